@@ -1,0 +1,207 @@
+//! Findings about links: not up, degraded or flapping.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::{FindingId as Id, Findings, Severity};
+use crate::analysis::cabling::Cabling;
+use crate::analysis::likeness::{Member, Place, like_ports, place};
+use crate::analysis::waiting::{Wait, waiting_for};
+use crate::model::link::{LinkLayer, Step};
+use crate::model::rate::Rate;
+use crate::model::reading::Known;
+use crate::model::text::{count, shell_word};
+use crate::model::units::{age, whole_age};
+use crate::state::State;
+use crate::state::ladder::STABLE_AFTER;
+use crate::state::port::Port;
+
+/// A port on its way up may take this long over a step before it is stuck.
+const CLIMB_GRACE: Duration = Duration::from_secs(15);
+
+/// What the ports like a port are doing.
+#[derive(Default)]
+struct Siblings {
+    active: usize,
+    netdevs_up: usize,
+    /// The fastest rate among them, and how many run it.
+    best: Option<(Rate, usize)>,
+}
+
+impl Siblings {
+    fn of(members: &[Member]) -> Self {
+        let ports = || members.iter().map(|(_, port)| port);
+        let rates = || ports().filter_map(|port| port.rate().ok());
+        let best = rates().max_by_key(|rate| rate.nominal).map(|best| {
+            let equals = rates().filter(|rate| rate.nominal == best.nominal).count();
+            (best, equals)
+        });
+        Self {
+            active: ports().filter(|port| port.link.is_active()).count(),
+            netdevs_up: ports().filter(|port| port.link.step() == Some(Step::NetdevUp)).count(),
+            best,
+        }
+    }
+}
+
+type Groups<'a> = HashMap<(Place<'a>, Option<&'a LinkLayer>), Siblings>;
+
+pub fn judge(state: &State, cabling: &Cabling, findings: &mut Findings) {
+    let groups = like_ports(state).into_iter();
+    let groups: Groups = groups.map(|(key, members)| (key, Siblings::of(&members))).collect();
+    let (alone, any_active) = (Siblings::default(), state.ports().any(|it| it.1.link.is_active()));
+    for member @ (adapter, port) in super::judged_ports(state) {
+        let key = place(adapter, port).map(|place| (place, port.info.link_layer.known()));
+        let siblings = key.and_then(|key| groups.get(&key)).unwrap_or(&alone);
+        if let Some(wait) = waiting_for(adapter, port) {
+            let expected = match () {
+                () if !adapter.is_physical() => None,
+                () if port.was_up => Some("It was up before.".to_owned()),
+                () if siblings.active > 0 => Some(format!("{} Active.", are(siblings.active))),
+                () if !any_active || cabling.verdict(adapter, port).is_some() => {
+                    Some(String::new())
+                }
+                () => None,
+            };
+            not_up(state, member, wait, expected, siblings, findings);
+            link_layer(member, siblings, &groups, findings);
+        }
+        if adapter.is_physical() {
+            degraded(member, siblings, findings);
+            flapping(state, member, findings);
+        }
+    }
+}
+
+fn are(ports: usize) -> String {
+    format!("{} {}", count(ports, "like port"), if ports == 1 { "is" } else { "are" })
+}
+
+/// `expected` is why the port should be up, if it should.
+fn not_up(
+    state: &State,
+    member @ (adapter, port): Member,
+    Wait { id, reason, action }: Wait,
+    expected: Option<String>,
+    siblings: &Siblings,
+    findings: &mut Findings,
+) {
+    let is_climbing =
+        port.ladder.moved_within(CLIMB_GRACE, state.now) && !port.ladder.passed.is_empty();
+    let is_stuck = adapter.is_physical() && !is_climbing;
+    let (is_fault, evidence) = match id {
+        Id::NetdevDown if siblings.netdevs_up > 0 => {
+            (is_stuck, format!("It is up on {}.", count(siblings.netdevs_up, "like port")))
+        }
+        Id::NetdevDown => (false, String::new()),
+        Id::NoSubnetManager | Id::PortArmed => (is_stuck, String::new()),
+        Id::PortTraining => (is_stuck || port.ladder.failed_trainings > 0, String::new()),
+        _ => (expected.is_some(), expected.unwrap_or_else(|| "It may be unused.".to_owned())),
+    };
+    let message = format!("{reason} {evidence}");
+    findings.add((id, Severity::warning_if(is_fault)), member, message.trim_end(), action);
+}
+
+/// A card set to the wrong link layer has no like ports, and so would pass as unused.
+fn link_layer(
+    member @ (adapter, port): Member,
+    siblings: &Siblings,
+    groups: &Groups,
+    findings: &mut Findings,
+) {
+    let (own, other) = match &port.info.link_layer {
+        Ok(LinkLayer::Ethernet) => (LinkLayer::Ethernet, LinkLayer::InfiniBand),
+        Ok(LinkLayer::InfiniBand) => (LinkLayer::InfiniBand, LinkLayer::Ethernet),
+        _ => return,
+    };
+    let Some(place @ (_, number, function)) = place(adapter, port) else { return };
+    let others = groups.get(&(place, Some(&other))).map_or(0, |others| others.active);
+    if !port.link.is_up() && siblings.active == 0 && others > 0 {
+        let card = adapter.identity.pci_address().map(|address| address.to_string());
+        findings.add(
+            (Id::LinkLayerDiffers, Severity::Warning),
+            member,
+            format!("Down and set to {own}, while {} Active as {other}.", are(others)),
+            format!(
+                "Check LINK_TYPE_P{} in `mlxconfig -d {} query`.",
+                number.saturating_add(function.unwrap_or(0).into()),
+                card.unwrap_or_else(|| shell_word(&adapter.name))
+            ),
+        );
+    }
+}
+
+/// Compares with what both ends can do, then with like ports, then with the port's own past.
+fn degraded(member @ (adapter, port): Member, siblings: &Siblings, findings: &mut Findings) {
+    let Ok(rate) = port.rate() else { return };
+    let is_faster = |other: &&Rate| other.nominal > rate.nominal;
+    let by_siblings =
+        siblings.best.as_ref().filter(|(best, _)| is_faster(&best)).map(|(best, n)| {
+            (
+                best.clone(),
+                format!("{} run{}", count(*n, "like port"), if *n == 1 { "s" } else { "" }),
+            )
+        });
+    let by_past =
+        || Some((port.best.as_ref().filter(is_faster)?.clone(), "it earlier ran".to_owned()));
+    let by_ends = better_mode(port, &rate, true).map(|mode| (mode, "both ends can do".to_owned()));
+    let suspect = if by_ends.is_some() { ": suspect the cable" } else { "" };
+    let device = shell_word(&adapter.name);
+    if let Some((better, witness)) = by_ends.or(by_siblings).or_else(by_past) {
+        let (id, action) = match rate.width < better.width {
+            true => (Id::LinkNarrow, "Reseat both ends, then swap the cable"),
+            false => (Id::LinkSlow, "Check the cable's rating and the far port's speed"),
+        };
+        let [runs, could] = contrast(&rate, &better);
+        let message = format!("Runs {runs}; {witness} {could}{suspect}.");
+        let action = format!("{action}; see `mlxlink -d {device} -m`.");
+        findings.add((id, Severity::Warning), member, message, action);
+    } else if let Some(better) = better_mode(port, &rate, false) {
+        let [runs, could] = contrast(&rate, &better);
+        findings.add(
+            (Id::LinkLimited, Severity::Info),
+            member,
+            format!("Runs {runs}; both ends support {could}, but it is not enabled on both."),
+            format!(
+                "If that is not meant, see `smpquery -C {device} -D portinfo 0 {}`.",
+                port.number()
+            ),
+        );
+    }
+}
+
+/// The best mode that both ends have enabled (or else support), if it beats the present one.
+fn better_mode(port: &Port, rate: &Rate, is_enabled: bool) -> Option<Rate> {
+    let (width, speed) = port.neighbor.known()?.common(is_enabled)?;
+    let (own_width, own_speed) = rate.width.zip(rate.speed.clone())?;
+    (width > own_width || speed > own_speed).then(|| Rate {
+        nominal: rate.nominal,
+        width: Some(width.max(own_width)),
+        speed: Some(speed.max(own_speed)),
+    })
+}
+
+/// Only the part in which two rates differ.
+fn contrast(a: &Rate, b: &Rate) -> [String; 2] {
+    [a, b].map(|rate| match (&rate.width, &rate.speed) {
+        (Some(width), _) if a.speed == b.speed => width.to_string(),
+        (_, Some(speed)) if a.width == b.width => speed.to_string(),
+        (Some(_), Some(_)) => rate.lanes(),
+        _ => rate.to_string(),
+    })
+}
+
+fn flapping(state: &State, member @ (_, port): Member, findings: &mut Findings) {
+    if let Some((flaps, latest)) = port.flaps.recent(state.now) {
+        let ago = whole_age(state.now.since(latest));
+        findings.add(
+            (Id::LinkFlapping, Severity::Warning),
+            member,
+            format!("Went down and came back {}, last {ago} ago.", count(flaps, "time")),
+            format!(
+                "If nobody touched it, reseat or swap the cable. Clears after {}, or on c.",
+                age(STABLE_AFTER)
+            ),
+        );
+    }
+}

@@ -1,0 +1,106 @@
+//! Findings that depend on what happened before. Those of a single look are tested on the binary.
+
+use strum::VariantNames;
+
+use super::*;
+use crate::model::cable::{Abilities, Modes, Neighbor, RemotePort};
+use crate::model::rate::{Speed, Width};
+use crate::model::update::{AdapterNews, PortNews};
+use crate::state::tests::{NDR, Rig};
+
+fn faults(rig: &Rig) -> Vec<String> {
+    let findings = Findings::of(&rig.state, &Criteria::default()).all.into_iter();
+    let faults = findings.filter(|finding| finding.severity.is_fault());
+    faults.map(|it| format!("{} {}: {}", it.subject.label(), it.id, it.message)).collect()
+}
+
+#[test]
+fn a_port_is_compared_with_its_own_best_until_that_is_acknowledged() {
+    let mut rig = Rig::new(1);
+    rig.link(0, 4, 5, "200 Gb/sec (4X HDR)");
+    assert_eq!(faults(&rig), ["hca_0:1 link-slow: Runs HDR; it earlier ran NDR."]);
+    rig.state.acknowledge();
+    assert_eq!(faults(&rig), [""; 0]);
+}
+
+#[test]
+fn a_lone_port_that_was_up_is_missed() {
+    let mut rig = Rig::new(2);
+    rig.identify(1, |identity| identity.board_id = Ok("OTHER".into()));
+    rig.link(1, 1, 2, "");
+    let faults = faults(&rig);
+    assert!(
+        matches!(&faults[..], [it] if it.starts_with("hca_1:1 port-down") && it.ends_with("up before."))
+    );
+}
+
+#[test]
+fn init_is_a_fault_only_once_the_port_is_stuck_in_it() {
+    let mut rig = Rig::new(2);
+    rig.link(0, 1, 2, "");
+    rig.wait(400.0);
+    rig.link(0, 2, 5, NDR);
+    assert_eq!(faults(&rig), [""; 0]);
+    rig.wait(15.0);
+    assert!(faults(&rig)[0].starts_with("hca_0:1 no-subnet-manager"));
+}
+
+#[test]
+fn a_return_to_polling_blames_the_cable() {
+    let mut rig = Rig::new(2);
+    for phys_state in [2, 4, 2] {
+        rig.link(0, 1, phys_state, "");
+    }
+    assert!(faults(&rig)[0].starts_with("hca_0:1 port-training: Training failed"));
+}
+
+#[test]
+fn errors_are_a_fault_while_they_rise() {
+    let mut rig = Rig::new(1);
+    rig.count(0, "symbol_error", Ok(100));
+    assert_eq!(faults(&rig), [""; 0]);
+    rig.wait(180.0);
+    rig.count(0, "symbol_error", Ok(312));
+    assert_eq!(faults(&rig), ["hca_0:1 errors-rising: symbol_error +212 in 3 min."]);
+    rig.wait(300.0);
+    assert_eq!(faults(&rig), [""; 0]);
+}
+
+#[test]
+fn the_cable_is_suspected_only_if_both_ends_have_the_faster_speed_enabled() {
+    let mut rig = Rig::new(1);
+    rig.link(0, 4, 5, "100 Gb/sec (4X EDR)");
+    rig.state.acknowledge();
+    let modes = |speeds: &[Speed]| Modes { widths: vec![Width(4)], speeds: speeds.to_vec() };
+    let hdr = modes(&[Speed::Edr, Speed::Hdr]);
+    let near = Abilities { supported: hdr.clone(), enabled: hdr.clone() };
+    let mut faults_with = |enabled| {
+        let ends = Some([near.clone(), Abilities { enabled, ..near.clone() }]);
+        let neighbor = Neighbor { name: None, port: RemotePort::Number(3), guid: None, ends };
+        rig.tell_port(0, PortNews::Neighbor(Ok(neighbor)));
+        faults(&rig)
+    };
+    let suspected = "hca_0:1 link-slow: Runs EDR; both ends can do HDR: suspect the cable.";
+    assert_eq!(faults_with(hdr), [suspected]);
+    assert_eq!(faults_with(modes(&[Speed::Edr])), [""; 0]);
+}
+
+#[test]
+fn a_silent_adapter_is_not_judged_on_its_last_values() {
+    let mut rig = Rig::new(2);
+    rig.link(0, 4, 5, "100 Gb/sec (1X NDR)");
+    rig.tell(0, AdapterNews::Silent(rig.now));
+    rig.wait(12.0);
+    assert_eq!(
+        faults(&rig),
+        ["hca_0 adapter-silent: No answer for 12 s: a read is stuck in the driver."]
+    );
+}
+
+#[test]
+fn every_finding_is_documented() {
+    let table = include_str!("../../../docs/findings.md");
+    let documented: Vec<_> =
+        table.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    assert_eq!(documented, FindingId::VARIANTS);
+}

@@ -1,0 +1,78 @@
+//! Which adapters and ports can be expected to agree.
+//!
+//! Like adapters share a PSID, or else a PCI id. Like ports are on like adapters and share link
+//! layer, port number and PCI function number, since a dual-port mlx5 card is two one-port
+//! devices. Only physical adapters that are present take part.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use itertools::Itertools;
+
+use crate::model::ids::{AdapterId, PortNumber};
+use crate::model::link::LinkLayer;
+use crate::model::pci::{PciId, PcieLink};
+use crate::model::reading::Known;
+use crate::state::State;
+use crate::state::adapter::Adapter;
+use crate::state::port::Port;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Make<'a> {
+    Psid(&'a str),
+    Pci(PciId),
+}
+
+impl<'a> Make<'a> {
+    pub fn of(adapter: &'a Adapter) -> Option<Self> {
+        let identity = &adapter.identity;
+        let by_pci = || Some(Self::Pci(identity.pci.as_ref()?.product.known()?.id));
+        let make = identity.board_id.known().map(|psid| Self::Psid(psid)).or_else(by_pci);
+        make.filter(|_| adapter.is_physical() && adapter.gone_since.is_none())
+    }
+}
+
+/// A port's place on its kind of card. Ports in one place are alike if their link layers are too.
+pub type Place<'a> = (Make<'a>, PortNumber, Option<u8>);
+
+pub fn place<'a>(adapter: &'a Adapter, port: &Port) -> Option<Place<'a>> {
+    let function = adapter.identity.pci_address().map(|address| address.function);
+    Some((Make::of(adapter)?, port.number(), function))
+}
+
+pub type Member<'a> = (&'a Adapter, &'a Port);
+
+pub fn like_ports(state: &State) -> HashMap<(Place<'_>, Option<&LinkLayer>), Vec<Member<'_>>> {
+    let keyed = state.ports().filter_map(|(adapter, port)| {
+        Some(((place(adapter, port)?, port.info.link_layer.known()), (adapter, port)))
+    });
+    keyed.into_group_map()
+}
+
+/// The value that most have, and how many have it. A tie goes to the greatest.
+pub fn majority<T: Eq + Hash>(
+    values: impl Iterator<Item = T>,
+    order: impl Fn(&T, &T) -> std::cmp::Ordering,
+) -> Option<(T, usize)> {
+    values.counts().into_iter().max_by(|a, b| a.1.cmp(&b.1).then_with(|| order(&a.0, &b.0)))
+}
+
+/// The adapters whose `value` is not that of most like adapters, with that value and its count.
+pub fn minority<'a>(
+    state: &'a State,
+    value: impl Fn(&'a Adapter) -> Option<String>,
+) -> HashMap<AdapterId, (String, usize)> {
+    let known = state.adapters().filter_map(|it| Some((Make::of(it)?, (it.id, value(it)?))));
+    let mut odd = HashMap::new();
+    for group in known.into_group_map().into_values() {
+        let values = group.iter().map(|(_, value)| value);
+        let Some((usual, count)) = majority(values, |a, b| natord::compare(a, b)) else { continue };
+        let differing = group.iter().filter(|(_, value)| value != usual);
+        odd.extend(differing.map(|(id, _)| (*id, (usual.clone(), count))));
+    }
+    odd
+}
+
+pub fn pcie_link(adapter: &Adapter) -> Option<PcieLink> {
+    adapter.route()?.endpoint.current
+}

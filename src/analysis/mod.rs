@@ -1,0 +1,7 @@
+//! Conclusions drawn from the state: findings, and verdicts on cabling.
+
+pub mod cabling;
+pub mod chime;
+pub mod findings;
+pub mod likeness;
+pub mod waiting;

@@ -1,0 +1,229 @@
+//! The flags, as typed.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
+use strum::VariantNames;
+
+use crate::analysis::findings::FindingId;
+use crate::model::select::{Pattern, Selector};
+use crate::report::field::Field;
+
+/// A terminal monitor for InfiniBand and RoCE adapters.
+///
+/// With no command, opens the live monitor; press ? in it for the keys. It only reads, and needs
+/// no root. Exit codes: 0 yes, 1 a negative answer, 2 could not run.
+#[derive(Parser)]
+#[command(name = "hcatop", version, max_term_width = 100)]
+#[command(after_help = "Examples:
+  hcatop                     watch this node's ports
+  hcatop --demo              try it on a simulated node
+  hcatop --plan rack4.csv    check each cable as it is plugged in
+  hcatop --root node.tar.gz  look at a capture")]
+pub struct Args {
+    #[command(flatten)]
+    pub monitor: MonitorArgs,
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Global {
+    /// Read a directory that holds sys/, or a .tar.gz of one, instead of this host
+    #[arg(long, global = true, value_name = "PATH")]
+    pub root: Option<PathBuf>,
+    /// Read a simulated node
+    #[arg(long, global = true, conflicts_with = "root")]
+    pub demo: bool,
+    /// The host's name in output and in cabling plans
+    #[arg(long, global = true, value_name = "NAME")]
+    pub host: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Time between samples: 2, 0.5, 500ms [default: 1s; 100ms for watch and wait]
+    #[arg(short, long, global = true, value_name = "TIME", value_parser = interval)]
+    pub interval: Option<Duration>,
+    /// Never read the devices with this name or PCI address; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<Pattern>,
+    /// When to use colour; auto honours NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", num_args = 1)]
+    pub color: Option<ColorChoice>,
+    /// Draw with ASCII characters only
+    #[arg(long, global = true)]
+    pub ascii: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// A line per port: netdev, state, rate, model, firmware
+    #[command(after_help = "Examples:\n  hcatop list\n  hcatop list 'mlx5_*' --json")]
+    List(Selectors),
+    /// Everything about an adapter: identity, PCI, ports, GIDs, counters
+    #[command(after_help = "Examples:\n  hcatop show mlx5_0\n  hcatop show 3b:00.0 --json")]
+    Show(Selectors),
+    /// Bare values for scripts, a line each; exits 1 if one is unknown
+    #[command(after_help = "Examples:
+  hcatop get fw_ver mlx5_0
+  hcatop get rate.gbps ib0
+  hcatop get counters.symbol_error")]
+    Get {
+        /// A field of `show --json`: fw_ver, state, pci.address, counters.NAME
+        field: Field,
+        #[command(flatten)]
+        selectors: Selectors,
+    },
+    /// A timestamped line per change, until interrupted
+    #[command(after_help = "Examples:\n  hcatop watch\n  hcatop watch ib0 --json >> links.log")]
+    Watch(WatchArgs),
+    /// Block until the ports are Active; exits 1 on a timeout
+    #[command(after_help = "Examples:
+  hcatop wait --timeout 2m
+  hcatop wait ib0 --rate 400 --stable 10s")]
+    Wait(WaitArgs),
+    /// The far end of each cable; on InfiniBand this needs root
+    #[command(after_help = "Examples:
+  hcatop neighbors
+  hcatop neighbors --csv > plan.csv
+  hcatop neighbors --plan plan.csv")]
+    Neighbors(NeighborsArgs),
+    /// What is wrong and what to do; exits 1 on a warning or worse
+    #[command(
+        after_help = "Examples:\n  hcatop check\n  hcatop check --ignore firmware-mixed --json"
+    )]
+    Check(CheckArgs),
+}
+
+#[derive(clap::Args, Default)]
+pub struct Selectors {
+    /// mlx5_0, mlx5_0:1, 'mlx5_*', ib0, 3b:00.0 or a GUID [default: all]
+    #[arg(value_name = "SEL")]
+    pub selectors: Vec<Selector>,
+}
+
+#[derive(clap::Args)]
+pub struct Judging {
+    /// Silence a finding by its id; may be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(FindingId::VARIANTS).try_map(|id| id.parse::<FindingId>()))]
+    pub ignore: Vec<FindingId>,
+    /// Hold the cables to a plan: a CSV, or ibnetdiscover output. Implies --neighbors
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
+    /// Ask the far end of each cable who it is, once per link-up
+    #[arg(long)]
+    pub neighbors: bool,
+}
+
+#[derive(clap::Args)]
+pub struct MonitorArgs {
+    #[command(flatten)]
+    pub selectors: Selectors,
+    #[command(flatten)]
+    pub judging: Judging,
+    /// Ring once when a link comes up, twice when one goes down or degrades
+    #[arg(long)]
+    pub bell: bool,
+    /// Show throughput in bytes rather than bits
+    #[arg(long)]
+    pub bytes: bool,
+}
+
+#[derive(clap::Args)]
+pub struct WatchArgs {
+    #[command(flatten)]
+    pub selectors: Selectors,
+    /// Ask the far end of each cable who it is, once per link-up
+    #[arg(long)]
+    pub neighbors: bool,
+    /// Ring once when a link comes up, twice when one goes down or degrades
+    #[arg(long)]
+    pub bell: bool,
+}
+
+#[derive(clap::Args)]
+pub struct WaitArgs {
+    #[command(flatten)]
+    pub selectors: Selectors,
+    /// Give up after this long: 90, 30s, 2m [default: never]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// Also wait for at least this rate
+    #[arg(long, value_name = "GBPS", value_parser = gbps)]
+    pub rate: Option<f64>,
+    /// The ports must stay up for this long
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub stable: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+pub struct NeighborsArgs {
+    #[command(flatten)]
+    pub selectors: Selectors,
+    /// Hold the cables to a plan: a CSV, or ibnetdiscover output. Exits 1 if one is wrong or missing
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
+    /// Write the cables as a plan
+    #[arg(long, conflicts_with = "plan")]
+    pub csv: bool,
+}
+
+#[derive(clap::Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    pub selectors: Selectors,
+    #[command(flatten)]
+    pub judging: Judging,
+}
+
+impl Args {
+    /// clap keeps a global flag's values from one side of the command only, so each command gets
+    /// an `--exclude` of its own.
+    pub fn definition() -> clap::Command {
+        let command = Self::command();
+        let exclude = command.get_arguments().find(|arg| arg.get_id() == "exclude").cloned();
+        command.mut_subcommands(|subcommand| subcommand.args(exclude.clone()))
+    }
+
+    pub fn from_command_line() -> Self {
+        let matches = Self::definition().get_matches();
+        let mut args = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if let Some((name, after)) = matches.subcommand() {
+            args.global.exclude.extend(after.get_many("exclude").into_iter().flatten().cloned());
+            let monitor_only = ["ignore", "plan", "neighbors", "bell", "bytes"].into_iter();
+            let is_given = |id: &&str| {
+                matches.value_source(id) == Some(clap::parser::ValueSource::CommandLine)
+            };
+            if let Some(flag) = monitor_only.into_iter().find(is_given) {
+                let message = format!("--{flag} is the monitor's here; put it after `{name}`");
+                Self::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
+            }
+        }
+        args
+    }
+}
+
+/// Seconds, or a number with a unit.
+fn duration(text: &str) -> Result<Duration, String> {
+    let bare = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    bare.or_else(|| text.parse::<jiff::SignedDuration>().ok()?.try_into().ok())
+        .filter(|duration: &Duration| duration.as_secs() < u32::MAX.into())
+        .ok_or_else(|| "give a time such as 2, 0.5, 500ms, 30s or 5m".to_owned())
+}
+
+fn interval(text: &str) -> Result<Duration, String> {
+    let range = Duration::from_millis(10)..=Duration::from_secs(3600);
+    duration(text)
+        .and_then(|it| range.contains(&it).then_some(it).ok_or("give 10ms to 1h".to_owned()))
+}
+
+fn gbps(text: &str) -> Result<f64, String> {
+    let rate = text.parse().ok().filter(|gbps: &f64| gbps.is_finite() && *gbps > 0.0);
+    rate.ok_or_else(|| "give gigabits a second, such as 400".to_owned())
+}

@@ -1,0 +1,66 @@
+//! The command line: arguments, settings, and a file per command.
+
+mod args;
+mod check;
+mod lookup;
+mod monitor;
+mod neighbors;
+mod output;
+mod plan_file;
+mod session;
+mod settings;
+mod terminal;
+mod wait;
+mod watch;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use self::args::{Args, Command};
+use self::output::note;
+use self::settings::Settings;
+
+/// A command that could not run returns an error instead.
+#[derive(Clone, Copy, PartialEq)]
+enum Answer {
+    Yes,
+    No,
+}
+
+impl From<bool> for Answer {
+    fn from(is_yes: bool) -> Self {
+        if is_yes { Self::Yes } else { Self::No }
+    }
+}
+
+type Outcome = anyhow::Result<Answer>;
+
+/// The `hcatop` command. It forks, so it must be called from a process with one thread.
+pub fn run() -> ExitCode {
+    match dispatch(Args::from_command_line()) {
+        Ok(Answer::Yes) => ExitCode::SUCCESS,
+        Ok(Answer::No) => ExitCode::from(1),
+        Err(error) if error.downcast_ref().is_some_and(output::is_closed_pipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            note(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(args: Args) -> Outcome {
+    let settings = Settings::resolve(args.global)?;
+    match args.command {
+        None if io::stdout().is_terminal() && !settings.json => {
+            monitor::run(&settings, args.monitor)
+        }
+        None => lookup::list(&settings, args.monitor.selectors),
+        Some(Command::List(selectors)) => lookup::list(&settings, selectors),
+        Some(Command::Show(selectors)) => lookup::show(&settings, selectors),
+        Some(Command::Get { field, selectors }) => lookup::get(&settings, &field, selectors),
+        Some(Command::Watch(args)) => watch::run(&settings, args),
+        Some(Command::Wait(args)) => wait::run(&settings, args),
+        Some(Command::Neighbors(args)) => neighbors::run(&settings, args),
+        Some(Command::Check(args)) => check::run(&settings, args),
+    }
+}

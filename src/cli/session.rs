@@ -1,0 +1,139 @@
+//! A reader, and the state that its updates build.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use itertools::Itertools;
+
+use super::args::Selectors;
+use super::output::note;
+use super::settings::{Origin, Settings};
+use crate::feed::process::{Reader, Updates};
+use crate::model::demand::{Demand, Topics};
+use crate::model::select::{Selection, Selector};
+use crate::model::time::Moment;
+use crate::state::State;
+use crate::state::event::Event;
+
+/// An adapter that is quiet for this long has no answer.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// One that answers slowly gets this long in all.
+const DEADLINE: Duration = Duration::from_secs(20);
+const CHECK_EVERY: Duration = Duration::from_millis(50);
+const MOST_NAMES_LISTED: usize = 40;
+pub const READER_DIED: &str =
+    "the process that reads the adapters ended; see dmesg for an OOM kill";
+
+pub struct Session {
+    pub state: State,
+    pub reader: Reader,
+    pub updates: Updates,
+    pub selectors: Vec<Selector>,
+}
+
+impl Session {
+    pub fn start(
+        settings: &Settings,
+        selectors: Selectors,
+        demand: Demand,
+    ) -> anyhow::Result<Self> {
+        let Selectors { selectors } = selectors;
+        let mut state = State::new(settings.root.host_name.clone());
+        state.is_partial = !selectors.is_empty() || !settings.excluded.is_empty();
+        let selection =
+            Selection { selectors: selectors.clone(), excluded: settings.excluded.clone() };
+        let reader = Reader::spawn(settings.root.clone(), selection, demand)
+            .context("cannot start the process that reads the adapters; check ulimit -u")?;
+        Ok(Self { state, updates: reader.updates()?, reader, selectors })
+    }
+
+    /// Reads `topics` once, and says on standard error what could not be read.
+    pub fn look(settings: &Settings, selectors: Selectors, topics: Topics) -> anyhow::Result<Self> {
+        let mut session = Self::start(settings, selectors, Demand::once(topics))?;
+        session.settle()?;
+        session.check_selectors()?;
+        session.explain(settings);
+        Ok(session)
+    }
+
+    pub fn now(&self) -> Moment {
+        self.reader.clock.now()
+    }
+
+    /// Waits up to `timeout` for updates, and applies them.
+    pub fn advance(&mut self, timeout: Duration) -> anyhow::Result<Vec<Event>> {
+        let updates = self.updates.next(Some(timeout)).ok().context(READER_DIED)?;
+        Ok(updates.into_iter().flat_map(|update| self.state.apply(update)).collect())
+    }
+
+    /// Waits until every adapter has been read, or has had its chance.
+    pub fn settle(&mut self) -> anyhow::Result<Vec<Event>> {
+        self.settle_or(|_| false)
+    }
+
+    pub fn settle_or(&mut self, is_enough: impl Fn(&Self) -> bool) -> anyhow::Result<Vec<Event>> {
+        let mut events = Vec::new();
+        while !is_enough(self) {
+            let now = self.now();
+            // Only a quiet socket shows that an adapter is quiet, rather than that we are behind.
+            let patience = if self.updates.is_waiting() { Duration::MAX } else { PATIENCE };
+            if self.state.is_settled(now, patience) || now.since(Moment::START) > DEADLINE {
+                events.extend(self.state.give_up(now));
+                break;
+            }
+            events.extend(self.advance(CHECK_EVERY)?);
+        }
+        Ok(events)
+    }
+
+    pub fn unmatched(&self) -> Option<&Selector> {
+        let state = &self.state;
+        self.selectors.iter().find(|selector| {
+            let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
+            !state
+                .ports()
+                .any(|(it, port)| selector.matches_port(&it.name, &it.identity, &port.info))
+                && !state.devices().any(|it| {
+                    it.error().is_some() && it.ports.is_empty() && selector.matches_name(&it.name)
+                })
+                && !idle.any(|idle| selector.matches_function(&idle.function))
+        })
+    }
+
+    pub fn check_selectors(&self) -> anyhow::Result<()> {
+        match self.unmatched() {
+            Some(selector) => {
+                bail!("\"{}\" matches no adapter or port. {}", selector.text, self.what_exists())
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn what_exists(&self) -> String {
+        let (state, scan) = (&self.state, self.state.scan.clone().unwrap_or_default());
+        if let Some(absence) = scan.absence {
+            return format!("There are no RDMA devices: {}.", absence.explain());
+        }
+        let selected = state.ports().map(|(adapter, port)| port.info.describe(&adapter.name));
+        let names =
+            selected.chain(state.unselected.values().flatten().cloned()).chain(scan.passed_over);
+        let names: Vec<_> = names.sorted_by(|a, b| natord::compare(a, b)).dedup().collect();
+        let more =
+            if names.len() > MOST_NAMES_LISTED { ", and more: see `hcatop list`" } else { "" };
+        format!("There are: {}{more}.", names.iter().take(MOST_NAMES_LISTED).join(", "))
+    }
+
+    pub fn explain(&self, settings: &Settings) {
+        if settings.origin == Origin::Demo {
+            note("this is a simulated node");
+        }
+        if let Some(absence) = self.state.scan.as_ref().and_then(|scan| scan.absence.as_ref()) {
+            note(format_args!("no RDMA devices: {}", absence.explain()));
+        }
+        for adapter in self.state.devices() {
+            if let Some(error) = adapter.error() {
+                note(format_args!("{} cannot be read: {error}", adapter.name));
+            }
+        }
+    }
+}

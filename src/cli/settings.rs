@@ -1,0 +1,67 @@
+//! The flags that every command shares, resolved once.
+
+use std::io;
+use std::time::Duration;
+
+use anstream::{AutoStream, ColorChoice};
+use anyhow::Context;
+
+use super::args::{Global, Judging};
+use super::plan_file;
+use crate::analysis::findings::Criteria;
+use crate::feed::demo;
+use crate::model::demand::Topics;
+use crate::model::select::Pattern;
+use crate::model::text::printable;
+use crate::source::root::Root;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Host,
+    Tree,
+    Demo,
+}
+
+pub struct Settings {
+    pub root: Root,
+    pub origin: Origin,
+    pub excluded: Vec<Pattern>,
+    pub interval: Option<Duration>,
+    pub json: bool,
+    pub ascii: bool,
+    pub color: bool,
+}
+
+impl Settings {
+    pub fn resolve(flags: Global) -> anyhow::Result<Self> {
+        let (mut root, origin) = match &flags.root {
+            _ if flags.demo => (demo::root(), Origin::Demo),
+            Some(path) => {
+                let root = Root::open(path)
+                    .with_context(|| format!("cannot use --root {}", path.display()))?;
+                (root, Origin::Tree)
+            }
+            None => (Root::host(), Origin::Host),
+        };
+        if let Some(host) = &flags.host {
+            root.host_name = printable(host.as_bytes());
+        }
+        let color = match flags.color.unwrap_or_default() {
+            clap::ColorChoice::Auto => AutoStream::choice(&io::stdout()) != ColorChoice::Never,
+            chosen => chosen == clap::ColorChoice::Always,
+        };
+        let Global { exclude: excluded, interval, json, ascii, .. } = flags;
+        Ok(Self { root, origin, excluded, interval, json, ascii, color })
+    }
+}
+
+impl Judging {
+    pub fn criteria(&self) -> anyhow::Result<Criteria> {
+        let plan = self.plan.as_deref().map(plan_file::load).transpose()?;
+        Ok(Criteria { ignored: self.ignore.clone(), plan })
+    }
+
+    pub fn topics(&self) -> Topics {
+        if self.neighbors || self.plan.is_some() { Topics::NEIGHBOR } else { Topics::empty() }
+    }
+}

@@ -1,0 +1,55 @@
+//! `watch`.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::args::WatchArgs;
+use super::output::{emit, json_line};
+use super::session::Session;
+use super::settings::Settings;
+use super::{Answer, Outcome, terminal};
+use crate::analysis::chime::Chime;
+use crate::model::demand::{Demand, Pace, Topics};
+use crate::report::events::{self, Line};
+
+/// For commands without a screen, `--interval` is the time between port queries.
+pub fn pace(settings: &Settings) -> Pace {
+    let usual = Pace::cabling(Pace::DEFAULT_INTERVAL);
+    let link = settings.interval.unwrap_or(usual.link);
+    Pace { link, sample: usual.sample.max(link), ..usual }
+}
+
+pub fn run(settings: &Settings, args: WatchArgs) -> Outcome {
+    let mut topics = Topics::LINK | Topics::ADDRESSES | Topics::ERRORS;
+    topics.set(Topics::NEIGHBOR, args.neighbors);
+    let mut session =
+        Session::start(settings, args.selectors, Demand::paced(topics, pace(settings)))?;
+    let mut events = session.settle()?;
+    session.check_selectors()?;
+    session.explain(settings);
+    events.sort_by(|a, b| natord::compare(&a.device, &b.device));
+    let zone = TimeZone::system();
+    while !has_reader_left() {
+        emit(settings, |out| {
+            events.iter().try_for_each(|event| match settings.json {
+                true => json_line(out, Line::of(event)),
+                false => writeln!(out, "{}", events::text(event, &zone)),
+            })
+        })?;
+        if let Some(chime) = args.bell.then(|| Chime::of(&session.state, &events)).flatten() {
+            terminal::ring(chime, io::stderr());
+        }
+        events = session.advance(Duration::from_secs(1))?;
+    }
+    Ok(Answer::Yes)
+}
+
+/// So that `watch | head -1` ends without waiting for the next event.
+fn has_reader_left() -> bool {
+    let stdout = io::stdout();
+    let mut fds = [PollFd::new(&stdout, PollFlags::empty())];
+    matches!(poll(&mut fds, Some(&Timespec::default())), Ok(1))
+}

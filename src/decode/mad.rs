@@ -1,0 +1,113 @@
+//! Directed-route subnet management packets, which need no LID and so no subnet manager.
+//!
+//! Offsets are those of `struct ib_smp` (include/rdma/ib_smi.h) and of the attributes in
+//! volume 1, chapter 14 of the InfiniBand specification. Everything is big-endian.
+
+use crate::model::cable::{Abilities, Modes};
+use crate::model::ids::{Guid, PortNumber};
+use crate::model::rate::{Speed, Width};
+
+pub const MAD_BYTES: usize = 256;
+pub const DIRECTED_ROUTE_CLASS: u8 = 0x81;
+const GET: u8 = 0x01;
+const GET_RESPONSE: u8 = 0x81;
+
+pub type Data = [u8; 64];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Attribute {
+    NodeDescription,
+    NodeInfo,
+    PortInfo(PortNumber),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Query {
+    pub attribute: Attribute,
+    /// The local port to leave by, for the node one hop away. `None` asks this node.
+    pub through: Option<u8>,
+    pub transaction: u32,
+}
+
+impl Query {
+    pub fn encode(&self) -> [u8; MAD_BYTES] {
+        let (attribute, modifier): (u16, u32) = match self.attribute {
+            Attribute::NodeDescription => (0x10, 0),
+            Attribute::NodeInfo => (0x11, 0),
+            Attribute::PortInfo(port) => (0x15, port),
+        };
+        let mut mad = [0; MAD_BYTES];
+        mad[..4].copy_from_slice(&[1, DIRECTED_ROUTE_CLASS, 1, GET]);
+        mad[7] = u8::from(self.through.is_some());
+        // The kernel puts its own number in the transaction id's top half.
+        mad[12..16].copy_from_slice(&self.transaction.to_be_bytes());
+        mad[16..18].copy_from_slice(&attribute.to_be_bytes());
+        mad[20..24].copy_from_slice(&modifier.to_be_bytes());
+        // Permissive source and destination LIDs: the whole path is directed.
+        mad[32..36].fill(0xff);
+        mad[129] = self.through.unwrap_or(0);
+        mad
+    }
+
+    /// The attribute's data, if `reply` is a successful answer to this query.
+    pub fn answer(&self, reply: &[u8]) -> Option<Data> {
+        let (header, rest) = reply.split_first_chunk::<64>()?;
+        // The status word's top bit only gives the direction.
+        let status = u16::from_be_bytes([header[4], header[5]]) & 0x7fff;
+        let answers = header[3] == GET_RESPONSE && header[12..18] == self.encode()[12..18];
+        (answers && status == 0).then(|| rest.first_chunk().copied())?
+    }
+}
+
+/// From NodeInfo: the node's GUID, and the port that the query arrived on.
+pub fn node_and_port(data: &Data) -> (Guid, PortNumber) {
+    (Guid(u64::from_be_bytes(std::array::from_fn(|index| data[12 + index]))), data[36].into())
+}
+
+/// From PortInfo.
+pub fn abilities(data: &Data) -> Abilities {
+    Abilities {
+        supported: modes(data[30], data[32] >> 4, data[62] & 0xf, data[56] & 0x08 != 0),
+        enabled: modes(data[29], data[35] & 0xf, data[63] & 0xf, data[56] & 0x01 != 0),
+    }
+}
+
+fn modes(widths: u8, speeds: u8, extended_speeds: u8, xdr: bool) -> Modes {
+    fn set_in<T>(mask: u8, by_bit: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+        (0..8).zip(by_bit).filter(move |(bit, _)| mask >> bit & 1 == 1).map(|(_, item)| item)
+    }
+    Modes {
+        widths: set_in(widths, [1, 4, 8, 12, 2].map(Width)).collect(),
+        speeds: set_in(speeds, [Speed::Sdr, Speed::Ddr, Speed::Qdr])
+            .chain(set_in(extended_speeds, [Speed::Fdr, Speed::Edr, Speed::Hdr, Speed::Ndr]))
+            .chain(xdr.then_some(Speed::Xdr))
+            .collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_hdr_port_held_to_edr() {
+        let mut data = [0; 64];
+        (data[29], data[30], data[32], data[35], data[62], data[63]) = (2, 19, 0x14, 0x11, 0x27, 3);
+        let Abilities { supported, enabled } = abilities(&data);
+        assert_eq!(supported.widths, [1, 4, 2].map(Width));
+        assert_eq!(supported.speeds, [Speed::Sdr, Speed::Fdr, Speed::Edr, Speed::Hdr]);
+        assert_eq!((enabled.widths, enabled.speeds.last()), (vec![Width(4)], Some(&Speed::Edr)));
+    }
+
+    #[test]
+    fn only_a_successful_reply_to_the_same_query_answers_it() {
+        let query = Query { attribute: Attribute::NodeInfo, through: Some(1), transaction: 7 };
+        let mut reply = query.encode();
+        assert_eq!(query.answer(&reply), None);
+        (reply[3], reply[4]) = (GET_RESPONSE, 0x80);
+        assert_eq!(query.answer(&reply), Some([0; 64]));
+        assert_eq!(Query { transaction: 8, ..query }.answer(&reply), None);
+        reply[5] = 0x1c;
+        assert_eq!(query.answer(&reply), None);
+    }
+}

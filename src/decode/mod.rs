@@ -1,0 +1,16 @@
+//! Pure parsers, from bytes to the model. None does I/O, and none panics on any input.
+
+pub mod attribute;
+pub mod eeprom;
+pub mod ibnetdiscover;
+pub mod lldp;
+pub mod mad;
+pub mod names;
+pub mod netlink;
+pub mod nldev;
+pub mod plan;
+pub mod sheet;
+pub mod vpd;
+
+#[cfg(test)]
+mod robustness;

@@ -1,0 +1,97 @@
+//! Every parser, on random bytes and on damaged copies of good input.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+use super::netlink::{Attributes, Payload};
+use super::*;
+use crate::testing::seeded;
+
+/// `good` with some bytes changed and its end cut off.
+fn damaged(good: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
+    let length = good.len();
+    (vec((0..length, any::<u8>()), 0..8), 0..=2 * length).prop_map(move |(changes, keep)| {
+        let mut bytes = good.clone();
+        changes.into_iter().for_each(|(index, byte)| bytes[index] = byte);
+        bytes.truncate(keep);
+        bytes
+    })
+}
+
+fn hostile(good: impl Into<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
+    prop_oneof![vec(any::<u8>(), 0..600), damaged(good.into())]
+}
+
+fn is_plain<'a>(texts: impl IntoIterator<Item = &'a Option<String>>) -> bool {
+    texts.into_iter().flatten().all(|text| !text.contains(char::is_control))
+}
+
+fn statistics_reply() -> Vec<u8> {
+    let entry = Payload::default().with(82, b"sent_pkts\0").with(83, &9u64.to_ne_bytes());
+    let table = Payload::default().with(81, &entry.0);
+    Payload::default().with(12, &[4]).with(80, &table.0).into_request(5137, 0)
+}
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn vpd_yields_plain_text(bytes in hostile(vpd::tests::SAMPLE)) {
+        if let Ok(vpd) = vpd::tests::from_bytes(&bytes) {
+            prop_assert!(is_plain([&vpd.product_name, &vpd.part_number, &vpd.serial_number]));
+        }
+    }
+
+    #[test]
+    fn eeproms_yield_plain_text_and_a_lane_count_that_exists(
+        form in prop::sample::select(&[0x03, 0x0d, 0x11, 0x18, 0x19, 0xff][..]),
+        rest in vec(any::<u8>(), 0..3000),
+    ) {
+        if let Ok(module) = eeprom::tests::from_dump(&[vec![form], rest].concat()) {
+            prop_assert!(is_plain([&module.vendor, &module.part_number, &module.serial_number]));
+            prop_assert!(module.lanes.len() <= 8);
+        }
+    }
+
+    #[test]
+    fn a_mad_cut_inside_its_data_is_no_answer(
+        bytes in hostile([&[1, 0x81, 1, 0x81][..], &[0; 13], &[0x15], &[0xff; 238]].concat()),
+    ) {
+        let query = mad::Query { attribute: mad::Attribute::PortInfo(1), through: None, transaction: 0 };
+        if let Some(data) = query.answer(&bytes) {
+            prop_assert!(bytes.len() >= 128);
+            prop_assert!(mad::node_and_port(&data).1 < 256);
+            prop_assert!(mad::abilities(&data).supported.speeds.is_sorted());
+        }
+    }
+
+    #[test]
+    fn netlink_yields_no_more_than_was_sent(bytes in hostile(statistics_reply())) {
+        let mut counters = 0;
+        let _ = netlink::replies(&bytes, |payload| {
+            let reply = Attributes(payload);
+            let _ = (nldev::device(reply), nldev::port(reply));
+            counters += nldev::statistics(reply).count();
+        });
+        prop_assert!(counters * 24 <= bytes.len());
+    }
+
+    #[test]
+    fn plans_yield_plain_text(bytes in prop_oneof![
+        hostile("host,device,port,switch,switch port\nn1,mlx5_0,1,\"leaf01\",3\n"),
+        hostile("Ca 1 \"H-1\" # \"n1 HCA-1\"\n[1](2) \"S-3\"[4] # lid 5 \"leaf\" lid 6\n"),
+    ]) {
+        let shown = match plan::parse(&bytes) {
+            Ok(plan) => plan.cables.iter().map(|cable| cable.far.to_string()).collect(),
+            Err(error) => error.to_string(),
+        };
+        prop_assert!(is_plain([&Some(shown)]));
+    }
+
+    #[test]
+    fn a_parsed_rate_is_positive(bytes in hostile("100 Gb/sec (4X EDR)\n")) {
+        if let Ok(rate) = attribute::parse(&bytes, attribute::rate) {
+            prop_assert!(rate.nominal.0 > 0 && rate.usable() <= rate.nominal);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Where updates come from.
+//!
+//! A reader process runs a [`supervisor`], which keeps a [`worker`] thread per adapter.
+
+pub mod demo;
+mod port;
+pub mod process;
+mod schedule;
+pub mod supervisor;
+mod tally;
+mod worker;

@@ -1,0 +1,155 @@
+//! Samples one port: decides what is due, and reads it.
+
+use std::time::Duration;
+
+use super::schedule::{Backoff, Clock, RARE, Recurring, SLOW};
+use super::tally::{Interest, Tally};
+use crate::model::adapter::PortIdentity;
+use crate::model::demand::Topics;
+use crate::model::update::PortNews;
+use crate::source::adapter::AdapterDirs;
+use crate::source::link::{Depth, LinkReader};
+use crate::source::nldev::Nldev;
+use crate::source::services::Services;
+use crate::source::tables;
+use crate::source::tree::Dir;
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+/// lldpd learns of a neighbour some seconds after the link comes up, and asking it sends nothing.
+const LLDP_PERIOD: Duration = Duration::from_secs(5);
+const COUNTERS: Topics = Topics::TRAFFIC.union(Topics::ERRORS).union(Topics::ALL_COUNTERS);
+
+/// What a round of reads needs from the adapter.
+pub struct Context<'a> {
+    pub clock: Clock,
+    pub device: &'a str,
+    pub nldev: Option<&'a Nldev>,
+    pub services: &'a dyn Services,
+    pub interest: Interest,
+}
+
+pub struct PortSampler {
+    pub info: PortIdentity,
+    dir: Dir,
+    link: LinkReader,
+    tally: Option<Tally>,
+    /// While port queries fail, nothing else is tried.
+    failing: Option<Backoff>,
+    /// Whether the far end has been asked since the link came up.
+    has_asked: bool,
+    link_beat: Recurring,
+    sample_beat: Recurring,
+    thorough_beat: Recurring,
+    tables_beat: Recurring,
+    module_beat: Recurring,
+    lldp_beat: Recurring,
+}
+
+impl PortSampler {
+    pub fn new(dirs: &AdapterDirs, info: PortIdentity) -> Self {
+        let dir = dirs.port(info.number);
+        let [link_beat, sample_beat, thorough_beat, tables_beat, module_beat, lldp_beat] =
+            Default::default();
+        Self {
+            info,
+            link: LinkReader::new(dir.clone()),
+            dir,
+            tally: None,
+            failing: None,
+            has_asked: false,
+            link_beat,
+            sample_beat,
+            thorough_beat,
+            tables_beat,
+            module_beat,
+            lldp_beat,
+        }
+    }
+
+    pub fn follow_netdev(&mut self, dirs: &AdapterDirs) {
+        self.link.follow_netdev(dirs, &self.info);
+        self.hurry();
+    }
+
+    /// Reads the whole link in the next round.
+    pub fn hurry(&mut self) {
+        self.link_beat.make_due();
+        self.thorough_beat.make_due();
+    }
+
+    pub fn has_counters_open(&self) -> bool {
+        self.tally.is_some()
+    }
+
+    pub fn read_link(&mut self, context: &Context) -> Option<PortNews> {
+        let (now, Interest { topics, pace, .. }) = (context.clock.now(), context.interest);
+        let may_read = self.failing.as_ref().is_none_or(|backoff| backoff.allows(now));
+        if !topics.contains(Topics::LINK) || !may_read || !self.link_beat.ring(now, pace.link) {
+            return None;
+        }
+        // Ordinary files cost no firmware anything.
+        let is_urgent = pace.cabling || !self.dir.is_sysfs();
+        let depth = Depth {
+            addresses: topics.contains(Topics::ADDRESSES),
+            netdev: self.sample_beat.ring(now, pace.sample) || pace.cabling,
+            thorough: self.thorough_beat.ring(now, if is_urgent { pace.sample } else { SLOW }),
+        };
+        let step = self.link.last.step();
+        let changed = self.link.read(&self.info, context.nldev, depth);
+        let link = &self.link.last;
+        let has_recovered = link.failure().is_none() && self.failing.take().is_some();
+        if link.failure().is_some() {
+            self.failing.get_or_insert_default().failed(now, SHORTEST_PAUSE, LONGEST_PAUSE);
+        } else if step != link.step() {
+            self.tables_beat.make_due();
+            self.module_beat.make_due();
+            self.tally.iter_mut().for_each(|tally| tally.look_again(has_recovered));
+        }
+        self.has_asked &= link.is_up() || link.state.is_err();
+        // A lasting failure is repeated, since only its duration tells it from a blip.
+        (changed || link.state.is_err()).then(|| PortNews::Link(Box::new(link.clone())))
+    }
+
+    pub fn read_counters(&mut self, context: &Context) -> Option<PortNews> {
+        let is_spared = self.failing.is_some() && self.dir.is_sysfs();
+        if is_spared || !context.interest.topics.intersects(COUNTERS) {
+            return None;
+        }
+        let Context { clock, nldev, interest, .. } = *context;
+        let discover = || Tally::discover(&self.dir, self.info.number, nldev, clock);
+        let samples = self.tally.get_or_insert_with(discover).read(clock, interest, nldev)?;
+        // A rise in `link_downed` is a missed flap only if a look taken after it finds the link up.
+        if samples.iter().any(|sample| sample.id.counts_link_downs()) {
+            self.link_beat.make_due();
+        }
+        Some(PortNews::Counters(samples))
+    }
+
+    pub fn read_tables(&mut self, context: &Context) -> Option<PortNews> {
+        let is_due = context.interest.topics.contains(Topics::TABLES)
+            && self.tables_beat.ring(context.clock.now(), RARE);
+        is_due.then(|| PortNews::Tables(Box::new(tables::read(&self.dir))))
+    }
+
+    pub fn read_module(&mut self, context: &Context) -> Option<PortNews> {
+        let is_due = context.interest.topics.contains(Topics::MODULE)
+            && self.module_beat.ring(context.clock.now(), SLOW);
+        is_due.then(|| PortNews::Module(context.services.module(context.device, &self.info)))
+    }
+
+    /// Once each time that the link comes up.
+    pub fn ask_neighbor(&mut self, context: &Context) -> Option<PortNews> {
+        if !context.interest.topics.contains(Topics::NEIGHBOR) {
+            // So that turning it off and on asks again.
+            self.has_asked = false;
+            return None;
+        }
+        let lldp_is_due = self.lldp_beat.ring(context.clock.now(), LLDP_PERIOD);
+        if !self.link.last.is_up() || self.has_asked && !(self.info.is_ethernet() && lldp_is_due) {
+            return None;
+        }
+        self.has_asked = true;
+        Some(PortNews::Neighbor(context.services.neighbor(context.device, &self.info)))
+    }
+}

@@ -1,0 +1,44 @@
+//! Facts about a node's InfiniBand and RoCE adapters, read from sysfs with no root and no
+//! libibverbs. This is the library behind the `hcatop` monitor; start at [`Node`].
+//!
+//! ```
+//! let node = hcatop::Node::demo(); // or Node::host()
+//! for name in node.device_names() {
+//!     let adapter = node.adapter(&name)?;
+//!     println!("{name}: firmware {:?}", adapter.fw_ver);
+//!     for port in node.ports(&name)? {
+//!         println!("  port {}: {:?} at {:?} Gb/s", port.number, port.state, port.rate_gbps);
+//!     }
+//! }
+//! assert_eq!(node.netdevs("mlx5_0")?, ["ib0"]);
+//! assert!(node.adapter("mlx5_99").is_err());
+//! # Ok::<(), hcatop::Error>(())
+//! ```
+
+// Each layer imports only from those listed above it.
+mod model;
+
+mod decode;
+
+mod source;
+
+mod state;
+
+mod analysis;
+
+mod feed;
+
+mod report;
+
+mod ui;
+
+mod cli;
+
+mod api;
+
+#[cfg(test)]
+mod testing;
+
+pub use api::{AdapterInfo, Error, Node, PortInfo, PortState};
+#[doc(hidden)]
+pub use cli::run;

@@ -1,0 +1,5 @@
+//! The `hcatop` command.
+
+fn main() -> std::process::ExitCode {
+    hcatop::run()
+}

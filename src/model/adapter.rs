@@ -1,0 +1,157 @@
+//! What an adapter and its ports are, as opposed to how they are doing.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{Gid, Guid, PciAddress, PortNumber};
+use super::link::{Coded, LinkLayer};
+use super::pci::PciFunction;
+use super::reading::{Known, Missing, Reading};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Role {
+    Physical,
+    /// A virtual function or subfunction of the PCI function at this address.
+    Virtual(PciAddress),
+    /// Looks like an adapter, but exists to manage an NVSwitch.
+    SwitchManagement,
+}
+
+/// Everything here is read without a driver call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    pub node_type: Reading<Coded>,
+    pub node_guid: Reading<Guid>,
+    pub sys_image_guid: Reading<Guid>,
+    pub node_desc: Reading<String>,
+    pub fw_ver: Reading<String>,
+    pub hca_type: Reading<String>,
+    pub hw_rev: Reading<String>,
+    /// On Mellanox cards, the PSID: which firmware image the card takes.
+    pub board_id: Reading<String>,
+    /// The short name: "ConnectX-5".
+    pub model: Option<String>,
+    pub guid_vendor: Option<String>,
+    pub board_vendor: Option<String>,
+    pub role: Role,
+    pub pci: Option<PciFunction>,
+    pub netdevs: Vec<String>,
+    pub ports: Vec<PortIdentity>,
+}
+
+impl Default for Identity {
+    fn default() -> Self {
+        Self {
+            node_type: Err(Missing::NoAnswer),
+            node_guid: Err(Missing::NoAnswer),
+            sys_image_guid: Err(Missing::NoAnswer),
+            node_desc: Err(Missing::NoAnswer),
+            fw_ver: Err(Missing::NoAnswer),
+            hca_type: Err(Missing::NoAnswer),
+            hw_rev: Err(Missing::NoAnswer),
+            board_id: Err(Missing::NoAnswer),
+            model: None,
+            guid_vendor: None,
+            board_vendor: None,
+            role: Role::Physical,
+            pci: None,
+            netdevs: Vec::new(),
+            ports: Vec::new(),
+        }
+    }
+}
+
+impl Identity {
+    pub fn pci_address(&self) -> Option<PciAddress> {
+        self.pci.as_ref().map(|pci| pci.address)
+    }
+
+    pub fn is_omni_path(&self) -> bool {
+        self.pci.as_ref().is_some_and(|pci| pci.driver.as_deref() == Some("hfi1"))
+            || self.board_id.known().is_some_and(|board| board.contains("Omni-Path"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PortIdentity {
+    pub number: PortNumber,
+    pub link_layer: Reading<LinkLayer>,
+    pub guid: Option<Guid>,
+    /// The one that carries the port's own link comes first.
+    pub netdevs: Vec<String>,
+}
+
+impl PortIdentity {
+    pub fn is_ethernet(&self) -> bool {
+        self.link_layer == Ok(LinkLayer::Ethernet)
+    }
+
+    /// "mlx5_0:1 (ib0)".
+    pub fn describe(&self, device: &str) -> String {
+        let netdev = self.netdev().map_or(String::new(), |netdev| format!(" ({netdev})"));
+        format!("{device}:{}{netdev}", self.number)
+    }
+
+    pub fn netdev(&self) -> Option<&str> {
+        self.netdevs.first().map(String::as_str)
+    }
+}
+
+/// The parts of a port that only detail views show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PortTables {
+    pub lmc: Reading<u8>,
+    pub sm_sl: Reading<u8>,
+    pub cap_mask: Reading<u32>,
+    pub gids: Reading<Vec<GidEntry>>,
+    pub pkeys: Reading<Vec<PkeyEntry>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GidEntry {
+    pub index: u32,
+    pub gid: Gid,
+    /// "IB/RoCE v1" or "RoCE v2".
+    pub kind: Option<String>,
+    pub netdev: Option<String>,
+}
+
+impl GidEntry {
+    pub fn ip(&self, port: &PortIdentity) -> Option<std::net::IpAddr> {
+        port.is_ethernet().then(|| self.gid.ip())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PkeyEntry {
+    pub index: u32,
+    pub pkey: u16,
+}
+
+impl PkeyEntry {
+    const FULL_MEMBER: u16 = 0x8000;
+
+    pub fn is_empty(self) -> bool {
+        self.pkey & !Self::FULL_MEMBER == 0
+    }
+
+    pub fn is_full_member(self) -> bool {
+        self.pkey & Self::FULL_MEMBER != 0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sensor {
+    pub label: String,
+    pub celsius: Reading<f64>,
+    pub critical_celsius: Option<f64>,
+}
+
+/// Vital product data: the label on the card.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Vpd {
+    pub product_name: Option<String>,
+    pub part_number: Option<String>,
+    pub serial_number: Option<String>,
+    pub revision: Option<String>,
+    pub switch_management: bool,
+}

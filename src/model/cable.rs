@@ -1,0 +1,111 @@
+//! The cable in a port, what is at its far end, and where it should be.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{Guid, PortNumber};
+use super::rate::{Speed, Width};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Neighbor {
+    /// The node description, or LLDP's system name.
+    pub name: Option<String>,
+    pub port: RemotePort,
+    pub guid: Option<Guid>,
+    /// What this end and the far end can do. InfiniBand only.
+    pub ends: Option<[Abilities; 2]>,
+}
+
+impl Neighbor {
+    /// What people call it: `leaf04` for `MF0;leaf04:MQM9701/U1`, the GUID if nobody named it.
+    pub fn short_name(&self) -> String {
+        match (&self.name, self.guid) {
+            (Some(name), Some(guid)) if is_factory_description(name) => guid.hex(),
+            (Some(name), _) => short_switch_name(name).to_owned(),
+            (None, Some(guid)) => guid.hex(),
+            (None, None) => "an unnamed node".to_owned(),
+        }
+    }
+
+    /// The best width and speed that both ends have enabled, or else that both support.
+    pub fn common(&self, is_enabled: bool) -> Option<(Width, Speed)> {
+        let ends = self.ends.as_ref()?.each_ref();
+        let [near, far] = ends.map(|end| if is_enabled { &end.enabled } else { &end.supported });
+        let width = near.widths.iter().filter(|width| far.widths.contains(width)).max()?;
+        let speed = near.speeds.iter().filter(|speed| far.speeds.contains(speed)).max()?;
+        Some((*width, speed.clone()))
+    }
+}
+
+impl fmt::Display for Neighbor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} port {}", self.short_name(), self.port)
+    }
+}
+
+/// Whether a node description is the one that every unit of its model is shipped with.
+pub fn is_factory_description(description: &str) -> bool {
+    description.contains("Mellanox Technologies")
+}
+
+/// Managed switches describe themselves as `MF0;NAME:MODEL/U1`.
+pub fn short_switch_name(description: &str) -> &str {
+    let named = description.split_once(';').and_then(|(_, rest)| rest.rsplit_once(':'));
+    named.map_or(description, |(name, _)| name)
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum RemotePort {
+    Number(PortNumber),
+    /// An Ethernet switch's interface: "Ethernet1/3".
+    Name(String),
+}
+
+impl RemotePort {
+    pub fn parse(text: &str) -> Self {
+        text.parse().map_or_else(|_| Self::Name(text.to_owned()), Self::Number)
+    }
+}
+
+impl fmt::Display for RemotePort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Name(name) => name.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Abilities {
+    pub supported: Modes,
+    pub enabled: Modes,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Modes {
+    pub widths: Vec<Width>,
+    pub speeds: Vec<Speed>,
+}
+
+/// A cable's plug or a transceiver, from its EEPROM.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Module {
+    /// "QSFP28".
+    pub form: String,
+    pub vendor: Option<String>,
+    pub part_number: Option<String>,
+    pub serial_number: Option<String>,
+    /// Only of a cable with fixed plugs: a transceiver does not know its fibre.
+    pub length_metres: Option<f64>,
+    pub celsius: Option<f64>,
+    /// Empty for copper.
+    pub lanes: Vec<LaneLight>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LaneLight {
+    pub rx_milliwatts: Option<f64>,
+    pub tx_milliwatts: Option<f64>,
+}

@@ -1,0 +1,211 @@
+//! The state of a port's link, as one query sees it.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use super::ids::Lid;
+use super::rate::{Bandwidth, Rate};
+use super::reading::{Known, Missing, Reading};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PortState {
+    Down,
+    Init,
+    Armed,
+    Active,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PhysState {
+    Sleep,
+    Polling,
+    Disabled,
+    Training,
+    LinkUp,
+    Recovering,
+    /// Omni-Path only.
+    Offline,
+    Other,
+}
+
+/// A state as the kernel prints it, `4: ACTIVE`. The number decides and the name is only shown.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coded {
+    pub code: u8,
+    pub name: String,
+}
+
+impl Coded {
+    /// Spelled as in drivers/infiniband/core/sysfs.c.
+    pub fn port_state(code: u8) -> Self {
+        let names = ["NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"];
+        Self { code, name: (*names.get(usize::from(code)).unwrap_or(&"UNKNOWN")).to_owned() }
+    }
+
+    pub fn phys_state(code: u8) -> Self {
+        let name = match code {
+            1 => "Sleep",
+            2 => "Polling",
+            3 => "Disabled",
+            4 => "PortConfigurationTraining",
+            5 => "LinkUp",
+            6 => "LinkErrorRecovery",
+            7 => "Phy Test",
+            _ => "<unknown>",
+        };
+        Self { code, name: name.to_owned() }
+    }
+}
+
+#[derive(Clone, Debug, Display, EnumString, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LinkLayer {
+    InfiniBand,
+    Ethernet,
+    #[strum(default)]
+    Other(String),
+}
+
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NetdevState {
+    #[strum(to_string = "up")]
+    Up,
+    /// Set up, with no carrier.
+    #[strum(to_string = "no carrier")]
+    NoCarrier,
+    /// Not set up, or not known to be.
+    #[strum(to_string = "down")]
+    Down,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    pub state: Reading<Coded>,
+    pub phys_state: Reading<Coded>,
+    pub rate: Reading<Rate>,
+    pub lid: Reading<Lid>,
+    pub sm_lid: Reading<Lid>,
+    /// Of the port's first netdev.
+    pub netdev_state: Reading<NetdevState>,
+    /// Ethernet only, where `rate` is a rounding of one member's speed.
+    pub netdev_speed: Option<Bandwidth>,
+}
+
+impl Default for Link {
+    fn default() -> Self {
+        Self {
+            state: Err(Missing::NoAnswer),
+            phys_state: Err(Missing::NoAnswer),
+            rate: Err(Missing::NoAnswer),
+            lid: Err(Missing::NoAnswer),
+            sm_lid: Err(Missing::NoAnswer),
+            netdev_state: Err(Missing::NoAnswer),
+            netdev_speed: None,
+        }
+    }
+}
+
+impl Link {
+    pub fn state(&self) -> Option<PortState> {
+        Some(match self.state.known()?.code {
+            1 => PortState::Down,
+            2 => PortState::Init,
+            3 => PortState::Armed,
+            4 | 5 => PortState::Active,
+            _ => PortState::Other,
+        })
+    }
+
+    pub fn phys_state(&self) -> Option<PhysState> {
+        Some(match self.phys_state.known()?.code {
+            1 => PhysState::Sleep,
+            2 => PhysState::Polling,
+            3 => PhysState::Disabled,
+            4 => PhysState::Training,
+            5 => PhysState::LinkUp,
+            6 => PhysState::Recovering,
+            9 => PhysState::Offline,
+            _ => PhysState::Other,
+        })
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.state() == Some(PortState::Active)
+    }
+
+    /// Whether the link has trained, so that its rate is real.
+    pub fn is_up(&self) -> bool {
+        match self.state() {
+            Some(state) => matches!(state, PortState::Init | PortState::Armed | PortState::Active),
+            None => self.phys_state() == Some(PhysState::LinkUp),
+        }
+    }
+
+    /// What the link runs at. Ethernet has no lanes to speak of, and its netdev knows better.
+    pub fn true_rate(&self, is_ethernet: bool) -> Reading<Rate> {
+        if !is_ethernet {
+            return self.rate.clone();
+        }
+        let nominal = self.netdev_speed.map_or(self.rate.clone().map(|rate| rate.nominal), Ok)?;
+        Ok(Rate { nominal, width: None, speed: None })
+    }
+
+    /// The error, if the adapter refuses port queries altogether.
+    pub fn failure(&self) -> Option<&Missing> {
+        match (&self.state, &self.phys_state) {
+            (Err(why @ Missing::Failed(_)), Err(Missing::Failed(_))) => Some(why),
+            _ => None,
+        }
+    }
+
+    /// "Active", "Down, Polling".
+    pub fn describe(&self) -> String {
+        let state = match (self.state(), &self.state) {
+            (Some(PortState::Active), _) => return "Active".to_owned(),
+            (Some(PortState::Armed), _) => return "Armed".to_owned(),
+            (Some(PortState::Init), _) => "Init",
+            (Some(PortState::Down), _) => "Down",
+            (_, Ok(other)) => &other.name,
+            (_, Err(_)) => "Unknown",
+        };
+        let phys = match (self.phys_state(), &self.phys_state) {
+            (Some(PhysState::Training), _) => "Training",
+            (Some(PhysState::Recovering), _) => "Recovery",
+            (Some(PhysState::Offline), _) => "Offline",
+            (_, Ok(other)) => &other.name,
+            (_, Err(_)) => return state.to_owned(),
+        };
+        format!("{state}, {phys}")
+    }
+
+    pub fn step(&self) -> Option<Step> {
+        Some(match self.state()? {
+            PortState::Active if self.netdev_state == Ok(NetdevState::Up) => Step::NetdevUp,
+            PortState::Active => Step::Active,
+            PortState::Armed => Step::Armed,
+            PortState::Init => Step::Init,
+            PortState::Down | PortState::Other => match self.phys_state() {
+                // Ethernet drivers report Disabled whenever there is no carrier.
+                Some(PhysState::Disabled) if self.netdev_state != Ok(NetdevState::NoCarrier) => {
+                    Step::Disabled
+                }
+                Some(PhysState::Training | PhysState::Recovering | PhysState::LinkUp) => {
+                    Step::Training
+                }
+                _ => Step::Polling,
+            },
+        })
+    }
+}
+
+/// A rung of the ladder that a port climbs when a cable is plugged in.
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    Disabled,
+    Polling,
+    Training,
+    Init,
+    Armed,
+    Active,
+    NetdevUp,
+}

@@ -1,0 +1,18 @@
+//! The vocabulary: identifiers, units, adapters, ports, and the updates that describe them.
+
+pub mod adapter;
+pub mod cable;
+pub mod counter;
+pub mod demand;
+pub mod ids;
+pub mod link;
+pub mod pci;
+pub mod plan;
+pub mod rate;
+pub mod reading;
+pub mod select;
+pub mod text;
+pub mod time;
+pub mod traffic;
+pub mod units;
+pub mod update;

@@ -1,0 +1,219 @@
+//! PCI functions, and the links between them.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::PciAddress;
+use super::rate::Bandwidth;
+use super::reading::Reading;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PciId {
+    pub vendor: u16,
+    pub device: u16,
+}
+
+impl PciId {
+    pub const MELLANOX: u16 = 0x15b3;
+}
+
+impl fmt::Display for PciId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:04x}:{:04x}", self.vendor, self.device)
+    }
+}
+
+/// An id with what pci.ids calls it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Product {
+    pub id: PciId,
+    pub vendor: Option<String>,
+    pub device: Option<String>,
+}
+
+impl Product {
+    /// "ConnectX-5" for "MT27800 Family [ConnectX-5]".
+    pub fn short_name(&self) -> Option<String> {
+        let name = self.device.as_deref()?;
+        let bracketed = name.split_once('[').and_then(|(_, rest)| rest.split_once(']'));
+        let name = match (bracketed, name.split_once(' ')) {
+            (Some((inside, _)), _) => inside,
+            (None, Some((chip, rest))) if chip.starts_with("MT") && rest != "Family" => rest,
+            _ => name,
+        };
+        let name = name.split(" integrated ").next().unwrap_or(name);
+        Some(name.replace("Virtual Function", "VF").replace(" Family mlx5Gen", ""))
+    }
+}
+
+/// As `lspci -nn` words it.
+impl fmt::Display for Product {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(vendor) = &self.vendor {
+            write!(f, "{vendor} ")?;
+        }
+        write!(f, "{} [{}]", self.device.as_deref().unwrap_or("Device"), self.id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PciFunction {
+    pub address: PciAddress,
+    pub product: Reading<Product>,
+    pub driver: Option<String>,
+    /// The physical function, if this is a virtual one.
+    pub parent: Option<PciAddress>,
+}
+
+/// The parts of a function that only detail views show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PciDetails {
+    pub subsystem: Reading<Product>,
+    pub revision: Reading<u8>,
+    pub slot: Option<String>,
+    pub route: Route,
+}
+
+/// The way from a root complex to a function.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Route {
+    /// `0000:3a` for the directory `pci0000:3a`. `None` where the tree has no hierarchy.
+    pub root: Option<String>,
+    /// From the root port down.
+    pub bridges: Vec<PciNode>,
+    pub endpoint: PciNode,
+    /// `None` where the kernel says -1.
+    pub numa_node: Option<u32>,
+    pub cpus: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PciNode {
+    pub address: PciAddress,
+    pub current: Option<PcieLink>,
+    pub max: Option<PcieLink>,
+    /// Totals of advanced error reporting: corrected, and not.
+    pub aer: Option<(u64, u64)>,
+}
+
+/// One physical link: a downstream port and the device below it.
+#[derive(Clone, Copy, Debug)]
+pub struct Hop<'a> {
+    pub upper: Option<&'a PciNode>,
+    pub lower: &'a PciNode,
+}
+
+impl Hop<'_> {
+    pub fn current(&self) -> Option<PcieLink> {
+        self.lower.current
+    }
+
+    /// The best that both ends support, if both are known.
+    pub fn possible(&self) -> Option<PcieLink> {
+        let (upper, lower) = (self.upper?.max?, self.lower.max?);
+        Some(PcieLink { speed: upper.speed.min(lower.speed), lanes: upper.lanes.min(lower.lanes) })
+    }
+
+    pub fn is_downgraded(&self) -> bool {
+        (self.current().zip(self.possible()))
+            .is_some_and(|(now, best)| now.speed < best.speed || now.lanes < best.lanes)
+    }
+}
+
+impl Route {
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = &PciNode> {
+        self.bridges.iter().chain([&self.endpoint])
+    }
+
+    /// From the function up. Bridges alternate between downstream and upstream ports, and no
+    /// link lies between the two ports of one switch.
+    pub fn hops(&self) -> Vec<Hop<'_>> {
+        let upwards: Vec<_> = self.nodes().rev().collect();
+        let hops =
+            upwards.chunks(2).map(|pair| Hop { lower: pair[0], upper: pair.get(1).copied() });
+        hops.collect()
+    }
+}
+
+/// Tenths of a gigatransfer a second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PcieSpeed(pub u16);
+
+impl PcieSpeed {
+    pub fn gigatransfers(self) -> f64 {
+        f64::from(self.0) / 10.0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PcieLink {
+    pub speed: PcieSpeed,
+    pub lanes: u8,
+}
+
+impl PcieLink {
+    /// After the line code (8b/10b, 128b/130b, then none) and before packet overhead.
+    pub fn bandwidth(self) -> Bandwidth {
+        let raw = u64::from(self.speed.0) * 100 * u64::from(self.lanes);
+        Bandwidth(match self.speed.0 {
+            ..80 => raw * 8 / 10,
+            80..640 => raw * 128 / 130,
+            640.. => raw,
+        } as u32)
+    }
+}
+
+/// "Gen4 x16".
+impl fmt::Display for PcieLink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match [25, 50, 80, 160, 320, 640, 1280].iter().position(|&speed| speed == self.speed.0) {
+            Some(index) => write!(f, "Gen{} x{}", index + 1, self.lanes),
+            None => write!(f, "{} GT/s x{}", self.speed.gigatransfers(), self.lanes),
+        }
+    }
+}
+
+/// An RDMA-capable function on the bus that has no RDMA device.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unregistered {
+    pub function: PciFunction,
+    /// An Ethernet card is of use without RDMA; an InfiniBand card is not.
+    pub is_ethernet: bool,
+}
+
+impl Unregistered {
+    pub fn is_passed_through(&self) -> bool {
+        let driver = self.function.driver.as_deref();
+        driver.is_some_and(|name| name.contains("vfio") || name.contains("stub"))
+    }
+
+    /// Whether it is meant for a guest, so that this host is not missing it.
+    pub fn is_spare(&self) -> bool {
+        self.is_passed_through() || self.function.parent.is_some()
+    }
+
+    /// The kernel module that would register the RDMA device.
+    pub fn module(&self) -> Option<&'static str> {
+        let id = self.function.product.as_ref().ok()?.id;
+        Some(match (id.vendor, id.device) {
+            (PciId::MELLANOX, 0x5a44 | 0x5e8c | 0x6274 | 0x6278 | 0x6282) => "ib_mthca",
+            (PciId::MELLANOX, 0x1002..=0x1010 | 0x6340..=0x676e) => "mlx4_ib",
+            (PciId::MELLANOX, _) => "mlx5_ib",
+            (0x8086 | 0x434e, _) => "hfi1",
+            (0x1077 | 0x1fc1, _) => "ib_qib",
+            (0x1d0f, _) => "efa",
+            (0x1ded, _) => "erdma",
+            _ => return None,
+        })
+    }
+
+    pub fn reason(&self) -> String {
+        let remedy = self.module().map_or(String::new(), |name| format!("; it needs {name}"));
+        match &self.function.driver {
+            Some(driver) if self.is_passed_through() => format!("passed through by {driver}"),
+            Some(driver) => format!("bound to {driver}{remedy}"),
+            None => format!("no driver is bound{remedy}"),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! A cabling plan: where each port's cable belongs.
+
+use std::fmt;
+
+use super::cable::{Neighbor, RemotePort, is_factory_description, short_switch_name};
+use super::ids::{Guid, PortNumber};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub cables: Vec<PlannedCable>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlannedCable {
+    pub line: u64,
+    pub near: NearEnd,
+    pub far: FarEnd,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum NearEnd {
+    /// From a CSV, in lower case.
+    Named { host: String, device: String, port: PortNumber },
+    /// From ibnetdiscover.
+    Discovered { port_guid: Guid, node_desc: String, port: PortNumber },
+}
+
+impl NearEnd {
+    /// As the plan calls them.
+    pub fn device_and_port(&self) -> (&str, PortNumber) {
+        let (Self::Named { device, port, .. } | Self::Discovered { node_desc: device, port, .. }) =
+            self;
+        (device, *port)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FarEnd {
+    pub guid: Option<Guid>,
+    pub name: Option<String>,
+    pub port: RemotePort,
+}
+
+impl FarEnd {
+    pub fn matches(&self, neighbor: &Neighbor) -> bool {
+        let same_name = |(planned, actual): (&str, &str)| {
+            let short = short_switch_name(actual);
+            // Where the plan has a GUID too, a factory description must not overrule it.
+            (self.guid.is_none() || !is_factory_description(planned))
+                && (planned.eq_ignore_ascii_case(actual) || is_same_host(planned, short))
+        };
+        let same_switch = self.guid.is_some() && self.guid == neighbor.guid
+            || self.name.as_deref().zip(neighbor.name.as_deref()).is_some_and(same_name);
+        same_switch && self.port.to_string().eq_ignore_ascii_case(&neighbor.port.to_string())
+    }
+}
+
+impl fmt::Display for FarEnd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { guid, name, port } = self.clone();
+        Neighbor { name, port, guid, ends: None }.fmt(f)
+    }
+}
+
+/// `node07` is `NODE07.cluster`, but `node07.a` is not `node07.b`.
+pub fn is_same_host(a: &str, b: &str) -> bool {
+    let is_short_for = |short: &str, long: &str| {
+        long.split_once('.').is_some_and(|(first, _)| first.eq_ignore_ascii_case(short))
+    };
+    a.eq_ignore_ascii_case(b) || is_short_for(a, b) || is_short_for(b, a)
+}

@@ -1,0 +1,94 @@
+//! Link rates: a width in lanes times a speed per lane.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+/// Megabits a second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Bandwidth(pub u32);
+
+impl Bandwidth {
+    pub fn gbps(self) -> f64 {
+        f64::from(self.0) / 1000.0
+    }
+
+    pub fn bytes_per_second(self) -> f64 {
+        f64::from(self.0) * 1e6 / 8.0
+    }
+}
+
+impl fmt::Display for Bandwidth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} Gb/s", self.gbps())
+    }
+}
+
+/// A number of lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Width(pub u8);
+
+impl fmt::Display for Width {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}X", self.0)
+    }
+}
+
+/// Slowest first.
+#[derive(
+    Clone, Debug, Display, EnumString, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize,
+)]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Speed {
+    Sdr,
+    Ddr,
+    Qdr,
+    Fdr10,
+    Fdr,
+    Edr,
+    Hdr,
+    Ndr,
+    Xdr,
+    #[strum(default)]
+    Other(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rate {
+    /// The figure that the kernel prints.
+    pub nominal: Bandwidth,
+    pub width: Option<Width>,
+    pub speed: Option<Speed>,
+}
+
+impl Rate {
+    /// What is left for data. Up to FDR the nominal figure includes the line code: 8b/10b, then
+    /// 64b/66b on lanes of 14.0625 Gb/s.
+    pub fn usable(&self) -> Bandwidth {
+        let (kept, of) = match self.speed {
+            Some(Speed::Sdr | Speed::Ddr | Speed::Qdr) => (8, 10),
+            Some(Speed::Fdr) => (75, 77),
+            _ => (1, 1),
+        };
+        Bandwidth((u64::from(self.nominal.0) * kept / of) as u32)
+    }
+
+    /// "4X NDR", as far as known.
+    pub fn lanes(&self) -> String {
+        match (&self.width, &self.speed) {
+            (Some(width), Some(speed)) => format!("{width} {speed}"),
+            (Some(width), None) => width.to_string(),
+            (None, _) => String::new(),
+        }
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.width {
+            Some(_) => write!(f, "{} ({})", self.nominal, self.lanes()),
+            None => self.nominal.fmt(f),
+        }
+    }
+}

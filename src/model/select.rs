@@ -1,0 +1,151 @@
+//! Selectors: whatever a user has at hand to name an adapter or a port.
+
+use std::str::FromStr;
+
+use globset::{Glob, GlobMatcher};
+
+use super::adapter::{Identity, PortIdentity};
+use super::ids::{Guid, PciAddress, PortNumber};
+use super::pci::PciFunction;
+use super::reading::Known;
+
+/// A name, perhaps with wildcards.
+#[derive(Clone, Debug)]
+pub enum Pattern {
+    Exact(String),
+    Glob(GlobMatcher),
+}
+
+impl FromStr for Pattern {
+    type Err = globset::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(if text.contains(['*', '?', '[', '{']) {
+            Self::Glob(Glob::new(text)?.compile_matcher())
+        } else {
+            Self::Exact(text.to_owned())
+        })
+    }
+}
+
+impl Pattern {
+    pub fn matches(&self, name: &str) -> bool {
+        match self {
+            Self::Exact(exact) => exact == name,
+            Self::Glob(glob) => glob.is_match(name),
+        }
+    }
+
+    /// With or without the domain, in either letter case.
+    pub fn matches_address(&self, address: PciAddress) -> bool {
+        let full = address.to_string();
+        let short = full.split_once(':').map_or("", |(_, short)| short);
+        match self {
+            Self::Exact(text) => {
+                PciAddress::parse(text) == Some(address) || text.eq_ignore_ascii_case(short)
+            }
+            Self::Glob(glob) => {
+                glob.glob().glob().contains(':') && (glob.is_match(&full) || glob.is_match(short))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Selector {
+    pub text: String,
+    target: Target,
+}
+
+#[derive(Clone, Debug)]
+enum Target {
+    Guid(Guid),
+    Named(Pattern, Option<PortNumber>),
+}
+
+impl FromStr for Selector {
+    type Err = globset::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let with_port = text.rsplit_once([':', '/']);
+        let with_port = with_port.and_then(|(name, port)| Some((name, port.parse().ok()?)));
+        let target = match (Guid::parse(text), with_port) {
+            (Some(guid), _) => Target::Guid(guid),
+            (None, Some((name, port))) => Target::Named(name.parse()?, Some(port)),
+            (None, None) => Target::Named(text.parse()?, None),
+        };
+        Ok(Self { text: text.to_owned(), target })
+    }
+}
+
+impl Selector {
+    fn exact_name(&self) -> Option<&str> {
+        match &self.target {
+            Target::Named(Pattern::Exact(name), _) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn matches_name(&self, name: &str) -> bool {
+        matches!(&self.target, Target::Named(pattern, _) if pattern.matches(name))
+    }
+
+    pub fn matches_function(&self, function: &PciFunction) -> bool {
+        matches!(&self.target, Target::Named(pattern, _) if pattern.matches_address(function.address))
+    }
+
+    pub fn matches_port(&self, name: &str, adapter: &Identity, port: &PortIdentity) -> bool {
+        match &self.target {
+            Target::Guid(guid) => {
+                [adapter.node_guid.known(), adapter.sys_image_guid.known(), port.guid.as_ref()]
+                    .contains(&Some(guid))
+            }
+            Target::Named(pattern, number) => {
+                let on_no_port = |netdev: &&String| {
+                    !adapter.ports.iter().any(|other| other.netdevs.contains(netdev))
+                };
+                let mut netdevs =
+                    port.netdevs.iter().chain(adapter.netdevs.iter().filter(on_no_port));
+                number.is_none_or(|number| number == port.number)
+                    && (pattern.matches(name)
+                        || adapter.pci.as_ref().is_some_and(|pci| self.matches_function(pci))
+                        || netdevs.any(|netdev| pattern.matches(netdev)))
+            }
+        }
+    }
+}
+
+/// Which adapters a command is about. With no selectors, all that are not excluded.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub selectors: Vec<Selector>,
+    pub excluded: Vec<Pattern>,
+}
+
+impl Selection {
+    pub fn excludes(&self, name: &str, address: Option<PciAddress>) -> bool {
+        self.excluded.iter().any(|pattern| {
+            pattern.matches(name) || address.is_some_and(|address| pattern.matches_address(address))
+        })
+    }
+
+    /// The devices asked for, if every selector spells one out: no other needs to be looked at.
+    pub fn exact_names(&self, existing: &[&str]) -> Option<Vec<&str>> {
+        let names =
+            self.selectors.iter().map(|it| it.exact_name().filter(|it| existing.contains(it)));
+        names.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty())
+    }
+
+    pub fn wants(&self, matches: impl Fn(&Selector) -> bool) -> bool {
+        self.selectors.is_empty() || self.selectors.iter().any(matches)
+    }
+
+    /// Drops the ports that no selector names, with their netdevs, and returns them.
+    pub fn narrow(&self, name: &str, adapter: &mut Identity) -> Vec<PortIdentity> {
+        let (kept, dropped): (Vec<_>, Vec<_>) = (adapter.ports.iter().cloned())
+            .partition(|port| self.wants(|selector| selector.matches_port(name, adapter, port)));
+        adapter.netdevs.retain(|netdev| !dropped.iter().any(|port| port.netdevs.contains(netdev)));
+        adapter.ports = kept;
+        dropped
+    }
+}

@@ -1,0 +1,104 @@
+//! What a feed tells the state.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::adapter::{Identity, PortTables, Sensor, Vpd};
+use super::cable::{Module, Neighbor};
+use super::counter::Sample;
+use super::ids::{AdapterId, PortNumber};
+use super::link::Link;
+use super::pci::{PciDetails, Unregistered};
+use super::reading::{Missing, Reading};
+use super::time::Moment;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Update {
+    pub at: Moment,
+    pub news: News,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum News {
+    /// A heartbeat, which ties monotonic time to the wall clock.
+    Clock(Timestamp),
+    /// Follows the `Found` of every adapter that the scan saw.
+    Scanned(Scan),
+    Adapter(AdapterId, AdapterNews),
+}
+
+/// What a look at the node shows besides its adapters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scan {
+    pub unregistered: Vec<Unregistered>,
+    /// Devices that are not read, because the selectors name others.
+    pub passed_over: Vec<String>,
+    /// Why there is no RDMA device, if there is none.
+    pub absence: Option<Absence>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Absence {
+    AllExcluded,
+    ClassUnreadable(Missing),
+    DriverNotLoaded,
+    Container,
+    NoHardware,
+    /// There is no PCI bus to look at either.
+    NoEvidence,
+}
+
+impl Absence {
+    pub fn explain(&self) -> String {
+        match self {
+            Self::AllExcluded => "--exclude leaves out every device".to_owned(),
+            Self::ClassUnreadable(why) => format!("sys/class/infiniband cannot be read: {why}"),
+            Self::DriverNotLoaded => {
+                "there are adapters on the PCI bus, but no driver has registered them".to_owned()
+            }
+            Self::Container => "this is a container, and it sees none. If the host has some, \
+                mount the host's /sys at /host/sys and pass --root /host"
+                .to_owned(),
+            Self::NoHardware => "there is no InfiniBand or NVIDIA adapter on the PCI bus. \
+                Other Ethernet cards need their RDMA module, such as irdma or bnxt_re"
+                .to_owned(),
+            Self::NoEvidence => {
+                "sys/class/infiniband lists none, and there is no PCI bus to look at".to_owned()
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum AdapterNews {
+    /// It is there, under this name: new, back again or renamed.
+    Found(String),
+    Identity(Box<Identity>),
+    /// It has no port that can be listed.
+    Unreadable(Missing),
+    /// These ports are not read, because no selector names them.
+    Unselected {
+        ports: Vec<String>,
+        wholly: bool,
+    },
+    Port(PortNumber, PortNews),
+    Pci(Box<PciDetails>),
+    Sensors(Vec<Sensor>),
+    Vpd(Reading<Vpd>),
+    /// Everything demanded has been read once.
+    Settled,
+    /// A read that began at this moment has not returned.
+    Silent(Moment),
+    /// That read has returned.
+    Answered,
+    Gone,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PortNews {
+    Link(Box<Link>),
+    Counters(Vec<Sample>),
+    Tables(Box<PortTables>),
+    Neighbor(Reading<Neighbor>),
+    Module(Reading<Module>),
+}

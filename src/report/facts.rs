@@ -1,0 +1,195 @@
+//! Labelled facts about adapters and ports, worded once for `show` and for the screen.
+
+use itertools::Itertools;
+
+use crate::model::adapter::{GidEntry, PkeyEntry, Role};
+use crate::model::cable::LaneLight;
+use crate::model::pci::PciFunction;
+use crate::model::reading::{Known, Missing, Reading};
+use crate::model::traffic::Measure;
+use crate::model::units::quantity;
+use crate::state::adapter::Adapter;
+use crate::state::port::Port;
+
+/// A fact that does not apply is left out; one that should be known keeps its reason.
+pub type Facts = Vec<(&'static str, Reading<String>)>;
+
+fn shown(reading: &Reading<impl ToString>) -> Reading<String> {
+    reading.as_ref().map(ToString::to_string).map_err(Clone::clone)
+}
+
+fn optional(value: Option<impl ToString>) -> Reading<String> {
+    value.map(|value| value.to_string()).ok_or(Missing::Unsupported)
+}
+
+fn noted(reading: Reading<String>, note: Option<impl std::fmt::Display>) -> Reading<String> {
+    reading.map(|text| note.map_or(text.clone(), |note| format!("{text} ({note})")))
+}
+
+fn list(names: &[String]) -> Reading<String> {
+    optional((!names.is_empty()).then(|| names.join(" ")))
+}
+
+fn applicable(mut facts: Facts) -> Facts {
+    facts.retain(|(_, value)| !matches!(value, Err(Missing::Unsupported | Missing::NoAnswer)));
+    facts
+}
+
+pub fn card(adapter: &Adapter) -> Facts {
+    let identity = &adapter.identity;
+    let firmware_for =
+        identity.board_vendor.as_ref().map(|vendor| format!("takes {vendor} firmware"));
+    let mut facts = vec![
+        ("Model", optional(identity.model.as_ref())),
+        ("Firmware", shown(&identity.fw_ver)),
+        ("Board ID (PSID)", noted(shown(&identity.board_id), firmware_for)),
+    ];
+    let label = match &adapter.vpd {
+        Ok(vpd) => vec![
+            ("Product", optional(vpd.product_name.as_ref())),
+            (
+                "Part number",
+                noted(
+                    optional(vpd.part_number.as_ref()),
+                    vpd.revision.as_ref().map(|it| format!("rev {it}")),
+                ),
+            ),
+            ("Serial number", optional(vpd.serial_number.as_ref())),
+        ],
+        Err(why) => vec![("Part, serial", Err(why.clone()))],
+    };
+    let temperatures = adapter.sensors.iter().map(|sensor| match &sensor.celsius {
+        Ok(celsius) => format!("{} {celsius:.0} C", sensor.label),
+        Err(why) => format!("{} unknown ({why})", sensor.label),
+    });
+    let role = match adapter.role() {
+        Role::Physical => None,
+        Role::Virtual(parent) => Some(format!("virtual function of {parent}")),
+        Role::SwitchManagement => Some("NVSwitch management".to_owned()),
+    };
+    facts.extend(applicable(label));
+    facts.extend(applicable(vec![
+        ("Node GUID", noted(shown(&identity.node_guid), identity.guid_vendor.as_ref())),
+        ("System GUID", shown(&identity.sys_image_guid)),
+        ("Description", shown(&identity.node_desc)),
+        ("HCA type", shown(&identity.hca_type)),
+        ("Hardware rev", shown(&identity.hw_rev)),
+        ("Role", optional(role)),
+        ("Netdevs", list(&identity.netdevs)),
+        ("Temperature", optional(temperatures.reduce(|a, b| format!("{a}, {b}")))),
+    ]));
+    facts
+}
+
+pub fn function(function: &PciFunction) -> Facts {
+    applicable(vec![
+        ("PCI address", Ok(function.address.to_string())),
+        ("PCI device", shown(&function.product)),
+        ("Driver", optional(function.driver.as_ref())),
+    ])
+}
+
+pub fn pci(adapter: &Adapter) -> Facts {
+    let mut facts = adapter.identity.pci.as_ref().map(function).unwrap_or_default();
+    if let Some(details) = &adapter.pci {
+        let (route, card) = (&details.route, &details.route.endpoint);
+        let most = card.max.filter(|max| Some(*max) != card.current);
+        let numa = route.numa_node.map_or("unknown".to_owned(), |node| node.to_string());
+        let cpus = route.numa_node.and(route.cpus.as_ref()).map(|cpus| format!("CPUs {cpus}"));
+        facts.extend(applicable(vec![
+            ("Subsystem", shown(&details.subsystem)),
+            ("Revision", details.revision.clone().map(|revision| format!("{revision:02x}"))),
+            ("Slot", optional(details.slot.as_ref())),
+            (
+                "PCIe link",
+                noted(optional(card.current), most.map(|max| format!("the card can do {max}"))),
+            ),
+            ("NUMA node", noted(Ok(numa), cpus)),
+        ]));
+    }
+    facts
+}
+
+pub fn link(port: &Port) -> Facts {
+    let link = &port.link;
+    let name = |state: &Reading<crate::model::link::Coded>| state.clone().map(|state| state.name);
+    let mut facts = vec![
+        ("State", name(&link.state)),
+        ("Physical state", name(&link.phys_state)),
+        ("Rate", shown(&port.rate())),
+    ];
+    // A down port keeps the LIDs that it last had.
+    let lid = |lid| {
+        if link.is_up() && !port.info.is_ethernet() {
+            shown(lid)
+        } else {
+            Err(Missing::Unsupported)
+        }
+    };
+    let total = |measure| {
+        let full = port.counters.is_saturated(measure).then_some("the counter is full");
+        noted(optional(port.counters.total(measure).map(|bytes| quantity(bytes as f64, "B"))), full)
+    };
+    let lmc = port.tables.as_ref().and_then(|tables| tables.lmc.known()).filter(|&&lmc| lmc > 0);
+    facts.extend(applicable(vec![
+        ("Link layer", shown(&port.info.link_layer)),
+        ("Base LID", noted(lid(&link.lid), lmc.map(|lmc| format!("LMC {lmc}")))),
+        ("SM LID", lid(&link.sm_lid)),
+        ("Port GUID", optional(port.info.guid)),
+        ("Netdevs", noted(list(&port.info.netdevs), link.netdev_state.known())),
+        ("Far end", shown(&port.neighbor)),
+        ("Received", total(Measure::RxBytes)),
+        ("Sent", total(Measure::TxBytes)),
+    ]));
+    facts
+}
+
+pub fn cable(port: &Port) -> Facts {
+    let module = match &port.module {
+        Ok(module) => module,
+        Err(why) => return applicable(vec![("Cable", Err(why.clone()))]),
+    };
+    let length = module.length_metres.map(|metres| format!("{metres} m"));
+    let celsius = module.celsius.map(|celsius| format!("{celsius:.1} C"));
+    let serial = module.serial_number.as_ref().map(|serial| format!("serial {serial}"));
+    let name = [&module.vendor, &module.part_number].into_iter().flatten().join(" ");
+    let parts = [Some(name), Some(module.form.clone()), length, serial, celsius];
+    let light = |pick: fn(&LaneLight) -> Option<f64>| {
+        let levels = module.lanes.iter().filter_map(pick).map(|milliwatts| match milliwatts {
+            0.0 => "dark".to_owned(),
+            _ => format!("{:.1}", 10.0 * milliwatts.log10()),
+        });
+        optional(levels.reduce(|a, b| format!("{a}  {b}")).map(|levels| levels + " dBm"))
+    };
+    applicable(vec![
+        ("Cable", Ok(parts.into_iter().flatten().filter(|part| !part.is_empty()).join(", "))),
+        ("Light in", light(|lane| lane.rx_milliwatts)),
+        ("Light out", light(|lane| lane.tx_milliwatts)),
+    ])
+}
+
+/// GIDs and P_Keys. The label stands on each table's first row.
+pub fn tables(port: &Port) -> Facts {
+    let Some(tables) = &port.tables else { return Vec::new() };
+    let gid = |entry: &GidEntry| {
+        let ip = entry.ip(&port.info).filter(|ip| ip.is_ipv4()).map(|ip| ip.to_string());
+        // On InfiniBand the kernel calls every GID "IB/RoCE v1".
+        let kind = entry.kind.clone().filter(|_| port.info.is_ethernet());
+        let parts =
+            [Some(format!("{}: {}", entry.index, entry.gid)), kind, ip, entry.netdev.clone()];
+        parts.into_iter().flatten().join("  ")
+    };
+    let pkey = |entry: &PkeyEntry| {
+        let membership = if entry.is_full_member() { "full" } else { "limited" };
+        format!("{}: {:#06x}  {membership} member", entry.index, entry.pkey)
+    };
+    let rows = |label, rows: Reading<Vec<String>>| match rows {
+        Ok(rows) => {
+            [label].into_iter().chain(std::iter::repeat("")).zip(rows.into_iter().map(Ok)).collect()
+        }
+        Err(why) => vec![(label, Err(why))],
+    };
+    let gids = rows("GIDs", tables.gids.clone().map(|it| it.iter().map(gid).collect()));
+    let pkeys = rows("P_Keys", tables.pkeys.clone().map(|it| it.iter().map(pkey).collect()));
+    applicable([gids, pkeys].concat())
+}

@@ -1,0 +1,113 @@
+//! The fields that `get` prints, under their JSON names.
+
+use std::str::FromStr;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::snapshot::Snapshot;
+use crate::model::counter::{CounterId, Group, Kind};
+use crate::model::demand::Topics;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Level {
+    Device,
+    Port,
+}
+
+/// Each with what must be read for it. A bare name means the first path that ends in it.
+#[rustfmt::skip]
+const FIELDS: &[(Level, Topics, &[&str])] = &[
+    (Level::Device, Topics::empty(), &[
+        "name", "fw_ver", "hca_type", "hw_rev", "board_id", "node_guid", "sys_image_guid", "node_desc",
+        "node_type", "model", "role", "guid_vendor", "board_vendor", "netdevs",
+        "pci.address", "pci.model", "pci.driver", "pci.parent",
+    ]),
+    (Level::Device, Topics::VPD, &["product_name", "part_number", "serial_number"]),
+    (Level::Device, Topics::SENSORS, &["temperatures"]),
+    (Level::Device, Topics::PCI, &[
+        "pci.numa_node", "pci.cpus", "pci.subsystem", "pci.revision", "pci.slot",
+        "pci.link.gts", "pci.link.lanes", "pci.max_link.gts", "pci.max_link.lanes",
+    ]),
+    (Level::Port, Topics::empty(), &["number", "link_layer", "port_guid"]),
+    (Level::Port, Topics::LINK, &["state", "phys_state", "rate", "rate.gbps", "rate.width", "rate.speed", "capacity_gbps"]),
+    (Level::Port, Topics::LINK.union(Topics::ADDRESSES), &["lid", "sm_lid", "netdev_state"]),
+    (Level::Port, Topics::TABLES, &["lmc", "sm_sl", "cap_mask", "gids", "pkeys"]),
+    (Level::Port, Topics::TRAFFIC, &["rx_bytes", "tx_bytes", "rx_packets", "tx_packets"]),
+    (Level::Port, Topics::ALL_COUNTERS, &["saturated", "counters", "hw_counters"]),
+    (Level::Port, Topics::MODULE, &[
+        "cable.form", "cable.vendor", "cable.part_number", "cable.serial_number", "cable.length_m",
+        "cable.temperature_c", "cable.rx_mw", "cable.tx_mw",
+    ]),
+];
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub path: String,
+    pub topics: Topics,
+    level: Level,
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FIELDS.iter().flat_map(|(_, _, paths)| paths.iter().copied())
+}
+
+impl FromStr for Field {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.strip_prefix("ports.").unwrap_or(text);
+        let listed = FIELDS.iter().find_map(|&(level, topics, paths)| {
+            let is_it = |path: &&&str| **path == name || path.rsplit('.').next() == Some(name);
+            Some(Self { path: (*paths.iter().find(is_it)?).to_owned(), topics, level })
+        });
+        let counter = [Group::Standard, Group::Hardware].into_iter().find_map(|group| {
+            let prefix = format!("{}.", group.directory());
+            let is_known = || CounterId::new(group, name).spec().kind != Kind::Other;
+            let path = prefix.clone() + name.strip_prefix(&prefix).or(is_known().then_some(name))?;
+            Some(Self { path, topics: Topics::ALL_COUNTERS, level: Level::Port })
+        });
+        listed.or(counter).ok_or_else(|| {
+            format!("the fields are {}, counters.NAME and hw_counters.NAME", names().join(", "))
+        })
+    }
+}
+
+impl Field {
+    /// Its value for each device or port, with that one's name.
+    pub fn values(&self, snapshot: &Snapshot) -> Vec<(String, Value)> {
+        let pointer = format!("/{}", self.path.replace('.', "/"));
+        let pick = |object: serde_json::Result<Value>| {
+            object.ok().and_then(|object| object.pointer(&pointer).cloned()).unwrap_or_default()
+        };
+        let of_device = |device: &super::snapshot::Device| match self.level {
+            Level::Device => vec![(device.name.clone(), pick(serde_json::to_value(device)))],
+            Level::Port => (device.ports.iter())
+                .map(|port| {
+                    (format!("{}:{}", device.name, port.number), pick(serde_json::to_value(port)))
+                })
+                .collect(),
+        };
+        snapshot.devices.iter().flat_map(of_device).collect()
+    }
+}
+
+/// A value as bare lines; none if it is unknown or empty.
+pub fn lines(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(lines).collect(),
+        Value::Object(fields) => {
+            match ["gbps", "gid", "pkey"].iter().find_map(|key| fields.get(*key)) {
+                Some(essence) => lines(essence),
+                None => (fields.iter())
+                    .flat_map(|(name, value)| {
+                        lines(value).into_iter().map(move |it| format!("{name} {it}"))
+                    })
+                    .collect(),
+            }
+        }
+        other => vec![other.to_string()],
+    }
+}

@@ -1,0 +1,72 @@
+//! `check`: findings and a verdict.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::style::{self, FAINT, GOOD, HEADING, paint};
+use crate::analysis::findings::{Finding, Findings, Severity};
+use crate::model::text::count;
+use crate::state::State;
+
+#[derive(Serialize)]
+pub struct Check<'a> {
+    host: &'a str,
+    findings: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    id: String,
+    severity: Severity,
+    device: Option<&'a str>,
+    port: Option<u32>,
+    message: &'a str,
+    action: &'a str,
+}
+
+impl<'a> Check<'a> {
+    pub fn of(state: &'a State, findings: &'a Findings) -> Self {
+        let entry = |finding: &'a Finding| Entry {
+            id: finding.id.to_string(),
+            severity: finding.severity,
+            device: finding.subject.device.as_deref(),
+            port: finding.subject.port,
+            message: &finding.message,
+            action: &finding.action,
+        };
+        Self { host: &state.host, findings: findings.all.iter().map(entry).collect() }
+    }
+}
+
+/// "1 critical, 2 warnings; 6 of 8 ports Active".
+pub fn tally(state: &State, findings: &Findings) -> String {
+    let having = |severity| findings.all.iter().filter(|it| it.severity == severity).count();
+    let faults = match (having(Severity::Critical), having(Severity::Warning)) {
+        (0, 0) => String::new(),
+        (0, warnings) => format!("{}; ", count(warnings, "warning")),
+        (critical, 0) => format!("{critical} critical; "),
+        (critical, warnings) => format!("{critical} critical, {}; ", count(warnings, "warning")),
+    };
+    let active = state.ports().filter(|(_, port)| port.link.is_active()).count();
+    format!("{faults}{active} of {} Active", count(state.ports().count(), "port"))
+}
+
+/// Information comes first, so that the faults end up next to the verdict and the prompt.
+pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Result<()> {
+    let (faults, notes): (Vec<_>, Vec<_>) =
+        findings.all.iter().partition(|it| it.severity.is_fault());
+    for Finding { id, severity, subject, message, action } in notes.into_iter().chain(faults) {
+        let name = paint(style::of_severity(*severity), format!("{severity:8}"));
+        let id = paint(FAINT, format!("[{id}]"));
+        writeln!(out, "{name} {}  {message} {id}", paint(HEADING, subject.label()))?;
+        if severity.is_fault() {
+            writeln!(out, "{:8} {action}", "")?;
+        }
+    }
+    let verdict = match findings.worst().filter(|worst| worst.is_fault()) {
+        Some(worst) => paint(style::of_severity(worst), "FAILED"),
+        None => paint(GOOD, "OK"),
+    };
+    writeln!(out, "{verdict}: {}", tally(state, findings))
+}

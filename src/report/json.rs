@@ -1,0 +1,30 @@
+//! What all JSON output shares. Fields are only ever added; unknown is `null`.
+
+use serde::Serialize;
+use serde_json::Number;
+
+pub const SCHEMA: u32 = 1;
+
+/// Any document, with the schema's version in front.
+#[derive(Serialize)]
+pub struct Versioned<T> {
+    schema: u32,
+    #[serde(flatten)]
+    body: T,
+}
+
+pub fn versioned<T>(body: T) -> Versioned<T> {
+    Versioned { schema: SCHEMA, body }
+}
+
+/// `2026-12-25T14:02:31.120Z`.
+pub fn time(time: jiff::Timestamp) -> String {
+    format!("{time:.3}")
+}
+
+/// `100` rather than `100.0`.
+pub fn number(value: f64) -> Number {
+    Number::from_f64(value)
+        .filter(|_| value.fract() != 0.0)
+        .unwrap_or_else(|| (value as i64).into())
+}

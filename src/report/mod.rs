@@ -1,0 +1,13 @@
+//! What commands print: text for people, and versioned JSON for programs.
+
+pub mod events;
+pub mod facts;
+pub mod field;
+pub mod findings;
+pub mod json;
+pub mod list;
+pub mod neighbors;
+pub mod show;
+pub mod snapshot;
+pub mod style;
+pub mod table;

@@ -1,0 +1,154 @@
+//! `neighbors`: the far end of each cable, as a table, JSON or a plan.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::style::{BAD, FAINT, GOOD, WARNING};
+use super::table::{Cell, Table, or_dash};
+use crate::analysis::cabling::{Cabling, Verdict};
+use crate::analysis::likeness::Member;
+use crate::decode::{plan, sheet};
+use crate::model::cable::RemotePort;
+use crate::model::reading::{Known, Missing};
+use crate::state::State;
+use crate::state::port::Port;
+
+/// The ports that have a cable of their own.
+pub fn cabled_ports(state: &State) -> impl Iterator<Item = Member<'_>> {
+    state.ports().filter(|(adapter, _)| adapter.is_physical())
+}
+
+fn why_unknown(port: &Port) -> Option<&Missing> {
+    port.neighbor.as_ref().err().map(|why| match port.link.state.is_ok() && !port.link.is_up() {
+        true => &Missing::LinkDown,
+        false => why,
+    })
+}
+
+fn both_support(port: &Port) -> Option<String> {
+    port.neighbor.known()?.common(false).map(|(width, speed)| format!("{width} {speed}"))
+}
+
+#[derive(Serialize)]
+pub struct Neighbors {
+    host: String,
+    neighbors: Vec<Entry>,
+}
+
+#[derive(Serialize, Default)]
+struct Entry {
+    device: String,
+    port: u32,
+    remote_name: Option<String>,
+    /// A number on InfiniBand; on Ethernet, usually a name.
+    remote_port: Value,
+    remote_guid: Option<String>,
+    both_support: Option<String>,
+    /// Why the far end is unknown.
+    error: Option<String>,
+    verdict: Option<&'static str>,
+    planned: Option<String>,
+}
+
+impl Neighbors {
+    pub fn of(state: &State, cabling: &Cabling) -> Self {
+        let present = cabled_ports(state).map(|(adapter, port)| {
+            let (far, verdict) = (port.neighbor.known(), cabling.verdict(adapter, port));
+            Entry {
+                device: adapter.name.clone(),
+                port: port.number(),
+                remote_name: far.and_then(|far| far.name.clone()),
+                remote_port: far.map_or(Value::Null, |far| match &far.port {
+                    RemotePort::Number(number) => json!(number),
+                    RemotePort::Name(name) => json!(name),
+                }),
+                remote_guid: far.and_then(|far| far.guid).map(|guid| guid.to_string()),
+                both_support: both_support(port),
+                error: why_unknown(port).map(ToString::to_string),
+                verdict: verdict.map(Verdict::name),
+                planned: verdict.map(|verdict| verdict.planned().to_string()),
+            }
+        });
+        let absent = cabling.homeless.iter().map(|cable| Entry {
+            device: cable.near.device_and_port().0.to_owned(),
+            port: cable.near.device_and_port().1,
+            error: Some("no such port".to_owned()),
+            verdict: Some(Verdict::Missing(&cable.far).name()),
+            planned: Some(cable.far.to_string()),
+            ..Entry::default()
+        });
+        Self { host: state.host.clone(), neighbors: present.chain(absent).collect() }
+    }
+}
+
+pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
+    let mut table =
+        Table::with_header(["PORT", "RUNS", "FAR END", "FAR PORT", "GUID", "BOTH SUPPORT"]);
+    for (adapter, port) in cabled_ports(state) {
+        let runs =
+            port.rate().ok().map(|it| if it.width.is_some() { it.lanes() } else { it.to_string() });
+        let far: Vec<Cell> = match &port.neighbor {
+            Ok(far) => [
+                far.short_name(),
+                far.port.to_string(),
+                or_dash(far.guid),
+                or_dash(both_support(port)),
+            ]
+            .map(Cell::from)
+            .into(),
+            Err(_) => vec![Cell(FAINT, format!("- ({})", or_dash(why_unknown(port))))],
+        };
+        table.row([adapter.label(port).into(), or_dash(runs).into()].into_iter().chain(far));
+    }
+    table.write(out, "")
+}
+
+pub fn write_verdicts(state: &State, cabling: &Cabling, out: &mut impl Write) -> io::Result<()> {
+    let mut table = Table::with_header(["PORT", "VERDICT", "CABLE"]);
+    for (adapter, port) in cabled_ports(state) {
+        let [verdict, detail] = match cabling.verdict(adapter, port) {
+            Some(verdict) => {
+                let style = match verdict {
+                    Verdict::Right(_) => GOOD,
+                    Verdict::Unverified(..) => WARNING,
+                    Verdict::Wrong(..) | Verdict::Missing(_) => BAD,
+                };
+                [Cell(style, verdict.name().into()), verdict.to_string().into()]
+            }
+            None => {
+                let far = port.neighbor.known().map(|far| format!("is on {far}"));
+                [Cell(FAINT, "unplanned".into()), or_dash(far).into()]
+            }
+        };
+        table.row([adapter.label(port).into(), verdict, detail]);
+    }
+    for cable in &cabling.homeless {
+        let (device, port) = cable.near.device_and_port();
+        let detail = format!("no such port here; line {} puts it on {}", cable.line, cable.far);
+        table.row([format!("{device}:{port}").into(), Cell(BAD, "missing".into()), detail.into()]);
+    }
+    table.write(out, "")
+}
+
+/// The cables as they are now.
+pub fn write_plan(state: &State, out: &mut impl Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(plan::HEADER)?;
+    for (adapter, port) in cabled_ports(state) {
+        if let Ok(far) = &port.neighbor {
+            let [number, schema] = [port.number(), plan::SCHEMA].map(|number| number.to_string());
+            let cells = [
+                &state.host,
+                &adapter.name,
+                &number,
+                &far.short_name(),
+                &far.port.to_string(),
+                &schema,
+            ];
+            csv.write_record(cells.map(|cell| sheet::guarded(cell)))?;
+        }
+    }
+    csv.flush()
+}

@@ -1,0 +1,82 @@
+//! `show`: everything about an adapter.
+
+use std::io::{self, Write};
+
+use super::facts::{self, Facts};
+use super::style::{BAD, FAINT, HEADING, PLAIN, WARNING, paint};
+use super::table::{Cell, Table};
+use crate::model::counter::Group;
+use crate::state::State;
+use crate::state::port::Port;
+
+const LABEL_WIDTH: usize = 15;
+
+pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
+    let mut separator = "";
+    for adapter in state.devices() {
+        writeln!(
+            out,
+            "{}{}",
+            std::mem::replace(&mut separator, "\n"),
+            paint(HEADING, &adapter.name)
+        )?;
+        if let Some(error) = adapter.error() {
+            writeln!(out, "  {}", paint(BAD, format!("Cannot be read: {error}")))?;
+        }
+        if !adapter.ports.is_empty() {
+            write_facts([facts::card(adapter), facts::pci(adapter)].concat(), "  ", out)?;
+        }
+        for port in &adapter.ports {
+            writeln!(out, "\n  {}", paint(HEADING, format!("Port {}", port.number())))?;
+            write_facts(
+                [facts::link(port), facts::cable(port), facts::tables(port)].concat(),
+                "    ",
+                out,
+            )?;
+            write_counters(port, out)?;
+        }
+    }
+    for idle in state.scan.iter().flat_map(|scan| &scan.unregistered) {
+        writeln!(
+            out,
+            "{}{}",
+            std::mem::replace(&mut separator, "\n"),
+            paint(HEADING, idle.function.address)
+        )?;
+        writeln!(out, "  {}", paint(WARNING, format!("No RDMA device: {}", idle.reason())))?;
+        write_facts(facts::function(&idle.function), "  ", out)?;
+    }
+    Ok(())
+}
+
+fn write_facts(facts: Facts, indent: &str, out: &mut impl Write) -> io::Result<()> {
+    facts.into_iter().try_for_each(|(label, value)| {
+        let value = value.unwrap_or_else(|why| paint(FAINT, format!("- ({why})")));
+        writeln!(out, "{indent}{label:LABEL_WIDTH$}  {value}")
+    })
+}
+
+fn write_counters(port: &Port, out: &mut impl Write) -> io::Result<()> {
+    if port.counters.tracks.is_empty() && port.counters.were_read {
+        let hint = "- (none; in a container, mount the host's /sys and pass --root)";
+        return writeln!(out, "    {:LABEL_WIDTH$}  {}", "Counters", paint(FAINT, hint));
+    }
+    for group in Group::ALL {
+        let mut tracks = port.counters.tracks.iter().filter(|(id, _)| id.group == group).peekable();
+        if tracks.peek().is_some() {
+            writeln!(out, "    {}", group.directory())?;
+        }
+        let mut table = Table::default();
+        for (id, track) in tracks {
+            let value = match track.reading() {
+                Ok(value) if track.is_saturated() => Cell(WARNING, format!("{value} (saturated)")),
+                Ok(value @ 1..) if track.spec.kind.is_error() => Cell(WARNING, value.to_string()),
+                Ok(value) => Cell(PLAIN, value.to_string()),
+                Err(why) => Cell(FAINT, format!("- ({why})")),
+            };
+            table.row([id.name.clone().into(), value]);
+        }
+        table.write(out, "      ")?;
+    }
+    Ok(())
+}

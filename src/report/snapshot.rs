@@ -1,0 +1,315 @@
+//! The document that `show --json` prints, apart from the model so that the model can change.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+
+use super::json::{self, number};
+use crate::model::adapter::Role;
+use crate::model::cable::Module;
+use crate::model::counter::Group;
+use crate::model::pci::{PciDetails, PciFunction, PcieLink};
+use crate::model::rate;
+use crate::model::reading::{Known, Reading};
+use crate::model::traffic::Measure;
+use crate::state::{self, State};
+
+#[derive(Serialize, Deserialize, Default)]
+#[serde(default)]
+pub struct Snapshot {
+    pub host: String,
+    pub time: String,
+    pub devices: Vec<Device>,
+    /// Adapters on the PCI bus that have no RDMA device.
+    pub unregistered: Vec<Unregistered>,
+    /// Devices that have no port to list.
+    pub unreadable: Vec<Unreadable>,
+}
+
+#[derive(Serialize, Deserialize, Default)]
+#[serde(default)]
+pub struct Device {
+    pub name: String,
+    pub fw_ver: Option<String>,
+    pub hca_type: Option<String>,
+    pub hw_rev: Option<String>,
+    pub board_id: Option<String>,
+    pub node_guid: Option<String>,
+    pub sys_image_guid: Option<String>,
+    pub node_desc: Option<String>,
+    pub node_type: Option<String>,
+    pub model: Option<String>,
+    /// `physical`, `virtual` or `switch-management`.
+    pub role: String,
+    pub guid_vendor: Option<String>,
+    pub board_vendor: Option<String>,
+    pub product_name: Option<String>,
+    pub part_number: Option<String>,
+    pub serial_number: Option<String>,
+    pub netdevs: Vec<String>,
+    /// Degrees Celsius, by the sensor's label.
+    pub temperatures: BTreeMap<String, Option<Number>>,
+    /// Why values are missing, if the adapter fails or does not answer.
+    pub error: Option<String>,
+    pub pci: Option<Pci>,
+    pub ports: Vec<Port>,
+}
+
+#[derive(Serialize, Deserialize, Default)]
+#[serde(default)]
+pub struct Pci {
+    pub address: String,
+    pub numa_node: Option<u32>,
+    pub model: Option<String>,
+    pub subsystem: Option<String>,
+    pub revision: Option<String>,
+    pub slot: Option<String>,
+    pub driver: Option<String>,
+    /// A virtual function's physical function.
+    pub parent: Option<String>,
+    pub cpus: Option<String>,
+    pub link: Option<Pcie>,
+    pub max_link: Option<Pcie>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Pcie {
+    /// Gigatransfers a second.
+    pub gts: Number,
+    pub lanes: u8,
+}
+
+#[derive(Serialize, Deserialize, Default)]
+#[serde(default)]
+pub struct Port {
+    pub number: u32,
+    pub state: Option<String>,
+    pub phys_state: Option<String>,
+    pub link_layer: Option<String>,
+    /// As the kernel gives it; `null` while the link is down.
+    pub rate: Option<Rate>,
+    /// The same, except on Ethernet, where the netdev's speed is the true one.
+    pub capacity_gbps: Option<Number>,
+    pub lid: Option<u32>,
+    pub sm_lid: Option<u32>,
+    pub lmc: Option<u8>,
+    pub sm_sl: Option<u8>,
+    pub cap_mask: Option<String>,
+    pub port_guid: Option<String>,
+    pub netdevs: Vec<String>,
+    pub netdev_state: Option<String>,
+    pub gids: Vec<Gid>,
+    pub pkeys: Vec<Pkey>,
+    pub rx_bytes: Option<u64>,
+    pub tx_bytes: Option<u64>,
+    pub rx_packets: Option<u64>,
+    pub tx_packets: Option<u64>,
+    pub counters: BTreeMap<String, Option<u64>>,
+    pub hw_counters: BTreeMap<String, Option<u64>>,
+    pub saturated: Vec<String>,
+    pub cable: Option<Cable>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Rate {
+    pub gbps: Number,
+    pub width: Option<String>,
+    pub speed: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Gid {
+    pub index: u32,
+    pub gid: String,
+    pub r#type: Option<String>,
+    pub netdev: Option<String>,
+    pub ip: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Pkey {
+    pub index: u32,
+    pub pkey: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Cable {
+    pub form: String,
+    pub vendor: Option<String>,
+    pub part_number: Option<String>,
+    pub serial_number: Option<String>,
+    pub length_m: Option<Number>,
+    pub temperature_c: Option<Number>,
+    /// Light per lane, in milliwatts.
+    pub rx_mw: Vec<Option<Number>>,
+    pub tx_mw: Vec<Option<Number>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Unregistered {
+    pub pci: Pci,
+    pub reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Unreadable {
+    pub name: String,
+    pub reason: String,
+}
+
+fn text(reading: &Reading<impl ToString>) -> Option<String> {
+    reading.known().map(ToString::to_string)
+}
+
+impl Snapshot {
+    pub fn of(state: &State) -> Self {
+        let idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
+        let portless = state.devices().filter(|adapter| adapter.ports.is_empty());
+        Self {
+            host: state.host.clone(),
+            time: json::time(state.wall_time(state.now)),
+            devices: state.adapters().map(Device::of).collect(),
+            unregistered: idle
+                .map(|it| Unregistered { pci: Pci::of(&it.function, None), reason: it.reason() })
+                .collect(),
+            unreadable: portless
+                .map(|it| Unreadable {
+                    name: it.name.clone(),
+                    reason: it.error().unwrap_or_default(),
+                })
+                .collect(),
+        }
+    }
+}
+
+impl Device {
+    fn of(adapter: &state::adapter::Adapter) -> Self {
+        let (identity, vpd) = (&adapter.identity, adapter.vpd.clone().unwrap_or_default());
+        let sensors = adapter.sensors.iter();
+        Self {
+            name: adapter.name.clone(),
+            fw_ver: text(&identity.fw_ver),
+            hca_type: text(&identity.hca_type),
+            hw_rev: text(&identity.hw_rev),
+            board_id: text(&identity.board_id),
+            node_guid: text(&identity.node_guid),
+            sys_image_guid: text(&identity.sys_image_guid),
+            node_desc: text(&identity.node_desc),
+            node_type: identity.node_type.known().map(|it| it.name.clone()),
+            model: identity.model.clone(),
+            role: match adapter.role() {
+                Role::Physical => "physical",
+                Role::Virtual(_) => "virtual",
+                Role::SwitchManagement => "switch-management",
+            }
+            .to_owned(),
+            guid_vendor: identity.guid_vendor.clone(),
+            board_vendor: identity.board_vendor.clone(),
+            product_name: vpd.product_name,
+            part_number: vpd.part_number,
+            serial_number: vpd.serial_number,
+            netdevs: identity.netdevs.clone(),
+            temperatures: sensors
+                .map(|it| (it.label.clone(), it.celsius.clone().ok().map(number)))
+                .collect(),
+            error: adapter.error(),
+            pci: identity.pci.as_ref().map(|function| Pci::of(function, adapter.pci.as_ref())),
+            ports: adapter.ports.iter().map(Port::of).collect(),
+        }
+    }
+}
+
+impl Pci {
+    fn of(function: &PciFunction, details: Option<&PciDetails>) -> Self {
+        let route = details.map(|details| &details.route);
+        let link =
+            |link: PcieLink| Pcie { gts: number(link.speed.gigatransfers()), lanes: link.lanes };
+        Self {
+            address: function.address.to_string(),
+            numa_node: route.and_then(|route| route.numa_node),
+            model: text(&function.product),
+            subsystem: details.and_then(|details| text(&details.subsystem)),
+            revision: details.and_then(|it| Some(format!("{:02x}", it.revision.known()?))),
+            slot: details.and_then(|details| details.slot.clone()),
+            driver: function.driver.clone(),
+            parent: function.parent.map(|address| address.to_string()),
+            cpus: route.and_then(|route| route.cpus.clone()),
+            link: route.and_then(|route| route.endpoint.current).map(link),
+            max_link: route.and_then(|route| route.endpoint.max).map(link),
+        }
+    }
+}
+
+impl Port {
+    fn of(port: &state::port::Port) -> Self {
+        let (link, counters, tables) = (&port.link, &port.counters, port.tables.as_ref());
+        let values = |hardware: bool| {
+            let tracks =
+                counters.tracks.iter().filter(|(id, _)| (id.group == Group::Hardware) == hardware);
+            tracks.map(|(id, track)| (id.name.clone(), track.reading().ok())).collect()
+        };
+        let gids = tables.and_then(|it| it.gids.known()).into_iter().flatten().map(|entry| Gid {
+            index: entry.index,
+            gid: entry.gid.to_string(),
+            r#type: entry.kind.clone(),
+            netdev: entry.netdev.clone(),
+            ip: entry.ip(&port.info).map(|ip| ip.to_string()),
+        });
+        let pkeys = tables.and_then(|tables| tables.pkeys.known()).into_iter().flatten();
+        let saturated = counters.tracks.iter().filter(|(_, track)| track.is_saturated());
+        Self {
+            number: port.number(),
+            state: link.state.known().map(|it| it.name.clone()),
+            phys_state: link.phys_state.known().map(|it| it.name.clone()),
+            link_layer: text(&port.info.link_layer),
+            rate: link.rate.known().map(Rate::of),
+            capacity_gbps: port.rate().ok().map(|rate| number(rate.nominal.gbps())),
+            lid: link.lid.known().map(|lid| lid.0),
+            sm_lid: link.sm_lid.known().map(|lid| lid.0),
+            lmc: tables.and_then(|tables| tables.lmc.clone().ok()),
+            sm_sl: tables.and_then(|tables| tables.sm_sl.clone().ok()),
+            cap_mask: tables.and_then(|it| Some(format!("{:#010x}", it.cap_mask.known()?))),
+            port_guid: port.info.guid.map(|guid| guid.to_string()),
+            netdevs: port.info.netdevs.clone(),
+            netdev_state: text(&link.netdev_state),
+            gids: gids.collect(),
+            pkeys: pkeys
+                .map(|it| Pkey { index: it.index, pkey: format!("{:#06x}", it.pkey) })
+                .collect(),
+            rx_bytes: counters.total(Measure::RxBytes),
+            tx_bytes: counters.total(Measure::TxBytes),
+            rx_packets: counters.total(Measure::RxPackets),
+            tx_packets: counters.total(Measure::TxPackets),
+            counters: values(false),
+            hw_counters: values(true),
+            saturated: saturated.map(|(id, _)| id.name.clone()).collect(),
+            cable: port.module.known().map(Cable::of),
+        }
+    }
+}
+
+impl Rate {
+    pub fn of(rate: &rate::Rate) -> Self {
+        Self {
+            gbps: number(rate.nominal.gbps()),
+            width: rate.width.map(|width| width.to_string()),
+            speed: rate.speed.as_ref().map(ToString::to_string),
+        }
+    }
+}
+
+impl Cable {
+    fn of(module: &Module) -> Self {
+        Self {
+            form: module.form.clone(),
+            vendor: module.vendor.clone(),
+            part_number: module.part_number.clone(),
+            serial_number: module.serial_number.clone(),
+            length_m: module.length_metres.map(number),
+            temperature_c: module.celsius.map(number),
+            rx_mw: module.lanes.iter().map(|lane| lane.rx_milliwatts.map(number)).collect(),
+            tx_mw: module.lanes.iter().map(|lane| lane.tx_milliwatts.map(number)).collect(),
+        }
+    }
+}

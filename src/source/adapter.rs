@@ -1,0 +1,139 @@
+//! An adapter's identity and its sensors.
+//!
+//! The device-level `hw_counters` directory is never touched: reading it from a network namespace
+//! crashes unpatched kernels (CVE-2025-22089).
+
+use super::tree::Dir;
+use super::{netdev, pci};
+use crate::decode::attribute::{coded, plain};
+use crate::decode::names;
+use crate::model::adapter::{Identity, PortIdentity, Role, Sensor};
+use crate::model::ids::{Gid, Guid, PciAddress, PortNumber};
+use crate::model::reading::{Known, Missing, Reading};
+
+const NODE_TYPE_RNIC: u8 = 4;
+
+/// Where an adapter's files are.
+#[derive(Clone)]
+pub struct AdapterDirs {
+    /// `sys/class/infiniband/NAME`
+    pub class: Dir,
+    /// What its `device` link names: a PCI function, an auxiliary device, or nothing.
+    pub device: Dir,
+    pub pci: Option<pci::Function>,
+}
+
+impl AdapterDirs {
+    pub fn locate(class: Dir) -> Self {
+        let (class, device) = (class.real(), class.join("device"));
+        // A copied tree may have lost the link, and still hold the adapter under its function.
+        let pci = pci::function_of(&class).or_else(|| pci::function_of(&device));
+        let parent = class.ancestors().nth(2).filter(|_| class.ancestors().any(is_function));
+        let device = parent.map_or(device, |(_, parent)| parent);
+        Self { class, device, pci }
+    }
+
+    pub fn port(&self, number: PortNumber) -> Dir {
+        self.class.join(format!("ports/{number}"))
+    }
+}
+
+fn is_function((name, _): (&str, Dir)) -> bool {
+    PciAddress::parse(name).is_some()
+}
+
+/// Fails only if no port can be listed. It makes no driver call.
+pub fn identity(dirs: &AdapterDirs) -> Reading<Identity> {
+    let dir = &dirs.class;
+    let no_ports = || Missing::Because("it has no ports, or its link leads nowhere".to_owned());
+    let numbers = match dir.join("ports").numbered() {
+        Ok(numbers) if !numbers.is_empty() => numbers,
+        Ok(_) | Err(Missing::Unsupported) => return Err(no_ports()),
+        Err(why) => return Err(why),
+    };
+    let port = |number| {
+        let dir = dirs.port(number);
+        let gid = dir.read("gids/0", Gid::parse).ok().filter(|gid| !gid.is_empty());
+        let link_layer = dir.read("link_layer", plain);
+        let mut port = PortIdentity { number, link_layer, guid: None, netdevs: Vec::new() };
+        // A RoCE port's first GID is an IP address.
+        port.guid = gid.filter(|_| !port.is_ethernet()).map(Gid::guid);
+        port
+    };
+    let mut adapter = Identity {
+        node_type: dir.read("node_type", coded),
+        node_guid: dir.read("node_guid", Guid::parse),
+        sys_image_guid: dir.read("sys_image_guid", Guid::parse),
+        node_desc: dir.text("node_desc"),
+        fw_ver: dir.text("fw_ver"),
+        hca_type: dir.text("hca_type"),
+        hw_rev: dir.text("hw_rev"),
+        board_id: dir.text("board_id"),
+        pci: dirs.pci.as_ref().map(pci::identity),
+        ports: numbers.into_iter().map(port).collect(),
+        ..Identity::default()
+    };
+    netdev::attach(dirs, &mut adapter);
+    adapter.model = model(dir, &adapter);
+    adapter.role = role(dirs, &adapter);
+    adapter.guid_vendor = adapter.node_guid.known().and_then(|&guid| names::guid_vendor(guid));
+    let board_vendor = adapter.board_id.known().and_then(|psid| names::board_vendor(psid));
+    adapter.board_vendor = board_vendor.map(str::to_owned);
+    Ok(adapter)
+}
+
+fn model(dir: &Dir, adapter: &Identity) -> Option<String> {
+    let from_pci = adapter.pci.as_ref().and_then(|pci| pci.product.known()?.short_name());
+    let from_type = || {
+        let id = names::id_from_hca_type(adapter.hca_type.known()?)?;
+        names::EMBEDDED.product(id).short_name()
+    };
+    let software = || {
+        let is_virtual = dir.ancestors().any(|(name, _)| name == "virtual");
+        match adapter.node_type.known()?.code {
+            NODE_TYPE_RNIC => is_virtual.then_some("Soft-iWARP"),
+            _ => dir.text("parent").ok().map(|_| "Soft-RoCE"),
+        }
+    };
+    from_pci.or_else(from_type).or_else(|| software().map(str::to_owned))
+}
+
+fn role(dirs: &AdapterDirs, adapter: &Identity) -> Role {
+    let is_subfunction = || {
+        dirs.device.location() != dirs.pci.as_ref().and_then(|(_, dir)| dir.location())
+            && dirs.device.text("sfnum").is_ok()
+    };
+    let parent = adapter
+        .pci
+        .as_ref()
+        .and_then(|pci| pci.parent.or_else(|| is_subfunction().then_some(pci.address)));
+    match parent {
+        Some(parent) => Role::Virtual(parent),
+        None if adapter.board_id.as_deref().is_ok_and(names::is_switch_management) => {
+            Role::SwitchManagement
+        }
+        None => Role::Physical,
+    }
+}
+
+/// Each value costs a firmware command.
+pub fn sensors(dirs: &AdapterDirs) -> Vec<Sensor> {
+    let hwmon = dirs.device.join("hwmon");
+    let mut sensors = Vec::new();
+    for chip in hwmon.list().unwrap_or_default() {
+        let dir = hwmon.join(&chip.raw);
+        for entry in dir.list().unwrap_or_default() {
+            let stem = entry.name.strip_suffix("_input").filter(|stem| stem.starts_with("temp"));
+            let Some(stem) = stem else { continue };
+            let celsius = |kind| {
+                dir.read(&format!("{stem}_{kind}"), plain).map(|milli: i32| f64::from(milli) / 1e3)
+            };
+            sensors.push(Sensor {
+                label: dir.text(&format!("{stem}_label")).unwrap_or_else(|_| stem.to_owned()),
+                celsius: celsius("input"),
+                critical_celsius: celsius("crit").ok().filter(|&limit| limit > 0.0),
+            });
+        }
+    }
+    sensors
+}

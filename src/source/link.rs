@@ -1,0 +1,110 @@
+//! Reads a port's link, with as few driver calls as will do.
+//!
+//! Every sysfs attribute here costs a whole port query, which is five firmware commands on mlx5.
+//! Netlink returns states and LIDs for one. The rest is read when those change, or when asked.
+
+use super::adapter::AdapterDirs;
+use super::netdev;
+use super::nldev::Nldev;
+use super::tree::Dir;
+use super::tree::kept::Kept;
+use crate::decode::attribute::{coded, lid, netdev_speed, number, rate, text};
+use crate::model::adapter::PortIdentity;
+use crate::model::link::{Link, NetdevState};
+use crate::model::reading::{Missing, Reading};
+
+const IFF_UP: u32 = 1;
+
+#[derive(Clone, Copy)]
+pub struct Depth {
+    /// LIDs and the netdev's state matter.
+    pub addresses: bool,
+    /// Read the netdev's state even if the port's is unchanged.
+    pub netdev: bool,
+    /// Read the rate and LIDs even if the state is unchanged.
+    pub thorough: bool,
+}
+
+pub struct LinkReader {
+    dir: Dir,
+    netdev: Option<Dir>,
+    state: Kept,
+    phys_state: Kept,
+    rate: Kept,
+    operstate: Kept,
+    pub last: Link,
+}
+
+impl LinkReader {
+    pub fn new(dir: Dir) -> Self {
+        let [state, phys_state, rate, operstate] = Default::default();
+        Self { dir, netdev: None, state, phys_state, rate, operstate, last: Link::default() }
+    }
+
+    pub fn follow_netdev(&mut self, dirs: &AdapterDirs, port: &PortIdentity) {
+        self.netdev = port.netdev().map(|name| netdev::locate(dirs, name));
+        self.operstate = Kept::default();
+    }
+
+    /// Returns whether `last` changed.
+    pub fn read(&mut self, port: &PortIdentity, nldev: Option<&Nldev>, depth: Depth) -> bool {
+        let mut link = match nldev.map(|nldev| nldev.port(port.number)) {
+            Some(Ok(link)) => link,
+            Some(Err(why @ Missing::Failed(_))) => Link {
+                state: Err(why.clone()),
+                phys_state: Err(why.clone()),
+                lid: Err(why.clone()),
+                sm_lid: Err(why),
+                ..Link::default()
+            },
+            _ => Link {
+                state: self.state.read(&self.dir, "state", coded),
+                phys_state: self.phys_state.read(&self.dir, "phys_state", coded),
+                ..Link::default()
+            },
+        };
+        let moved = (&link.state, &link.phys_state) != (&self.last.state, &self.last.phys_state);
+        let afresh = moved || depth.thorough;
+        if depth.addresses && link.lid == Err(Missing::NoAnswer) {
+            (link.lid, link.sm_lid) = match afresh {
+                true => (self.dir.read("lid", lid), self.dir.read("sm_lid", lid)),
+                false => (self.last.lid.clone(), self.last.sm_lid.clone()),
+            };
+        }
+        link.rate = match link.failure() {
+            Some(why) if self.dir.is_sysfs() => Err(why.clone()),
+            _ if !link.is_up() && link.state.is_ok() => Err(Missing::LinkDown),
+            // With no state, nothing shows that the figure is not a placeholder.
+            _ if !link.is_up() => Err(Missing::Because("the port's state is unknown".to_owned())),
+            _ if afresh => self.rate.read(&self.dir, "rate", rate),
+            _ => self.last.rate.clone(),
+        };
+        link.netdev_state =
+            match (depth.addresses || port.is_ethernet()) && (afresh || depth.netdev) {
+                true => self.netdev_state(),
+                false => self.last.netdev_state.clone(),
+            };
+        link.netdev_speed = match &self.netdev {
+            Some(netdev) if port.is_ethernet() && link.is_up() => match afresh {
+                true => netdev.read("speed", netdev_speed).ok(),
+                false => self.last.netdev_speed,
+            },
+            _ => None,
+        };
+        let changed = link != self.last;
+        self.last = link;
+        changed
+    }
+
+    /// From `operstate` and `flags`, because reading `carrier` can wait for the global RTNL lock.
+    fn netdev_state(&mut self) -> Reading<NetdevState> {
+        let netdev = self.netdev.as_ref().ok_or(Missing::Unsupported)?;
+        let operstate = self.operstate.read(netdev, "operstate", text)?;
+        let is_set_up = || netdev.read("flags", number).is_ok_and(|flags: u32| flags & IFF_UP != 0);
+        Ok(match &*operstate {
+            "up" | "unknown" | "dormant" => NetdevState::Up,
+            _ if is_set_up() => NetdevState::NoCarrier,
+            _ => NetdevState::Down,
+        })
+    }
+}

@@ -1,0 +1,43 @@
+//! A netlink socket that asks the kernel and reads its replies.
+
+use std::io;
+use std::os::fd::OwnedFd;
+
+use rustix::buffer::spare_capacity;
+use rustix::net::{self, AddressFamily, Protocol, RecvFlags, SendFlags, SocketFlags, SocketType};
+
+use crate::decode::netlink::{self, Payload};
+
+/// The most that the kernel puts in one datagram of a dump.
+const DATAGRAM_BYTES: usize = 32 << 10;
+
+pub fn socket(protocol: Protocol) -> io::Result<OwnedFd> {
+    let (family, flags) = (AddressFamily::NETLINK, SocketFlags::CLOEXEC);
+    Ok(net::socket_with(family, SocketType::RAW, flags, Some(protocol))?)
+}
+
+pub struct Netlink(OwnedFd);
+
+impl Netlink {
+    pub fn open(protocol: Protocol) -> io::Result<Self> {
+        socket(protocol).map(Self)
+    }
+
+    /// The kernel does the work inside this call, so it blocks for as long as the driver does.
+    pub fn ask(
+        &self,
+        (kind, flags): (u16, u16),
+        payload: Payload,
+        mut each: impl FnMut(&[u8]),
+    ) -> io::Result<()> {
+        net::send(&self.0, &payload.into_request(kind, flags), SendFlags::empty())?;
+        let mut datagram = Vec::with_capacity(DATAGRAM_BYTES);
+        loop {
+            datagram.clear();
+            net::recv(&self.0, spare_capacity(&mut datagram), RecvFlags::empty())?;
+            if !netlink::replies(&datagram, &mut each).map_err(io::Error::from_raw_os_error)? {
+                return Ok(());
+            }
+        }
+    }
+}

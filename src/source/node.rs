@@ -1,0 +1,63 @@
+//! The node as a whole: which RDMA devices it has, and why it has none.
+
+use std::path::PathBuf;
+
+use super::root::Root;
+use super::tree::{Dir, Entry};
+use crate::model::ids::PciAddress;
+use crate::model::reading::{Missing, Reading};
+use crate::model::update::Absence;
+
+/// An entry of `sys/class/infiniband`. Making one reads nothing of the device.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listed {
+    pub entry: Entry,
+    /// `None` where the entry is a plain directory, as in a copied tree.
+    link: Option<PathBuf>,
+}
+
+impl Listed {
+    pub fn dir(&self, root: &Root) -> Dir {
+        root.class().join(&self.entry.raw)
+    }
+
+    /// The hardware that it sits on, which a rename or a replug leaves the same.
+    pub fn parent(&self) -> Option<PathBuf> {
+        let parent = self.link.as_deref()?.parent()?.parent()?;
+        self.linked_address().map(|_| parent.to_owned())
+    }
+
+    fn linked_address(&self) -> Option<PciAddress> {
+        self.link.as_ref()?.iter().rev().find_map(|name| PciAddress::parse(name.to_str()?))
+    }
+
+    pub fn pci_address(&self, root: &Root) -> Option<PciAddress> {
+        self.linked_address()
+            .or_else(|| Some(super::pci::function_of(&self.dir(root).join("device"))?.0))
+    }
+}
+
+/// In natural order. A node without the class has no devices.
+pub fn list(root: &Root) -> Reading<Vec<Listed>> {
+    let class = root.class();
+    let entries = match class.list() {
+        Err(Missing::Unsupported) => Vec::new(),
+        entries => entries?,
+    };
+    Ok(entries.into_iter().map(|entry| Listed { link: class.link(&entry.raw), entry }).collect())
+}
+
+/// Why a node whose class is empty, and whose bus has no idle adapter, shows nothing.
+pub fn absence(root: &Root) -> Absence {
+    let marks =
+        [".dockerenv", "run/.containerenv", "run/systemd/container", ".singularity.d/labels.json"];
+    let in_container = || {
+        marks.iter().any(|mark| root.dir.bytes(mark).is_ok())
+            || std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+    };
+    match root.dir.join("sys/bus/pci/devices").list() {
+        _ if root.is_host && in_container() => Absence::Container,
+        Ok(_) => Absence::NoHardware,
+        Err(_) => Absence::NoEvidence,
+    }
+}

@@ -1,0 +1,177 @@
+//! PCI functions: identity, the route from the root complex, and VPD.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use super::tree::Dir;
+use crate::decode::attribute::{keyed, number, pcie_speed, plain};
+use crate::decode::names::{EMBEDDED, PciNames};
+use crate::decode::vpd;
+use crate::model::adapter::Vpd;
+use crate::model::ids::PciAddress;
+use crate::model::pci::{
+    PciDetails, PciFunction, PciId, PciNode, PcieLink, Product, Route, Unregistered,
+};
+use crate::model::reading::{Missing, Reading};
+
+const SYSTEM_NAMES: [&str; 2] = ["usr/share/misc/pci.ids", "usr/share/hwdata/pci.ids"];
+const SYSTEM_NAMES_BYTES: usize = 8 << 20;
+const REVISION_OFFSET: usize = 8;
+
+pub type Function = (PciAddress, Dir);
+
+/// The function that `dir` is or lies under.
+pub fn function_of(dir: &Dir) -> Option<Function> {
+    let real = dir.real();
+    let above = real.ancestors().find_map(|(name, dir)| Some((PciAddress::parse(name)?, dir)));
+    // Copying a tree can turn the `device` link into a directory of that name.
+    above.or_else(|| {
+        let address = keyed(&dir.bytes("uevent").ok()?, "PCI_SLOT_NAME=")?;
+        Some((PciAddress::parse(&address)?, dir.clone()))
+    })
+}
+
+fn id(dir: &Dir, prefix: &str) -> Reading<PciId> {
+    let part = |name| dir.read(&format!("{prefix}{name}"), number);
+    Ok(PciId { vendor: part("vendor")?, device: part("device")? })
+}
+
+/// From the embedded names, else from the tree's own pci.ids.
+fn product(root: &Dir, id: PciId) -> Product {
+    // One lookup at a time and once per id, since that file is over a megabyte.
+    static LOOKED_UP: Mutex<Vec<Product>> = Mutex::new(Vec::new());
+    let embedded = EMBEDDED.product(id);
+    let Some(mut cache) = embedded.device.is_none().then(|| LOOKED_UP.lock().ok()).flatten() else {
+        return embedded;
+    };
+    if let Some(cached) = cache.iter().find(|product| product.id == id) {
+        return cached.clone();
+    }
+    let read = |path| root.open(path).ok()?.read_at(0, SYSTEM_NAMES_BYTES).ok();
+    let Some(names) = SYSTEM_NAMES.iter().find_map(read) else { return embedded };
+    let found = PciNames(&String::from_utf8_lossy(&names)).product(id);
+    let plain =
+        |name: Option<String>| name.map(|name| crate::model::text::printable(name.as_bytes()));
+    let found = Product {
+        id,
+        vendor: plain(found.vendor).or(embedded.vendor),
+        device: plain(found.device),
+    };
+    cache.push(found.clone());
+    found
+}
+
+pub fn identity((address, dir): &Function) -> PciFunction {
+    PciFunction {
+        address: *address,
+        product: id(dir, "").map(|id| product(&dir.root(), id)),
+        driver: dir.link_name("driver").or_else(|| keyed(&dir.bytes("uevent").ok()?, "DRIVER=")),
+        parent: dir.link_name("physfn").and_then(|name| PciAddress::parse(&name)),
+    }
+}
+
+pub fn details(function @ (_, dir): &Function) -> PciDetails {
+    // Before Linux 4.10, the revision is only in configuration space.
+    let from_config = |why| {
+        let byte = dir.open("config").and_then(|config| config.read_at(REVISION_OFFSET, 1));
+        byte.ok().and_then(|byte| byte.first().copied()).ok_or(why)
+    };
+    let route = route(function);
+    PciDetails {
+        subsystem: id(dir, "")
+            .and_then(|chip| Ok(EMBEDDED.subsystem(chip, id(dir, "subsystem_")?))),
+        revision: dir.read("revision", number).or_else(from_config),
+        slot: slot(&dir.root(), &route),
+        route,
+    }
+}
+
+pub fn route((address, dir): &Function) -> Route {
+    let mut bridges = Vec::new();
+    let mut root = None;
+    for (name, above) in dir.ancestors().skip(1) {
+        let Some(address) = PciAddress::parse(name) else {
+            root = name.strip_prefix("pci").filter(|bus| bus.contains(':')).map(str::to_owned);
+            break;
+        };
+        bridges.insert(0, node(address, &above));
+    }
+    Route {
+        root,
+        bridges,
+        endpoint: node(*address, dir),
+        numa_node: dir.read("numa_node", plain).ok(),
+        cpus: dir.text("local_cpulist").ok(),
+    }
+}
+
+fn node(address: PciAddress, dir: &Dir) -> PciNode {
+    let link = |which| {
+        let speed = dir.read(&format!("{which}_link_speed"), pcie_speed).ok()?;
+        let lanes = dir.read(&format!("{which}_link_width"), plain).ok()?;
+        (1..=32).contains(&lanes).then_some(PcieLink { speed, lanes })
+    };
+    let total = |kind| -> Option<u64> {
+        let lines = dir.bytes(format!("aer_dev_{kind}")).ok()?;
+        keyed(&lines, "TOTAL_ERR_")?.split(' ').nth(1)?.parse().ok()
+    };
+    let aer = || Some((total("correctable")?, total("nonfatal")?.saturating_add(total("fatal")?)));
+    PciNode { address, current: link("current"), max: link("max"), aer: aer() }
+}
+
+/// The nearest slot at or above the function: a card may have a switch of its own.
+fn slot(root: &Dir, route: &Route) -> Option<String> {
+    let slots = root.join("sys/bus/pci/slots");
+    let placed = |entry: super::tree::Entry| {
+        Some((slots.join(&entry.raw).text("address").ok()?, entry.name))
+    };
+    let slots: Vec<_> = slots.list().ok()?.into_iter().filter_map(placed).collect();
+    route.nodes().rev().find_map(|node| {
+        let address = node.address.to_string();
+        slots.iter().find(|(place, _)| address.starts_with(place)).map(|(_, name)| name.clone())
+    })
+}
+
+/// Slow: the card hands over four bytes at a time.
+pub fn vpd((_, dir): &Function) -> Reading<Vpd> {
+    let file = dir.open("vpd").map_err(|error| match error.into() {
+        Missing::Denied => Missing::Because("root would show it".to_owned()),
+        why => why,
+    })?;
+    vpd::decode(|offset, length| Ok(file.read_at(offset, length)?))
+}
+
+/// Every function on the bus that is not in `skipped`, with its class and subclass.
+pub fn functions(
+    root: &Dir,
+    skipped: &HashSet<PciAddress>,
+) -> impl Iterator<Item = (u16, Function)> {
+    let bus = root.join("sys/bus/pci/devices");
+    bus.list().unwrap_or_default().into_iter().filter_map(move |entry| {
+        let address =
+            PciAddress::parse(&entry.name).filter(|address| !skipped.contains(address))?;
+        let dir = bus.join(&entry.raw);
+        let class: u32 = dir.read("class", number).ok()?;
+        Some(((class >> 8) as u16, (address, dir)))
+    })
+}
+
+/// Functions that exist for RDMA and are not in `registered`. On Intel and Broadcom Ethernet cards
+/// RDMA is an option that most sites leave off, so those do not count.
+pub fn unregistered(root: &Dir, registered: &HashSet<PciAddress>) -> Vec<Unregistered> {
+    let idle = functions(root, registered).filter_map(|(class, function)| {
+        let is_ethernet = match class {
+            // InfiniBand controller, fabric controller, and InfiniBand as a serial bus.
+            0x0207 | 0x0208 | 0x0c06 => false,
+            0x0200 | 0x0280 => match id(&function.1, "").ok()? {
+                PciId { vendor: PciId::MELLANOX, .. } => true,
+                PciId { vendor: 0x1d0f, device: 0xefa0..=0xefaf }
+                | PciId { vendor: 0x1ded, device: 0x107f } => false,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(Unregistered { function: identity(&function), is_ethernet })
+    });
+    idle.collect()
+}

@@ -1,0 +1,65 @@
+//! The node to look at: the running host, or a tree that stands in for it.
+
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::services::{HostServices, NoServices, Services};
+use super::tree::Dir;
+use super::tree::archive::{self, ArchiveError};
+use crate::model::reading::Missing;
+use crate::model::text::printable;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RootError {
+    #[error("{0}")]
+    Unreadable(Missing),
+    #[error("there is no such file or directory")]
+    NotFound,
+    #[error("it has no sys/ in it; name the directory that holds sys/")]
+    NoSys,
+    #[error(transparent)]
+    Archive(#[from] ArchiveError),
+}
+
+#[derive(Clone)]
+pub struct Root {
+    pub dir: Dir,
+    pub services: Arc<dyn Services>,
+    pub host_name: String,
+    /// Whether the running kernel may be consulted beyond the tree.
+    pub is_host: bool,
+}
+
+impl Root {
+    pub fn host() -> Self {
+        let host_name = printable(rustix::system::uname().nodename().to_bytes());
+        Self { dir: Dir::host(), services: Arc::new(HostServices), host_name, is_host: true }
+    }
+
+    /// A directory that holds `sys/`, or an archive of one.
+    pub fn open(path: &Path) -> Result<Self, RootError> {
+        let path = path.canonicalize().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => RootError::NotFound,
+            _ => RootError::Unreadable(error.into()),
+        })?;
+        let file_name = printable(path.file_name().unwrap_or(path.as_os_str()).as_bytes());
+        let dir = match path.is_dir() {
+            true => Dir::confined(path),
+            false => Dir::in_memory(archive::load(&path)?),
+        };
+        dir.join("sys").list().map_err(|why| match why {
+            Missing::Unsupported => RootError::NoSys,
+            why => RootError::Unreadable(why),
+        })?;
+        let own_name = dir.text("proc/sys/kernel/hostname").or_else(|_| dir.text("etc/hostname"));
+        let stem = file_name.trim_end_matches(".tar.gz").trim_end_matches(".tgz");
+        let host_name = own_name.unwrap_or_else(|_| stem.to_owned());
+        Ok(Self { dir, services: Arc::new(NoServices), host_name, is_host: false })
+    }
+
+    pub fn class(&self) -> Dir {
+        self.dir.join("sys/class/infiniband")
+    }
+}

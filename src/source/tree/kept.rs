@@ -1,0 +1,52 @@
+//! Attributes that stay open between reads, within a budget of descriptors.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rustix::process::{Resource, getrlimit};
+
+use super::{ATTRIBUTE_BYTES, Dir, Opened};
+use crate::decode::attribute;
+use crate::model::reading::Reading;
+
+/// A quarter of the limit: every adapter's thread may have another file open for a moment.
+static SPARE: LazyLock<AtomicU64> =
+    LazyLock::new(|| AtomicU64::new(getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 4));
+
+/// The right to hold one descriptor open.
+pub struct Lease(());
+
+impl Lease {
+    pub fn take() -> Option<Self> {
+        let taken = SPARE.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |n| n.checked_sub(1));
+        taken.ok().map(|_| Self(()))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        SPARE.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+/// Only sysfs files are kept: an ordinary file may be replaced under its name.
+#[derive(Default)]
+pub struct Kept(Option<(Opened, Lease)>);
+
+impl Kept {
+    pub fn read<T>(
+        &mut self,
+        dir: &Dir,
+        name: &str,
+        parser: impl FnOnce(&str) -> Option<T>,
+    ) -> Reading<T> {
+        let (file, lease) = match self.0.take() {
+            Some((file, lease)) => (file, Some(lease)),
+            None => (dir.open(name)?, dir.is_sysfs().then(Lease::take).flatten()),
+        };
+        // A failure closes the file: after a driver reload, the old one fails for ever.
+        let bytes = file.read_at(0, ATTRIBUTE_BYTES)?;
+        self.0 = lease.map(|lease| (file, lease));
+        attribute::parse(&bytes, parser)
+    }
+}

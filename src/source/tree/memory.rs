@@ -1,0 +1,60 @@
+//! A tree in memory: an archive's contents, or the demo's simulated node.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub enum Node {
+    Dir(BTreeSet<OsString>),
+    File(Vec<u8>),
+    Link(PathBuf),
+    /// Written afresh for each read, as sysfs files are.
+    Generated(Box<dyn Fn() -> String + Send + Sync>),
+}
+
+/// Paths are relative to the root, and lead through no link.
+#[derive(Default)]
+pub struct MemoryTree(HashMap<PathBuf, Node>);
+
+impl MemoryTree {
+    pub fn insert(&mut self, path: impl Into<PathBuf>, node: Node) {
+        let path = path.into();
+        for place in path.ancestors() {
+            let Some((parent, name)) = place.parent().zip(place.file_name()) else { break };
+            let parent = self.0.entry(parent.into()).or_insert(Node::Dir(BTreeSet::new()));
+            let is_new = matches!(parent, Node::Dir(names) if !names.contains(name));
+            match parent {
+                Node::Dir(names) if is_new => names.insert(name.into()),
+                _ => break,
+            };
+        }
+        if !matches!((self.0.get(&path), &node), (Some(Node::Dir(_)), Node::Dir(_))) {
+            self.0.insert(path, node);
+        }
+    }
+
+    pub fn read_link(&self, path: &Path) -> Option<PathBuf> {
+        match self.0.get(path)? {
+            Node::Link(target) => Some(target.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn list(&self, path: &Path) -> io::Result<Vec<OsString>> {
+        match self.0.get(path) {
+            Some(Node::Dir(names)) => Ok(names.iter().cloned().collect()),
+            _ => Err(io::Error::from_raw_os_error(libc::ENOENT)),
+        }
+    }
+
+    pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        Err(io::Error::from_raw_os_error(match self.0.get(path) {
+            Some(Node::File(bytes)) => return Ok(bytes.clone()),
+            Some(Node::Generated(generate)) => return Ok(generate().into_bytes()),
+            Some(Node::Dir(_)) => libc::EISDIR,
+            Some(Node::Link(_)) => libc::ELOOP,
+            None => libc::ENOENT,
+        }))
+    }
+}

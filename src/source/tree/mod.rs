@@ -1,0 +1,235 @@
+//! A file tree to read: the host's, a directory that stands in for it, or one held in memory.
+//!
+//! Files are read and the error handled; nothing is tested for first. Outside the host's own
+//! tree, links are followed here and not by the kernel, so that none leads out of the root.
+
+pub mod archive;
+pub mod kept;
+pub mod memory;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use self::memory::MemoryTree;
+use crate::decode::attribute;
+use crate::model::reading::Reading;
+use crate::model::text::printable;
+
+/// A sysfs attribute is at most a page.
+const ATTRIBUTE_BYTES: usize = 4096;
+/// As many as the kernel follows.
+const MAX_LINKS: u32 = 40;
+
+enum Tree {
+    Disk { base: PathBuf, confined: bool, is_sysfs: bool },
+    Memory(MemoryTree),
+}
+
+impl Tree {
+    fn read_link(&self, path: &Path) -> Option<PathBuf> {
+        match self {
+            Self::Disk { base, .. } => fs::read_link(base.join(path)).ok(),
+            Self::Memory(tree) => tree.read_link(path),
+        }
+    }
+
+    /// Follows `relative` from the link-free path `at`. `..` stops at the root, and an absolute
+    /// link starts there.
+    fn resolve(&self, mut at: PathBuf, relative: &Path, links: &mut u32) -> Option<PathBuf> {
+        for component in relative.components() {
+            match component {
+                Component::RootDir => at.clear(),
+                Component::ParentDir => drop(at.pop()),
+                Component::Normal(name) => {
+                    at.push(name);
+                    if let Some(target) = self.read_link(&at) {
+                        *links = links.checked_sub(1)?;
+                        at.pop();
+                        at = self.resolve(at, &target, links)?;
+                    }
+                }
+                Component::CurDir | Component::Prefix(_) => {}
+            }
+        }
+        Some(at)
+    }
+}
+
+pub enum Opened {
+    Disk(File),
+    Memory(Vec<u8>),
+}
+
+impl Opened {
+    /// One read, as sysfs expects: each read at offset 0 asks the driver again.
+    pub fn read_at(&self, offset: usize, length: usize) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Disk(file) => {
+                let mut bytes = vec![0; length];
+                let count = file.read_at(&mut bytes, offset as u64)?;
+                bytes.truncate(count);
+                Ok(bytes)
+            }
+            Self::Memory(bytes) => Ok(bytes.iter().skip(offset).take(length).copied().collect()),
+        }
+    }
+}
+
+/// A place in a tree, which need not exist.
+#[derive(Clone)]
+pub struct Dir {
+    tree: Arc<Tree>,
+    /// From the root. `None` if links loop.
+    path: Option<PathBuf>,
+}
+
+impl Dir {
+    pub fn host() -> Self {
+        Self::on_disk("/".into(), false)
+    }
+
+    pub fn confined(base: PathBuf) -> Self {
+        Self::on_disk(base, true)
+    }
+
+    fn on_disk(base: PathBuf, confined: bool) -> Self {
+        let kind = rustix::fs::statfs(base.join("sys")).map(|stats| stats.f_type);
+        let is_sysfs = kind == Ok(libc::SYSFS_MAGIC as _);
+        Self { tree: Arc::new(Tree::Disk { base, confined, is_sysfs }), path: Some(PathBuf::new()) }
+    }
+
+    pub fn in_memory(tree: MemoryTree) -> Self {
+        Self { tree: Arc::new(Tree::Memory(tree)), path: Some(PathBuf::new()) }
+    }
+
+    /// Whether a kernel is behind the files, so that reading one may cost a firmware command.
+    pub fn is_sysfs(&self) -> bool {
+        matches!(*self.tree, Tree::Disk { is_sysfs: true, .. })
+    }
+
+    fn is_confined(&self) -> bool {
+        !matches!(*self.tree, Tree::Disk { confined: false, .. })
+    }
+
+    pub fn root(&self) -> Self {
+        self.at(Some(PathBuf::new()))
+    }
+
+    fn at(&self, path: Option<PathBuf>) -> Self {
+        Self { tree: Arc::clone(&self.tree), path }
+    }
+
+    fn path(&self) -> io::Result<&Path> {
+        self.path.as_deref().ok_or(io::Error::from_raw_os_error(libc::ELOOP))
+    }
+
+    pub fn join(&self, relative: impl AsRef<Path>) -> Self {
+        self.at(self.path.clone().and_then(|path| match self.is_confined() {
+            true => self.tree.resolve(path, relative.as_ref(), &mut { MAX_LINKS }),
+            false => Some(path.join(relative)),
+        }))
+    }
+
+    /// The same place by a path without links.
+    pub fn real(&self) -> Self {
+        match &self.path {
+            Some(path) if !self.is_confined() => {
+                self.at(self.tree.resolve(PathBuf::new(), path, &mut { MAX_LINKS }))
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// This place and those above it, each with its name.
+    pub fn ancestors(&self) -> impl Iterator<Item = (&str, Self)> {
+        let paths = self.path.iter().flat_map(|path| path.ancestors());
+        paths.filter_map(|path| Some((path.file_name()?.to_str()?, self.at(Some(path.into())))))
+    }
+
+    pub fn location(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// Where it is on this machine, if it is an ordinary directory that can be watched.
+    pub fn watchable(&self) -> Option<PathBuf> {
+        match &*self.tree {
+            Tree::Disk { base, is_sysfs: false, .. } => Some(base.join(self.path.as_ref()?)),
+            _ => None,
+        }
+    }
+
+    /// What the link `name` in this directory holds.
+    pub fn link(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
+        self.tree.read_link(&self.path.as_ref()?.join(name))
+    }
+
+    pub fn link_name(&self, name: &str) -> Option<String> {
+        Some(printable(self.link(name)?.file_name()?.as_bytes()))
+    }
+
+    /// In natural order.
+    pub fn list(&self) -> Reading<Vec<Entry>> {
+        let names = match &*self.tree {
+            Tree::Disk { base, .. } => {
+                let entries = fs::read_dir(base.join(self.path()?))?;
+                entries.flatten().map(|entry| entry.file_name()).collect()
+            }
+            Tree::Memory(tree) => tree.list(self.path()?)?,
+        };
+        let named = |raw: OsString| Entry { name: printable(raw.as_bytes()), raw };
+        let mut entries: Vec<_> = names.into_iter().map(named).collect();
+        entries.sort_by(|a, b| natord::compare(&a.name, &b.name));
+        Ok(entries)
+    }
+
+    /// The entries whose names are numbers, in order.
+    pub fn numbered(&self) -> Reading<Vec<u32>> {
+        Ok(self.list()?.iter().filter_map(|entry| entry.name.parse().ok()).collect())
+    }
+
+    pub fn open(&self, relative: impl AsRef<Path>) -> io::Result<Opened> {
+        let relative = relative.as_ref();
+        let open = |path: &Path| match &*self.tree {
+            Tree::Disk { base, confined, .. } => {
+                // Without O_NONBLOCK, a FIFO in a copied tree would block for ever.
+                let flags = libc::O_NONBLOCK | if *confined { libc::O_NOFOLLOW } else { 0 };
+                File::options()
+                    .read(true)
+                    .custom_flags(flags)
+                    .open(base.join(path))
+                    .map(Opened::Disk)
+            }
+            Tree::Memory(tree) => tree.read(path).map(Opened::Memory),
+        };
+        let name = relative.file_name().ok_or(io::Error::from_raw_os_error(libc::EISDIR))?;
+        match open(&self.join(relative.parent().unwrap_or(Path::new(""))).path()?.join(name)) {
+            Err(error) if error.raw_os_error() == Some(libc::ELOOP) => {
+                open(self.join(relative).path()?)
+            }
+            opened => opened,
+        }
+    }
+
+    pub fn bytes(&self, relative: impl AsRef<Path>) -> Reading<Vec<u8>> {
+        Ok(self.open(relative)?.read_at(0, ATTRIBUTE_BYTES)?)
+    }
+
+    pub fn read<T>(&self, name: &str, parser: impl FnOnce(&str) -> Option<T>) -> Reading<T> {
+        attribute::parse(&self.bytes(name)?, parser)
+    }
+
+    pub fn text(&self, name: &str) -> Reading<String> {
+        self.read(name, attribute::text)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub name: String,
+    pub raw: OsString,
+}

@@ -1,0 +1,212 @@
+//! One adapter over time.
+
+use std::time::Duration;
+
+use super::event::Change;
+use super::port::Port;
+use crate::model::adapter::{Identity, Role, Sensor, Vpd};
+use crate::model::ids::{AdapterId, PciAddress, PortNumber};
+use crate::model::pci::{PciDetails, Route};
+use crate::model::reading::{Known, Missing, Reading};
+use crate::model::time::Moment;
+use crate::model::units::whole_age;
+use crate::model::update::AdapterNews;
+
+pub type Changes = Vec<(Option<PortNumber>, Change)>;
+
+#[derive(Clone)]
+pub struct Adapter {
+    pub id: AdapterId,
+    pub name: String,
+    pub identity: Identity,
+    pub ports: Vec<Port>,
+    pub pci: Option<PciDetails>,
+    pub sensors: Vec<Sensor>,
+    pub vpd: Reading<Vpd>,
+    /// Why it has no ports.
+    pub unreadable: Option<Missing>,
+    pub gone_since: Option<Moment>,
+    pub silent_since: Option<Moment>,
+    pub aer_rise: Option<AerRise>,
+    pub is_settled: bool,
+    /// It was not there at the start.
+    pub is_newcomer: bool,
+    pub heard: Moment,
+    is_announced: bool,
+}
+
+/// PCIe errors counted on the route to an adapter while it was watched.
+#[derive(Clone, Copy)]
+pub struct AerRise {
+    pub at: Moment,
+    pub address: PciAddress,
+    pub corrected: u64,
+    pub uncorrected: u64,
+}
+
+/// Why what is shown of a port is not current.
+#[derive(Clone, Copy)]
+pub enum Lapse {
+    Gone(Duration),
+    Silent(Duration),
+    Failing(Duration),
+}
+
+impl Lapse {
+    pub fn describe(self) -> String {
+        match self {
+            Self::Gone(lasted) => format!("Gone {}", whole_age(lasted)),
+            Self::Silent(lasted) => format!("No answer {}", whole_age(lasted)),
+            Self::Failing(lasted) if lasted.as_secs() == 0 => "Unreadable".to_owned(),
+            Self::Failing(lasted) => format!("Unreadable {}", whole_age(lasted)),
+        }
+    }
+}
+
+impl Adapter {
+    pub fn new(id: AdapterId, name: &str, at: Moment, is_newcomer: bool) -> Self {
+        Self {
+            id,
+            name: name.to_owned(),
+            identity: Identity::default(),
+            ports: Vec::new(),
+            pci: None,
+            sensors: Vec::new(),
+            vpd: Err(Missing::NoAnswer),
+            unreadable: None,
+            gone_since: None,
+            silent_since: None,
+            aer_rise: None,
+            is_settled: false,
+            is_newcomer,
+            heard: at,
+            is_announced: !is_newcomer,
+        }
+    }
+
+    pub fn apply(&mut self, at: Moment, news: AdapterNews, changes: &mut Changes) {
+        self.heard = self.heard.max(at);
+        match news {
+            AdapterNews::Found(name) => self.found(name, changes),
+            AdapterNews::Identity(identity) => {
+                // Not announced before: it might have turned out to be unselected.
+                if !std::mem::replace(&mut self.is_announced, true) {
+                    changes.push((None, Change::Added));
+                }
+                self.identified(*identity);
+            }
+            AdapterNews::Unreadable(why) => self.unreadable = self.ports.is_empty().then_some(why),
+            AdapterNews::Unselected { .. } => {}
+            AdapterNews::Port(number, news) => {
+                if let Some(port) = self.ports.iter_mut().find(|port| port.number() == number) {
+                    changes.extend(port.apply(at, news).into_iter().map(|c| (Some(number), c)));
+                }
+            }
+            AdapterNews::Pci(details) => {
+                self.note_aer(at, &details.route);
+                self.pci = Some(*details);
+            }
+            AdapterNews::Sensors(sensors) => self.sensors = sensors,
+            AdapterNews::Vpd(vpd) => self.vpd = vpd,
+            AdapterNews::Settled => self.is_settled = true,
+            AdapterNews::Silent(since) => {
+                if self.silent_since.replace(since).is_none() {
+                    changes.push((None, Change::Unresponsive(Missing::NoAnswer)));
+                }
+            }
+            AdapterNews::Answered => {
+                changes.extend(self.silent_since.take().map(|_| (None, Change::Responsive)));
+            }
+            AdapterNews::Gone => {
+                (self.gone_since, self.silent_since, self.is_settled) = (Some(at), None, true);
+                self.ports.iter_mut().for_each(Port::unplug);
+                changes.extend(self.is_announced.then_some((None, Change::Removed)));
+            }
+        }
+    }
+
+    fn found(&mut self, name: String, changes: &mut Changes) {
+        let former = std::mem::replace(&mut self.name, name);
+        if self.gone_since.take().is_some() {
+            (self.is_announced, self.is_newcomer) = (false, true);
+        } else if former != self.name && self.is_announced {
+            changes.push((None, Change::Renamed(former)));
+        }
+        self.is_settled = false;
+    }
+
+    fn identified(&mut self, identity: Identity) {
+        let mut former = std::mem::take(&mut self.ports);
+        for info in &identity.ports {
+            let kept = former.iter().position(|port| port.number() == info.number);
+            let mut port =
+                kept.map_or_else(|| Port::new(info.clone()), |index| former.remove(index));
+            port.info = info.clone();
+            port.counters.omni_path = identity.is_omni_path();
+            self.ports.push(port);
+        }
+        (self.identity, self.unreadable) = (identity, None);
+    }
+
+    fn note_aer(&mut self, at: Moment, route: &Route) {
+        let Some(before) = self.route() else { return };
+        let rise = before.nodes().zip(route.nodes()).filter_map(|(before, now)| {
+            let ((corrected, uncorrected), was) = now.aer.zip(before.aer)?;
+            let (corrected, uncorrected) =
+                (corrected.saturating_sub(was.0), uncorrected.saturating_sub(was.1));
+            (corrected > 0 || uncorrected > 0).then_some(AerRise {
+                at,
+                address: now.address,
+                corrected,
+                uncorrected,
+            })
+        });
+        self.aer_rise = rise.last().or(self.aer_rise);
+    }
+
+    pub fn route(&self) -> Option<&Route> {
+        self.pci.as_ref().map(|details| &details.route)
+    }
+
+    pub fn role(&self) -> Role {
+        match self.vpd.known() {
+            Some(vpd) if vpd.switch_management => Role::SwitchManagement,
+            _ => self.identity.role,
+        }
+    }
+
+    pub fn is_physical(&self) -> bool {
+        self.role() == Role::Physical
+    }
+
+    /// `mlx5_0:1`.
+    pub fn label(&self, port: &Port) -> String {
+        format!("{}:{}", self.name, port.number())
+    }
+
+    /// The best short name there is for the card.
+    pub fn model(&self) -> Option<String> {
+        let identity = &self.identity;
+        let product = || Some(identity.pci.as_ref()?.product.known()?.id.to_string());
+        identity.model.clone().or_else(product).or_else(|| identity.hca_type.known().cloned())
+    }
+
+    pub fn lapse(&self, port: &Port, now: Moment) -> Option<Lapse> {
+        let gone = self.gone_since.map(|since| Lapse::Gone(now.since(since)));
+        let silent = self.silent_since.map(|since| Lapse::Silent(now.since(since)));
+        let failing = port.failing.as_ref().map(|it| Lapse::Failing(now.since(it.since)));
+        gone.or(silent).or(failing)
+    }
+
+    /// Why the adapter as a whole cannot be read.
+    pub fn error(&self) -> Option<String> {
+        let failing = self.ports.iter().find_map(|port| Some(&port.failing.as_ref()?.why));
+        let silent = self.silent_since.map(|_| &Missing::NoAnswer);
+        silent.or(failing).or(self.unreadable.as_ref()).map(ToString::to_string)
+    }
+
+    /// The port's state, or why it is not known.
+    pub fn describe(&self, port: &Port, now: Moment) -> String {
+        self.lapse(port, now).map_or_else(|| port.link.describe(), Lapse::describe)
+    }
+}

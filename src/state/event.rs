@@ -1,0 +1,126 @@
+//! Changes worth telling.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use strum::IntoStaticStr;
+
+use crate::model::cable::Neighbor;
+use crate::model::ids::{AdapterId, Lid, PortNumber};
+use crate::model::link::{Coded, NetdevState};
+use crate::model::rate::Rate;
+use crate::model::reading::Missing;
+use crate::model::text::count;
+use crate::model::time::Moment;
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub at: Moment,
+    pub time: Timestamp,
+    pub adapter: AdapterId,
+    pub device: String,
+    pub port: Option<PortNumber>,
+    pub change: Change,
+}
+
+impl Event {
+    pub fn subject(&self) -> String {
+        self.port.map_or_else(|| self.device.clone(), |port| format!("{}:{port}", self.device))
+    }
+}
+
+/// The variants' names, in snake case, are the `event` field of `watch --json`.
+#[derive(Clone, Debug, PartialEq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Change {
+    State(Option<Coded>, Coded),
+    PhysState(Option<Coded>, Coded),
+    Rate(Option<Rate>, Option<Rate>),
+    Lid(Lid, Lid),
+    SmLid(Lid, Lid),
+    Carrier {
+        netdev: String,
+        state: NetdevState,
+    },
+    /// The link went down and came back this often between two looks.
+    Flap(u64),
+    Errors {
+        counter: String,
+        from: u64,
+        to: u64,
+    },
+    CounterReset,
+    Neighbor(Neighbor),
+    Added,
+    Removed,
+    /// Holds the former name.
+    Renamed(String),
+    Unresponsive(Missing),
+    Responsive,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trend {
+    Neutral,
+    Better,
+    Worse,
+}
+
+impl Change {
+    pub fn is_first_sight(&self) -> bool {
+        matches!(self, Self::State(None, _) | Self::PhysState(None, _))
+    }
+
+    pub fn trend(&self) -> Trend {
+        const ACTIVE: u8 = 4;
+        match self {
+            Self::State(Some(from), to) if to.code < from.code.min(ACTIVE) => Trend::Worse,
+            Self::State(_, to) if to.code == ACTIVE => Trend::Better,
+            Self::Rate(Some(from), Some(to)) if to.nominal < from.nominal => Trend::Worse,
+            Self::Carrier { state: NetdevState::Up, .. } | Self::Added | Self::Responsive => {
+                Trend::Better
+            }
+            Self::Carrier { .. }
+            | Self::Flap(_)
+            | Self::Errors { .. }
+            | Self::Removed
+            | Self::Unresponsive(_) => Trend::Worse,
+            _ => Trend::Neutral,
+        }
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let step = |from: &Option<Coded>, to: &Coded| match from {
+            Some(from) => format!("{} -> {}", from.name, to.name),
+            None => to.name.clone(),
+        };
+        match self {
+            Self::State(from, to) => write!(f, "state {}", step(from, to)),
+            Self::PhysState(from, to) => write!(f, "physical state {}", step(from, to)),
+            Self::Rate(Some(from), Some(to)) => write!(f, "rate {from} -> {to}"),
+            Self::Rate(None, Some(to)) => write!(f, "rate {to}"),
+            Self::Rate(Some(from), None) => write!(f, "rate {from} -> none"),
+            Self::Rate(None, None) => f.write_str("rate none"),
+            Self::Lid(from, to) => write!(f, "LID {from} -> {to}"),
+            Self::SmLid(from, to) => write!(f, "SM LID {from} -> {to}"),
+            Self::Carrier { netdev, state: NetdevState::Up } => write!(f, "carrier up on {netdev}"),
+            Self::Carrier { netdev, .. } => write!(f, "carrier lost on {netdev}"),
+            Self::Flap(flaps) => {
+                write!(f, "{} too short to see (link_downed +{flaps})", count(*flaps, "flap"))
+            }
+            Self::Errors { counter, from, to } => {
+                write!(f, "{counter} +{}", to.saturating_sub(*from))
+            }
+            Self::CounterReset => f.write_str("counters were reset"),
+            Self::Neighbor(neighbor) => write!(f, "far end is {neighbor}"),
+            Self::Added => f.write_str("added"),
+            Self::Removed => f.write_str("removed"),
+            Self::Renamed(former) => write!(f, "renamed from {former}"),
+            Self::Unresponsive(Missing::NoAnswer) => f.write_str("does not answer"),
+            Self::Unresponsive(why) => write!(f, "cannot be read: {why}"),
+            Self::Responsive => f.write_str("answers again"),
+        }
+    }
+}

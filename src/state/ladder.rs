@@ -1,0 +1,112 @@
+//! A port's climb towards Active, and how often it has fallen.
+
+use std::time::Duration;
+
+use crate::model::link::Step;
+use crate::model::time::Moment;
+
+/// A link that stays up this long has stopped flapping.
+pub const STABLE_AFTER: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Default)]
+pub struct Ladder {
+    pub current: Option<Stay>,
+    /// How long each lower step lasted in this climb. Steps too short to be seen are absent.
+    pub passed: Vec<(Step, Span)>,
+    /// Falls from Training back to Polling since the link was last up.
+    pub failed_trainings: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Stay {
+    pub step: Step,
+    pub since: Moment,
+    /// False for the step that the port was found in.
+    pub was_entered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span {
+    pub duration: Duration,
+    /// If not, it began before anyone looked and `duration` is a lower bound.
+    pub is_whole: bool,
+}
+
+impl Stay {
+    pub fn span(self, now: Moment) -> Span {
+        Span { duration: now.since(self.since), is_whole: self.was_entered }
+    }
+}
+
+impl Ladder {
+    pub fn reach(&mut self, at: Moment, step: Step) {
+        let former = self.current;
+        if former.is_some_and(|stay| stay.step == step) {
+            return;
+        }
+        self.current = Some(Stay { step, since: at, was_entered: former.is_some() });
+        let Some(former) = former else { return };
+        self.passed.push((former.step, former.span(at)));
+        self.passed.retain(|(passed, _)| *passed < step);
+        match (former.step, step) {
+            (Step::Training, Step::Polling) => self.failed_trainings += 1,
+            (_, Step::Training | Step::Polling) => {}
+            _ => self.failed_trainings = 0,
+        }
+    }
+
+    /// Whether the port was seen to reach its present step within `period`.
+    pub fn moved_within(&self, period: Duration, now: Moment) -> bool {
+        self.current.is_some_and(|stay| stay.was_entered && now.since(stay.since) < period)
+    }
+}
+
+/// A flap is a link that goes down and returns. Polling sees the long ones; `link_downed` counts
+/// them all, a little later.
+#[derive(Clone, Default)]
+pub struct Flaps {
+    count: u64,
+    latest: Moment,
+    down_since: Option<Moment>,
+    /// Falls that polling saw, and `link_downed` has yet to show.
+    uncounted: u64,
+}
+
+impl Flaps {
+    /// How many there were since the link was last stable, and the time of the latest.
+    pub fn recent(&self, now: Moment) -> Option<(u64, Moment)> {
+        (self.count > 0 && now.since(self.latest) < STABLE_AFTER)
+            .then_some((self.count, self.latest))
+    }
+
+    fn add(&mut self, at: Moment, flaps: u64) {
+        self.count = self.recent(at).map_or(0, |(count, _)| count).saturating_add(flaps);
+        self.latest = at;
+    }
+
+    pub fn went_down(&mut self, at: Moment) {
+        self.down_since = Some(at);
+        self.uncounted += 1;
+    }
+
+    pub fn came_up(&mut self, at: Moment) {
+        if self.down_since.take().is_some_and(|since| at.since(since) < STABLE_AFTER) {
+            self.add(at, 1);
+        }
+    }
+
+    /// `link_downed` was read, and rose by `downs`. Returns how many of those polling missed.
+    pub fn counted(&mut self, at: Moment, downs: u64, is_up: bool) -> u64 {
+        let unseen = downs.saturating_sub(self.uncounted);
+        // A link disabled by command is never counted; stop expecting that once it is back.
+        self.uncounted = if is_up { 0 } else { self.uncounted.saturating_sub(downs) };
+        if unseen > 0 {
+            self.add(at, unseen);
+        }
+        unseen
+    }
+
+    pub fn clear(&mut self) {
+        (self.count, self.down_since) = (0, None);
+    }
+}

@@ -1,0 +1,166 @@
+//! What is known about a node, built from updates alone: no clock and no I/O.
+
+pub mod adapter;
+pub mod counters;
+pub mod event;
+pub mod history;
+pub mod ladder;
+pub mod port;
+pub mod timeline;
+
+#[cfg(test)]
+pub mod tests;
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use self::adapter::Adapter;
+use self::event::{Change, Event};
+use self::port::Port;
+use self::timeline::Timeline;
+use crate::model::ids::AdapterId;
+use crate::model::time::Moment;
+use crate::model::update::{AdapterNews, News, Scan, Update};
+
+/// How long a removed adapter stays on screen.
+const GONE_SHOWN_FOR: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Clone, Default)]
+pub struct State {
+    pub host: String,
+    /// The time of the latest update.
+    pub now: Moment,
+    /// `None` until the node has been looked at.
+    pub scan: Option<Scan>,
+    pub timeline: Timeline,
+    /// Ports that exist and that no selector names.
+    pub unselected: BTreeMap<AdapterId, Vec<String>>,
+    /// Whether selectors or exclusions leave some of the node out.
+    pub is_partial: bool,
+    /// Since when errors are counted.
+    pub baseline: Moment,
+    adapters: HashMap<AdapterId, Adapter>,
+    /// By name, in natural order.
+    order: Vec<AdapterId>,
+    clock: (Moment, Timestamp),
+}
+
+impl State {
+    pub fn new(host: String) -> Self {
+        Self { host, ..Self::default() }
+    }
+
+    /// Returns what changed, including each port's first state.
+    pub fn apply(&mut self, Update { at, news }: Update) -> Vec<Event> {
+        self.now = self.now.max(at);
+        match news {
+            News::Clock(time) => {
+                self.clock = (at, time);
+                let is_old = |since| at.since(since) > GONE_SHOWN_FOR;
+                self.forget(|adapter| adapter.gone_since.is_some_and(is_old));
+            }
+            News::Scanned(scan) => self.scan = Some(scan),
+            News::Adapter(id, news) => return self.apply_to_adapter(id, at, news),
+        }
+        Vec::new()
+    }
+
+    fn apply_to_adapter(&mut self, id: AdapterId, at: Moment, news: AdapterNews) -> Vec<Event> {
+        let mut changes = Vec::new();
+        match &news {
+            AdapterNews::Found(name) => self.place(id, name, at),
+            AdapterNews::Unselected { ports, wholly } => {
+                self.unselected.insert(id, ports.clone());
+                self.forget(|adapter| *wholly && adapter.id == id);
+            }
+            _ => {}
+        }
+        let time = self.wall_time(at);
+        let Some(adapter) = self.adapters.get_mut(&id) else { return Vec::new() };
+        adapter.apply(at, news, &mut changes);
+        let event = |(port, change): (_, Change)| Event {
+            at,
+            time,
+            adapter: id,
+            device: adapter.name.clone(),
+            port,
+            change,
+        };
+        let events: Vec<_> = changes.into_iter().map(event).collect();
+        let is_news = |event: &&Event| adapter.is_newcomer || !event.change.is_first_sight();
+        events.iter().filter(is_news).for_each(|event| self.timeline.record(event));
+        events
+    }
+
+    /// Makes room for an adapter under this name.
+    fn place(&mut self, id: AdapterId, name: &str, at: Moment) {
+        let is_newcomer = self.scan.is_some();
+        self.order.retain(|&other| other != id);
+        let index = (self.order)
+            .partition_point(|other| natord::compare(&self.adapters[other].name, name).is_le());
+        self.order.insert(index, id);
+        self.adapters.entry(id).or_insert_with(|| Adapter::new(id, name, at, is_newcomer));
+    }
+
+    fn forget(&mut self, should: impl Fn(&Adapter) -> bool) {
+        let before = self.adapters.len();
+        self.adapters.retain(|_, adapter| !should(adapter));
+        if self.adapters.len() != before {
+            self.order.retain(|id| self.adapters.contains_key(id));
+        }
+    }
+
+    pub fn wall_time(&self, at: Moment) -> Timestamp {
+        let (then, time) = self.clock;
+        let later = time.checked_add(at.since(then)).unwrap_or(time);
+        later.checked_sub(then.since(at)).unwrap_or(time)
+    }
+
+    /// Every device, also those that have no port to show.
+    pub fn devices(&self) -> impl Iterator<Item = &Adapter> {
+        self.order.iter().map(|id| &self.adapters[id])
+    }
+
+    pub fn adapters(&self) -> impl Iterator<Item = &Adapter> {
+        self.devices().filter(|adapter| !adapter.ports.is_empty())
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = (&Adapter, &Port)> {
+        self.adapters().flat_map(|adapter| adapter.ports.iter().map(move |port| (adapter, port)))
+    }
+
+    /// Whether every device has been read once, or has been quiet for `patience` at `now`.
+    pub fn is_settled(&self, now: Moment, patience: Duration) -> bool {
+        let is_done =
+            |adapter: &Adapter| adapter.is_settled || now.since(adapter.heard) >= patience;
+        self.scan.is_some() && self.adapters.values().all(is_done)
+    }
+
+    /// Stops waiting: whatever has not been read by now has no answer.
+    pub fn give_up(&mut self, now: Moment) -> Vec<Event> {
+        let late = self.devices().filter(|adapter| !adapter.is_settled);
+        let late: Vec<_> = late.map(|adapter| (adapter.id, adapter.heard)).collect();
+        let silent =
+            |(id, since)| Update { at: now, news: News::Adapter(id, AdapterNews::Silent(since)) };
+        late.into_iter().flat_map(|late| self.apply(silent(late))).collect()
+    }
+
+    /// Counts errors from now on. The adapters' own counters are not touched.
+    pub fn zero_counters(&mut self) {
+        self.baseline = self.now;
+        self.ports_mut().for_each(|port| port.counters.zero());
+    }
+
+    /// Accepts the present as normal: forgets flaps, earlier bests and removed adapters.
+    pub fn acknowledge(&mut self) {
+        self.forget(|adapter| adapter.gone_since.is_some());
+        self.ports_mut().for_each(Port::acknowledge);
+        self.adapters.values_mut().for_each(|adapter| adapter.aer_rise = None);
+    }
+
+    fn ports_mut(&mut self) -> impl Iterator<Item = &mut Port> {
+        self.adapters.values_mut().flat_map(|adapter| &mut adapter.ports)
+    }
+}

@@ -1,0 +1,202 @@
+//! One port over time.
+
+use std::time::Duration;
+
+use super::counters::Counters;
+use super::event::Change;
+use super::ladder::{Flaps, Ladder};
+use crate::model::adapter::{PortIdentity, PortTables};
+use crate::model::cable::{Module, Neighbor};
+use crate::model::ids::PortNumber;
+use crate::model::link::{Link, NetdevState};
+use crate::model::rate::Rate;
+use crate::model::reading::{Known, Missing, Reading};
+use crate::model::time::Moment;
+use crate::model::update::PortNews;
+
+/// Reads fail for an instant while a device is removed or a file rewritten; that is no event.
+pub const FAILURE_GRACE: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Port {
+    pub info: PortIdentity,
+    /// The last that could be read: see `failing`.
+    pub link: Link,
+    pub failing: Option<Failure>,
+    pub counters: Counters,
+    pub tables: Option<PortTables>,
+    pub neighbor: Reading<Neighbor>,
+    pub module: Reading<Module>,
+    pub ladder: Ladder,
+    pub flaps: Flaps,
+    /// The fastest that it has run.
+    pub best: Option<Rate>,
+    pub was_up: bool,
+}
+
+#[derive(Clone)]
+pub struct Failure {
+    pub since: Moment,
+    pub why: Missing,
+    is_reported: bool,
+}
+
+impl Port {
+    pub fn new(info: PortIdentity) -> Self {
+        Self {
+            info,
+            link: Link::default(),
+            failing: None,
+            counters: Counters::default(),
+            tables: None,
+            neighbor: Err(Missing::NoAnswer),
+            module: Err(Missing::NoAnswer),
+            ladder: Ladder::default(),
+            flaps: Flaps::default(),
+            best: None,
+            was_up: false,
+        }
+    }
+
+    pub fn number(&self) -> PortNumber {
+        self.info.number
+    }
+
+    pub fn rate(&self) -> Reading<Rate> {
+        self.link.true_rate(self.info.is_ethernet())
+    }
+
+    /// "400 Gb/s (4X NDR)", "100 Gb/s (Ethernet)".
+    pub fn describe_rate(&self, rate: &Rate) -> String {
+        if self.info.is_ethernet() { format!("{rate} (Ethernet)") } else { rate.to_string() }
+    }
+
+    pub fn apply(&mut self, at: Moment, news: PortNews) -> Vec<Change> {
+        let mut changes = Vec::new();
+        match news {
+            PortNews::Link(link) => self.read_link(at, *link, &mut changes),
+            PortNews::Counters(samples) => {
+                if let Some(downs) = self.counters.apply(samples, &mut changes) {
+                    let unseen = self.flaps.counted(at, downs, self.link.is_up());
+                    changes.extend((unseen > 0).then_some(Change::Flap(unseen)));
+                }
+            }
+            PortNews::Tables(tables) => self.tables = Some(*tables),
+            PortNews::Neighbor(neighbor) => {
+                let is_new = |new: &&Neighbor| self.neighbor.known() != Some(new);
+                changes.extend(neighbor.known().filter(is_new).cloned().map(Change::Neighbor));
+                self.neighbor = neighbor;
+            }
+            PortNews::Module(module) => self.module = module,
+        }
+        changes
+    }
+
+    fn read_link(&mut self, at: Moment, mut link: Link, changes: &mut Vec<Change>) {
+        if let Err(why) = &link.state
+            && (self.link.state.is_ok() || link.failure().is_some())
+        {
+            let fresh = Failure { since: at, why: why.clone(), is_reported: false };
+            let failure = self.failing.get_or_insert(fresh);
+            if !failure.is_reported && at.since(failure.since) >= FAILURE_GRACE {
+                failure.is_reported = true;
+                changes.push(Change::Unresponsive(why.clone()));
+            }
+            // A counter may be reset meanwhile, and end up anywhere.
+            self.counters.interrupt();
+            if self.link.state.is_ok() {
+                return;
+            }
+        } else if self.failing.take().is_some_and(|failure| failure.is_reported) {
+            changes.push(Change::Responsive);
+        }
+        // A file that is being rewritten is blank for an instant.
+        keep_if_blank(&mut link.phys_state, &self.link.phys_state);
+        keep_if_blank(&mut link.lid, &self.link.lid);
+        keep_if_blank(&mut link.sm_lid, &self.link.sm_lid);
+        keep_if_blank(&mut link.netdev_state, &self.link.netdev_state);
+        keep_if_blank(&mut link.rate, &self.link.rate);
+
+        let rate_before = self.rate().ok();
+        let before = std::mem::replace(&mut self.link, link);
+        self.compare(&before, rate_before, changes);
+        if let Some(step) = self.link.step() {
+            self.ladder.reach(at, step);
+        }
+        match (before.is_up(), self.link.is_up()) {
+            (true, false) => self.flaps.went_down(at),
+            (false, true) => self.flaps.came_up(at),
+            _ => {}
+        }
+        if self.link.is_up() {
+            self.note_best();
+        } else if self.neighbor != Err(Missing::NoAnswer) {
+            self.neighbor = Err(Missing::LinkDown);
+        }
+    }
+
+    /// In the order that they happen: the physical layer first on the way up, last on the way down.
+    fn compare(&self, before: &Link, rate_before: Option<Rate>, changes: &mut Vec<Change>) {
+        let (now, is_first) = (&self.link, before.state.is_err());
+        let state = moved(&before.state, &now.state).map(|(from, to)| Change::State(from, to));
+        let phys = moved(&before.phys_state, &now.phys_state);
+        let phys = phys.map(|(from, to)| Change::PhysState(from, to));
+        let is_climbing = !is_first && now.step() > before.step();
+        changes
+            .extend(if is_climbing { [phys, state] } else { [state, phys] }.into_iter().flatten());
+        if is_first {
+            return;
+        }
+        let rate = self.rate().ok();
+        if rate != rate_before && (rate.is_some() || !now.is_up()) {
+            changes.push(Change::Rate(rate_before, rate));
+        }
+        if let Some((Some(from), to)) = moved(&before.lid, &now.lid) {
+            changes.push(Change::Lid(from, to));
+        }
+        if let Some((Some(from), to)) = moved(&before.sm_lid, &now.sm_lid) {
+            changes.push(Change::SmLid(from, to));
+        }
+        if let Some((Some(from), to)) = moved(&before.netdev_state, &now.netdev_state)
+            && [from, to].contains(&NetdevState::Up)
+        {
+            let netdev = self.info.netdev().unwrap_or_default().to_owned();
+            changes.push(Change::Carrier { netdev, state: to });
+        }
+    }
+
+    fn note_best(&mut self) {
+        self.was_up = true;
+        let rates = self.best.take().into_iter().chain(self.rate().ok());
+        self.best = rates.max_by_key(|rate| rate.nominal);
+    }
+
+    /// The adapter was removed. When it returns, its counters and its cable may be others.
+    pub fn unplug(&mut self) {
+        self.counters.forget_values();
+        let link = Link { rate: Err(Missing::LinkDown), ..Link::default() };
+        (self.link, self.failing, self.ladder) = (link, None, Ladder::default());
+        (self.neighbor, self.module) = (Err(Missing::NoAnswer), Err(Missing::NoAnswer));
+    }
+
+    pub fn acknowledge(&mut self) {
+        (self.best, self.was_up) = (None, false);
+        self.flaps.clear();
+        self.counters.acknowledge();
+        if self.link.is_up() {
+            self.note_best();
+        }
+    }
+}
+
+fn keep_if_blank<T: Clone>(new: &mut Reading<T>, old: &Reading<T>) {
+    if matches!(new, Err(Missing::Blank)) && old.is_ok() {
+        *new = old.clone();
+    }
+}
+
+/// The old value and the new, if the new one is known and differs.
+fn moved<T: Clone + PartialEq>(old: &Reading<T>, new: &Reading<T>) -> Option<(Option<T>, T)> {
+    let new = new.known().filter(|&new| old.known() != Some(new))?;
+    Some((old.known().cloned(), new.clone()))
+}

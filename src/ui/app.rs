@@ -1,0 +1,274 @@
+//! The monitor's state of mind: takes input, and says what must be read for the screen.
+
+use std::time::Duration;
+
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Position;
+use strum::VariantArray;
+
+use super::controls::{Controls, INTERVALS, Options, Overlay, Sort, Units, View, ZOOMS, cycle};
+use super::frame::{self, Layout, Scene, Target};
+use super::keymap::{self, Action};
+use super::rows::{self, RowKey};
+use crate::analysis::findings::{Criteria, Findings};
+use crate::model::demand::{Demand, Focus, Pace, Topics};
+use crate::model::time::Moment;
+use crate::state::State;
+
+const NOTICE_LASTS: Duration = Duration::from_secs(3);
+const MAX_FILTER_BYTES: usize = 200;
+
+/// What the app needs done to the terminal or the process.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    Quit,
+    Suspend,
+    Repaint,
+    CaptureMouse(bool),
+}
+
+pub struct App {
+    pub state: State,
+    pub criteria: Criteria,
+    /// Stays on screen until its cause is gone.
+    pub warning: Option<String>,
+    notice: Option<(Moment, String)>,
+    /// What is shown while the screen is frozen. Sampling goes on behind it.
+    frozen: Option<State>,
+    options: Options,
+    controls: Controls,
+    layout: Layout,
+}
+
+impl App {
+    pub fn new(options: Options, criteria: Criteria) -> Self {
+        let view = if criteria.plan.is_some() { View::BringUp } else { View::Ports };
+        let (state, warning, notice, frozen, layout) = Default::default();
+        let controls = Controls { view, ..Controls::default() };
+        Self { state, criteria, warning, notice, frozen, options, controls, layout }
+    }
+
+    pub fn interval(&self) -> Duration {
+        self.options.interval
+    }
+
+    pub fn announce(&mut self, notice: impl Into<String>) {
+        self.notice = Some((self.state.now + NOTICE_LASTS, notice.into()));
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer) {
+        let state = self.frozen.as_ref().unwrap_or(&self.state);
+        let findings = Findings::of(state, &self.criteria);
+        let rows = rows::rows(state, &findings, &self.controls);
+        let selected = rows::selected_index(&rows, self.controls.selected);
+        let notice = self.notice.as_ref().filter(|(until, _)| self.state.now < *until);
+        let scene = Scene {
+            state,
+            findings: &findings,
+            cabling: self.criteria.cabling(state),
+            rows: &rows,
+            selected,
+            controls: &self.controls,
+            options: &self.options,
+            is_frozen: self.frozen.is_some(),
+            notice: notice.map(|(_, text)| text.as_str()),
+            warning: self.warning.as_deref(),
+        };
+        frame::draw(&scene, &mut self.layout, buffer);
+        self.options.look.apply(buffer);
+    }
+
+    /// What the last frame showed.
+    pub fn demand(&self) -> Demand {
+        let Controls { view, overlay, .. } = self.controls;
+        let mut topics = Topics::HEALTH | Topics::TRAFFIC;
+        topics.set(Topics::NEIGHBOR, self.options.asks_neighbors);
+        topics.set(Topics::VPD, view == View::Adapters);
+        let focused = match (view, overlay) {
+            (View::Adapters, _) => Topics::VPD,
+            (_, Some(Overlay::Details)) => Topics::ALL_COUNTERS | Topics::TABLES | Topics::MODULE,
+            (View::BringUp, _) => Topics::MODULE,
+            _ => Topics::empty(),
+        };
+        let focus = match self.layout.selected {
+            Some(RowKey::Device(adapter, port)) => Some(Focus { adapter, port, topics: focused }),
+            _ => None,
+        };
+        let pace = if view == View::BringUp { Pace::cabling } else { Pace::monitoring };
+        let shown_functions = Some(self.layout.shown_functions.clone());
+        Demand { topics, pace: Some(pace(self.options.interval)), focus, shown_functions }
+    }
+
+    pub fn handle(&mut self, event: &Event) -> Option<Effect> {
+        match event {
+            Event::Key(key) if self.controls.is_typing && self.type_filter(key) => None,
+            Event::Key(key) => self.act(keymap::action(key)?),
+            Event::Mouse(mouse) => self.point(mouse),
+            _ => None,
+        }
+    }
+
+    /// Returns whether the key was used up.
+    fn type_filter(&mut self, key: &KeyEvent) -> bool {
+        let Controls { filter, is_typing, .. } = &mut self.controls;
+        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+            (KeyCode::Enter, _) => *is_typing = false,
+            (KeyCode::Esc, _) => (*filter, *is_typing) = (String::new(), false),
+            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(filter.pop()),
+            (KeyCode::Char('u'), true) => filter.clear(),
+            (KeyCode::Char(typed), false)
+                if typed.is_control() || filter.len() >= MAX_FILTER_BYTES => {}
+            (KeyCode::Char(typed), false) => filter.push(typed),
+            _ => return false,
+        }
+        true
+    }
+
+    fn point(&mut self, mouse: &MouseEvent) -> Option<Effect> {
+        let position = Position::new(mouse.column, mouse.row);
+        let target = self.layout.targets.iter().rfind(|(area, _)| area.contains(position));
+        match (mouse.kind, target.map(|(_, target)| *target)) {
+            (MouseEventKind::ScrollUp, _) => return self.act(Action::Up),
+            (MouseEventKind::ScrollDown, _) => return self.act(Action::Down),
+            (MouseEventKind::Down(MouseButton::Left), Some(target)) => match target {
+                Target::Action(action) => return self.act(action),
+                Target::Row(key) if self.layout.selected == Some(key) => {
+                    return self.act(Action::Open);
+                }
+                Target::Row(key) => self.controls.selected = Some(key),
+                Target::Sort(sort) if self.controls.sort == sort => {
+                    return self.act(Action::Reverse);
+                }
+                Target::Sort(sort) => {
+                    (self.controls.sort, self.controls.is_reversed) = (sort, false)
+                }
+            },
+            _ => {}
+        }
+        None
+    }
+
+    fn act(&mut self, action: Action) -> Option<Effect> {
+        self.notice = None;
+        let page = self.layout.page.max(1) as isize;
+        let (controls, options) = (&mut self.controls, &mut self.options);
+        let in_details = controls.overlay == Some(Overlay::Details);
+        match action {
+            Action::Up => self.go(-1),
+            Action::Down => self.go(1),
+            Action::PageUp => self.go(-page),
+            Action::PageDown => self.go(page),
+            Action::First => self.go(isize::MIN),
+            Action::Last => self.go(isize::MAX),
+            Action::Left if in_details => self.select(-1),
+            Action::Right if in_details => self.select(1),
+            Action::Left | Action::PreviousView => {
+                self.show(cycle(View::VARIANTS, self.controls.view, -1))
+            }
+            Action::Right | Action::NextView => {
+                self.show(cycle(View::VARIANTS, self.controls.view, 1))
+            }
+            Action::Show(view) => self.show(view),
+            Action::Open if controls.overlay.is_some() => self.cover(None),
+            Action::Open if controls.is_on_page() || self.layout.selected.is_none() => {}
+            Action::Open => {
+                // Pinned, or the details would follow whatever sorts first.
+                self.select(0);
+                self.cover(Some(Overlay::Details));
+            }
+            Action::Help if controls.overlay != Some(Overlay::Help) => {
+                self.cover(Some(Overlay::Help))
+            }
+            Action::Back if controls.overlay.is_none() => controls.filter.clear(),
+            Action::Help | Action::Back => self.cover(None),
+            Action::Filter => (controls.is_typing, controls.overlay) = (true, None),
+            Action::Sort => {
+                controls.sort = cycle(Sort::choices(controls.view), controls.sort, 1);
+                controls.is_reversed = false;
+            }
+            Action::Reverse => controls.is_reversed ^= true,
+            Action::Unfold => controls.is_unfolded ^= true,
+            Action::Zero => self.change_state(
+                State::zero_counters,
+                "Errors count from now; the adapters' own counters are untouched.",
+            ),
+            Action::Acknowledge => self.change_state(
+                State::acknowledge,
+                "Cleared flaps, earlier rates and removed adapters.",
+            ),
+            Action::Neighbors => {
+                options.asks_neighbors ^= true;
+                let notice = if options.asks_neighbors {
+                    "Asking each far end, once per link-up."
+                } else {
+                    "No longer asking far ends."
+                };
+                self.announce(notice);
+            }
+            Action::Freeze => self.frozen = self.frozen.is_none().then(|| self.state.clone()),
+            Action::Units => options.units = cycle(&[Units::Bits, Units::Bytes], options.units, 1),
+            Action::ZoomIn => controls.zoom = controls.zoom.saturating_sub(1),
+            Action::ZoomOut => controls.zoom = (controls.zoom + 1).min(ZOOMS.len() - 1),
+            Action::Faster | Action::Slower => {
+                let now = options.interval;
+                let (shorter, longer) = (
+                    INTERVALS.iter().rfind(|it| **it < now),
+                    INTERVALS.iter().find(|it| **it > now),
+                );
+                options.interval =
+                    *if action == Action::Faster { shorter } else { longer }.unwrap_or(&now);
+            }
+            Action::Mouse => {
+                controls.is_mouse_released ^= true;
+                let is_captured = !controls.is_mouse_released;
+                self.announce(if is_captured {
+                    "Mouse on."
+                } else {
+                    "Mouse off: text can be selected."
+                });
+                return Some(Effect::CaptureMouse(is_captured));
+            }
+            Action::Repaint => return Some(Effect::Repaint),
+            Action::Suspend => return Some(Effect::Suspend),
+            Action::Quit => return Some(Effect::Quit),
+        }
+        None
+    }
+
+    fn change_state(&mut self, change: fn(&mut State), notice: &str) {
+        self.frozen.iter_mut().chain([&mut self.state]).for_each(change);
+        self.announce(notice);
+    }
+
+    fn show(&mut self, view: View) {
+        if !Sort::choices(view).contains(&self.controls.sort) {
+            (self.controls.sort, self.controls.is_reversed) = (Sort::Name, false);
+        }
+        self.controls.view = view;
+        self.cover(None);
+    }
+
+    fn cover(&mut self, overlay: Option<Overlay>) {
+        (self.controls.overlay, self.layout.scroll) = (overlay, 0);
+    }
+
+    fn go(&mut self, steps: isize) {
+        if self.controls.is_on_page() {
+            // The next frame finds the end of the page.
+            self.layout.scroll = self.layout.scroll.saturating_add_signed(steps);
+        } else {
+            self.select(steps);
+        }
+    }
+
+    fn select(&mut self, steps: isize) {
+        let state = self.frozen.as_ref().unwrap_or(&self.state);
+        let rows = rows::rows(state, &Findings::of(state, &self.criteria), &self.controls);
+        let index =
+            rows::selected_index(&rows, self.controls.selected).saturating_add_signed(steps);
+        self.controls.selected = rows.get(index).or(rows.last()).map(|row| row.item.key());
+    }
+}

@@ -1,0 +1,121 @@
+//! What the user has chosen to see.
+
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use strum::{Display, VariantArray};
+
+use super::rows::RowKey;
+use super::theme::Look;
+use crate::model::units::short;
+
+pub const INTERVALS: [Duration; 8] = {
+    const fn ms(milliseconds: u64) -> Duration {
+        Duration::from_millis(milliseconds)
+    }
+    [ms(100), ms(250), ms(500), ms(1000), ms(2000), ms(5000), ms(10_000), ms(30_000)]
+};
+/// What a chart spans, in minutes.
+pub const ZOOMS: [u64; 5] = [1, 5, 15, 30, 60];
+
+pub struct Options {
+    pub interval: Duration,
+    pub units: Units,
+    pub asks_neighbors: bool,
+    pub look: Look,
+    /// Says that this is not a live node.
+    pub badge: Option<&'static str>,
+    pub zone: TimeZone,
+}
+
+#[derive(Clone, Copy, Debug, Default, Display, PartialEq, VariantArray)]
+pub enum View {
+    #[default]
+    Ports,
+    #[strum(to_string = "Bring-up")]
+    BringUp,
+    Adapters,
+    Findings,
+}
+
+/// What covers the view.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Overlay {
+    Details,
+    Help,
+}
+
+#[derive(Clone, Copy, Debug, Default, Display, PartialEq, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Sort {
+    #[default]
+    Name,
+    State,
+    Rate,
+    #[strum(to_string = "RX")]
+    Rx,
+    #[strum(to_string = "TX")]
+    Tx,
+    Errors,
+    Model,
+    Firmware,
+}
+
+impl Sort {
+    pub fn choices(view: View) -> &'static [Self] {
+        match view {
+            View::Adapters => &[Self::Name, Self::Model, Self::Firmware],
+            View::BringUp => &[Self::Name, Self::State, Self::Rate],
+            _ => &Self::VARIANTS[..6],
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Units {
+    Bits,
+    Bytes,
+}
+
+impl Units {
+    /// How many of these a byte is, and their symbol.
+    pub fn scale(self) -> (f64, &'static str) {
+        match self {
+            Self::Bits => (8.0, "b/s"),
+            Self::Bytes => (1.0, "B/s"),
+        }
+    }
+
+    /// In billions, for a column whose title has the unit.
+    pub fn giga(self, bytes_per_second: f64) -> String {
+        short(bytes_per_second * self.scale().0 / 1e9)
+    }
+}
+
+#[derive(Default)]
+pub struct Controls {
+    pub view: View,
+    pub overlay: Option<Overlay>,
+    pub selected: Option<RowKey>,
+    pub sort: Sort,
+    pub is_reversed: bool,
+    pub filter: String,
+    pub is_typing: bool,
+    pub is_unfolded: bool,
+    pub is_mouse_released: bool,
+    /// An index into [`ZOOMS`].
+    pub zoom: usize,
+}
+
+impl Controls {
+    /// Whether the arrows scroll a page, rather than move through rows.
+    pub fn is_on_page(&self) -> bool {
+        self.overlay.is_some() || self.view == View::Findings
+    }
+}
+
+/// The item `steps` away from `current`, wrapping around.
+pub fn cycle<T: Copy + PartialEq>(items: &[T], current: T, steps: isize) -> T {
+    let index = items.iter().position(|item| *item == current).unwrap_or(0);
+    items[(index as isize + steps).rem_euclid(items.len() as isize) as usize]
+}

@@ -1,0 +1,136 @@
+//! Keys and what they do. The help and the bottom bar are generated from this table.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use itertools::Itertools;
+
+use super::controls::View;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+    First,
+    Last,
+    Left,
+    Right,
+    Open,
+    Back,
+    Show(View),
+    NextView,
+    PreviousView,
+    Filter,
+    Sort,
+    Reverse,
+    Unfold,
+    Zero,
+    Acknowledge,
+    Neighbors,
+    Freeze,
+    Units,
+    ZoomIn,
+    ZoomOut,
+    Faster,
+    Slower,
+    Mouse,
+    Repaint,
+    Suspend,
+    Help,
+    Quit,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Key {
+    Plain(KeyCode),
+    Control(char),
+}
+
+impl Key {
+    pub fn label(self) -> String {
+        match self {
+            Self::Control(letter) => format!("Ctrl-{}", letter.to_ascii_uppercase()),
+            Self::Plain(KeyCode::Up) => "↑".to_owned(),
+            Self::Plain(KeyCode::Down) => "↓".to_owned(),
+            Self::Plain(KeyCode::Left) => "←".to_owned(),
+            Self::Plain(KeyCode::Right) => "→".to_owned(),
+            Self::Plain(KeyCode::PageUp) => "PgUp".to_owned(),
+            Self::Plain(KeyCode::PageDown) => "PgDn".to_owned(),
+            Self::Plain(KeyCode::BackTab) => "Shift-Tab".to_owned(),
+            Self::Plain(code) => code.to_string(),
+        }
+    }
+}
+
+pub struct Binding {
+    pub keys: &'static [Key],
+    pub action: Action,
+    pub help: &'static str,
+}
+
+impl Binding {
+    pub fn label(&self) -> String {
+        self.keys.iter().map(|key| key.label()).join(" ")
+    }
+}
+
+const fn bind(keys: &'static [Key], action: Action, help: &'static str) -> Binding {
+    Binding { keys, action, help }
+}
+
+const fn letter(letter: char) -> Key {
+    Key::Plain(KeyCode::Char(letter))
+}
+
+pub const BINDINGS: &[Binding] = &[
+    bind(&[letter('1')], Action::Show(View::Ports), "ports and their traffic"),
+    bind(&[letter('2')], Action::Show(View::BringUp), "links coming up"),
+    bind(&[letter('3')], Action::Show(View::Adapters), "models and firmware"),
+    bind(&[letter('4')], Action::Show(View::Findings), "findings and timeline"),
+    bind(&[Key::Plain(KeyCode::Tab)], Action::NextView, "next view"),
+    bind(&[Key::Plain(KeyCode::BackTab)], Action::PreviousView, "previous view"),
+    bind(&[Key::Plain(KeyCode::Up), letter('k')], Action::Up, "up"),
+    bind(&[Key::Plain(KeyCode::Down), letter('j')], Action::Down, "down"),
+    bind(&[Key::Plain(KeyCode::Left), letter('h')], Action::Left, "previous view or details"),
+    bind(&[Key::Plain(KeyCode::Right), letter('l')], Action::Right, "next view or details"),
+    bind(&[Key::Plain(KeyCode::PageUp)], Action::PageUp, "a page up"),
+    bind(&[Key::Plain(KeyCode::PageDown)], Action::PageDown, "a page down"),
+    bind(&[Key::Plain(KeyCode::Home), letter('g')], Action::First, "to the top"),
+    bind(&[Key::Plain(KeyCode::End), letter('G')], Action::Last, "to the bottom"),
+    bind(&[Key::Plain(KeyCode::Enter)], Action::Open, "details"),
+    bind(&[Key::Plain(KeyCode::Esc)], Action::Back, "back, or drop the filter"),
+    bind(&[letter('/')], Action::Filter, "filter"),
+    bind(&[letter('s')], Action::Sort, "sort by the next column"),
+    bind(&[letter('S')], Action::Reverse, "reverse the order"),
+    bind(&[letter('v'), letter(' ')], Action::Unfold, "fold virtual functions"),
+    bind(&[letter('z')], Action::Zero, "zero errors, on screen"),
+    bind(&[letter('c')], Action::Acknowledge, "clear flaps and the past"),
+    bind(&[letter('n')], Action::Neighbors, "ask for the far ends"),
+    bind(&[letter('f')], Action::Freeze, "freeze"),
+    bind(&[letter('b')], Action::Units, "bits or bytes"),
+    bind(&[letter('+'), letter('=')], Action::ZoomIn, "zoom charts in"),
+    bind(&[letter('-')], Action::ZoomOut, "zoom charts out"),
+    bind(&[letter('[')], Action::Faster, "sample more often"),
+    bind(&[letter(']')], Action::Slower, "sample less often"),
+    bind(&[letter('m')], Action::Mouse, "mouse off, to copy text"),
+    bind(&[Key::Control('l')], Action::Repaint, "repaint"),
+    bind(&[Key::Control('z')], Action::Suspend, "suspend"),
+    bind(&[letter('?'), Key::Plain(KeyCode::F(1))], Action::Help, "this help"),
+    bind(&[letter('q'), Key::Control('c')], Action::Quit, "quit"),
+];
+
+pub fn action(event: &KeyEvent) -> Option<Action> {
+    let key = match event.code {
+        KeyCode::Char(letter) if event.modifiers.contains(KeyModifiers::CONTROL) => {
+            Key::Control(letter)
+        }
+        code => Key::Plain(code),
+    };
+    BINDINGS.iter().find(|binding| binding.keys.contains(&key)).map(|binding| binding.action)
+}
+
+/// The first key of each action, side by side.
+pub fn label(actions: &[Action]) -> String {
+    let bound = actions.iter().filter_map(|action| BINDINGS.iter().find(|it| it.action == *action));
+    bound.map(|binding| binding.keys[0].label()).collect()
+}

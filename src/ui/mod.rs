@@ -1,0 +1,17 @@
+//! The monitor's screen. It draws the state and takes keys, and does no I/O.
+
+mod app;
+mod controls;
+mod frame;
+mod keymap;
+mod rows;
+mod theme;
+mod views;
+mod widgets;
+
+#[cfg(test)]
+mod tests;
+
+pub use self::app::{App, Effect};
+pub use self::controls::{Options, Units};
+pub use self::theme::Look;

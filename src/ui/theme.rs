@@ -1,0 +1,78 @@
+//! Styles by role. Only the terminal's own palette is used and its background is kept, so dark
+//! and light themes both work. Every colour comes with a word or a symbol.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Style};
+
+use crate::analysis::findings::Severity;
+use crate::state::event::Trend;
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dim();
+pub const ACCENT: Style = Style::new().fg(Color::Cyan).bold();
+pub const SELECTED: Style = Style::new().reversed().bold();
+pub const GOOD: Style = Style::new().fg(Color::Green);
+pub const WARNING: Style = Style::new().fg(Color::Yellow).bold();
+pub const BAD: Style = Style::new().fg(Color::Red).bold();
+/// Receive, then transmit.
+pub const FLOWS: [Style; 2] = [Style::new().fg(Color::Cyan), Style::new().fg(Color::Magenta)];
+
+pub fn of_severity(severity: Severity) -> (&'static str, Style) {
+    match severity {
+        Severity::Info => ("·", FAINT),
+        Severity::Warning => ("▲", WARNING),
+        Severity::Critical => ("✖", BAD),
+    }
+}
+
+pub fn of_trend(trend: Trend) -> Style {
+    match trend {
+        Trend::Neutral => PLAIN,
+        Trend::Better => GOOD,
+        Trend::Worse => BAD,
+    }
+}
+
+/// What the terminal can show. Views draw in full, and this takes away the rest.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub color: bool,
+    pub ascii: bool,
+}
+
+impl Look {
+    pub fn apply(self, buffer: &mut Buffer) {
+        for cell in &mut buffer.content {
+            if !self.color {
+                (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
+            }
+            if self.ascii && !cell.symbol().is_ascii() {
+                cell.set_char(to_ascii(cell.symbol()));
+            }
+        }
+    }
+}
+
+fn to_ascii(symbol: &str) -> char {
+    match symbol {
+        "●" => '*',
+        "○" => 'o',
+        "◐" => '~',
+        "▲" => '!',
+        "✖" => 'x',
+        "✔" | "╭" | "╮" | "╰" | "╯" | "├" | "┤" => '+',
+        "─" | "━" => '-',
+        "│" => '|',
+        "└" => '`',
+        "·" | "…" | "▂" | "▃" => '.',
+        "▁" => '_',
+        "▄" | "▅" => ':',
+        "▆" | "▇" | "█" => '#',
+        "›" | "→" | "▸" => '>',
+        "←" => '<',
+        "↑" => '^',
+        "↓" => 'v',
+        _ => '?',
+    }
+}

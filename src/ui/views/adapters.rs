@@ -1,0 +1,105 @@
+//! The Adapters view: which card is this, and whose firmware does it take?
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use crate::analysis::likeness::{minority, pcie_link};
+use crate::model::reading::Known;
+use crate::report::facts;
+use crate::state::adapter::Adapter;
+use crate::ui::controls::Sort;
+use crate::ui::frame::{Layout, Scene, take_top};
+use crate::ui::rows::{Item, Row};
+use crate::ui::theme::WARNING;
+use crate::ui::widgets::grid::{self, Column, or_faint_dash};
+use crate::ui::widgets::lines::{self, Lines, beside};
+use crate::ui::widgets::panel::{EDGES, boxed};
+
+const PANEL_HEIGHT: u16 = 11;
+const TWO_COLUMNS: u16 = 130;
+
+type Value = fn(&Adapter) -> Option<String>;
+
+pub fn draw<'a>(
+    scene: &'a Scene<'a>,
+    item: Item,
+    layout: &mut Layout,
+    mut area: Rect,
+    buffer: &mut Buffer,
+) {
+    let height = grid::height(scene, area, PANEL_HEIGHT.max(area.height / 3));
+    grid::draw(scene, columns(scene), layout, take_top(&mut area, height), buffer);
+    let width = area.width.saturating_sub(EDGES);
+    let lines =
+        [lines::findings_of(scene, item, true, width), description(item, width, true)].concat();
+    boxed(&[item.name()], lines, area, buffer);
+}
+
+/// With `is_beside_table`, the PCI facts come first: the table has the model and firmware.
+pub fn description(item: Item, width: u16, is_beside_table: bool) -> Lines {
+    let (mut card, pci) = match item {
+        Item::Device(adapter, _) if adapter.ports.is_empty() => return Vec::new(),
+        Item::Device(adapter, _) => (facts::card(adapter), facts::pci(adapter)),
+        Item::Idle(idle) => return lines::facts(facts::function(&idle.function), width),
+    };
+    match (width, is_beside_table) {
+        (TWO_COLUMNS.., _) => {
+            let half = (width / 2).min(80);
+            beside(lines::facts(card, half - 2), lines::facts(pci, width - half), half)
+        }
+        (_, true) => {
+            let mut label = card.split_off(2);
+            let rest = label
+                .split_off(label.iter().position(|(name, _)| *name == "Node GUID").unwrap_or(1));
+            lines::facts([label, pci, rest].concat(), width)
+        }
+        (_, false) => lines::facts([card, pci].concat(), width),
+    }
+}
+
+fn columns<'a>(scene: &'a Scene<'a>) -> Vec<Column<'a>> {
+    let plain = |title, rank, value: Value| {
+        Column::new(title, rank, move |row: &Row| or_faint_dash(row.item.adapter().and_then(value)))
+    };
+    // What differs from most like cards is marked.
+    let compared = |title, rank, value: Value| {
+        let odd = minority(scene.state, value);
+        Column::new(title, rank, move |row: &Row| {
+            let adapter = row.item.adapter();
+            match adapter.and_then(value) {
+                Some(text) if adapter.is_some_and(|it| odd.contains_key(&it.id)) => {
+                    Span::styled(text + " ▲", WARNING)
+                }
+                text => or_faint_dash(text),
+            }
+        })
+    };
+    let address = |row: &Row| {
+        or_faint_dash(
+            row.item.address().map(|it| it.to_string().trim_start_matches("0000:").to_owned()),
+        )
+    };
+    vec![
+        Column::names("ADAPTER", scene),
+        Column::new("MODEL", 1, |row| or_faint_dash(row.item.model())).sorted(Sort::Model),
+        compared("FIRMWARE", 0, |it| it.identity.fw_ver.known().cloned()).sorted(Sort::Firmware),
+        // hfi1 has a sentence here.
+        plain("PSID", 2, |it| {
+            it.identity.board_id.known().filter(|psid| psid.len() <= 20).cloned()
+        }),
+        Column::new("PCI", 3, address),
+        compared("PCIe", 4, |it| pcie_link(it).map(|link| link.to_string())),
+        plain("NUMA", 5, |it| it.route()?.numa_node.map(|node| node.to_string())).right(),
+        compared("REV", 6, |it| it.identity.hw_rev.known().cloned()),
+        plain("TEMP", 7, |it| Some(format!("{:.0} C", it.sensors.first()?.celsius.known()?)))
+            .right(),
+        plain("SLOT", 8, |it| it.pci.as_ref()?.slot.clone()),
+        compared("PART", 9, |it| it.vpd.known()?.part_number.clone()),
+        plain("SERIAL", 10, |it| it.vpd.known()?.serial_number.clone()),
+        plain("NODE GUID", 11, |it| it.identity.node_guid.known().map(ToString::to_string)),
+        plain("NETDEVS", 12, |it| {
+            it.identity.netdevs.iter().take(4).cloned().reduce(|a, b| format!("{a} {b}"))
+        }),
+    ]
+}

@@ -1,0 +1,268 @@
+//! The Bring-up view: each port's ladder, and what it is waiting for.
+//!
+//! ```text
+//!    PORT      Disabled Polling Training   Init   Armed  Active  Netdev  RATE
+//!  ◐ mlx5_2:1  ──────── ─ 4.0s ─ 1.5s ─ [ 2.0s ]    ·       ·       ·    400 4X NDR
+//!      Waiting for a subnet manager to assign a LID; the cable is fine.
+//! ```
+
+use std::time::Duration;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{List, ListItem, ListState, StatefulWidget};
+
+use crate::analysis::cabling::Verdict;
+use crate::analysis::findings::FindingId as Id;
+use crate::analysis::waiting::waiting_for;
+use crate::model::link::Step;
+use crate::model::reading::Missing;
+use crate::model::text::count;
+use crate::model::units::age;
+use crate::report::facts;
+use crate::state::ladder::Span as Lasted;
+use crate::state::port::Port;
+use crate::ui::frame::{Layout, Scene, take_left, take_top};
+use crate::ui::rows::{Health, Item, Row};
+use crate::ui::theme::{BAD, FAINT, GOOD, PLAIN, STRONG, WARNING};
+use crate::ui::widgets::grid;
+use crate::ui::widgets::lines::{self, Lines};
+use crate::ui::widgets::panel::{EDGES, boxed, corner_note, position};
+
+/// How long a change lights up its whole row.
+const FLASH: Duration = Duration::from_secs(4);
+const RATE_WIDTH: usize = 11;
+const NOTE_WIDTH: usize = 72;
+
+type Rungs = &'static [(Step, &'static str)];
+
+const INFINIBAND: Rungs = &[
+    (Step::Disabled, "Disabled"),
+    (Step::Polling, "Polling"),
+    (Step::Training, "Training"),
+    (Step::Init, "Init"),
+    (Step::Armed, "Armed"),
+    (Step::Active, "Active"),
+    (Step::NetdevUp, "Netdev"),
+];
+/// No subnet manager is involved, and the port is Active exactly when its netdev is up.
+const ETHERNET: Rungs =
+    &[(Step::Disabled, "Disabled"), (Step::Polling, "No link"), (Step::Active, "Active")];
+
+struct Widths {
+    name: usize,
+    rung: usize,
+    /// Whether a port's note fits after its ladder.
+    has_inline_notes: bool,
+    total: usize,
+}
+
+pub fn draw(scene: &Scene, item: Item, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
+    let total = usize::from(area.width);
+    let name = scene.rows.iter().map(|row| grid::name(scene, row).width()).max().unwrap_or(0) + 1;
+    let rung = (total.saturating_sub(name + RATE_WIDTH) / INFINIBAND.len()).min(10);
+    let has_inline_notes = total >= name + rung * INFINIBAND.len() + RATE_WIDTH + NOTE_WIDTH;
+    let widths = Widths { name, rung, has_inline_notes, total };
+
+    let mut heading = None;
+    let entries: Vec<Lines> = (scene.rows.iter())
+        .map(|row| {
+            let rungs = row.item.port().map(rungs_of).or(heading).unwrap_or(INFINIBAND);
+            let titles = (heading.replace(rungs) != Some(rungs)).then(|| titles(rungs, &widths));
+            titles.into_iter().chain(entry(scene, row, &widths)).collect()
+        })
+        .collect();
+    let heights: Vec<_> = entries.iter().map(|lines| lines.len() as u16).collect();
+    let wanted = heights.iter().fold(0, |sum: u16, height| sum.saturating_add(*height));
+    let room =
+        if area.height >= 16 { area.height - 4.max(area.height / 4 - 1) } else { area.height };
+    let mut list = take_top(&mut area, wanted.min(room));
+    if wanted > room && list.height > 4 {
+        list.height -= 1;
+    }
+    let mut cursor = ListState::default().with_offset(layout.first_row.min(scene.selected));
+    cursor.select(Some(scene.selected));
+    if wanted <= room {
+        *cursor.offset_mut() = 0;
+    }
+    List::new(entries.into_iter().map(ListItem::new)).render(list, buffer, &mut cursor);
+    let (mut rest, mut shown) = (list, 0);
+    for (row, &height) in scene.rows.iter().zip(&heights).skip(cursor.offset()) {
+        if height > rest.height {
+            break;
+        }
+        layout.place_row(row.item, take_top(&mut rest, height));
+        shown += 1;
+    }
+    (layout.first_row, layout.page) = (cursor.offset(), shown);
+    if wanted > room && list.height > 3 {
+        corner_note(
+            &position(cursor.offset(), shown, scene.rows.len()),
+            Rect { height: room, ..list },
+            buffer,
+        );
+    }
+    panels(scene, item, area, buffer);
+}
+
+fn panels(scene: &Scene, item: Item, mut area: Rect, buffer: &mut Buffer) {
+    let is_wide = area.width >= 140;
+    let width = if is_wide { area.width * 3 / 5 } else { area.width };
+    let inside = width.saturating_sub(EDGES);
+    let mut about = lines::findings_of(scene, item, true, inside);
+    about.extend(item.port().into_iter().flat_map(|port| lines::facts(facts::cable(port), inside)));
+    let place = match area.height {
+        _ if is_wide => take_left(&mut area, width),
+        height @ 7.. if !about.is_empty() => {
+            take_top(&mut area, (about.len() as u16 + 2).min(height - 4))
+        }
+        _ => Rect::ZERO,
+    };
+    boxed(&super::titles(item), about, place, buffer);
+    boxed(
+        &["Timeline".to_owned()],
+        lines::timeline(scene, area.height.saturating_sub(2).into()),
+        area,
+        buffer,
+    );
+}
+
+fn rungs_of(port: &Port) -> Rungs {
+    if port.info.is_ethernet() { ETHERNET } else { INFINIBAND }
+}
+
+fn titles(rungs: Rungs, widths: &Widths) -> Line<'static> {
+    let Widths { name, rung, .. } = *widths;
+    let steps = match rung {
+        ..6 => "STATE".to_owned(),
+        _ => {
+            let steps: String =
+                rungs.iter().map(|(_, title)| format!("{title:^rung$.rung$}")).collect();
+            format!("{steps:0$} RATE", rung * INFINIBAND.len())
+        }
+    };
+    Span::styled(
+        format!("{:name$}{steps}", if rungs == ETHERNET { "   ETHERNET" } else { "   PORT" }),
+        STRONG,
+    )
+    .into()
+}
+
+fn entry(scene: &Scene, row: &Row, widths: &Widths) -> Lines {
+    let (now, health) = (scene.state.now, Health::of(row.item, scene.state, scene.findings));
+    let style = health.symbol().1;
+    let mut line = grid::name(scene, row);
+    pad(&mut line, widths.name);
+    let port = row.item.port().filter(|_| health != Health::Lost && widths.rung >= 6);
+    match port.and_then(|port| Some((port, port.ladder.current?))) {
+        Some((port, stay)) => {
+            let rungs = rungs_of(port);
+            let rung_of = |step| rungs.iter().rposition(|(rung, _)| *rung <= step).unwrap_or(0);
+            line.extend((0..rungs.len()).map(|index| {
+                let (width, passed) = (
+                    widths.rung,
+                    port.ladder.passed.iter().find(|(step, _)| rung_of(*step) == index),
+                );
+                match index.cmp(&rung_of(stay.step)) {
+                    std::cmp::Ordering::Equal => Span::styled(
+                        format!("{:^width$}", lasted(stay.span(now), true)),
+                        style.reversed(),
+                    ),
+                    std::cmp::Ordering::Greater => Span::styled(format!("{:^width$}", "·"), FAINT),
+                    std::cmp::Ordering::Less => match passed {
+                        Some((_, span)) => {
+                            Span::raw(format!("{:─^width$}", format!(" {} ", lasted(*span, false))))
+                        }
+                        None => Span::styled("─".repeat(width), FAINT),
+                    },
+                }
+            }));
+            pad(&mut line, widths.name + widths.rung * INFINIBAND.len() + 1);
+            line.push_span(format!("{:RATE_WIDTH$}", super::ports::rate(port).unwrap_or_default()));
+        }
+        None => line.push_span(Span::styled(format!("{} ", row.item.status(scene.state)), style)),
+    }
+    let mut lines = vec![line];
+    match note(scene, row.item) {
+        note if note.is_empty() => {}
+        note if widths.has_inline_notes => {
+            lines[0].extend([Span::raw(" ")].into_iter().chain(note))
+        }
+        note => lines.push([Span::raw("     ")].into_iter().chain(note).collect()),
+    }
+    let has_flapped =
+        |port: &Port| port.flaps.recent(now).is_some_and(|(_, latest)| now.since(latest) < FLASH);
+    if row.item.port().is_some_and(|port| port.ladder.moved_within(FLASH, now) || has_flapped(port))
+    {
+        for line in &mut lines {
+            pad(line, widths.total);
+            // The present rung, reversed already, stands out as a gap in the bar.
+            let flash = |span: &Span| {
+                if span.style == style.reversed() {
+                    style.bold()
+                } else {
+                    style.not_dim().bold().reversed()
+                }
+            };
+            line.spans.iter_mut().for_each(|span| span.style = flash(span));
+        }
+    }
+    lines
+}
+
+fn pad(line: &mut Line, width: usize) {
+    line.push_span(" ".repeat(width.saturating_sub(line.width())));
+}
+
+/// "1.5s", or ">12s" if it began before anyone looked. A time that is still running has no tenths.
+fn lasted(Lasted { duration, is_whole }: Lasted, is_running: bool) -> String {
+    let duration = if is_running { Duration::from_secs(duration.as_secs()) } else { duration };
+    format!(
+        "{}{}",
+        if is_whole { "" } else { ">" },
+        age(duration).replace(' ', "").replace("min", "m")
+    )
+}
+
+/// The plan's verdict or the far end; then what the port waits for, or its worst fault.
+fn note(scene: &Scene, item: Item) -> Vec<Span<'static>> {
+    let mut parts: Vec<(String, Style)> = Vec::new();
+    if let Item::Device(adapter, Some(port)) = item
+        && adapter.lapse(port, scene.state.now).is_none()
+    {
+        parts.extend(match (scene.cabling.verdict(adapter, port), &port.neighbor) {
+            (Some(Verdict::Right(planned)), _) => Some((format!("✔ right: {planned}"), GOOD)),
+            (Some(verdict @ Verdict::Wrong(..)), _) => Some((format!("✖ wrong: {verdict}"), BAD)),
+            (Some(Verdict::Missing(planned)), _) => {
+                Some((format!("✖ missing: belongs on {planned}"), BAD))
+            }
+            (Some(verdict @ Verdict::Unverified(..)), _) => Some((format!("? {verdict}"), WARNING)),
+            (None, Ok(neighbor)) => Some((format!("→ {neighbor}"), PLAIN)),
+            (None, Err(Missing::NoAnswer | Missing::LinkDown)) => None,
+            (None, Err(why)) => {
+                scene.options.asks_neighbors.then(|| (format!("Far end unknown: {why}"), FAINT))
+            }
+        });
+        parts.extend(
+            port.flaps.recent(scene.state.now).map(|(flaps, _)| (count(flaps, "flap"), WARNING)),
+        );
+        parts.extend(waiting_for(adapter, port).map(|wait| (wait.reason, PLAIN)));
+    }
+    let is_told = |id| matches!(id, Id::CableWrong | Id::CableMissing | Id::LinkFlapping);
+    let is_waiting = item
+        .adapter()
+        .zip(item.port())
+        .is_some_and(|(adapter, port)| waiting_for(adapter, port).is_some());
+    let fault = item
+        .findings(scene.findings)
+        .into_iter()
+        .find(|it| it.severity.is_fault() && !is_told(it.id));
+    parts.extend(
+        fault
+            .filter(|_| !is_waiting || parts.is_empty())
+            .map(|it| (it.message.clone(), WARNING.not_bold())),
+    );
+    parts.into_iter().map(|(text, style)| Span::styled(text + "  ", style)).collect()
+}

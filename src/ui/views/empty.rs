@@ -1,0 +1,31 @@
+//! What stands in for a list with no rows.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::text::Span;
+
+use crate::ui::frame::Scene;
+use crate::ui::theme::PLAIN;
+use crate::ui::widgets::lines::{remark, sections, wrap};
+use crate::ui::widgets::panel::stack;
+
+pub fn draw(scene: &Scene, area: Rect, buffer: &mut Buffer) {
+    let (text, next) = match scene.state.scan.as_ref().and_then(|scan| scan.absence.as_ref()) {
+        Some(absence) => (
+            format!("No RDMA devices: {}.", absence.explain()),
+            "Still watching: an adapter shows here as soon as it appears. To see hcatop at work \
+             without one, run hcatop --demo.",
+        ),
+        None if scene.controls.filter.is_empty() => ("Reading…".to_owned(), ""),
+        None => {
+            (format!("Nothing matches \"{}\".", scene.controls.filter), "Esc drops the filter.")
+        }
+    };
+    let area = area.inner(Margin::new(2, u16::from(area.height > 6)));
+    let width = area.width.min(76);
+    stack(
+        sections([wrap(Span::raw(""), [(&*text, PLAIN)], width), remark(next, width)]),
+        area,
+        buffer,
+    );
+}

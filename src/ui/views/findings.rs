@@ -1,0 +1,30 @@
+//! The Findings view: everything that is wrong, then everything that happened.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use crate::report::findings::tally;
+use crate::ui::frame::{Layout, Scene};
+use crate::ui::theme::GOOD;
+use crate::ui::widgets::lines::{self, Lines, heading, sections};
+use crate::ui::widgets::panel::{EDGES, page};
+
+pub fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
+    let filter = scene.controls.filter.to_lowercase();
+    let is_wanted =
+        |text: String| filter.split_whitespace().all(|word| text.to_lowercase().contains(word));
+    let width = area.width.saturating_sub(EDGES);
+    let findings = scene.findings.all.iter();
+    let findings =
+        findings.filter(|it| is_wanted(format!("{} {} {}", it.subject.label(), it.id, it.message)));
+    let mut found: Lines = findings.flat_map(|it| lines::finding(it, true, width)).collect();
+    if scene.findings.all.is_empty() {
+        found.push(Span::styled("● Nothing is wrong.", GOOD).into());
+    }
+    let mut happened = lines::timeline(scene, usize::MAX);
+    happened.retain(|line| is_wanted(line.to_string()));
+    happened.insert(0, heading("Timeline, newest first"));
+    let titles = ["Findings".to_owned(), tally(scene.state, scene.findings)];
+    page(&titles, sections([found, happened]), layout, area, buffer);
+}

@@ -1,0 +1,37 @@
+//! The keys, from the key map, and the symbols.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use crate::ui::frame::Layout;
+use crate::ui::keymap::BINDINGS;
+use crate::ui::rows::Health;
+use crate::ui::theme::ACCENT;
+use crate::ui::widgets::lines::{Lines, beside, sections};
+use crate::ui::widgets::panel::{EDGES, page};
+
+const COLUMN: u16 = 38;
+
+pub fn draw(layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
+    let mut keys: Lines = (BINDINGS.iter())
+        .map(|it| {
+            Line::from_iter([
+                Span::styled(format!("{:11}", it.label()), ACCENT),
+                Span::raw(it.help),
+            ])
+        })
+        .collect();
+    if area.width >= 2 * COLUMN + EDGES {
+        let second = keys.split_off(keys.len().div_ceil(2));
+        keys = beside(keys, second, COLUMN);
+    }
+    let healths = [Health::Up, Health::Degraded, Health::Climbing, Health::Down, Health::Unused];
+    let legend = healths.into_iter().flat_map(|health| {
+        let (symbol, style) = health.symbol();
+        [Span::styled(symbol, style), Span::raw(format!(" {}  ", health.word()))]
+    });
+    let legend = legend.chain([Span::raw("+8 folded VFs")]).collect();
+    let titles = ["Keys".to_owned(), format!("hcatop {}", env!("CARGO_PKG_VERSION"))];
+    page(&titles, sections([keys, vec![legend]]), layout, area, buffer);
+}

@@ -1,0 +1,23 @@
+//! What fills the screen between the bars.
+
+pub mod adapters;
+pub mod bring_up;
+pub mod details;
+pub mod empty;
+pub mod findings;
+pub mod help;
+pub mod ports;
+
+use super::rows::Item;
+use crate::analysis::likeness::pcie_link;
+use crate::model::reading::Known;
+
+/// A row's name, then what card it is on, most telling first.
+fn titles(item: Item) -> Vec<String> {
+    let adapter = item.adapter();
+    let firmware = adapter.and_then(|it| it.identity.fw_ver.known()).map(|it| format!("fw {it}"));
+    let pcie = adapter.and_then(pcie_link).map(|link| format!("PCIe {link}"));
+    let numa = adapter.and_then(|it| it.route()?.numa_node).map(|node| format!("NUMA {node}"));
+    let address = adapter.and(item.address()).map(|address| address.to_string());
+    [Some(item.name()), item.model(), firmware, pcie, numa, address].into_iter().flatten().collect()
+}

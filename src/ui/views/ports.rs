@@ -1,0 +1,233 @@
+//! The Ports view: is everything up, at full speed, and clean?
+//!
+//! ```text
+//!    PORT      NETDEV STATE         RATE        RX Gb/s      TX Gb/s   ERRORS
+//!  ● mlx5_0:1  ib0    Active        400 4X NDR  ▃▆▇ 371 93%  ▃▆▇ 368 92%    0
+//! ╭ the selected port: findings, facts, charts ─────────────────────────────╮
+//! ╭ findings, if there is room ────────╮╭ timeline, likewise ───────────────╮
+//! ```
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use crate::model::counter::Kind;
+use crate::model::reading::Known;
+use crate::model::traffic::Measure;
+use crate::model::units::{compact, quantity};
+use crate::report::facts;
+use crate::state::port::Port;
+use crate::ui::controls::Sort;
+use crate::ui::frame::{Layout, Scene, take_bottom, take_left, take_top};
+use crate::ui::rows::{Health, Item, Row};
+use crate::ui::theme::{FAINT, GOOD, PLAIN, WARNING};
+use crate::ui::widgets::chart::{self, Flow, LEAST_HEIGHT};
+use crate::ui::widgets::grid::{self, Column, or_faint_dash};
+use crate::ui::widgets::lines::{self, Lines, wrap};
+use crate::ui::widgets::panel::{EDGES, boxed, panel, stack};
+
+const PANEL_HEIGHT: u16 = 8;
+const FACTS_WIDTH: u16 = 46;
+const WIDE: u16 = 140;
+
+pub fn draw<'a>(
+    scene: &'a Scene<'a>,
+    item: Item,
+    layout: &mut Layout,
+    mut area: Rect,
+    buffer: &mut Buffer,
+) {
+    let height = grid::height(scene, area, PANEL_HEIGHT.max(area.height / 3));
+    grid::draw(scene, columns(scene, area.width), layout, take_top(&mut area, height), buffer);
+    if area.height >= 24 {
+        let height = area.height * 2 / 5;
+        overview(scene, take_bottom(&mut area, height), buffer);
+    }
+    let mut inside = panel(&super::titles(item), area, buffer);
+    let findings = lines::findings_of(scene, item, true, inside.width);
+    let height = findings.len() as u16;
+    stack(findings, take_top(&mut inside, height), buffer);
+    let Some(port) = item.port() else { return };
+    let has_facts = area.width >= WIDE && inside.height >= 9;
+    if has_facts {
+        stack(
+            lines::facts(facts::link(port), FACTS_WIDTH - 2),
+            take_left(&mut inside, FACTS_WIDTH),
+            buffer,
+        );
+    } else {
+        let summary = summary(port, inside.width);
+        let height = summary.len() as u16;
+        stack(summary, take_top(&mut inside, height), buffer);
+    }
+    let flows: Vec<_> =
+        [Flow::Bytes, Flow::Packets].into_iter().filter(|it| it.is_counted(port)).collect();
+    let charts = flows.len().min(usize::from(inside.height / (LEAST_HEIGHT + 3)).max(1));
+    let height = inside.height / charts.max(1) as u16;
+    stack(
+        flows[..charts].iter().flat_map(|&it| chart::pair(scene, port, it, inside.width, height)),
+        inside,
+        buffer,
+    );
+    if flows.is_empty() && port.counters.were_read {
+        let hint = "No traffic counters. In a container, mount the host's /sys and pass --root.";
+        stack(lines::remark(hint, inside.width), inside, buffer);
+    }
+}
+
+fn overview(scene: &Scene, mut area: Rect, buffer: &mut Buffer) {
+    let place = match area {
+        Rect { width: width @ 110.., .. } => take_left(&mut area, width * 3 / 5),
+        Rect { height, .. } => take_top(&mut area, height / 2),
+    };
+    let width = place.width.saturating_sub(EDGES);
+    let shown = scene.findings.all.iter().take(place.height.into());
+    let mut found: Lines = shown.flat_map(|it| lines::finding(it, true, width)).collect();
+    if found.is_empty() {
+        found.push(Span::styled("● Nothing is wrong.", GOOD).into());
+    }
+    boxed(&["Findings".to_owned()], found, place, buffer);
+    boxed(
+        &["Timeline".to_owned()],
+        lines::timeline(scene, area.height.saturating_sub(2).into()),
+        area,
+        buffer,
+    );
+}
+
+fn summary(port: &Port, width: u16) -> Lines {
+    let lid = |name, lid: &crate::model::reading::Reading<_>| {
+        lid.known()
+            .filter(|_| port.link.is_up() && !port.info.is_ethernet())
+            .map(|lid| format!("{name} {lid}"))
+    };
+    let [rx, tx] = [Measure::RxPackets, Measure::TxPackets].map(|it| port.counters.rate(it));
+    let parts = [
+        lid("LID", &port.link.lid),
+        lid("SM LID", &port.link.sm_lid),
+        port.info.is_ethernet().then(|| "Ethernet".to_owned()),
+        port.neighbor.known().map(|neighbor| format!("far end {neighbor}")),
+        rx.zip(tx)
+            .map(|(rx, tx)| format!("RX {}, TX {}", quantity(rx, "pkt/s"), quantity(tx, "pkt/s"))),
+    ];
+    let text = parts.into_iter().flatten().collect::<Vec<_>>().join("   ");
+    if text.is_empty() { Vec::new() } else { wrap(Span::raw(""), [(&*text, PLAIN)], width) }
+}
+
+fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
+    let of_port = |cell: fn(&Port) -> Option<String>| {
+        move |row: &Row| or_faint_dash(row.item.port().and_then(cell))
+    };
+    let mut columns = vec![
+        Column::names("PORT", scene),
+        Column::new("NETDEV", 3, of_port(|port| port.info.netdev().map(str::to_owned))),
+        Column::new("STATE", 0, |row| status(scene, row)).at_least(13).sorted(Sort::State),
+        Column::new("RATE", 1, of_port(rate)).sorted(Sort::Rate),
+    ];
+    for (direction, (name, sort)) in [("RX", Sort::Rx), ("TX", Sort::Tx)].into_iter().enumerate() {
+        let title = format!("{name} G{}", scene.options.units.scale().1);
+        let history = move |row: &Row, width| {
+            row.item
+                .port()
+                .map(|port| chart::sparkline(scene, port, direction, width))
+                .unwrap_or_default()
+        };
+        columns.extend([
+            Column::chart(5, 3, 60, history),
+            Column::new(title, 2, move |row| throughput(scene, row, direction, width >= 76))
+                .right()
+                .sorted(sort),
+        ]);
+    }
+    columns.push(Column::new("ERRORS", 1, errors).right().sorted(Sort::Errors));
+    if width >= 110 {
+        let lid = |port: &Port| {
+            port.link
+                .lid
+                .known()
+                .filter(|it| port.link.is_up() && it.is_assigned())
+                .map(ToString::to_string)
+        };
+        columns.push(Column::new("LID", 6, of_port(lid)).right());
+    }
+    if width >= 110 && scene.options.asks_neighbors {
+        columns.push(Column::new(
+            "FAR END",
+            7,
+            of_port(|port| port.neighbor.known().map(ToString::to_string)),
+        ));
+    }
+    if width >= WIDE {
+        let firmware = |row: &Row<'a>| {
+            or_faint_dash(row.item.adapter().and_then(|it| it.identity.fw_ver.known()))
+        };
+        columns.extend([
+            Column::new("MODEL", 8, |row| or_faint_dash(row.item.model())),
+            Column::new("FIRMWARE", 9, firmware),
+        ]);
+    }
+    columns
+}
+
+fn status(scene: &Scene, row: &Row) -> Span<'static> {
+    let style = match Health::of(row.item, scene.state, scene.findings) {
+        Health::Up | Health::Degraded => GOOD,
+        health => health.symbol().1,
+    };
+    Span::styled(row.item.status(scene.state), style)
+}
+
+/// "400 4X NDR", "100 GbE".
+pub fn rate(port: &Port) -> Option<String> {
+    let rate = port.rate().ok()?;
+    let lanes = if port.info.is_ethernet() { "GbE".to_owned() } else { rate.lanes() };
+    Some(format!("{:>3} {lanes}", rate.nominal.gbps()))
+}
+
+fn throughput(scene: &Scene, row: &Row, direction: usize, has_share: bool) -> Line<'static> {
+    let Item::Device(adapter, Some(port)) = row.item else {
+        return or_faint_dash(None::<&str>).into();
+    };
+    let flow = Flow::best_of(port).unwrap_or(Flow::Bytes);
+    let measure = flow.measures()[direction];
+    let style = if adapter.lapse(port, scene.state.now).is_some() { FAINT } else { PLAIN };
+    let (figure, share) = match (port.counters.rate(measure).filter(|_| port.link.is_up()), flow) {
+        (None, _) if port.counters.is_saturated(measure) => (Span::styled("full", WARNING), None),
+        (None, _) => (Span::styled("-", FAINT), None),
+        (Some(rate), Flow::Packets) => {
+            return Line::from_iter([
+                Span::styled(compact(rate.round()), style),
+                Span::styled(" pkt/s", FAINT),
+            ]);
+        }
+        (Some(rate), Flow::Bytes) => {
+            let share = port
+                .rate()
+                .ok()
+                .map(|link| format!("{:.0}%", 100.0 * rate / link.usable().bytes_per_second()));
+            (Span::styled(format!("{:>4}", scene.options.units.giga(rate)), style), share)
+        }
+    };
+    let share =
+        has_share.then(|| Span::styled(format!(" {:>3}", share.unwrap_or_default()), FAINT));
+    [figure].into_iter().chain(share).collect()
+}
+
+fn errors(row: &Row) -> Span<'static> {
+    let Some(counters) = row.item.port().map(|port| &port.counters) else {
+        return or_faint_dash(None::<&str>);
+    };
+    let is_serious =
+        counters.errors().any(|(_, track)| track.gained > 0 && track.spec.kind != Kind::Retry);
+    match counters.new_errors() {
+        // A full counter cannot rise, so "none new" would be a guess.
+        Some(0) if counters.errors().any(|(_, track)| track.is_saturated()) => {
+            Span::styled("full", WARNING)
+        }
+        Some(errors @ 1..) => Span::styled(
+            format!("+{}", compact(errors as f64)),
+            if is_serious { WARNING } else { PLAIN },
+        ),
+        errors => or_faint_dash(errors),
+    }
+}

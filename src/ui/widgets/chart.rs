@@ -1,0 +1,145 @@
+//! Traffic over time, in block characters, which every console has. A gap is "unknown"; zero is
+//! the lowest block.
+
+use std::time::Duration;
+
+use ratatui::text::{Line, Span};
+
+use super::lines::{Lines, beside, remark};
+use crate::model::time::Moment;
+use crate::model::traffic::Measure;
+use crate::model::units::{age, compact, quantity};
+use crate::state::history::History;
+use crate::state::port::Port;
+use crate::ui::controls::ZOOMS;
+use crate::ui::frame::Scene;
+use crate::ui::theme::{FAINT, FLOWS, STRONG};
+
+const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+/// Five characters of label, and the axis.
+const MARGIN: u16 = 6;
+/// A title, two rows and the time axis.
+pub const LEAST_HEIGHT: u16 = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flow {
+    Bytes,
+    Packets,
+}
+
+impl Flow {
+    /// Soft RoCE counts no bytes.
+    pub fn best_of(port: &Port) -> Option<Self> {
+        [Self::Bytes, Self::Packets].into_iter().find(|flow| flow.is_counted(port))
+    }
+
+    pub fn is_counted(self, port: &Port) -> bool {
+        self.measures().into_iter().any(|measure| port.counters.measures(measure))
+    }
+
+    /// Receive, then transmit.
+    pub fn measures(self) -> [Measure; 2] {
+        match self {
+            Self::Bytes => [Measure::RxBytes, Measure::TxBytes],
+            Self::Packets => [Measure::RxPackets, Measure::TxPackets],
+        }
+    }
+
+    fn history(self, port: &Port) -> &History {
+        if self == Self::Bytes { &port.counters.bytes } else { &port.counters.packets }
+    }
+}
+
+/// The latest sample, unless samples have stopped: the newest slice is then always a whole one.
+fn end_of(scene: &Scene, history: &History) -> Moment {
+    let is_fresh = |latest: &Moment| scene.state.now.since(*latest) < 2 * scene.options.interval;
+    history.latest().filter(is_fresh).unwrap_or(scene.state.now)
+}
+
+/// The block that `value` shows in the row that starts `below` eighths up.
+fn block(value: Option<f64>, top: f64, rows: u16, below: usize) -> char {
+    let eighths =
+        value.map_or(0, |value| ((value / top * f64::from(rows) * 8.0).round() as usize).max(1));
+    BLOCKS[eighths.saturating_sub(below).min(8)]
+}
+
+/// Bytes are drawn against the link's capacity, so that ports can be compared at a glance.
+pub fn sparkline(scene: &Scene, port: &Port, direction: usize, width: u16) -> Line<'static> {
+    let Some(flow) = Flow::best_of(port) else { return Line::default() };
+    let history = flow.history(port);
+    let slices = history.slices(end_of(scene, history), scene.options.interval, width.into());
+    let values = || slices.iter().map(|rates| rates[direction]);
+    let capacity = port
+        .rate()
+        .ok()
+        .filter(|_| flow == Flow::Bytes)
+        .map(|rate| rate.usable().bytes_per_second());
+    let top = capacity.unwrap_or_else(|| values().flatten().fold(1.0, f64::max));
+    let style = if values().flatten().any(|value| value > 0.0) { FLOWS[direction] } else { FAINT };
+    Span::styled(values().map(|value| block(value, top, 1, 0)).collect::<String>(), style).into()
+}
+
+/// The next round number, whose half is round too.
+fn ceiling(value: f64) -> f64 {
+    let decade = 10f64.powf(value.max(2.0).log10().floor());
+    let steps = [1.0, 2.0, 4.0, 6.0, 8.0, 10.0].map(|step| step * decade);
+    steps.into_iter().find(|step| *step >= value.max(2.0)).unwrap_or(10.0 * decade)
+}
+
+/// Receive beside transmit, on one scale, `height` lines tall.
+pub fn pair(scene: &Scene, port: &Port, flow: Flow, width: u16, height: u16) -> Lines {
+    let half = width.saturating_sub(2) / 2;
+    let (columns, rows) = (half.saturating_sub(MARGIN), height.saturating_sub(2));
+    if !flow.is_counted(port) {
+        let what = if flow == Flow::Bytes { "bytes" } else { "packets" };
+        return remark(&format!("No count of {what} can be read on this port."), width);
+    } else if columns < 12 || height < LEAST_HEIGHT {
+        return Vec::new();
+    }
+    let (scale, unit) =
+        if flow == Flow::Bytes { scene.options.units.scale() } else { (1.0, "pkt/s") };
+    let (history, span) =
+        (flow.history(port), Duration::from_secs(60 * ZOOMS[scene.controls.zoom]));
+    let slices = history.slices(end_of(scene, history), span / columns.into(), columns.into());
+    let top =
+        ceiling(slices.iter().flatten().flatten().fold(0.0, |top, rate| (rate * scale).max(top)));
+    let [rx, tx] = [0, 1].map(|direction| {
+        let measure = flow.measures()[direction];
+        let now = match port.counters.rate(measure) {
+            Some(rate) => quantity(rate * scale, unit),
+            None if port.counters.is_saturated(measure) => "unknown: counter full".to_owned(),
+            None => format!("- {unit}"),
+        };
+        let name = Span::styled(
+            format!("{:>5} ", ["RX", "TX"][direction]),
+            FLOWS[direction].patch(STRONG),
+        );
+        let plot = (0..rows).rev().map(|row| {
+            let tick = match row + 1 {
+                edge if edge == rows => format!("{:>5}┤", tidy(top)),
+                edge if edge * 2 == rows && rows > 2 => format!("{:>5}┤", tidy(top / 2.0)),
+                _ => "     │".to_owned(),
+            };
+            let blocks = slices
+                .iter()
+                .map(|it| block(it[direction], top / scale, rows, usize::from(row) * 8));
+            Line::from_iter([
+                Span::styled(tick, FAINT),
+                Span::styled(blocks.collect::<String>(), FLOWS[direction]),
+            ])
+        });
+        let (start, fill) = (format!(" -{} ", age(span)), usize::from(columns) - 4);
+        let axis = Span::styled(format!("    0└{start:─<fill$} now"), FAINT);
+        [Line::from_iter([name, Span::raw(now)])]
+            .into_iter()
+            .chain(plot)
+            .chain([axis.into()])
+            .collect()
+    });
+    beside(rx, tx, half + 2)
+}
+
+/// "400G" and "2G" rather than "2.00G".
+fn tidy(round: f64) -> String {
+    compact(round).replace(".00", "").replace(".0", "")
+}

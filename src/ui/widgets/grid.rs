@@ -1,0 +1,179 @@
+//! A scrolling table of rows that never cuts a cell: where space is short, whole columns go.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Alignment, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+
+use super::panel::{corner_note, position};
+use crate::ui::controls::Sort;
+use crate::ui::frame::{Layout, Scene, Target, take_bottom, take_left, take_top};
+use crate::ui::rows::{Health, Item, Row};
+use crate::ui::theme::{ACCENT, FAINT, PLAIN, SELECTED, STRONG};
+
+type Draw<'a> = Box<dyn Fn(&Row<'a>, u16) -> Line<'static> + 'a>;
+
+pub struct Column<'a> {
+    title: String,
+    draw: Draw<'a>,
+    /// At least this wide, so that changing values move nothing.
+    width: u16,
+    /// A chart takes spare room up to this width.
+    stretch: u16,
+    /// The highest rank goes first.
+    rank: u8,
+    alignment: Alignment,
+    sort: Option<Sort>,
+}
+
+impl<'a> Column<'a> {
+    pub fn new<L: Into<Line<'static>>>(
+        title: impl Into<String>,
+        rank: u8,
+        cell: impl Fn(&Row<'a>) -> L + 'a,
+    ) -> Self {
+        let draw = Box::new(move |row: &Row<'a>, _| cell(row).into());
+        Self {
+            title: title.into(),
+            draw,
+            width: 0,
+            stretch: 0,
+            rank,
+            alignment: Alignment::Left,
+            sort: None,
+        }
+    }
+
+    pub fn chart(
+        rank: u8,
+        width: u16,
+        stretch: u16,
+        draw: impl Fn(&Row<'a>, u16) -> Line<'static> + 'a,
+    ) -> Self {
+        Self { draw: Box::new(draw), width, stretch, ..Self::new("", rank, |_| "") }
+    }
+
+    /// The row's symbol and name.
+    pub fn names(title: &str, scene: &'a Scene<'a>) -> Self {
+        Self::new(format!("   {title}"), 0, |row| name(scene, row)).sorted(Sort::Name)
+    }
+
+    pub fn at_least(self, width: u16) -> Self {
+        Self { width, ..self }
+    }
+
+    pub fn right(self) -> Self {
+        Self { alignment: Alignment::Right, ..self }
+    }
+
+    pub fn sorted(self, sort: Sort) -> Self {
+        Self { sort: Some(sort), ..self }
+    }
+}
+
+pub fn name(scene: &Scene, row: &Row) -> Line<'static> {
+    let (symbol, style) = Health::of(row.item, scene.state, scene.findings).symbol();
+    let is_selected = scene.selected_item().map(Item::key) == Some(row.item.key());
+    let mut line = Line::from_iter([
+        Span::styled(if is_selected { "▸" } else { " " }, ACCENT),
+        Span::styled(symbol, style),
+        Span::styled(if row.is_nested { " └ " } else { " " }, FAINT),
+        Span::styled(row.item.name(), if is_selected { SELECTED } else { PLAIN }),
+    ]);
+    line.extend((row.folded > 0).then(|| Span::styled(format!(" +{}", row.folded), FAINT)));
+    line
+}
+
+pub fn or_faint_dash(text: Option<impl ToString>) -> Span<'static> {
+    text.map_or(Span::styled("-", FAINT), |text| Span::raw(text.to_string()))
+}
+
+/// How tall the table would like to be, leaving `reserved` lines if the screen can spare them.
+pub fn height(scene: &Scene, area: Rect, reserved: u16) -> u16 {
+    const FEWEST_ROWS: u16 = 9;
+    let wanted = u16::try_from(scene.rows.len() + 1).unwrap_or(u16::MAX);
+    wanted.min(if area.height >= FEWEST_ROWS + reserved {
+        area.height - reserved
+    } else {
+        area.height
+    })
+}
+
+pub fn draw<'a>(
+    scene: &Scene<'a>,
+    columns: Vec<Column<'a>>,
+    layout: &mut Layout,
+    mut area: Rect,
+    buffer: &mut Buffer,
+) {
+    let has_titles = u16::from(area.height > 1);
+    let titles = take_top(&mut area, has_titles);
+    let overflows = scene.rows.len() > area.height.into() && area.height > 3;
+    let footer = take_bottom(&mut area, overflows.into());
+    layout.page = area.height.into();
+    let lowest = (scene.selected + 1).saturating_sub(layout.page);
+    layout.first_row = layout
+        .first_row
+        .min(scene.rows.len().saturating_sub(layout.page))
+        .min(scene.selected)
+        .max(lowest);
+    let rows =
+        &scene.rows[layout.first_row..(layout.first_row + layout.page).min(scene.rows.len())];
+    corner_note(&position(layout.first_row, layout.page, scene.rows.len()), footer, buffer);
+    rows.iter().zip(area.rows()).for_each(|(row, place)| layout.place_row(row.item, place));
+
+    let mut fitted: Vec<_> =
+        columns.into_iter().map(|column| Fitted::measure(column, rows)).collect();
+    let gap = fit(&mut fitted, area.width.saturating_sub(1));
+    let mut rest = titles.union(area);
+    for Fitted { column, cells } in fitted {
+        let mut place = take_left(&mut rest, column.width);
+        take_left(&mut rest, gap);
+        let head = take_top(&mut place, has_titles);
+        let is_sorted =
+            column.sort == Some(scene.controls.sort) && scene.controls.sort != Sort::Name;
+        let title =
+            Span::styled(&*column.title, if is_sorted { ACCENT.underlined() } else { STRONG });
+        Line::from(title).alignment(column.alignment).render(head, buffer);
+        layout.targets.extend(column.sort.map(|sort| (head, Target::Sort(sort))));
+        for ((row, cell), place) in rows.iter().zip(cells).zip(place.rows()) {
+            let cell = cell.unwrap_or_else(|| (column.draw)(row, column.width));
+            cell.alignment(column.alignment).render(place, buffer);
+        }
+    }
+}
+
+struct Fitted<'a> {
+    column: Column<'a>,
+    /// `None` for a chart, which is drawn once its width is known.
+    cells: Vec<Option<Line<'static>>>,
+}
+
+impl<'a> Fitted<'a> {
+    fn measure(mut column: Column<'a>, rows: &[Row<'a>]) -> Self {
+        let cells: Vec<_> =
+            rows.iter().map(|row| (column.stretch == 0).then(|| (column.draw)(row, 0))).collect();
+        let widest = cells.iter().flatten().map(Line::width).chain([column.title.len()]).max();
+        column.width = column.width.max(widest.unwrap_or(0).min(1000) as u16);
+        Self { column, cells }
+    }
+}
+
+/// Drops columns until the rest fit, shares out what is left, and returns the gap between them.
+fn fit(columns: &mut Vec<Fitted>, width: u16) -> u16 {
+    let needed = |columns: &[Fitted], gap: u16| {
+        columns.iter().map(|it| it.column.width + gap).sum::<u16>().saturating_sub(gap)
+    };
+    while needed(columns, 1) > width
+        && let Some(rank @ 1..) = columns.iter().map(|it| it.column.rank).max()
+    {
+        columns.retain(|it| it.column.rank < rank);
+    }
+    let gap = if needed(columns, 2) <= width { 2 } else { 1 };
+    let charts = columns.iter().filter(|it| it.column.stretch > 0).count() as u16;
+    let share = width.saturating_sub(needed(columns, gap)).checked_div(charts).unwrap_or(0);
+    for Fitted { column, .. } in columns {
+        column.width = (column.width + share).min(column.stretch).max(column.width);
+    }
+    gap
+}

@@ -1,0 +1,113 @@
+//! Findings, facts and events as lines of a given width.
+
+use itertools::{EitherOrBoth, Itertools};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use crate::analysis::findings::Finding;
+use crate::report::facts::Facts;
+use crate::state::event::Event;
+use crate::ui::frame::Scene;
+use crate::ui::rows::Item;
+use crate::ui::theme::{self, ACCENT, FAINT, PLAIN, STRONG};
+
+pub type Lines = Vec<Line<'static>>;
+
+/// Wraps between words, with later lines indented as far as `lead`.
+pub fn wrap<'a>(
+    lead: Span<'static>,
+    parts: impl IntoIterator<Item = (&'a str, Style)>,
+    width: u16,
+) -> Lines {
+    let indent = lead.width();
+    let (mut lines, mut line, mut used) = (Vec::new(), Line::from(lead), indent);
+    for (text, style) in parts {
+        for word in text.split(' ') {
+            if used > indent && used + word.width() > width.into() {
+                lines.push(std::mem::replace(&mut line, Line::raw(" ".repeat(indent))));
+                used = indent;
+            }
+            if used > indent || !word.is_empty() {
+                used += word.width() + 1;
+                line.push_span(Span::styled(format!("{word} "), style));
+            }
+        }
+    }
+    lines.push(line);
+    lines
+}
+
+pub fn heading(text: &str) -> Line<'static> {
+    Line::from(Span::styled(text.to_owned(), ACCENT))
+}
+
+pub fn remark(text: &str, width: u16) -> Lines {
+    wrap(Span::raw(""), [(text, FAINT)], width)
+}
+
+/// Sections with a blank line between them. Empty ones are left out.
+pub fn sections(sections: impl IntoIterator<Item = Lines>) -> Lines {
+    let filled = sections.into_iter().filter(|lines| !lines.is_empty());
+    Itertools::intersperse(filled, vec![Line::default()]).flatten().collect()
+}
+
+/// `right` beside `left`, starting at `column`.
+pub fn beside(left: Lines, right: Lines, column: u16) -> Lines {
+    let join = |pair: EitherOrBoth<Line<'static>>| {
+        let (mut line, right) = pair.or_default();
+        line.push_span(" ".repeat(usize::from(column).saturating_sub(line.width())));
+        line.extend(right.spans);
+        line
+    };
+    left.into_iter().zip_longest(right).map(join).collect()
+}
+
+pub fn finding(finding: &Finding, is_named: bool, width: u16) -> Lines {
+    let (symbol, style) = theme::of_severity(finding.severity);
+    let (name, id) = (finding.subject.label(), format!("[{}]", finding.id));
+    let message =
+        (&*finding.message, if finding.severity.is_fault() { style.not_bold() } else { PLAIN });
+    let parts = [
+        is_named.then_some((&*name, STRONG)),
+        Some(message),
+        Some((&*finding.action, PLAIN)),
+        is_named.then_some((&*id, FAINT)),
+    ];
+    wrap(Span::styled(format!("{symbol} "), style), parts.into_iter().flatten(), width)
+}
+
+/// A row's own findings. In a small panel, information is shown only for a port that is not Active.
+pub fn findings_of(scene: &Scene, item: Item, is_brief: bool, width: u16) -> Lines {
+    let is_active = item
+        .adapter()
+        .is_some_and(|it| item.port().map_or(!it.ports.is_empty(), |port| port.link.is_active()));
+    let own = item.findings(scene.findings).into_iter();
+    let shown = own.filter(|finding| !is_brief || !is_active || finding.severity.is_fault());
+    shown.flat_map(|it| finding(it, false, width)).collect()
+}
+
+pub fn facts(facts: Facts, width: u16) -> Lines {
+    let label_width = facts.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+    let lines = facts.into_iter().flat_map(|(label, value)| {
+        let (text, style) =
+            value.map_or_else(|why| (format!("- ({why})"), FAINT), |text| (text, PLAIN));
+        wrap(Span::styled(format!("{label:label_width$}  "), FAINT), [(&*text, style)], width)
+    });
+    lines.collect()
+}
+
+pub fn event(scene: &Scene, event: &Event) -> Line<'static> {
+    let time = scene.options.zone.to_datetime(event.time).strftime("%T%.3f  ").to_string();
+    Line::from_iter([
+        Span::styled(time, FAINT),
+        Span::raw(format!("{:9} ", event.subject())),
+        Span::styled(event.change.to_string(), theme::of_trend(event.change.trend())),
+    ])
+}
+
+/// Newest first.
+pub fn timeline(scene: &Scene, most: usize) -> Lines {
+    let events = scene.state.timeline.newest_first().take(most).map(|it| event(scene, it));
+    events.pad_using(1, |_| Line::from(Span::styled("No change yet.", FAINT))).collect()
+}
