@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::style::{self, FAINT, GOOD, HEADING, paint};
@@ -56,10 +57,17 @@ pub fn tally(state: &State, findings: &Findings) -> String {
 pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Result<()> {
     let (faults, notes): (Vec<_>, Vec<_>) =
         findings.all.iter().partition(|it| it.severity.is_fault());
-    for Finding { id, severity, subject, message, action } in notes.into_iter().chain(faults) {
+    // The same remark about many ports is made once.
+    let alike = notes.iter().counts_by(|note| &note.message);
+    let notes = notes.iter().unique_by(|note| &note.message);
+    for Finding { id, severity, subject, message, action } in notes.chain(&faults) {
+        let mut subject = subject.label();
+        if let Some(many @ 2..) = alike.get(message).filter(|_| !severity.is_fault()) {
+            subject += &format!(" and {} more", many - 1);
+        }
         let name = paint(style::of_severity(*severity), format!("{severity:8}"));
         let id = paint(FAINT, format!("[{id}]"));
-        writeln!(out, "{name} {}  {message} {id}", paint(HEADING, subject.label()))?;
+        writeln!(out, "{name} {}  {message} {id}", paint(HEADING, subject))?;
         if severity.is_fault() {
             writeln!(out, "{:8} {action}", "")?;
         }

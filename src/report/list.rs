@@ -31,15 +31,35 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
             ]);
         }
         if adapter.ports.is_empty() {
-            let why = format!("Unreadable: {}", adapter.error().unwrap_or_default());
-            table.row([adapter.name.clone().into(), "-".into(), Cell(BAD, why)]);
+            table.row(portless(
+                adapter.name.clone(),
+                "Unreadable",
+                None,
+                adapter.error().unwrap_or_default(),
+            ));
         }
     }
     for idle in idle {
-        let model =
-            idle.function.product.known().map(|it| it.short_name().unwrap_or(it.id.to_string()));
-        let why = format!("No RDMA device: {}, {}", or_dash(model), idle.reason());
-        table.row([idle.function.address.to_string().into(), "-".into(), Cell(WARNING, why)]);
+        let product = idle.function.product.known();
+        let model = product.map(|it| it.short_name().unwrap_or(it.id.to_string()));
+        table.row(portless(
+            idle.function.address.to_string(),
+            "No RDMA device",
+            model,
+            idle.reason(),
+        ));
     }
     table.write(out, "")
+}
+
+fn portless(name: String, state: &str, model: Option<String>, reason: String) -> [Cell; 6] {
+    let reason = Cell(FAINT, format!("- ({reason})"));
+    [
+        name.into(),
+        "-".into(),
+        Cell(BAD, state.to_owned()),
+        "-".into(),
+        or_dash(model).into(),
+        reason,
+    ]
 }

@@ -51,6 +51,6 @@ impl Services for NoServices {
     }
 
     fn module(&self, _: &str, _: &PortIdentity) -> Reading<Module> {
-        needs_host()
+        Err(Missing::Unsupported)
     }
 }

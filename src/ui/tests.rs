@@ -1,1 +1,133 @@
+//! Every view at every size, and any keys in any order.
 
+use std::time::Duration;
+
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
+use proptest::prelude::*;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Color;
+use strum::VariantArray;
+
+use super::controls::View;
+use super::keymap::{BINDINGS, Key};
+use super::*;
+use crate::analysis::findings::Criteria;
+use crate::model::update::AdapterNews;
+use crate::state::tests::Rig;
+use crate::testing::seeded;
+
+const PLAIN: Look = Look { color: false, ascii: true };
+
+/// Busy adapters, of which the first few are in every kind of trouble.
+fn app(adapters: u32, look: Look) -> App {
+    let mut rig = Rig::new(adapters);
+    for second in 0..20 {
+        rig.wait(1.0);
+        for index in 0..adapters {
+            rig.count(index, "port_rcv_data", Ok(second * 5_000_000_000));
+            rig.count(index, "symbol_error", Ok(second * u64::from(index % 2)));
+        }
+    }
+    rig.link(1, 4, 5, "100 Gb/sec (1X NDR)");
+    rig.link(2, 1, 2, "");
+    rig.tell(3, AdapterNews::Gone);
+    rig.fail(4);
+    let (interval, zone) = (Duration::from_secs(1), jiff::tz::TimeZone::UTC);
+    let options =
+        Options { interval, units: Units::Bits, asks_neighbors: false, look, badge: None, zone };
+    let mut app = App::new(options, Criteria::default());
+    app.state = rig.state;
+    app
+}
+
+fn draw(app: &mut App, width: u16, height: u16) -> Buffer {
+    let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
+    app.draw(&mut buffer);
+    buffer
+}
+
+fn text(buffer: &Buffer) -> String {
+    buffer.content.iter().map(|cell| cell.symbol()).collect()
+}
+
+fn event(key: Key) -> Event {
+    Event::Key(match key {
+        Key::Plain(code) => code.into(),
+        Key::Control(letter) => KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL),
+    })
+}
+
+#[test]
+fn every_view_fits_every_size_in_plain_ascii() {
+    for adapters in [0, 1, 8, 64] {
+        let mut app = app(adapters, PLAIN);
+        let pages =
+            View::VARIANTS.iter().flat_map(|_| [KeyCode::Enter, KeyCode::Char('?'), KeyCode::Tab]);
+        for key in pages {
+            for width in [0, 1, 2, 5, 20, 45, 79, 80, 141, 250] {
+                for height in [0, 1, 2, 3, 6, 9, 17, 24, 60] {
+                    let buffer = draw(&mut app, width, height);
+                    assert!(
+                        buffer
+                            .content
+                            .iter()
+                            .all(|cell| cell.symbol().is_ascii() && cell.fg == Color::Reset)
+                    );
+                }
+            }
+            app.handle(&event(Key::Plain(key)));
+        }
+    }
+}
+
+#[test]
+fn a_narrowing_table_drops_columns_and_cuts_none() {
+    let mut app = app(1, PLAIN);
+    for width in 25..100 {
+        let row = text(&draw(&mut app, width, 1));
+        assert!(row.contains("hca_0:1") && row.contains("Active"), "{row}");
+        assert_eq!(row.contains('4'), row.contains("400 4X NDR"), "{row}");
+        assert_eq!(row.contains(" 16"), row.contains(" 160 "), "{row}");
+    }
+}
+
+#[test]
+fn the_help_names_every_key_at_80_by_24() {
+    let mut app = app(1, Look { color: true, ascii: false });
+    app.handle(&event(Key::Plain(KeyCode::Char('?'))));
+    let screen = text(&draw(&mut app, 80, 24));
+    for binding in BINDINGS {
+        assert!(
+            screen.contains(&format!("{:11}{}", binding.label(), binding.help)),
+            "{}",
+            binding.help
+        );
+    }
+}
+
+fn input() -> impl Strategy<Value = Event> {
+    let keys: Vec<_> =
+        BINDINGS.iter().flat_map(|binding| binding.keys).map(|&key| event(key)).collect();
+    let click = |(column, row)| {
+        let kind = MouseEventKind::Down(MouseButton::Left);
+        Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
+    };
+    prop_oneof![4 => prop::sample::select(keys), 1 => (0..100u16, 0..30u16).prop_map(click)]
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn after_any_input_ctrl_c_quits(steps in prop::collection::vec((input(), 0..120u16, 0..40u16), 1..40)) {
+        let mut app = app(12, PLAIN);
+        for (input, width, height) in steps {
+            app.handle(&input);
+            draw(&mut app, width, height);
+        }
+        prop_assert_eq!(app.handle(&event(Key::Control('c'))), Some(Effect::Quit));
+    }
+}

@@ -31,8 +31,16 @@ pub fn draw<'a>(
     let height = grid::height(scene, area, PANEL_HEIGHT.max(area.height / 3));
     grid::draw(scene, columns(scene), layout, take_top(&mut area, height), buffer);
     let width = area.width.saturating_sub(EDGES);
-    let lines =
-        [lines::findings_of(scene, item, true, width), description(item, width, true)].concat();
+    // What is wrong with a cable matters less here than what the card is.
+    let faults = item
+        .findings(scene.findings)
+        .into_iter()
+        .filter(|it| it.severity.is_fault() || item.adapter().is_none_or(|it| it.ports.is_empty()));
+    let (own, of_ports): (Vec<_>, Vec<_>) =
+        faults.partition(|finding| finding.subject.port.is_none());
+    let [own, of_ports] = [own, of_ports]
+        .map(|all| all.iter().flat_map(|it| lines::finding(it, false, width)).collect());
+    let lines = [own, description(item, width, true), of_ports].concat();
     boxed(&[item.name()], lines, area, buffer);
 }
 

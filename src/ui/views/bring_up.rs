@@ -112,7 +112,10 @@ fn panels(scene: &Scene, item: Item, mut area: Rect, buffer: &mut Buffer) {
     let width = if is_wide { area.width * 3 / 5 } else { area.width };
     let inside = width.saturating_sub(EDGES);
     let mut about = lines::findings_of(scene, item, true, inside);
-    about.extend(item.port().into_iter().flat_map(|port| lines::facts(facts::cable(port), inside)));
+    if let Some(port) = item.port() {
+        let link = if is_wide { facts::link(port) } else { Vec::new() };
+        about.extend(lines::facts([facts::cable(port), link].concat(), inside));
+    }
     let place = match area.height {
         _ if is_wide => take_left(&mut area, width),
         height @ 7.. if !about.is_empty() => {
@@ -138,8 +141,11 @@ fn titles(rungs: Rungs, widths: &Widths) -> Line<'static> {
     let steps = match rung {
         ..6 => "STATE".to_owned(),
         _ => {
-            let steps: String =
-                rungs.iter().map(|(_, title)| format!("{title:^rung$.rung$}")).collect();
+            // Any odd space goes first, where it parts a title from one that fills its rung.
+            let centred = |title: &str| {
+                format!("{:>rung$.rung$}", format!("{title:0$}", (rung + title.len()) / 2))
+            };
+            let steps: String = rungs.iter().map(|(_, title)| centred(title)).collect();
             format!("{steps:0$} RATE", rung * INFINIBAND.len())
         }
     };
@@ -175,12 +181,17 @@ fn entry(scene: &Scene, row: &Row, widths: &Widths) -> Lines {
                         Some((_, span)) => {
                             Span::raw(format!("{:─^width$}", format!(" {} ", lasted(*span, false))))
                         }
+                        None if rungs[index].0 == Step::Active => {
+                            Span::styled(format!("{:─^width$}", " Active "), GOOD)
+                        }
                         None => Span::styled("─".repeat(width), FAINT),
                     },
                 }
             }));
             pad(&mut line, widths.name + widths.rung * INFINIBAND.len() + 1);
-            line.push_span(format!("{:RATE_WIDTH$}", super::ports::rate(port).unwrap_or_default()));
+            let rate = super::ports::rate(port);
+            let down = || if port.link.is_up() { "-" } else { "Down" }.to_owned();
+            line.push_span(format!("{:RATE_WIDTH$}", rate.unwrap_or_else(down)));
         }
         None => line.push_span(Span::styled(format!("{} ", row.item.status(scene.state)), style)),
     }

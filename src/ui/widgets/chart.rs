@@ -74,7 +74,8 @@ pub fn sparkline(scene: &Scene, port: &Port, direction: usize, width: u16) -> Li
         .ok()
         .filter(|_| flow == Flow::Bytes)
         .map(|rate| rate.usable().bytes_per_second());
-    let top = capacity.unwrap_or_else(|| values().flatten().fold(1.0, f64::max));
+    // A full block would touch the row above.
+    let top = capacity.unwrap_or_else(|| values().flatten().fold(1.0, f64::max)) * 8.0 / 7.0;
     let style = if values().flatten().any(|value| value > 0.0) { FLOWS[direction] } else { FAINT };
     Span::styled(values().map(|value| block(value, top, 1, 0)).collect::<String>(), style).into()
 }

@@ -23,7 +23,13 @@ pub fn wrap<'a>(
     let indent = lead.width();
     let (mut lines, mut line, mut used) = (Vec::new(), Line::from(lead), indent);
     for (text, style) in parts {
-        for word in text.split(' ') {
+        // A command in backticks stays whole, so that it can be copied.
+        let (mut in_command, is_roomy) = (false, usize::from(width) >= 60);
+        let is_break = |c| {
+            in_command ^= c == '`';
+            c == ' ' && !(in_command && is_roomy)
+        };
+        for word in text.split(is_break) {
             if used > indent && used + word.width() > width.into() {
                 lines.push(std::mem::replace(&mut line, Line::raw(" ".repeat(indent))));
                 used = indent;

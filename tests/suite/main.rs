@@ -1,0 +1,14 @@
+//! Tests of the binary and the library as their users see them.
+//!
+//! `captures`, `fabric` and `lab` need more than a checkout, and are ignored unless asked for.
+
+mod captures;
+mod damage;
+mod fabric;
+mod findings;
+mod lab;
+mod library;
+mod lookup;
+mod monitor;
+mod support;
+mod watching;

@@ -1,0 +1,22 @@
+//! Trees to read, and ways to run the binary on them.
+
+pub mod run;
+pub mod terminal;
+pub mod tree;
+
+use std::time::{Duration, Instant};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_hcatop");
+/// How long anything may take before it has failed. No test measures speed.
+pub const PATIENCE: Duration = Duration::from_secs(40);
+
+pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
+    let start = Instant::now();
+    loop {
+        match attempt() {
+            Ok(value) => return value,
+            Err(seen) if start.elapsed() > PATIENCE => panic!("gave up waiting; last saw:\n{seen}"),
+            Err(_) => std::thread::sleep(Duration::from_millis(20)),
+        }
+    }
+}

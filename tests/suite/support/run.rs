@@ -1,0 +1,139 @@
+//! Commands without a terminal.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+
+use serde_json::Value;
+
+use super::{BINARY, PATIENCE};
+
+#[derive(Debug)]
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    /// The warnings and worse of `check --json`, as "DEVICE ID".
+    #[track_caller]
+    pub fn faults(&self) -> Vec<String> {
+        let json = self.json();
+        let faults = items(&json["findings"]).filter(|finding| finding["severity"] != "info");
+        let faults: Vec<_> = faults
+            .map(|it| format!("{} {}", it["device"].as_str().unwrap_or("node"), text(&it["id"])))
+            .collect();
+        assert_eq!(self.code, i32::from(!faults.is_empty()));
+        faults
+    }
+}
+
+pub fn items(array: &Value) -> impl Iterator<Item = &Value> {
+    array.as_array().unwrap_or_else(|| panic!("{array} is no array")).iter()
+}
+
+/// A JSON value as a tool would print it.
+pub fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The words of `arguments` are the arguments.
+pub fn command(arguments: &str) -> Command {
+    let mut command = Command::new(BINARY);
+    command.args(arguments.split_whitespace());
+    command
+}
+
+pub fn hcatop(arguments: &str) -> Output {
+    Output::of(&mut command(arguments))
+}
+
+/// Must succeed.
+#[track_caller]
+pub fn shell(script: &str) -> String {
+    Output::of(Command::new("bash").args(["-ec", script])).exits(0).stdout
+}
+
+/// A command that goes on, and is killed when dropped.
+pub struct Running {
+    pub child: Child,
+    lines: Receiver<String>,
+}
+
+impl Running {
+    pub fn start(mut command: Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let (stdout, (sender, lines)) =
+            (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
+        std::thread::spawn(move || {
+            stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Self { child, lines }
+    }
+
+    #[track_caller]
+    pub fn line(&self) -> String {
+        self.lines.recv_timeout(PATIENCE).expect("another line")
+    }
+
+    /// The events of `watch --json`, each as "DEVICE EVENT TO", up to and including `last`.
+    #[track_caller]
+    pub fn events_until(&self, last: &str) -> Vec<String> {
+        let mut events = Vec::new();
+        while events.last().is_none_or(|event| event != last) {
+            let line = self
+                .lines
+                .recv_timeout(PATIENCE)
+                .unwrap_or_else(|_| panic!("no {last:?} after {events:?}"));
+            let event: Value = serde_json::from_str(&line).unwrap();
+            let to = event["to"].get("gbps").unwrap_or(&event["to"]);
+            events.push([&event["device"], &event["event"], to].map(text).join(" "));
+        }
+        events
+    }
+
+    pub fn exit_code(&mut self) -> i32 {
+        super::eventually(|| {
+            self.child.try_wait().unwrap().and_then(|it| it.code()).ok_or("running".into())
+        })
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
