@@ -78,6 +78,11 @@ impl PortSampler {
         self.thorough_beat.make_due();
     }
 
+    /// A port that was looked at while it was being set up or renamed seemed to have none.
+    pub fn look_for_counters(&mut self) {
+        self.tally.take_if(|tally| tally.has_no_files());
+    }
+
     pub fn has_counters_open(&self) -> bool {
         self.tally.is_some()
     }

@@ -185,6 +185,13 @@ impl Tally {
         Self { port, batches, counts_bytes, unsent: Some(unsent) }
     }
 
+    pub fn has_no_files(&self) -> bool {
+        !self
+            .batches
+            .iter()
+            .any(|it| matches!(&it.source, Source::Files(_, files) if !files.is_empty()))
+    }
+
     /// What is due. The first call yields `Some` even if the port has no counters.
     pub fn read(
         &mut self,

@@ -199,7 +199,10 @@ impl Sampler {
     fn obey(&mut self, order: Order) {
         match order {
             Order::Demand(demand) => self.demand = demand,
-            Order::Reidentify => self.identity_beat.make_due(),
+            Order::Reidentify => {
+                self.identity_beat.make_due();
+                self.ports.iter_mut().for_each(PortSampler::look_for_counters);
+            }
             Order::Hurry => self.ports.iter_mut().for_each(PortSampler::hurry),
         }
     }
@@ -248,6 +251,8 @@ impl Sampler {
         let mut identity = match adapter::identity(&self.dirs) {
             Ok(identity) => identity,
             Err(why) if shared.selection.wants(|selector| selector.matches_name(&self.name)) => {
+                // It may have been located in the middle of a rename.
+                self.dirs = AdapterDirs::locate(self.dirs.class.clone());
                 self.outbox.push(AdapterNews::Unreadable(why));
                 return;
             }

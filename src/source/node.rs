@@ -44,7 +44,14 @@ pub fn list(root: &Root) -> Reading<Vec<Listed>> {
         Err(Missing::Unsupported) => Vec::new(),
         entries => entries?,
     };
-    Ok(entries.into_iter().map(|entry| Listed { link: class.link(&entry.raw), entry }).collect())
+    // A link that cannot be read was removed or renamed a moment ago.
+    let listed = |entry: Entry| {
+        Some(Listed {
+            link: if entry.is_link { Some(class.link(&entry.raw)?) } else { None },
+            entry,
+        })
+    };
+    Ok(entries.into_iter().filter_map(listed).collect())
 }
 
 /// Why a node whose class is empty, and whose bus has no idle adapter, shows nothing.

@@ -59,7 +59,9 @@ impl State {
             News::Clock(time) => {
                 self.clock = (at, time);
                 let is_old = |since| at.since(since) > GONE_SHOWN_FOR;
-                self.forget(|adapter| adapter.gone_since.is_some_and(is_old));
+                self.forget(|it| {
+                    it.gone_since.is_some_and(|since| is_old(since) || it.ports.is_empty())
+                });
             }
             News::Scanned(scan) => self.scan = Some(scan),
             News::Adapter(id, news) => return self.apply_to_adapter(id, at, news),
@@ -89,7 +91,11 @@ impl State {
             change,
         };
         let events: Vec<_> = changes.into_iter().map(event).collect();
-        let is_news = |event: &&Event| adapter.is_newcomer || !event.change.is_first_sight();
+        let is_news = |event: &&Event| match event.change {
+            Change::State(None, _) => adapter.is_newcomer,
+            Change::PhysState(None, _) => false,
+            _ => true,
+        };
         events.iter().filter(is_news).for_each(|event| self.timeline.record(event));
         events
     }

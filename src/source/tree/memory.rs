@@ -41,9 +41,11 @@ impl MemoryTree {
         }
     }
 
-    pub fn list(&self, path: &Path) -> io::Result<Vec<OsString>> {
+    /// Each name, and whether it is a link.
+    pub fn list(&self, path: &Path) -> io::Result<Vec<(OsString, bool)>> {
+        let typed = |name: &OsString| (name.clone(), self.read_link(&path.join(name)).is_some());
         match self.0.get(path) {
-            Some(Node::Dir(names)) => Ok(names.iter().cloned().collect()),
+            Some(Node::Dir(names)) => Ok(names.iter().map(typed).collect()),
             _ => Err(io::Error::from_raw_os_error(libc::ENOENT)),
         }
     }

@@ -177,11 +177,14 @@ impl Dir {
         let names = match &*self.tree {
             Tree::Disk { base, .. } => {
                 let entries = fs::read_dir(base.join(self.path()?))?;
-                entries.flatten().map(|entry| entry.file_name()).collect()
+                let is_link =
+                    |entry: &fs::DirEntry| entry.file_type().is_ok_and(|it| it.is_symlink());
+                entries.flatten().map(|entry| (entry.file_name(), is_link(&entry))).collect()
             }
             Tree::Memory(tree) => tree.list(self.path()?)?,
         };
-        let named = |raw: OsString| Entry { name: printable(raw.as_bytes()), raw };
+        let named =
+            |(raw, is_link): (OsString, _)| Entry { name: printable(raw.as_bytes()), raw, is_link };
         let mut entries: Vec<_> = names.into_iter().map(named).collect();
         entries.sort_by(|a, b| natord::compare(&a.name, &b.name));
         Ok(entries)
@@ -232,4 +235,5 @@ impl Dir {
 pub struct Entry {
     pub name: String,
     pub raw: OsString,
+    pub is_link: bool,
 }

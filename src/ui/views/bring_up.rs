@@ -59,6 +59,13 @@ struct Widths {
     total: usize,
 }
 
+impl Widths {
+    /// At 80 columns, the short titles lend the long ones a space.
+    fn rung_for(&self, title: &str) -> usize {
+        if self.rung == 8 { (title.len() + 1).max(7) } else { self.rung }
+    }
+}
+
 pub fn draw(scene: &Scene, item: Item, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
     let total = usize::from(area.width);
     let name = scene.rows.iter().map(|row| grid::name(scene, row).width()).max().unwrap_or(0) + 1;
@@ -141,11 +148,11 @@ fn titles(rungs: Rungs, widths: &Widths) -> Line<'static> {
     let steps = match rung {
         ..6 => "STATE".to_owned(),
         _ => {
-            // Any odd space goes first, where it parts a title from one that fills its rung.
-            let centred = |title: &str| {
-                format!("{:>rung$.rung$}", format!("{title:0$}", (rung + title.len()) / 2))
+            let centred = |(_, title): &(Step, &str)| {
+                let width = widths.rung_for(title);
+                format!("{:^width$}", &title[..title.len().min(width - 1)])
             };
-            let steps: String = rungs.iter().map(|(_, title)| centred(title)).collect();
+            let steps: String = rungs.iter().map(centred).collect();
             format!("{steps:0$} RATE", rung * INFINIBAND.len())
         }
     };
@@ -168,7 +175,7 @@ fn entry(scene: &Scene, row: &Row, widths: &Widths) -> Lines {
             let rung_of = |step| rungs.iter().rposition(|(rung, _)| *rung <= step).unwrap_or(0);
             line.extend((0..rungs.len()).map(|index| {
                 let (width, passed) = (
-                    widths.rung,
+                    widths.rung_for(rungs[index].1),
                     port.ladder.passed.iter().find(|(step, _)| rung_of(*step) == index),
                 );
                 match index.cmp(&rung_of(stay.step)) {
@@ -182,7 +189,7 @@ fn entry(scene: &Scene, row: &Row, widths: &Widths) -> Lines {
                             Span::raw(format!("{:─^width$}", format!(" {} ", lasted(*span, false))))
                         }
                         None if rungs[index].0 == Step::Active => {
-                            Span::styled(format!("{:─^width$}", " Active "), GOOD)
+                            Span::styled(format!("{:^width$}", "Active"), GOOD)
                         }
                         None => Span::styled("─".repeat(width), FAINT),
                     },

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{AS_NOBODY, FakeHcas, SoftRoce};
+use crate::support::lab::{FakeHcas, SoftRoce, as_nobody, require_the_lab};
 use crate::support::run::{Output, Running, command, hcatop, items, shell};
 use crate::support::terminal::Terminal;
 use crate::support::{BINARY, eventually};
@@ -98,7 +98,7 @@ fn cable(dump: &str) -> Value {
         bytes.join(",")
     ));
     let cable = hcatop("show --json").json()["devices"][0]["ports"][0]["cable"].take();
-    let denied = Output::of(Command::new("sh").args(["-c", &format!("{AS_NOBODY} {BINARY} show")]));
+    let denied = Output::of(Command::new("sh").args(["-c", &(as_nobody() + " show")]));
     shell("rdma link del rxe0; rmmod fakecable");
     denied.says("root would show it");
     cable
@@ -107,7 +107,7 @@ fn cable(dump: &str) -> Value {
 #[test]
 #[ignore = "needs the lab"]
 fn modules_agree_with_their_independent_decodings() {
-    super::require_the_lab();
+    require_the_lab();
     for dump in ["FLEX-P.8596.02", "IN-Q2AY2-35", "TR-FC85S-N00"] {
         let decoded = fs::read_to_string(
             crate::captures::folder().join(format!("other/eeprom/{dump}.decoded.txt")),

@@ -4,8 +4,8 @@ use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
-use super::traffic::{gigabits, is_near};
-use super::{AS_NOBODY, FakeHcas};
+use super::traffic::{gigabits, has_spike, is_near};
+use crate::support::lab::{FakeHcas, as_nobody, require_the_lab};
 use crate::support::run::{Output, Running, command, hcatop, shell};
 use crate::support::terminal::Terminal;
 use crate::support::{BINARY, eventually};
@@ -94,7 +94,7 @@ fn a_hundred_replugs_renames_and_reloads_leak_nothing() {
         busy();
     }
     let screen = shows(&monitor, "fake_0:1", 160.0);
-    assert!(screen.contains("2 ports") && screen.contains(" 200G┤"), "{screen}");
+    assert!(screen.contains("2 ports") && !has_spike(&screen), "{screen}");
     eventually(|| {
         if held().iter().zip(before).all(|(now, it)| *now <= it) {
             Ok(())
@@ -109,7 +109,7 @@ fn a_hundred_replugs_renames_and_reloads_leak_nothing() {
 fn a_rename_is_followed_by_an_ordinary_user() {
     let hcas = FakeHcas::load(1);
     busy(&hcas, "fake_0", 80);
-    let mut monitor = Terminal::start(&format!("{AS_NOBODY} {BINARY}"), 80, 24);
+    let mut monitor = Terminal::start(&as_nobody(), 80, 24);
     shows(&monitor, "fake_0:1", 80.0);
     shell("rdma dev set fake_0 name ibp129s0");
     assert!(shows(&monitor, "ibp129s0:1", 80.0).contains("1 port:"));
@@ -150,7 +150,7 @@ fn rates_hold_across_a_clock_step_and_a_stop() {
     std::thread::sleep(Duration::from_secs(2));
     let screen = shows(&monitor, "fake_0:1", 160.0);
     shell("date -s '+3 hours'");
-    assert!(screen.contains(" 200G┤"), "{screen}");
+    assert!(!has_spike(&screen), "{screen}");
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn nothing_is_opened_for_writing() {
 #[test]
 #[ignore = "needs the lab"]
 fn wait_sees_the_driver_load() {
-    super::require_the_lab();
+    require_the_lab();
     let mut wait = Running::start(command("wait --timeout 30"));
     let _hcas = FakeHcas::load(8);
     assert_eq!(wait.exit_code(), 0);

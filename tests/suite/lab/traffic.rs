@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{FakeHcas, SoftRoce};
 use crate::support::BINARY;
+use crate::support::lab::{FakeHcas, SoftRoce};
 use crate::support::run::{hcatop, shell};
 use crate::support::terminal::Terminal;
 
@@ -20,6 +20,12 @@ pub fn gigabits(screen: &str, port: &str) -> Vec<f64> {
         .filter(|pair| pair[1].ends_with('%'))
         .filter_map(|pair| pair[0].parse().ok())
         .collect()
+}
+
+/// Whether the chart's axis, which follows the last minute's highest rate, is above 200 Gb/s.
+pub fn has_spike(screen: &str) -> bool {
+    assert!(screen.contains('┤'));
+    ["400G┤", "600G┤", "800G┤", "T┤"].iter().any(|label| screen.contains(label))
 }
 
 pub fn is_near(figures: &[f64], expected: [f64; 2]) -> bool {
@@ -49,9 +55,8 @@ fn twenty_gigabytes_read_160_gigabits_and_a_replug_gives_no_spike() {
     busy();
     shell(&format!("kill -CONT $(pgrep -P {})", monitor.pid()));
     let screen = monitor.until(|screen| is_near(&gigabits(screen, "fake_0:1"), [80.0, 160.0]));
-    // The chart's axis is scaled to the highest rate of the last minute.
-    assert!(screen.contains(" 200G┤") && screen.contains("8 ports"), "{screen}");
-    monitor.press("2").line_with(&["fake_0", "added"]);
+    assert!(!has_spike(&screen) && screen.contains("8 ports"), "{screen}");
+    monitor.press("\x1b[Z/added\r").line_with(&["fake_0 ", "added"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Trees to read, and ways to run the binary on them.
 
+pub mod lab;
 pub mod run;
 pub mod terminal;
 pub mod tree;

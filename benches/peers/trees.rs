@@ -1,0 +1,126 @@
+//! On this machine, with trees of ordinary files.
+
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::Benchmark;
+use crate::measure::{
+    compare, cpu_seconds, jitter, mebibytes, milliseconds, percentile, report, spin_until,
+};
+use crate::support::BINARY;
+use crate::support::run::{Running, command, shell};
+use crate::support::terminal::Terminal;
+use crate::support::tree::Tree;
+
+pub const BENCHMARKS: &[Benchmark] = &[
+    ("list, eight adapters", list),
+    ("monitor, eight adapters", monitor),
+    ("watch", watch),
+    ("virtual functions", virtual_functions),
+    ("many ports", many_ports),
+];
+const GLANCE: Duration = Duration::from_micros(300);
+const RUN: Duration = Duration::from_secs(20);
+
+pub fn run_ms(words: &str) -> f64 {
+    let mut words = words.split_whitespace();
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words).stdout(Stdio::null()).stderr(Stdio::null());
+    milliseconds(|| assert!(command.status().unwrap().success()))
+}
+
+/// ibstat reads only /sys, so both run with the tree mounted there, in a namespace of their own.
+fn list() {
+    const INSIDE: &str = "BENCH_SYS_IS_MOUNTED";
+    if std::env::var_os(INSIDE).is_none() {
+        let ((tree, _), this) = (Tree::with_cards(8), std::env::current_exe().unwrap());
+        let inner = format!(
+            "mount --bind {} /sys && {INSIDE}=1 {} trees list,",
+            tree.sys().0.display(),
+            this.display()
+        );
+        return print!("{}", shell(&format!("unshare -m sh -c '{inner}' | tail -n +2")));
+    }
+    let (ours, theirs) =
+        (0..1000).map(|_| (run_ms(&format!("{BINARY} list")), run_ms("ibstat"))).unzip();
+    compare("ms, median of 1000", percentile(ours, 50), "ibstat", percentile(theirs, 50));
+}
+
+fn open(tree: &Tree) -> Terminal {
+    Terminal::start(&format!("{BINARY} {}", tree.args("")), 120, 40)
+}
+
+fn monitor() {
+    let (tree, _) = Tree::with_cards(8);
+    let first_frame = |_| {
+        let mut monitor = None;
+        milliseconds(|| {
+            let monitor = monitor.insert(open(&tree));
+            spin_until(GLANCE, || monitor.text().contains("8 up"));
+        })
+    };
+    report(
+        "ms to a frame with all eight, median of 20",
+        percentile((0..20).map(first_frame).collect(), 50),
+    );
+    let monitor = open(&tree);
+    sleep(Duration::from_secs(1));
+    let before = monitor.bytes().len();
+    sleep(RUN);
+    report(
+        "bytes a second to the terminal, idle",
+        (monitor.bytes().len() - before) as f64 / RUN.as_secs_f64(),
+    );
+    report("MiB", mebibytes(monitor.pid()));
+}
+
+fn watch() {
+    let (tree, cards) = Tree::with_cards(8);
+    let watch = Running::start(command(&tree.args("watch --json")));
+    watch.events_until("mlx5_7 phys_state LinkUp");
+    let latency = |index: usize| {
+        sleep(jitter(index, Duration::from_millis(100)));
+        let (code, name) = [(2, "INIT"), (4, "ACTIVE")][index % 2];
+        milliseconds(|| {
+            cards[3].port.set(&format!("state={code}: {name}"));
+            watch.events_until(&format!("mlx5_3 state {name}"));
+        })
+    };
+    report(
+        "ms from a change to its line, 95th percentile of 200",
+        percentile((0..200).map(latency).collect(), 95),
+    );
+}
+
+fn cpu_of(monitor: &Terminal) -> f64 {
+    sleep(RUN);
+    cpu_seconds(monitor.pid())
+}
+
+fn virtual_functions() {
+    let tree = Tree::with_virtual_functions();
+    let ibtop =
+        format!("env INFINIBAND_PATH={} ibtop", tree.sys().at("class/infiniband").0.display());
+    let (ours, theirs) = (cpu_of(&open(&tree)), cpu_of(&Terminal::start(&ibtop, 120, 40)));
+    compare("CPU seconds in 20 s, 8 adapters and 128 functions", ours, "ibtop", theirs);
+}
+
+fn many_ports() {
+    let [few, many] = [128, 1280].map(|ports| {
+        let (tree, _) = Tree::with_cards(ports);
+        let mut monitor = open(&tree);
+        let cpu = cpu_of(&monitor);
+        let key = |index: usize| {
+            sleep(jitter(index, Duration::from_millis(200)));
+            milliseconds(|| {
+                let title = format!("╭ mlx5_{}:1", index + 1);
+                monitor.press("j");
+                spin_until(GLANCE, || monitor.text().contains(&title));
+            })
+        };
+        (cpu, percentile((0..100).map(key).collect(), 95))
+    });
+    report("ms to answer a key at 1,280 ports, 95th percentile of 100", many.1);
+    compare("CPU seconds in 20 s at 1,280 ports", many.0, "at 128", few.0);
+}
