@@ -39,6 +39,7 @@ mod api;
 #[cfg(test)]
 mod testing;
 
-pub use api::{AdapterInfo, Error, Node, PortInfo, PortState};
+pub use analysis::topology::LinkClass;
+pub use api::{AdapterInfo, Error, Node, Placement, PortInfo, PortState, Topology};
 #[doc(hidden)]
 pub use cli::run;

@@ -11,12 +11,13 @@ use crate::measure::{
 use crate::support::BINARY;
 use crate::support::run::{Running, command, shell};
 use crate::support::terminal::Terminal;
-use crate::support::tree::Tree;
+use crate::support::tree::{BRIDGE, GPU, Tree};
 
 pub const BENCHMARKS: &[Benchmark] = &[
     ("list, eight adapters", list),
     ("monitor, eight adapters", monitor),
     ("watch", watch),
+    ("topo", topo),
     ("virtual functions", virtual_functions),
     ("many ports", many_ports),
 ];
@@ -91,6 +92,17 @@ fn watch() {
         "ms from a change to its line, 95th percentile of 200",
         percentile((0..200).map(latency).collect(), 95),
     );
+}
+
+fn topo() {
+    let (tree, _) = Tree::with_cards(8);
+    for index in 0..984 {
+        let (bus, device) = (0x40 + index / 32, index % 32);
+        let files = if index % 123 == 0 { GPU } else { BRIDGE };
+        tree.function(&format!("pci0000:{bus:02x}/0000:{bus:02x}:{device:02x}.0"), files);
+    }
+    let times = (0..50).map(|_| run_ms(&format!("{BINARY} {}", tree.args("topo")))).collect();
+    report("ms on 1,000 PCI functions, median of 50", percentile(times, 50));
 }
 
 fn cpu_of(monitor: &Terminal) -> f64 {

@@ -4,4 +4,5 @@ pub mod cabling;
 pub mod chime;
 pub mod findings;
 pub mod likeness;
+pub mod topology;
 pub mod waiting;

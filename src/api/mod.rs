@@ -1,7 +1,10 @@
 //! The public library. Its types are its own, so that the model can change beneath them.
 
+mod topology;
+
 use std::path::{Path, PathBuf};
 
+pub use self::topology::{Placement, Topology};
 use crate::model::adapter::Identity;
 use crate::model::ids::PciAddress;
 use crate::model::link;

@@ -58,6 +58,9 @@ pub struct Global {
     /// Draw with ASCII characters only
     #[arg(long, global = true)]
     pub ascii: bool,
+    /// Load NVML from this file, also under --root
+    #[arg(long, global = true, value_name = "PATH")]
+    pub nvml_library: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -93,6 +96,12 @@ pub enum Command {
   hcatop neighbors --csv > plan.csv
   hcatop neighbors --plan plan.csv")]
     Neighbors(NeighborsArgs),
+    /// Where each adapter and GPU sits: PCIe tree, affinity matrix, NUMA nodes
+    #[command(after_help = "Examples:\n  hcatop topo\n  eval \"$(hcatop topo --env)\"")]
+    Topo(TopoArgs),
+    /// Who holds queue pairs and memory regions
+    #[command(after_help = "Examples:\n  hcatop procs\n  hcatop procs mlx5_0 --qps")]
+    Procs(ProcsArgs),
     /// What is wrong and what to do; exits 1 on a warning or worse
     #[command(
         after_help = "Examples:\n  hcatop check\n  hcatop check --ignore firmware-mixed --json"
@@ -172,6 +181,24 @@ pub struct NeighborsArgs {
     /// Write the cables as a plan
     #[arg(long, conflicts_with = "plan")]
     pub csv: bool,
+}
+
+#[derive(clap::Args)]
+pub struct TopoArgs {
+    #[command(flatten)]
+    pub selectors: Selectors,
+    /// Print NCCL, UCX and numactl settings to paste; exits 1 if no port is Active
+    #[arg(long)]
+    pub env: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ProcsArgs {
+    #[command(flatten)]
+    pub selectors: Selectors,
+    /// A line per queue pair
+    #[arg(long)]
+    pub qps: bool,
 }
 
 #[derive(clap::Args)]

@@ -12,7 +12,12 @@ use crate::report::field::{self, Field};
 use crate::report::snapshot::Snapshot;
 use crate::report::{list, show};
 
-pub const EVERYTHING: Topics = Topics::all().difference(Topics::NEIGHBOR);
+pub const EVERYTHING: Topics = Topics::HEALTH
+    .difference(Topics::GPUS)
+    .union(Topics::ALL_COUNTERS)
+    .union(Topics::TABLES)
+    .union(Topics::VPD)
+    .union(Topics::MODULE);
 
 pub fn list(settings: &Settings, selectors: Selectors) -> Outcome {
     if settings.json {

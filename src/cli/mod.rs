@@ -7,9 +7,11 @@ mod monitor;
 mod neighbors;
 mod output;
 mod plan_file;
+mod procs;
 mod session;
 mod settings;
 mod terminal;
+mod topo;
 mod wait;
 mod watch;
 
@@ -61,6 +63,8 @@ fn dispatch(args: Args) -> Outcome {
         Some(Command::Watch(args)) => watch::run(&settings, args),
         Some(Command::Wait(args)) => wait::run(&settings, args),
         Some(Command::Neighbors(args)) => neighbors::run(&settings, args),
+        Some(Command::Topo(args)) => topo::run(&settings, args),
+        Some(Command::Procs(args)) => procs::run(&settings, args),
         Some(Command::Check(args)) => check::run(&settings, args),
     }
 }

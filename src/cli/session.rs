@@ -10,6 +10,7 @@ use super::output::note;
 use super::settings::{Origin, Settings};
 use crate::feed::process::{Reader, Updates};
 use crate::model::demand::{Demand, Topics};
+use crate::model::reading::Missing;
 use crate::model::select::{Selection, Selector};
 use crate::model::time::Moment;
 use crate::state::State;
@@ -29,6 +30,7 @@ pub struct Session {
     pub reader: Reader,
     pub updates: Updates,
     pub selectors: Vec<Selector>,
+    topics: Topics,
 }
 
 impl Session {
@@ -42,9 +44,10 @@ impl Session {
         state.is_partial = !selectors.is_empty() || !settings.excluded.is_empty();
         let selection =
             Selection { selectors: selectors.clone(), excluded: settings.excluded.clone() };
+        let topics = demand.topics;
         let reader = Reader::spawn(settings.root.clone(), selection, demand)
             .context("cannot start the process that reads the adapters; check ulimit -u")?;
-        Ok(Self { state, updates: reader.updates()?, reader, selectors })
+        Ok(Self { state, updates: reader.updates()?, reader, selectors, topics })
     }
 
     /// Reads `topics` once, and says on standard error what could not be read.
@@ -77,7 +80,14 @@ impl Session {
             let now = self.now();
             // Only a quiet socket shows that an adapter is quiet, rather than that we are behind.
             let patience = if self.updates.is_waiting() { Duration::MAX } else { PATIENCE };
-            if self.state.is_settled(now, patience) || now.since(Moment::START) > DEADLINE {
+            let lasted = now.since(Moment::START);
+            let awaits_gpus = match &self.state.survey {
+                None => self.topics.contains(Topics::GPUS) && lasted < patience,
+                Some(survey) => {
+                    self.topics.contains(Topics::NVLINK) && survey.nvml == Err(Missing::NoAnswer)
+                }
+            };
+            if self.state.is_settled(now, patience) && !awaits_gpus || lasted > DEADLINE {
                 events.extend(self.state.give_up(now));
                 break;
             }

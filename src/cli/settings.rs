@@ -43,6 +43,12 @@ impl Settings {
             }
             None => (Root::host(), Origin::Host),
         };
+        if let Some(path) = &flags.nvml_library {
+            root.nvml_library = Some(
+                path.canonicalize()
+                    .with_context(|| format!("cannot use --nvml-library {}", path.display()))?,
+            );
+        }
         if let Some(host) = &flags.host {
             root.host_name = printable(host.as_bytes());
         }

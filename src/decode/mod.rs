@@ -1,6 +1,8 @@
 //! Pure parsers, from bytes to the model. None does I/O, and none panics on any input.
 
+pub mod acs;
 pub mod attribute;
+pub mod cgroup;
 pub mod eeprom;
 pub mod ibnetdiscover;
 pub mod lldp;

@@ -1,14 +1,22 @@
 //! RDMA netlink. The numbers are those of include/uapi/rdma/rdma_netlink.h.
 
+use std::collections::BTreeMap;
+
 use super::netlink::{Attributes, Payload};
 use crate::model::ids::{Lid, PortNumber};
 use crate::model::link::{Coded, Link};
 use crate::model::reading::Missing;
+use crate::model::usage::{Holder, Owner, QpKind, QpState, QueuePair, Totals};
 
 #[derive(Clone, Copy)]
 pub enum Command {
     Devices = 1,
     Port = 5,
+    Totals = 9,
+    QueuePairs = 10,
+    CompletionQueues = 12,
+    MemoryRegions = 13,
+    ProtectionDomains = 14,
     Statistics = 17,
 }
 
@@ -26,6 +34,20 @@ const LID: u16 = 9;
 const SM_LID: u16 = 10;
 const PORT_STATE: u16 = 12;
 const PORT_PHYS_STATE: u16 = 13;
+const RES_SUMMARY: u16 = 15;
+const RES_SUMMARY_NAME: u16 = 17;
+const RES_SUMMARY_COUNT: u16 = 18;
+const RES_QP: u16 = 19;
+const RES_LQPN: u16 = 21;
+const RES_RQPN: u16 = 22;
+const RES_TYPE: u16 = 26;
+const RES_STATE: u16 = 27;
+const RES_PID: u16 = 28;
+const RES_KERN_NAME: u16 = 29;
+const RES_CQ: u16 = 35;
+const RES_MR: u16 = 40;
+const RES_MRLEN: u16 = 45;
+const RES_PD: u16 = 46;
 const STAT_HWCOUNTERS: u16 = 80;
 const STAT_HWCOUNTER_NAME: u16 = 82;
 const STAT_HWCOUNTER_VALUE: u16 = 83;
@@ -61,5 +83,49 @@ pub fn port(reply: Attributes) -> Link {
 pub fn statistics(reply: Attributes<'_>) -> impl Iterator<Item = (String, u64)> {
     reply.table(STAT_HWCOUNTERS).filter_map(|entry| {
         Some((entry.text(STAT_HWCOUNTER_NAME)?, entry.u64(STAT_HWCOUNTER_VALUE)?))
+    })
+}
+
+pub fn totals(reply: Attributes) -> Option<Totals> {
+    let count = |name| {
+        let is_it = |entry: &Attributes| entry.text(RES_SUMMARY_NAME).as_deref() == Some(name);
+        reply.table(RES_SUMMARY).find(is_it)?.u64(RES_SUMMARY_COUNT)
+    };
+    // The first kernels to count anything counted no memory regions.
+    let memory_regions = count("mr").unwrap_or(0);
+    Some(Totals { queue_pairs: count("qp")?, completion_queues: count("cq")?, memory_regions })
+}
+
+/// Adds the objects in one message of a dump to their holders. A protection domain is not counted,
+/// but shows a process whose queue pairs the kernel does not track.
+pub fn add_objects(reply: Attributes, holders: &mut BTreeMap<Owner, Holder>) {
+    for table in [RES_QP, RES_CQ, RES_MR, RES_PD] {
+        for entry in reply.table(table) {
+            let owner = entry.text(RES_KERN_NAME).map(Owner::Kernel);
+            let Some(owner) = owner.or(entry.u32(RES_PID).map(Owner::Process)) else { continue };
+            let holder = holders.entry(owner.clone()).or_insert_with(|| Holder::new(owner));
+            match table {
+                RES_QP => holder.queue_pairs.extend(queue_pair(entry)),
+                RES_CQ => holder.completion_queues += 1,
+                RES_MR => {
+                    // A region that stands for all of memory pins none of it.
+                    let bytes =
+                        entry.u64(RES_MRLEN).filter(|&bytes| bytes != u64::MAX).unwrap_or(0);
+                    holder.memory_regions += 1;
+                    holder.memory_bytes = holder.memory_bytes.saturating_add(bytes);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn queue_pair(entry: Attributes) -> Option<QueuePair> {
+    Some(QueuePair {
+        number: entry.u32(RES_LQPN)?,
+        port: entry.u32(PORT_INDEX),
+        kind: entry.u8(RES_TYPE).map(QpKind),
+        state: entry.u8(RES_STATE).map(QpState),
+        remote: entry.u32(RES_RQPN),
     })
 }

@@ -29,7 +29,9 @@ fn is_plain<'a>(texts: impl IntoIterator<Item = &'a Option<String>>) -> bool {
 fn statistics_reply() -> Vec<u8> {
     let entry = Payload::default().with(82, b"sent_pkts\0").with(83, &9u64.to_ne_bytes());
     let table = Payload::default().with(81, &entry.0);
-    Payload::default().with(12, &[4]).with(80, &table.0).into_request(5137, 0)
+    let pair = Payload::default().with_u32(21, 17).with_u32(28, 4242);
+    let pairs = Payload::default().with(20, &pair.0);
+    Payload::default().with(12, &[4]).with(19, &pairs.0).with(80, &table.0).into_request(5137, 0)
 }
 
 proptest! {
@@ -67,13 +69,14 @@ proptest! {
 
     #[test]
     fn netlink_yields_no_more_than_was_sent(bytes in hostile(statistics_reply())) {
-        let mut counters = 0;
+        let (mut counters, mut holders) = (0, Default::default());
         let _ = netlink::replies(&bytes, |payload| {
             let reply = Attributes(payload);
-            let _ = (nldev::device(reply), nldev::port(reply));
+            let _ = (nldev::device(reply), nldev::port(reply), nldev::totals(reply));
+            nldev::add_objects(reply, &mut holders);
             counters += nldev::statistics(reply).count();
         });
-        prop_assert!(counters * 24 <= bytes.len());
+        prop_assert!(counters * 24 + holders.len() * 12 <= bytes.len());
     }
 
     #[test]

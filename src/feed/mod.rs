@@ -7,5 +7,6 @@ mod port;
 pub mod process;
 mod schedule;
 pub mod supervisor;
+mod surveyor;
 mod tally;
 mod worker;

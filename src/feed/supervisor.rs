@@ -65,19 +65,32 @@ pub struct Supervisor {
     scan: Option<Scan>,
     watcher: Option<DirWatcher>,
     bus_beat: Recurring,
+    surveyor: Option<Sender<Arc<Demand>>>,
 }
 
 impl Supervisor {
     pub fn new(shared: Shared, demand: Demand) -> Self {
         let (shared, demand) = (Arc::new(shared), Arc::new(demand));
         let bus_beat = Recurring::default();
-        Self { shared, demand, slots: Vec::new(), scan: None, watcher: None, bus_beat }
+        Self {
+            shared,
+            demand,
+            slots: Vec::new(),
+            scan: None,
+            watcher: None,
+            bus_beat,
+            surveyor: None,
+        }
     }
 
     /// Starts the first reads. For a demand without a pace, that is all there is to do.
     pub fn start(&mut self) {
         self.send(News::Clock(jiff::Timestamp::now()));
         self.rescan();
+        if self.demand.topics.contains(Topics::GPUS) {
+            self.surveyor =
+                Some(super::surveyor::spawn(Arc::clone(&self.shared), Arc::clone(&self.demand)));
+        }
     }
 
     /// Never returns. `listen` runs on a thread of its own, and passes on new demands.
@@ -130,6 +143,7 @@ impl Supervisor {
         match message {
             Message::Demand(demand) => {
                 self.demand = Arc::new(demand);
+                self.surveyor.iter().for_each(|it| drop(it.send(Arc::clone(&self.demand))));
                 self.workers().for_each(|it| it.order(Order::Demand(Arc::clone(&self.demand))));
                 false
             }
@@ -213,7 +227,8 @@ impl Supervisor {
     /// Gives each listed device a slot and a worker. Returns whether anything changed.
     fn reconcile(&mut self, listing: &[&Listed]) -> bool {
         let root = &self.shared.root;
-        let wants_netlink = self.demand.topics.intersects(Topics::LINK | Topics::ALL_COUNTERS);
+        let wants_netlink =
+            self.demand.topics.intersects(Topics::LINK | Topics::ALL_COUNTERS | Topics::HOLDERS);
         let indexes =
             match wants_netlink && root.is_host && root.dir.is_sysfs() && !listing.is_empty() {
                 true => nldev::device_indexes().unwrap_or_default(),

@@ -24,6 +24,9 @@ const STACK_BYTES: usize = 256 << 10;
 const SILENT_AFTER: Duration = Duration::from_millis(1500);
 /// For virtual functions that are folded away.
 const GLANCE: Duration = Duration::from_secs(10);
+/// Listing costs a firmware command per queue pair, so the more there are, the rarer it is.
+const LISTING_PAUSE: Duration = Duration::from_secs(2);
+const QUEUE_PAIRS_PER_PAUSE: u64 = 200;
 
 pub enum Order {
     Demand(Arc<Demand>),
@@ -141,6 +144,8 @@ struct Sampler {
     identity_beat: Recurring,
     pci_beat: Recurring,
     sensors_beat: Recurring,
+    totals_beat: Recurring,
+    holders_beat: Recurring,
 }
 
 impl Sampler {
@@ -151,7 +156,7 @@ impl Sampler {
         nldev: Option<Nldev>,
         demand: Arc<Demand>,
     ) -> Self {
-        let [identity_beat, pci_beat, sensors_beat] = Default::default();
+        let [identity_beat, pci_beat, sensors_beat, totals_beat, holders_beat] = Default::default();
         Self {
             outbox,
             name,
@@ -167,6 +172,8 @@ impl Sampler {
             identity_beat,
             pci_beat,
             sensors_beat,
+            totals_beat,
+            holders_beat,
         }
     }
 
@@ -177,6 +184,7 @@ impl Sampler {
             self.identify();
             self.read_ports();
             self.read_slow_things();
+            self.read_usage();
             if !std::mem::replace(&mut self.has_settled, true) {
                 self.outbox.push(AdapterNews::Settled);
             }
@@ -226,7 +234,7 @@ impl Sampler {
             let period = pace.sample.max(if is_shown { Pace::DEFAULT_INTERVAL } else { GLANCE });
             pace = Pace { sample: period, link: period, cabling: false };
             if !is_shown {
-                topics &= Topics::LINK | Topics::ADDRESSES;
+                topics &= Topics::LINK | Topics::ADDRESSES | Topics::HOLDERS;
             }
         }
         topics |= focus.map_or(Topics::empty(), |focus| focus.topics);
@@ -325,6 +333,28 @@ impl Sampler {
             }
             outbox.flush(true);
         });
+    }
+
+    fn read_usage(&mut self) {
+        let (shared, Interest { topics, pace, .. }) =
+            (Arc::clone(&self.outbox.shared), self.interest(None));
+        let (now, services, nldev) =
+            (shared.clock.now(), &shared.root.services, self.nldev.as_ref());
+        let is_listed = topics.contains(Topics::HOLDERS);
+        if !is_listed {
+            self.holders_beat.make_due();
+        }
+        let is_wanted = self.identity.is_some() && (is_listed || topics.contains(Topics::TOTALS));
+        if !is_wanted || !self.totals_beat.ring(now, if is_listed { pace.sample } else { SLOW }) {
+            return;
+        }
+        let totals = services.totals(&self.name, nldev).ok();
+        self.outbox.push(AdapterNews::Totals(totals));
+        let queue_pairs = totals.map_or(0, |totals| totals.queue_pairs);
+        let period = LISTING_PAUSE * (1 + queue_pairs / QUEUE_PAIRS_PER_PAUSE).min(60) as u32;
+        if is_listed && self.holders_beat.ring(now, period) {
+            self.outbox.push(AdapterNews::Holders(services.holders(&self.name, nldev)));
+        }
     }
 
     /// Slowest last, so that a deadline costs the least.

@@ -27,6 +27,14 @@ bitflags::bitflags! {
         const NEIGHBOR = 1 << 10;
         /// Adapters on the PCI bus that have no RDMA device.
         const UNREGISTERED = 1 << 11;
+        /// GPUs, as sysfs shows them.
+        const GPUS = 1 << 12;
+        /// With GPUS: what NVML adds.
+        const NVLINK = 1 << 13;
+        /// How many queue pairs there are.
+        const TOTALS = 1 << 14;
+        /// Who holds them.
+        const HOLDERS = 1 << 15;
     }
 }
 
@@ -36,6 +44,7 @@ impl Topics {
         .union(Self::ADDRESSES)
         .union(Self::ERRORS)
         .union(Self::PCI)
+        .union(Self::GPUS)
         .union(Self::SENSORS)
         .union(Self::UNREGISTERED);
 }

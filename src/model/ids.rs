@@ -109,6 +109,11 @@ impl PciAddress {
             function: function.parse().ok()?,
         })
     }
+
+    /// Without the domain if that is 0, as lspci prints it.
+    pub fn short(self) -> String {
+        self.to_string().trim_start_matches("0000:").to_owned()
+    }
 }
 
 impl fmt::Display for PciAddress {

@@ -95,6 +95,8 @@ pub struct PciNode {
     pub max: Option<PcieLink>,
     /// Totals of advanced error reporting: corrected, and not.
     pub aer: Option<(u64, u64)>,
+    /// Of a bridge, and only for root: whether ACS sends peer-to-peer traffic upstream.
+    pub acs_redirects: Option<bool>,
 }
 
 /// One physical link: a downstream port and the device below it.
@@ -113,6 +115,11 @@ impl Hop<'_> {
     pub fn possible(&self) -> Option<PcieLink> {
         let (upper, lower) = (self.upper?.max?, self.lower.max?);
         Some(PcieLink { speed: upper.speed.min(lower.speed), lanes: upper.lanes.min(lower.lanes) })
+    }
+
+    /// Whether a GPU below it may just be saving power, which it does by slowing its link.
+    pub fn is_idle(&self) -> bool {
+        self.current().zip(self.possible()).is_some_and(|(now, best)| now.speed < best.speed)
     }
 
     pub fn is_downgraded(&self) -> bool {

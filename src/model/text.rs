@@ -32,7 +32,7 @@ pub fn padded_field(bytes: &[u8]) -> Option<String> {
 
 /// `name` as one shell word, for the commands that findings suggest.
 pub fn shell_word(name: &str) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-.:/@+".contains(c);
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-.:/@+,".contains(c);
     if !name.is_empty() && name.chars().all(plain) {
         name.to_owned()
     } else {

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::adapter::{Identity, PortTables, Sensor, Vpd};
 use super::cable::{Module, Neighbor};
 use super::counter::Sample;
+use super::gpu::Survey;
 use super::ids::{AdapterId, PortNumber};
 use super::link::Link;
 use super::pci::{PciDetails, Unregistered};
 use super::reading::{Missing, Reading};
 use super::time::Moment;
+use super::usage::{Holder, Totals};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Update {
@@ -24,6 +26,7 @@ pub enum News {
     Clock(Timestamp),
     /// Follows the `Found` of every adapter that the scan saw.
     Scanned(Scan),
+    Surveyed(Box<Survey>),
     Adapter(AdapterId, AdapterNews),
 }
 
@@ -85,6 +88,8 @@ pub enum AdapterNews {
     Pci(Box<PciDetails>),
     Sensors(Vec<Sensor>),
     Vpd(Reading<Vpd>),
+    Totals(Option<Totals>),
+    Holders(Reading<Vec<Holder>>),
     /// Everything demanded has been read once.
     Settled,
     /// A read that began at this moment has not returned.

@@ -76,6 +76,7 @@ pub fn card(adapter: &Adapter) -> Facts {
         ("Hardware rev", shown(&identity.hw_rev)),
         ("Role", optional(role)),
         ("Netdevs", list(&identity.netdevs)),
+        ("Queue pairs", optional(adapter.totals.map(|totals| totals.queue_pairs))),
         ("Temperature", optional(temperatures.reduce(|a, b| format!("{a}, {b}")))),
     ]));
     facts

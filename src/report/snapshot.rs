@@ -223,8 +223,7 @@ impl Device {
 impl Pci {
     fn of(function: &PciFunction, details: Option<&PciDetails>) -> Self {
         let route = details.map(|details| &details.route);
-        let link =
-            |link: PcieLink| Pcie { gts: number(link.speed.gigatransfers()), lanes: link.lanes };
+
         Self {
             address: function.address.to_string(),
             numa_node: route.and_then(|route| route.numa_node),
@@ -235,9 +234,15 @@ impl Pci {
             driver: function.driver.clone(),
             parent: function.parent.map(|address| address.to_string()),
             cpus: route.and_then(|route| route.cpus.clone()),
-            link: route.and_then(|route| route.endpoint.current).map(link),
-            max_link: route.and_then(|route| route.endpoint.max).map(link),
+            link: route.and_then(|route| route.endpoint.current).map(Pcie::of),
+            max_link: route.and_then(|route| route.endpoint.max).map(Pcie::of),
         }
+    }
+}
+
+impl Pcie {
+    pub fn of(link: PcieLink) -> Self {
+        Self { gts: number(link.speed.gigatransfers()), lanes: link.lanes }
     }
 }
 

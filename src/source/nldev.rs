@@ -1,6 +1,7 @@
-//! RDMA netlink: a whole port query, or all hardware counters, for one driver call.
+//! RDMA netlink: a whole port query or all hardware counters for one driver call, and who holds
+//! what.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use netlink_packet_core::NLM_F_DUMP;
 use rustix::net::netlink::RDMA;
@@ -13,6 +14,7 @@ use crate::decode::nldev::{self, Command};
 use crate::model::ids::PortNumber;
 use crate::model::link::Link;
 use crate::model::reading::{Missing, Reading};
+use crate::model::usage::{Holder, Totals};
 
 /// Call this only when a device exists: opening the socket would load ib_core.
 pub fn device_indexes() -> Reading<HashMap<String, DeviceIndex>> {
@@ -55,5 +57,28 @@ impl Nldev {
 
     pub fn hw_counters(&self, port: PortNumber) -> Reading<Vec<(String, u64)>> {
         self.get(Command::Statistics, Some(port), |reply| nldev::statistics(reply).collect())
+    }
+
+    pub fn totals(&self) -> Reading<Totals> {
+        self.get(Command::Totals, None, nldev::totals)?.ok_or(Missing::Unsupported)
+    }
+
+    /// Processes first, by id.
+    pub fn holders(&self) -> Reading<Vec<Holder>> {
+        let mut holders = BTreeMap::new();
+        for command in [
+            Command::QueuePairs,
+            Command::CompletionQueues,
+            Command::MemoryRegions,
+            Command::ProtectionDomains,
+        ] {
+            let add = |reply: &[u8]| nldev::add_objects(Attributes(reply), &mut holders);
+            self.socket.ask(
+                (command.message_type(), NLM_F_DUMP),
+                nldev::about(self.index, None),
+                add,
+            )?;
+        }
+        Ok(holders.into_values().collect())
     }
 }

@@ -3,16 +3,17 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use super::tree::Dir;
+use super::tree::{Dir, Entry};
 use crate::decode::attribute::{keyed, number, pcie_speed, plain};
 use crate::decode::names::{EMBEDDED, PciNames};
-use crate::decode::vpd;
+use crate::decode::{acs, vpd};
 use crate::model::adapter::Vpd;
 use crate::model::ids::PciAddress;
 use crate::model::pci::{
     PciDetails, PciFunction, PciId, PciNode, PcieLink, Product, Route, Unregistered,
 };
 use crate::model::reading::{Missing, Reading};
+use crate::model::text::printable;
 
 const SYSTEM_NAMES: [&str; 2] = ["usr/share/misc/pci.ids", "usr/share/hwdata/pci.ids"];
 const SYSTEM_NAMES_BYTES: usize = 8 << 20;
@@ -31,7 +32,7 @@ pub fn function_of(dir: &Dir) -> Option<Function> {
     })
 }
 
-fn id(dir: &Dir, prefix: &str) -> Reading<PciId> {
+pub fn id(dir: &Dir, prefix: &str) -> Reading<PciId> {
     let part = |name| dir.read(&format!("{prefix}{name}"), number);
     Ok(PciId { vendor: part("vendor")?, device: part("device")? })
 }
@@ -50,8 +51,7 @@ fn product(root: &Dir, id: PciId) -> Product {
     let read = |path| root.open(path).ok()?.read_at(0, SYSTEM_NAMES_BYTES).ok();
     let Some(names) = SYSTEM_NAMES.iter().find_map(read) else { return embedded };
     let found = PciNames(&String::from_utf8_lossy(&names)).product(id);
-    let plain =
-        |name: Option<String>| name.map(|name| crate::model::text::printable(name.as_bytes()));
+    let plain = |name: Option<String>| name.map(|name| printable(name.as_bytes()));
     let found = Product {
         id,
         vendor: plain(found.vendor).or(embedded.vendor),
@@ -87,26 +87,42 @@ pub fn details(function @ (_, dir): &Function) -> PciDetails {
 }
 
 pub fn route((address, dir): &Function) -> Route {
-    let mut bridges = Vec::new();
-    let mut root = None;
+    let (mut bridges, mut root, dir) = (Vec::new(), None, dir.real());
+    // Intel VMD puts a second root under a function of the first.
     for (name, above) in dir.ancestors().skip(1) {
-        let Some(address) = PciAddress::parse(name) else {
-            root = name.strip_prefix("pci").filter(|bus| bus.contains(':')).map(str::to_owned);
-            break;
-        };
-        bridges.insert(0, node(address, &above));
+        match (PciAddress::parse(name), name.strip_prefix("pci")) {
+            (Some(address), _) => {
+                bridges.insert(
+                    0,
+                    PciNode { acs_redirects: acs_redirects(&above), ..node(address, &above) },
+                );
+            }
+            (None, Some(bus)) if bus.contains(':') => root = Some(bus.to_owned()),
+            _ => break,
+        }
     }
     Route {
         root,
         bridges,
-        endpoint: node(*address, dir),
+        endpoint: node(*address, &dir),
         numa_node: dir.read("numa_node", plain).ok(),
         cpus: dir.text("local_cpulist").ok(),
     }
 }
 
+/// Others than root get only the first 64 bytes of `config`.
+fn acs_redirects(bridge: &Dir) -> Option<bool> {
+    let config = bridge.open("config").ok()?;
+    acs::redirects(|offset| {
+        Some(u32::from_le_bytes(config.read_at(offset, 4).ok()?.try_into().ok()?))
+    })
+}
+
 fn node(address: PciAddress, dir: &Dir) -> PciNode {
+    // Reading a sleeping GPU's link would wake it.
+    let is_awake = dir.text("power/runtime_status").as_deref() != Ok("suspended");
     let link = |which| {
+        is_awake.then_some(())?;
         let speed = dir.read(&format!("{which}_link_speed"), pcie_speed).ok()?;
         let lanes = dir.read(&format!("{which}_link_width"), plain).ok()?;
         (1..=32).contains(&lanes).then_some(PcieLink { speed, lanes })
@@ -116,15 +132,13 @@ fn node(address: PciAddress, dir: &Dir) -> PciNode {
         keyed(&lines, "TOTAL_ERR_")?.split(' ').nth(1)?.parse().ok()
     };
     let aer = || Some((total("correctable")?, total("nonfatal")?.saturating_add(total("fatal")?)));
-    PciNode { address, current: link("current"), max: link("max"), aer: aer() }
+    PciNode { address, current: link("current"), max: link("max"), aer: aer(), acs_redirects: None }
 }
 
 /// The nearest slot at or above the function: a card may have a switch of its own.
 fn slot(root: &Dir, route: &Route) -> Option<String> {
     let slots = root.join("sys/bus/pci/slots");
-    let placed = |entry: super::tree::Entry| {
-        Some((slots.join(&entry.raw).text("address").ok()?, entry.name))
-    };
+    let placed = |entry: Entry| Some((slots.join(&entry.raw).text("address").ok()?, entry.name));
     let slots: Vec<_> = slots.list().ok()?.into_iter().filter_map(placed).collect();
     route.nodes().rev().find_map(|node| {
         let address = node.address.to_string();
@@ -156,21 +170,32 @@ pub fn functions(
     })
 }
 
-/// Functions that exist for RDMA and are not in `registered`. On Intel and Broadcom Ethernet cards
-/// RDMA is an option that most sites leave off, so those do not count.
+#[derive(PartialEq)]
+pub enum RdmaKind {
+    Dedicated,
+    Ethernet,
+}
+
+/// Whether a function exists for RDMA. On Intel and Broadcom Ethernet cards RDMA is an option that
+/// most sites leave off, so those do not count.
+pub fn rdma_kind(class: u16, (_, dir): &Function) -> Option<RdmaKind> {
+    match class {
+        // InfiniBand controller, fabric controller, and InfiniBand as a serial bus.
+        0x0207 | 0x0208 | 0x0c06 => Some(RdmaKind::Dedicated),
+        0x0200 | 0x0280 => match id(dir, "").ok()? {
+            PciId { vendor: PciId::MELLANOX, .. } => Some(RdmaKind::Ethernet),
+            // EFA and erdma.
+            PciId { vendor: 0x1d0f, device: 0xefa0..=0xefaf }
+            | PciId { vendor: 0x1ded, device: 0x107f } => Some(RdmaKind::Dedicated),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
 pub fn unregistered(root: &Dir, registered: &HashSet<PciAddress>) -> Vec<Unregistered> {
     let idle = functions(root, registered).filter_map(|(class, function)| {
-        let is_ethernet = match class {
-            // InfiniBand controller, fabric controller, and InfiniBand as a serial bus.
-            0x0207 | 0x0208 | 0x0c06 => false,
-            0x0200 | 0x0280 => match id(&function.1, "").ok()? {
-                PciId { vendor: PciId::MELLANOX, .. } => true,
-                PciId { vendor: 0x1d0f, device: 0xefa0..=0xefaf }
-                | PciId { vendor: 0x1ded, device: 0x107f } => false,
-                _ => return None,
-            },
-            _ => return None,
-        };
+        let is_ethernet = rdma_kind(class, &function)? == RdmaKind::Ethernet;
         Some(Unregistered { function: identity(&function), is_ethernet })
     });
     idle.collect()

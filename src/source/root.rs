@@ -2,13 +2,14 @@
 
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::services::{HostServices, NoServices, Services};
 use super::tree::Dir;
 use super::tree::archive::{self, ArchiveError};
-use crate::model::reading::Missing;
+use crate::model::gpu::{Gpu, NvmlGpu};
+use crate::model::reading::{Missing, Reading};
 use crate::model::text::printable;
 
 #[derive(Debug, thiserror::Error)]
@@ -30,12 +31,20 @@ pub struct Root {
     pub host_name: String,
     /// Whether the running kernel may be consulted beyond the tree.
     pub is_host: bool,
+    /// Used in place of whatever the services would say of GPUs.
+    pub nvml_library: Option<PathBuf>,
 }
 
 impl Root {
     pub fn host() -> Self {
         let host_name = printable(rustix::system::uname().nodename().to_bytes());
-        Self { dir: Dir::host(), services: Arc::new(HostServices), host_name, is_host: true }
+        Self {
+            dir: Dir::host(),
+            services: Arc::new(HostServices),
+            host_name,
+            is_host: true,
+            nvml_library: None,
+        }
     }
 
     /// A directory that holds `sys/`, or an archive of one.
@@ -56,7 +65,21 @@ impl Root {
         let own_name = dir.text("proc/sys/kernel/hostname").or_else(|_| dir.text("etc/hostname"));
         let stem = file_name.trim_end_matches(".tar.gz").trim_end_matches(".tgz");
         let host_name = own_name.unwrap_or_else(|_| stem.to_owned());
-        Ok(Self { dir, services: Arc::new(NoServices), host_name, is_host: false })
+        Ok(Self {
+            dir,
+            services: Arc::new(NoServices),
+            host_name,
+            is_host: false,
+            nvml_library: None,
+        })
+    }
+
+    pub fn nvml(&self, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
+        match &self.nvml_library {
+            _ if !gpus.iter().any(Gpu::is_nvidia) => Ok(Vec::new()),
+            Some(library) => super::nvml::read(Some(library), &self.dir, gpus),
+            None => self.services.nvml(gpus),
+        }
     }
 
     pub fn class(&self) -> Dir {

@@ -1,16 +1,26 @@
-//! What cannot be learnt from files: the far end of a cable, and the cable itself.
+//! What cannot be learnt from files: cables and their far ends, NVLinks, and who uses an adapter.
 
+use super::nldev::Nldev;
 use super::tree::Dir;
-use super::{ethtool, lldp, umad};
+use super::{ethtool, lldp, nvml, processes, umad};
 use crate::model::adapter::PortIdentity;
 use crate::model::cable::{Module, Neighbor};
+use crate::model::gpu::{Gpu, NvmlGpu};
 use crate::model::reading::{Missing, Reading};
 use crate::model::text::shell_word;
+use crate::model::usage::{Holder, Totals};
 
 pub trait Services: Send + Sync {
     fn neighbor(&self, device: &str, port: &PortIdentity) -> Reading<Neighbor>;
 
     fn module(&self, device: &str, port: &PortIdentity) -> Reading<Module>;
+
+    fn nvml(&self, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>>;
+
+    fn totals(&self, device: &str, nldev: Option<&Nldev>) -> Reading<Totals>;
+
+    /// Costs a firmware command for each queue pair.
+    fn holders(&self, device: &str, nldev: Option<&Nldev>) -> Reading<Vec<Holder>>;
 }
 
 pub struct HostServices;
@@ -36,6 +46,27 @@ impl Services for HostServices {
             Missing::Because(format!("{why}; try mlxlink -d {} -m", shell_word(device)))
         })
     }
+
+    fn nvml(&self, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
+        nvml::read(None, &Dir::host(), gpus)
+    }
+
+    fn totals(&self, _: &str, nldev: Option<&Nldev>) -> Reading<Totals> {
+        nldev.ok_or_else(needs_netlink)?.totals()
+    }
+
+    fn holders(&self, _: &str, nldev: Option<&Nldev>) -> Reading<Vec<Holder>> {
+        let (mut holders, host) = (nldev.ok_or_else(needs_netlink)?.holders()?, Dir::host());
+        for holder in &mut holders {
+            holder.process =
+                holder.pid().map(|pid| processes::describe(&host, pid)).unwrap_or_default();
+        }
+        Ok(holders)
+    }
+}
+
+fn needs_netlink() -> Missing {
+    Missing::Because("RDMA netlink is not available; it needs Linux 4.16".to_owned())
 }
 
 /// Under `--root`, nothing of the running host is consulted.
@@ -52,5 +83,17 @@ impl Services for NoServices {
 
     fn module(&self, _: &str, _: &PortIdentity) -> Reading<Module> {
         Err(Missing::Unsupported)
+    }
+
+    fn nvml(&self, _: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
+        Err(Missing::Because("under --root, NVML is loaded only from --nvml-library".to_owned()))
+    }
+
+    fn totals(&self, _: &str, _: Option<&Nldev>) -> Reading<Totals> {
+        needs_host()
+    }
+
+    fn holders(&self, _: &str, _: Option<&Nldev>) -> Reading<Vec<Holder>> {
+        needs_host()
     }
 }

@@ -11,6 +11,7 @@ use crate::model::reading::{Known, Missing, Reading};
 use crate::model::time::Moment;
 use crate::model::units::whole_age;
 use crate::model::update::AdapterNews;
+use crate::model::usage::{Holder, Totals};
 
 pub type Changes = Vec<(Option<PortNumber>, Change)>;
 
@@ -23,6 +24,8 @@ pub struct Adapter {
     pub pci: Option<PciDetails>,
     pub sensors: Vec<Sensor>,
     pub vpd: Reading<Vpd>,
+    pub totals: Option<Totals>,
+    pub holders: Reading<Vec<Holder>>,
     /// Why it has no ports.
     pub unreadable: Option<Missing>,
     pub gone_since: Option<Moment>,
@@ -73,6 +76,8 @@ impl Adapter {
             pci: None,
             sensors: Vec::new(),
             vpd: Err(Missing::NoAnswer),
+            totals: None,
+            holders: Err(Missing::NoAnswer),
             unreadable: None,
             gone_since: None,
             silent_since: None,
@@ -108,6 +113,8 @@ impl Adapter {
             }
             AdapterNews::Sensors(sensors) => self.sensors = sensors,
             AdapterNews::Vpd(vpd) => self.vpd = vpd,
+            AdapterNews::Totals(totals) => self.totals = totals,
+            AdapterNews::Holders(holders) => self.holders = holders,
             AdapterNews::Settled => self.is_settled = true,
             AdapterNews::Silent(since) => {
                 if self.silent_since.replace(since).is_none() {

@@ -20,6 +20,7 @@ use self::adapter::Adapter;
 use self::event::{Change, Event};
 use self::port::Port;
 use self::timeline::Timeline;
+use crate::model::gpu::Survey;
 use crate::model::ids::AdapterId;
 use crate::model::time::Moment;
 use crate::model::update::{AdapterNews, News, Scan, Update};
@@ -34,6 +35,8 @@ pub struct State {
     pub now: Moment,
     /// `None` until the node has been looked at.
     pub scan: Option<Scan>,
+    /// `None` until the GPUs have been looked for.
+    pub survey: Option<Survey>,
     pub timeline: Timeline,
     /// Ports that exist and that no selector names.
     pub unselected: BTreeMap<AdapterId, Vec<String>>,
@@ -64,6 +67,7 @@ impl State {
                 });
             }
             News::Scanned(scan) => self.scan = Some(scan),
+            News::Surveyed(survey) => self.survey = Some(*survey),
             News::Adapter(id, news) => return self.apply_to_adapter(id, at, news),
         }
         Vec::new()

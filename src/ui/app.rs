@@ -87,8 +87,10 @@ impl App {
         let mut topics = Topics::HEALTH | Topics::TRAFFIC;
         topics.set(Topics::NEIGHBOR, self.options.asks_neighbors);
         topics.set(Topics::VPD, view == View::Adapters);
+        topics.set(Topics::NVLINK, view == View::Topology);
+        topics.set(Topics::HOLDERS, view == View::Processes);
         let focused = match (view, overlay) {
-            (View::Adapters, _) => Topics::VPD,
+            (View::Adapters, _) => Topics::VPD | Topics::TOTALS,
             (_, Some(Overlay::Details)) => Topics::ALL_COUNTERS | Topics::TABLES | Topics::MODULE,
             (View::BringUp, _) => Topics::MODULE,
             _ => Topics::empty(),

@@ -35,6 +35,8 @@ pub enum View {
     #[strum(to_string = "Bring-up")]
     BringUp,
     Adapters,
+    Topology,
+    Processes,
     Findings,
 }
 
@@ -59,12 +61,16 @@ pub enum Sort {
     Errors,
     Model,
     Firmware,
+    #[strum(to_string = "QPs")]
+    QueuePairs,
+    Memory,
 }
 
 impl Sort {
     pub fn choices(view: View) -> &'static [Self] {
         match view {
             View::Adapters => &[Self::Name, Self::Model, Self::Firmware],
+            View::Processes => &[Self::Name, Self::QueuePairs, Self::Memory],
             View::BringUp => &[Self::Name, Self::State, Self::Rate],
             _ => &Self::VARIANTS[..6],
         }
@@ -110,7 +116,7 @@ pub struct Controls {
 impl Controls {
     /// Whether the arrows scroll a page, rather than move through rows.
     pub fn is_on_page(&self) -> bool {
-        self.overlay.is_some() || self.view == View::Findings
+        self.overlay.is_some() || matches!(self.view, View::Findings | View::Topology)
     }
 }
 

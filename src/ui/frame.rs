@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!  hcatop  node07  8 ports: 6 up, 1 degraded, 1 down        14:02:31  1s
-//!  1 Ports  2 Bring-up  3 Adapters  4 Findings
+//!  1 Ports  2 Bring-up  3 Adapters  4 Topology  5 Processes  6 Findings
 //!  (the view)
 //!  ↑↓ select  Enter details  / filter  ? help  q quit
 //! ```
@@ -111,6 +111,11 @@ pub fn draw(scene: &Scene, layout: &mut Layout, buffer: &mut Buffer) {
     match (scene.controls.overlay, scene.controls.view, scene.selected_item()) {
         (Some(Overlay::Help), ..) => views::help::draw(layout, area, buffer),
         (_, View::Findings, _) => views::findings::draw(scene, layout, area, buffer),
+        (_, View::Topology, _) => views::topology::draw(scene, layout, area, buffer),
+        (_, View::Processes, None) if scene.state.adapters().next().is_some() => {
+            views::processes::draw(scene, layout, area, buffer)
+        }
+        (None, View::Processes, Some(_)) => views::processes::draw(scene, layout, area, buffer),
         (.., None) => views::empty::draw(scene, area, buffer),
         (Some(Overlay::Details), _, Some(item)) => {
             views::details::draw(scene, item, layout, area, buffer)

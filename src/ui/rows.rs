@@ -2,18 +2,22 @@
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use itertools::Itertools;
 use ratatui::style::Style;
 
 use super::controls::{Controls, Sort, View};
 use super::theme;
-use crate::analysis::findings::{FindingId, Findings, Severity};
+use crate::analysis::findings::{Finding, FindingId, Findings, Severity};
 use crate::model::adapter::Role;
 use crate::model::ids::{AdapterId, PciAddress, PortNumber};
+use crate::model::link::Step;
 use crate::model::pci::Unregistered;
 use crate::model::reading::Known;
 use crate::model::traffic::Measure;
+use crate::model::usage::Holder;
+use crate::report::processes::holders;
 use crate::state::State;
 use crate::state::adapter::{Adapter, Lapse};
 use crate::state::port::Port;
@@ -23,6 +27,8 @@ use crate::state::port::Port;
 pub enum RowKey {
     Device(AdapterId, Option<PortNumber>),
     Function(PciAddress),
+    /// With a hash of the owner.
+    Holder(AdapterId, u64),
 }
 
 #[derive(Clone, Copy)]
@@ -30,6 +36,7 @@ pub enum Item<'a> {
     /// With no port in the Adapters view, or if it has none.
     Device(&'a Adapter, Option<&'a Port>),
     Idle(&'a Unregistered),
+    Holder(&'a Adapter, &'a Holder),
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +64,8 @@ impl Health {
         let (adapter, port) = match item {
             Item::Idle(idle) if idle.is_spare() => return Self::Unused,
             Item::Idle(_) => return Self::Lost,
+            Item::Holder(_, holder) if holder.failed_queue_pairs() > 0 => return Self::Degraded,
+            Item::Holder(..) => return Self::Up,
             Item::Device(adapter, Some(port)) => (adapter, port),
             Item::Device(adapter, None) => {
                 let ports = adapter
@@ -77,7 +86,7 @@ impl Health {
             None if port.link.state.is_err() => Self::Unknown,
             None if port.link.is_active() && has_fault => Self::Degraded,
             None if port.link.is_active() => Self::Up,
-            None if port.link.step() >= Some(crate::model::link::Step::Training) => Self::Climbing,
+            None if port.link.step() >= Some(Step::Training) => Self::Climbing,
             None if has_fault => Self::Down,
             None => Self::Unused,
         }
@@ -112,12 +121,16 @@ impl<'a> Item<'a> {
         match self {
             Self::Device(adapter, port) => RowKey::Device(adapter.id, port.map(Port::number)),
             Self::Idle(idle) => RowKey::Function(idle.function.address),
+            Self::Holder(adapter, holder) => RowKey::Holder(
+                adapter.id,
+                BuildHasherDefault::<DefaultHasher>::new().hash_one(&holder.owner),
+            ),
         }
     }
 
     pub fn adapter(self) -> Option<&'a Adapter> {
         match self {
-            Self::Device(adapter, _) => Some(adapter),
+            Self::Device(adapter, _) | Self::Holder(adapter, _) => Some(adapter),
             Self::Idle(_) => None,
         }
     }
@@ -125,14 +138,18 @@ impl<'a> Item<'a> {
     pub fn port(self) -> Option<&'a Port> {
         match self {
             Self::Device(_, port) => port,
-            Self::Idle(_) => None,
+            Self::Idle(_) | Self::Holder(..) => None,
         }
+    }
+
+    pub fn holder(self) -> Option<&'a Holder> {
+        if let Self::Holder(_, holder) = self { Some(holder) } else { None }
     }
 
     pub fn name(self) -> String {
         match self {
             Self::Device(adapter, Some(port)) => adapter.label(port),
-            Self::Device(adapter, None) => adapter.name.clone(),
+            Self::Device(adapter, None) | Self::Holder(adapter, _) => adapter.name.clone(),
             Self::Idle(idle) => idle.function.address.to_string(),
         }
     }
@@ -141,21 +158,21 @@ impl<'a> Item<'a> {
         match self {
             Self::Device(adapter, Some(port)) => adapter.describe(port, state.now),
             Self::Device(adapter, None) if adapter.error().is_some() => "Unreadable".to_owned(),
-            Self::Device(..) => String::new(),
+            Self::Device(..) | Self::Holder(..) => String::new(),
             Self::Idle(_) => "No RDMA device".to_owned(),
         }
     }
 
     pub fn model(self) -> Option<String> {
         match self {
-            Self::Device(adapter, _) => adapter.model(),
+            Self::Device(adapter, _) | Self::Holder(adapter, _) => adapter.model(),
             Self::Idle(idle) => idle.function.product.known()?.short_name(),
         }
     }
 
     pub fn address(self) -> Option<PciAddress> {
         match self {
-            Self::Device(adapter, _) => adapter.identity.pci_address(),
+            Self::Device(adapter, _) | Self::Holder(adapter, _) => adapter.identity.pci_address(),
             Self::Idle(idle) => Some(idle.function.address),
         }
     }
@@ -167,14 +184,16 @@ impl<'a> Item<'a> {
                 _ => None,
             },
             Self::Idle(idle) => idle.function.parent,
+            Self::Holder(..) => None,
         }
     }
 
-    pub fn findings(self, findings: &Findings) -> Vec<&crate::analysis::findings::Finding> {
+    pub fn findings(self, findings: &Findings) -> Vec<&Finding> {
         match self {
             Self::Device(adapter, port) => {
                 findings.about(adapter.id, port.map(Port::number)).collect()
             }
+            Self::Holder(..) => Vec::new(),
             Self::Idle(_) => {
                 let name = Some(self.name());
                 findings
@@ -204,6 +223,15 @@ impl<'a> Item<'a> {
             texts.extend(port.rate().ok().map(|rate| port.describe_rate(&rate)));
             texts.extend(port.neighbor.known().map(|neighbor| neighbor.short_name()));
         }
+        if let Some(holder) = self.holder() {
+            let (pid, job) = (
+                holder.pid().map(|it| it.to_string()),
+                holder.process.job.as_ref().map(ToString::to_string),
+            );
+            texts.extend(
+                [holder.name(), holder.process.user.clone(), pid, job].into_iter().flatten(),
+            );
+        }
         let text = texts.join(" ").to_lowercase();
         filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
     }
@@ -220,9 +248,13 @@ pub fn items(state: &State, by_port: bool) -> impl Iterator<Item = Item<'_>> {
 
 pub fn rows<'a>(state: &'a State, findings: &Findings, controls: &Controls) -> Vec<Row<'a>> {
     let is_filtered = !controls.filter.trim().is_empty();
-    let mut items: Vec<_> = items(state, controls.view != View::Adapters)
-        .filter(|item| !is_filtered || item.matches(&controls.filter, state, findings))
-        .collect();
+    let mut items: Vec<_> = match controls.view {
+        View::Processes => {
+            holders(state).map(|(adapter, holder)| Item::Holder(adapter, holder)).collect()
+        }
+        view => items(state, view != View::Adapters).collect(),
+    };
+    items.retain(|item| !is_filtered || item.matches(&controls.filter, state, findings));
     sort(&mut items, controls, state, findings);
     let physical = items.iter().enumerate().filter(|(_, item)| item.parent().is_none());
     let parents: HashMap<_, _> =
@@ -246,14 +278,13 @@ pub fn rows<'a>(state: &'a State, findings: &Findings, controls: &Controls) -> V
 
 /// The items come in the order of their names, which breaks ties. Numbers sort largest first.
 fn sort(items: &mut [Item], controls: &Controls, state: &State, findings: &Findings) {
-    let number = |item: &Item| {
-        let port = item.port()?;
-        match controls.sort {
-            Sort::Rate => port.rate().ok().map(|rate| rate.nominal.gbps()),
-            Sort::Rx => port.counters.rate(Measure::RxBytes),
-            Sort::Tx => port.counters.rate(Measure::TxBytes),
-            _ => port.counters.new_errors().map(|errors| errors as f64),
-        }
+    let number = |item: &Item| match controls.sort {
+        Sort::QueuePairs => Some(item.holder()?.queue_pairs.len() as f64),
+        Sort::Memory => Some(item.holder()?.memory_bytes as f64),
+        Sort::Rate => item.port()?.rate().ok().map(|rate| rate.nominal.gbps()),
+        Sort::Rx => item.port()?.counters.rate(Measure::RxBytes),
+        Sort::Tx => item.port()?.counters.rate(Measure::TxBytes),
+        _ => item.port()?.counters.new_errors().map(|errors| errors as f64),
     };
     let text = |item: &Item| match controls.sort {
         Sort::Model => item.model(),

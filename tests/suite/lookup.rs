@@ -199,9 +199,15 @@ fn an_archive_reads_as_its_directory_does() {
 
 #[test]
 fn the_demo_answers_every_command_and_says_that_it_is_one() {
-    for (command, code) in
-        [("list", 0), ("show", 0), ("get fw_ver", 0), ("check", 1), ("neighbors", 0)]
-    {
+    for (command, code) in [
+        ("list", 0),
+        ("show", 0),
+        ("get fw_ver", 0),
+        ("check", 1),
+        ("neighbors", 0),
+        ("topo", 0),
+        ("procs", 0),
+    ] {
         hcatop(&format!("{command} --demo")).exits(code).says("simulated node");
     }
 }

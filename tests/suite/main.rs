@@ -11,4 +11,5 @@ mod library;
 mod lookup;
 mod monitor;
 mod support;
+mod topology;
 mod watching;

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use super::cabling::Cabling;
+use crate::model::adapter::Role;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::plan::Plan;
 use crate::state::State;
@@ -60,6 +61,7 @@ pub enum FindingId {
     PcieDowngraded,
     PcieTooNarrow,
     PcieErrors,
+    AcsRedirect,
 }
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -192,7 +194,6 @@ impl Findings {
 /// The ports whose present state is known, and that are there to carry traffic.
 fn judged_ports(state: &State) -> impl Iterator<Item = (&Adapter, &Port)> {
     state.ports().filter(|(adapter, port)| {
-        adapter.role() != crate::model::adapter::Role::SwitchManagement
-            && adapter.lapse(port, state.now).is_none()
+        adapter.role() != Role::SwitchManagement && adapter.lapse(port, state.now).is_none()
     })
 }

@@ -1,54 +1,60 @@
-//! Findings about the PCIe route to an adapter.
+//! Findings about PCIe routes.
 //!
 //! Each hop is judged against the lower maximum of its two ends, so a fast card in a slower slot
 //! is no downgrade. Virtual functions have no link of their own.
 
-use super::{FindingId as Id, Findings, Severity};
-use crate::model::pci::Route;
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::{FindingId as Id, Findings, Severity, Subject};
+use crate::analysis::topology::{LinkClass, Topology, bridges_between};
+use crate::model::pci::{Hop, Route};
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::ladder::STABLE_AFTER;
 
 pub fn judge(state: &State, findings: &mut Findings) {
+    let is_real = !state.survey.as_ref().is_some_and(|survey| survey.is_virtual_machine);
+    let mut judged = HashSet::new();
     for adapter in state.adapters().filter(|it| it.is_physical() && it.gone_since.is_none()) {
-        if let Some(route) = adapter.route() {
-            downgrades(adapter, route, findings);
-            too_narrow(adapter, route, findings);
+        let Some(route) = adapter.route() else { continue };
+        for hop in route.hops().into_iter().filter(Hop::is_downgraded) {
+            judged.insert(hop.lower.address);
+            downgrade(adapter.into(), route, hop, is_real, findings);
         }
-        if let Some(rise) = adapter.aer_rise.filter(|rise| state.now.since(rise.at) < STABLE_AFTER)
+        too_narrow(adapter, route, findings);
+        errors(state, adapter, findings);
+    }
+    if state.survey.as_ref().is_none_or(|survey| survey.gpus.is_empty()) {
+        return;
+    }
+    let topology = Topology::of(state);
+    for gpu in &topology.gpus {
+        for hop in gpu.route.hops().into_iter().filter(|hop| hop.is_downgraded() && !hop.is_idle())
         {
-            findings.add(
-                (
-                    Id::PcieErrors,
-                    if rise.uncorrected > 0 { Severity::Critical } else { Severity::Warning },
-                ),
-                adapter,
-                format!(
-                    "PCIe errors are rising at {}: +{} corrected, +{} uncorrected.",
-                    rise.address, rise.corrected, rise.uncorrected
-                ),
-                "Reseat the card and its riser; see `dmesg | grep AER`.",
-            );
+            if judged.insert(hop.lower.address) {
+                let subject = Subject { device: Some(gpu.key()), ..Subject::default() };
+                downgrade(subject, gpu.route, hop, is_real, findings);
+            }
         }
     }
+    acs(&topology, is_real, findings);
 }
 
-fn downgrades(adapter: &Adapter, route: &Route, findings: &mut Findings) {
-    for hop in route.hops().into_iter().filter(|hop| hop.is_downgraded()) {
-        let (Some(current), Some(possible)) = (hop.current(), hop.possible()) else { continue };
-        let address = hop.lower.address;
-        let which = if address == route.endpoint.address {
-            "The card's PCIe link".to_owned()
-        } else {
-            format!("The PCIe link above {address}")
-        };
-        findings.add(
-            (Id::PcieDowngraded, Severity::Warning),
-            adapter,
-            format!("{which} runs {current}; both ends support {possible}."),
-            format!("Reseat the card and its riser; see `lspci -vvs {address}`."),
-        );
-    }
+fn downgrade(subject: Subject, route: &Route, hop: Hop, is_real: bool, findings: &mut Findings) {
+    let (Some(current), Some(possible)) = (hop.current(), hop.possible()) else { return };
+    let address = hop.lower.address;
+    let which = match address == route.endpoint.address {
+        true => "The card's PCIe link".to_owned(),
+        false => format!("The PCIe link above {address}"),
+    };
+    findings.add(
+        (Id::PcieDowngraded, Severity::warning_if(is_real)),
+        subject,
+        format!("{which} runs {current}; both ends support {possible}."),
+        format!("Reseat the card and its riser; see `lspci -vvs {address}`."),
+    );
 }
 
 fn too_narrow(adapter: &Adapter, route: &Route, findings: &mut Findings) {
@@ -59,16 +65,61 @@ fn too_narrow(adapter: &Adapter, route: &Route, findings: &mut Findings) {
         if let Ok(rate) = port.rate()
             && link.bandwidth() < rate.usable()
         {
+            let [carries, needs] = [link.bandwidth(), rate.usable()].map(|it| it.gbps().round());
             findings.add(
                 (Id::PcieTooNarrow, Severity::Warning),
                 (adapter, port),
                 format!(
-                    "PCIe {link} at {address} carries {:.0} Gb/s, less than the port's {:.0} Gb/s.",
-                    link.bandwidth().gbps(),
-                    rate.usable().gbps()
+                    "PCIe {link} at {address} carries {carries} Gb/s; the port needs {needs} Gb/s."
                 ),
                 "Move the card to a wider or faster slot.",
             );
         }
+    }
+}
+
+fn errors(state: &State, adapter: &Adapter, findings: &mut Findings) {
+    if let Some(rise) = adapter.aer_rise.filter(|rise| state.now.since(rise.at) < STABLE_AFTER) {
+        findings.add(
+            (
+                Id::PcieErrors,
+                if rise.uncorrected > 0 { Severity::Critical } else { Severity::Warning },
+            ),
+            adapter,
+            format!(
+                "PCIe errors are rising at {}: +{} corrected, +{} uncorrected.",
+                rise.address, rise.corrected, rise.uncorrected
+            ),
+            "Reseat the card and its riser; see `dmesg | grep AER`.",
+        );
+    }
+}
+
+/// Beyond one set of switches, traffic goes through the root complex anyway.
+fn acs(topology: &Topology, is_real: bool, findings: &mut Findings) {
+    for (gpu, nic, _) in
+        topology.best_adapters().into_iter().filter(|(.., class)| *class <= LinkClass::Pxb)
+    {
+        let redirecting =
+            bridges_between(gpu.route, nic.route).filter(|it| it.acs_redirects == Some(true));
+        let bridges: Vec<_> = redirecting.map(|bridge| bridge.address).collect();
+        let (Some(first), Some(adapter)) = (bridges.first(), nic.adapter()) else { continue };
+        findings.add(
+            (Id::AcsRedirect, Severity::warning_if(is_real)),
+            adapter,
+            format!(
+                "ACS on {} sends traffic with {} through the root complex.",
+                bridges.iter().join(" and "),
+                gpu.label
+            ),
+            match is_real {
+                true => format!(
+                    "Turn ACS off in the BIOS unless guests need it; see `lspci -vvs {first}`."
+                ),
+                false => {
+                    "A virtual machine needs it; turn ATS on in the adapter instead.".to_owned()
+                }
+            },
+        );
     }
 }

@@ -19,5 +19,6 @@ pub fn root() -> Root {
         services: Arc::new(services::DemoServices),
         host_name: HOST.to_owned(),
         is_host: false,
+        nvml_library: None,
     }
 }

@@ -48,6 +48,7 @@ pub fn draw<'a>(
 pub fn description(item: Item, width: u16, is_beside_table: bool) -> Lines {
     let (mut card, pci) = match item {
         Item::Device(adapter, _) if adapter.ports.is_empty() => return Vec::new(),
+        Item::Holder(..) => return Vec::new(),
         Item::Device(adapter, _) => (facts::card(adapter), facts::pci(adapter)),
         Item::Idle(idle) => return lines::facts(facts::function(&idle.function), width),
     };
@@ -83,11 +84,7 @@ fn columns<'a>(scene: &'a Scene<'a>) -> Vec<Column<'a>> {
             }
         })
     };
-    let address = |row: &Row| {
-        or_faint_dash(
-            row.item.address().map(|it| it.to_string().trim_start_matches("0000:").to_owned()),
-        )
-    };
+    let address = |row: &Row| or_faint_dash(row.item.address().map(|address| address.short()));
     vec![
         Column::names("ADAPTER", scene),
         Column::new("MODEL", 1, |row| or_faint_dash(row.item.model())).sorted(Sort::Model),

@@ -24,6 +24,15 @@ const FACTS_WIDTH: u16 = 60;
 
 pub fn draw(scene: &Scene, item: Item, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let width = area.width.saturating_sub(EDGES);
+    if let Some(holder) = item.holder() {
+        return page(
+            &super::titles(item),
+            super::processes::queue_pairs(holder),
+            layout,
+            area,
+            buffer,
+        );
+    }
     let findings = lines::findings_of(scene, item, false, width);
     let Some(port) = item.port() else {
         let lines = sections([findings, super::adapters::description(item, width, false)]);

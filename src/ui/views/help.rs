@@ -8,7 +8,7 @@ use crate::ui::frame::Layout;
 use crate::ui::keymap::BINDINGS;
 use crate::ui::rows::Health;
 use crate::ui::theme::ACCENT;
-use crate::ui::widgets::lines::{Lines, beside, sections};
+use crate::ui::widgets::lines::{Lines, beside};
 use crate::ui::widgets::panel::{EDGES, page};
 
 const COLUMN: u16 = 38;
@@ -33,5 +33,5 @@ pub fn draw(layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     });
     let legend = legend.chain([Span::raw("+8 folded VFs")]).collect();
     let titles = ["Keys".to_owned(), format!("hcatop {}", env!("CARGO_PKG_VERSION"))];
-    page(&titles, sections([keys, vec![legend]]), layout, area, buffer);
+    page(&titles, [keys, vec![legend]].concat(), layout, area, buffer);
 }

@@ -7,6 +7,8 @@ pub mod empty;
 pub mod findings;
 pub mod help;
 pub mod ports;
+pub mod processes;
+pub mod topology;
 
 use super::rows::Item;
 use crate::analysis::likeness::pcie_link;
@@ -14,6 +16,10 @@ use crate::model::reading::Known;
 
 /// A row's name, then what card it is on, most telling first.
 fn titles(item: Item) -> Vec<String> {
+    if let Some(holder) = item.holder() {
+        let pid = holder.pid().map(|pid| format!("PID {pid}"));
+        return [holder.name(), pid, Some(item.name())].into_iter().flatten().collect();
+    }
     let adapter = item.adapter();
     let firmware = adapter.and_then(|it| it.identity.fw_ver.known()).map(|it| format!("fw {it}"));
     let pcie = adapter.and_then(pcie_link).map(|link| format!("PCIe {link}"));

@@ -139,7 +139,7 @@ fn offers(scene: &Scene) -> Vec<(&'static [Action], String)> {
         if scene.options.asks_neighbors { "stop asking" } else { "far ends" },
     );
     offer(is_cabling, &[Action::Acknowledge], "clear");
-    offer(controls.overlay.is_none(), &[Action::Filter], "filter");
+    offer(controls.overlay.is_none() && view != View::Topology, &[Action::Filter], "filter");
     offer(is_list, &[Action::Sort], if is_sorted { &sorted } else { "sort" });
     offer(has_charts, &[Action::Zero], "zero");
     offer(!scene.is_frozen && controls.overlay != Some(Overlay::Help), &[Action::Freeze], "freeze");

@@ -111,7 +111,7 @@ pub fn draw<'a>(
     let overflows = scene.rows.len() > area.height.into() && area.height > 3;
     let footer = take_bottom(&mut area, overflows.into());
     layout.page = area.height.into();
-    let lowest = (scene.selected + 1).saturating_sub(layout.page);
+    let lowest = (scene.selected + 1).saturating_sub(layout.page.max(1));
     layout.first_row = layout
         .first_row
         .min(scene.rows.len().saturating_sub(layout.page))

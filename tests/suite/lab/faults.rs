@@ -162,7 +162,7 @@ fn nothing_is_opened_for_writing() {
         "strace -fAo {} -e trace=open,openat,openat2,creat {BINARY}",
         trace.path().display()
     );
-    for command in ["list", "show", "get lid", "check", "wait"] {
+    for command in ["list", "show", "get lid", "check", "wait", "topo", "procs"] {
         Output::of(Command::new("sh").args(["-c", &format!("{strace} {command}")]));
     }
     shell(&format!("{strace} watch | head -1"));

@@ -1,1 +1,66 @@
-//! Topology.
+//! Where adapters sit, and who uses them.
+
+use serde_json::Value;
+
+use crate::support::lab::{FakeHcas, SoftRoce, as_nobody};
+use crate::support::run::{hcatop, items, shell, text};
+use crate::support::terminal::Terminal;
+use crate::support::{BINARY, eventually};
+
+#[test]
+#[ignore = "needs the lab"]
+fn adapters_sit_where_lspci_and_lstopo_put_them() {
+    let _hcas = FakeHcas::load(8);
+    let lstopo = shell("lstopo-no-graphics --whole-io --of console -v");
+    crate::topology::assert_placed_as(&hcatop("topo --json").json(), &shell("lspci -t"), &lstopo);
+}
+
+fn json(command: &str) -> Value {
+    serde_json::from_str(&shell(command)).unwrap()
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn procs_agrees_with_rdma_resource_show() {
+    let rxe = SoftRoce::add();
+    let traffic = rxe.traffic();
+    eventually(|| {
+        Some(shell("rdma resource show qp"))
+            .filter(|it| it.matches("RC state RTS").count() == 2)
+            .ok_or("no traffic".into())
+    });
+    let [pairs, queues, regions] =
+        ["qp", "cq", "mr"].map(|kind| json(&format!("rdma -j resource show {kind}")));
+    for hcatop in [BINARY.to_owned(), as_nobody()] {
+        let ours = json(&format!("{hcatop} procs --json"));
+        assert_eq!(items(&ours["processes"]).count(), 3);
+        for holder in items(&ours["processes"]) {
+            let own = |objects| {
+                items(objects).filter(|it: &&Value| it["pid"] == holder["pid"]).collect::<Vec<_>>()
+            };
+            let describe = |pair: &Value, keys: [&str; 4]| keys.map(|key| text(&pair[key]));
+            let listed = items(&holder["queue_pairs"])
+                .map(|it| describe(it, ["number", "type", "state", "remote"]));
+            assert!(
+                listed.eq(own(&pairs)
+                    .into_iter()
+                    .map(|it| describe(it, ["lqpn", "type", "state", "rqpn"]))),
+                "{holder} {pairs}"
+            );
+            assert_eq!([&holder["cqs"], &holder["mrs"]], [own(&queues).len(), own(&regions).len()]);
+            assert_eq!(
+                holder["mr_bytes"],
+                own(&regions).iter().filter_map(|it| it["mrlen"].as_u64()).sum::<u64>()
+            );
+            match holder["pid"].is_null() {
+                true => assert_eq!(holder["kernel"], "ib_core"),
+                false => assert_eq!([&holder["user"], &holder["command"]], ["root", "ib_write_bw"]),
+            }
+        }
+    }
+    let mut monitor = Terminal::hcatop("");
+    monitor.line_with(&["rxe0:1"]);
+    monitor.press("5").line_with(&[&traffic[0].child.id().to_string(), "ib_write_bw"]);
+    drop(traffic);
+    monitor.until(|screen| screen.contains("[ib_core]") && !screen.contains("ib_write_bw"));
+}

@@ -1,6 +1,7 @@
 //! Trees to read, and ways to run the binary on them.
 
 pub mod lab;
+pub mod lspci;
 pub mod run;
 pub mod terminal;
 pub mod tree;

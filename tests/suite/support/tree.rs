@@ -57,6 +57,7 @@ impl Place {
 pub const ACTIVE: &str = "state=4: ACTIVE|phys_state=5: LinkUp|rate=400 Gb/sec (4X NDR)";
 pub const POLLING: &str = "state=1: DOWN|phys_state=2: Polling|rate=10 Gb/sec (4X SDR)";
 pub const BRIDGE: &str = "class=0x060400|vendor=0x8086|device=0x352a";
+pub const GPU: &str = "class=0x030200|vendor=0x10de|device=0x2335";
 pub const CONNECTX_7: &str = "class=0x020700|vendor=0x15b3|device=0x1021|uevent=DRIVER=mlx5_core";
 const GEN5_X16: &str = "current_link_speed=32.0 GT/s PCIe|current_link_width=16\
     |max_link_speed=32.0 GT/s PCIe|max_link_width=16";

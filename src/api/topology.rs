@@ -1,0 +1,89 @@
+//! Where devices sit, and how they are joined.
+
+use super::{Error, Node};
+use crate::analysis::topology::{self, Device, LinkClass};
+use crate::model::adapter::Role;
+use crate::model::ids::{AdapterId, PciAddress};
+use crate::model::time::Moment;
+use crate::model::update::{AdapterNews, News, Update};
+use crate::source::{gpus, pci};
+use crate::state::State;
+
+/// Where a device sits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Placement {
+    /// The PCI address: `0000:3b:00.0`.
+    pub bus_id: String,
+    /// `None` where the kernel does not know.
+    pub numa_node: Option<u32>,
+    /// The CPUs of that NUMA node, as the kernel lists them: `0-15,32-47`.
+    pub cpu_affinity: Option<String>,
+}
+
+/// A node's GPUs and adapters, as they were when [`Node::topology`] was called.
+///
+/// A device is an adapter's name, a PCI address, or a GPU's label such as `GPU0`.
+pub struct Topology(State);
+
+impl Node {
+    /// Reads the PCI bus and, on the running machine, NVML. That can take seconds.
+    pub fn topology(&self) -> Topology {
+        let (root, mut state) = (&self.0, State::default());
+        let mut tell = |news| state.apply(Update { at: Moment::START, news });
+        for (id, name) in (0..).map(AdapterId).zip(self.device_names()) {
+            let Ok((dirs, mut identity)) = self.identify(&name) else { continue };
+            // Virtual functions can be asked about too.
+            identity.role = Role::Physical;
+            let details =
+                dirs.pci.map(|function| AdapterNews::Pci(Box::new(pci::details(&function))));
+            for news in [AdapterNews::Found(name), AdapterNews::Identity(Box::new(identity))]
+                .into_iter()
+                .chain(details)
+            {
+                tell(News::Adapter(id, news));
+            }
+        }
+        let mut survey = gpus::survey(&root.dir);
+        survey.nvml = root.nvml(&survey.gpus);
+        tell(News::Surveyed(Box::new(survey)));
+        Topology(state)
+    }
+}
+
+impl Topology {
+    /// The GPUs' PCI addresses, in the order of their numbers.
+    pub fn gpus(&self) -> Vec<String> {
+        topology::Topology::of(&self.0).gpus.iter().map(Device::key).collect()
+    }
+
+    /// A device's bus id, NUMA node and CPU affinity.
+    pub fn placement(&self, device: &str) -> Result<Placement, Error> {
+        let topology = topology::Topology::of(&self.0);
+        let route = find(&topology, device)?.route;
+        Ok(Placement {
+            bus_id: route.endpoint.address.to_string(),
+            numa_node: route.numa_node,
+            cpu_affinity: route.numa_node.and(route.cpus.clone()),
+        })
+    }
+
+    /// `None` where sysfs does not show how the two are joined. Without NVML, two GPUs get their
+    /// PCI class.
+    pub fn link_class(&self, a: &str, b: &str) -> Result<Option<LinkClass>, Error> {
+        let topology = topology::Topology::of(&self.0);
+        Ok(topology.class(find(&topology, a)?, find(&topology, b)?))
+    }
+
+    /// The NVLinks between two GPUs. `None` unless NVML knows both.
+    pub fn nvlink_count(&self, a: &str, b: &str) -> Result<Option<u32>, Error> {
+        let topology = topology::Topology::of(&self.0);
+        Ok(topology::nvlinks(find(&topology, a)?, find(&topology, b)?))
+    }
+}
+
+fn find<'a>(topology: &'a topology::Topology, name: &str) -> Result<&'a Device<'a>, Error> {
+    let address = PciAddress::parse(name);
+    let found = topology.devices().find(|it| it.label == name || Some(it.address()) == address);
+    found.ok_or_else(|| Error::NoSuchDevice(name.to_owned()))
+}

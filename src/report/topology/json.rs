@@ -1,0 +1,87 @@
+//! `topo --json`.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::analysis::topology::{self, Kind, Topology};
+use crate::report::snapshot::Pcie;
+
+#[derive(Serialize)]
+pub struct Document {
+    links: Vec<Link>,
+    devices: Vec<Device>,
+    /// Why NVLink is unknown, if it is.
+    nvlink_unknown: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Link {
+    a: String,
+    b: String,
+    class: Option<String>,
+    same_board: bool,
+}
+
+#[derive(Serialize)]
+struct Device {
+    /// As in `links`.
+    name: String,
+    label: String,
+    kind: &'static str,
+    model: Option<String>,
+    address: String,
+    numa_node: Option<u32>,
+    cpus: Option<String>,
+    root: Option<String>,
+    /// From the root port down.
+    parents: Vec<String>,
+    /// From the device up.
+    hops: Vec<Hop>,
+    best_adapter: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Hop {
+    address: String,
+    link: Option<Pcie>,
+    possible_link: Option<Pcie>,
+}
+
+impl Document {
+    pub fn of(topology: &Topology) -> Self {
+        let best = topology.best_adapters();
+        let link = |[a, b]: [&topology::Device; 2]| Link {
+            a: a.key(),
+            b: b.key(),
+            class: topology.class(a, b).map(|class| class.to_string()),
+            same_board: topology::share_a_board(a, b),
+        };
+        let device = |device: &topology::Device| Device {
+            name: device.key(),
+            label: device.label.clone(),
+            kind: if matches!(device.kind, Kind::Gpu(..)) { "gpu" } else { "adapter" },
+            model: device.model(),
+            address: device.address().to_string(),
+            numa_node: device.route.numa_node,
+            cpus: device.route.numa_node.and(device.route.cpus.clone()),
+            root: device.route.root.clone(),
+            parents: device.route.bridges.iter().map(|bridge| bridge.address.to_string()).collect(),
+            hops: (device.route.hops().iter())
+                .map(|hop| Hop {
+                    address: hop.lower.address.to_string(),
+                    link: hop.current().map(Pcie::of),
+                    possible_link: hop.possible().map(Pcie::of),
+                })
+                .collect(),
+            best_adapter: best
+                .iter()
+                .find(|(gpu, ..)| gpu.address() == device.address())
+                .map(|it| it.1.key()),
+        };
+        Self {
+            links: topology.devices().array_combinations().map(link).collect(),
+            devices: topology.devices().map(device).collect(),
+            nvlink_unknown: topology.nvlink_unknown().map(ToString::to_string),
+        }
+    }
+}

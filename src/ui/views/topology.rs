@@ -1,0 +1,114 @@
+//! The Topology view: the PCIe tree with live traffic, and the affinity matrix.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use crate::analysis::findings::FindingId;
+use crate::analysis::topology::{LinkClass, Topology};
+use crate::model::text::count;
+use crate::model::traffic::Measure;
+use crate::report::topology::{matrix, remarks, tree};
+use crate::state::adapter::Adapter;
+use crate::ui::frame::{Layout, Scene};
+use crate::ui::theme::{ACCENT, FAINT, FLOWS, GOOD, PLAIN, STRONG, WARNING};
+use crate::ui::widgets::lines::{self, Lines, beside, remark, sections};
+use crate::ui::widgets::panel::{EDGES, page};
+
+const TREE_WIDTH: u16 = 92;
+const MATRIX_WIDTH: u16 = 72;
+/// More than can be read; `topo --json` has them all.
+const MOST_IN_MATRIX: usize = 64;
+
+pub fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
+    let (topology, width) = (Topology::of(scene.state), area.width.saturating_sub(EDGES));
+    let is_about_pcie = |id| {
+        matches!(
+            id,
+            FindingId::PcieDowngraded
+                | FindingId::PcieTooNarrow
+                | FindingId::PcieErrors
+                | FindingId::AcsRedirect
+        )
+    };
+    let findings = scene.findings.all.iter().filter(|finding| is_about_pcie(finding.id));
+    let findings: Lines =
+        findings.flat_map(|finding| lines::finding(finding, true, width)).collect();
+    let remarks = |width| {
+        remarks(scene.state, &topology).iter().flat_map(|text| remark(text, width)).collect()
+    };
+    let tree = tree(scene, &topology);
+    let lines = match width.checked_sub(TREE_WIDTH).filter(|&right| right >= MATRIX_WIDTH) {
+        Some(right) => sections([
+            beside(tree, sections([matrices(&topology, right), remarks(right)]), TREE_WIDTH),
+            findings,
+        ]),
+        None => sections([tree, matrices(&topology, width), remarks(width), findings]),
+    };
+    let summary = format!(
+        "{}, {}",
+        count(topology.gpus.len(), "GPU"),
+        count(topology.adapters.len(), "adapter")
+    );
+    page(&["Topology".to_owned(), summary], lines, layout, area, buffer);
+}
+
+fn tree(scene: &Scene, topology: &Topology) -> Lines {
+    let branches = tree::branches(topology);
+    let linked = || branches.iter().filter(|branch| !branch.link.is_empty());
+    let label_width =
+        linked().map(|it| it.indent.width() + it.label.width()).max().unwrap_or(0) + 2;
+    let link_width = linked().map(|branch| branch.link.len()).max().unwrap_or(0) + 2;
+    let line = |branch: &tree::Branch| {
+        let width = label_width.saturating_sub(branch.indent.width());
+        let style = if branch.indent.is_empty() {
+            ACCENT
+        } else if branch.note.is_empty() {
+            PLAIN
+        } else {
+            STRONG
+        };
+        let (mark, link_style) =
+            if branch.is_downgraded { ("▲ ", WARNING) } else { ("  ", PLAIN) };
+        let mut line = Line::from_iter([
+            Span::styled(branch.indent.clone(), FAINT),
+            Span::styled(format!("{:1$}", branch.label, width.saturating_sub(1)), style),
+            Span::styled(format!("{mark}{:link_width$}", branch.link), link_style),
+        ]);
+        line.extend(branch.adapter.map_or_else(Vec::new, |adapter| traffic(scene, adapter)));
+        line.push_span(Span::styled(branch.note.chars().take(22).collect::<String>(), FAINT));
+        line
+    };
+    branches.iter().map(line).collect()
+}
+
+fn traffic(scene: &Scene, adapter: &Adapter) -> Vec<Span<'static>> {
+    let up = || adapter.ports.iter().filter(|port| port.link.is_up());
+    let flows = [("RX", Measure::RxBytes), ("TX", Measure::TxBytes)].into_iter().zip(FLOWS);
+    let spans = flows.map(|((name, measure), style)| {
+        let rate = up().filter_map(|port| port.counters.rate(measure)).reduce(|a, b| a + b);
+        let figure = rate.map_or("-".to_owned(), |rate| scene.options.units.giga(rate));
+        Span::styled(format!("{name} {figure:>4} "), style)
+    });
+    spans.chain([Span::styled(format!("G{}  ", scene.options.units.scale().1), FAINT)]).collect()
+}
+
+fn matrices(topology: &Topology, width: u16) -> Lines {
+    if topology.devices().count() > MOST_IN_MATRIX {
+        return remark("Too many devices for a matrix here: see `hcatop topo`.", width);
+    }
+    let cell = |cell: matrix::Cell| {
+        let style = match cell.class {
+            Some(LinkClass::Sys) => FAINT,
+            Some(LinkClass::Pix | LinkClass::Pxb) => GOOD.patch(STRONG),
+            Some(LinkClass::NvLink(_) | LinkClass::Xgmi) => FLOWS[0],
+            _ => PLAIN,
+        };
+        Span::styled(cell.text, style)
+    };
+    sections(matrix::blocks(topology, width.into()).into_iter().map(|block| {
+        let rows = block.rows.into_iter().map(|row| row.into_iter().map(cell).collect());
+        [Span::styled(block.titles, STRONG).into()].into_iter().chain(rows).collect()
+    }))
+}

@@ -1,0 +1,55 @@
+/*
+ * A stand-in for NVIDIA's management library, with the few calls that hcatop makes.
+ *
+ * STAND_IN_GPUS has a line per GPU: its bus id, its board (0 for one of its own), and the bus id
+ * at the far end of each link. "?" is a far end that cannot be seen, and "-" a link that is down.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3 };
+
+struct gpu { char *words[64]; unsigned count; };
+struct pci_info { char legacy[16]; unsigned domain, bus, device, id, subsystem; char bus_id[32]; };
+
+static struct gpu gpus[32];
+static unsigned gpu_count;
+
+int nvmlInit_v2(void)
+{
+	char *lines = strdup(getenv("STAND_IN_GPUS")), *line, *word;
+
+	for (; (line = strsep(&lines, "\n")); gpu_count++)
+		while ((word = strsep(&line, " ")))
+			gpus[gpu_count].words[gpus[gpu_count].count++] = word;
+	return SUCCESS;
+}
+
+int nvmlShutdown(void) { return SUCCESS; }
+int nvmlDeviceGetCount_v2(unsigned *count) { *count = gpu_count; return SUCCESS; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct gpu **gpu) { *gpu = &gpus[index]; return SUCCESS; }
+int nvmlDeviceGetBoardId(struct gpu *gpu, unsigned *id) { *id = atoi(gpu->words[1]); return SUCCESS; }
+int nvmlDeviceGetMultiGpuBoard(struct gpu *gpu, unsigned *is) { *is = !!atoi(gpu->words[1]); return SUCCESS; }
+
+/* NVML pads the domain to eight digits. */
+static int locate(const char *address, struct pci_info *info)
+{
+	snprintf(info->bus_id, sizeof(info->bus_id), "0000%s", address);
+	return *address == '?' ? NOT_SUPPORTED : SUCCESS;
+}
+
+int nvmlDeviceGetPciInfo_v3(struct gpu *gpu, struct pci_info *info) { return locate(gpu->words[0], info); }
+
+int nvmlDeviceGetNvLinkState(struct gpu *gpu, unsigned link, int *is_active)
+{
+	if (link + 2 >= gpu->count)
+		return INVALID_ARGUMENT;
+	*is_active = *gpu->words[link + 2] != '-';
+	return SUCCESS;
+}
+
+int nvmlDeviceGetNvLinkRemotePciInfo_v2(struct gpu *gpu, unsigned link, struct pci_info *info)
+{
+	return locate(gpu->words[link + 2], info);
+}
