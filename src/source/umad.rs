@@ -68,8 +68,10 @@ impl Agent {
     #[expect(unsafe_code, reason = "ioctls")]
     fn register(path: &str) -> io::Result<Self> {
         let file = File::options().read(true).write(true).open(path)?;
+        // The kernel logs a complaint about the shorter header, and ibsim knows no other.
+        let is_real = file.metadata().is_ok();
         // SAFETY: this request takes no argument.
-        let has_pkey = unsafe { libc::ioctl(file.as_raw_fd(), ENABLE_PKEY, 0) } == 0;
+        let has_pkey = is_real && unsafe { libc::ioctl(file.as_raw_fd(), ENABLE_PKEY, 0) } == 0;
         // The agent's id, an empty method mask, then queue pair 0, the class and its version.
         let mut request = [0u32; 7];
         request[5] = u32::from_ne_bytes([0, DIRECTED_ROUTE_CLASS, 1, 0]);
@@ -85,6 +87,14 @@ impl Agent {
         })
     }
 
+    #[expect(unsafe_code, reason = "rustix would bypass libc")]
+    fn has_reply(&self) -> bool {
+        let mut device =
+            libc::pollfd { fd: self.file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: `device` is the one entry that the call is told of.
+        unsafe { libc::poll(&mut device, 1, 2 * TIMEOUT_MS as i32) == 1 }
+    }
+
     /// Asks once. A switch with a management key stays silent and raises a trap at every try.
     fn ask(&mut self, attribute: Attribute, through: Option<u8>) -> Reading<Data> {
         self.transaction += 1;
@@ -97,7 +107,7 @@ impl Agent {
         packet.extend(query.encode());
         self.file.write_all(&packet)?;
         // The kernel answers a timeout too, by returning the query.
-        let length = self.file.read(&mut packet)?;
+        let length = if self.has_reply() { self.file.read(&mut packet)? } else { 0 };
         let reply = packet.get(self.header_bytes..length).unwrap_or_default();
         query.answer(reply).ok_or_else(|| {
             Missing::Because("the far end did not answer; it may want a management key".to_owned())

@@ -25,7 +25,7 @@ fn on_fabric(script: &str) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs ibsim"]
+#[ignore = "needs ibsim, and --profile lab: a debug build refuses its descriptors"]
 fn the_far_end_equals_smpquery_and_iblinkinfo_with_no_subnet_manager() {
     let parts = on_fabric(
         "hcatop neighbors --json; echo ---; smpquery -D nodeinfo 0,1; smpquery -D nodedesc 0,1; echo ---; iblinkinfo",
@@ -51,7 +51,7 @@ fn the_far_end_equals_smpquery_and_iblinkinfo_with_no_subnet_manager() {
 }
 
 #[test]
-#[ignore = "needs ibsim"]
+#[ignore = "needs ibsim, and --profile lab: a debug build refuses its descriptors"]
 fn a_moved_cable_fails_the_plan_until_it_is_moved_back() {
     for write_plan in ["hcatop neighbors --csv", "ibnetdiscover"] {
         let parts = on_fabric(&format!(
@@ -70,7 +70,7 @@ fn a_moved_cable_fails_the_plan_until_it_is_moved_back() {
 }
 
 #[test]
-#[ignore = "needs ibsim"]
+#[ignore = "needs ibsim, and --profile lab: a debug build refuses its descriptors"]
 fn opensm_takes_the_port_from_init_to_active() {
     let parts = on_fabric(
         "look() { hcatop get state; hcatop wait --timeout 0 >/dev/null; echo $?; hcatop check | grep -c no-subnet-manager; echo ---; }
