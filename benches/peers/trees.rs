@@ -18,6 +18,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     ("monitor, eight adapters", monitor),
     ("watch", watch),
     ("topo", topo),
+    ("recording", recording),
     ("virtual functions", virtual_functions),
     ("many ports", many_ports),
 ];
@@ -103,6 +104,41 @@ fn topo() {
     }
     let times = (0..50).map(|_| run_ms(&format!("{BINARY} {}", tree.args("topo")))).collect();
     report("ms on 1,000 PCI functions, median of 50", percentile(times, 50));
+}
+
+/// A minute of the demo is recorded for real. Its lines are relative, so repeating them makes a day.
+fn recording() {
+    let folder = Tree::empty();
+    let path = |name| folder.root().at(name).0.display().to_string();
+    let (minute, day) = (path("minute.rec"), path("day.rec"));
+    let _recorder = Running::start(command(&format!("--demo record {minute}")));
+    let progress = |seconds| {
+        sleep(Duration::from_millis(seconds));
+        shell(&format!("wc -c <{minute}; zcat {minute} 2>/dev/null | wc -l"))
+            .lines()
+            .map(|it| it.parse().unwrap())
+            .collect::<Vec<f64>>()
+    };
+    let (start, end) = (progress(15_500), progress(60_000));
+    report("MB a day, eight busy ports", (end[0] - start[0]) * 1440.0 / 1e6);
+    let lines = format!(
+        "zcat {minute} 2>/dev/null | head -n {} >{day}.all; tail -n +{} {day}.all >{day}.part",
+        end[1],
+        start[1] + 1.0
+    );
+    shell(&format!(
+        "{lines}; (cat {day}.all; for _ in $(seq 1440); do cat {day}.part; done) | gzip -1 >{day}"
+    ));
+    let mut replay = None;
+    let opening = milliseconds(|| {
+        let replay = replay.insert(Terminal::start(&format!("{BINARY} replay {day}"), 120, 40));
+        spin_until(GLANCE, || replay.text().contains("mlx5_7:1"));
+    });
+    report("ms to open a day", opening);
+    report("ms to read all of it", run_ms(&format!("{BINARY} replay {day}")));
+    let mut replay = replay.unwrap();
+    replay.press(">>>>>>").line_with(&["REPLAY ended"]);
+    report("MiB at its end", mebibytes(replay.pid()));
 }
 
 fn cpu_of(monitor: &Terminal) -> f64 {

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::LazyLock;
 
 use itertools::Itertools;
 
-use crate::model::cable::{Neighbor, is_factory_description};
+use crate::model::cable::{Neighbor, RemotePort, is_factory_description};
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::plan::{FarEnd, NearEnd, Plan, PlannedCable, is_same_host};
 use crate::model::reading::{Known, Missing};
@@ -13,6 +14,12 @@ use crate::model::select::Pattern;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::port::Port;
+
+static NEEDS_NUMBER: LazyLock<Missing> = LazyLock::new(|| {
+    Missing::Because(
+        "the plan must give the switch port's number, as ibnetdiscover prints it".to_owned(),
+    )
+});
 
 #[derive(Clone, Copy, Debug)]
 pub enum Verdict<'a> {
@@ -28,6 +35,9 @@ impl<'a> Verdict<'a> {
         match &port.neighbor {
             _ if !port.link.is_up() && port.link.state.is_ok() => Self::Missing(planned),
             Ok(actual) if planned.matches(actual) => Self::Right(planned),
+            Ok(actual) if actual.guid.is_some() && matches!(planned.port, RemotePort::Name(_)) => {
+                Self::Unverified(planned, &NEEDS_NUMBER)
+            }
             Ok(actual) => Self::Wrong(planned, actual),
             Err(why) => Self::Unverified(planned, why),
         }
@@ -110,10 +120,12 @@ impl<'a> Cabling<'a> {
                 None => cabling.assign(None, cable),
             }
         }
-        // With a selection, the ports that it leaves out are not missing.
-        if state.is_partial {
-            cabling.homeless.clear();
-        }
+        // What was left out on purpose is not missing.
+        let excluded = || state.scan.iter().flat_map(|scan| &scan.excluded);
+        let is_excluded = |cable: &PlannedCable| {
+            excluded().any(|name| cable.near.device_and_port().0.ends_with(name))
+        };
+        cabling.homeless.retain(|cable| !state.is_partial && !is_excluded(cable));
         cabling
     }
 
@@ -121,7 +133,14 @@ impl<'a> Cabling<'a> {
         match found {
             Some((adapter, port)) => {
                 let key = (adapter.id, port.number());
-                self.verdicts.entry(key).or_insert(Verdict::of(port, &cable.far));
+                let verdict = Verdict::of(port, &cable.far);
+                // A port that is planned twice, under two names, must be right for both.
+                match (self.verdicts.get(&key), &cable.near) {
+                    (None, _) | (Some(Verdict::Right(_)), NearEnd::Named { .. }) => {
+                        self.verdicts.insert(key, verdict);
+                    }
+                    _ => {}
+                }
             }
             None => self.homeless.push(cable),
         }

@@ -1,12 +1,14 @@
 //! The flags, as typed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 use strum::VariantNames;
 
+use super::check;
+use super::compat::{self, TOOLS, Tool};
 use crate::analysis::findings::FindingId;
 use crate::model::select::{Pattern, Selector};
 use crate::report::field::Field;
@@ -103,10 +105,37 @@ pub enum Command {
     #[command(after_help = "Examples:\n  hcatop procs\n  hcatop procs mlx5_0 --qps")]
     Procs(ProcsArgs),
     /// What is wrong and what to do; exits 1 on a warning or worse
-    #[command(
-        after_help = "Examples:\n  hcatop check\n  hcatop check --ignore firmware-mixed --json"
-    )]
+    #[command(after_help = "Examples:\n  hcatop check\n  hcatop check --learn > good.toml
+  hcatop check --expect good.toml --for 10s")]
     Check(CheckArgs),
+    /// Save what hcatop reads on this node, for --root to open
+    #[command(
+        after_help = "Examples:\n  hcatop capture node.tar.gz\n  hcatop capture --redact report.tar.gz"
+    )]
+    Capture(CaptureArgs),
+    /// Record samples and events, until interrupted
+    #[command(
+        after_help = "Examples:\n  hcatop record night.rec\n  hcatop record --for 10m job.rec"
+    )]
+    Record(RecordArgs),
+    /// Open a recording in the monitor, or print its events
+    #[command(
+        after_help = "Examples:\n  hcatop replay night.rec\n  hcatop replay night.rec --csv > samples.csv"
+    )]
+    Replay(ReplayArgs),
+    /// Prometheus text
+    #[command(
+        after_help = "Examples:\n  hcatop metrics\n  hcatop metrics --output /var/lib/prometheus/node-exporter/hcatop.prom"
+    )]
+    Metrics(MetricsArgs),
+    /// The output of ibstat, ibstatus or ibdev2netdev; a link of that name does the same
+    #[command(
+        after_help = "Examples:\n  hcatop compat ibstat\n  ln -s /usr/bin/hcatop ~/bin/ibstat"
+    )]
+    Compat {
+        #[command(subcommand)]
+        tool: Tool,
+    },
 }
 
 #[derive(clap::Args, Default)]
@@ -122,6 +151,9 @@ pub struct Judging {
     #[arg(long, value_name = "ID", value_delimiter = ',', hide_possible_values = true)]
     #[arg(value_parser = PossibleValuesParser::new(FindingId::VARIANTS).try_map(|id| id.parse::<FindingId>()))]
     pub ignore: Vec<FindingId>,
+    /// Hold the node to an expectation file, as `check --learn` writes one
+    #[arg(long, value_name = "FILE")]
+    pub expect: Option<PathBuf>,
     /// Hold the cables to a plan: a CSV, or ibnetdiscover output. Implies --neighbors
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
@@ -207,6 +239,75 @@ pub struct CheckArgs {
     pub selectors: Selectors,
     #[command(flatten)]
     pub judging: Judging,
+    /// Print an expectation file that describes this node
+    #[arg(long, conflicts_with_all = ["expect", "nagios"])]
+    pub learn: bool,
+    /// Watch links and error counters for this long
+    #[arg(long = "for", value_name = "TIME", value_parser = period)]
+    pub period: Option<Duration>,
+    /// Print a Nagios status line; exit 0 OK, 1 warning, 2 critical, 3 unknown
+    #[arg(long)]
+    pub nagios: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// Where to write; - is standard output
+    pub file: PathBuf,
+    /// Overwrite the file if it exists
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(clap::Args)]
+pub struct CaptureArgs {
+    #[command(flatten)]
+    pub target: Target,
+    /// Replace host names, serials, addresses and the unique part of GUIDs
+    #[arg(long)]
+    pub redact: bool,
+}
+
+#[derive(clap::Args)]
+pub struct RecordArgs {
+    #[command(flatten)]
+    pub target: Target,
+    #[command(flatten)]
+    pub selectors: Selectors,
+    /// Stop after this long
+    #[arg(long = "for", value_name = "TIME", value_parser = period)]
+    pub period: Option<Duration>,
+    /// Ask the far end of each cable who it is, once per link-up
+    #[arg(long)]
+    pub neighbors: bool,
+    /// Also record who holds queue pairs
+    #[arg(long)]
+    pub procs: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ReplayArgs {
+    /// A recording; - is standard input
+    pub file: PathBuf,
+    /// Print its samples
+    #[arg(long)]
+    pub csv: bool,
+    /// Print the findings at its end, as check does
+    #[arg(long, conflicts_with = "csv")]
+    pub findings: bool,
+    #[command(flatten)]
+    pub judging: Judging,
+}
+
+#[derive(clap::Args)]
+pub struct MetricsArgs {
+    #[command(flatten)]
+    pub selectors: Selectors,
+    /// Replace this file in one step, for node_exporter's textfile collector
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub judging: Judging,
 }
 
 impl Args {
@@ -219,16 +320,34 @@ impl Args {
     }
 
     pub fn from_command_line() -> Self {
-        let matches = Self::definition().get_matches();
+        let mut words: Vec<_> = std::env::args_os().collect();
+        let program = words.first().and_then(|program| Path::new(program).file_name());
+        if let Some(tool) = TOOLS.iter().find(|tool| program == Some(tool.as_ref())) {
+            words.splice(..1, ["hcatop", "compat", tool].map(Into::into));
+        }
+        let matches = Self::definition().try_get_matches_from(&words).unwrap_or_else(|error| {
+            // Bad arguments, too, get the exit code that the caller expects.
+            let has = |wanted: &str| words.iter().any(|word| word == wanted);
+            let code = match () {
+                () if !error.use_stderr() => 0,
+                () if has("ibstatus") || has("ibdev2netdev") => compat::FAILED.into(),
+                () if has("--nagios") => check::NAGIOS_UNKNOWN.into(),
+                () => error.exit_code(),
+            };
+            let _ = error.print();
+            std::process::exit(code)
+        });
         let mut args = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if let Some((name, after)) = matches.subcommand() {
             args.global.exclude.extend(after.get_many("exclude").into_iter().flatten().cloned());
-            let monitor_only = ["ignore", "plan", "neighbors", "bell", "bytes"].into_iter();
+            let monitor_only =
+                ["ignore", "expect", "plan", "neighbors", "bell", "bytes"].into_iter();
             let is_given = |id: &&str| {
                 matches.value_source(id) == Some(clap::parser::ValueSource::CommandLine)
             };
             if let Some(flag) = monitor_only.into_iter().find(is_given) {
-                let message = format!("--{flag} is the monitor's here; put it after `{name}`");
+                let message =
+                    format!("--{flag} must come after `{name}`, if that command takes it");
                 Self::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
             }
         }
@@ -248,6 +367,12 @@ fn interval(text: &str) -> Result<Duration, String> {
     let range = Duration::from_millis(10)..=Duration::from_secs(3600);
     duration(text)
         .and_then(|it| range.contains(&it).then_some(it).ok_or("give 10ms to 1h".to_owned()))
+}
+
+fn period(text: &str) -> Result<Duration, String> {
+    duration(text).and_then(|it| {
+        (it.as_millis() >= 100).then_some(it).ok_or("give at least 100ms".to_owned())
+    })
 }
 
 fn gbps(text: &str) -> Result<f64, String> {

@@ -1,25 +1,97 @@
 //! `check`.
 
-use super::Outcome;
-use super::args::CheckArgs;
-use super::output::{print, print_json};
-use super::session::Session;
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::ensure;
+
+use super::args::{CheckArgs, Selectors};
+use super::output::{note, print, print_json};
+use super::session::{PATIENCE, Session};
 use super::settings::Settings;
-use crate::analysis::findings::{Findings, Severity};
-use crate::model::demand::Topics;
+use super::{Answer, Outcome, neighbors};
+use crate::analysis::findings::Findings;
+use crate::model::demand::{Demand, Pace, Topics};
+use crate::model::text::printable;
 use crate::report::findings::{self, Check};
+use crate::report::learn;
+use crate::state::State;
+
+pub const TOPICS: Topics = Topics::HEALTH.union(Topics::ALL_COUNTERS).union(Topics::VPD);
+pub const NAGIOS_UNKNOWN: u8 = 3;
 
 pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     let criteria = args.judging.criteria()?;
-    let topics = Topics::HEALTH | Topics::ALL_COUNTERS | Topics::VPD | args.judging.topics();
-    let Session { state, .. } = &Session::look(settings, args.selectors, topics)?;
-    if criteria.plan.is_some() {
-        super::neighbors::require_verdicts(state, &criteria.cabling(state))?;
-    }
+    let topics = TOPICS | args.judging.topics();
+    let Session { state, .. } = &match args.period {
+        Some(period) => observe(settings, args.selectors, topics, period)?,
+        None => Session::look(settings, args.selectors, topics)?,
+    };
     let findings = Findings::of(state, &criteria);
-    match settings.json {
-        true => print_json(settings, Check::of(state, &findings))?,
-        false => print(settings, |out| findings::write(state, &findings, out))?,
+    let verify_plan = || {
+        criteria
+            .plan
+            .iter()
+            .try_for_each(|_| neighbors::require_verdicts(state, &criteria.cabling(state)))
+    };
+    if args.learn {
+        ensure!(
+            state.adapters().any(|it| it.is_physical()),
+            "there is no adapter to learn from; run this on a good node"
+        );
+        print(settings, |out| learn::write(state, &findings, out))?;
+        if findings.has_fault() {
+            note("this node has faults, and the file accepts them; see `hcatop check`");
+        }
+        Ok(Answer::Yes)
+    } else if args.nagios {
+        verify_plan()?;
+        print(settings, |out| findings::write_nagios(state, &findings, out))?;
+        Ok(Answer::Code(findings.worst().map_or(0, |worst| worst as u8)))
+    } else {
+        let answer = report(settings, state, &findings)?;
+        verify_plan().map(|()| answer)
     }
-    Ok((!findings.worst().is_some_and(Severity::is_fault)).into())
+}
+
+pub fn report(settings: &Settings, state: &State, findings: &Findings) -> Outcome {
+    match settings.json {
+        true => print_json(settings, Check::of(state, findings))?,
+        false => print(settings, |out| findings::write(state, findings, out))?,
+    }
+    Ok((!findings.has_fault()).into())
+}
+
+/// To Nagios, exit code 2 would mean that the node is critical.
+pub fn unknown_to_nagios(error: &anyhow::Error) -> Answer {
+    let message = printable(format!("{error:#}").replace('|', "/").as_bytes());
+    let _ = writeln!(std::io::stdout(), "HCATOP UNKNOWN - {message}");
+    Answer::Code(NAGIOS_UNKNOWN)
+}
+
+/// Watches the links throughout `period`, and reads the counters at its start and its end.
+fn observe(
+    settings: &Settings,
+    selectors: Selectors,
+    topics: Topics,
+    period: Duration,
+) -> anyhow::Result<Session> {
+    let link = Pace::monitoring(Pace::DEFAULT_INTERVAL).link;
+    let pace = Pace { sample: period, link: link.min(period), pcie: period, cabling: false };
+    let mut session = Session::start(settings, selectors, Demand::paced(topics, pace))?;
+    session.settle()?;
+    session.check_selectors()?;
+    session.explain(settings);
+    let end = session.now().next_beat(period);
+    let is_read = |session: &Session| {
+        let mut counted =
+            session.state.ports().filter(|(_, port)| !port.counters.tracks.is_empty());
+        counted.all(|(_, port)| port.counters.read_at >= Some(end))
+    };
+    // The PCIe counters follow the ports', in the same round.
+    let grace = Duration::from_millis(100);
+    while session.now() < end + grace || !is_read(&session) && session.now() < end + PATIENCE {
+        session.advance(grace)?;
+    }
+    Ok(session)
 }

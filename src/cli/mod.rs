@@ -1,17 +1,23 @@
 //! The command line: arguments, settings, and a file per command.
 
 mod args;
+mod capture;
 mod check;
+mod compat;
+mod event_loop;
 mod lookup;
+mod metrics;
 mod monitor;
 mod neighbors;
 mod output;
-mod plan_file;
 mod procs;
+mod record;
+mod replay;
 mod session;
 mod settings;
 mod terminal;
 mod topo;
+mod user_files;
 mod wait;
 mod watch;
 
@@ -27,6 +33,8 @@ use self::settings::Settings;
 enum Answer {
     Yes,
     No,
+    /// Where another tool's convention applies.
+    Code(u8),
 }
 
 impl From<bool> for Answer {
@@ -39,7 +47,12 @@ type Outcome = anyhow::Result<Answer>;
 
 /// The `hcatop` command. It forks, so it must be called from a process with one thread.
 pub fn run() -> ExitCode {
-    match dispatch(Args::from_command_line()) {
+    let args = Args::from_command_line();
+    let is_nagios = matches!(&args.command, Some(Command::Check(check)) if check.nagios);
+    match dispatch(args)
+        .or_else(|error| if is_nagios { Ok(check::unknown_to_nagios(&error)) } else { Err(error) })
+    {
+        Ok(Answer::Code(code)) => ExitCode::from(code),
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) if error.downcast_ref().is_some_and(output::is_closed_pipe) => ExitCode::SUCCESS,
@@ -65,6 +78,11 @@ fn dispatch(args: Args) -> Outcome {
         Some(Command::Neighbors(args)) => neighbors::run(&settings, args),
         Some(Command::Topo(args)) => topo::run(&settings, args),
         Some(Command::Procs(args)) => procs::run(&settings, args),
+        Some(Command::Capture(args)) => capture::run(&settings, args),
+        Some(Command::Record(args)) => record::run(&settings, args),
+        Some(Command::Replay(args)) => replay::run(&settings, args),
+        Some(Command::Metrics(args)) => metrics::run(&settings, args),
+        Some(Command::Compat { tool }) => compat::run(&settings, tool),
         Some(Command::Check(args)) => check::run(&settings, args),
     }
 }

@@ -6,14 +6,14 @@ use super::args::NeighborsArgs;
 use super::output::{note, print, print_json};
 use super::session::Session;
 use super::settings::Settings;
-use super::{Answer, Outcome, plan_file};
+use super::{Answer, Outcome, user_files};
 use crate::analysis::cabling::{Cabling, Verdict};
 use crate::model::demand::Topics;
 use crate::report::neighbors::{self, Neighbors, cabled_ports};
 use crate::state::State;
 
 pub fn run(settings: &Settings, args: NeighborsArgs) -> Outcome {
-    let plan = args.plan.as_deref().map(plan_file::load).transpose()?;
+    let plan = args.plan.as_deref().map(user_files::plan).transpose()?;
     let Session { state, .. } =
         &Session::look(settings, args.selectors, Topics::LINK | Topics::NEIGHBOR)?;
     let cabling = plan.as_ref().map(|plan| Cabling::judge(state, plan)).unwrap_or_default();
@@ -33,16 +33,16 @@ pub fn run(settings: &Settings, args: NeighborsArgs) -> Outcome {
         return Ok((!cabling.has_faults()).into());
     }
     let up = || cabled_ports(state).filter(|(_, port)| port.link.is_up());
-    let mut unanswered = up()
-        .filter_map(|(adapter, port)| Some((adapter.label(port), port.neighbor.as_ref().err()?)));
+
     if up().all(|(_, port)| port.neighbor.is_err())
-        && let Some((_, why)) = unanswered.next()
+        && let Some(why) = up().find_map(|(_, port)| port.neighbor.as_ref().err())
     {
         bail!("no far end could be asked: {why}");
     }
-    unanswered
-        .filter(|_| args.csv)
-        .for_each(|(port, why)| note(format_args!("{port} is left out: {why}")));
+    for (adapter, port) in cabled_ports(state).filter(|_| args.csv) {
+        neighbors::why_unknown(port)
+            .inspect(|why| note(format_args!("{} is left out: {why}", adapter.label(port))));
+    }
     Ok(Answer::Yes)
 }
 

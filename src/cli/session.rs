@@ -13,11 +13,12 @@ use crate::model::demand::{Demand, Topics};
 use crate::model::reading::Missing;
 use crate::model::select::{Selection, Selector};
 use crate::model::time::Moment;
+use crate::model::update::Update;
 use crate::state::State;
 use crate::state::event::Event;
 
 /// An adapter that is quiet for this long has no answer.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub const PATIENCE: Duration = Duration::from_secs(2);
 /// One that answers slowly gets this long in all.
 const DEADLINE: Duration = Duration::from_secs(20);
 const CHECK_EVERY: Duration = Duration::from_millis(50);
@@ -30,6 +31,8 @@ pub struct Session {
     pub reader: Reader,
     pub updates: Updates,
     pub selectors: Vec<Selector>,
+    /// If set, updates pile up here as well, until they are taken.
+    pub kept: Option<Vec<Update>>,
     topics: Topics,
 }
 
@@ -41,13 +44,20 @@ impl Session {
     ) -> anyhow::Result<Self> {
         let Selectors { selectors } = selectors;
         let mut state = State::new(settings.root.host_name.clone());
-        state.is_partial = !selectors.is_empty() || !settings.excluded.is_empty();
+        state.is_partial = !selectors.is_empty();
         let selection =
             Selection { selectors: selectors.clone(), excluded: settings.excluded.clone() };
         let topics = demand.topics;
         let reader = Reader::spawn(settings.root.clone(), selection, demand)
             .context("cannot start the process that reads the adapters; check ulimit -u")?;
-        Ok(Self { state, updates: reader.updates()?, reader, selectors, topics })
+        Ok(Self {
+            state,
+            updates: reader.updates()?,
+            reader,
+            selectors,
+            kept: topics.contains(Topics::FILES).then(Vec::new),
+            topics,
+        })
     }
 
     /// Reads `topics` once, and says on standard error what could not be read.
@@ -66,6 +76,7 @@ impl Session {
     /// Waits up to `timeout` for updates, and applies them.
     pub fn advance(&mut self, timeout: Duration) -> anyhow::Result<Vec<Event>> {
         let updates = self.updates.next(Some(timeout)).ok().context(READER_DIED)?;
+        self.kept.iter_mut().for_each(|kept| kept.extend_from_slice(&updates));
         Ok(updates.into_iter().flat_map(|update| self.state.apply(update)).collect())
     }
 
@@ -113,7 +124,14 @@ impl Session {
     pub fn check_selectors(&self) -> anyhow::Result<()> {
         match self.unmatched() {
             Some(selector) => {
-                bail!("\"{}\" matches no adapter or port. {}", selector.text, self.what_exists())
+                let is_word = selector.text.bytes().all(|byte| byte.is_ascii_alphabetic());
+                let hint =
+                    if is_word { " A command comes first: see `hcatop --help`." } else { "" };
+                bail!(
+                    "\"{}\" matches no adapter or port. {}{hint}",
+                    selector.text,
+                    self.what_exists()
+                )
             }
             None => Ok(()),
         }

@@ -7,13 +7,15 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 
 use super::args::{Global, Judging};
-use super::plan_file;
+use super::user_files;
 use crate::analysis::findings::Criteria;
+use crate::decode::expectations;
 use crate::feed::demo;
-use crate::model::demand::Topics;
+use crate::model::demand::{Pace, Topics};
 use crate::model::select::Pattern;
 use crate::model::text::printable;
 use crate::source::root::Root;
+use crate::ui::{Look, Mode, Options, Units};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
@@ -59,12 +61,29 @@ impl Settings {
         let Global { exclude: excluded, interval, json, ascii, .. } = flags;
         Ok(Self { root, origin, excluded, interval, json, ascii, color })
     }
+
+    pub fn screen_options(&self) -> Options {
+        Options {
+            interval: self.interval.unwrap_or(Pace::DEFAULT_INTERVAL),
+            units: Units::Bits,
+            asks_neighbors: false,
+            look: Look { color: self.color, ascii: self.ascii },
+            mode: Mode::Live,
+            is_simulated: self.origin == Origin::Demo,
+            zone: jiff::tz::TimeZone::system(),
+        }
+    }
 }
 
 impl Judging {
     pub fn criteria(&self) -> anyhow::Result<Criteria> {
-        let plan = self.plan.as_deref().map(plan_file::load).transpose()?;
-        Ok(Criteria { ignored: self.ignore.clone(), plan })
+        let plan = self.plan.as_deref().map(user_files::plan).transpose()?;
+        let load = |path| user_files::load("expectation file", path, expectations::parse);
+        Ok(Criteria {
+            ignored: self.ignore.clone(),
+            plan,
+            expectations: self.expect.as_deref().map(load).transpose()?,
+        })
     }
 
     pub fn topics(&self) -> Topics {

@@ -10,6 +10,7 @@ use crate::model::demand::Topics;
 use crate::report::topology::{self, env, json};
 
 pub fn run(settings: &Settings, args: TopoArgs) -> Outcome {
+    anyhow::ensure!(!(args.env && settings.json), "--env prints shell; leave out --json");
     let mut topics =
         Topics::LINK | Topics::PCI | Topics::UNREGISTERED | Topics::GPUS | Topics::NVLINK;
     topics.set(Topics::TABLES, args.env);

@@ -4,16 +4,16 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::args::WatchArgs;
-use super::output::{emit, json_line};
+use super::output::{emit, has_reader_left, json_line};
 use super::session::Session;
 use super::settings::Settings;
 use super::{Answer, Outcome, terminal};
 use crate::analysis::chime::Chime;
 use crate::model::demand::{Demand, Pace, Topics};
 use crate::report::events::{self, Line};
+use crate::state::event::Event;
 
 /// For commands without a screen, `--interval` is the time between port queries.
 pub fn pace(settings: &Settings) -> Pace {
@@ -33,12 +33,7 @@ pub fn run(settings: &Settings, args: WatchArgs) -> Outcome {
     events.sort_by(|a, b| natord::compare(&a.device, &b.device));
     let zone = TimeZone::system();
     while !has_reader_left() {
-        emit(settings, |out| {
-            events.iter().try_for_each(|event| match settings.json {
-                true => json_line(out, Line::of(event)),
-                false => writeln!(out, "{}", events::text(event, &zone)),
-            })
-        })?;
+        emit(settings, |out| write_events(settings, &events, &zone, out))?;
         if let Some(chime) = args.bell.then(|| Chime::of(&session.state, &events)).flatten() {
             terminal::ring(chime, io::stderr());
         }
@@ -47,9 +42,14 @@ pub fn run(settings: &Settings, args: WatchArgs) -> Outcome {
     Ok(Answer::Yes)
 }
 
-/// So that `watch | head -1` ends without waiting for the next event.
-fn has_reader_left() -> bool {
-    let stdout = io::stdout();
-    let mut fds = [PollFd::new(&stdout, PollFlags::empty())];
-    matches!(poll(&mut fds, Some(&Timespec::default())), Ok(1))
+pub fn write_events(
+    settings: &Settings,
+    events: &[Event],
+    zone: &TimeZone,
+    out: &mut Vec<u8>,
+) -> io::Result<()> {
+    events.iter().try_for_each(|event| match settings.json {
+        true => json_line(out, Line::of(event)),
+        false => writeln!(out, "{}", events::text(event, zone)),
+    })
 }

@@ -14,10 +14,12 @@ pub enum Command {
     Port = 5,
     Totals = 9,
     QueuePairs = 10,
+    Connections = 11,
     CompletionQueues = 12,
     MemoryRegions = 13,
     ProtectionDomains = 14,
     Statistics = 17,
+    Contexts = 22,
 }
 
 impl Command {
@@ -44,6 +46,7 @@ const RES_TYPE: u16 = 26;
 const RES_STATE: u16 = 27;
 const RES_PID: u16 = 28;
 const RES_KERN_NAME: u16 = 29;
+const RES_CM_ID: u16 = 30;
 const RES_CQ: u16 = 35;
 const RES_MR: u16 = 40;
 const RES_MRLEN: u16 = 45;
@@ -51,6 +54,7 @@ const RES_PD: u16 = 46;
 const STAT_HWCOUNTERS: u16 = 80;
 const STAT_HWCOUNTER_NAME: u16 = 82;
 const STAT_HWCOUNTER_VALUE: u16 = 83;
+const RES_CTX: u16 = 86;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DeviceIndex(u32);
@@ -96,10 +100,10 @@ pub fn totals(reply: Attributes) -> Option<Totals> {
     Some(Totals { queue_pairs: count("qp")?, completion_queues: count("cq")?, memory_regions })
 }
 
-/// Adds the objects in one message of a dump to their holders. A protection domain is not counted,
-/// but shows a process whose queue pairs the kernel does not track.
+/// Adds the objects in one message of a dump to their holders. Protection domains, connection ids
+/// and contexts are not counted, but show a process that has no queue pair that the kernel tracks.
 pub fn add_objects(reply: Attributes, holders: &mut BTreeMap<Owner, Holder>) {
-    for table in [RES_QP, RES_CQ, RES_MR, RES_PD] {
+    for table in [RES_QP, RES_CQ, RES_MR, RES_PD, RES_CM_ID, RES_CTX] {
         for entry in reply.table(table) {
             let owner = entry.text(RES_KERN_NAME).map(Owner::Kernel);
             let Some(owner) = owner.or(entry.u32(RES_PID).map(Owner::Process)) else { continue };

@@ -20,10 +20,10 @@ const TITLE_ROWS: usize = 50;
 /// Header spellings, in lower case and without punctuation, in the order of [`HEADER`].
 const SPELLINGS: [&[&str]; 6] = [
     &["host", "hostname", "node", "nodename", "server"],
-    &["device", "dev", "devicename", "hca", "adapter", "ca", "nic"],
+    &["device", "dev", "devicename", "hca", "adapter", "ca", "nic", "interface", "netdev"],
     &["port", "hcaport", "deviceport", "adapterport", "localport", "hostport"],
-    &["switch", "switchname", "switchguid", "remotename", "leaf"],
-    &["switchport", "swport", "remoteport", "leafport"],
+    &["switch", "switchname", "switchguid", "remotename", "leaf", "leafswitch"],
+    &["switchport", "swport", "remoteport", "leafport", "leafswitchport"],
     &["schema"],
 ];
 
@@ -105,7 +105,11 @@ fn columns(header: &Row) -> Result<Columns, PlanError> {
     }
     match columns[..5].iter().position(Option::is_none) {
         Some(field) => {
-            let problem = format!("the header has no \"{}\" column", HEADER[field]);
+            let problem = format!(
+                "the header has no \"{}\" column; it needs {}",
+                HEADER[field],
+                HEADER[..5].join(", ")
+            );
             Err(PlanError::Line(header.line, problem))
         }
         None => Ok(columns),
@@ -119,11 +123,16 @@ fn cable(row: &Row, columns: &Columns) -> Result<Option<PlannedCable>, String> {
     if !schema.is_empty() && port_number(schema) != Some(SCHEMA) {
         return Err(format!("schema {schema} needs a newer hcatop; this one reads {SCHEMA}"));
     }
-    if switch.is_empty() && switch_port.is_empty() {
+    let is_unset =
+        |cell: &str| ["", "-", "?", "tbd", "n/a", "spare"].contains(&&*cell.to_lowercase());
+    if is_unset(switch) && is_unset(switch_port) {
         return Ok(None);
     }
     if let Some(field) = cells[..5].iter().position(|cell| cell.is_empty()) {
-        return Err(format!("the {} is empty", HEADER[field]));
+        return Err(format!(
+            "the {} is empty; fill it in, also under a merged cell",
+            HEADER[field]
+        ));
     }
     if switch.contains("E+") && switch.replace(',', ".").parse::<f64>().is_ok() {
         return Err(format!("a spreadsheet has rounded the GUID to {switch}; write it with 0x"));
@@ -190,7 +199,10 @@ mod tests {
                 format!("{CLEAN}\r\n\r\nN1,mlx5_0,1,leaf02,5"),
                 "line 5: this port goes to leaf02 port 5, but to leaf01 port 3 on line 2",
             ),
-            (format!("{CLEAN},mlx5_1,1,leaf02,5"), "line 3: the host is empty"),
+            (
+                format!("{CLEAN},mlx5_1,1,leaf02,5"),
+                "line 3: the host is empty; fill it in, also under a merged cell",
+            ),
             (format!("{CLEAN}n1,mlx5_1,one,a,5"), "line 3: the port \"one\" is not a number"),
             (
                 "Title\nhost,device,port,switch,port\n".into(),

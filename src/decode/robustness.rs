@@ -39,7 +39,7 @@ proptest! {
 
     #[test]
     fn vpd_yields_plain_text(bytes in hostile(vpd::tests::SAMPLE)) {
-        if let Ok(vpd) = vpd::tests::from_bytes(&bytes) {
+        if let Ok(vpd) = vpd::from_bytes(&bytes) {
             prop_assert!(is_plain([&vpd.product_name, &vpd.part_number, &vpd.serial_number]));
         }
     }

@@ -9,6 +9,8 @@ use crate::model::text::padded_field;
 
 const NAME: u8 = 0x82;
 const READ_ONLY: u8 = 0x90;
+const END: u8 = 0x78;
+const MANAGEMENT_MARK: &str = "SMDL=SW_MNG";
 
 /// `fetch(offset, length)` may return fewer bytes. The card answers slowly, so this asks for no
 /// more than it needs, and never for the kilobytes of writable area that follow.
@@ -36,11 +38,35 @@ pub fn decode(mut fetch: impl FnMut(usize, usize) -> Reading<Vec<u8>>) -> Readin
             b"PN" => vpd.part_number = value,
             b"SN" => vpd.serial_number = value,
             b"EC" => vpd.revision = value,
-            _ => vpd.switch_management |= value.is_some_and(|text| text.contains("SMDL=SW_MNG")),
+            _ => vpd.switch_management |= value.is_some_and(|text| text.contains(MANAGEMENT_MARK)),
         }
         rest = tail;
     }
     Ok(vpd)
+}
+
+pub fn from_bytes(bytes: &[u8]) -> Reading<Vpd> {
+    decode(|offset, length| Ok(bytes.iter().skip(offset).take(length).copied().collect()))
+}
+
+/// For the demo, and for redacted captures.
+pub fn encode(vpd: &Vpd) -> Vec<u8> {
+    let resource =
+        |tag: u8, data: &[u8]| [&[tag][..], &(data.len() as u16).to_le_bytes(), data].concat();
+    let mark = vpd.switch_management.then(|| MANAGEMENT_MARK.to_owned());
+    let fields = [
+        ("PN", &vpd.part_number),
+        ("SN", &vpd.serial_number),
+        ("EC", &vpd.revision),
+        ("VA", &mark),
+    ];
+    let field = |(key, text): (&str, &Option<String>)| {
+        let text = text.as_ref()?.as_bytes();
+        Some([key.as_bytes(), &[text.len().try_into().ok()?], text].concat())
+    };
+    let fields: Vec<_> = fields.into_iter().filter_map(field).flatten().collect();
+    let name = vpd.product_name.as_deref().unwrap_or_default();
+    [resource(NAME, name.as_bytes()), resource(READ_ONLY, &fields), vec![END]].concat()
 }
 
 #[cfg(test)]
@@ -49,10 +75,6 @@ pub(super) mod tests {
 
     pub const SAMPLE: &[u8] =
         b"\x82\x04\x00Card\x90\x21\x00PN\x04X1  SN\x03S42VA\x11MLX:SMDL=SW_MNG:1\x78";
-
-    pub fn from_bytes(bytes: &[u8]) -> Reading<Vpd> {
-        decode(|offset, length| Ok(bytes.iter().skip(offset).take(length).copied().collect()))
-    }
 
     #[test]
     fn fields_and_the_management_mark() {

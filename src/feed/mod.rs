@@ -5,6 +5,7 @@
 pub mod demo;
 mod port;
 pub mod process;
+pub mod recording;
 mod schedule;
 pub mod supervisor;
 mod surveyor;

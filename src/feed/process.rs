@@ -9,7 +9,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -18,10 +18,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use super::schedule::Clock;
-use super::supervisor::{Message, Shared, Supervisor};
-use crate::model::demand::Demand;
+use super::supervisor::{Deliver, Message, Shared, Supervisor};
+use crate::model::demand::{Demand, Topics};
 use crate::model::select::Selection;
-use crate::model::update::Update;
+use crate::model::update::{News, Update};
 use crate::source::root::Root;
 
 /// A healthy reader ends within this time and is reaped. A stuck one is left to init.
@@ -104,7 +104,7 @@ impl Updates {
 
 fn serve(
     socket: UnixStream,
-    root: Root,
+    mut root: Root,
     selection: Selection,
     demand: Demand,
     clock: Clock,
@@ -112,11 +112,20 @@ fn serve(
     detach(socket.as_raw_fd())?;
     let mut demands = socket.try_clone()?;
     let socket = Mutex::new(socket);
-    let send = Box::new(move |updates: &[Update]| {
+    let send: Deliver = Arc::new(move |updates: &[Update]| {
         if write_frame(&socket.lock().unwrap_or_else(PoisonError::into_inner), &updates).is_err() {
             std::process::exit(0);
         }
     });
+    if demand.topics.contains(Topics::FILES) {
+        let send = Arc::clone(&send);
+        root.dir.observe(Arc::new(move |path, seen| {
+            // A name that is not UTF-8 cannot be sent, and no kernel has one.
+            if path.to_str().is_some() {
+                send(&[Update::new(clock.now(), News::Read(path.to_owned(), seen))]);
+            }
+        }));
+    }
     let is_paced = demand.pace.is_some();
     let mut supervisor = Supervisor::new(Shared { root, selection, clock, send }, demand);
     if is_paced {

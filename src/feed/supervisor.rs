@@ -22,9 +22,10 @@ use crate::source::root::Root;
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// In case no event tells of a change.
 const RESCAN: Duration = Duration::from_secs(3);
+const CLOCK_STEP_MS: u64 = 20;
 const DEVICE_NODES: &str = "/dev/infiniband";
 
-pub type Deliver = Box<dyn Fn(&[Update]) + Send + Sync>;
+pub type Deliver = Arc<dyn Fn(&[Update]) + Send + Sync>;
 
 pub struct Shared {
     pub root: Root,
@@ -65,6 +66,8 @@ pub struct Supervisor {
     scan: Option<Scan>,
     watcher: Option<DirWatcher>,
     bus_beat: Recurring,
+    /// The wall-clock time of `Moment::START`, in milliseconds, as last told.
+    epoch: Option<i64>,
     surveyor: Option<Sender<Arc<Demand>>>,
 }
 
@@ -79,13 +82,14 @@ impl Supervisor {
             scan: None,
             watcher: None,
             bus_beat,
+            epoch: None,
             surveyor: None,
         }
     }
 
     /// Starts the first reads. For a demand without a pace, that is all there is to do.
     pub fn start(&mut self) {
-        self.send(News::Clock(jiff::Timestamp::now()));
+        self.tell_time();
         self.rescan();
         if self.demand.topics.contains(Topics::GPUS) {
             self.surveyor =
@@ -126,7 +130,7 @@ impl Supervisor {
             }
             let now = clock.now();
             if heartbeat.ring(now, HEARTBEAT) {
-                self.send(News::Clock(jiff::Timestamp::now()));
+                self.tell_time();
                 for (id, slot) in (0..).map(AdapterId).zip(&self.slots) {
                     let report = |since| self.send(News::Adapter(id, AdapterNews::Silent(since)));
                     slot.worker.iter().for_each(|worker| worker.check_pulse(now, report));
@@ -166,7 +170,19 @@ impl Supervisor {
     }
 
     fn send(&self, news: News) {
-        (self.shared.send)(&[Update { at: self.shared.clock.now(), news }]);
+        (self.shared.send)(&[Update::new(self.shared.clock.now(), news)]);
+    }
+
+    fn tell_time(&mut self) {
+        let (now, wall) = (self.shared.clock.now(), jiff::Timestamp::now().as_millisecond());
+        let epoch = wall - now.millis();
+        match jiff::Timestamp::from_millisecond(wall) {
+            Ok(time) if self.epoch.is_none_or(|told| told.abs_diff(epoch) > CLOCK_STEP_MS) => {
+                self.epoch = Some(epoch);
+                (self.shared.send)(&[Update::new(now, News::Clock(time))]);
+            }
+            _ => self.send(News::Tick),
+        }
     }
 
     fn retire(&mut self, is_gone: impl Fn(&Slot) -> bool) {
@@ -190,7 +206,7 @@ impl Supervisor {
             !selection.excluded.is_empty()
                 && selection.excludes(&listed.entry.name, listed.pci_address(root))
         };
-        let included: Vec<_> = all.iter().filter(|listed| !is_excluded(listed)).collect();
+        let (excluded, included): (Vec<_>, Vec<_>) = all.iter().partition(is_excluded);
         let names: Vec<_> = included.iter().map(|listed| &*listed.entry.name).collect();
         let named = self.demand.pace.is_none().then(|| selection.exact_names(&names)).flatten();
         let (wanted, passed_over): (Vec<&Listed>, Vec<&Listed>) =
@@ -212,6 +228,7 @@ impl Supervisor {
             });
         }
         scan.passed_over = passed_over.iter().map(|listed| listed.entry.name.clone()).collect();
+        scan.excluded = excluded.iter().map(|listed| listed.entry.name.clone()).collect();
         scan.absence = included.is_empty().then(|| match &listing {
             Err(why) => Absence::ClassUnreadable(why.clone()),
             Ok(all) if !all.is_empty() => Absence::AllExcluded,
@@ -228,7 +245,8 @@ impl Supervisor {
     fn reconcile(&mut self, listing: &[&Listed]) -> bool {
         let root = &self.shared.root;
         let wants_netlink =
-            self.demand.topics.intersects(Topics::LINK | Topics::ALL_COUNTERS | Topics::HOLDERS);
+            self.demand.topics.intersects(Topics::LINK | Topics::ALL_COUNTERS | Topics::HOLDERS)
+                && !self.demand.topics.contains(Topics::FILES);
         let indexes =
             match wants_netlink && root.is_host && root.dir.is_sysfs() && !listing.is_empty() {
                 true => nldev::device_indexes().unwrap_or_default(),

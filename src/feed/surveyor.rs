@@ -23,9 +23,8 @@ pub fn spawn(shared: Arc<Shared>, mut demand: Arc<Demand>) -> Sender<Arc<Demand>
         loop {
             let mut survey = gpus::survey(&root.dir);
             survey.nvml = nvml;
-            let send = |survey| {
-                (shared.send)(&[Update { at: shared.clock.now(), news: News::Surveyed(survey) }])
-            };
+            let send =
+                |survey| (shared.send)(&[Update::new(shared.clock.now(), News::Surveyed(survey))]);
             send(Box::new(survey.clone()));
             if is_due(&demand, &survey.nvml) {
                 survey.nvml = root.nvml(&survey.gpus);

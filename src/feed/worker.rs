@@ -105,8 +105,7 @@ struct Outbox {
 
 impl Outbox {
     fn push(&mut self, news: AdapterNews) {
-        self.updates
-            .push(Update { at: self.shared.clock.now(), news: News::Adapter(self.id, news) });
+        self.updates.push(Update::new(self.shared.clock.now(), News::Adapter(self.id, news)));
     }
 
     fn push_port(&mut self, port: PortNumber, news: Option<PortNews>) {
@@ -232,7 +231,7 @@ impl Sampler {
             }
             let is_shown = shown_functions.as_ref().is_none_or(|shown| shown.contains(&id));
             let period = pace.sample.max(if is_shown { Pace::DEFAULT_INTERVAL } else { GLANCE });
-            pace = Pace { sample: period, link: period, cabling: false };
+            pace = Pace { sample: period, link: period, cabling: false, ..pace };
             if !is_shown {
                 topics &= Topics::LINK | Topics::ADDRESSES | Topics::HOLDERS;
             }
@@ -362,10 +361,15 @@ impl Sampler {
         if self.identity.is_none() {
             return;
         }
-        let (now, topics) = (self.outbox.shared.clock.now(), self.interest(None).topics);
+        let (now, Interest { topics, pace, .. }) =
+            (self.outbox.shared.clock.now(), self.interest(None));
+        if topics.contains(Topics::RAW) {
+            let ports = self.ports.iter().map(|port| port.info.number);
+            self.outbox.push(AdapterNews::Raw(adapter::raw(&self.dirs, ports)));
+        }
         if let Some(function) = &self.dirs.pci
             && topics.contains(Topics::PCI)
-            && self.pci_beat.ring(now, RARE)
+            && self.pci_beat.ring(now, pace.pcie)
         {
             self.outbox.push(AdapterNews::Pci(Box::new(pci::details(function))));
         }

@@ -6,7 +6,7 @@ use super::reading::Reading;
 use super::time::Moment;
 use super::traffic::{Measure, measure_of};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Group {
     Standard,
     Extended,
@@ -26,7 +26,7 @@ impl Group {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct CounterId {
     pub group: Group,
     pub name: String,

@@ -35,6 +35,10 @@ bitflags::bitflags! {
         const TOTALS = 1 << 14;
         /// Who holds them.
         const HOLDERS = 1 << 15;
+        /// The text of the files that the classic tools print.
+        const RAW = 1 << 16;
+        /// Every file that the other topics read, for a capture. Netlink is then not used.
+        const FILES = 1 << 17;
     }
 }
 
@@ -86,20 +90,28 @@ pub struct Pace {
     pub sample: Duration,
     /// Between port queries.
     pub link: Duration,
+    /// Between reads of the PCIe links and their error counters.
+    pub pcie: Duration,
     /// Someone is cabling: the rate and `link_downed` are read with every sample too.
     pub cabling: bool,
 }
 
 impl Pace {
     pub const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
+    const PCIE: Duration = Duration::from_secs(30);
     const CABLING_LINK: Duration = Duration::from_millis(100);
 
     pub fn monitoring(interval: Duration) -> Self {
         let link = (interval * 2 / 5).max(Duration::from_millis(400)).min(interval);
-        Self { sample: interval, link, cabling: false }
+        Self { sample: interval, link, pcie: Self::PCIE, cabling: false }
     }
 
     pub fn cabling(interval: Duration) -> Self {
-        Self { sample: interval, link: Self::CABLING_LINK.min(interval), cabling: true }
+        Self {
+            sample: interval,
+            link: Self::CABLING_LINK.min(interval),
+            pcie: Self::PCIE,
+            cabling: true,
+        }
     }
 }

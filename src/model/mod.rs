@@ -4,6 +4,8 @@ pub mod adapter;
 pub mod cable;
 pub mod counter;
 pub mod demand;
+pub mod expectation;
+pub mod finding;
 pub mod gpu;
 pub mod ids;
 pub mod link;

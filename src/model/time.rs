@@ -12,6 +12,14 @@ pub struct Moment(u64);
 impl Moment {
     pub const START: Self = Self(0);
 
+    pub fn from_millis(millis: i64) -> Self {
+        Self(u64::try_from(millis).unwrap_or(0).saturating_mul(1000))
+    }
+
+    pub fn millis(self) -> i64 {
+        (self.0 / 1000) as i64
+    }
+
     /// Zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0))

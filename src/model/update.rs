@@ -1,4 +1,7 @@
-//! What a feed tells the state.
+//! What a feed tells the state. Recordings store these types, and those in them, by name.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -22,12 +25,35 @@ pub struct Update {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum News {
-    /// A heartbeat, which ties monotonic time to the wall clock.
+    /// Ties monotonic time to the wall clock: at the start, and when that is stepped.
     Clock(Timestamp),
+    /// A second has passed.
+    Tick,
+    /// For a capture: something that was read.
+    Read(PathBuf, Seen),
     /// Follows the `Found` of every adapter that the scan saw.
     Scanned(Scan),
     Surveyed(Box<Survey>),
     Adapter(AdapterId, AdapterNews),
+}
+
+impl Update {
+    /// Stamped to the millisecond, so that a recording of it loses nothing.
+    pub fn new(at: Moment, news: News) -> Self {
+        Self { at: Moment::from_millis(at.millis()), news }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Seen {
+    Dir,
+    Link(PathBuf),
+    Bytes {
+        offset: usize,
+        bytes: Vec<u8>,
+    },
+    /// Holds the errno.
+    Failed(i32),
 }
 
 /// What a look at the node shows besides its adapters.
@@ -36,6 +62,8 @@ pub struct Scan {
     pub unregistered: Vec<Unregistered>,
     /// Devices that are not read, because the selectors name others.
     pub passed_over: Vec<String>,
+    /// Devices that are not read, because they are excluded.
+    pub excluded: Vec<String>,
     /// Why there is no RDMA device, if there is none.
     pub absence: Option<Absence>,
 }
@@ -88,6 +116,8 @@ pub enum AdapterNews {
     Pci(Box<PciDetails>),
     Sensors(Vec<Sensor>),
     Vpd(Reading<Vpd>),
+    /// The text of the files that the classic tools print, by path from the device.
+    Raw(BTreeMap<String, Reading<String>>),
     Totals(Option<Totals>),
     Holders(Reading<Vec<Holder>>),
     /// Everything demanded has been read once.

@@ -68,7 +68,18 @@ impl FromStr for Field {
             Some(Self { path, topics: Topics::ALL_COUNTERS, level: Level::Port })
         });
         listed.or(counter).ok_or_else(|| {
-            format!("the fields are {}, counters.NAME and hw_counters.NAME", names().join(", "))
+            let word = match name {
+                "firmware" | "fw" => "fw_ver",
+                "psid" => "board_id",
+                name => name,
+            };
+            match names().filter(|field| field.contains(word)).join(" or ") {
+                near if near.is_empty() => format!(
+                    "the fields are {}, counters.NAME and hw_counters.NAME",
+                    names().join(", ")
+                ),
+                near => format!("did you mean {near}?"),
+            }
         })
     }
 }

@@ -53,14 +53,13 @@ pub fn tally(state: &State, findings: &Findings) -> String {
     format!("{faults}{active} of {} Active", count(state.ports().count(), "port"))
 }
 
-/// Information comes first, so that the faults end up next to the verdict and the prompt.
 pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Result<()> {
     let (faults, notes): (Vec<_>, Vec<_>) =
         findings.all.iter().partition(|it| it.severity.is_fault());
     // The same remark about many ports is made once.
     let alike = notes.iter().counts_by(|note| &note.message);
     let notes = notes.iter().unique_by(|note| &note.message);
-    for Finding { id, severity, subject, message, action } in notes.chain(&faults) {
+    for Finding { id, severity, subject, message, action } in faults.iter().chain(notes) {
         let mut subject = subject.label();
         if let Some(many @ 2..) = alike.get(message).filter(|_| !severity.is_fault()) {
             subject += &format!(" and {} more", many - 1);
@@ -77,4 +76,22 @@ pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Re
         None => paint(GOOD, "OK"),
     };
     writeln!(out, "{verdict}: {}", tally(state, findings))
+}
+
+/// A status line with performance data, then a line per fault. A bar may appear only once.
+pub fn write_nagios(state: &State, findings: &Findings, out: &mut impl Write) -> io::Result<()> {
+    let status = findings
+        .worst()
+        .filter(|worst| worst.is_fault())
+        .map_or("OK".to_owned(), |it| it.to_string().to_uppercase());
+    let faults = findings.all.iter().filter(|finding| finding.severity.is_fault());
+    let faults: Vec<_> = faults
+        .map(|it| format!("{}: {}", it.subject.label(), it.message).replace('|', "/"))
+        .collect();
+    let (first, ports) =
+        (faults.first().map_or(String::new(), |first| format!(". {first}")), state.ports().count());
+    let active = state.ports().filter(|(_, port)| port.link.is_active()).count();
+    let data = format!("active_ports={active};;;0;{ports} faults={};;;0", faults.len());
+    writeln!(out, "HCATOP {status} - {}{first} | {data}", tally(state, findings))?;
+    faults.iter().skip(1).try_for_each(|fault| writeln!(out, "{fault}"))
 }

@@ -1,13 +1,17 @@
 //! What commands print: text for people, and versioned JSON for programs.
 
+pub mod compat;
 pub mod events;
 pub mod facts;
 pub mod field;
 pub mod findings;
 pub mod json;
+pub mod learn;
 pub mod list;
+pub mod metrics;
 pub mod neighbors;
 pub mod processes;
+pub mod samples;
 pub mod show;
 pub mod snapshot;
 pub mod style;

@@ -20,7 +20,7 @@ pub fn cabled_ports(state: &State) -> impl Iterator<Item = Member<'_>> {
     state.ports().filter(|(adapter, _)| adapter.is_physical())
 }
 
-fn why_unknown(port: &Port) -> Option<&Missing> {
+pub fn why_unknown(port: &Port) -> Option<&Missing> {
     port.neighbor.as_ref().err().map(|why| match port.link.state.is_ok() && !port.link.is_up() {
         true => &Missing::LinkDown,
         false => why,

@@ -57,7 +57,7 @@ fn write_facts(facts: Facts, indent: &str, out: &mut impl Write) -> io::Result<(
 }
 
 fn write_counters(port: &Port, out: &mut impl Write) -> io::Result<()> {
-    if port.counters.tracks.is_empty() && port.counters.were_read {
+    if port.counters.tracks.is_empty() && port.counters.read_at.is_some() {
         let hint = "- (none; in a container, mount the host's /sys and pass --root)";
         return writeln!(out, "    {:LABEL_WIDTH$}  {}", "Counters", paint(FAINT, hint));
     }

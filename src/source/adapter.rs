@@ -3,6 +3,8 @@
 //! The device-level `hw_counters` directory is never touched: reading it from a network namespace
 //! crashes unpatched kernels (CVE-2025-22089).
 
+use std::collections::BTreeMap;
+
 use super::tree::Dir;
 use super::{netdev, pci};
 use crate::decode::attribute::{coded, plain};
@@ -114,6 +116,29 @@ fn role(dirs: &AdapterDirs, adapter: &Identity) -> Role {
         }
         None => Role::Physical,
     }
+}
+
+/// Most of a port's files cost a port query each.
+pub fn raw(
+    dirs: &AdapterDirs,
+    ports: impl Iterator<Item = PortNumber>,
+) -> BTreeMap<String, Reading<String>> {
+    let own = ["hca_type", "fw_ver", "hw_rev", "node_guid", "sys_image_guid"].map(str::to_owned);
+    let files = [
+        "gids/0",
+        "lid",
+        "sm_lid",
+        "lid_mask_count",
+        "cap_mask",
+        "state",
+        "phys_state",
+        "rate",
+        "link_layer",
+    ];
+    let paths = own
+        .into_iter()
+        .chain(ports.flat_map(|port| files.map(|file| format!("ports/{port}/{file}"))));
+    paths.map(|path| (path.clone(), dirs.class.text(&path))).collect()
 }
 
 /// Each value costs a firmware command.

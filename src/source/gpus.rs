@@ -23,7 +23,7 @@ pub fn survey(root: &Dir) -> Survey {
             gpus.push(Gpu { function: pci::identity(&function), route: pci::route(&function) });
         } else if pci::rdma_kind(class, &function).is_some()
             && lacks("infiniband")
-            && lacks("physfn")
+            && function.1.link("physfn").is_none()
         {
             idle.push(pci::route(&function));
         }

@@ -1,6 +1,7 @@
 //! All I/O with the host: sysfs, procfs, netlink and umad. Any call here may block for minutes.
 
 pub mod adapter;
+pub mod capture;
 pub mod changes;
 pub mod counters;
 mod ethtool;

@@ -71,13 +71,19 @@ impl Nldev {
             Command::CompletionQueues,
             Command::MemoryRegions,
             Command::ProtectionDomains,
+            Command::Connections,
+            Command::Contexts,
         ] {
             let add = |reply: &[u8]| nldev::add_objects(Attributes(reply), &mut holders);
-            self.socket.ask(
+            let asked = self.socket.ask(
                 (command.message_type(), NLM_F_DUMP),
                 nldev::about(self.index, None),
                 add,
-            )?;
+            );
+            // Older kernels know fewer of these.
+            if matches!(command, Command::QueuePairs) {
+                asked?;
+            }
         }
         Ok(holders.into_values().collect())
     }

@@ -5,12 +5,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::capture::manifest::{self, Manifest};
 use super::services::{HostServices, NoServices, Services};
 use super::tree::Dir;
 use super::tree::archive::{self, ArchiveError};
 use crate::model::gpu::{Gpu, NvmlGpu};
 use crate::model::reading::{Missing, Reading};
 use crate::model::text::printable;
+
+const MANIFEST_BYTES: usize = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RootError {
@@ -20,6 +23,8 @@ pub enum RootError {
     NotFound,
     #[error("it has no sys/ in it; name the directory that holds sys/")]
     NoSys,
+    #[error("{0}")]
+    Manifest(String),
     #[error(transparent)]
     Archive(#[from] ArchiveError),
 }
@@ -54,7 +59,7 @@ impl Root {
             _ => RootError::Unreadable(error.into()),
         })?;
         let file_name = printable(path.file_name().unwrap_or(path.as_os_str()).as_bytes());
-        let dir = match path.is_dir() {
+        let mut dir = match path.is_dir() {
             true => Dir::confined(path),
             false => Dir::in_memory(archive::load(&path)?),
         };
@@ -62,16 +67,18 @@ impl Root {
             Missing::Unsupported => RootError::NoSys,
             why => RootError::Unreadable(why),
         })?;
+        let manifest = dir.open(manifest::NAME).and_then(|file| file.read_at(0, MANIFEST_BYTES));
+        let manifest = manifest
+            .ok()
+            .map(|bytes| Manifest::parse(&bytes))
+            .transpose()
+            .map_err(RootError::Manifest)?;
+        let services = Arc::new(NoServices { nvml: manifest.as_ref().and_then(Manifest::nvml) });
+        dir.fail_reads(manifest.map(|manifest| manifest.errors).unwrap_or_default());
         let own_name = dir.text("proc/sys/kernel/hostname").or_else(|_| dir.text("etc/hostname"));
         let stem = file_name.trim_end_matches(".tar.gz").trim_end_matches(".tgz");
         let host_name = own_name.unwrap_or_else(|_| stem.to_owned());
-        Ok(Self {
-            dir,
-            services: Arc::new(NoServices),
-            host_name,
-            is_host: false,
-            nvml_library: None,
-        })
+        Ok(Self { dir, services, host_name, is_host: false, nvml_library: None })
     }
 
     pub fn nvml(&self, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {

@@ -70,7 +70,10 @@ fn needs_netlink() -> Missing {
 }
 
 /// Under `--root`, nothing of the running host is consulted.
-pub struct NoServices;
+pub struct NoServices {
+    /// What NVML said where a capture was made.
+    pub nvml: Option<Vec<NvmlGpu>>,
+}
 
 fn needs_host<T>() -> Reading<T> {
     Err(Missing::Because("only the live host can be asked, not a --root".to_owned()))
@@ -86,7 +89,9 @@ impl Services for NoServices {
     }
 
     fn nvml(&self, _: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
-        Err(Missing::Because("under --root, NVML is loaded only from --nvml-library".to_owned()))
+        self.nvml.clone().ok_or(Missing::Because(
+            "under --root, NVML is loaded only from --nvml-library".to_owned(),
+        ))
     }
 
     fn totals(&self, _: &str, _: Option<&Nldev>) -> Reading<Totals> {

@@ -54,7 +54,9 @@ fn find(root: &Dir, device: &str, port: PortNumber) -> Reading<String> {
             && dir.read("port", plain) == Ok(port)
     };
     let found = entries.into_iter().map(|entry| entry.name).find(is_ours);
-    found.ok_or_else(|| Missing::Because("this port has no umad device".to_owned()))
+    found.ok_or_else(|| {
+        Missing::Because("this port has no umad device; is ib_umad loaded?".to_owned())
+    })
 }
 
 struct Agent {

@@ -1,5 +1,6 @@
 //! One adapter over time.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::event::Change;
@@ -24,6 +25,7 @@ pub struct Adapter {
     pub pci: Option<PciDetails>,
     pub sensors: Vec<Sensor>,
     pub vpd: Reading<Vpd>,
+    pub raw: BTreeMap<String, Reading<String>>,
     pub totals: Option<Totals>,
     pub holders: Reading<Vec<Holder>>,
     /// Why it has no ports.
@@ -76,6 +78,7 @@ impl Adapter {
             pci: None,
             sensors: Vec::new(),
             vpd: Err(Missing::NoAnswer),
+            raw: BTreeMap::new(),
             totals: None,
             holders: Err(Missing::NoAnswer),
             unreadable: None,
@@ -113,6 +116,7 @@ impl Adapter {
             }
             AdapterNews::Sensors(sensors) => self.sensors = sensors,
             AdapterNews::Vpd(vpd) => self.vpd = vpd,
+            AdapterNews::Raw(raw) => self.raw = raw,
             AdapterNews::Totals(totals) => self.totals = totals,
             AdapterNews::Holders(holders) => self.holders = holders,
             AdapterNews::Settled => self.is_settled = true,

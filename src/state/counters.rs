@@ -40,6 +40,10 @@ impl Track {
         self.value.is_some_and(|value| self.spec.is_saturated(value))
     }
 
+    pub fn read_at(&self) -> Option<Moment> {
+        self.anchor.map(|(at, _)| at)
+    }
+
     pub fn reading(&self) -> Reading<u64> {
         self.missing.clone().map_or(self.value.ok_or(Missing::NoAnswer), Err)
     }
@@ -65,8 +69,8 @@ impl Track {
 #[derive(Clone, Default)]
 pub struct Counters {
     pub tracks: BTreeMap<CounterId, Track>,
-    /// Whether they have been asked for; if so, an empty `tracks` means that there are none.
-    pub were_read: bool,
+    /// When some were last read. If ever, an empty `tracks` means that there are none.
+    pub read_at: Option<Moment>,
     pub omni_path: bool,
     pub bytes: History,
     pub packets: History,
@@ -77,7 +81,6 @@ pub struct Counters {
 impl Counters {
     /// Returns how far `link_downed` rose, if it was read.
     pub fn apply(&mut self, samples: Vec<Sample>, changes: &mut Vec<Change>) -> Option<u64> {
-        self.were_read = true;
         let (mut link_downs, mut has_new_counter) = (None, false);
         let mut spans = [None; 4];
         for Sample { id, at, value } in samples {
@@ -144,9 +147,20 @@ impl Counters {
 
     /// Bytes or packets since the adapter's counters were last reset.
     pub fn total(&self, measure: Measure) -> Option<u64> {
-        let (scale, mut tracks) = self.metered(measure)?;
-        let sum = tracks.try_fold(0u64, |sum, track| sum.checked_add(track.reading().ok()?))?;
-        sum.checked_mul(scale)
+        self.sum(self.meters[measure as usize].as_ref()?)
+    }
+
+    /// The same from `counters/`, which is what other tools read, for as long as that is not full.
+    pub fn standard_total(&self, measure: Measure) -> Option<u64> {
+        let is_usable = |id: &CounterId| {
+            id.group == Group::Standard && self.tracks.get(id).is_some_and(|it| !it.is_saturated())
+        };
+        self.sum(&Meter::choose(measure, self.omni_path, is_usable)?)
+    }
+
+    fn sum(&self, meter: &Meter) -> Option<u64> {
+        let add = |sum: u64, id| sum.checked_add(self.tracks.get(id)?.reading().ok()?);
+        meter.counters.iter().try_fold(0, add)?.checked_mul(meter.scale)
     }
 
     /// Bytes or packets a second.

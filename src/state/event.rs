@@ -67,6 +67,10 @@ pub enum Trend {
 }
 
 impl Change {
+    pub fn is_first_sight(&self) -> bool {
+        matches!(self, Self::State(None, _) | Self::PhysState(None, _))
+    }
+
     pub fn trend(&self) -> Trend {
         const ACTIVE: u8 = 4;
         match self {

@@ -23,6 +23,8 @@ pub struct Stay {
     pub since: Moment,
     /// False for the step that the port was found in.
     pub was_entered: bool,
+    /// Whether it was entered from below.
+    pub is_climb: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,12 +46,18 @@ impl Ladder {
         if former.is_some_and(|stay| stay.step == step) {
             return;
         }
-        self.current = Some(Stay { step, since: at, was_entered: former.is_some() });
+        self.current = Some(Stay {
+            step,
+            since: at,
+            was_entered: former.is_some(),
+            is_climb: former.is_some_and(|it| it.step < step),
+        });
         let Some(former) = former else { return };
         self.passed.push((former.step, former.span(at)));
         self.passed.retain(|(passed, _)| *passed < step);
         match (former.step, step) {
-            (Step::Training, Step::Polling) => self.failed_trainings += 1,
+            // On the way down, one look may catch a port that is Down and still LinkUp.
+            (Step::Training, Step::Polling) if former.is_climb => self.failed_trainings += 1,
             (_, Step::Training | Step::Polling) => {}
             _ => self.failed_trainings = 0,
         }

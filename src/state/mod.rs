@@ -6,6 +6,7 @@ pub mod event;
 pub mod history;
 pub mod ladder;
 pub mod port;
+mod recap;
 pub mod timeline;
 
 #[cfg(test)]
@@ -40,7 +41,7 @@ pub struct State {
     pub timeline: Timeline,
     /// Ports that exist and that no selector names.
     pub unselected: BTreeMap<AdapterId, Vec<String>>,
-    /// Whether selectors or exclusions leave some of the node out.
+    /// Whether selectors leave some of the node out.
     pub is_partial: bool,
     /// Since when errors are counted.
     pub baseline: Moment,
@@ -59,8 +60,9 @@ impl State {
     pub fn apply(&mut self, Update { at, news }: Update) -> Vec<Event> {
         self.now = self.now.max(at);
         match news {
-            News::Clock(time) => {
-                self.clock = (at, time);
+            News::Clock(time) => self.clock = (at, time),
+            News::Read(..) => {}
+            News::Tick => {
                 let is_old = |since| at.since(since) > GONE_SHOWN_FOR;
                 self.forget(|it| {
                     it.gone_since.is_some_and(|since| is_old(since) || it.ports.is_empty())
@@ -97,8 +99,7 @@ impl State {
         let events: Vec<_> = changes.into_iter().map(event).collect();
         let is_news = |event: &&Event| match event.change {
             Change::State(None, _) => adapter.is_newcomer,
-            Change::PhysState(None, _) => false,
-            _ => true,
+            ref change => !change.is_first_sight(),
         };
         events.iter().filter(is_news).for_each(|event| self.timeline.record(event));
         events

@@ -76,6 +76,7 @@ impl Port {
         match news {
             PortNews::Link(link) => self.read_link(at, *link, &mut changes),
             PortNews::Counters(samples) => {
+                self.counters.read_at = Some(at);
                 if let Some(downs) = self.counters.apply(samples, &mut changes) {
                     let unseen = self.flaps.counted(at, downs, self.link.is_up());
                     changes.extend((unseen > 0).then_some(Change::Flap(unseen)));

@@ -50,7 +50,7 @@ impl Rig {
 
     pub fn wait(&mut self, seconds: f64) {
         self.now = self.now + Duration::from_secs_f64(seconds);
-        self.state.apply(Update { at: self.now, news: News::Clock(Timestamp::UNIX_EPOCH) });
+        self.state.apply(Update { at: self.now, news: News::Tick });
     }
 
     pub fn tell(&mut self, index: u32, news: AdapterNews) -> Vec<String> {

@@ -11,7 +11,7 @@ use strum::VariantArray;
 
 use super::controls::{Controls, INTERVALS, Options, Overlay, Sort, Units, View, ZOOMS, cycle};
 use super::frame::{self, Layout, Scene, Target};
-use super::keymap::{self, Action};
+use super::keymap::{self, Action, Control};
 use super::rows::{self, RowKey};
 use crate::analysis::findings::{Criteria, Findings};
 use crate::model::demand::{Demand, Focus, Pace, Topics};
@@ -28,6 +28,8 @@ pub enum Effect {
     Suspend,
     Repaint,
     CaptureMouse(bool),
+    Record,
+    Play(Control),
 }
 
 pub struct App {
@@ -35,6 +37,8 @@ pub struct App {
     pub criteria: Criteria,
     /// Stays on screen until its cause is gone.
     pub warning: Option<String>,
+    /// What the feed is doing: recording, paused.
+    pub badge: Option<String>,
     notice: Option<(Moment, String)>,
     /// What is shown while the screen is frozen. Sampling goes on behind it.
     frozen: Option<State>,
@@ -48,7 +52,7 @@ impl App {
         let view = if criteria.plan.is_some() { View::BringUp } else { View::Ports };
         let (state, warning, notice, frozen, layout) = Default::default();
         let controls = Controls { view, ..Controls::default() };
-        Self { state, criteria, warning, notice, frozen, options, controls, layout }
+        Self { state, criteria, warning, badge: None, notice, frozen, options, controls, layout }
     }
 
     pub fn interval(&self) -> Duration {
@@ -74,6 +78,7 @@ impl App {
             controls: &self.controls,
             options: &self.options,
             is_frozen: self.frozen.is_some(),
+            badge: self.badge.as_deref(),
             notice: notice.map(|(_, text)| text.as_str()),
             warning: self.warning.as_deref(),
         };
@@ -159,6 +164,9 @@ impl App {
         let (controls, options) = (&mut self.controls, &mut self.options);
         let in_details = controls.overlay == Some(Overlay::Details);
         match action {
+            _ if !action.works_in(options.mode) => {}
+            Action::Record => return Some(Effect::Record),
+            Action::Play(control) => return Some(Effect::Play(control)),
             Action::Up => self.go(-1),
             Action::Down => self.go(1),
             Action::PageUp => self.go(-page),

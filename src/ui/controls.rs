@@ -18,13 +18,21 @@ pub const INTERVALS: [Duration; 8] = {
 /// What a chart spans, in minutes.
 pub const ZOOMS: [u64; 5] = [1, 5, 15, 30, 60];
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Live,
+    Replay,
+    /// Updates come from elsewhere, and cannot be steered.
+    Following,
+}
+
 pub struct Options {
     pub interval: Duration,
     pub units: Units,
     pub asks_neighbors: bool,
     pub look: Look,
-    /// Says that this is not a live node.
-    pub badge: Option<&'static str>,
+    pub mode: Mode,
+    pub is_simulated: bool,
     pub zone: TimeZone,
 }
 

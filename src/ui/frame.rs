@@ -30,6 +30,7 @@ pub struct Scene<'a> {
     pub controls: &'a Controls,
     pub options: &'a Options,
     pub is_frozen: bool,
+    pub badge: Option<&'a str>,
     pub notice: Option<&'a str>,
     pub warning: Option<&'a str>,
 }
@@ -109,7 +110,7 @@ pub fn draw(scene: &Scene, layout: &mut Layout, buffer: &mut Buffer) {
         bars::warning(warning, &mut area, buffer);
     }
     match (scene.controls.overlay, scene.controls.view, scene.selected_item()) {
-        (Some(Overlay::Help), ..) => views::help::draw(layout, area, buffer),
+        (Some(Overlay::Help), ..) => views::help::draw(scene.options.mode, layout, area, buffer),
         (_, View::Findings, _) => views::findings::draw(scene, layout, area, buffer),
         (_, View::Topology, _) => views::topology::draw(scene, layout, area, buffer),
         (_, View::Processes, None) if scene.state.adapters().next().is_some() => {

@@ -3,7 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use itertools::Itertools;
 
-use super::controls::View;
+use super::controls::{Mode, View};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -33,11 +33,34 @@ pub enum Action {
     ZoomOut,
     Faster,
     Slower,
+    Record,
+    Play(Control),
     Mouse,
     Repaint,
     Suspend,
     Help,
     Quit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Control {
+    Pause,
+    Step,
+    StepBack,
+    NextEvent,
+    PreviousEvent,
+    Faster,
+    Slower,
+}
+
+impl Action {
+    pub fn works_in(self, mode: Mode) -> bool {
+        match self {
+            Self::Play(_) => mode == Mode::Replay,
+            Self::Record | Self::Neighbors | Self::Faster | Self::Slower => mode == Mode::Live,
+            _ => true,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -104,7 +127,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(&[letter('/')], Action::Filter, "filter"),
     bind(&[letter('s')], Action::Sort, "sort by the next column"),
     bind(&[letter('S')], Action::Reverse, "reverse the order"),
-    bind(&[letter('v'), letter(' ')], Action::Unfold, "fold virtual functions"),
+    bind(&[letter('v')], Action::Unfold, "fold virtual functions"),
     bind(&[letter('z')], Action::Zero, "zero errors, on screen"),
     bind(&[letter('c')], Action::Acknowledge, "clear flaps and the past"),
     bind(&[letter('n')], Action::Neighbors, "ask for the far ends"),
@@ -114,6 +137,14 @@ pub const BINDINGS: &[Binding] = &[
     bind(&[letter('-')], Action::ZoomOut, "zoom charts out"),
     bind(&[letter('[')], Action::Faster, "sample more often"),
     bind(&[letter(']')], Action::Slower, "sample less often"),
+    bind(&[letter('r')], Action::Record, "record to a file"),
+    bind(&[letter(' '), letter('p')], Action::Play(Control::Pause), "pause"),
+    bind(&[letter('t')], Action::Play(Control::Step), "a sample on"),
+    bind(&[letter('T')], Action::Play(Control::StepBack), "a sample back"),
+    bind(&[letter('e')], Action::Play(Control::NextEvent), "to the next event"),
+    bind(&[letter('E')], Action::Play(Control::PreviousEvent), "to the previous event"),
+    bind(&[letter('>')], Action::Play(Control::Faster), "play faster"),
+    bind(&[letter('<')], Action::Play(Control::Slower), "play slower"),
     bind(&[letter('m')], Action::Mouse, "mouse off, to copy text"),
     bind(&[Key::Control('l')], Action::Repaint, "repaint"),
     bind(&[Key::Control('z')], Action::Suspend, "suspend"),

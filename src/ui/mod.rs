@@ -13,5 +13,6 @@ mod widgets;
 mod tests;
 
 pub use self::app::{App, Effect};
-pub use self::controls::{Options, Units};
+pub use self::controls::{Mode, Options, Units};
+pub use self::keymap::Control;
 pub use self::theme::Look;

@@ -36,8 +36,15 @@ fn app(adapters: u32, look: Look) -> App {
     rig.tell(3, AdapterNews::Gone);
     rig.fail(4);
     let (interval, zone) = (Duration::from_secs(1), jiff::tz::TimeZone::UTC);
-    let options =
-        Options { interval, units: Units::Bits, asks_neighbors: false, look, badge: None, zone };
+    let options = Options {
+        interval,
+        units: Units::Bits,
+        asks_neighbors: false,
+        look,
+        mode: Mode::Live,
+        is_simulated: false,
+        zone,
+    };
     let mut app = App::new(options, Criteria::default());
     app.state = rig.state;
     app
@@ -99,7 +106,7 @@ fn the_help_names_every_key_at_80_by_24() {
     let mut app = app(1, Look { color: true, ascii: false });
     app.handle(&event(Key::Plain(KeyCode::Char('?'))));
     let screen = text(&draw(&mut app, 80, 24));
-    for binding in BINDINGS {
+    for binding in BINDINGS.iter().filter(|binding| binding.action.works_in(Mode::Live)) {
         assert!(
             screen.contains(&format!("{:11}{}", binding.label(), binding.help)),
             "{}",

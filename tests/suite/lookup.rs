@@ -207,6 +207,7 @@ fn the_demo_answers_every_command_and_says_that_it_is_one() {
         ("neighbors", 0),
         ("topo", 0),
         ("procs", 0),
+        ("metrics", 0),
     ] {
         hcatop(&format!("{command} --demo")).exits(code).says("simulated node");
     }

@@ -3,7 +3,10 @@
 //! `captures`, `fabric` and `lab` need more than a checkout, and are ignored unless asked for.
 
 mod captures;
+mod classics;
 mod damage;
+mod evidence;
+mod expectations;
 mod fabric;
 mod findings;
 mod lab;

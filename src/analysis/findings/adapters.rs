@@ -10,7 +10,7 @@ use crate::model::text::{count, shell_word};
 use crate::model::units::whole_age;
 use crate::state::State;
 use crate::state::adapter::Adapter;
-use crate::state::port::FAILURE_GRACE;
+use crate::state::port::{FAILURE_GRACE, Port};
 
 /// How close to its critical temperature a sensor may come.
 const HEADROOM_CELSIUS: f64 = 5.0;
@@ -54,11 +54,11 @@ pub fn judge(state: &State, findings: &mut Findings) {
 
 fn no_active_port(state: &State, findings: &mut Findings) {
     let ports = || state.ports().filter(|(adapter, _)| adapter.role() != Role::SwitchManagement);
-    let is_known_inactive = |(adapter, port): (&Adapter, &crate::state::port::Port)| {
+    let is_known_inactive = |(adapter, port): (&Adapter, &Port)| {
         adapter.gone_since.is_some() || port.link.state.is_ok() && !port.link.is_active()
     };
     // Adapters that are still being read may yet turn out to be Active.
-    let is_complete = state.devices().all(|adapter| adapter.is_settled);
+    let is_complete = !state.is_partial && state.devices().all(|adapter| adapter.is_settled);
     if is_complete && ports().next().is_some() && ports().all(is_known_inactive) {
         findings.add(
             (Id::NoActivePort, Severity::Critical),
@@ -81,7 +81,12 @@ fn unregistered(state: &State, findings: &mut Findings) {
         };
         let severity = match () {
             () if idle.is_spare() => Severity::Info,
-            () if state.adapters().next().is_none() && !state.is_partial => Severity::Critical,
+            () if state.adapters().next().is_none()
+                && !state.is_partial
+                && scan.excluded.is_empty() =>
+            {
+                Severity::Critical
+            }
             () => Severity::warning_if(!idle.is_ethernet || has_like()),
         };
         let address = idle.function.address;

@@ -84,7 +84,7 @@ fn blind_spots(member @ (adapter, port): Member, findings: &mut Findings) {
             ),
         );
     }
-    if port.counters.were_read && tracks.values().all(|track| track.value.is_none()) {
+    if port.counters.read_at.is_some() && tracks.values().all(|track| track.value.is_none()) {
         let why = tracks.values().find_map(|track| track.missing.as_ref());
         findings.add(
             (Id::CountersUnavailable, Severity::Info),

@@ -8,7 +8,7 @@ use crate::analysis::cabling::Cabling;
 use crate::analysis::likeness::{Member, Place, like_ports, place};
 use crate::analysis::waiting::{Wait, waiting_for};
 use crate::model::link::{LinkLayer, Step};
-use crate::model::rate::Rate;
+use crate::model::rate::{Rate, Width};
 use crate::model::reading::Known;
 use crate::model::text::{count, shell_word};
 use crate::model::units::{age, whole_age};
@@ -86,8 +86,8 @@ fn not_up(
     siblings: &Siblings,
     findings: &mut Findings,
 ) {
-    let is_climbing =
-        port.ladder.moved_within(CLIMB_GRACE, state.now) && !port.ladder.passed.is_empty();
+    let is_climbing = port.ladder.moved_within(CLIMB_GRACE, state.now)
+        && port.ladder.current.is_some_and(|stay| stay.is_climb);
     let is_stuck = adapter.is_physical() && !is_climbing;
     let (is_fault, evidence) = match id {
         Id::NetdevDown if siblings.netdevs_up > 0 => {
@@ -156,6 +156,15 @@ fn degraded(member @ (adapter, port): Member, siblings: &Siblings, findings: &mu
         let message = format!("Runs {runs}; {witness} {could}{suspect}.");
         let action = format!("{action}; see `mlxlink -d {device} -m`.");
         findings.add((id, Severity::Warning), member, message, action);
+    } else if rate.width == Some(Width(1)) && port.neighbor.is_err() {
+        findings.add(
+            (Id::LinkNarrow, Severity::Info),
+            member,
+            "Runs on one lane, with nothing to compare it with.",
+            format!(
+                "Run `hcatop check --neighbors {device}` as root to see what both ends can do."
+            ),
+        );
     } else if let Some(better) = better_mode(port, &rate, false) {
         let [runs, could] = contrast(&rate, &better);
         findings.add(

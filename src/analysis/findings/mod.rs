@@ -5,6 +5,7 @@
 mod adapters;
 mod cables;
 mod counters;
+mod expected;
 mod links;
 mod pcie;
 #[cfg(test)]
@@ -14,56 +15,19 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantNames};
+use strum::Display;
 
 use super::cabling::Cabling;
 use crate::model::adapter::Role;
+use crate::model::expectation::Expectations;
+pub use crate::model::finding::FindingId;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::plan::Plan;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::port::Port;
 
-/// Scripts match on these, so none is ever renamed.
-#[derive(Clone, Copy, Debug, Display, EnumString, VariantNames, PartialEq, Eq)]
-#[strum(serialize_all = "kebab-case")]
-pub enum FindingId {
-    NoActivePort,
-    NoRdmaDevice,
-    AdapterGone,
-    AdapterSilent,
-    AdapterFailing,
-    DeviceUnreadable,
-    ValueUnreadable,
-    FirmwareMixed,
-    TemperatureHigh,
-    SwitchManagement,
-    PortDown,
-    PortDisabled,
-    PortTraining,
-    NoSubnetManager,
-    PortArmed,
-    NetdevDown,
-    VirtualFunctionDown,
-    LinkLayerDiffers,
-    LinkNarrow,
-    LinkSlow,
-    LinkLimited,
-    LinkFlapping,
-    ErrorsRising,
-    DropsRising,
-    RetriesRising,
-    ErrorsOld,
-    CounterSaturated,
-    CountersUnavailable,
-    CableWrong,
-    CableMissing,
-    PcieDowngraded,
-    PcieTooNarrow,
-    PcieErrors,
-    AcsRedirect,
-}
-
+/// Numbered as Nagios numbers its states.
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -127,6 +91,7 @@ pub struct Finding {
 pub struct Criteria {
     pub ignored: Vec<FindingId>,
     pub plan: Option<Plan>,
+    pub expectations: Option<Expectations>,
 }
 
 impl Criteria {
@@ -151,6 +116,9 @@ impl Findings {
         links::judge(state, &cabling, &mut findings);
         counters::judge(state, &mut findings);
         pcie::judge(state, &mut findings);
+        if let Some(expectations) = &criteria.expectations {
+            expected::judge(state, expectations, &mut findings);
+        }
         findings.all.retain(|finding| !criteria.ignored.contains(&finding.id));
         let places: HashMap<_, _> = state.devices().map(|adapter| adapter.id).zip(0..).collect();
         findings.all.sort_by_key(|Finding { severity, subject, .. }| {
@@ -184,6 +152,10 @@ impl Findings {
         let own =
             self.by_adapter.get(&adapter).into_iter().flatten().map(|&index| &self.all[index]);
         own.filter(move |finding| finding.subject.port.zip(port).is_none_or(|(a, b)| a == b))
+    }
+
+    pub fn has_fault(&self) -> bool {
+        self.worst().is_some_and(Severity::is_fault)
     }
 
     pub fn worst(&self) -> Option<Severity> {

@@ -65,14 +65,18 @@ fn too_narrow(adapter: &Adapter, route: &Route, findings: &mut Findings) {
         if let Ok(rate) = port.rate()
             && link.bandwidth() < rate.usable()
         {
-            let [carries, needs] = [link.bandwidth(), rate.usable()].map(|it| it.gbps().round());
+            let (carries, needs) = (link.bandwidth().gbps().floor(), rate.usable().gbps().ceil());
             findings.add(
                 (Id::PcieTooNarrow, Severity::Warning),
                 (adapter, port),
                 format!(
                     "PCIe {link} at {address} carries {carries} Gb/s; the port needs {needs} Gb/s."
                 ),
-                "Move the card to a wider or faster slot.",
+                if hops.iter().any(Hop::is_downgraded) {
+                    "Mend the downgraded link."
+                } else {
+                    "Move the card to a wider or faster slot."
+                },
             );
         }
     }

@@ -55,6 +55,14 @@ fn a_return_to_polling_blames_the_cable() {
 }
 
 #[test]
+fn a_link_that_is_caught_on_its_way_down_has_not_failed_to_train() {
+    let mut rig = Rig::new(2);
+    rig.link(0, 1, 5, "");
+    rig.link(0, 1, 2, "");
+    assert!(faults(&rig)[0].starts_with("hca_0:1 port-down"));
+}
+
+#[test]
 fn errors_are_a_fault_while_they_rise() {
     let mut rig = Rig::new(1);
     rig.count(0, "symbol_error", Ok(100));

@@ -2,6 +2,8 @@
 
 use super::HOST;
 use super::script::{ADAPTERS, Script};
+use crate::decode::vpd;
+use crate::model::adapter::Vpd;
 use crate::model::ids::{Gid, Guid};
 use crate::model::link::{Coded, Step};
 use crate::source::tree::memory::{MemoryTree, Node};
@@ -86,7 +88,7 @@ impl Builder {
         let guid = Guid(0x0002_c903_00de_0000 + u64::from(index));
         self.files(pci, &[("subsystem_vendor", "0x15b3"), ("subsystem_device", "0x0041")]);
         self.files(pci, &[("revision", "0x00"), ("uevent", "DRIVER=mlx5_core")]);
-        self.tree.insert(format!("{pci}/vpd"), Node::File(vpd(index)));
+        self.tree.insert(format!("{pci}/vpd"), Node::File(label(index)));
         let millidegrees = (58_000 + 1000 * u32::from(index % 5)).to_string();
         let sensor =
             [("temp1_input", &*millidegrees), ("temp1_crit", "105000"), ("temp1_label", "asic")];
@@ -147,11 +149,11 @@ impl Builder {
     }
 }
 
-fn vpd(index: u8) -> Vec<u8> {
-    let field =
-        |key: &str, text: &str| [key.as_bytes(), &[text.len() as u8], text.as_bytes()].concat();
-    let resource = |tag: u8, data: &[u8]| [&[tag, data.len() as u8, 0], data].concat();
-    let fields = [field("PN", "MCX75310AAS-NEAT"), field("SN", &format!("DEMO{index:06}"))];
-    [resource(0x82, b"Simulated ConnectX-7, 400 Gb/s NDR"), resource(0x90, &fields.concat())]
-        .concat()
+fn label(index: u8) -> Vec<u8> {
+    vpd::encode(&Vpd {
+        product_name: Some("Simulated ConnectX-7, 400 Gb/s NDR".to_owned()),
+        part_number: Some("MCX75310AAS-NEAT".to_owned()),
+        serial_number: Some(format!("DEMO{index:06}")),
+        ..Vpd::default()
+    })
 }

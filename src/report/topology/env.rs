@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
+use crate::analysis::findings::{Criteria, Findings};
 use crate::analysis::topology::{Device, Topology};
 use crate::model::reading::Known;
 use crate::model::text::shell_word;
@@ -39,7 +40,12 @@ pub fn write(state: &State, topology: &Topology, out: &mut impl Write) -> io::Re
         ports.retain(|(_, port)| !port.info.is_ethernet());
     }
     if ports.is_empty() {
-        return writeln!(out, "# No port is Active.").map(|()| false);
+        return writeln!(out, "# None of these ports is Active.").map(|()| false);
+    }
+    for finding in
+        Findings::of(state, &Criteria::default()).all.iter().filter(|it| it.severity.is_fault())
+    {
+        writeln!(out, "# Mind {}: {}", finding.subject.label(), finding.message)?;
     }
     let names = ports.iter().map(|(adapter, port)| adapter.label(port)).join(",");
     // Without the leading =, mlx5_1 would match mlx5_10 too.

@@ -59,6 +59,11 @@ fn path<'a>(device: &Device<'a>) -> Vec<Branch<'a>> {
         ),
     };
     path[0].adapter = device.adapter();
+    if let Some(port) =
+        device.adapter().and_then(|it| it.ports.first()).filter(|_| device.active_port().is_none())
+    {
+        path[0].note = port.link.describe();
+    }
     let titled = |label| Branch { label, ..Branch::default() };
     path.extend(route.root.as_ref().map(|root| titled(format!("root complex {root}"))));
     path.push(titled(match (route.numa_node, &route.cpus) {

@@ -9,11 +9,12 @@ use flate2::read::GzDecoder;
 use tar::EntryType;
 
 use super::memory::{MemoryTree, Node};
+use crate::source::capture::manifest;
 
 const MAX_MEBIBYTES: u64 = 256;
 const MAX_ENTRIES: usize = 200_000;
 const MAX_DEPTH: usize = 64;
-const TOP_DIRECTORIES: [&str; 3] = ["sys", "proc", "etc"];
+const TOP_LEVEL: [&str; 5] = ["sys", "proc", "etc", "usr", manifest::NAME];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ArchiveError {
@@ -62,7 +63,7 @@ fn inside(path: &Path) -> Option<PathBuf> {
     let names: Vec<_> = (path.components())
         .filter(|component| !matches!(component, Component::RootDir | Component::CurDir))
         .collect();
-    let is_top = |name: &Component| TOP_DIRECTORIES.iter().any(|top| name.as_os_str() == *top);
+    let is_top = |name: &Component| TOP_LEVEL.iter().any(|top| name.as_os_str() == *top);
     let top = names.iter().take(2).position(is_top)?;
     let is_sane = names.len() <= MAX_DEPTH && !names.contains(&Component::ParentDir);
     is_sane.then(|| names[top..].iter().collect())

@@ -7,6 +7,7 @@ pub mod archive;
 pub mod kept;
 pub mod memory;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
@@ -19,23 +20,65 @@ use self::memory::MemoryTree;
 use crate::decode::attribute;
 use crate::model::reading::Reading;
 use crate::model::text::printable;
+use crate::model::update::Seen;
 
 /// A sysfs attribute is at most a page.
 const ATTRIBUTE_BYTES: usize = 4096;
 /// As many as the kernel follows.
 const MAX_LINKS: u32 = 40;
 
-enum Tree {
+enum Store {
     Disk { base: PathBuf, confined: bool, is_sysfs: bool },
     Memory(MemoryTree),
 }
 
+#[derive(Clone)]
+struct Tree {
+    store: Arc<Store>,
+    /// The errno of each file that failed where a capture was made, and so fails here.
+    errors: BTreeMap<PathBuf, i32>,
+    observer: Option<Observer>,
+}
+
 impl Tree {
-    fn read_link(&self, path: &Path) -> Option<PathBuf> {
-        match self {
-            Self::Disk { base, .. } => fs::read_link(base.join(path)).ok(),
-            Self::Memory(tree) => tree.read_link(path),
+    fn observe(&self, path: &Path, seen: impl FnOnce() -> Seen) {
+        if let Some(observe) = &self.observer {
+            observe(path, seen());
         }
+    }
+
+    fn read_link(&self, path: &Path) -> Option<PathBuf> {
+        let target = match &*self.store {
+            Store::Disk { base, .. } => fs::read_link(base.join(path)).ok(),
+            Store::Memory(tree) => tree.read_link(path),
+        };
+        target.inspect(|target| self.observe(path, || Seen::Link(target.clone())))
+    }
+
+    /// In a confined tree, a link fails with ELOOP.
+    fn open(&self, path: &Path, is_confined: bool) -> io::Result<Opened> {
+        let content = match (&*self.store, self.errors.get(path)) {
+            (_, Some(&errno)) => Err(io::Error::from_raw_os_error(errno)),
+            (Store::Disk { base, .. }, None) => {
+                // Without O_NONBLOCK, a FIFO in a copied tree would block for ever.
+                let flags = libc::O_NONBLOCK | if is_confined { libc::O_NOFOLLOW } else { 0 };
+                File::options()
+                    .read(true)
+                    .custom_flags(flags)
+                    .open(base.join(path))
+                    .map(Content::Disk)
+            }
+            (Store::Memory(tree), None) => tree.read(path).map(Content::Memory),
+        };
+        if let Err(error) = &content
+            && !matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ENOTDIR | libc::ELOOP))
+        {
+            self.observe(path, || failure(error));
+        }
+        Ok(Opened {
+            content: content?,
+            observed: self.observer.clone().map(|it| (path.to_owned(), it)),
+        })
     }
 
     /// Follows `relative` from the link-free path `at`. `..` stops at the root, and an absolute
@@ -60,24 +103,44 @@ impl Tree {
     }
 }
 
-pub enum Opened {
+/// Told of everything that is read, for a capture.
+pub type Observer = Arc<dyn Fn(&Path, Seen) + Send + Sync>;
+
+enum Content {
     Disk(File),
     Memory(Vec<u8>),
+}
+
+pub struct Opened {
+    content: Content,
+    observed: Option<(PathBuf, Observer)>,
 }
 
 impl Opened {
     /// One read, as sysfs expects: each read at offset 0 asks the driver again.
     pub fn read_at(&self, offset: usize, length: usize) -> io::Result<Vec<u8>> {
-        match self {
-            Self::Disk(file) => {
+        let read = match &self.content {
+            Content::Disk(file) => {
                 let mut bytes = vec![0; length];
-                let count = file.read_at(&mut bytes, offset as u64)?;
-                bytes.truncate(count);
-                Ok(bytes)
+                file.read_at(&mut bytes, offset as u64)
+                    .map(|count| bytes.truncate(count))
+                    .map(|()| bytes)
             }
-            Self::Memory(bytes) => Ok(bytes.iter().skip(offset).take(length).copied().collect()),
+            Content::Memory(bytes) => Ok(bytes.iter().skip(offset).take(length).copied().collect()),
+        };
+        if let Some((path, observe)) = &self.observed {
+            observe(
+                path,
+                read.as_ref()
+                    .map_or_else(failure, |bytes| Seen::Bytes { offset, bytes: bytes.clone() }),
+            );
         }
+        read
     }
+}
+
+fn failure(error: &io::Error) -> Seen {
+    Seen::Failed(error.raw_os_error().unwrap_or(libc::EIO))
 }
 
 /// A place in a tree, which need not exist.
@@ -100,20 +163,35 @@ impl Dir {
     fn on_disk(base: PathBuf, confined: bool) -> Self {
         let kind = rustix::fs::statfs(base.join("sys")).map(|stats| stats.f_type);
         let is_sysfs = kind == Ok(libc::SYSFS_MAGIC as _);
-        Self { tree: Arc::new(Tree::Disk { base, confined, is_sysfs }), path: Some(PathBuf::new()) }
+        Self::top(Store::Disk { base, confined, is_sysfs })
     }
 
     pub fn in_memory(tree: MemoryTree) -> Self {
-        Self { tree: Arc::new(Tree::Memory(tree)), path: Some(PathBuf::new()) }
+        Self::top(Store::Memory(tree))
+    }
+
+    fn top(store: Store) -> Self {
+        let tree = Tree { store: Arc::new(store), errors: BTreeMap::new(), observer: None };
+        Self { tree: Arc::new(tree), path: Some(PathBuf::new()) }
+    }
+
+    pub fn fail_reads(&mut self, errors: BTreeMap<PathBuf, i32>) {
+        Arc::make_mut(&mut self.tree).errors = errors;
+    }
+
+    pub fn observe(&mut self, observer: Observer) {
+        Arc::make_mut(&mut self.tree).observer = Some(observer);
     }
 
     /// Whether a kernel is behind the files, so that reading one may cost a firmware command.
     pub fn is_sysfs(&self) -> bool {
-        matches!(*self.tree, Tree::Disk { is_sysfs: true, .. })
+        matches!(*self.tree.store, Store::Disk { is_sysfs: true, .. })
     }
 
+    /// An observer must see each link, so those are then followed here too.
     fn is_confined(&self) -> bool {
-        !matches!(*self.tree, Tree::Disk { confined: false, .. })
+        self.tree.observer.is_some()
+            || !matches!(*self.tree.store, Store::Disk { confined: false, .. })
     }
 
     pub fn root(&self) -> Self {
@@ -157,8 +235,8 @@ impl Dir {
 
     /// Where it is on this machine, if it is an ordinary directory that can be watched.
     pub fn watchable(&self) -> Option<PathBuf> {
-        match &*self.tree {
-            Tree::Disk { base, is_sysfs: false, .. } => Some(base.join(self.path.as_ref()?)),
+        match &*self.tree.store {
+            Store::Disk { base, is_sysfs: false, .. } => Some(base.join(self.path.as_ref()?)),
             _ => None,
         }
     }
@@ -174,20 +252,39 @@ impl Dir {
 
     /// In natural order.
     pub fn list(&self) -> Reading<Vec<Entry>> {
-        let names = match &*self.tree {
-            Tree::Disk { base, .. } => {
+        let names = match &*self.tree.store {
+            Store::Disk { base, .. } => {
                 let entries = fs::read_dir(base.join(self.path()?))?;
                 let is_link =
                     |entry: &fs::DirEntry| entry.file_type().is_ok_and(|it| it.is_symlink());
                 entries.flatten().map(|entry| (entry.file_name(), is_link(&entry))).collect()
             }
-            Tree::Memory(tree) => tree.list(self.path()?)?,
+            Store::Memory(tree) => tree.list(self.path()?)?,
         };
         let named =
             |(raw, is_link): (OsString, _)| Entry { name: printable(raw.as_bytes()), raw, is_link };
         let mut entries: Vec<_> = names.into_iter().map(named).collect();
         entries.sort_by(|a, b| natord::compare(&a.name, &b.name));
+        if self.tree.observer.is_some() {
+            self.observe_listing(self.path()?, &entries);
+        }
         Ok(entries)
+    }
+
+    /// A folder's name is evidence even if nothing in it is read: a netdev's, a NUMA node's.
+    fn observe_listing(&self, path: &Path, entries: &[Entry]) {
+        let is_dir = |path: &PathBuf| match &*self.tree.store {
+            Store::Disk { base, .. } => base.join(path).is_dir(),
+            Store::Memory(tree) => tree.list(path).is_ok(),
+        };
+        let folders = entries
+            .iter()
+            .filter(|entry| !entry.is_link)
+            .map(|entry| path.join(&entry.raw))
+            .filter(is_dir);
+        folders
+            .chain([path.to_owned()])
+            .for_each(|folder| self.tree.observe(&folder, || Seen::Dir));
     }
 
     /// The entries whose names are numbers, in order.
@@ -197,18 +294,7 @@ impl Dir {
 
     pub fn open(&self, relative: impl AsRef<Path>) -> io::Result<Opened> {
         let relative = relative.as_ref();
-        let open = |path: &Path| match &*self.tree {
-            Tree::Disk { base, confined, .. } => {
-                // Without O_NONBLOCK, a FIFO in a copied tree would block for ever.
-                let flags = libc::O_NONBLOCK | if *confined { libc::O_NOFOLLOW } else { 0 };
-                File::options()
-                    .read(true)
-                    .custom_flags(flags)
-                    .open(base.join(path))
-                    .map(Opened::Disk)
-            }
-            Tree::Memory(tree) => tree.read(path).map(Opened::Memory),
-        };
+        let open = |path: &Path| self.tree.open(path, self.is_confined());
         let name = relative.file_name().ok_or(io::Error::from_raw_os_error(libc::EISDIR))?;
         match open(&self.join(relative.parent().unwrap_or(Path::new(""))).path()?.join(name)) {
             Err(error) if error.raw_os_error() == Some(libc::ELOOP) => {

@@ -45,7 +45,7 @@ const INFINIBAND: Rungs = &[
     (Step::Init, "Init"),
     (Step::Armed, "Armed"),
     (Step::Active, "Active"),
-    (Step::NetdevUp, "Netdev"),
+    (Step::NetdevUp, "Net up"),
 ];
 /// No subnet manager is involved, and the port is Active exactly when its netdev is up.
 const ETHERNET: Rungs =
@@ -56,6 +56,7 @@ struct Widths {
     rung: usize,
     /// Whether a port's note fits after its ladder.
     has_inline_notes: bool,
+    has_rate: bool,
     total: usize,
 }
 
@@ -69,9 +70,12 @@ impl Widths {
 pub fn draw(scene: &Scene, item: Item, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
     let total = usize::from(area.width);
     let name = scene.rows.iter().map(|row| grid::name(scene, row).width()).max().unwrap_or(0) + 1;
-    let rung = (total.saturating_sub(name + RATE_WIDTH) / INFINIBAND.len()).min(10);
+    let rung_beside = |rest| (total.saturating_sub(name + rest) / INFINIBAND.len()).min(10);
+    // The rate gives way before the rungs' titles do.
+    let has_rate = rung_beside(RATE_WIDTH) >= 8;
+    let rung = rung_beside(if has_rate { RATE_WIDTH } else { 0 });
     let has_inline_notes = total >= name + rung * INFINIBAND.len() + RATE_WIDTH + NOTE_WIDTH;
-    let widths = Widths { name, rung, has_inline_notes, total };
+    let widths = Widths { name, rung, has_inline_notes, has_rate, total };
 
     let mut heading = None;
     let entries: Vec<Lines> = (scene.rows.iter())
@@ -153,7 +157,11 @@ fn titles(rungs: Rungs, widths: &Widths) -> Line<'static> {
                 format!("{:^width$}", &title[..title.len().min(width - 1)])
             };
             let steps: String = rungs.iter().map(centred).collect();
-            format!("{steps:0$} RATE", rung * INFINIBAND.len())
+            format!(
+                "{steps:0$} {1}",
+                rung * INFINIBAND.len(),
+                if widths.has_rate { "RATE" } else { "" }
+            )
         }
     };
     Span::styled(
@@ -198,17 +206,25 @@ fn entry(scene: &Scene, row: &Row, widths: &Widths) -> Lines {
             pad(&mut line, widths.name + widths.rung * INFINIBAND.len() + 1);
             let rate = super::ports::rate(port);
             let down = || if port.link.is_up() { "-" } else { "Down" }.to_owned();
-            line.push_span(format!("{:RATE_WIDTH$}", rate.unwrap_or_else(down)));
+            line.extend(
+                widths
+                    .has_rate
+                    .then(|| Span::raw(format!("{:RATE_WIDTH$}", rate.unwrap_or_else(down)))),
+            );
         }
         None => line.push_span(Span::styled(format!("{} ", row.item.status(scene.state)), style)),
     }
     let mut lines = vec![line];
-    match note(scene, row.item) {
-        note if note.is_empty() => {}
-        note if widths.has_inline_notes => {
-            lines[0].extend([Span::raw(" ")].into_iter().chain(note))
+    let note = note(scene, row.item);
+    let wrapped = |lead: &'static str, width| {
+        lines::wrap(Span::raw(lead), note.iter().map(|(text, style)| (&**text, *style)), width)
+    };
+    if !note.is_empty() {
+        let inline = wrapped(" ", widths.total.saturating_sub(lines[0].width()) as u16);
+        match <[Line; 1]>::try_from(inline) {
+            Ok([inline]) if widths.has_inline_notes => lines[0].extend(inline.spans),
+            _ => lines.extend(wrapped("     ", widths.total as u16).into_iter().take(2)),
         }
-        note => lines.push([Span::raw("     ")].into_iter().chain(note).collect()),
     }
     let has_flapped =
         |port: &Port| port.flaps.recent(now).is_some_and(|(_, latest)| now.since(latest) < FLASH);
@@ -245,7 +261,7 @@ fn lasted(Lasted { duration, is_whole }: Lasted, is_running: bool) -> String {
 }
 
 /// The plan's verdict or the far end; then what the port waits for, or its worst fault.
-fn note(scene: &Scene, item: Item) -> Vec<Span<'static>> {
+fn note(scene: &Scene, item: Item) -> Vec<(String, Style)> {
     let mut parts: Vec<(String, Style)> = Vec::new();
     if let Item::Device(adapter, Some(port)) = item
         && adapter.lapse(port, scene.state.now).is_none()
@@ -282,5 +298,5 @@ fn note(scene: &Scene, item: Item) -> Vec<Span<'static>> {
             .filter(|_| !is_waiting || parts.is_empty())
             .map(|it| (it.message.clone(), WARNING.not_bold())),
     );
-    parts.into_iter().map(|(text, style)| Span::styled(text + "  ", style)).collect()
+    parts.into_iter().map(|(text, style)| (text + " ", style)).collect()
 }

@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use crate::ui::controls::Mode;
 use crate::ui::frame::Layout;
 use crate::ui::keymap::BINDINGS;
 use crate::ui::rows::Health;
@@ -13,8 +14,8 @@ use crate::ui::widgets::panel::{EDGES, page};
 
 const COLUMN: u16 = 38;
 
-pub fn draw(layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
-    let mut keys: Lines = (BINDINGS.iter())
+pub fn draw(mode: Mode, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
+    let mut keys: Lines = (BINDINGS.iter().filter(|binding| binding.action.works_in(mode)))
         .map(|it| {
             Line::from_iter([
                 Span::styled(format!("{:11}", it.label()), ACCENT),

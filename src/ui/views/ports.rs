@@ -69,7 +69,7 @@ pub fn draw<'a>(
         inside,
         buffer,
     );
-    if flows.is_empty() && port.counters.were_read {
+    if flows.is_empty() && port.counters.read_at.is_some() {
         let hint = "No traffic counters. In a container, mount the host's /sys and pass --root.";
         stack(lines::remark(hint, inside.width), inside, buffer);
     }

@@ -12,6 +12,7 @@ use crate::model::traffic::Measure;
 use crate::report::topology::{matrix, remarks, tree};
 use crate::state::adapter::Adapter;
 use crate::ui::frame::{Layout, Scene};
+use crate::ui::rows::{Health, Item};
 use crate::ui::theme::{ACCENT, FAINT, FLOWS, GOOD, PLAIN, STRONG, WARNING};
 use crate::ui::widgets::lines::{self, Lines, beside, remark, sections};
 use crate::ui::widgets::panel::{EDGES, page};
@@ -49,7 +50,7 @@ pub fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer)
     let summary = format!(
         "{}, {}",
         count(topology.gpus.len(), "GPU"),
-        count(topology.adapters.len(), "adapter")
+        count(topology.adapters.len(), "adapter") + " on the PCI bus"
     );
     page(&["Topology".to_owned(), summary], lines, layout, area, buffer);
 }
@@ -76,7 +77,12 @@ fn tree(scene: &Scene, topology: &Topology) -> Lines {
             Span::styled(format!("{:1$}", branch.label, width.saturating_sub(1)), style),
             Span::styled(format!("{mark}{:link_width$}", branch.link), link_style),
         ]);
-        line.extend(branch.adapter.map_or_else(Vec::new, |adapter| traffic(scene, adapter)));
+        if let Some(adapter) = branch.adapter {
+            let (symbol, style) =
+                Health::of(Item::Device(adapter, None), scene.state, scene.findings).symbol();
+            line.push_span(Span::styled(format!("{symbol} "), style));
+            line.extend(traffic(scene, adapter));
+        }
         line.push_span(Span::styled(branch.note.chars().take(22).collect::<String>(), FAINT));
         line
     };

@@ -10,9 +10,9 @@ use strum::VariantArray;
 use super::lines::wrap;
 use super::panel::stack;
 use crate::model::text::count;
-use crate::ui::controls::{Overlay, Sort, View};
+use crate::ui::controls::{Mode, Overlay, Sort, View};
 use crate::ui::frame::{Layout, Scene, Target, take_bottom, take_left};
-use crate::ui::keymap::{self, Action};
+use crate::ui::keymap::{self, Action, Control};
 use crate::ui::rows::{self, Health};
 use crate::ui::theme::{ACCENT, FAINT, PLAIN, SELECTED, STRONG, WARNING};
 
@@ -30,17 +30,24 @@ pub fn header(scene: &Scene, mut area: Rect, buffer: &mut Buffer) {
         left.push_span(if index == 0 { " " } else { ", " });
         left.push_span(Span::styled(format!("{ports} {}", health.word()), health.symbol().1));
     }
-    let clock = options.zone.to_datetime(state.wall_time(state.now)).strftime("%T").to_string();
-    let badge = if scene.is_frozen { Some("FROZEN") } else { options.badge };
-    let badge = badge.map(|badge| Span::styled(format!(" {badge} "), WARNING.reversed()));
+    let format = if options.mode == Mode::Replay && area.width >= 100 { "%F %T" } else { "%T" };
+    let clock = options.zone.to_datetime(state.wall_time(state.now)).strftime(format).to_string();
+    let badges =
+        [options.is_simulated.then_some("DEMO"), scene.badge, scene.is_frozen.then_some("FROZEN")];
+    let badge = badges
+        .into_iter()
+        .flatten()
+        .map(|badge| Span::styled(format!(" {badge} "), WARNING.reversed()));
     let times = [
         Span::raw(format!(" {clock} ")),
         Span::styled(format!(" {}s ", options.interval.as_secs_f64()), FAINT),
     ];
-    // The badge always stays; the clock gives way to the summary.
+    // The badge always stays; the clock gives way to the summary, except in a replay.
     let mut right = Line::from_iter(badge);
     for time in times.into_iter().filter(|_| state.scan.is_some()) {
-        if left.width() + right.width() + time.width() < area.width.into() {
+        if left.width() + right.width() + time.width() < area.width.into()
+            || options.mode == Mode::Replay && time.style == PLAIN
+        {
             right.push_span(time);
         }
     }
@@ -109,7 +116,10 @@ fn offers(scene: &Scene) -> Vec<(&'static [Action], String)> {
     let controls = scene.controls;
     let mut offers: Vec<(&[Action], String)> = Vec::new();
     let mut offer = |is_offered: bool, actions: &'static [Action], word: &str| {
-        offers.extend(is_offered.then(|| (actions, word.to_owned())));
+        offers.extend(
+            (is_offered && actions[0].works_in(scene.options.mode))
+                .then(|| (actions, word.to_owned())),
+        );
     };
     let (is_list, view) = (!controls.is_on_page(), controls.view);
     let in_details = controls.overlay == Some(Overlay::Details);
@@ -128,6 +138,10 @@ fn offers(scene: &Scene) -> Vec<(&'static [Action], String)> {
         &[Action::Back],
         &format!("drop \"{}\"", controls.filter),
     );
+    offer(true, &[Action::Play(Control::Pause)], "pause");
+    offer(true, &[Action::Play(Control::NextEvent)], "event");
+    offer(true, &[Action::Play(Control::StepBack), Action::Play(Control::Step)], "step");
+    offer(true, &[Action::Play(Control::Slower), Action::Play(Control::Faster)], "speed");
     offer(!is_list, &[Action::Up, Action::Down], "scroll");
     offer(in_details, &[Action::Left, Action::Right], "previous, next");
     offer(is_list, &[Action::Open], "details");

@@ -76,7 +76,11 @@ pub fn sparkline(scene: &Scene, port: &Port, direction: usize, width: u16) -> Li
         .map(|rate| rate.usable().bytes_per_second());
     // A full block would touch the row above.
     let top = capacity.unwrap_or_else(|| values().flatten().fold(1.0, f64::max)) * 8.0 / 7.0;
-    let style = if values().flatten().any(|value| value > 0.0) { FLOWS[direction] } else { FAINT };
+    let style = match values().flatten().any(|value| value > 0.0) {
+        true => FLOWS[direction],
+        false if port.link.is_up() => FAINT,
+        false => return Line::default(),
+    };
     Span::styled(values().map(|value| block(value, top, 1, 0)).collect::<String>(), style).into()
 }
 
@@ -102,8 +106,14 @@ pub fn pair(scene: &Scene, port: &Port, flow: Flow, width: u16, height: u16) -> 
     let (history, span) =
         (flow.history(port), Duration::from_secs(60 * ZOOMS[scene.controls.zoom]));
     let slices = history.slices(end_of(scene, history), span / columns.into(), columns.into());
-    let top =
-        ceiling(slices.iter().flatten().flatten().fold(0.0, |top, rate| (rate * scale).max(top)));
+    let capacity = port
+        .rate()
+        .ok()
+        .filter(|_| flow == Flow::Bytes)
+        .map(|rate| rate.nominal.bytes_per_second());
+    let peak =
+        slices.iter().flatten().flatten().copied().reduce(f64::max).filter(|&peak| peak > 0.0);
+    let top = ceiling(peak.or(capacity).unwrap_or(100.0) * scale);
     let [rx, tx] = [0, 1].map(|direction| {
         let measure = flow.measures()[direction];
         let now = match port.counters.rate(measure) {

@@ -41,6 +41,7 @@ fn a_stuck_adapter_holds_up_nothing_else() {
     // These return once the process has exited and every copy of its pipes is closed.
     hcatop("list").exits(0).says("fake_1 cannot be read: no answer").says("fake_3:1");
     assert!(hcatop("check --json").faults().contains(&"fake_1 adapter-silent".to_owned()));
+    hcatop("metrics").exits(0).says("hcatop_adapter_up{device=\"fake_1\"} 0");
     assert_eq!(monitor.press("q").exit_code(), 0);
     let stuck = shell(&format!("cat /proc/{reader}/task/*/stat"));
     assert!(
@@ -162,7 +163,19 @@ fn nothing_is_opened_for_writing() {
         "strace -fAo {} -e trace=open,openat,openat2,creat {BINARY}",
         trace.path().display()
     );
-    for command in ["list", "show", "get lid", "check", "wait", "topo", "procs"] {
+    for command in [
+        "list",
+        "show",
+        "get lid",
+        "check",
+        "wait",
+        "topo",
+        "procs",
+        "metrics",
+        "capture /tmp/traced.tar.gz",
+        "record --for 1s /tmp/traced.rec",
+        "compat ibstat",
+    ] {
         Output::of(Command::new("sh").args(["-c", &format!("{strace} {command}")]));
     }
     shell(&format!("{strace} watch | head -1"));

@@ -1,6 +1,7 @@
 //! The binary on a real kernel. `tests/lab/run` runs these, one at a time.
 
 mod cabling;
+mod evidence;
 mod faults;
 mod topology;
 mod traffic;

@@ -25,9 +25,15 @@ fn procs_agrees_with_rdma_resource_show() {
     let rxe = SoftRoce::add();
     let traffic = rxe.traffic();
     eventually(|| {
-        Some(shell("rdma resource show qp"))
-            .filter(|it| it.matches("RC state RTS").count() == 2)
-            .ok_or("no traffic".into())
+        {
+            // The server of a one-way write never sends, and so stays ready to receive.
+            let pairs = shell("rdma resource show qp");
+            if pairs.matches("RC state RT").count() == 2 && pairs.contains("RC state RTS") {
+                Ok(())
+            } else {
+                Err(pairs)
+            }
+        }
     });
     let [pairs, queues, regions] =
         ["qp", "cq", "mr"].map(|kind| json(&format!("rdma -j resource show {kind}")));

@@ -1,10 +1,11 @@
-//! Loads a cabling plan, and notices when it is saved again.
+//! Loads the files that users write, and notices when one is saved again.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 
 use crate::decode::plan;
 use crate::model::plan::Plan;
@@ -12,16 +13,24 @@ use crate::source::changes::DirWatcher;
 
 const MAX_MEBIBYTES: u64 = 64;
 
-pub fn load(path: &Path) -> anyhow::Result<Plan> {
+pub fn load<T, E: Display>(
+    what: &str,
+    path: &Path,
+    parse: fn(&[u8]) -> Result<T, E>,
+) -> anyhow::Result<T> {
     let read = || {
         let mut bytes = Vec::new();
         File::open(path)?.take((MAX_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?;
         if bytes.len() as u64 > MAX_MEBIBYTES << 20 {
             bail!("it is larger than {MAX_MEBIBYTES} MiB");
         }
-        Ok(plan::parse(&bytes)?)
+        parse(&bytes).map_err(|error| anyhow!("{error}"))
     };
-    read().with_context(|| format!("cannot use the plan {}", path.display()))
+    read().with_context(|| format!("cannot use the {what} {}", path.display()))
+}
+
+pub fn plan(path: &Path) -> anyhow::Result<Plan> {
+    load("plan", path, plan::parse)
 }
 
 /// Watches the folder and not the file, since editors save by renaming a new file over the old.

@@ -1,0 +1,40 @@
+//! `capture`.
+
+use std::path::Path;
+
+use anyhow::Context;
+
+use super::args::{CaptureArgs, Selectors};
+use super::lookup::EVERYTHING;
+use super::output::{Destination, note};
+use super::session::Session;
+use super::settings::Settings;
+use super::{Answer, Outcome};
+use crate::model::demand::Topics;
+use crate::model::text::count;
+use crate::model::update::News;
+use crate::source::capture::Capture;
+
+pub fn run(settings: &Settings, args: CaptureArgs) -> Outcome {
+    let destination = Destination::check(&args.target)?;
+    let topics =
+        (EVERYTHING - Topics::MODULE) | Topics::GPUS | Topics::NVLINK | Topics::RAW | Topics::FILES;
+    let session = Session::look(settings, Selectors::default(), topics)?;
+    let (state, mut capture) = (&session.state, Capture::new(&session.state.host));
+    for update in session.kept.iter().flatten() {
+        if let News::Read(path, seen) = update.news.clone() {
+            capture.add(path, seen);
+        }
+    }
+    if args.redact {
+        capture.redact();
+    }
+    let nvml = state.survey.as_ref().and_then(|survey| survey.nvml.as_deref().ok());
+    let written = capture.write(Path::new("hcatop-capture"), nvml, destination.open()?);
+    written.with_context(|| format!("cannot write {destination}"))?;
+    note(format_args!(
+        "saved {} to {destination}; open it with --root",
+        count(state.adapters().count(), "adapter")
+    ));
+    Ok(Answer::Yes)
+}

@@ -1,0 +1,81 @@
+//! `replay`, where it prints. On a terminal it opens the monitor.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+
+use anyhow::Context;
+use jiff::tz::TimeZone;
+
+use super::args::ReplayArgs;
+use super::output::{emit, note};
+use super::settings::Settings;
+use super::{Answer, Outcome, check, monitor, watch};
+use crate::analysis::findings::Findings;
+use crate::feed::recording::reader::Recording;
+use crate::model::traffic::measure_of;
+use crate::model::update::{AdapterNews, News, PortNews, Update};
+use crate::report::samples;
+
+pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
+    let failed = || format!("cannot replay {}", args.file.display());
+    let criteria = args.judging.criteria()?;
+    let file = match args.file.to_str() {
+        Some("-") => io::stdin().as_fd().try_clone_to_owned().map(File::from),
+        _ => File::open(&args.file),
+    };
+    let file = file.with_context(failed)?;
+    if io::stdout().is_terminal() && !(settings.json || args.csv || args.findings) {
+        return monitor::replay(settings, file, args.judging).with_context(failed);
+    }
+    let mut recording = Recording::open(file).with_context(failed)?;
+    let (mut state, zone, mut answer) = (recording.header.state(), TimeZone::system(), Answer::Yes);
+    if args.csv {
+        write_samples(&mut recording)?;
+    } else if args.findings {
+        recording.by_ref().for_each(|update| drop(state.apply(update)));
+        answer = check::report(settings, &state, &Findings::of(&state, &criteria))?;
+    } else {
+        for update in recording.by_ref() {
+            let events = state.apply(update);
+            if !events.is_empty() {
+                emit(settings, |out| watch::write_events(settings, &events, &zone, out))?;
+            }
+        }
+    }
+    if recording.was_cut {
+        note("the recording was cut off; this is all of it that can be read");
+    }
+    Ok(answer)
+}
+
+fn write_samples(recording: &mut Recording) -> io::Result<()> {
+    let (mut state, mut csv) =
+        (recording.header.state(), csv::Writer::from_writer(io::stdout().lock()));
+    csv.write_record(samples::HEADER)?;
+    for update in recording {
+        let sampled = match &update {
+            Update {
+                news: News::Adapter(id, AdapterNews::Port(port, PortNews::Counters(samples))),
+                ..
+            } => samples
+                .iter()
+                .any(|sample| measure_of(&sample.id).is_some())
+                .then_some((*id, *port)),
+            _ => None,
+        };
+        state.apply(update);
+        if let Some((adapter, port)) =
+            sampled.and_then(|it| state.ports().find(|(a, p)| (a.id, p.number()) == it))
+        {
+            // Unwrapped, so that a closed pipe is known for what it is.
+            csv.write_record(samples::row(&state, adapter, port)).map_err(|error| {
+                match error.into_kind() {
+                    csv::ErrorKind::Io(error) => error,
+                    other => io::Error::other(format!("{other:?}")),
+                }
+            })?;
+        }
+    }
+    csv.flush()
+}

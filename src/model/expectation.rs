@@ -1,0 +1,78 @@
+//! What a good node looks like. The fields are the keys of the file that users write.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::counter::{CounterId, Group};
+use super::finding::FindingId;
+use super::ids::PortNumber;
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, default)]
+pub struct Expectations {
+    pub schema: Option<u32>,
+    /// Findings that count as information, anywhere on the node.
+    pub accept: Vec<FindingId>,
+    pub adapters: Vec<ExpectedAdapters>,
+    /// The most that each counter may stand at, on any port.
+    pub error_limits: BTreeMap<ErrorCounter, u64>,
+}
+
+impl Expectations {
+    pub const SCHEMA: u32 = 1;
+}
+
+/// Some adapters that are alike. What is left out is not checked.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, default)]
+pub struct ExpectedAdapters {
+    pub count: Option<u16>,
+    pub names: Vec<String>,
+    pub model: Option<String>,
+    pub board_id: Option<String>,
+    pub fw_ver: Option<String>,
+    pub fw_min: Option<String>,
+    pub pcie_gts: Option<f64>,
+    pub pcie_lanes: Option<u8>,
+    pub accept: Vec<FindingId>,
+    pub ports: Vec<ExpectedPort>,
+}
+
+impl ExpectedAdapters {
+    pub fn count(&self) -> usize {
+        self.count.map_or(self.names.len().max(1), usize::from)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedPort {
+    pub number: PortNumber,
+    /// If false, the port may be in any state.
+    pub active: Option<bool>,
+    pub link_layer: Option<String>,
+    pub rate_gbps: Option<f64>,
+}
+
+impl ExpectedPort {
+    pub fn must_be_active(&self) -> bool {
+        self.active.unwrap_or(true)
+    }
+}
+
+/// A name that is known to be an error counter's, so that a mistyped one limits nothing silently.
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(try_from = "String")]
+pub struct ErrorCounter(pub String);
+
+impl TryFrom<String> for ErrorCounter {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match Group::ALL.iter().any(|&group| CounterId::new(group, &name).spec().kind.is_error()) {
+            true => Ok(Self(name)),
+            false => Err(format!("`{name}` is no error counter; `hcatop show` lists a port's")),
+        }
+    }
+}

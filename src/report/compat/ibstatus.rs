@@ -1,0 +1,31 @@
+//! rdma-core's `ibstatus`.
+
+use std::io::{self, Write};
+
+use crate::model::reading::Missing;
+use crate::state::adapter::Adapter;
+
+const LINES: [(&str, &str); 7] = [
+    ("default gid:\t", "gids/0"),
+    ("base lid:\t", "lid"),
+    ("sm lid:\t\t", "sm_lid"),
+    ("state:\t\t", "state"),
+    ("phys state:\t", "phys_state"),
+    ("rate:\t\t", "rate"),
+    ("link_layer:\t", "link_layer"),
+];
+
+/// A port that does not exist is all unknown.
+pub fn write(adapter: &Adapter, port: &str, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "Infiniband device '{}' port {port} status:", adapter.name)?;
+    for (label, file) in LINES {
+        match adapter.raw.get(&format!("ports/{port}/{file}")) {
+            Some(Ok(text)) => writeln!(out, "\t{label} {text}")?,
+            Some(Err(Missing::Blank)) => writeln!(out, "\t{label}")?,
+            _ => {
+                writeln!(out, "\t{label} {}", if file == "link_layer" { "IB" } else { "unknown" })?
+            }
+        }
+    }
+    writeln!(out)
+}

@@ -1,0 +1,106 @@
+//! `check --learn`: an expectation file that describes this node, and nothing unique to it.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use itertools::Itertools;
+
+use crate::analysis::findings::{Finding, Findings};
+use crate::analysis::likeness::pcie_link;
+use crate::model::expectation::Expectations;
+use crate::model::reading::Known;
+use crate::state::State;
+use crate::state::adapter::Adapter;
+
+/// Totals that a sound link stays under for months.
+const ERROR_LIMITS: [(&str, u64); 4] = [
+    ("symbol_error", 100),
+    ("port_rcv_errors", 100),
+    ("link_error_recovery", 20),
+    ("link_downed", 20),
+];
+
+fn quoted(text: impl ToString) -> String {
+    toml::Value::String(text.to_string()).to_string()
+}
+
+fn accepted<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+    match findings.filter(|it| it.severity.is_fault()).map(|it| quoted(it.id)).unique().join(", ") {
+        ids if ids.is_empty() => ids,
+        ids => format!("accept = [{ids}]  # found while learning; delete what should fail\n"),
+    }
+}
+
+pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Result<()> {
+    writeln!(
+        out,
+        "# A good node, for `hcatop check --expect FILE`. Delete a line to leave it unchecked."
+    )?;
+    writeln!(out, "schema = {}", Expectations::SCHEMA)?;
+    write!(out, "{}", accepted(findings.all.iter().filter(|it| it.subject.adapter.is_none())))?;
+    let physical = state.adapters().filter(|adapter| adapter.is_physical());
+    let described: Vec<_> =
+        physical.map(|adapter| (describe(adapter, findings), &adapter.name)).collect();
+    for description in described.iter().map(|(description, _)| description).unique() {
+        let names: Vec<_> =
+            described.iter().filter(|it| it.0 == *description).map(|it| quoted(it.1)).collect();
+        writeln!(out, "\n[[adapters]]\ncount = {}", names.len())?;
+        writeln!(
+            out,
+            "# Like adapters under other names will do.\nnames = [{}]",
+            names.join(", ")
+        )?;
+        write!(out, "{description}")?;
+    }
+    writeln!(out, "\n# The most that a counter may stand at, on any port.\n[error_limits]")?;
+    for (name, usual) in ERROR_LIMITS {
+        let tracks = state.ports().flat_map(|(_, port)| port.counters.errors());
+        let highest =
+            tracks.filter(|(id, _)| id.name == name).filter_map(|(_, track)| track.value).max();
+        match highest.filter(|&highest| highest > usual) {
+            Some(highest) => {
+                writeln!(out, "{name} = {highest}  # as high as this node's; {usual} is usual")?
+            }
+            None => writeln!(out, "{name} = {usual}")?,
+        }
+    }
+    Ok(())
+}
+
+fn describe(adapter: &Adapter, findings: &Findings) -> String {
+    let (identity, pcie, mut text) = (&adapter.identity, pcie_link(adapter), String::new());
+    let line = |text: &mut String, key: &str, value: Option<String>, comment: &str| {
+        let _ = value.map(|value| writeln!(text, "{key} = {value}{comment}"));
+    };
+    line(&mut text, "model", identity.model.as_ref().map(quoted), "");
+    line(&mut text, "board_id", identity.board_id.known().map(quoted), "  # the PSID");
+    line(
+        &mut text,
+        "fw_ver",
+        identity.fw_ver.known().map(quoted),
+        "  # exactly; write fw_min to allow newer",
+    );
+    line(
+        &mut text,
+        "pcie_gts",
+        pcie.map(|link| link.speed.gigatransfers().to_string()),
+        "  # at least",
+    );
+    line(&mut text, "pcie_lanes", pcie.map(|link| link.lanes.to_string()), "  # at least");
+    text += &accepted(findings.about(adapter.id, None));
+    for port in &adapter.ports {
+        let is_active = port.link.is_active();
+        let rate =
+            port.rate().ok().filter(|_| is_active).map(|rate| rate.nominal.gbps().to_string());
+        line(&mut text, "\n[[adapters.ports]]\nnumber", Some(port.number().to_string()), "");
+        line(
+            &mut text,
+            "active",
+            Some(is_active.to_string()),
+            if is_active { "" } else { "  # may be down" },
+        );
+        line(&mut text, "link_layer", port.info.link_layer.known().map(quoted), "");
+        line(&mut text, "rate_gbps", rate, "  # at least");
+    }
+    text
+}

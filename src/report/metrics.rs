@@ -1,0 +1,244 @@
+//! Prometheus text. After `hcatop_`, names follow node_exporter's InfiniBand ones where it has one.
+//! A value that is unknown has no sample.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use itertools::Itertools;
+
+use crate::analysis::findings::{Findings, Severity};
+use crate::model::counter::{Group, Kind};
+use crate::model::reading::Known;
+use crate::model::traffic::Measure;
+use crate::state::State;
+use crate::state::adapter::Adapter;
+use crate::state::port::Port;
+
+const TRAFFIC: [(Measure, &str, &str); 4] = [
+    (Measure::RxBytes, "port_data_received_bytes_total", "Bytes received"),
+    (Measure::TxBytes, "port_data_transmitted_bytes_total", "Bytes sent"),
+    (Measure::RxPackets, "port_packets_received_total", "Packets received"),
+    (Measure::TxPackets, "port_packets_transmitted_total", "Packets sent"),
+];
+
+/// The metric of a standard counter, less `_total`.
+fn counter_name(kernel_name: &str) -> Option<&str> {
+    Some(match kernel_name {
+        "symbol_error" | "link_downed" | "link_error_recovery" => kernel_name,
+        "local_link_integrity_errors" | "excessive_buffer_overrun_errors" => kernel_name,
+        "VL15_dropped" => "vl15_dropped",
+        "port_rcv_errors" => "port_errors_received",
+        "port_rcv_remote_physical_errors" => "port_receive_remote_physical_errors",
+        "port_rcv_switch_relay_errors" => "port_receive_switch_relay_errors",
+        "port_rcv_constraint_errors" => "port_constraint_errors_received",
+        "port_xmit_constraint_errors" => "port_constraint_errors_transmitted",
+        "port_rcv_discards" => "port_discards_received",
+        "port_xmit_discards" => "port_discards_transmitted",
+        "port_xmit_wait" => "port_transmit_wait",
+        "unicast_rcv_packets" => "unicast_packets_received",
+        "unicast_xmit_packets" => "unicast_packets_transmitted",
+        "multicast_rcv_packets" => "multicast_packets_received",
+        "multicast_xmit_packets" => "multicast_packets_transmitted",
+        _ => return None,
+    })
+}
+
+type Labels<'a> = &'a [(&'a str, &'a str)];
+
+/// By name: the help, and each value by its labels.
+#[derive(Default)]
+struct Metrics(BTreeMap<String, (&'static str, BTreeMap<String, String>)>);
+
+impl Metrics {
+    fn add(&mut self, name: &str, help: &'static str, labels: Labels, value: Option<impl Display>) {
+        let Some(value) = value else { return };
+        // Text has no line breaks by now.
+        let escaped = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"");
+        let labels = labels
+            .iter()
+            .sorted()
+            .map(|(key, text)| format!("{key}=\"{}\"", escaped(text)))
+            .join(",");
+        let labels = if labels.is_empty() { labels } else { format!("{{{labels}}}") };
+        self.0
+            .entry(name.to_owned())
+            .or_insert((help, BTreeMap::new()))
+            .1
+            .insert(labels, value.to_string());
+    }
+
+    fn adapter(&mut self, adapter: &Adapter) {
+        let (identity, device) = (&adapter.identity, ("device", &*adapter.name));
+        self.add(
+            "adapter_up",
+            "Whether the adapter can be read",
+            &[device],
+            Some(u8::from(adapter.error().is_none())),
+        );
+        if adapter.ports.is_empty() {
+            return;
+        }
+        let [board_id, firmware, hca_type] =
+            [&identity.board_id, &identity.fw_ver, &identity.hca_type]
+                .map(|it| it.as_deref().unwrap_or(""));
+        let info = [
+            device,
+            ("board_id", board_id),
+            ("firmware_version", firmware),
+            ("hca_type", hca_type),
+        ];
+        self.add("info", "The adapter's firmware and board", &info, Some(1));
+        let [model, address, guid] = [
+            identity.model.clone(),
+            identity.pci_address().map(|address| address.to_string()),
+            identity.node_guid.known().map(ToString::to_string),
+        ]
+        .map(Option::unwrap_or_default);
+        let info = [device, ("model", &model), ("pci_address", &address), ("node_guid", &guid)];
+        self.add("adapter_info", "Which card the adapter is", &info, Some(1));
+        let card = adapter.route().map(|route| &route.endpoint);
+        for (prefix, link) in
+            [("pcie", card.and_then(|it| it.current)), ("pcie_max", card.and_then(|it| it.max))]
+        {
+            let transfers = link.map(|link| link.speed.gigatransfers() * 1e9);
+            self.add(
+                &format!("{prefix}_transfers_per_second"),
+                "PCIe speed per lane",
+                &[device],
+                transfers,
+            );
+            self.add(
+                &format!("{prefix}_lanes"),
+                "PCIe width",
+                &[device],
+                link.map(|link| link.lanes),
+            );
+        }
+        let errors = card.and_then(|card| card.aer);
+        for (severity, total) in
+            [("corrected", errors.map(|it| it.0)), ("uncorrected", errors.map(|it| it.1))]
+        {
+            self.add(
+                "pcie_errors_total",
+                "PCIe errors of the card",
+                &[device, ("severity", severity)],
+                total,
+            );
+        }
+        for sensor in &adapter.sensors {
+            self.add(
+                "temperature_celsius",
+                "A sensor's temperature",
+                &[device, ("sensor", &sensor.label)],
+                sensor.celsius.known(),
+            );
+        }
+        adapter
+            .ports
+            .iter()
+            .for_each(|port| self.port(&[device, ("port", &port.number().to_string())], port));
+    }
+
+    fn port(&mut self, own: Labels, port: &Port) {
+        let (link, layer) =
+            (&port.link, port.info.link_layer.known().map(ToString::to_string).unwrap_or_default());
+        let info =
+            [own, &[("link_layer", &layer), ("netdev", port.info.netdev().unwrap_or(""))]].concat();
+        self.add("port_info", "The port's link layer and netdev", &info, Some(1));
+        self.add(
+            "state_id",
+            "1 Down, 2 Init, 3 Armed, 4 Active",
+            own,
+            link.state.known().map(|it| it.code),
+        );
+        self.add(
+            "physical_state_id",
+            "2 Polling, 3 Disabled, 4 Training, 5 LinkUp",
+            own,
+            link.phys_state.known().map(|it| it.code),
+        );
+        let [rate, capacity] = [link.rate.clone(), port.rate()]
+            .map(|rate| rate.ok().map(|it| it.nominal.bytes_per_second()));
+        self.add(
+            "rate_bytes_per_second",
+            "The kernel's rate; absent while the link is down",
+            own,
+            rate,
+        );
+        self.add(
+            "capacity_bytes_per_second",
+            "The rate; on Ethernet, the netdev's speed",
+            own,
+            capacity,
+        );
+        for (measure, name, help) in TRAFFIC {
+            self.add(
+                name,
+                help,
+                own,
+                port.counters.standard_total(measure).or(port.counters.total(measure)),
+            );
+        }
+        for (id, track) in &port.counters.tracks {
+            let (value, named) = (track.reading().ok(), [own, &[("counter", &id.name)]].concat());
+            match (id.group, counter_name(&id.name)) {
+                (Group::Standard, Some(name)) => {
+                    self.add(&format!("{name}_total"), track.spec.meaning, own, value)
+                }
+                // Those that are not understood may be gauges.
+                (Group::Hardware, _) if track.spec.kind != Kind::Other => {
+                    self.add("hw_events_total", "A counter of the driver's own", &named, value);
+                }
+                _ => {}
+            }
+            self.add(
+                "saturated",
+                "The counter is full, and cannot rise",
+                &named,
+                track.is_saturated().then_some(1),
+            );
+        }
+    }
+
+    fn findings(&mut self, findings: &Findings) {
+        for finding in &findings.all {
+            let (id, severity) = (finding.id.to_string(), finding.severity.to_string());
+            let port = finding.subject.port.map(|port| port.to_string()).unwrap_or_default();
+            let device = finding.subject.device.as_deref().unwrap_or("");
+            let labels =
+                [("id", &*id), ("severity", &severity), ("device", device), ("port", &port)];
+            self.add("finding", "A finding of hcatop check", &labels, Some(1));
+        }
+        for severity in [Severity::Info, Severity::Warning, Severity::Critical] {
+            let count = findings.all.iter().filter(|finding| finding.severity == severity).count();
+            self.add(
+                "findings",
+                "How many findings there are",
+                &[("severity", &severity.to_string())],
+                Some(count),
+            );
+        }
+    }
+}
+
+pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Result<()> {
+    let mut metrics = Metrics::default();
+    state.devices().for_each(|adapter| metrics.adapter(adapter));
+    metrics.findings(findings);
+    metrics.add("adapters", "How many adapters there are", &[], Some(state.adapters().count()));
+    metrics.add(
+        "last_run_timestamp_seconds",
+        "When these were read",
+        &[],
+        Some(state.wall_time(state.now).as_second()),
+    );
+    for (name, (help, samples)) in metrics.0 {
+        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+        writeln!(out, "# HELP hcatop_{name} {help}.\n# TYPE hcatop_{name} {kind}")?;
+        samples
+            .iter()
+            .try_for_each(|(labels, value)| writeln!(out, "hcatop_{name}{labels} {value}"))?;
+    }
+    Ok(())
+}

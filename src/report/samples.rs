@@ -1,0 +1,47 @@
+//! `replay --csv`: a row for each traffic sample.
+
+use super::json;
+use crate::decode::sheet::guarded;
+use crate::model::reading::Known;
+use crate::model::traffic::Measure;
+use crate::state::State;
+use crate::state::adapter::Adapter;
+use crate::state::port::Port;
+
+pub const HEADER: [&str; 12] = [
+    "time",
+    "device",
+    "port",
+    "state",
+    "rate_gbps",
+    "rx_bytes",
+    "tx_bytes",
+    "rx_packets",
+    "tx_packets",
+    "rx_bytes_per_second",
+    "tx_bytes_per_second",
+    "new_errors",
+];
+
+/// An unknown value is an empty cell.
+pub fn row(state: &State, adapter: &Adapter, port: &Port) -> Vec<String> {
+    let counters = &port.counters;
+    let about = [
+        Some(json::time(state.wall_time(state.now))),
+        Some(guarded(&adapter.name)),
+        Some(port.number().to_string()),
+        port.link.state.known().map(|state| guarded(&state.name)),
+        port.rate().ok().map(|rate| rate.nominal.gbps().to_string()),
+    ];
+    let totals = Measure::ALL.map(|measure| counters.total(measure).map(|total| total.to_string()));
+    let rates = [Measure::RxBytes, Measure::TxBytes]
+        .map(|it| counters.rate(it).map(|rate| format!("{rate:.0}")));
+    let errors = counters.new_errors().map(|errors| errors.to_string());
+    about
+        .into_iter()
+        .chain(totals)
+        .chain(rates)
+        .chain([errors])
+        .map(Option::unwrap_or_default)
+        .collect()
+}

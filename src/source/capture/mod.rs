@@ -1,0 +1,94 @@
+//! Captures: the files that hcatop read on a node, as a `.tar.gz` that `--root` opens.
+
+pub mod manifest;
+mod redact;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tar::{EntryType, Header};
+
+use self::manifest::Manifest;
+use crate::model::gpu::NvmlGpu;
+use crate::model::update::Seen;
+
+const HOSTNAME: &str = "proc/sys/kernel/hostname";
+
+enum Item {
+    Dir,
+    Link(PathBuf),
+    File(Vec<u8>),
+    /// Reading it gave this errno.
+    Failed(i32),
+}
+
+pub struct Capture {
+    items: BTreeMap<PathBuf, Item>,
+}
+
+impl Capture {
+    pub fn new(host: &str) -> Self {
+        let hostname = (HOSTNAME.into(), Item::File(format!("{host}\n").into()));
+        Self { items: BTreeMap::from([("sys".into(), Item::Dir), hostname]) }
+    }
+
+    pub fn add(&mut self, path: PathBuf, seen: Seen) {
+        let item = match seen {
+            Seen::Dir => Item::Dir,
+            Seen::Link(target) => Item::Link(target),
+            Seen::Failed(errno) => Item::Failed(errno),
+            Seen::Bytes { offset, bytes } => {
+                let mut file = match self.items.remove(&path) {
+                    Some(Item::File(file)) if offset > 0 => file,
+                    _ => Vec::new(),
+                };
+                // Of a file that was read in places, the gaps are zeros.
+                if !bytes.is_empty() {
+                    file.resize(file.len().max(offset + bytes.len()), 0);
+                    file[offset..][..bytes.len()].copy_from_slice(&bytes);
+                }
+                Item::File(file)
+            }
+        };
+        self.items.insert(path, item);
+    }
+
+    pub fn redact(&mut self) {
+        self.items = redact::apply(std::mem::take(&mut self.items));
+    }
+
+    /// Everything lies in one folder, `name`, so that unpacking it is tidy.
+    pub fn write(&self, name: &Path, nvml: Option<&[NvmlGpu]>, out: impl Write) -> io::Result<()> {
+        let failed = self.items.iter().filter_map(|(path, item)| match item {
+            Item::Failed(errno) => Some((path.clone(), *errno)),
+            _ => None,
+        });
+        let manifest =
+            Item::File(serde_json::to_vec_pretty(&Manifest::new(failed.collect(), nvml))?);
+        let mut archive = tar::Builder::new(GzEncoder::new(out, Compression::default()));
+        let items = self.items.iter().map(|(path, item)| (path.as_path(), item));
+        for (path, item) in [(Path::new(manifest::NAME), &manifest)].into_iter().chain(items) {
+            let (kind, mode, bytes) = match item {
+                Item::Dir => (EntryType::Directory, 0o755, &[][..]),
+                Item::Link(_) => (EntryType::Symlink, 0o777, &[][..]),
+                Item::File(bytes) => (EntryType::Regular, 0o644, &bytes[..]),
+                Item::Failed(_) => (EntryType::Regular, 0o644, &[][..]),
+            };
+            let mut header = Header::new_gnu();
+            header.set_entry_type(kind);
+            header.set_mode(mode);
+            header.set_size(bytes.len() as u64);
+            header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
+            header.set_uid(0);
+            header.set_gid(0);
+            match item {
+                Item::Link(target) => archive.append_link(&mut header, name.join(path), target)?,
+                _ => archive.append_data(&mut header, name.join(path), bytes)?,
+            }
+        }
+        archive.into_inner()?.finish()?.flush()
+    }
+}

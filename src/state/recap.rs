@@ -1,0 +1,57 @@
+//! The present, as the updates that would build it: how a recording starts in mid-run.
+
+use super::State;
+use super::adapter::Adapter;
+use super::port::Port;
+use crate::model::counter::Sample;
+use crate::model::time::Moment;
+use crate::model::update::{AdapterNews, News, PortNews, Update};
+
+impl State {
+    pub fn recap(&self) -> Vec<Update> {
+        let present = self.adapters().filter(|adapter| adapter.gone_since.is_none());
+        let adapters = present.flat_map(|it| {
+            of_adapter(it, self.now).into_iter().map(|news| News::Adapter(it.id, news))
+        });
+        let of_node = [
+            self.scan.clone().map(News::Scanned),
+            self.survey.clone().map(|it| News::Surveyed(Box::new(it))),
+        ];
+        let news = [News::Clock(self.wall_time(self.now))]
+            .into_iter()
+            .chain(adapters)
+            .chain(of_node.into_iter().flatten());
+        news.map(|news| Update { at: self.now, news }).collect()
+    }
+}
+
+fn of_adapter(adapter: &Adapter, now: Moment) -> Vec<AdapterNews> {
+    let mut news = vec![
+        AdapterNews::Found(adapter.name.clone()),
+        AdapterNews::Identity(Box::new(adapter.identity.clone())),
+    ];
+    for port in &adapter.ports {
+        news.extend(of_port(port, now).map(|about| AdapterNews::Port(port.number(), about)));
+    }
+    news.extend(adapter.pci.clone().map(|details| AdapterNews::Pci(Box::new(details))));
+    news.extend([
+        AdapterNews::Sensors(adapter.sensors.clone()),
+        AdapterNews::Vpd(adapter.vpd.clone()),
+    ]);
+    news.extend([AdapterNews::Holders(adapter.holders.clone()), AdapterNews::Settled]);
+    news.extend(adapter.silent_since.map(AdapterNews::Silent));
+    news
+}
+
+fn of_port(port: &Port, now: Moment) -> impl Iterator<Item = PortNews> {
+    let samples = port.counters.tracks.iter().map(|(id, track)| Sample {
+        id: id.clone(),
+        at: track.read_at().unwrap_or(now),
+        value: track.reading(),
+    });
+    let counters = port.counters.read_at.map(|_| PortNews::Counters(samples.collect()));
+    let tables = port.tables.clone().map(|tables| PortNews::Tables(Box::new(tables)));
+    let link =
+        [PortNews::Link(Box::new(port.link.clone())), PortNews::Neighbor(port.neighbor.clone())];
+    link.into_iter().chain(counters).chain(tables)
+}

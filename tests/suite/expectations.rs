@@ -1,0 +1,153 @@
+//! `check --learn`, `--expect`, `--for` and `--nagios`, and their use as health checks.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::BINARY;
+use crate::support::run::{Output, Running, command, hcatop, shell};
+use crate::support::tree::{Card, POLLING, Tree};
+
+const NONE: [&str; 0] = [];
+
+/// Saves `text` in the tree, and returns the flag that reads it.
+fn expect(tree: &Tree, text: &str) -> String {
+    let path = tree.root().at("expect.toml").0;
+    fs::write(&path, text).unwrap();
+    format!("--expect {}", path.display())
+}
+
+fn faults(tree: &Tree, text: &str) -> Vec<String> {
+    tree.run(&format!("check --json {}", expect(tree, text))).faults()
+}
+
+fn learned() -> String {
+    Tree::with_cards(2).0.run("check --learn").exits(0).stdout
+}
+
+#[test]
+fn a_learned_file_fails_its_node_after_each_change() {
+    let (file, both) = (learned(), |id| vec![format!("mlx5_0 {id}"), format!("mlx5_1 {id}")]);
+    let after = |change: fn(&Tree, &Card)| {
+        let (tree, cards) = Tree::with_cards(2);
+        cards.iter().for_each(|card| change(&tree, card));
+        faults(&tree, &file)
+    };
+    assert_eq!(after(|_, _| {}), NONE);
+    assert_eq!(
+        after(|_, card| _ = card.port.set("rate=200 Gb/sec (4X HDR)")),
+        both("port-unexpected")
+    );
+    assert_eq!(
+        after(|_, card| _ = card.device.set("fw_ver=28.36.1010")),
+        both("firmware-unexpected")
+    );
+    assert_eq!(
+        after(|_, card| _ = card.device.set("board_id=DEL0000000036")),
+        both("model-unexpected")
+    );
+    assert_eq!(
+        after(|_, card| _ = card.port.set("counters/symbol_error=101")),
+        both("errors-over-limit")
+    );
+    assert!(
+        after(|_, card| _ = card.pci.set("current_link_width=8|max_link_width=8"))
+            .contains(&both("pcie-unexpected")[0])
+    );
+    assert!(after(|_, card| _ = card.port.set(POLLING)).contains(&both("port-unexpected")[1]));
+    assert_eq!(faults(&Tree::with_cards(1).0, &file), ["mlx5_1 adapter-missing"]);
+    assert_eq!(faults(&Tree::empty(), &file), both("adapter-missing"));
+}
+
+#[test]
+fn one_file_serves_like_nodes_however_it_was_saved() {
+    let (file, other) = (learned(), Tree::empty());
+    other.card(4);
+    other.card(7).device.set("fw_ver=28.100.1");
+    assert!(!file.contains("node07") && !file.contains("b859") && !file.contains("0000:"));
+    let file = format!("\u{feff}{}", file.replace("fw_ver", "fw_min").replace('\n', "\r\n"));
+    assert_eq!(faults(&other, &file), ["mlx5_4 firmware-mixed"]);
+}
+
+#[test]
+fn a_port_that_was_down_while_learning_may_stay_down() {
+    let (tree, cards) = Tree::with_cards(3);
+    cards[2].port.set(POLLING);
+    let file = tree.run("check --learn").exits(0).says("this node has faults").stdout;
+    assert_eq!(faults(&tree, &file), NONE);
+    cards[0].port.set(POLLING);
+    assert_eq!(faults(&tree, &file), ["mlx5_0 port-down", "mlx5_0 port-unexpected"]);
+}
+
+#[test]
+fn a_mistake_is_an_error_with_its_line() {
+    let (tree, _) = Tree::with_cards(1);
+    for (text, message) in [
+        ("[[adapters]]\ncount = 1\nfirmware = \"1\"", "line 3: unknown field `firmware`"),
+        ("[[adapters]]\n[[adapters.ports]]\nnumber = 1\nrate = 4", "line 4: unknown field `rate`"),
+        ("\n[error_limits]\nsymbol_errors = 1", "line 3: `symbol_errors` is no error counter"),
+        ("accept = [\"port-dwon\"]", "line 1: unknown variant `port-dwon`"),
+        ("schema = 2\nfuture = 1", "needs a newer hcatop"),
+        ("", "expects nothing"),
+    ] {
+        tree.run(&format!("check {}", expect(&tree, text))).exits(2).says(message);
+    }
+}
+
+#[test]
+fn check_for_sees_errors_rise() {
+    let (tree, cards) = Tree::with_cards(1);
+    cards[0].port.set("counters/symbol_error=9");
+    tree.run("check --for 0.2").exits(0);
+    let mut check = Running::start(command(&tree.args("check --for 1s")));
+    for errors in (10..60_000).take_while(|_| matches!(check.child.try_wait(), Ok(None))) {
+        cards[0].port.set(&format!("counters/symbol_error={errors}"));
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    assert!(check.exit_code() == 1 && check.line().contains("errors-rising"));
+}
+
+#[test]
+fn nagios_gets_its_line_and_its_exit_codes() {
+    let (tree, cards) = Tree::with_cards(2);
+    let line = tree.run("check --nagios").exits(0).stdout;
+    assert_eq!(line, "HCATOP OK - 2 of 2 ports Active | active_ports=2;;;0;2 faults=0;;;0\n");
+    cards[0].port.set(POLLING);
+    tree.run("check --nagios").exits(1).says("HCATOP WARNING - ");
+    cards[1].port.set(POLLING);
+    tree.run("check --nagios").exits(2).says("HCATOP CRITICAL - ");
+    hcatop("check --nagios --root /no/such/place").exits(3).says("HCATOP UNKNOWN - ");
+}
+
+/// The script that we ship, and the commands that the manual gives for NHC and Kubernetes.
+#[test]
+fn the_documented_health_checks_pass_a_good_node_and_fail_a_bad_one() {
+    let ((tree, cards), manual) = (Tree::with_cards(2), include_str!("../../docs/automation.md"));
+    let root = tree.root().0.display().to_string();
+    let local = |text: &str| text.replace("/etc/hcatop", &root).replace("/host", &root);
+    expect(&tree, &learned());
+    tree.root().set(&format!("bin/hcatop=#!/bin/sh\nexec {BINARY} --root {root} \"$@\"|bin/scontrol=#!/bin/sh\necho \"$@\""));
+    shell(&format!("chmod +x {root}/bin/*"));
+    let between = |start, end| manual.split_once(start).unwrap().1.split_once(end).unwrap().0;
+    let checks = [
+        include_str!("../../assets/examples/slurm-health-check"),
+        between("-r 0 ", '`'),
+        &between("command: [", ']').replace(',', ""),
+    ];
+    let run = |script: &&str| {
+        let path = format!("{root}/bin:{}", std::env::var("PATH").unwrap());
+        Output::of(
+            Command::new("sh")
+                .args(["-c", &local(script)])
+                .env("PATH", path)
+                .env("SLURMD_NODENAME", "node07"),
+        )
+    };
+    assert!(
+        checks.iter().map(run).all(|output| output.code == 0 && !output.stdout.contains("DRAIN"))
+    );
+    cards[1].device.set("fw_ver=28.36.1010");
+    run(&checks[0]).says(
+        "update NodeName=node07 State=DRAIN Reason=hcatop: warning  mlx5_1  Firmware is 28.36.1010",
+    );
+    assert!(checks[1..].iter().map(run).all(|output| output.code == 1));
+}

@@ -1,0 +1,56 @@
+//! Captures and the classic formats, on a real kernel.
+
+use std::process::Command;
+
+use crate::evidence::answers;
+use crate::support::lab::{FakeHcas, SoftRoce};
+use crate::support::run::{Output, hcatop};
+
+#[test]
+#[ignore = "needs the lab"]
+fn compat_prints_what_debian_s_tools_print() {
+    let (hcas, _rxe) = (FakeHcas::load(3), SoftRoce::add());
+    for (control, value) in [
+        ("1/1/state", 1),
+        ("1/1/phys_state", 2),
+        ("1/1/speed", 1),
+        ("2/1/state", 2),
+        ("2/1/speed", 64),
+    ] {
+        hcas.set(&format!("fake_{control}"), value);
+    }
+    let ibstat =
+        ["", "-l", "-p", "-s", "fake_1", "fake_1 1", "-p fake_2", "fake_1 2", "rxe0", "nothing"]
+            .map(|it| ("ibstat", it));
+    let ibstatus =
+        ["", "fake_1", "fake_2:1 rxe0", "fake_1:2", "nothing"].map(|it| ("ibstatus", it));
+    for (tool, arguments) in ibstat.into_iter().chain(ibstatus) {
+        let theirs = Output::of(Command::new(tool).args(arguments.split_whitespace()));
+        let ours = hcatop(&format!("compat {tool} {arguments}"));
+        assert_eq!((ours.code, ours.stdout), (theirs.code, theirs.stdout), "{tool} {arguments}");
+    }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_capture_answers_as_the_live_node_does() {
+    let (hcas, _rxe) = (FakeHcas::load(8), SoftRoce::add());
+    hcas.set("fake_1/1/width", 1);
+    hcas.set("fake_2/1/symbol_error", 12);
+    hcas.set("fake_3/fail", 5);
+    hcatop("wait rxe0").exits(0);
+    hcatop("capture /tmp/lab.tar.gz").exits(0);
+    let [captured, live] =
+        ["--root /tmp/lab.tar.gz", ""].map(|flags| answers(flags).map(|it| format!("{it:#}")));
+    for (captured, live) in captured.iter().zip(&live) {
+        let differing = captured
+            .lines()
+            .zip(live.lines())
+            .position(|(a, b)| a != b)
+            .map_or(usize::MAX, |line| line.saturating_sub(4));
+        let excerpt = |text: &String| text.lines().skip(differing).take(12).collect::<String>();
+        assert_eq!(excerpt(captured), excerpt(live));
+    }
+    std::fs::write("/tmp/good.toml", hcatop("check --learn").stdout).unwrap();
+    hcatop("check --expect /tmp/good.toml").exits(0);
+}
