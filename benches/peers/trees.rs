@@ -9,6 +9,7 @@ use crate::measure::{
     compare, cpu_seconds, jitter, mebibytes, milliseconds, percentile, report, spin_until,
 };
 use crate::support::BINARY;
+use crate::support::cluster::Cluster;
 use crate::support::run::{Running, command, shell};
 use crate::support::terminal::Terminal;
 use crate::support::tree::{BRIDGE, GPU, Tree};
@@ -18,6 +19,8 @@ pub const BENCHMARKS: &[Benchmark] = &[
     ("monitor, eight adapters", monitor),
     ("watch", watch),
     ("topo", topo),
+    ("compare", compare_many),
+    ("fleet", fleet),
     ("recording", recording),
     ("virtual functions", virtual_functions),
     ("many ports", many_ports),
@@ -139,6 +142,41 @@ fn recording() {
     let mut replay = replay.unwrap();
     replay.press(">>>>>>").line_with(&["REPLAY ended"]);
     report("MiB at its end", mebibytes(replay.pid()));
+}
+
+fn compare_many() {
+    let (folder, snapshot) = (Tree::empty(), shell(&format!("{BINARY} --demo show --json")));
+    let [few, many] = [410, 4096].map(|nodes| {
+        let file = folder.root().at("snapshots").0;
+        let lines: String = (0..nodes).map(|node| format!("node{node:04}: {snapshot}")).collect();
+        std::fs::write(&file, lines).unwrap();
+        let used = shell(&format!(
+            "/usr/bin/time -f '%e %M' {BINARY} compare {} 2>&1 >/dev/null",
+            file.display()
+        ));
+        used.split_whitespace().map(|figure| figure.parse().unwrap()).collect::<Vec<f64>>()
+    });
+    compare("seconds for 4,096 nodes", many[0], "for 410", few[0]);
+    compare("MiB", many[1] / 1024.0, "for 410", few[1] / 1024.0);
+}
+
+fn fleet() {
+    let cluster = Cluster::new(256, 8);
+    let grid = Terminal::start(&cluster.command(""), 120, 40);
+    grid.line_with(&["256 sound"]);
+    sleep(Duration::from_secs(3));
+    let change = |index: usize| {
+        sleep(jitter(index, Duration::from_millis(500)));
+        milliseconds(|| {
+            cluster.nodes[index * 6].1[3].port.set("state=1: DOWN");
+            spin_until(Duration::from_millis(2), || {
+                grid.text().contains(&format!(" {} sound", 255 - index))
+            });
+        })
+    };
+    let times: Vec<_> = (0..40).map(change).collect();
+    report("ms from a change to the grid of 256, median of 40", percentile(times.clone(), 50));
+    report("the slowest of them", percentile(times, 100));
 }
 
 fn cpu_of(monitor: &Terminal) -> f64 {

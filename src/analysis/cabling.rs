@@ -150,6 +150,14 @@ impl<'a> Cabling<'a> {
         self.verdicts.get(&(adapter.id, port.number())).copied()
     }
 
+    /// "8 right", "6 right, 2 unverified".
+    pub fn tally(&self) -> String {
+        let counts =
+            self.verdicts.values().counts_by(|verdict| verdict.name()).into_iter().sorted();
+        let parts = counts.map(|(verdict, cables)| format!("{cables} {verdict}"));
+        parts.pad_using(1, |_| "not in the plan".to_owned()).join(", ")
+    }
+
     pub fn has_faults(&self) -> bool {
         let is_fault =
             |verdict: &Verdict| matches!(verdict, Verdict::Wrong(..) | Verdict::Missing(_));

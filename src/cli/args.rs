@@ -128,6 +128,17 @@ pub enum Command {
         after_help = "Examples:\n  hcatop metrics\n  hcatop metrics --output /var/lib/prometheus/node-exporter/hcatop.prom"
     )]
     Metrics(MetricsArgs),
+    /// Many nodes live, through ClusterShell
+    #[command(after_help = "Examples:
+  hcatop fleet -w 'node[01-64]'
+  hcatop fleet -w @rack4 --plan rack4.csv --remote-command 'sudo hcatop'
+  hcatop fleet -w @gpu --once -- -l root")]
+    Fleet(FleetArgs),
+    /// The odd ones out among saved snapshots; exits 1 if there are any
+    #[command(after_help = "Examples:
+  hcatop compare before.json after.json
+  pdsh -w 'node[01-16]' hcatop show --json | hcatop compare -")]
+    Compare(CompareArgs),
     /// The output of ibstat, ibstatus or ibdev2netdev; a link of that name does the same
     #[command(
         after_help = "Examples:\n  hcatop compat ibstat\n  ln -s /usr/bin/hcatop ~/bin/ibstat"
@@ -280,6 +291,9 @@ pub struct RecordArgs {
     /// Ask the far end of each cable who it is, once per link-up
     #[arg(long)]
     pub neighbors: bool,
+    /// Time between port queries [default: 100ms]
+    #[arg(long, value_name = "TIME", value_parser = interval)]
+    pub poll: Option<Duration>,
     /// Also record who holds queue pairs
     #[arg(long)]
     pub procs: bool,
@@ -297,6 +311,40 @@ pub struct ReplayArgs {
     pub findings: bool,
     #[command(flatten)]
     pub judging: Judging,
+}
+
+#[derive(clap::Args)]
+pub struct FleetArgs {
+    /// The nodes, as ClusterShell names them; may be repeated
+    #[arg(short = 'w', long, value_name = "NODESET")]
+    pub nodes: Vec<String>,
+    /// Print the comparison; exit 1 on an outlier or an unreachable node
+    #[arg(long)]
+    pub once: bool,
+    /// With --once, how long the nodes may take
+    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30s")]
+    pub timeout: Duration,
+    /// The shell command that runs hcatop on a node
+    #[arg(long, value_name = "COMMAND", default_value = "hcatop")]
+    pub remote_command: String,
+    /// An option for clush; may be repeated
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    pub clush_option: Vec<String>,
+    #[command(flatten)]
+    pub judging: Judging,
+    /// More options for clush
+    #[arg(last = true, value_name = "CLUSH_OPTION")]
+    pub clush_options: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct CompareArgs {
+    /// Output of `show --json`, also as clush, pdsh or srun print it; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Write a CSV of every card instead
+    #[arg(long)]
+    pub inventory: bool,
 }
 
 #[derive(clap::Args)]

@@ -48,6 +48,12 @@ enum Message<M> {
 
 pub struct Mailbox<M>(SyncSender<Message<M>>);
 
+impl<M> Clone for Mailbox<M> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
 impl<M> Mailbox<M> {
     /// Blocks while the queue is full.
     pub fn post(&self, message: M) {

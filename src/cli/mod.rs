@@ -3,8 +3,10 @@
 mod args;
 mod capture;
 mod check;
+mod compare;
 mod compat;
 mod event_loop;
+mod fleet;
 mod lookup;
 mod metrics;
 mod monitor;
@@ -78,6 +80,8 @@ fn dispatch(args: Args) -> Outcome {
         Some(Command::Neighbors(args)) => neighbors::run(&settings, args),
         Some(Command::Topo(args)) => topo::run(&settings, args),
         Some(Command::Procs(args)) => procs::run(&settings, args),
+        Some(Command::Fleet(args)) => fleet::run(&settings, args),
+        Some(Command::Compare(args)) => compare::run(&settings, args),
         Some(Command::Capture(args)) => capture::run(&settings, args),
         Some(Command::Record(args)) => record::run(&settings, args),
         Some(Command::Replay(args)) => replay::run(&settings, args),

@@ -36,8 +36,9 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
         Topics::HEALTH | Topics::TRAFFIC | Topics::VPD | Topics::TABLES | Topics::NVLINK;
     topics.set(Topics::NEIGHBOR, args.neighbors);
     topics.set(Topics::HOLDERS, args.procs);
-    let mut session =
-        Session::start(settings, args.selectors, Demand::paced(topics, Pace::cabling(interval)))?;
+    let usual = Pace::cabling(interval);
+    let pace = Pace { link: args.poll.unwrap_or(usual.link), ..usual };
+    let mut session = Session::start(settings, args.selectors, Demand::paced(topics, pace))?;
     session.kept = Some(Vec::new());
     session.settle_or(|session| session.state.scan.is_some() && session.unmatched().is_none())?;
     session.check_selectors()?;

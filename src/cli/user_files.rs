@@ -7,6 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 
+use super::args::Judging;
 use crate::decode::plan;
 use crate::model::plan::Plan;
 use crate::source::changes::DirWatcher;
@@ -33,9 +34,17 @@ pub fn plan(path: &Path) -> anyhow::Result<Plan> {
     load("plan", path, plan::parse)
 }
 
+/// `on_save` makes the callback for each file.
+pub fn watch_all<F: Fn() + Send + 'static>(
+    judging: &Judging,
+    on_save: impl Fn() -> F,
+) -> Vec<DirWatcher> {
+    judging.plan.iter().chain(&judging.expect).filter_map(|path| watch(path, on_save())).collect()
+}
+
 /// Watches the folder and not the file, since editors save by renaming a new file over the old.
 /// `None` for what cannot be read twice, such as a pipe.
-pub fn watch(path: &Path, saved: impl Fn() + Send + 'static) -> Option<DirWatcher> {
+fn watch(path: &Path, saved: impl Fn() + Send + 'static) -> Option<DirWatcher> {
     let file = path.canonicalize().ok().filter(|file| file.is_file())?;
     let folder = file.parent()?.to_owned();
     let mut watcher = DirWatcher::new(move |written| {

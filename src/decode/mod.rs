@@ -7,6 +7,7 @@ pub mod eeprom;
 pub mod expectations;
 pub mod ibnetdiscover;
 pub mod json;
+pub mod lines;
 pub mod lldp;
 pub mod mad;
 pub mod names;

@@ -6,6 +6,7 @@ pub mod demo;
 mod port;
 pub mod process;
 pub mod recording;
+pub mod remote;
 mod schedule;
 pub mod supervisor;
 mod surveyor;

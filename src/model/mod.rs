@@ -7,6 +7,7 @@ pub mod demand;
 pub mod expectation;
 pub mod finding;
 pub mod gpu;
+pub mod hosts;
 pub mod ids;
 pub mod link;
 pub mod pci;

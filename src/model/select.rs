@@ -29,6 +29,13 @@ impl FromStr for Pattern {
 }
 
 impl Pattern {
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Exact(text) => text,
+            Self::Glob(glob) => glob.glob().glob(),
+        }
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         match self {
             Self::Exact(exact) => exact == name,
@@ -45,7 +52,7 @@ impl Pattern {
                 PciAddress::parse(text) == Some(address) || text.eq_ignore_ascii_case(short)
             }
             Self::Glob(glob) => {
-                glob.glob().glob().contains(':') && (glob.is_match(&full) || glob.is_match(short))
+                self.text().contains(':') && (glob.is_match(&full) || glob.is_match(short))
             }
         }
     }

@@ -37,6 +37,20 @@ pub enum News {
     Adapter(AdapterId, AdapterNews),
 }
 
+impl News {
+    /// Whether it comes round by the clock, and so is in no hurry to be shown.
+    pub fn is_routine(&self) -> bool {
+        matches!(
+            self,
+            Self::Tick
+                | Self::Adapter(
+                    _,
+                    AdapterNews::Port(_, PortNews::Counters(_)) | AdapterNews::Sensors(_)
+                )
+        )
+    }
+}
+
 impl Update {
     /// Stamped to the millisecond, so that a recording of it loses nothing.
     pub fn new(at: Moment, news: News) -> Self {

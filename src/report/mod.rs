@@ -1,5 +1,6 @@
 //! What commands print: text for people, and versioned JSON for programs.
 
+pub mod comparison;
 pub mod compat;
 pub mod events;
 pub mod facts;

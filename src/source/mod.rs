@@ -3,6 +3,7 @@
 pub mod adapter;
 pub mod capture;
 pub mod changes;
+pub mod clush;
 pub mod counters;
 mod ethtool;
 pub mod gpus;

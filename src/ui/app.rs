@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use crossterm::event::{
-    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
-};
+use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 use strum::VariantArray;
@@ -19,7 +17,6 @@ use crate::model::time::Moment;
 use crate::state::State;
 
 const NOTICE_LASTS: Duration = Duration::from_secs(3);
-const MAX_FILTER_BYTES: usize = 200;
 
 /// What the app needs done to the terminal or the process.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,6 +54,21 @@ impl App {
 
     pub fn interval(&self) -> Duration {
         self.options.interval
+    }
+
+    pub(super) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Whether Esc has nothing to back out of.
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.controls.overlay.is_none()
+            && self.controls.filter.is_empty()
+            && !self.controls.is_typing
+    }
+
+    pub(super) fn thaw(&mut self) {
+        self.frozen = None;
     }
 
     pub fn announce(&mut self, notice: impl Into<String>) {
@@ -111,27 +123,11 @@ impl App {
 
     pub fn handle(&mut self, event: &Event) -> Option<Effect> {
         match event {
-            Event::Key(key) if self.controls.is_typing && self.type_filter(key) => None,
+            Event::Key(key) if self.controls.type_filter(key) => None,
             Event::Key(key) => self.act(keymap::action(key)?),
             Event::Mouse(mouse) => self.point(mouse),
             _ => None,
         }
-    }
-
-    /// Returns whether the key was used up.
-    fn type_filter(&mut self, key: &KeyEvent) -> bool {
-        let Controls { filter, is_typing, .. } = &mut self.controls;
-        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-            (KeyCode::Enter, _) => *is_typing = false,
-            (KeyCode::Esc, _) => (*filter, *is_typing) = (String::new(), false),
-            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(filter.pop()),
-            (KeyCode::Char('u'), true) => filter.clear(),
-            (KeyCode::Char(typed), false)
-                if typed.is_control() || filter.len() >= MAX_FILTER_BYTES => {}
-            (KeyCode::Char(typed), false) => filter.push(typed),
-            _ => return false,
-        }
-        true
     }
 
     fn point(&mut self, mouse: &MouseEvent) -> Option<Effect> {
@@ -158,7 +154,7 @@ impl App {
         None
     }
 
-    fn act(&mut self, action: Action) -> Option<Effect> {
+    pub(super) fn act(&mut self, action: Action) -> Option<Effect> {
         self.notice = None;
         let page = self.layout.page.max(1) as isize;
         let (controls, options) = (&mut self.controls, &mut self.options);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use jiff::tz::TimeZone;
 use strum::{Display, VariantArray};
 
@@ -9,6 +10,7 @@ use super::rows::RowKey;
 use super::theme::Look;
 use crate::model::units::short;
 
+const MAX_FILTER_BYTES: usize = 200;
 pub const INTERVALS: [Duration; 8] = {
     const fn ms(milliseconds: u64) -> Duration {
         Duration::from_millis(milliseconds)
@@ -122,6 +124,29 @@ pub struct Controls {
 }
 
 impl Controls {
+    /// Returns whether the key was used up.
+    pub fn type_filter(&mut self, key: &KeyEvent) -> bool {
+        let Controls { filter, is_typing, .. } = self;
+        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+            _ if !*is_typing => return false,
+            (KeyCode::Enter, _) => *is_typing = false,
+            (KeyCode::Esc, _) => (*filter, *is_typing) = (String::new(), false),
+            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(filter.pop()),
+            (KeyCode::Char('u'), true) => filter.clear(),
+            (KeyCode::Char(typed), false)
+                if typed.is_control() || filter.len() >= MAX_FILTER_BYTES => {}
+            (KeyCode::Char(typed), false) => filter.push(typed),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Every word of the filter must occur, in either letter case.
+    pub fn matches(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        self.filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
+    }
+
     /// Whether the arrows scroll a page, rather than move through rows.
     pub fn is_on_page(&self) -> bool {
         self.overlay.is_some() || matches!(self.view, View::Findings | View::Topology)

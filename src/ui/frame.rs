@@ -7,6 +7,8 @@
 //!  ↑↓ select  Enter details  / filter  ? help  q quit
 //! ```
 
+use std::ops::Range;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -64,6 +66,15 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// Scrolls a list no further than it takes to show the selected row, and returns what is shown.
+    pub fn window(&mut self, rows: usize, selected: usize, height: u16) -> Range<usize> {
+        self.page = height.into();
+        let lowest = (selected + 1).saturating_sub(self.page.max(1));
+        self.first_row =
+            self.first_row.min(rows.saturating_sub(self.page)).min(selected).max(lowest);
+        self.first_row..(self.first_row + self.page).min(rows)
+    }
+
     pub fn place_row(&mut self, item: Item, area: Rect) {
         self.targets.push((area, Target::Row(item.key())));
         self.note_shown(item);

@@ -2,6 +2,7 @@
 
 mod app;
 mod controls;
+mod fleet;
 mod frame;
 mod keymap;
 mod rows;
@@ -14,5 +15,6 @@ mod tests;
 
 pub use self::app::{App, Effect};
 pub use self::controls::{Mode, Options, Units};
+pub use self::fleet::FleetApp;
 pub use self::keymap::Control;
 pub use self::theme::Look;

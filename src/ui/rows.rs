@@ -205,8 +205,8 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// Every word of the filter must occur in something that names or describes the row.
-    fn matches(self, filter: &str, state: &State, findings: &Findings) -> bool {
+    /// What a filter searches: everything that names or describes the row.
+    fn words(self, state: &State, findings: &Findings) -> String {
         let mut texts = vec![
             self.name(),
             self.status(state),
@@ -232,8 +232,7 @@ impl<'a> Item<'a> {
                 [holder.name(), holder.process.user.clone(), pid, job].into_iter().flatten(),
             );
         }
-        let text = texts.join(" ").to_lowercase();
-        filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
+        texts.join(" ")
     }
 }
 
@@ -254,7 +253,7 @@ pub fn rows<'a>(state: &'a State, findings: &Findings, controls: &Controls) -> V
         }
         view => items(state, view != View::Adapters).collect(),
     };
-    items.retain(|item| !is_filtered || item.matches(&controls.filter, state, findings));
+    items.retain(|item| !is_filtered || controls.matches(&item.words(state, findings)));
     sort(&mut items, controls, state, findings);
     let physical = items.iter().enumerate().filter(|(_, item)| item.parent().is_none());
     let parents: HashMap<_, _> =

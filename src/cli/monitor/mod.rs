@@ -5,7 +5,6 @@ mod playback;
 
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
@@ -23,7 +22,7 @@ use crate::analysis::chime::Chime;
 use crate::feed::recording::player::Player;
 use crate::feed::recording::reader::Recording;
 use crate::model::demand::Topics;
-use crate::model::update::{AdapterNews, News, PortNews, Update};
+use crate::model::update::Update;
 use crate::ui::{App, Effect, Mode, Options, Units};
 
 /// The adapters' samples arrive together, within about this long.
@@ -100,11 +99,10 @@ fn show(
     judging: Judging,
     has_bell: bool,
 ) -> Outcome {
-    let watch = |path: &PathBuf| {
+    let _watchers = user_files::watch_all(&judging, || {
         let mailbox = events.mailbox();
-        user_files::watch(path, move || mailbox.post(Message::FileSaved))
-    };
-    let _watchers: Vec<_> = judging.plan.iter().chain(&judging.expect).map(watch).collect();
+        move || mailbox.post(Message::FileSaved)
+    });
     events.run(&mut Monitor {
         app,
         feed,
@@ -173,13 +171,7 @@ impl Monitor {
         if let Feed::Live(live) = &mut self.feed {
             live.record(&updates, &mut self.app);
         }
-        let is_routine = updates.iter().all(|update| match &update.news {
-            News::Adapter(_, about) => matches!(
-                about,
-                AdapterNews::Port(_, PortNews::Counters(_)) | AdapterNews::Sensors(_)
-            ),
-            news => *news == News::Tick,
-        });
+        let is_routine = updates.iter().all(|update| update.news.is_routine());
         let state = &mut self.app.state;
         let events: Vec<_> = updates.into_iter().flat_map(|update| state.apply(update)).collect();
         if let Some(chime) = self.has_bell.then(|| Chime::of(state, &events)).flatten() {

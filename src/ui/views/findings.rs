@@ -11,9 +11,7 @@ use crate::ui::widgets::lines::{self, Lines, heading, sections};
 use crate::ui::widgets::panel::{EDGES, page};
 
 pub fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
-    let filter = scene.controls.filter.to_lowercase();
-    let is_wanted =
-        |text: String| filter.split_whitespace().all(|word| text.to_lowercase().contains(word));
+    let is_wanted = |text: String| scene.controls.matches(&text);
     let width = area.width.saturating_sub(EDGES);
     let findings = scene.findings.all.iter();
     let findings =

@@ -83,7 +83,7 @@ fn tree(scene: &Scene, topology: &Topology) -> Lines {
             line.push_span(Span::styled(format!("{symbol} "), style));
             line.extend(traffic(scene, adapter));
         }
-        line.push_span(Span::styled(branch.note.chars().take(22).collect::<String>(), FAINT));
+        line.push_span(Span::styled(lines::ellipsis(&branch.note, 20), FAINT));
         line
     };
     branches.iter().map(line).collect()

@@ -1,5 +1,7 @@
 //! The header, the tabs and the bottom bar.
 
+use std::fmt::Display;
+
 use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -62,14 +64,31 @@ fn button(label: Line, action: Action, area: &mut Rect, layout: &mut Layout, buf
     label.render(place, buffer);
 }
 
+pub fn tab(key: impl Display, name: impl Display, is_current: bool) -> Line<'static> {
+    Line::from_iter([
+        Span::styled(format!(" {key} "), if is_current { SELECTED } else { ACCENT }),
+        Span::styled(format!("{name} "), if is_current { SELECTED } else { PLAIN }),
+    ])
+}
+
+pub fn hint(actions: &[Action], word: &str) -> Line<'static> {
+    Line::from_iter([
+        Span::styled(format!(" {}", keymap::label(actions)), ACCENT),
+        Span::raw(format!(" {word} ")),
+    ])
+}
+
+pub fn prompt(filter: &str) -> Line<'static> {
+    let (cursor, hint) =
+        (Span::styled(" ", SELECTED), Span::styled("  Enter keeps it, Esc drops it", FAINT));
+    Line::from_iter([Span::styled(" Filter: ", ACCENT), Span::raw(filter.to_owned()), cursor, hint])
+}
+
 pub fn tabs(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
     let faults = scene.findings.all.iter().filter(|finding| finding.severity.is_fault()).count();
     for &view in View::VARIANTS {
-        let (key, is_current) = (keymap::label(&[Action::Show(view)]), view == scene.controls.view);
-        let mut label = Line::from_iter([
-            Span::styled(format!(" {key} "), if is_current { SELECTED } else { ACCENT }),
-            Span::styled(format!("{view} "), if is_current { SELECTED } else { PLAIN }),
-        ]);
+        let mut label =
+            tab(keymap::label(&[Action::Show(view)]), view, view == scene.controls.view);
         if view == View::Findings && faults > 0 {
             label.push_span(Span::styled(format!("▲{faults} "), WARNING));
         }
@@ -86,19 +105,12 @@ pub fn warning(text: &str, area: &mut Rect, buffer: &mut Buffer) {
 pub fn keys(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
     let controls = scene.controls;
     if controls.is_typing {
-        let cursor = Span::styled(" ", SELECTED);
-        let hint = Span::styled("  Enter keeps it, Esc drops it", FAINT);
-        let prompt =
-            [Span::styled(" Filter: ", ACCENT), Span::raw(&*controls.filter), cursor, hint];
-        return Line::from_iter(prompt).render(area, buffer);
+        return prompt(&controls.filter).render(area, buffer);
     }
     if let Some(notice) = scene.notice {
         return Line::styled(format!(" {notice}"), ACCENT).render(area, buffer);
     }
-    let hint = |actions: &[Action], word: &str| {
-        let key = Span::styled(format!(" {}", keymap::label(actions)), ACCENT);
-        (Line::from_iter([key, Span::raw(format!(" {word} "))]), actions[actions.len() - 1])
-    };
+    let hint = |actions: &[Action], word: &str| (hint(actions, word), actions[actions.len() - 1]);
     let last = [hint(&[Action::Help], "help"), hint(&[Action::Quit], "quit")];
     let mut room =
         usize::from(area.width).saturating_sub(last.iter().map(|(line, _)| line.width()).sum());

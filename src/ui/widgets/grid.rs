@@ -110,15 +110,7 @@ pub fn draw<'a>(
     let titles = take_top(&mut area, has_titles);
     let overflows = scene.rows.len() > area.height.into() && area.height > 3;
     let footer = take_bottom(&mut area, overflows.into());
-    layout.page = area.height.into();
-    let lowest = (scene.selected + 1).saturating_sub(layout.page.max(1));
-    layout.first_row = layout
-        .first_row
-        .min(scene.rows.len().saturating_sub(layout.page))
-        .min(scene.selected)
-        .max(lowest);
-    let rows =
-        &scene.rows[layout.first_row..(layout.first_row + layout.page).min(scene.rows.len())];
+    let rows = &scene.rows[layout.window(scene.rows.len(), scene.selected, area.height)];
     corner_note(&position(layout.first_row, layout.page, scene.rows.len()), footer, buffer);
     rows.iter().zip(area.rows()).for_each(|(row, place)| layout.place_row(row.item, place));
 

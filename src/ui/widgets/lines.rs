@@ -1,6 +1,7 @@
 //! Findings, facts and events as lines of a given width.
 
 use itertools::{EitherOrBoth, Itertools};
+use jiff::tz::TimeZone;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
@@ -42,6 +43,14 @@ pub fn wrap<'a>(
     }
     lines.push(line);
     lines
+}
+
+pub fn ellipsis(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        text.to_owned()
+    } else {
+        text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+    }
 }
 
 pub fn heading(text: &str) -> Line<'static> {
@@ -103,8 +112,8 @@ pub fn facts(facts: Facts, width: u16) -> Lines {
     lines.collect()
 }
 
-pub fn event(scene: &Scene, event: &Event) -> Line<'static> {
-    let time = scene.options.zone.to_datetime(event.time).strftime("%T%.3f  ").to_string();
+pub fn event(zone: &TimeZone, event: &Event) -> Line<'static> {
+    let time = zone.to_datetime(event.time).strftime("%T%.3f  ").to_string();
     Line::from_iter([
         Span::styled(time, FAINT),
         Span::raw(format!("{:9} ", event.subject())),
@@ -114,6 +123,7 @@ pub fn event(scene: &Scene, event: &Event) -> Line<'static> {
 
 /// Newest first.
 pub fn timeline(scene: &Scene, most: usize) -> Lines {
-    let events = scene.state.timeline.newest_first().take(most).map(|it| event(scene, it));
+    let events =
+        scene.state.timeline.newest_first().take(most).map(|it| event(&scene.options.zone, it));
     events.pad_using(1, |_| Line::from(Span::styled("No change yet.", FAINT))).collect()
 }

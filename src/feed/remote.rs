@@ -1,0 +1,123 @@
+//! A node that streams a recording to us: its state, and how the connection is doing.
+
+use std::time::{Duration, Instant};
+
+use super::recording::reader::{Decoder, RecordingError};
+use crate::decode::lines::MAX_LINE_MEBIBYTES;
+use crate::model::text::printable;
+use crate::state::State;
+
+/// A node sends something every second.
+const SILENT_AFTER: Duration = Duration::from_secs(5);
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+const LONGEST_RETRY: Duration = Duration::from_secs(16);
+const QUOTED_BYTES: usize = 160;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Contact {
+    Connecting,
+    Streaming,
+    Silent(Duration),
+    /// With the reason.
+    Lost(String),
+}
+
+pub struct Remote {
+    /// The last that is known, whatever the contact.
+    pub state: State,
+    /// Counts changes other than samples.
+    pub revision: u64,
+    /// Which clush it is on, if any.
+    pub connection: Option<u32>,
+    decoder: Option<Decoder>,
+    heard: Instant,
+    /// The last thing that it printed besides its stream.
+    remark: Option<String>,
+    lost: Option<String>,
+    retry: (Instant, Duration),
+}
+
+impl Remote {
+    pub fn new(name: String, now: Instant) -> Self {
+        let (connection, decoder, remark, lost) = Default::default();
+        Self {
+            state: State::new(name),
+            revision: 0,
+            connection,
+            decoder,
+            heard: now,
+            remark,
+            lost,
+            retry: (now, FIRST_RETRY),
+        }
+    }
+
+    pub fn contact(&self, now: Instant) -> Contact {
+        match (&self.lost, &self.decoder, now - self.heard) {
+            (Some(why), ..) => Contact::Lost(why.clone()),
+            (None, _, quiet) if quiet >= SILENT_AFTER => Contact::Silent(quiet),
+            (None, None, _) => Contact::Connecting,
+            (None, Some(_), _) => Contact::Streaming,
+        }
+    }
+
+    pub fn wants_connection(&self, now: Instant) -> bool {
+        self.connection.is_none() && now >= self.retry.0
+    }
+
+    /// Returns whether it brought more than a sample.
+    pub fn receive(&mut self, line: &[u8], is_too_long: bool, now: Instant) -> bool {
+        let revision = self.revision;
+        let update =
+            self.decoder.as_mut().filter(|_| !is_too_long).and_then(|decoder| decoder.update(line));
+        match (update, line) {
+            (Some(update), _) => {
+                self.heard = now;
+                let is_routine = update.news.is_routine();
+                let has_events = !self.state.apply(update).is_empty();
+                self.revision += u64::from(!is_routine || has_events);
+            }
+            // Every later line builds on the one that was lost.
+            _ if is_too_long => {
+                self.distrust(format!("it sent a line of more than {MAX_LINE_MEBIBYTES} MiB"))
+            }
+            (None, [b'[', b'-' | b'0'..=b'9', ..]) if self.decoder.is_some() => {
+                self.distrust("its stream is damaged".to_owned())
+            }
+            (None, _) => match Decoder::header(line) {
+                Ok(_) => self.begin(now),
+                Err(error @ RecordingError::Newer(_)) => self.distrust(error.to_string()),
+                Err(_) if self.decoder.is_some() => {}
+                Err(_) => self.remark(line),
+            },
+        }
+        self.revision != revision
+    }
+
+    /// What happened before a reboot stays in the timeline.
+    fn begin(&mut self, now: Instant) {
+        let before = std::mem::take(&mut self.state);
+        self.state = State::new(before.host);
+        self.state.timeline = before.timeline;
+        (self.decoder, self.remark, self.lost) = (Some(Decoder::default()), None, None);
+        (self.heard, self.retry.1) = (now, FIRST_RETRY);
+        self.revision += 1;
+    }
+
+    fn distrust(&mut self, why: String) {
+        (self.decoder, self.remark, self.lost) = (None, None, Some(why));
+        self.revision += 1;
+    }
+
+    pub fn remark(&mut self, line: &[u8]) {
+        self.remark = Some(printable(&line[..line.len().min(QUOTED_BYTES)]));
+    }
+
+    /// Its command has ended. It is tried again, more and more rarely.
+    pub fn disconnect(&mut self, now: Instant) {
+        let why = self.remark.take().filter(|_| self.decoder.is_none()).or(self.lost.take());
+        self.distrust(why.unwrap_or_else(|| "the connection ended".to_owned()));
+        self.connection = None;
+        self.retry = (now + self.retry.1, (self.retry.1 * 2).min(LONGEST_RETRY));
+    }
+}

@@ -1,0 +1,59 @@
+//! `compare --inventory`: a row for every card.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+
+use super::gather::Gathered;
+use crate::decode::sheet::guarded;
+use crate::report::snapshot::Device;
+
+const HEADER: [&str; 10] =
+    ["host", "slot", "model", "part", "serial", "psid", "firmware", "guid", "devices", "pci"];
+
+/// The cells after the host.
+pub type Card = [String; 9];
+
+/// The functions of a dual-port card are one card.
+pub fn cards<'a>(devices: impl Iterator<Item = &'a Device>) -> Vec<Card> {
+    let place = |device: &'a Device| {
+        device.pci.as_ref().and_then(|pci| pci.address.split('.').next()).unwrap_or(&device.name)
+    };
+    let devices: Vec<_> = devices.collect();
+    let card = |first: &&'a Device| {
+        let names = devices
+            .iter()
+            .filter(|device| place(device) == place(first))
+            .map(|device| &device.name)
+            .join(" ");
+        let (slot, address) = first
+            .pci
+            .as_ref()
+            .map_or((None, None), |pci| (pci.slot.clone(), Some(pci.address.clone())));
+        let Device { model, part_number, serial_number, board_id, fw_ver, node_guid, .. } = first;
+        [
+            &slot,
+            model,
+            part_number,
+            serial_number,
+            board_id,
+            fw_ver,
+            node_guid,
+            &Some(names),
+            &address,
+        ]
+        .map(|it| it.clone().unwrap_or_default())
+    };
+    devices.iter().unique_by(|device| place(device)).map(card).collect()
+}
+
+pub fn write(gathered: &Gathered, out: &mut impl Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(HEADER)?;
+    for node in gathered.latest() {
+        for card in &node.cards {
+            csv.write_record([&node.host].into_iter().chain(card).map(|cell| guarded(cell)))?;
+        }
+    }
+    csv.flush()
+}

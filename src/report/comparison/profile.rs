@@ -1,0 +1,113 @@
+//! What is kept of a snapshot: the values that like nodes should share.
+//!
+//! Rates of down ports, GUIDs, LIDs and serials are not among them.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::inventory::{self, Card};
+use crate::report::snapshot::{Device, Port, Snapshot};
+
+/// Signal errors that a sound link does not have. `link_downed` counts every reboot of a switch.
+const ERRORS: [&str; 4] = [
+    "counters.symbol_error",
+    "counters.port_rcv_errors",
+    "counters.link_error_recovery",
+    "counters.local_link_integrity_errors",
+];
+
+pub struct Fact {
+    pub port: Option<u32>,
+    /// Its JSON name.
+    pub field: &'static str,
+    /// As JSON text, which is small, and can be compared and hashed.
+    pub value: Box<str>,
+}
+
+pub struct Profile {
+    pub host: String,
+    pub time: String,
+    /// The commonest PSID or model, and a name for it.
+    pub make: Option<(String, String)>,
+    pub devices: Vec<(String, Vec<Fact>)>,
+    pub cards: Vec<Card>,
+}
+
+impl Profile {
+    pub fn of(host: String, snapshot: Snapshot) -> Self {
+        // Virtual functions come and go with jobs; in a guest they count as physical.
+        let physical = || snapshot.devices.iter().filter(|device| device.role != "virtual");
+        let makes = physical().filter_map(|device| {
+            let name = device.model.as_ref().or(device.board_id.as_ref())?;
+            Some((device.board_id.as_ref().unwrap_or(name).clone(), name.clone()))
+        });
+        Self {
+            host,
+            make: makes
+                .counts()
+                .into_iter()
+                .max_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)))
+                .map(|(make, _)| make),
+            devices: physical().map(|device| (device.name.clone(), facts(device))).collect(),
+            cards: inventory::cards(physical()),
+            time: snapshot.time,
+        }
+    }
+}
+
+pub fn is_error_count(field: &str) -> bool {
+    ERRORS.contains(&field)
+}
+
+fn facts(device: &Device) -> Vec<Fact> {
+    let own = [
+        ("model", json!(device.model)),
+        ("board_id", json!(device.board_id)),
+        ("fw_ver", json!(device.fw_ver)),
+        ("pci.link", json!(device.pci.as_ref().map(|pci| &pci.link))),
+    ];
+    let of_ports =
+        device.ports.iter().flat_map(|port| of_port(port).map(|fact| (Some(port.number), fact)));
+    // A value that is unknown is no difference, but an adapter that fails is.
+    let known = own
+        .map(|fact| (None, fact))
+        .into_iter()
+        .chain(of_ports)
+        .filter(|(_, (_, value))| !value.is_null());
+    let all = known.chain([(None, ("error", json!(device.error)))]);
+    all.map(|(port, (field, value))| Fact { port, field, value: value.to_string().into() })
+        .collect()
+}
+
+fn of_port(port: &Port) -> impl Iterator<Item = (&'static str, Value)> {
+    let (state, is_ethernet) =
+        (port.state.as_deref(), port.link_layer.as_deref() == Some("Ethernet"));
+    let is_active = state == Some("ACTIVE");
+    let rate = match &port.capacity_gbps {
+        _ if state == Some("DOWN") => ("rate", Value::Null),
+        Some(gbps) if is_ethernet => ("capacity_gbps", json!(gbps)),
+        _ => ("rate", json!(port.rate)),
+    };
+    let sm_lid = json!(port.sm_lid.filter(|_| is_active && !is_ethernet));
+    let errors = ERRORS.map(|field| (field, json!(port.counters.get(&field["counters.".len()..]))));
+    [("state", json!(state)), rate, ("link_layer", json!(port.link_layer)), ("sm_lid", sm_lid)]
+        .into_iter()
+        .chain(errors)
+}
+
+/// A value in words.
+pub fn describe(value: &Value) -> String {
+    let part =
+        |key: &str| value.get(key).filter(|part| !part.is_null()).map(describe).unwrap_or_default();
+    match value {
+        Value::Null => "none".to_owned(),
+        Value::String(text) => text.clone(),
+        Value::Object(rate) if rate.contains_key("gbps") => {
+            format!("{} Gb/s {} {}", part("gbps"), part("width"), part("speed"))
+                .trim_end()
+                .to_owned()
+        }
+        Value::Object(_) => format!("{} GT/s x{}", part("gts"), part("lanes")),
+        other => other.to_string(),
+    }
+}

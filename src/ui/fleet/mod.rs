@@ -1,0 +1,198 @@
+//! The fleet's screen: a grid of nodes, and any one of them in the ordinary views.
+
+mod summary;
+mod views;
+
+use std::time::Instant;
+
+use crossterm::event::{Event, MouseButton, MouseEventKind};
+use ratatui::buffer::Buffer;
+use strum::{Display, VariantArray};
+
+use self::summary::Summary;
+use super::controls::{Controls, Options, View, cycle};
+use super::frame::Layout;
+use super::keymap::{self, Action};
+use super::{App, Effect};
+use crate::analysis::findings::Criteria;
+use crate::feed::remote::{Contact, Remote};
+
+#[derive(Clone, Copy, Default, Display, PartialEq, VariantArray)]
+enum Page {
+    #[default]
+    Nodes,
+    Timeline,
+    Findings,
+    #[strum(to_string = "Keys")]
+    Help,
+}
+
+pub struct FleetApp {
+    pub nodes: Vec<Remote>,
+    summaries: Vec<Summary>,
+    /// Shows whichever node is open, and keeps the criteria and options for all.
+    monitor: App,
+    is_open: bool,
+    page: Page,
+    /// Only its filter is used.
+    controls: Controls,
+    is_by_name: bool,
+    selected: Option<usize>,
+    /// The nodes of the last frame's rows, and the screen line of the first that it showed.
+    order: Vec<usize>,
+    top: u16,
+    layout: Layout,
+    warning: Option<String>,
+}
+
+impl FleetApp {
+    pub fn new(options: Options, criteria: Criteria, nodes: Vec<Remote>) -> Self {
+        let (is_open, page, controls, is_by_name, selected, order, top, layout, warning) =
+            Default::default();
+        let (summaries, monitor) =
+            (nodes.iter().map(|_| Summary::default()).collect(), App::new(options, criteria));
+        Self {
+            nodes,
+            summaries,
+            monitor,
+            is_open,
+            page,
+            controls,
+            is_by_name,
+            selected,
+            order,
+            top,
+            layout,
+            warning,
+        }
+    }
+
+    /// A file that is broken halfway through an edit leaves the last good one in force.
+    pub fn set_criteria(&mut self, criteria: Result<Criteria, String>) {
+        self.warning =
+            criteria.as_ref().err().map(|why| format!("Keeping the last good file: {why}"));
+        if let Ok(criteria) = criteria {
+            self.monitor.criteria = criteria;
+            self.summaries.fill_with(Summary::default);
+        }
+    }
+
+    fn current(&self) -> Option<usize> {
+        self.selected.filter(|node| self.order.contains(node)).or(self.order.first().copied())
+    }
+
+    /// Lends the open node's state to the monitor.
+    fn with_open<T>(&mut self, act: impl FnOnce(&mut App) -> T) -> Option<T> {
+        let state = &mut self.nodes.get_mut(self.selected.filter(|_| self.is_open)?)?.state;
+        std::mem::swap(state, &mut self.monitor.state);
+        let result = act(&mut self.monitor);
+        std::mem::swap(state, &mut self.monitor.state);
+        Some(result)
+    }
+
+    pub fn draw(&mut self, now: Instant, buffer: &mut Buffer) {
+        if let Some(node) = self.selected.filter(|_| self.is_open) {
+            let contact = self.nodes[node].contact(now);
+            self.monitor.badge = Some("Esc: fleet".to_owned());
+            self.monitor.warning = (contact != Contact::Streaming)
+                .then(|| format!("Not current. {}", summary::describe(&contact)));
+            self.with_open(|monitor| monitor.draw(buffer));
+            return;
+        }
+        for (summary, node) in self.summaries.iter_mut().zip(&self.nodes) {
+            summary.refresh(node, &self.monitor.criteria, now);
+        }
+        let is_wanted = |&node: &usize| {
+            self.controls.matches(&format!(
+                "{} {}",
+                self.nodes[node].state.host, self.summaries[node].headline
+            ))
+        };
+        self.order = (0..self.nodes.len()).filter(is_wanted).collect();
+        if !self.is_by_name {
+            self.order.sort_by_key(|&node| self.summaries[node].standing);
+        }
+        views::draw(self, buffer);
+        self.monitor.options().look.apply(buffer);
+    }
+
+    pub fn handle(&mut self, event: &Event) -> Option<Effect> {
+        let action = match event {
+            Event::Key(key) => keymap::action(key),
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => Some(Action::Up),
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => Some(Action::Down),
+            _ => None,
+        };
+        match event {
+            _ if self.is_open && action == Some(Action::Back) && self.monitor.is_at_rest() => {
+                self.is_open = false
+            }
+            _ if self.is_open => return self.with_open(|monitor| monitor.handle(event)).flatten(),
+            Event::Key(key) if self.controls.type_filter(key) => {}
+            Event::Mouse(mouse)
+                if mouse.kind == MouseEventKind::Down(MouseButton::Left)
+                    && self.page == Page::Nodes =>
+            {
+                let row = self.layout.first_row + usize::from(mouse.row.checked_sub(self.top)?);
+                let clicked = self
+                    .order
+                    .get(row)
+                    .copied()
+                    .filter(|_| row < self.layout.first_row + self.layout.page);
+                self.selected = clicked.or(self.selected);
+            }
+            _ => return self.act(action?),
+        }
+        None
+    }
+
+    fn act(&mut self, action: Action) -> Option<Effect> {
+        let (page, tabs) = (self.layout.page.max(1) as isize, &Page::VARIANTS[..3]);
+        match action {
+            Action::Up => self.go(-1),
+            Action::Down => self.go(1),
+            Action::PageUp => self.go(-page),
+            Action::PageDown => self.go(page),
+            Action::First => self.go(isize::MIN),
+            Action::Last => self.go(isize::MAX),
+            Action::Show(view) => {
+                self.turn(*tabs.get(View::VARIANTS.iter().position(|it| *it == view)?)?)
+            }
+            Action::Right | Action::NextView => self.turn(cycle(tabs, self.page, 1)),
+            Action::Left | Action::PreviousView => self.turn(cycle(tabs, self.page, -1)),
+            Action::Help if self.page != Page::Help => self.turn(Page::Help),
+            Action::Back if self.page == Page::Nodes => self.controls.filter.clear(),
+            Action::Help | Action::Back => self.turn(Page::Nodes),
+            Action::Open if self.page == Page::Nodes => {
+                self.selected = self.current();
+                self.is_open = self.selected.is_some();
+                self.monitor.thaw();
+            }
+            Action::Filter => self.controls.is_typing = true,
+            Action::Sort => self.is_by_name ^= true,
+            Action::Acknowledge => {
+                self.nodes.iter_mut().for_each(|node| node.state.acknowledge());
+                self.summaries.fill_with(Summary::default);
+            }
+            Action::Units | Action::Mouse | Action::Repaint | Action::Suspend | Action::Quit => {
+                return self.monitor.act(action);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn turn(&mut self, page: Page) {
+        (self.page, self.layout.scroll) = (page, 0);
+    }
+
+    fn go(&mut self, steps: isize) {
+        if self.page == Page::Nodes {
+            let row = self.order.iter().position(|&node| Some(node) == self.current()).unwrap_or(0);
+            self.selected =
+                self.order.get(row.saturating_add_signed(steps)).or(self.order.last()).copied();
+        } else {
+            self.layout.scroll = self.layout.scroll.saturating_add_signed(steps);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What a node's row says. It is worked out again only when the node has changed, or has aged.
+
+use std::time::{Duration, Instant};
+
+use crate::analysis::findings::{Criteria, FindingId, Findings, Severity};
+use crate::feed::remote::{Contact, Remote};
+use crate::model::units::whole_age;
+use crate::ui::rows::{Health, Item, items};
+
+/// Findings age: a flap clears, a port gets stuck.
+const KEPT_FOR: Duration = Duration::from_secs(3);
+
+/// Worst first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Standing {
+    Unreachable,
+    Critical,
+    Warning,
+    #[default]
+    Connecting,
+    Sound,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cell {
+    Port(Health),
+    WrongCable,
+}
+
+#[derive(Default)]
+pub struct Summary {
+    pub standing: Standing,
+    pub cells: Vec<Cell>,
+    pub headline: String,
+    pub findings: Findings,
+    made: Option<(u64, Instant)>,
+}
+
+pub fn describe(contact: &Contact) -> String {
+    match contact {
+        Contact::Connecting => "Connecting…".to_owned(),
+        Contact::Streaming => String::new(),
+        Contact::Silent(quiet) => format!("Silent for {}", whole_age(*quiet)),
+        Contact::Lost(why) => format!("Unreachable: {why}"),
+    }
+}
+
+impl Summary {
+    pub fn refresh(&mut self, node: &Remote, criteria: &Criteria, now: Instant) {
+        let (state, contact) = (&node.state, node.contact(now));
+        if contact != Contact::Streaming {
+            let standing = if contact == Contact::Connecting {
+                Standing::Connecting
+            } else {
+                Standing::Unreachable
+            };
+            let cells = vec![Cell::Port(Health::Unknown); self.cells.len()];
+            *self = Self { standing, cells, headline: describe(&contact), ..Self::default() };
+            return;
+        }
+        if self
+            .made
+            .is_some_and(|(revision, then)| revision == node.revision && now - then < KEPT_FOR)
+        {
+            return;
+        }
+        let findings = Findings::of(state, criteria);
+        let cell = |item: Item| match item
+            .findings(&findings)
+            .iter()
+            .any(|it| it.id == FindingId::CableWrong)
+        {
+            true => Cell::WrongCable,
+            false => Cell::Port(Health::of(item, state, &findings)),
+        };
+        let cells = items(state, true).filter(|item| item.parent().is_none()).map(cell).collect();
+        let absence = state.scan.as_ref().and_then(|scan| scan.absence.as_ref());
+        let (standing, headline) =
+            match findings.all.first().filter(|worst| worst.severity.is_fault()) {
+                Some(worst) => (
+                    if worst.severity == Severity::Critical {
+                        Standing::Critical
+                    } else {
+                        Standing::Warning
+                    },
+                    format!("{} {}", worst.subject.label(), worst.message),
+                ),
+                None if absence.is_some() => (Standing::Warning, "No RDMA devices".to_owned()),
+                None if criteria.plan.is_some() => {
+                    (Standing::Sound, criteria.cabling(state).tally())
+                }
+                None => (Standing::Sound, String::new()),
+            };
+        *self = Self { standing, cells, headline, findings, made: Some((node.revision, now)) };
+    }
+}
