@@ -55,7 +55,7 @@ impl Gathered {
         // srun's labels are task numbers, which name no host.
         let host = label.filter(|label| label.parse::<u32>().is_err());
         let looks_like_one =
-            text.starts_with(b"{") && text.windows(8).take(64).any(|word| word == b"\"schema\"");
+            text.starts_with(b"{") && text.windows(8).any(|word| word == b"\"schema\"");
         let snapshot = match () {
             () if line.is_too_long => {
                 Err(format!("it sent a line of more than {MAX_LINE_MEBIBYTES} MiB"))
