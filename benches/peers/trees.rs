@@ -72,10 +72,10 @@ fn monitor() {
     let monitor = open(&tree);
     sleep(Duration::from_secs(1));
     let before = monitor.bytes().len();
-    sleep(RUN);
+    sleep(Duration::from_secs(60));
     report(
-        "bytes a second to the terminal, idle",
-        (monitor.bytes().len() - before) as f64 / RUN.as_secs_f64(),
+        "bytes a second to the terminal, first idle minute",
+        (monitor.bytes().len() - before) as f64 / 60.0,
     );
     report("MiB", mebibytes(monitor.pid()));
 }

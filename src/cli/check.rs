@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 
 use super::args::{CheckArgs, Selectors};
 use super::output::{note, print, print_json};
@@ -13,6 +13,7 @@ use super::{Answer, Outcome, neighbors};
 use crate::analysis::findings::Findings;
 use crate::model::demand::{Demand, Pace, Topics};
 use crate::model::text::printable;
+use crate::model::update::Absence;
 use crate::report::findings::{self, Check};
 use crate::report::learn;
 use crate::state::State;
@@ -21,12 +22,18 @@ pub const TOPICS: Topics = Topics::HEALTH.union(Topics::ALL_COUNTERS).union(Topi
 pub const NAGIOS_UNKNOWN: u8 = 3;
 
 pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
+    ensure!(!(args.nagios && settings.json), "--nagios prints a status line; leave out --json");
     let criteria = args.judging.criteria()?;
     let topics = TOPICS | args.judging.topics();
     let Session { state, .. } = &match args.period {
         Some(period) => observe(settings, args.selectors, topics, period)?,
         None => Session::look(settings, args.selectors, topics)?,
     };
+    if let Some(why @ Absence::ClassUnreadable(_)) =
+        state.scan.iter().flat_map(|it| &it.absence).next()
+    {
+        bail!("nothing could be checked: {}; run it as a user who may read that", why.explain());
+    }
     let findings = Findings::of(state, &criteria);
     let verify_plan = || {
         criteria

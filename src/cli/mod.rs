@@ -8,10 +8,12 @@ mod compat;
 mod event_loop;
 mod fleet;
 mod lookup;
+mod manual;
 mod metrics;
 mod monitor;
 mod neighbors;
 mod output;
+mod preferences;
 mod procs;
 mod record;
 mod replay;
@@ -28,6 +30,7 @@ use std::process::ExitCode;
 
 use self::args::{Args, Command};
 use self::output::note;
+use self::preferences::Preferences;
 use self::settings::Settings;
 
 /// A command that could not run returns an error instead.
@@ -49,6 +52,7 @@ type Outcome = anyhow::Result<Answer>;
 
 /// The `hcatop` command. It forks, so it must be called from a process with one thread.
 pub fn run() -> ExitCode {
+    manual::complete_if_asked();
     let args = Args::from_command_line();
     let is_nagios = matches!(&args.command, Some(Command::Check(check)) if check.nagios);
     match dispatch(args)
@@ -65,8 +69,11 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn dispatch(args: Args) -> Outcome {
-    let settings = Settings::resolve(args.global)?;
+fn dispatch(mut args: Args) -> Outcome {
+    let preferences = Preferences::load()?;
+    let units = preferences.units;
+    preferences.fill_in(&mut args);
+    let settings = Settings::resolve(args.global, units)?;
     match args.command {
         None if io::stdout().is_terminal() && !settings.json => {
             monitor::run(&settings, args.monitor)
@@ -88,5 +95,6 @@ fn dispatch(args: Args) -> Outcome {
         Some(Command::Metrics(args)) => metrics::run(&settings, args),
         Some(Command::Compat { tool }) => compat::run(&settings, tool),
         Some(Command::Check(args)) => check::run(&settings, args),
+        Some(Command::Man { folder }) => manual::write_pages(&folder),
     }
 }

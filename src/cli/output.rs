@@ -34,7 +34,10 @@ pub fn emit(
         text = anstream::adapter::strip_bytes(&text).into_vec();
     }
     let mut stdout = io::stdout().lock();
-    stdout.write_all(&text).and_then(|()| stdout.flush())
+    let written = stdout.write_all(&text).and_then(|()| stdout.flush());
+    written.map_err(|error| {
+        io::Error::new(error.kind(), format!("cannot write to standard output: {error}"))
+    })
 }
 
 /// The same for a command that prints once, whose verdict stands even if nobody reads to the end.

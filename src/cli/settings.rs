@@ -32,10 +32,11 @@ pub struct Settings {
     pub json: bool,
     pub ascii: bool,
     pub color: bool,
+    pub units: Units,
 }
 
 impl Settings {
-    pub fn resolve(flags: Global) -> anyhow::Result<Self> {
+    pub fn resolve(flags: Global, units: Option<Units>) -> anyhow::Result<Self> {
         let (mut root, origin) = match &flags.root {
             _ if flags.demo => (demo::root(), Origin::Demo),
             Some(path) => {
@@ -59,13 +60,22 @@ impl Settings {
             chosen => chosen == clap::ColorChoice::Always,
         };
         let Global { exclude: excluded, interval, json, ascii, .. } = flags;
-        Ok(Self { root, origin, excluded, interval, json, ascii, color })
+        Ok(Self {
+            root,
+            origin,
+            excluded,
+            interval,
+            json,
+            ascii,
+            color,
+            units: units.unwrap_or(Units::Bits),
+        })
     }
 
     pub fn screen_options(&self) -> Options {
         Options {
             interval: self.interval.unwrap_or(Pace::DEFAULT_INTERVAL),
-            units: Units::Bits,
+            units: self.units,
             asks_neighbors: false,
             look: Look { color: self.color, ascii: self.ascii },
             mode: Mode::Live,

@@ -1,17 +1,23 @@
 //! A node that streams a recording to us: its state, and how the connection is doing.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::recording::reader::{Decoder, RecordingError};
 use crate::decode::lines::MAX_LINE_MEBIBYTES;
+use crate::model::ids::{AdapterId, PortNumber};
+use crate::model::link::Coded;
+use crate::model::reading::Missing;
 use crate::model::text::printable;
 use crate::state::State;
+use crate::state::event::{Change, Event};
 
 /// A node sends something every second.
 const SILENT_AFTER: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(16);
 const QUOTED_BYTES: usize = 160;
+const NO_ADAPTER: AdapterId = AdapterId(u32::MAX);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Contact {
@@ -35,6 +41,10 @@ pub struct Remote {
     remark: Option<String>,
     lost: Option<String>,
     retry: (Instant, Duration),
+    /// What its timeline last said of it.
+    is_noted_absent: bool,
+    /// Each port's state when the last stream ended, until the new one has told its own.
+    former_states: HashMap<(String, Option<PortNumber>), Coded>,
 }
 
 impl Remote {
@@ -49,6 +59,8 @@ impl Remote {
             remark,
             lost,
             retry: (now, FIRST_RETRY),
+            is_noted_absent: false,
+            former_states: HashMap::new(),
         }
     }
 
@@ -58,6 +70,39 @@ impl Remote {
             (None, _, quiet) if quiet >= SILENT_AFTER => Contact::Silent(quiet),
             (None, None, _) => Contact::Connecting,
             (None, Some(_), _) => Contact::Streaming,
+        }
+    }
+
+    /// Puts its leaving and its return into its timeline.
+    pub fn note_contact(&mut self, now: Instant) {
+        let change = match (self.contact(now), self.is_noted_absent) {
+            (Contact::Lost(_) | Contact::Silent(_), false) => {
+                Change::Unresponsive(Missing::NoAnswer)
+            }
+            (Contact::Streaming, true) => Change::Responsive,
+            _ => return,
+        };
+        self.is_noted_absent ^= true;
+        let (at, time, device) = (self.state.now, jiff::Timestamp::now(), "node".to_owned());
+        self.state.timeline.record(&Event {
+            at,
+            time,
+            adapter: NO_ADAPTER,
+            device,
+            port: None,
+            change,
+        });
+    }
+
+    /// A port that changed while the node was out of reach.
+    fn note_missed(&mut self, event: Event) {
+        if let Change::State(None, state) = &event.change
+            && let Some(former) = self.former_states.remove(&(event.device.clone(), event.port))
+            && former != *state
+        {
+            self.state
+                .timeline
+                .record(&Event { change: Change::State(Some(former), state.clone()), ..event });
         }
     }
 
@@ -74,8 +119,9 @@ impl Remote {
             (Some(update), _) => {
                 self.heard = now;
                 let is_routine = update.news.is_routine();
-                let has_events = !self.state.apply(update).is_empty();
-                self.revision += u64::from(!is_routine || has_events);
+                let events = self.state.apply(update);
+                self.revision += u64::from(!is_routine || !events.is_empty());
+                events.into_iter().for_each(|event| self.note_missed(event));
             }
             // Every later line builds on the one that was lost.
             _ if is_too_long => {
@@ -91,12 +137,16 @@ impl Remote {
                 Err(_) => self.remark(line),
             },
         }
+        self.note_contact(now);
         self.revision != revision
     }
 
     /// What happened before a reboot stays in the timeline.
     fn begin(&mut self, now: Instant) {
         let before = std::mem::take(&mut self.state);
+        self.former_states.extend(before.ports().filter_map(|(adapter, port)| {
+            Some(((adapter.name.clone(), Some(port.info.number)), port.link.state.clone().ok()?))
+        }));
         self.state = State::new(before.host);
         self.state.timeline = before.timeline;
         (self.decoder, self.remark, self.lost) = (Some(Decoder::default()), None, None);
@@ -117,6 +167,7 @@ impl Remote {
     pub fn disconnect(&mut self, now: Instant) {
         let why = self.remark.take().filter(|_| self.decoder.is_none()).or(self.lost.take());
         self.distrust(why.unwrap_or_else(|| "the connection ended".to_owned()));
+        self.note_contact(now);
         self.connection = None;
         self.retry = (now + self.retry.1, (self.retry.1 * 2).min(LONGEST_RETRY));
     }

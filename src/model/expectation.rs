@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use super::counter::{CounterId, Group};
 use super::finding::FindingId;
@@ -32,6 +33,7 @@ pub struct ExpectedAdapters {
     pub model: Option<String>,
     pub board_id: Option<String>,
     pub fw_ver: Option<String>,
+    #[serde(deserialize_with = "version")]
     pub fw_min: Option<String>,
     pub pcie_gts: Option<f64>,
     pub pcie_lanes: Option<u8>,
@@ -51,6 +53,7 @@ pub struct ExpectedPort {
     pub number: PortNumber,
     /// If false, the port may be in any state.
     pub active: Option<bool>,
+    #[serde(default, deserialize_with = "link_layer")]
     pub link_layer: Option<String>,
     pub rate_gbps: Option<f64>,
 }
@@ -58,6 +61,24 @@ pub struct ExpectedPort {
 impl ExpectedPort {
     pub fn must_be_active(&self) -> bool {
         self.active.unwrap_or(true)
+    }
+}
+
+/// Anything else would compare as older than every firmware.
+fn version<'de, D: Deserializer<'de>>(file: D) -> Result<Option<String>, D::Error> {
+    let text = String::deserialize(file)?;
+    match text.trim().split('.').all(|part| part.parse::<u64>().is_ok()) {
+        true => Ok(Some(text)),
+        false => Err(D::Error::custom("give numbers with dots between, such as \"28.39.1002\"")),
+    }
+}
+
+fn link_layer<'de, D: Deserializer<'de>>(file: D) -> Result<Option<String>, D::Error> {
+    const OF_THE_KERNEL: [&str; 4] = ["InfiniBand", "Ethernet", "Unknown", "Unspecified"];
+    let text = String::deserialize(file)?;
+    match OF_THE_KERNEL.iter().any(|name| name.eq_ignore_ascii_case(text.trim())) {
+        true => Ok(Some(text)),
+        false => Err(D::Error::custom("give \"InfiniBand\" or \"Ethernet\"")),
     }
 }
 

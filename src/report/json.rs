@@ -7,6 +7,8 @@ pub const SCHEMA: u32 = 1;
 
 /// Any document, with the schema's version in front.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "{T}", description = "What `hcatop show --json` prints."))]
 pub struct Versioned<T> {
     schema: u32,
     #[serde(flatten)]
@@ -27,4 +29,25 @@ pub fn number(value: f64) -> Number {
     Number::from_f64(value)
         .filter(|_| value.fract() != 0.0)
         .unwrap_or_else(|| (value as i64).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use schemars::generate::SchemaSettings;
+
+    use super::Versioned;
+    use crate::report::snapshot::Snapshot;
+
+    #[test]
+    fn the_published_schema_is_that_of_the_types() {
+        // Fields may be added, so a snapshot of this release must stay valid without them.
+        let generator = SchemaSettings::draft2020_12().for_deserialize().into_generator();
+        let schema = generator.into_root_schema_for::<Versioned<Snapshot>>();
+        let text = format!("{:#}\n", schema.as_value());
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/snapshot.schema.json");
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            std::fs::write(path, &text).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == text, "run with UPDATE_SCHEMA=1");
+    }
 }

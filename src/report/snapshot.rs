@@ -16,6 +16,7 @@ use crate::model::traffic::Measure;
 use crate::state::{self, State};
 
 #[derive(Serialize, Deserialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Snapshot {
     pub host: String,
@@ -28,6 +29,7 @@ pub struct Snapshot {
 }
 
 #[derive(Serialize, Deserialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Device {
     pub name: String,
@@ -57,6 +59,7 @@ pub struct Device {
 }
 
 #[derive(Serialize, Deserialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Pci {
     pub address: String,
@@ -74,6 +77,7 @@ pub struct Pci {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Pcie {
     /// Gigatransfers a second.
     pub gts: Number,
@@ -81,6 +85,7 @@ pub struct Pcie {
 }
 
 #[derive(Serialize, Deserialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Port {
     pub number: u32,
@@ -112,6 +117,7 @@ pub struct Port {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Rate {
     pub gbps: Number,
     pub width: Option<String>,
@@ -119,6 +125,7 @@ pub struct Rate {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Gid {
     pub index: u32,
     pub gid: String,
@@ -128,12 +135,14 @@ pub struct Gid {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Pkey {
     pub index: u32,
     pub pkey: String,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Cable {
     pub form: String,
     pub vendor: Option<String>,
@@ -147,12 +156,14 @@ pub struct Cable {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Unregistered {
     pub pci: Pci,
     pub reason: String,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Unreadable {
     pub name: String,
     pub reason: String,

@@ -86,6 +86,11 @@ fn a_mistake_is_an_error_with_its_line() {
         ("[[adapters]]\n[[adapters.ports]]\nnumber = 1\nrate = 4", "line 4: unknown field `rate`"),
         ("\n[error_limits]\nsymbol_errors = 1", "line 3: `symbol_errors` is no error counter"),
         ("accept = [\"port-dwon\"]", "line 1: unknown variant `port-dwon`"),
+        ("[[adapters]]\nfw_min = \"v28.50\"", "line 2: give numbers"),
+        (
+            "[[adapters]]\n[[adapters.ports]]\nnumber = 1\nlink_layer = \"Infinband\"",
+            "line 4: give",
+        ),
         ("schema = 2\nfuture = 1", "needs a newer hcatop"),
         ("", "expects nothing"),
     ] {

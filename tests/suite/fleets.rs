@@ -66,9 +66,13 @@ fn a_killed_a_hung_and_a_babbling_node_affect_only_their_own_rows() {
     grid.line_with(&["n3", "? ?", "Silent for"]);
     cluster.nodes[0].1[0].port.set(POLLING);
     grid.line_with(&["n1", "✖ ●"]);
+    cluster.nodes[1].1[1].port.set(POLLING);
     cluster.nodes[1].0.root().remove("etc/instead");
     cluster.signal("n3", "CONT");
-    grid.line_with(&["3 sound, 1 warning, 2 unreachable"]);
+    grid.line_with(&["2 sound, 2 warning, 2 unreachable"]);
+    grid.press("2").line_with(&["n2 mlx5_1:1", "ACTIVE -> DOWN"]);
+    grid.line_with(&["n2 node", "does not answer"]);
+    grid.line_with(&["n3 node", "answers again"]);
     assert_eq!(grid.press("q").exit_code(), 0);
     nothing_is_left(&cluster);
 

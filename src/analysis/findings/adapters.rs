@@ -126,8 +126,10 @@ fn responsiveness(state: &State, adapter: &Adapter, findings: &mut Findings) {
         let message = format!("Port queries fail: {}.", failure.why);
         findings.add((Id::AdapterFailing, Severity::Warning), adapter, message, KERNEL_LOG);
     } else if let Some(why) = &adapter.unreadable {
+        // Without permission a real card goes unchecked; otherwise there is no card behind the name.
+        let severity = if *why == Missing::Denied { Severity::Warning } else { Severity::Info };
         findings.add(
-            (Id::DeviceUnreadable, Severity::Info),
+            (Id::DeviceUnreadable, severity),
             adapter,
             format!("Listed, but cannot be read: {why}."),
             format!("Run `ls -lL /sys/class/infiniband/{}/ports`.", shell_word(&adapter.name)),

@@ -171,6 +171,7 @@ impl Program for Grid {
         let has_changed = now >= self.next_round;
         if has_changed {
             self.next_round = now + ROUND;
+            self.app.nodes.iter_mut().for_each(|node| node.note_contact(now));
             self.connect(now);
             if std::mem::take(&mut self.is_file_saved) {
                 self.app.set_criteria(

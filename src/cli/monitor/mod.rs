@@ -45,7 +45,11 @@ enum Feed {
 
 pub fn run(settings: &Settings, args: MonitorArgs) -> Outcome {
     let mut options = settings.screen_options();
-    options.units = if args.bytes { Units::Bytes } else { options.units };
+    options.units = match (args.bits, args.bytes) {
+        (true, _) => Units::Bits,
+        (_, true) => Units::Bytes,
+        _ => options.units,
+    };
     options.asks_neighbors = args.judging.topics().contains(Topics::NEIGHBOR);
     let mut app = App::new(options, args.judging.criteria()?);
     let mut session = Session::start(settings, args.selectors, app.demand())?;

@@ -105,6 +105,10 @@ impl<'a> Comparison<'a> {
                     .join(" ");
                 writeln!(out, "  {subjects}{}{line}", if subjects.is_empty() { "" } else { "  " })?;
             }
+            let lacking = group.lacking.iter().map(|(host, absent)| (absent, *host));
+            for (absent, hosts) in lacking.into_group_map().into_iter().sorted() {
+                writeln!(out, "  no {} on {}", absent.join(" "), fold(hosts))?;
+            }
         }
         for (why, hosts) in self
             .gathered
@@ -122,6 +126,15 @@ impl<'a> Comparison<'a> {
             (count(self.gathered.latest().count(), "node"), self.gathered.unreachable().count());
         match self.is_clean() {
             true => writeln!(out, "{}: no difference on {nodes}", paint(GOOD, "OK")),
+            false if self.times.is_some() && lost == 0 => {
+                writeln!(out, "{}", paint(WARNING, "CHANGED"))
+            }
+            false if odd == 0 => writeln!(
+                out,
+                "{}: {} unreachable",
+                paint(WARNING, "INCOMPLETE"),
+                count(lost, "node")
+            ),
             false => writeln!(
                 out,
                 "{}: {odd} of {nodes} odd, {lost} unreachable",

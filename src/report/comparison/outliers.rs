@@ -37,6 +37,14 @@ pub struct Group<'a> {
     pub hosts: Vec<&'a str>,
     pub description: String,
     pub differences: Vec<Difference<'a>>,
+    /// The usual adapters that a node with fewer lacks.
+    pub lacking: Vec<(&'a str, Vec<&'a str>)>,
+}
+
+fn lacking<'a>(usual: &'a Profile, nodes: &[&'a Profile]) -> Vec<(&'a str, Vec<&'a str>)> {
+    let short = nodes.iter().filter(|node| node.devices.len() < usual.devices.len());
+    let absent = |node| names(usual).into_iter().filter(|it| !names(node).contains(it)).collect();
+    short.map(|node| (&*node.host, absent(node))).collect()
 }
 
 fn names(node: &Profile) -> Vec<&str> {
@@ -67,7 +75,7 @@ pub fn among<'a>(nodes: impl Iterator<Item = &'a Profile>) -> Vec<Group<'a>> {
     let compare = |nodes: Vec<&'a Profile>| {
         let differences =
             tabulate(&nodes).into_iter().filter_map(|(key, values)| minority(key, values));
-        group(&nodes, differences)
+        group(nodes[0], &nodes, differences)
     };
     groups.into_iter().map(compare).collect()
 }
@@ -89,10 +97,11 @@ pub fn between<'a>(before: &'a Profile, after: &'a Profile) -> Group<'a> {
             odd: vec![(value, vec![*host])],
         })
     };
-    group(&[after], tabulate(&[before, after]).into_iter().filter_map(changed))
+    group(before, &[after], tabulate(&[before, after]).into_iter().filter_map(changed))
 }
 
 fn group<'a>(
+    usual: &'a Profile,
     nodes: &[&'a Profile],
     differences: impl Iterator<Item = Difference<'a>>,
 ) -> Group<'a> {
@@ -102,10 +111,13 @@ fn group<'a>(
             .then((a.key.port, a.key.field).cmp(&(b.key.port, b.key.field)))
     };
     let make = nodes[0].make.as_ref().map_or(String::new(), |(_, name)| format!(", {name}"));
+    let is_uniform = nodes.iter().map(|node| (&node.make, node.devices.len())).all_equal();
+    let most = if is_uniform { "" } else { "most have " };
     Group {
         hosts: nodes.iter().map(|node| &*node.host).collect(),
-        description: format!("{}{make}", count(nodes[0].devices.len(), "adapter")),
+        description: format!("{most}{}{make}", count(nodes[0].devices.len(), "adapter")),
         differences: differences.sorted_by(order).collect(),
+        lacking: lacking(usual, nodes),
     }
 }
 

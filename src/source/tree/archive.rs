@@ -18,12 +18,19 @@ const TOP_LEVEL: [&str; 5] = ["sys", "proc", "etc", "usr", manifest::NAME];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ArchiveError {
-    #[error("it is neither a directory nor a whole .tar.gz archive ({0})")]
-    Unreadable(#[from] io::Error),
+    #[error("it is neither a directory nor a whole .tar.gz archive ({}); a recording opens with `hcatop replay`", .0.kind())]
+    Unreadable(io::Error),
     #[error("it unpacks to more than {MAX_MEBIBYTES} MiB; unpack it and name the directory")]
     TooLarge,
     #[error("it holds more than {MAX_ENTRIES} files; unpack it and name the directory")]
     TooManyFiles,
+}
+
+// Not `#[from]`: tar's own message, which quotes the file's bytes, would be printed as the source.
+impl From<io::Error> for ArchiveError {
+    fn from(error: io::Error) -> Self {
+        Self::Unreadable(error)
+    }
 }
 
 pub fn load(path: &Path) -> Result<MemoryTree, ArchiveError> {

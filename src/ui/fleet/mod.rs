@@ -110,7 +110,7 @@ impl FleetApp {
         };
         self.order = (0..self.nodes.len()).filter(is_wanted).collect();
         if !self.is_by_name {
-            self.order.sort_by_key(|&node| self.summaries[node].standing);
+            self.order.sort_by_cached_key(|&node| self.summaries[node].rank());
         }
         views::draw(self, buffer);
         self.monitor.options().look.apply(buffer);

@@ -1,5 +1,6 @@
 //! What a node's row says. It is worked out again only when the node has changed, or has aged.
 
+use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use crate::analysis::findings::{Criteria, FindingId, Findings, Severity};
@@ -14,6 +15,7 @@ const KEPT_FOR: Duration = Duration::from_secs(3);
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Standing {
     Unreachable,
+    Silent,
     Critical,
     Warning,
     #[default]
@@ -46,13 +48,21 @@ pub fn describe(contact: &Contact) -> String {
 }
 
 impl Summary {
+    /// Worst first.
+    pub fn rank(&self) -> (Standing, Reverse<usize>) {
+        (
+            self.standing,
+            Reverse(self.findings.all.iter().filter(|it| it.severity.is_fault()).count()),
+        )
+    }
+
     pub fn refresh(&mut self, node: &Remote, criteria: &Criteria, now: Instant) {
         let (state, contact) = (&node.state, node.contact(now));
         if contact != Contact::Streaming {
-            let standing = if contact == Contact::Connecting {
-                Standing::Connecting
-            } else {
-                Standing::Unreachable
+            let standing = match contact {
+                Contact::Connecting => Standing::Connecting,
+                Contact::Silent(_) => Standing::Silent,
+                _ => Standing::Unreachable,
             };
             let cells = vec![Cell::Port(Health::Unknown); self.cells.len()];
             *self = Self { standing, cells, headline: describe(&contact), ..Self::default() };

@@ -43,6 +43,7 @@ impl Standing {
     fn look(self) -> (&'static str, Style) {
         match self {
             Self::Unreachable => ("unreachable", BAD),
+            Self::Silent => ("silent", BAD),
             Self::Critical => ("critical", BAD),
             Self::Warning => ("warning", WARNING),
             Self::Connecting => ("connecting", FAINT),
@@ -104,11 +105,10 @@ fn keys(app: &FleetApp) -> Line<'static> {
     }
     let filter = (!app.controls.filter.is_empty())
         .then(|| bars::hint(&[Action::Back], &format!("drop \"{}\"", app.controls.filter)));
-    filter
-        .into_iter()
-        .chain(KEYS.map(|(actions, word, _)| bars::hint(actions, word)))
-        .flat_map(|hint| hint.spans)
-        .collect()
+    // The filter's hint takes the room of all but the last two.
+    let keys = &KEYS[if filter.is_some() { KEYS.len() - 2 } else { 0 }..];
+    let hints = keys.iter().map(|(actions, word, _)| bars::hint(actions, word));
+    filter.into_iter().chain(hints).flat_map(|hint| hint.spans).collect()
 }
 
 fn help() -> Lines {
@@ -127,7 +127,8 @@ fn help() -> Lines {
 }
 
 fn grid(app: &mut FleetApp, mut area: Rect, buffer: &mut Buffer) {
-    let spare = area.height.saturating_sub(u16::try_from(app.order.len() + 1).unwrap_or(u16::MAX));
+    let spare =
+        area.height.saturating_sub(u16::try_from(app.order.len().max(1) + 1).unwrap_or(u16::MAX));
     let below = take_bottom(&mut area, if spare >= 4 { spare } else { 0 });
     boxed(
         &["Timeline".to_owned()],
@@ -178,7 +179,7 @@ fn grid(app: &mut FleetApp, mut area: Rect, buffer: &mut Buffer) {
         line.extend(cells.map(|(symbol, style)| Span::styled(format!("{symbol} "), style)));
         line.push_span(traffic([Measure::RxBytes, Measure::TxBytes].map(|measure| {
             let ports = node.state.ports().filter(|(adapter, _)| {
-                adapter.is_physical() && summary.standing != Standing::Unreachable
+                adapter.is_physical() && summary.standing > Standing::Silent
             });
             let total =
                 ports.filter_map(|(_, port)| port.counters.rate(measure)).reduce(|a, b| a + b);
@@ -191,7 +192,11 @@ fn grid(app: &mut FleetApp, mut area: Rect, buffer: &mut Buffer) {
         ));
         line
     };
-    stack(app.order[shown].iter().map(row), area, buffer);
+    stack(
+        app.order[shown].iter().map(row).pad_using(1, |_| "  Nothing matches.".into()),
+        area,
+        buffer,
+    );
 }
 
 /// Newest first, by each node's own clock.

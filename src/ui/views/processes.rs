@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use crate::model::usage::Holder;
 use crate::report::processes::{QUEUE_PAIR_TITLES, memory, queue_pair_cells, remarks};
-use crate::ui::controls::Sort;
+use crate::ui::controls::{Mode, Sort};
 use crate::ui::frame::{Layout, Scene, take_bottom, take_top};
 use crate::ui::rows::Row;
 use crate::ui::theme::{BAD, PLAIN, STRONG};
@@ -40,6 +40,9 @@ pub fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffe
                 "   Nothing matches."
             };
             stack([Line::raw(text)], area, buffer);
+        }
+        None if scene.options.mode != Mode::Live => {
+            stack([Line::raw("   Not recorded. Run `hcatop procs` on the node.")], area, buffer);
         }
         None => {}
     }

@@ -9,7 +9,11 @@ pub mod tree;
 
 use std::time::{Duration, Instant};
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_hcatop");
+/// The benchmarks name the packaged one.
+pub const BINARY: &str = match option_env!("HCATOP_TEST_BINARY") {
+    Some(binary) => binary,
+    None => env!("CARGO_BIN_EXE_hcatop"),
+};
 /// How long anything may take before it has failed. No test measures speed.
 pub const PATIENCE: Duration = Duration::from_secs(40);
 

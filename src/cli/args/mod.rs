@@ -1,16 +1,18 @@
 //! The flags, as typed.
 
+mod options;
+pub mod values;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
-use strum::VariantNames;
 
+pub use self::options::*;
+use self::values::interval;
 use super::check;
 use super::compat::{self, TOOLS, Tool};
-use crate::analysis::findings::FindingId;
-use crate::model::select::{Pattern, Selector};
+use crate::model::select::Pattern;
 use crate::report::field::Field;
 
 /// A terminal monitor for InfiniBand and RoCE adapters.
@@ -48,7 +50,7 @@ pub struct Global {
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
-    /// Time between samples: 2, 0.5, 500ms [default: 1s; 100ms for watch and wait]
+    /// Time between samples: 2, 0.5, 500ms [default: 1s; 2s for fleet; 100ms for watch and wait]
     #[arg(short, long, global = true, value_name = "TIME", value_parser = interval)]
     pub interval: Option<Duration>,
     /// Never read the devices with this name or PCI address; may be repeated
@@ -66,6 +68,7 @@ pub struct Global {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// A line per port: netdev, state, rate, model, firmware
     #[command(after_help = "Examples:\n  hcatop list\n  hcatop list 'mlx5_*' --json")]
@@ -147,215 +150,9 @@ pub enum Command {
         #[command(subcommand)]
         tool: Tool,
     },
-}
-
-#[derive(clap::Args, Default)]
-pub struct Selectors {
-    /// mlx5_0, mlx5_0:1, 'mlx5_*', ib0, 3b:00.0 or a GUID [default: all]
-    #[arg(value_name = "SEL")]
-    pub selectors: Vec<Selector>,
-}
-
-#[derive(clap::Args)]
-pub struct Judging {
-    /// Silence a finding by its id; may be repeated
-    #[arg(long, value_name = "ID", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = PossibleValuesParser::new(FindingId::VARIANTS).try_map(|id| id.parse::<FindingId>()))]
-    pub ignore: Vec<FindingId>,
-    /// Hold the node to an expectation file, as `check --learn` writes one
-    #[arg(long, value_name = "FILE")]
-    pub expect: Option<PathBuf>,
-    /// Hold the cables to a plan: a CSV, or ibnetdiscover output. Implies --neighbors
-    #[arg(long, value_name = "FILE")]
-    pub plan: Option<PathBuf>,
-    /// Ask the far end of each cable who it is, once per link-up
-    #[arg(long)]
-    pub neighbors: bool,
-}
-
-#[derive(clap::Args)]
-pub struct MonitorArgs {
-    #[command(flatten)]
-    pub selectors: Selectors,
-    #[command(flatten)]
-    pub judging: Judging,
-    /// Ring once when a link comes up, twice when one goes down or degrades
-    #[arg(long)]
-    pub bell: bool,
-    /// Show throughput in bytes rather than bits
-    #[arg(long)]
-    pub bytes: bool,
-}
-
-#[derive(clap::Args)]
-pub struct WatchArgs {
-    #[command(flatten)]
-    pub selectors: Selectors,
-    /// Ask the far end of each cable who it is, once per link-up
-    #[arg(long)]
-    pub neighbors: bool,
-    /// Ring once when a link comes up, twice when one goes down or degrades
-    #[arg(long)]
-    pub bell: bool,
-}
-
-#[derive(clap::Args)]
-pub struct WaitArgs {
-    #[command(flatten)]
-    pub selectors: Selectors,
-    /// Give up after this long: 90, 30s, 2m [default: never]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    pub timeout: Option<Duration>,
-    /// Also wait for at least this rate
-    #[arg(long, value_name = "GBPS", value_parser = gbps)]
-    pub rate: Option<f64>,
-    /// The ports must stay up for this long
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    pub stable: Option<Duration>,
-}
-
-#[derive(clap::Args)]
-pub struct NeighborsArgs {
-    #[command(flatten)]
-    pub selectors: Selectors,
-    /// Hold the cables to a plan: a CSV, or ibnetdiscover output. Exits 1 if one is wrong or missing
-    #[arg(long, value_name = "FILE")]
-    pub plan: Option<PathBuf>,
-    /// Write the cables as a plan
-    #[arg(long, conflicts_with = "plan")]
-    pub csv: bool,
-}
-
-#[derive(clap::Args)]
-pub struct TopoArgs {
-    #[command(flatten)]
-    pub selectors: Selectors,
-    /// Print NCCL, UCX and numactl settings to paste; exits 1 if no port is Active
-    #[arg(long)]
-    pub env: bool,
-}
-
-#[derive(clap::Args)]
-pub struct ProcsArgs {
-    #[command(flatten)]
-    pub selectors: Selectors,
-    /// A line per queue pair
-    #[arg(long)]
-    pub qps: bool,
-}
-
-#[derive(clap::Args)]
-pub struct CheckArgs {
-    #[command(flatten)]
-    pub selectors: Selectors,
-    #[command(flatten)]
-    pub judging: Judging,
-    /// Print an expectation file that describes this node
-    #[arg(long, conflicts_with_all = ["expect", "nagios"])]
-    pub learn: bool,
-    /// Watch links and error counters for this long
-    #[arg(long = "for", value_name = "TIME", value_parser = period)]
-    pub period: Option<Duration>,
-    /// Print a Nagios status line; exit 0 OK, 1 warning, 2 critical, 3 unknown
-    #[arg(long)]
-    pub nagios: bool,
-}
-
-#[derive(clap::Args)]
-pub struct Target {
-    /// Where to write; - is standard output
-    pub file: PathBuf,
-    /// Overwrite the file if it exists
-    #[arg(long)]
-    pub force: bool,
-}
-
-#[derive(clap::Args)]
-pub struct CaptureArgs {
-    #[command(flatten)]
-    pub target: Target,
-    /// Replace host names, serials, addresses and the unique part of GUIDs
-    #[arg(long)]
-    pub redact: bool,
-}
-
-#[derive(clap::Args)]
-pub struct RecordArgs {
-    #[command(flatten)]
-    pub target: Target,
-    #[command(flatten)]
-    pub selectors: Selectors,
-    /// Stop after this long
-    #[arg(long = "for", value_name = "TIME", value_parser = period)]
-    pub period: Option<Duration>,
-    /// Ask the far end of each cable who it is, once per link-up
-    #[arg(long)]
-    pub neighbors: bool,
-    /// Time between port queries [default: 100ms]
-    #[arg(long, value_name = "TIME", value_parser = interval)]
-    pub poll: Option<Duration>,
-    /// Also record who holds queue pairs
-    #[arg(long)]
-    pub procs: bool,
-}
-
-#[derive(clap::Args)]
-pub struct ReplayArgs {
-    /// A recording; - is standard input
-    pub file: PathBuf,
-    /// Print its samples
-    #[arg(long)]
-    pub csv: bool,
-    /// Print the findings at its end, as check does
-    #[arg(long, conflicts_with = "csv")]
-    pub findings: bool,
-    #[command(flatten)]
-    pub judging: Judging,
-}
-
-#[derive(clap::Args)]
-pub struct FleetArgs {
-    /// The nodes, as ClusterShell names them; may be repeated
-    #[arg(short = 'w', long, value_name = "NODESET")]
-    pub nodes: Vec<String>,
-    /// Print the comparison; exit 1 on an outlier or an unreachable node
-    #[arg(long)]
-    pub once: bool,
-    /// With --once, how long the nodes may take
-    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30s")]
-    pub timeout: Duration,
-    /// The shell command that runs hcatop on a node
-    #[arg(long, value_name = "COMMAND", default_value = "hcatop")]
-    pub remote_command: String,
-    /// An option for clush; may be repeated
-    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
-    pub clush_option: Vec<String>,
-    #[command(flatten)]
-    pub judging: Judging,
-    /// More options for clush
-    #[arg(last = true, value_name = "CLUSH_OPTION")]
-    pub clush_options: Vec<String>,
-}
-
-#[derive(clap::Args)]
-pub struct CompareArgs {
-    /// Output of `show --json`, also as clush, pdsh or srun print it; - is standard input
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// Write a CSV of every card instead
-    #[arg(long)]
-    pub inventory: bool,
-}
-
-#[derive(clap::Args)]
-pub struct MetricsArgs {
-    #[command(flatten)]
-    pub selectors: Selectors,
-    /// Replace this file in one step, for node_exporter's textfile collector
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    #[command(flatten)]
-    pub judging: Judging,
+    /// Write the man pages into a folder; for packagers
+    #[command(hide = true, after_help = "Examples:\n  hcatop man /usr/local/share/man/man1")]
+    Man { folder: PathBuf },
 }
 
 impl Args {
@@ -389,7 +186,7 @@ impl Args {
         if let Some((name, after)) = matches.subcommand() {
             args.global.exclude.extend(after.get_many("exclude").into_iter().flatten().cloned());
             let monitor_only =
-                ["ignore", "expect", "plan", "neighbors", "bell", "bytes"].into_iter();
+                ["ignore", "expect", "plan", "neighbors", "bell", "bytes", "bits"].into_iter();
             let is_given = |id: &&str| {
                 matches.value_source(id) == Some(clap::parser::ValueSource::CommandLine)
             };
@@ -401,29 +198,4 @@ impl Args {
         }
         args
     }
-}
-
-/// Seconds, or a number with a unit.
-fn duration(text: &str) -> Result<Duration, String> {
-    let bare = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    bare.or_else(|| text.parse::<jiff::SignedDuration>().ok()?.try_into().ok())
-        .filter(|duration: &Duration| duration.as_secs() < u32::MAX.into())
-        .ok_or_else(|| "give a time such as 2, 0.5, 500ms, 30s or 5m".to_owned())
-}
-
-fn interval(text: &str) -> Result<Duration, String> {
-    let range = Duration::from_millis(10)..=Duration::from_secs(3600);
-    duration(text)
-        .and_then(|it| range.contains(&it).then_some(it).ok_or("give 10ms to 1h".to_owned()))
-}
-
-fn period(text: &str) -> Result<Duration, String> {
-    duration(text).and_then(|it| {
-        (it.as_millis() >= 100).then_some(it).ok_or("give at least 100ms".to_owned())
-    })
-}
-
-fn gbps(text: &str) -> Result<f64, String> {
-    let rate = text.parse().ok().filter(|gbps: &f64| gbps.is_finite() && *gbps > 0.0);
-    rate.ok_or_else(|| "give gigabits a second, such as 400".to_owned())
 }

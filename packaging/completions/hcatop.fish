@@ -1,0 +1,1 @@
+HCATOP_COMPLETE=fish hcatop | source

@@ -1,0 +1,28 @@
+//! Times and rates, as typed.
+
+use std::time::Duration;
+
+/// Seconds, or a number with a unit.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let bare = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    bare.or_else(|| text.parse::<jiff::SignedDuration>().ok()?.try_into().ok())
+        .filter(|duration: &Duration| duration.as_secs() < u32::MAX.into())
+        .ok_or_else(|| "give a time such as 2, 0.5, 500ms, 30s or 5m".to_owned())
+}
+
+pub fn interval(text: &str) -> Result<Duration, String> {
+    let range = Duration::from_millis(10)..=Duration::from_secs(3600);
+    duration(text)
+        .and_then(|it| range.contains(&it).then_some(it).ok_or("give 10ms to 1h".to_owned()))
+}
+
+pub fn period(text: &str) -> Result<Duration, String> {
+    duration(text).and_then(|it| {
+        (it.as_millis() >= 100).then_some(it).ok_or("give at least 100ms".to_owned())
+    })
+}
+
+pub fn gbps(text: &str) -> Result<f64, String> {
+    let rate = text.parse().ok().filter(|gbps: &f64| gbps.is_finite() && *gbps > 0.0);
+    rate.ok_or_else(|| "give gigabits a second, such as 400".to_owned())
+}

@@ -1,0 +1,186 @@
+//! Standing settings, from the environment and from files, for the flags that were not given.
+
+use std::env;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::anyhow;
+use clap::{ColorChoice, ValueEnum};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use super::args::values::interval;
+use super::args::{Args, Command};
+use super::user_files;
+use crate::decode::toml_file;
+use crate::model::select::Pattern;
+use crate::ui::Units;
+
+const SCHEMA: u32 = 1;
+const FILE: &str = "hcatop/config.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Preferences {
+    #[serde(rename = "schema")]
+    _schema: Option<u32>,
+    #[serde(deserialize_with = "typed")]
+    interval: Option<Duration>,
+    #[serde(deserialize_with = "typed")]
+    pub units: Option<Units>,
+    #[serde(deserialize_with = "typed")]
+    color: Option<ColorChoice>,
+    #[serde(deserialize_with = "typed")]
+    exclude: Option<Vec<Pattern>>,
+    expect: Option<PathBuf>,
+    plan: Option<PathBuf>,
+}
+
+impl Preferences {
+    pub fn load() -> anyhow::Result<Self> {
+        let own = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+        let own = own.or_else(|| Some(env::home_dir()?.join(".config")));
+        let mut folders = own.into_iter().chain([PathBuf::from("/etc")]);
+        folders.try_fold(Self::from_environment()?, |known, folder| {
+            Ok(known.or(Self::from_file(&folder.join(FILE))?))
+        })
+    }
+
+    fn from_environment() -> anyhow::Result<Self> {
+        Ok(Self {
+            _schema: None,
+            interval: variable("HCATOP_INTERVAL")?,
+            units: variable("HCATOP_UNITS")?,
+            color: variable("HCATOP_COLOR")?,
+            exclude: variable("HCATOP_EXCLUDE")?,
+            expect: env::var_os("HCATOP_EXPECT").map(PathBuf::from),
+            plan: env::var_os("HCATOP_PLAN").map(PathBuf::from),
+        })
+    }
+
+    fn from_file(path: &Path) -> anyhow::Result<Self> {
+        // After `su`, the home folder may be somebody else's, and closed.
+        let is_absent = |error: &io::Error| {
+            matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+                || error.kind() == ErrorKind::PermissionDenied && !path.exists()
+        };
+        let parse = |bytes: &[u8]| toml_file::parse::<Self>(bytes, SCHEMA);
+        let mut file = match user_files::load("settings", path, parse) {
+            Err(error) if error.downcast_ref().is_some_and(is_absent) => Self::default(),
+            loaded => loaded?,
+        };
+        for named in file.expect.iter_mut().chain(&mut file.plan).filter(|it| is_named(it)) {
+            *named = path.with_file_name("").join(&named);
+        }
+        Ok(file)
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self {
+            _schema: None,
+            interval: self.interval.or(other.interval),
+            units: self.units.or(other.units),
+            color: self.color.or(other.color),
+            exclude: self.exclude.or(other.exclude),
+            expect: self.expect.or(other.expect),
+            plan: self.plan.or(other.plan),
+        }
+    }
+
+    pub fn fill_in(self, Args { global, monitor, command }: &mut Args) {
+        global.color = global.color.or(self.color);
+        // Elsewhere the interval is between port queries, where a slow one would hide changes.
+        if matches!(command, None | Some(Command::Record(_))) {
+            global.interval = global.interval.or(self.interval);
+        }
+        // The rest describes this node.
+        if global.demo || matches!(command, Some(Command::Fleet(_))) {
+            return;
+        }
+        if global.exclude.is_empty() {
+            global.exclude = self.exclude.unwrap_or_default();
+        }
+        let [expect, plan] = [self.expect, self.plan].map(|path| path.filter(|it| is_named(it)));
+        let judging = match command {
+            None => &mut monitor.judging,
+            Some(Command::Check(check)) if !check.learn => &mut check.judging,
+            Some(Command::Metrics(metrics)) => &mut metrics.judging,
+            Some(Command::Neighbors(neighbors)) if !neighbors.csv => {
+                neighbors.plan = neighbors.plan.take().or(plan);
+                return;
+            }
+            _ => return,
+        };
+        judging.expect = judging.expect.take().or(expect);
+        judging.plan = judging.plan.take().or(plan);
+    }
+}
+
+fn is_named(path: &Path) -> bool {
+    !path.as_os_str().is_empty()
+}
+
+/// A value that is typed alike in a variable and in a file.
+trait Setting: Sized {
+    fn parse(text: &str) -> Result<Self, String>;
+}
+
+impl Setting for Duration {
+    fn parse(text: &str) -> Result<Self, String> {
+        interval(text)
+    }
+}
+
+impl Setting for Units {
+    fn parse(text: &str) -> Result<Self, String> {
+        match &*text.to_lowercase() {
+            "bits" => Ok(Self::Bits),
+            "bytes" => Ok(Self::Bytes),
+            _ => Err("give bits or bytes".to_owned()),
+        }
+    }
+}
+
+impl Setting for ColorChoice {
+    fn parse(text: &str) -> Result<Self, String> {
+        ValueEnum::from_str(text, true).map_err(|_| "give auto, always or never".to_owned())
+    }
+}
+
+impl Setting for Vec<Pattern> {
+    fn parse(text: &str) -> Result<Self, String> {
+        // A comma between braces belongs to the glob.
+        let mut depth = 0;
+        let globs = text.split(|character| {
+            depth += i32::from(character == '{') - i32::from(character == '}');
+            character == ',' && depth == 0
+        });
+        let globs = globs.map(str::trim).filter(|glob| !glob.is_empty());
+        globs.map(|glob| glob.parse().map_err(|error| format!("{error}"))).collect()
+    }
+}
+
+fn variable<T: Setting>(name: &str) -> anyhow::Result<Option<T>> {
+    let Some(text) = env::var_os(name) else { return Ok(None) };
+    match T::parse(text.to_string_lossy().trim()) {
+        Err(_) if text.is_empty() => Ok(None),
+        parsed => parsed.map(Some).map_err(|why| anyhow!("cannot use {name}: {why}")),
+    }
+}
+
+fn typed<'de, D: Deserializer<'de>, T: Setting>(file: D) -> Result<Option<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "give a number, a text in quotes, or a list of texts")]
+    enum Written {
+        Number(f64),
+        Text(String),
+        List(Vec<String>),
+    }
+    let text = match Written::deserialize(file)? {
+        Written::Number(number) => number.to_string(),
+        Written::Text(text) => text,
+        Written::List(texts) => texts.join(","),
+    };
+    T::parse(text.trim()).map(Some).map_err(D::Error::custom)
+}

@@ -1,0 +1,30 @@
+//! The TOML files that users write. Errors name the line.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::model::text::printable;
+
+/// `newest` is the highest `schema` that this release reads.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> Result<T, String> {
+    // The version comes first: a newer file's keys would be refused as mistyped.
+    #[derive(Deserialize)]
+    struct Version {
+        schema: Option<u32>,
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    match deserialize::<Version>(&text)?.schema {
+        Some(schema) if schema > newest => {
+            Err(format!("schema {schema} needs a newer hcatop; this one reads {newest}"))
+        }
+        _ => deserialize(&text),
+    }
+}
+
+fn deserialize<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let line = 1 + before.filter(|&byte| byte == b'\n').count();
+        format!("line {line}: {}", printable(error.message().as_bytes()))
+    })
+}

@@ -1,0 +1,59 @@
+//! The help, the man pages, and the examples in the docs.
+
+use std::process::Command;
+
+use crate::support::BINARY;
+use crate::support::run::{Output, hcatop, shell};
+use crate::support::tree::Tree;
+
+/// Of `parent`, as its help lists them.
+fn commands(parent: &str) -> Vec<String> {
+    let help = hcatop(&format!("{parent} --help")).stdout;
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let listed = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let names = listed.filter_map(|line| line.split_whitespace().next());
+    names.filter(|name| *name != "help").map(|name| format!("{parent} {name}")).collect()
+}
+
+fn helps() -> Vec<String> {
+    let all = [vec![String::new()], commands(""), commands("compat")].concat();
+    assert!(all.len() > 18, "{all:?}");
+    all.iter().map(|command| hcatop(&format!("{command} --help")).exits(0).stdout).collect()
+}
+
+#[test]
+fn every_help_has_examples_and_every_command_a_page() {
+    helps().iter().for_each(|help| assert!(help.contains("Examples:\n  "), "{help}"));
+    let folder = Tree::empty();
+    hcatop(&format!("man {}", folder.root().0.display())).exits(0);
+    for command in commands("") {
+        assert!(folder.root().at(&format!("hcatop-{}.1", command.trim())).0.is_file(), "{command}");
+    }
+}
+
+/// Each example runs as written, on the simulated node. Exit code 2 means that it could not.
+#[test]
+#[ignore = "needs ClusterShell"]
+fn the_examples_run() {
+    const STAND_INS: &str = r#"
+        hcatop() {
+            [[ $1 == --root || $1 == --demo ]] || set -- --demo "$@"
+            timeout 5 "$BINARY" "$@" || [[ $? != 2 ]] || touch failed
+        }
+        sudo() { "$@"; }; pdsh() { "${@:3}"; }; srun() { "${@:2}"; }
+    "#;
+    let (folder, project) = (Tree::empty(), env!("CARGO_MANIFEST_DIR"));
+    let blocks = shell(&format!("cd '{project}'; sed -sn '/^```sh/,/^```$/p' README.md docs/*.md"));
+    // Node groups are the site's.
+    let examples = blocks.lines().filter(|line| !line.contains('@')).filter(|line| {
+        ["hcatop", "sudo hcatop", "eval", "pdsh", "srun"].iter().any(|it| line.starts_with(it))
+    });
+    let inputs = "hcatop neighbors --csv | tee plan.csv >rack4.csv; mkdir snapshots
+        hcatop show --json | tee before.json after.json >snapshots/a.json";
+    for example in [inputs].into_iter().chain(examples) {
+        let mut bash = Command::new("bash");
+        bash.args(["-c", &format!("{STAND_INS}{example}")]).env("BINARY", BINARY);
+        let output = Output::of(bash.current_dir(&folder.root().0));
+        assert!(!folder.root().at("failed").0.exists(), "{example}: {}", output.stderr);
+    }
+}
