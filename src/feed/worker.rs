@@ -23,6 +23,9 @@ const STACK_BYTES: usize = 256 << 10;
 /// A read that takes longer has "no answer".
 const SILENT_AFTER: Duration = Duration::from_millis(1500);
 /// For virtual functions that are folded away.
+/// A thousand workers that woke at once would keep the screen's thread from the CPU.
+const WORKERS_PER_TURN: u32 = 16;
+const TURN: Duration = Duration::from_millis(4);
 const GLANCE: Duration = Duration::from_secs(10);
 /// Listing costs a firmware command per queue pair, so the more there are, the rarer it is.
 const LISTING_PAUSE: Duration = Duration::from_secs(2);
@@ -193,7 +196,9 @@ impl Sampler {
             }
             let (now, pace) = (clock.now(), self.interest(None).pace);
             let wake = now.next_beat(pace.link).min(now.next_beat(pace.sample));
-            match inbox.recv_timeout(wake.since(now)) {
+            let turn = TURN * (self.outbox.id.0 / WORKERS_PER_TURN);
+            let lag = Duration::from_micros((turn.as_micros() % pace.link.as_micros()) as u64);
+            match inbox.recv_timeout(wake.since(now) + lag) {
                 Ok(order) => {
                     [order].into_iter().chain(inbox.try_iter()).for_each(|it| self.obey(it))
                 }
