@@ -66,22 +66,12 @@ fn cost() {
     compare("driver calls a second, Bring-up view", bring_up[1], "ibtop", ibtop[1]);
 }
 
-/// The state of fake_1 on screen: a word or, failing that, the colour of its dot.
-fn shown_state(monitor: &Terminal) -> String {
-    let text = monitor.text();
-    let Some((row, line)) = (0..).zip(text.lines()).find(|(_, line)| line.contains("fake_1"))
-    else {
-        return String::new();
-    };
-    if line.contains("Down") || line.contains("DOWN") || line.contains("fake_1:1") {
-        return line.to_lowercase().contains("down").to_string();
-    }
-    let screen = monitor.screen();
-    let cells = (row..row + 2).flat_map(|row| (0..120).map(move |column| (row, column)));
-    let dot = cells
-        .filter_map(|(row, column)| screen.cell(row, column))
-        .find(|cell| cell.contents() == "●");
-    format!("{:?}", dot.map(vt100::Cell::fgcolor))
+/// ibtop puts a port on the line below its adapter's name.
+fn shows_active(monitor: &Terminal) -> bool {
+    let text = monitor.text().to_lowercase();
+    let mut lines = text.lines().skip_while(|line| !line.contains("fake_1"));
+    let row = lines.next().filter(|line| line.contains("fake_1:1")).or_else(|| lines.next());
+    row.is_some_and(|row| row.contains("active"))
 }
 
 fn latency() {
@@ -92,10 +82,11 @@ fn latency() {
             sleep(Duration::from_secs(3));
             let change = |index: usize| {
                 sleep(Duration::from_millis(100) + jitter(index, Duration::from_millis(900)));
-                let before = shown_state(&monitor);
                 milliseconds(|| {
                     hcas.set("fake_1/1/state", [1, 4][index % 2]);
-                    spin_until(Duration::from_millis(10), || shown_state(&monitor) != before);
+                    spin_until(Duration::from_millis(10), || {
+                        shows_active(&monitor) == (index % 2 == 1)
+                    });
                 })
             };
             percentile((0..40).map(change).collect(), 50)
