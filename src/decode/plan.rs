@@ -121,7 +121,10 @@ fn cable(row: &Row, columns: &Columns) -> Result<Option<PlannedCable>, String> {
     let cells = columns.map(|column| column.map_or("", |column| row.cell(column)));
     let [host, device, port, switch, switch_port, schema] = cells;
     if !schema.is_empty() && port_number(schema) != Some(SCHEMA) {
-        return Err(format!("schema {schema} needs a newer hcatop; this one reads {SCHEMA}"));
+        return Err(match port_number(schema) {
+            Some(_) => format!("schema {schema} needs a newer hcatop; this one reads {SCHEMA}"),
+            None => format!("the schema \"{schema}\" is not a number; write {SCHEMA}, or nothing"),
+        });
     }
     let is_unset =
         |cell: &str| ["", "-", "?", "tbd", "n/a", "spare"].contains(&&*cell.to_lowercase());
