@@ -1,7 +1,7 @@
 //! In the lab, on eight busy adapters. Under emulation only the ratios mean anything.
 
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::Benchmark;
 use crate::measure::{
@@ -33,6 +33,10 @@ fn lookups() {
     });
     compare("list: ms, median of 21", ours.0, "ibstat", theirs.0);
     compare("list: driver calls", ours.1, "ibstat", theirs.1);
+    (0..8).for_each(|index| hcas.set(&format!("fake_{index}/delay_us"), 5000));
+    let [ours, theirs] = [&format!("{BINARY} list"), "ibstat"]
+        .map(|command| percentile((0..9).map(|_| run_ms(command)).collect(), 50));
+    compare("list: ms if a driver call takes 5 ms, median of 9", ours, "ibstat", theirs);
 }
 
 fn start(command: &str, keys: &str) -> Terminal {
@@ -84,9 +88,15 @@ fn latency() {
                 sleep(Duration::from_millis(100) + jitter(index, Duration::from_millis(900)));
                 milliseconds(|| {
                     hcas.set("fake_1/1/state", [1, 4][index % 2]);
-                    spin_until(Duration::from_millis(10), || {
-                        shows_active(&monitor) == (index % 2 == 1)
-                    });
+                    let start = Instant::now();
+                    while shows_active(&monitor) != (index % 2 == 1) {
+                        assert!(
+                            start.elapsed() < RUN,
+                            "change {index} never showed:\n{}",
+                            monitor.text()
+                        );
+                        sleep(Duration::from_millis(10));
+                    }
                 })
             };
             percentile((0..40).map(change).collect(), 50)
