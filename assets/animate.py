@@ -14,10 +14,11 @@ import pyte
 from PIL import Image, ImageDraw, ImageFont
 
 COLUMNS, ROWS = 100, 28
-CELL_WIDTH, CELL_HEIGHT = 8, 16
+CELL_WIDTH, CELL_HEIGHT = 8, 15
 BACKGROUND, FOREGROUND = "#16181d", "#d8d8d8"
-COLOURS = {"green": "#4cb85c", "red": "#f0564f", "brown": "#d9a520", "cyan": "#35b5c5",
-           "magenta": "#c87ad6", "blue": "#6c9cf0"}
+# From the terminal's palette, as pyte gives it, to softer shades.
+COLOURS = {"00cd00": "#4cb85c", "cd0000": "#f0564f", "cdcd00": "#d9a520", "00cdcd": "#35b5c5",
+           "cd00cd": "#c87ad6", "0000ee": "#6c9cf0"}
 FONTS = [ImageFont.truetype(f"DejaVuSansMono{style}.ttf", 13) for style in ("", "-Bold")]
 # A key, and for how many seconds to film after it.
 SCRIPT = [("2", 14), ("1", 7), ("Enter", 3), ("Escape", 0), ("3", 3), ("4", 3), ("6", 3)]
@@ -40,7 +41,7 @@ def frame() -> Image.Image:
                 draw.rectangle((x, y, x + CELL_WIDTH - 1, y + CELL_HEIGHT - 1), fill=ink)
                 ink = BACKGROUND
             draw.text((x, y), cell.data, font=FONTS[cell.bold], fill=ink)
-    return image
+    return image.quantize(48)
 
 
 def film() -> list[Image.Image]:
@@ -56,7 +57,8 @@ def film() -> list[Image.Image]:
 
 
 def main() -> None:
-    tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS), sys.argv[1], "--demo")
+    command = [sys.argv[1], "--demo", "--color=always"]
+    tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS), *command)
     try:
         time.sleep(1)
         first, *rest = film()

@@ -28,7 +28,7 @@ mod watch;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use self::args::{Args, Command};
+use self::args::{Args, Command, MonitorArgs};
 use self::output::note;
 use self::preferences::Preferences;
 use self::settings::Settings;
@@ -78,7 +78,13 @@ fn dispatch(mut args: Args) -> Outcome {
         None if io::stdout().is_terminal() && !settings.json => {
             monitor::run(&settings, args.monitor)
         }
-        None => lookup::list(&settings, args.monitor.selectors),
+        None => {
+            let MonitorArgs { selectors, judging, .. } = args.monitor;
+            if judging.plan.is_some() || judging.expect.is_some() {
+                note("this list uses no plan or expectation file; `hcatop check` does");
+            }
+            lookup::list(&settings, selectors)
+        }
         Some(Command::List(selectors)) => lookup::list(&settings, selectors),
         Some(Command::Show(selectors)) => lookup::show(&settings, selectors),
         Some(Command::Get { field, selectors }) => lookup::get(&settings, &field, selectors),

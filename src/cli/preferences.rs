@@ -12,12 +12,15 @@ use serde::{Deserialize, Deserializer};
 
 use super::args::values::interval;
 use super::args::{Args, Command};
+use super::output::note;
 use super::user_files;
 use crate::decode::toml_file;
 use crate::model::select::Pattern;
 use crate::ui::Units;
 
 const SCHEMA: u32 = 1;
+const VARIABLES: [&str; 7] =
+    ["INTERVAL", "UNITS", "COLOR", "EXCLUDE", "EXPECT", "PLAN", "COMPLETE"];
 const FILE: &str = "hcatop/config.toml";
 
 #[derive(Default, Deserialize)]
@@ -48,6 +51,12 @@ impl Preferences {
     }
 
     fn from_environment() -> anyhow::Result<Self> {
+        for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+            let is_known = |key: &str| VARIABLES.contains(&key) || key.starts_with("TEST_");
+            if name.strip_prefix("HCATOP_").is_some_and(|key| !is_known(key)) {
+                note(format_args!("{name} is no setting; `hcatop --help` lists them"));
+            }
+        }
         Ok(Self {
             _schema: None,
             interval: variable("HCATOP_INTERVAL")?,

@@ -66,4 +66,6 @@ fn a_mistake_is_named_with_its_line() {
     Output::of(command("--demo list").env("HCATOP_INTERVAL", "soon"))
         .exits(2)
         .says("HCATOP_INTERVAL: give a time");
+    Output::of(command("--demo list").env("HCATOP_PALN", "a.csv"))
+        .says("HCATOP_PALN is no setting");
 }
