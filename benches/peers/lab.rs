@@ -71,11 +71,11 @@ fn cost() {
 }
 
 /// ibtop puts a port on the line below its adapter's name.
-fn shows_active(monitor: &Terminal) -> bool {
+fn shows_down(monitor: &Terminal) -> bool {
     let text = monitor.text().to_lowercase();
     let mut lines = text.lines().skip_while(|line| !line.contains("fake_1"));
     let row = lines.next().filter(|line| line.contains("fake_1:1")).or_else(|| lines.next());
-    row.is_some_and(|row| row.contains("active"))
+    row.is_some_and(|row| row.contains("down"))
 }
 
 fn latency() {
@@ -89,7 +89,7 @@ fn latency() {
                 milliseconds(|| {
                     hcas.set("fake_1/1/state", [1, 4][index % 2]);
                     let start = Instant::now();
-                    while shows_active(&monitor) != (index % 2 == 1) {
+                    while shows_down(&monitor) != (index % 2 == 0) {
                         assert!(
                             start.elapsed() < RUN,
                             "change {index} never showed:\n{}",
