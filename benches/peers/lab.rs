@@ -89,7 +89,7 @@ fn latency() {
                 milliseconds(|| {
                     hcas.set("fake_1/1/state", [1, 4][index % 2]);
                     let start = Instant::now();
-                    while shows_down(&monitor) != (index % 2 == 0) {
+                    while shows_down(&monitor) != index.is_multiple_of(2) {
                         assert!(
                             start.elapsed() < RUN,
                             "change {index} never showed:\n{}",
