@@ -210,7 +210,7 @@ impl Node {
         let listed =
             node::list(&self.0).unwrap_or_default().into_iter().find(|it| it.entry.name == name);
         let listed = listed.ok_or_else(|| Error::NoSuchDevice(name.to_owned()))?;
-        Ok(AdapterDirs::locate(listed.dir(&self.0)))
+        Ok(AdapterDirs::locate(listed.dir()))
     }
 
     fn identify(&self, name: &str) -> Result<(AdapterDirs, Identity), Error> {

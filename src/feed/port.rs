@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use super::interest::Interest;
 use super::schedule::{Backoff, Clock, RARE, Recurring, SLOW};
-use super::tally::{Interest, Tally};
+use super::tally::Tally;
 use crate::model::adapter::PortIdentity;
-use crate::model::demand::Topics;
+use crate::model::demand::{Pace, Topics};
+use crate::model::time::Moment;
 use crate::model::update::PortNews;
 use crate::source::adapter::AdapterDirs;
 use crate::source::link::{Depth, LinkReader};
@@ -18,6 +20,8 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// lldpd learns of a neighbour some seconds after the link comes up, and asking it sends nothing.
 const LLDP_PERIOD: Duration = Duration::from_secs(5);
+/// A link that has changed is on its way up or is flapping, so it will soon change again.
+const FOLLOWED_FOR: Duration = Duration::from_secs(10);
 const COUNTERS: Topics = Topics::TRAFFIC.union(Topics::ERRORS).union(Topics::ALL_COUNTERS);
 
 /// What a round of reads needs from the adapter.
@@ -29,6 +33,16 @@ pub struct Context<'a> {
     pub interest: Interest,
 }
 
+#[derive(Default)]
+struct Beats {
+    link: Recurring,
+    sample: Recurring,
+    thorough: Recurring,
+    tables: Recurring,
+    module: Recurring,
+    lldp: Recurring,
+}
+
 pub struct PortSampler {
     pub info: PortIdentity,
     dir: Dir,
@@ -38,19 +52,13 @@ pub struct PortSampler {
     failing: Option<Backoff>,
     /// Whether the far end has been asked since the link came up.
     has_asked: bool,
-    link_beat: Recurring,
-    sample_beat: Recurring,
-    thorough_beat: Recurring,
-    tables_beat: Recurring,
-    module_beat: Recurring,
-    lldp_beat: Recurring,
+    followed_until: Moment,
+    beats: Beats,
 }
 
 impl PortSampler {
     pub fn new(dirs: &AdapterDirs, info: PortIdentity) -> Self {
         let dir = dirs.port(info.number);
-        let [link_beat, sample_beat, thorough_beat, tables_beat, module_beat, lldp_beat] =
-            Default::default();
         Self {
             info,
             link: LinkReader::new(dir.clone()),
@@ -58,12 +66,8 @@ impl PortSampler {
             tally: None,
             failing: None,
             has_asked: false,
-            link_beat,
-            sample_beat,
-            thorough_beat,
-            tables_beat,
-            module_beat,
-            lldp_beat,
+            followed_until: Moment::START,
+            beats: Beats::default(),
         }
     }
 
@@ -74,8 +78,8 @@ impl PortSampler {
 
     /// Reads the whole link in the next round.
     pub fn hurry(&mut self) {
-        self.link_beat.make_due();
-        self.thorough_beat.make_due();
+        self.beats.link.make_due();
+        self.beats.thorough.make_due();
     }
 
     /// A port that was looked at while it was being set up or renamed seemed to have none.
@@ -87,18 +91,30 @@ impl PortSampler {
         self.tally.is_some()
     }
 
+    pub fn link_period(
+        &self,
+        Interest { pace, follows_changes, .. }: Interest,
+        now: Moment,
+    ) -> Duration {
+        match follows_changes && now < self.followed_until {
+            true => (pace.link / 4).max(Pace::CABLING_LINK).min(pace.link),
+            false => pace.link,
+        }
+    }
+
     pub fn read_link(&mut self, context: &Context) -> Option<PortNews> {
         let (now, Interest { topics, pace, .. }) = (context.clock.now(), context.interest);
         let may_read = self.failing.as_ref().is_none_or(|backoff| backoff.allows(now));
-        if !topics.contains(Topics::LINK) || !may_read || !self.link_beat.ring(now, pace.link) {
+        let period = self.link_period(context.interest, now);
+        if !topics.contains(Topics::LINK) || !may_read || !self.beats.link.ring(now, period) {
             return None;
         }
         // Ordinary files cost no firmware anything.
         let is_urgent = pace.cabling || !self.dir.is_sysfs();
         let depth = Depth {
             addresses: topics.contains(Topics::ADDRESSES),
-            netdev: self.sample_beat.ring(now, pace.sample) || pace.cabling,
-            thorough: self.thorough_beat.ring(now, if is_urgent { pace.sample } else { SLOW }),
+            netdev: self.beats.sample.ring(now, pace.sample) || pace.cabling,
+            thorough: self.beats.thorough.ring(now, if is_urgent { pace.sample } else { SLOW }),
         };
         let step = self.link.last.step();
         let changed = self.link.read(&self.info, context.nldev, depth);
@@ -107,8 +123,11 @@ impl PortSampler {
         if link.failure().is_some() {
             self.failing.get_or_insert_default().failed(now, SHORTEST_PAUSE, LONGEST_PAUSE);
         } else if step != link.step() {
-            self.tables_beat.make_due();
-            self.module_beat.make_due();
+            if step.is_some() {
+                self.followed_until = now + FOLLOWED_FOR;
+            }
+            self.beats.tables.make_due();
+            self.beats.module.make_due();
             self.tally.iter_mut().for_each(|tally| tally.look_again(has_recovered));
         }
         self.has_asked &= link.is_up() || link.state.is_err();
@@ -126,20 +145,20 @@ impl PortSampler {
         let samples = self.tally.get_or_insert_with(discover).read(clock, interest, nldev)?;
         // A rise in `link_downed` is a missed flap only if a look taken after it finds the link up.
         if samples.iter().any(|sample| sample.id.counts_link_downs()) {
-            self.link_beat.make_due();
+            self.beats.link.make_due();
         }
         Some(PortNews::Counters(samples))
     }
 
     pub fn read_tables(&mut self, context: &Context) -> Option<PortNews> {
         let is_due = context.interest.topics.contains(Topics::TABLES)
-            && self.tables_beat.ring(context.clock.now(), RARE);
+            && self.beats.tables.ring(context.clock.now(), RARE);
         is_due.then(|| PortNews::Tables(Box::new(tables::read(&self.dir))))
     }
 
     pub fn read_module(&mut self, context: &Context) -> Option<PortNews> {
         let is_due = context.interest.topics.contains(Topics::MODULE)
-            && self.module_beat.ring(context.clock.now(), SLOW);
+            && self.beats.module.ring(context.clock.now(), SLOW);
         is_due.then(|| PortNews::Module(context.services.module(context.device, &self.info)))
     }
 
@@ -150,7 +169,7 @@ impl PortSampler {
             self.has_asked = false;
             return None;
         }
-        let lldp_is_due = self.lldp_beat.ring(context.clock.now(), LLDP_PERIOD);
+        let lldp_is_due = self.beats.lldp.ring(context.clock.now(), LLDP_PERIOD);
         if !self.link.last.is_up() || self.has_asked && !(self.info.is_ethernet() && lldp_is_due) {
             return None;
         }

@@ -9,7 +9,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -17,8 +17,9 @@ use rustix::process::{self, Pid, Resource, WaitOptions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::outbox::Outbox;
 pub use super::schedule::Clock;
-use super::supervisor::{Deliver, Message, Shared, Supervisor};
+use super::supervisor::{Message, Shared, Supervisor};
 use crate::model::demand::{Demand, Topics};
 use crate::model::select::Selection;
 use crate::model::update::{News, Update};
@@ -97,8 +98,7 @@ impl Updates {
     }
 
     fn arrives_within(&self, timeout: Duration) -> bool {
-        let mut socket = [PollFd::new(self.0.get_ref(), PollFlags::IN)];
-        !self.0.buffer().is_empty() || poll(&mut socket, timeout.try_into().ok().as_ref()) == Ok(1)
+        !self.0.buffer().is_empty() || is_readable(self.0.get_ref(), Some(timeout))
     }
 }
 
@@ -111,23 +111,22 @@ fn serve(
 ) -> io::Result<()> {
     detach(socket.as_raw_fd())?;
     let mut demands = socket.try_clone()?;
-    let socket = Mutex::new(socket);
-    let send: Deliver = Arc::new(move |updates: &[Update]| {
-        if write_frame(&socket.lock().unwrap_or_else(PoisonError::into_inner), &updates).is_err() {
+    let outbox = Arc::new(Outbox::new(move |updates| {
+        if write_frame(&socket, &updates).is_err() {
             std::process::exit(0);
         }
-    });
+    }));
     if demand.topics.contains(Topics::FILES) {
-        let send = Arc::clone(&send);
+        let outbox = Arc::clone(&outbox);
         root.dir.observe(Arc::new(move |path, seen| {
             // A name that is not UTF-8 cannot be sent, and no kernel has one.
             if path.to_str().is_some() {
-                send(&[Update::new(clock.now(), News::Read(path.to_owned(), seen))]);
+                outbox.push([Update::new(clock.now(), News::Read(path.to_owned(), seen))]);
             }
         }));
     }
     let is_paced = demand.pace.is_some();
-    let mut supervisor = Supervisor::new(Shared { root, selection, clock, send }, demand);
+    let mut supervisor = Supervisor::new(Shared { root, selection, clock, outbox }, demand)?;
     if is_paced {
         supervisor.run(move |supervisor| {
             while let Ok(demand) = read_frame(&mut demands) {
@@ -136,10 +135,15 @@ fn serve(
             std::process::exit(0);
         });
     } else {
-        supervisor.start();
-        io::copy(&mut demands, &mut io::sink())?;
+        // No demand follows a single look, so all that can arrive is the socket's end.
+        supervisor.look(|timeout| is_readable(&demands, timeout));
     }
-    Ok(())
+    std::process::exit(0)
+}
+
+fn is_readable(socket: &UnixStream, timeout: Option<Duration>) -> bool {
+    let timeout = timeout.and_then(|timeout| timeout.try_into().ok());
+    poll(&mut [PollFd::new(socket, PollFlags::IN)], timeout.as_ref()) == Ok(1)
 }
 
 /// Lets go of the terminal, and of every pipe that somebody might be waiting on.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::supervisor::Shared;
 use crate::model::demand::{Demand, Topics};
 use crate::model::reading::Missing;
-use crate::model::update::{News, Update};
+use crate::model::update::News;
 use crate::source::gpus;
 
 const PERIOD: Duration = Duration::from_secs(60);
@@ -23,8 +23,10 @@ pub fn spawn(shared: Arc<Shared>, mut demand: Arc<Demand>) -> Sender<Arc<Demand>
         loop {
             let mut survey = gpus::survey(&root.dir);
             survey.nvml = nvml;
-            let send =
-                |survey| (shared.send)(&[Update::new(shared.clock.now(), News::Surveyed(survey))]);
+            let send = |survey| {
+                shared.tell(News::Surveyed(survey));
+                shared.outbox.flush();
+            };
             send(Box::new(survey.clone()));
             if is_due(&demand, &survey.nvml) {
                 survey.nvml = root.nvml(&survey.gpus);

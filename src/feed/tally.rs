@@ -5,10 +5,11 @@
 
 use std::time::Duration;
 
+use super::interest::Interest;
 use super::schedule::{Backoff, Clock, RARE, Recurring, SLOW};
 use crate::decode::attribute::plain;
 use crate::model::counter::{CounterId, Group, Sample};
-use crate::model::demand::{Pace, Topics};
+use crate::model::demand::Topics;
 use crate::model::ids::PortNumber;
 use crate::model::reading::{Missing, Reading};
 use crate::model::time::Moment;
@@ -22,14 +23,6 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
 /// For a counter that has never worked, as on restricted functions.
 const SHORTEST_PAUSE_IF_NEVER_READ: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-
-/// What decides how often a port's counters are read.
-#[derive(Clone, Copy)]
-pub struct Interest {
-    pub topics: Topics,
-    pub pace: Pace,
-    pub is_focused: bool,
-}
 
 /// Most frequent first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +46,7 @@ impl Use {
     }
 
     fn period(self, interest: Interest, counts_bytes: bool) -> Option<Duration> {
-        let Interest { topics, pace, is_focused } = interest;
+        let Interest { topics, pace, is_focused, .. } = interest;
         match self {
             _ if topics.contains(Topics::ALL_COUNTERS) => Some(pace.sample),
             Self::Throughput | Self::Packets if !topics.contains(Topics::TRAFFIC) => None,

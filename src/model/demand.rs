@@ -72,6 +72,20 @@ impl Demand {
     pub fn paced(topics: Topics, pace: Pace) -> Self {
         Self { pace: Some(pace), ..Self::once(topics) }
     }
+
+    pub fn focus_on(&self, adapter: AdapterId) -> Option<Focus> {
+        self.focus.filter(|focus| focus.adapter == adapter)
+    }
+
+    /// Whether a virtual function gets full attention.
+    pub fn shows(&self, function: AdapterId) -> bool {
+        self.shown_functions.as_ref().is_none_or(|shown| shown.contains(&function))
+    }
+
+    pub fn asks_alike(&self, other: &Self, adapter: AdapterId) -> bool {
+        let of = |it: &Self| (it.topics, it.pace, it.focus_on(adapter), it.shows(adapter));
+        of(self) == of(other)
+    }
 }
 
 /// The selected port, whose packet counters are read with every sample.
@@ -99,7 +113,7 @@ pub struct Pace {
 impl Pace {
     pub const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
     const PCIE: Duration = Duration::from_secs(30);
-    const CABLING_LINK: Duration = Duration::from_millis(100);
+    pub const CABLING_LINK: Duration = Duration::from_millis(100);
 
     pub fn monitoring(interval: Duration) -> Self {
         let link = (interval * 2 / 5).max(Duration::from_millis(400)).min(interval);

@@ -9,16 +9,23 @@ use crate::model::reading::{Missing, Reading};
 use crate::model::update::Absence;
 
 /// An entry of `sys/class/infiniband`. Making one reads nothing of the device.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Listed {
     pub entry: Entry,
+    class: Dir,
     /// `None` where the entry is a plain directory, as in a copied tree.
     link: Option<PathBuf>,
 }
 
+impl PartialEq for Listed {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.entry, &self.link) == (&other.entry, &other.link)
+    }
+}
+
 impl Listed {
-    pub fn dir(&self, root: &Root) -> Dir {
-        root.class().join(&self.entry.raw)
+    pub fn dir(&self) -> Dir {
+        self.class.join(&self.entry.raw)
     }
 
     /// The hardware that it sits on, which a rename or a replug leaves the same.
@@ -31,9 +38,9 @@ impl Listed {
         self.link.as_ref()?.iter().rev().find_map(|name| PciAddress::parse(name.to_str()?))
     }
 
-    pub fn pci_address(&self, root: &Root) -> Option<PciAddress> {
+    pub fn pci_address(&self) -> Option<PciAddress> {
         self.linked_address()
-            .or_else(|| Some(super::pci::function_of(&self.dir(root).join("device"))?.0))
+            .or_else(|| Some(super::pci::function_of(&self.dir().join("device"))?.0))
     }
 }
 
@@ -49,6 +56,7 @@ pub fn list(root: &Root) -> Reading<Vec<Listed>> {
         Some(Listed {
             link: if entry.is_link { Some(class.link(&entry.raw)?) } else { None },
             entry,
+            class: class.clone(),
         })
     };
     Ok(entries.into_iter().filter_map(listed).collect())

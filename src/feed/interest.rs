@@ -1,0 +1,59 @@
+//! What a demand asks of one adapter or port, given what that is.
+
+use std::time::Duration;
+
+use super::schedule::RARE;
+use crate::model::adapter::Role;
+use crate::model::demand::{Demand, Pace, Topics};
+use crate::model::ids::{AdapterId, PortNumber};
+
+/// For virtual functions that are folded away.
+const GLANCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy)]
+pub struct Interest {
+    pub topics: Topics,
+    pub pace: Pace,
+    pub is_focused: bool,
+    /// Whether a link that has just changed is watched more closely.
+    pub follows_changes: bool,
+}
+
+impl Interest {
+    /// `role` is `None` for an adapter that no selector names; `port` for the adapter itself.
+    pub fn of(
+        demand: &Demand,
+        adapter: AdapterId,
+        role: Option<Role>,
+        port: Option<PortNumber>,
+    ) -> Self {
+        let focus = demand.focus_on(adapter).filter(|it| port.is_none() || port == it.port);
+        let mut topics = demand.topics;
+        let mut pace = demand.pace.unwrap_or(Pace::monitoring(Pace::DEFAULT_INTERVAL));
+        match role {
+            None => pace = Pace::monitoring(RARE),
+            Some(Role::Virtual(_)) => {
+                // The cable, its errors, the label and the slot are the physical function's.
+                topics -= Topics::ERRORS | Topics::NEIGHBOR | Topics::SENSORS;
+                if demand.pace.is_some() {
+                    topics -= Topics::VPD;
+                }
+                let is_shown = demand.shows(adapter);
+                let period =
+                    pace.sample.max(if is_shown { Pace::DEFAULT_INTERVAL } else { GLANCE });
+                pace = Pace { sample: period, link: period, cabling: false, ..pace };
+                if !is_shown {
+                    topics &= Topics::LINK | Topics::ADDRESSES | Topics::HOLDERS;
+                }
+            }
+            Some(Role::Physical | Role::SwitchManagement) => {}
+        }
+        topics |= focus.map_or(Topics::empty(), |focus| focus.topics);
+        if role == Some(Role::SwitchManagement) {
+            // Their firmware logs an error for each counter read.
+            topics -= Topics::TRAFFIC | Topics::ERRORS | Topics::ALL_COUNTERS | Topics::NEIGHBOR;
+        }
+        let follows_changes = role == Some(Role::Physical) && !pace.cabling;
+        Self { topics, pace, is_focused: focus.is_some(), follows_changes }
+    }
+}

@@ -1,0 +1,172 @@
+//! The node's adapters through hot-plug and renames: who is who, and a job for each that is there.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::crew::{Crew, Ticket};
+use super::sampler::{Order, Sampler};
+use super::supervisor::Shared;
+use crate::model::demand::{Demand, Topics};
+use crate::model::ids::{AdapterId, Guid};
+use crate::model::update::{AdapterNews, News};
+use crate::source::changes::DirWatcher;
+use crate::source::nldev::{self, DeviceIndex};
+use crate::source::node::Listed;
+
+/// What an adapter is known by when it returns, or under another name.
+#[derive(PartialEq)]
+enum Mark {
+    Parent(PathBuf),
+    Guid(Guid),
+    Name(String),
+}
+
+struct Slot {
+    mark: Mark,
+    listed: Listed,
+    index: Option<DeviceIndex>,
+    /// `None` while the adapter is gone.
+    ticket: Option<Ticket>,
+    /// Where its files are, if writes to them can be watched.
+    watched: Option<PathBuf>,
+}
+
+pub struct Roster {
+    pub crew: Crew<Sampler>,
+    shared: Arc<Shared>,
+    demand: Arc<Demand>,
+    /// Indexed by `AdapterId`.
+    slots: Vec<Slot>,
+}
+
+impl Roster {
+    pub fn new(shared: Arc<Shared>, demand: Arc<Demand>) -> std::io::Result<Self> {
+        let crew = Crew::start(shared.clock, Arc::clone(&shared.outbox))?;
+        Ok(Self { crew, shared, demand, slots: Vec::new() })
+    }
+
+    pub fn demand(&self) -> &Arc<Demand> {
+        &self.demand
+    }
+
+    /// Moving the selection wakes two jobs, however many there are.
+    pub fn set_demand(&mut self, demand: Arc<Demand>) {
+        let former = std::mem::replace(&mut self.demand, demand);
+        for (_, ticket) in self.present().filter(|&(id, _)| !former.asks_alike(&self.demand, id)) {
+            self.crew.order(ticket, Order::Demand(Arc::clone(&self.demand)));
+        }
+    }
+
+    pub fn reidentify(&self) {
+        self.present().for_each(|(_, ticket)| self.crew.order(ticket, Order::Reidentify));
+    }
+
+    /// Returns whether the file is an adapter's.
+    pub fn hurry_owner_of(&self, file: &Path) -> bool {
+        let owns = |slot: &&Slot| slot.watched.as_ref().is_some_and(|dir| file.starts_with(dir));
+        let owner = self.slots.iter().filter(owns).find_map(|slot| slot.ticket);
+        owner.inspect(|&ticket| self.crew.order(ticket, Order::Hurry)).is_some()
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.retire(|slot| slot.listed.entry.name == name);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.present().next().is_none()
+    }
+
+    fn present(&self) -> impl Iterator<Item = (AdapterId, Ticket)> {
+        (0..).map(AdapterId).zip(&self.slots).filter_map(|(id, slot)| Some((id, slot.ticket?)))
+    }
+
+    fn retire(&mut self, is_gone: impl Fn(&Slot) -> bool) {
+        for (id, slot) in (0..).map(AdapterId).zip(&mut self.slots).filter(|it| is_gone(it.1)) {
+            if let Some(ticket) = slot.ticket.take() {
+                self.crew.remove(ticket);
+                self.shared.tell(News::Adapter(id, AdapterNews::Gone));
+            }
+        }
+    }
+
+    /// Gives each listed device a slot and a job. Returns whether anything changed.
+    pub fn reconcile(&mut self, listing: &[&Listed], mut watcher: Option<&mut DirWatcher>) -> bool {
+        let indexes = if listing.is_empty() { HashMap::new() } else { self.netlink_indexes() };
+        let by_name: HashMap<_, _> = listing.iter().map(|it| (&*it.entry.name, *it)).collect();
+        // A new index under an old name is a replug that no event told of.
+        let is_unchanged = |slot: &Slot| {
+            let name = &*slot.listed.entry.name;
+            by_name.get(name) == Some(&&slot.listed)
+                && slot.index.zip(indexes.get(name)).is_none_or(|(old, new)| old == *new)
+        };
+        let running = self.slots.iter().filter(|slot| slot.ticket.is_some());
+        let (kept, lost): (Vec<_>, Vec<_>) = running.partition(|slot| is_unchanged(slot));
+        let kept: HashSet<_> = kept.iter().map(|slot| slot.listed.entry.name.clone()).collect();
+        let changed = !lost.is_empty() || kept.len() < listing.len();
+
+        let is_vacant = |slot: &Slot| slot.ticket.is_none() || !is_unchanged(slot);
+        let mut vacant: Vec<_> =
+            (0..self.slots.len()).filter(|&place| is_vacant(&self.slots[place])).collect();
+        for &listed in listing.iter().filter(|listed| !kept.contains(&listed.entry.name)) {
+            let (mark, index) = (self.mark(listed), indexes.get(&listed.entry.name).copied());
+            let former = vacant.iter().position(|&place| self.slots[place].mark == mark);
+            let watched = watcher.as_deref_mut().and_then(|watcher| watch(listed, watcher));
+            let slot = Slot { mark, listed: listed.clone(), index, ticket: None, watched };
+            self.fill(former.map(|former| vacant.remove(former)), slot);
+        }
+        self.retire(|slot| !is_unchanged(slot));
+        changed
+    }
+
+    fn netlink_indexes(&self) -> HashMap<String, DeviceIndex> {
+        let (root, topics) = (&self.shared.root, self.demand.topics);
+        let is_wanted = topics.intersects(Topics::LINK | Topics::ALL_COUNTERS | Topics::HOLDERS)
+            && !topics.contains(Topics::FILES);
+        match is_wanted && root.is_host && root.dir.is_sysfs() {
+            true => nldev::device_indexes().unwrap_or_default(),
+            false => HashMap::new(),
+        }
+    }
+
+    fn mark(&self, listed: &Listed) -> Mark {
+        // A single look needs no marks, and must touch no device that it was not asked about.
+        let guid = || {
+            let dir = self.demand.pace.map(|_| listed.dir())?;
+            dir.read("node_guid", Guid::parse).ok().filter(|guid| guid.0 != 0).map(Mark::Guid)
+        };
+        let name = || Mark::Name(listed.entry.name.clone());
+        listed.parent().map(Mark::Parent).or_else(guid).unwrap_or_else(name)
+    }
+
+    /// Starts a job in `slot`, which replaces the one at `former` or is added.
+    fn fill(&mut self, former: Option<usize>, mut slot: Slot) {
+        let place = former.unwrap_or(self.slots.len());
+        let id = AdapterId(place as u32);
+        if let Some(Slot { ticket: Some(ticket), index, .. }) = self.slots.get(place) {
+            self.crew.remove(*ticket);
+            if index.zip(slot.index).is_some_and(|(old, new)| old != new) {
+                self.shared.tell(News::Adapter(id, AdapterNews::Gone));
+            }
+        }
+        self.shared.tell(News::Adapter(id, AdapterNews::Found(slot.listed.entry.name.clone())));
+        let (shared, demand) = (Arc::clone(&self.shared), Arc::clone(&self.demand));
+        let sampler = Sampler::new(shared, id, &slot.listed, slot.index, demand);
+        slot.ticket = Some(self.crew.add(id, sampler));
+        match self.slots.get_mut(place) {
+            Some(former) => *former = slot,
+            None => self.slots.push(slot),
+        }
+    }
+}
+
+/// Watches the ports of a device that is made of ordinary files, and returns where they are.
+fn watch(listed: &Listed, watcher: &mut DirWatcher) -> Option<PathBuf> {
+    let ports = listed.dir().join("ports");
+    let watched = ports.watchable()?;
+    let numbers = ports.numbered().unwrap_or_default().into_iter();
+    numbers
+        .filter_map(|it| ports.join(it.to_string()).watchable())
+        .for_each(|it| watcher.watch(&it));
+    Some(watched)
+}
