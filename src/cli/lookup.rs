@@ -23,7 +23,10 @@ pub fn list(settings: &Settings, selectors: Selectors) -> Outcome {
     if settings.json {
         return show(settings, selectors);
     }
-    let session = Session::look(settings, selectors, Topics::LINK | Topics::UNREGISTERED)?;
+    let mut topics = Topics::LINK | Topics::UNREGISTERED;
+    // A selector may name anything of an adapter.
+    topics.set(Topics::OUTLINE, selectors.selectors.is_empty());
+    let session = Session::look(settings, selectors, topics)?;
     print(settings, |out| list::write(&session.state, out))?;
     Ok(Answer::Yes)
 }

@@ -64,6 +64,7 @@ impl Session {
     pub fn look(settings: &Settings, selectors: Selectors, topics: Topics) -> anyhow::Result<Self> {
         let mut session = Self::start(settings, selectors, Demand::once(topics))?;
         session.settle()?;
+        session.reader.stop();
         session.check_selectors()?;
         session.explain(settings);
         Ok(session)

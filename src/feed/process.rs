@@ -63,6 +63,11 @@ impl Reader {
         Ok(Updates(BufReader::new(self.socket.try_clone()?)))
     }
 
+    /// It ends while this process does something else.
+    pub fn stop(&self) {
+        let _ = self.socket.shutdown(Shutdown::Both);
+    }
+
     pub fn demand(&self, demand: &Demand) {
         // If the reader has died, its updates say so.
         let _ = write_frame(&self.socket, demand);
@@ -71,7 +76,7 @@ impl Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        let _ = self.socket.shutdown(Shutdown::Both);
+        self.stop();
         let clock = Clock::start();
         let started = clock.now();
         while matches!(process::waitpid(Some(self.pid), WaitOptions::NOHANG), Ok(None))

@@ -132,7 +132,9 @@ impl Sampler {
             return;
         }
         let selection = &self.shared.selection;
-        let mut identity = match adapter::identity(&self.dirs) {
+        let is_outline = self.demand.topics.contains(Topics::OUTLINE);
+        let read = if is_outline { adapter::outline } else { adapter::identity };
+        let mut identity = match read(&self.dirs) {
             Ok(identity) => identity,
             Err(why) if selection.wants(|selector| selector.matches_name(&self.name)) => {
                 // It may have been located in the middle of a rename.

@@ -39,6 +39,8 @@ bitflags::bitflags! {
         const RAW = 1 << 16;
         /// Every file that the other topics read, for a capture. Netlink is then not used.
         const FILES = 1 << 17;
+        /// Less: of the identity, only the ports, netdevs, model and firmware.
+        const OUTLINE = 1 << 18;
     }
 }
 

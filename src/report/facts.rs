@@ -158,7 +158,7 @@ pub fn cable(port: &Port) -> Facts {
     let light = |pick: fn(&LaneLight) -> Option<f64>| {
         let levels = module.lanes.iter().filter_map(pick).map(|milliwatts| match milliwatts {
             0.0 => "dark".to_owned(),
-            _ => format!("{:.1}", 10.0 * milliwatts.log10()),
+            _ => format!("{:.1}", 10.0 * libm::log10(milliwatts)),
         });
         optional(levels.reduce(|a, b| format!("{a}  {b}")).map(|levels| levels + " dBm"))
     };

@@ -27,11 +27,11 @@ pub struct AdapterDirs {
 
 impl AdapterDirs {
     pub fn locate(class: Dir) -> Self {
-        let (class, device) = (class.real(), class.join("device"));
+        let class = class.real();
         // A copied tree may have lost the link, and still hold the adapter under its function.
-        let pci = pci::function_of(&class).or_else(|| pci::function_of(&device));
         let parent = class.ancestors().nth(2).filter(|_| class.ancestors().any(is_function));
-        let device = parent.map_or(device, |(_, parent)| parent);
+        let device = parent.map_or_else(|| class.join("device").real(), |(_, parent)| parent);
+        let pci = pci::function_of(&device);
         Self { class, device, pci }
     }
 
@@ -46,46 +46,69 @@ fn is_function((name, _): (&str, Dir)) -> bool {
 
 /// Fails only if no port can be listed. It makes no driver call.
 pub fn identity(dirs: &AdapterDirs) -> Reading<Identity> {
-    let dir = &dirs.class;
+    sketch(dirs).map(|sketch| filled_in(dirs, sketch))
+}
+
+/// The same, with no more than it takes to know the ports, netdevs, model and firmware.
+pub fn outline(dirs: &AdapterDirs) -> Reading<Identity> {
+    sketch(dirs).map(|it| if it.model.is_some() { it } else { filled_in(dirs, it) })
+}
+
+fn sketch(dirs: &AdapterDirs) -> Reading<Identity> {
     let no_ports = || Missing::Because("it has no ports, or its link leads nowhere".to_owned());
-    let numbers = match dir.join("ports").numbered() {
+    let numbers = match dirs.class.join("ports").numbered() {
         Ok(numbers) if !numbers.is_empty() => numbers,
         Ok(_) | Err(Missing::Unsupported) => return Err(no_ports()),
         Err(why) => return Err(why),
     };
-    let port = |number| {
-        let dir = dirs.port(number);
-        let gid = dir.read("gids/0", Gid::parse).ok().filter(|gid| !gid.is_empty());
-        let link_layer = dir.read("link_layer", plain);
-        let mut port = PortIdentity { number, link_layer, guid: None, netdevs: Vec::new() };
-        // A RoCE port's first GID is an IP address.
-        port.guid = gid.filter(|_| !port.is_ethernet()).map(Gid::guid);
-        port
+    let port = |&number| {
+        let link_layer = dirs.port(number).read("link_layer", plain);
+        let port = PortIdentity { number, link_layer, guid: None, netdevs: Vec::new() };
+        // It tells whose netdev is whose.
+        PortIdentity { guid: (numbers.len() > 1).then(|| port_guid(dirs, &port)).flatten(), ..port }
     };
+    let named = dirs.pci.as_ref().and_then(|function| pci::product(function).ok()?.short_name());
+    let mut adapter = Identity {
+        fw_ver: dirs.class.text("fw_ver"),
+        model: named,
+        ports: numbers.iter().map(port).collect(),
+        ..Identity::default()
+    };
+    netdev::attach(dirs, &mut adapter);
+    Ok(adapter)
+}
+
+fn filled_in(dirs: &AdapterDirs, sketch: Identity) -> Identity {
+    let dir = &dirs.class;
     let mut adapter = Identity {
         node_type: dir.read("node_type", coded),
         node_guid: dir.read("node_guid", Guid::parse),
         sys_image_guid: dir.read("sys_image_guid", Guid::parse),
         node_desc: dir.text("node_desc"),
-        fw_ver: dir.text("fw_ver"),
         hca_type: dir.text("hca_type"),
         hw_rev: dir.text("hw_rev"),
         board_id: dir.text("board_id"),
         pci: dirs.pci.as_ref().map(pci::identity),
-        ports: numbers.into_iter().map(port).collect(),
-        ..Identity::default()
+        ..sketch
     };
-    netdev::attach(dirs, &mut adapter);
-    adapter.model = model(dir, &adapter);
+    for port in &mut adapter.ports {
+        port.guid = port.guid.or_else(|| port_guid(dirs, port));
+    }
+    adapter.model = adapter.model.take().or_else(|| model_without_pci(dir, &adapter));
     adapter.role = role(dirs, &adapter);
     adapter.guid_vendor = adapter.node_guid.known().and_then(|&guid| names::guid_vendor(guid));
     let board_vendor = adapter.board_id.known().and_then(|psid| names::board_vendor(psid));
     adapter.board_vendor = board_vendor.map(str::to_owned);
-    Ok(adapter)
+    adapter
 }
 
-fn model(dir: &Dir, adapter: &Identity) -> Option<String> {
-    let from_pci = adapter.pci.as_ref().and_then(|pci| pci.product.known()?.short_name());
+fn port_guid(dirs: &AdapterDirs, port: &PortIdentity) -> Option<Guid> {
+    let gid = dirs.port(port.number).read("gids/0", Gid::parse).ok();
+    // A RoCE port's first GID is an IP address.
+    gid.filter(|gid| !gid.is_empty() && !port.is_ethernet()).map(Gid::guid)
+}
+
+fn model_without_pci(dir: &Dir, adapter: &Identity) -> Option<String> {
     let from_type = || {
         let id = names::id_from_hca_type(adapter.hca_type.known()?)?;
         names::EMBEDDED.product(id).short_name()
@@ -97,7 +120,7 @@ fn model(dir: &Dir, adapter: &Identity) -> Option<String> {
             _ => dir.text("parent").ok().map(|_| "Soft-RoCE"),
         }
     };
-    from_pci.or_else(from_type).or_else(|| software().map(str::to_owned))
+    from_type().or_else(|| software().map(str::to_owned))
 }
 
 fn role(dirs: &AdapterDirs, adapter: &Identity) -> Role {

@@ -40,7 +40,7 @@ impl Listed {
 
     pub fn pci_address(&self) -> Option<PciAddress> {
         self.linked_address()
-            .or_else(|| Some(super::pci::function_of(&self.dir().join("device"))?.0))
+            .or_else(|| Some(super::pci::function_of(&self.dir().real().join("device").real())?.0))
     }
 }
 

@@ -1,7 +1,7 @@
 //! PCI functions: identity, the route from the root complex, and VPD.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use super::tree::{Dir, Entry};
 use crate::decode::attribute::{keyed, number, pcie_speed, plain};
@@ -21,10 +21,9 @@ const REVISION_OFFSET: usize = 8;
 
 pub type Function = (PciAddress, Dir);
 
-/// The function that `dir` is or lies under.
+/// The function that `dir`, a path without links, is or lies under.
 pub fn function_of(dir: &Dir) -> Option<Function> {
-    let real = dir.real();
-    let above = real.ancestors().find_map(|(name, dir)| Some((PciAddress::parse(name)?, dir)));
+    let above = dir.ancestors().find_map(|(name, dir)| Some((PciAddress::parse(name)?, dir)));
     // Copying a tree can turn the `device` link into a directory of that name.
     above.or_else(|| {
         let address = keyed(&dir.bytes("uevent").ok()?, "PCI_SLOT_NAME=")?;
@@ -37,34 +36,36 @@ pub fn id(dir: &Dir, prefix: &str) -> Reading<PciId> {
     Ok(PciId { vendor: part("vendor")?, device: part("device")? })
 }
 
-/// From the embedded names, else from the tree's own pci.ids.
-fn product(root: &Dir, id: PciId) -> Product {
-    // One lookup at a time and once per id, since that file is over a megabyte.
+pub fn product((_, dir): &Function) -> Reading<Product> {
+    // One lookup at a time and once per id, since the system's file is over a megabyte.
     static LOOKED_UP: Mutex<Vec<Product>> = Mutex::new(Vec::new());
-    let embedded = EMBEDDED.product(id);
-    let Some(mut cache) = embedded.device.is_none().then(|| LOOKED_UP.lock().ok()).flatten() else {
-        return embedded;
-    };
+    let id = id(dir, "")?;
+    let mut cache = LOOKED_UP.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(cached) = cache.iter().find(|product| product.id == id) {
-        return cached.clone();
+        return Ok(cached.clone());
     }
-    let read = |path| root.open(path).ok()?.read_at(0, SYSTEM_NAMES_BYTES).ok();
-    let Some(names) = SYSTEM_NAMES.iter().find_map(read) else { return embedded };
-    let found = PciNames(&String::from_utf8_lossy(&names)).product(id);
-    let plain = |name: Option<String>| name.map(|name| printable(name.as_bytes()));
-    let found = Product {
-        id,
-        vendor: plain(found.vendor).or(embedded.vendor),
-        device: plain(found.device),
+    let embedded = EMBEDDED.product(id);
+    let found = match embedded.device {
+        Some(_) => Some(embedded.clone()),
+        None => in_system_names(&dir.root(), &embedded),
     };
-    cache.push(found.clone());
-    found
+    cache.extend(found.clone());
+    Ok(found.unwrap_or(embedded))
 }
 
-pub fn identity((address, dir): &Function) -> PciFunction {
+fn in_system_names(root: &Dir, embedded: &Product) -> Option<Product> {
+    let read = |path| root.open(path).ok()?.read_at(0, SYSTEM_NAMES_BYTES).ok();
+    let names = SYSTEM_NAMES.iter().find_map(read)?;
+    let Product { id, vendor, device } =
+        PciNames(&String::from_utf8_lossy(&names)).product(embedded.id);
+    let plain = |name: Option<String>| name.map(|name| printable(name.as_bytes()));
+    Some(Product { id, vendor: plain(vendor).or(embedded.vendor.clone()), device: plain(device) })
+}
+
+pub fn identity(function @ (address, dir): &Function) -> PciFunction {
     PciFunction {
         address: *address,
-        product: id(dir, "").map(|id| product(&dir.root(), id)),
+        product: product(function),
         driver: dir.link_name("driver").or_else(|| keyed(&dir.bytes("uevent").ok()?, "DRIVER=")),
         parent: dir.link_name("physfn").and_then(|name| PciAddress::parse(&name)),
     }

@@ -3,6 +3,7 @@
 mod options;
 pub mod values;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -34,7 +35,8 @@ pub struct Args {
     pub monitor: MonitorArgs,
     #[command(flatten)]
     pub global: Global,
-    #[command(subcommand)]
+    /// Defined apart: see [`Self::definition_for`].
+    #[arg(skip)]
     pub command: Option<Command>,
 }
 
@@ -162,9 +164,18 @@ impl Args {
     /// clap keeps a global flag's values from one side of the command only, so each command gets
     /// an `--exclude` of its own.
     pub fn definition() -> clap::Command {
+        Self::definition_for(None)
+    }
+
+    /// Defining every command takes longer than `list` does, so `first_word` may pick one.
+    fn definition_for(first_word: Option<&OsString>) -> clap::Command {
+        let all = Command::augment_subcommands(clap::Command::default());
+        let named = first_word.and_then(|word| all.find_subcommand(word));
         let command = Self::command();
         let exclude = command.get_arguments().find(|arg| arg.get_id() == "exclude").cloned();
-        command.mut_subcommands(|subcommand| subcommand.args(exclude.clone()))
+        let wanted =
+            all.get_subcommands().filter(|it| named.is_none_or(|named| std::ptr::eq(named, *it)));
+        command.subcommands(wanted.map(|subcommand| subcommand.clone().args(exclude.clone())))
     }
 
     pub fn from_command_line() -> Self {
@@ -173,20 +184,24 @@ impl Args {
         if let Some(tool) = TOOLS.iter().find(|tool| program == Some(tool.as_ref())) {
             words.splice(..1, ["hcatop", "compat", tool].map(Into::into));
         }
-        let matches = Self::definition().try_get_matches_from(&words).unwrap_or_else(|error| {
-            // Bad arguments, too, get the exit code that the caller expects.
-            let has = |wanted: &str| words.iter().any(|word| word == wanted);
-            let code = match () {
-                () if !error.use_stderr() => 0,
-                () if has("ibstatus") || has("ibdev2netdev") => compat::FAILED.into(),
-                () if has("--nagios") => check::NAGIOS_UNKNOWN.into(),
-                () => error.exit_code(),
-            };
-            let _ = error.print();
-            std::process::exit(code)
-        });
+        let matches = Self::definition_for(words.get(1))
+            .try_get_matches_from(&words)
+            .unwrap_or_else(|error| {
+                // Bad arguments, too, get the exit code that the caller expects.
+                let has = |wanted: &str| words.iter().any(|word| word == wanted);
+                let code = match () {
+                    () if !error.use_stderr() => 0,
+                    () if has("ibstatus") || has("ibdev2netdev") => compat::FAILED.into(),
+                    () if has("--nagios") => check::NAGIOS_UNKNOWN.into(),
+                    () => error.exit_code(),
+                };
+                let _ = error.print();
+                std::process::exit(code)
+            });
         let mut args = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if let Some((name, after)) = matches.subcommand() {
+            let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+            args.command = Some(command);
             args.global.exclude.extend(after.get_many("exclude").into_iter().flatten().cloned());
             let monitor_only =
                 ["ignore", "expect", "plan", "neighbors", "bell", "bytes", "bits"].into_iter();
@@ -196,7 +211,7 @@ impl Args {
             if let Some(flag) = monitor_only.into_iter().find(is_given) {
                 let message =
                     format!("--{flag} must come after `{name}`, if that command takes it");
-                Self::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
+                Self::definition().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
             }
         }
         args

@@ -61,7 +61,7 @@ impl Script {
         };
         let shift = f64::from(adapter) * 0.9 + if is_sent { 2.5 } else { 0.0 };
         let wave = |height: f64, period: f64| {
-            let angle = |time: f64| (TAU * (time + shift) / period).sin();
+            let angle = |time: f64| libm::sin(TAU * (time + shift) / period);
             height * period / TAU * (angle(busy) - angle(0.0))
         };
         let lane_bytes = 100e9 / 8.0;

@@ -80,27 +80,32 @@ impl Tree {
             observed: self.observer.clone().map(|it| (path.to_owned(), it)),
         })
     }
+}
 
-    /// Follows `relative` from the link-free path `at`. `..` stops at the root, and an absolute
-    /// link starts there.
-    fn resolve(&self, mut at: PathBuf, relative: &Path, links: &mut u32) -> Option<PathBuf> {
-        for component in relative.components() {
-            match component {
-                Component::RootDir => at.clear(),
-                Component::ParentDir => drop(at.pop()),
-                Component::Normal(name) => {
-                    at.push(name);
-                    if let Some(target) = self.read_link(&at) {
-                        *links = links.checked_sub(1)?;
-                        at.pop();
-                        at = self.resolve(at, &target, links)?;
-                    }
+/// Follows `relative` from the link-free path `at`. `..` stops at the root, and an absolute link
+/// starts there.
+fn resolve(
+    mut at: PathBuf,
+    relative: &Path,
+    read_link: &dyn Fn(&Path) -> Option<PathBuf>,
+    links: &mut u32,
+) -> Option<PathBuf> {
+    for component in relative.components() {
+        match component {
+            Component::RootDir => at.clear(),
+            Component::ParentDir => drop(at.pop()),
+            Component::Normal(name) => {
+                at.push(name);
+                if let Some(target) = read_link(&at) {
+                    *links = links.checked_sub(1)?;
+                    at.pop();
+                    at = resolve(at, &target, read_link, links)?;
                 }
-                Component::CurDir | Component::Prefix(_) => {}
             }
+            Component::CurDir | Component::Prefix(_) => {}
         }
-        Some(at)
     }
+    Some(at)
 }
 
 /// Told of everything that is read, for a capture.
@@ -208,19 +213,25 @@ impl Dir {
 
     pub fn join(&self, relative: impl AsRef<Path>) -> Self {
         self.at(self.path.clone().and_then(|path| match self.is_confined() {
-            true => self.tree.resolve(path, relative.as_ref(), &mut { MAX_LINKS }),
+            true => {
+                resolve(path, relative.as_ref(), &|it| self.tree.read_link(it), &mut { MAX_LINKS })
+            }
             false => Some(path.join(relative)),
         }))
     }
 
-    /// The same place by a path without links.
+    /// The same place by a path without links, if no folder above it is one.
     pub fn real(&self) -> Self {
-        match &self.path {
-            Some(path) if !self.is_confined() => {
-                self.at(self.tree.resolve(PathBuf::new(), path, &mut { MAX_LINKS }))
-            }
-            _ => self.clone(),
-        }
+        let link = self
+            .path
+            .as_ref()
+            .filter(|_| !self.is_confined())
+            .and_then(|path| Some((path.parent()?.to_owned(), self.tree.read_link(path)?)));
+        // A link of sysfs leads through no other.
+        link.map_or_else(
+            || self.clone(),
+            |(parent, target)| self.at(resolve(parent, &target, &|_| None, &mut 0)),
+        )
     }
 
     /// This place and those above it, each with its name.

@@ -86,7 +86,7 @@ pub fn sparkline(scene: &Scene, port: &Port, direction: usize, width: u16) -> Li
 
 /// The next round number, whose half is round too.
 fn ceiling(value: f64) -> f64 {
-    let decade = 10f64.powf(value.max(2.0).log10().floor());
+    let decade = 10u64.pow((value.max(2.0) as u64).ilog10()) as f64;
     let steps = [1.0, 2.0, 4.0, 6.0, 8.0, 10.0].map(|step| step * decade);
     steps.into_iter().find(|step| *step >= value.max(2.0)).unwrap_or(10.0 * decade)
 }
