@@ -46,7 +46,7 @@ fn start(command: &str, keys: &str) -> Terminal {
     monitor
 }
 
-/// From the start of the process, after one run that fills the guest's page cache.
+/// After one run that fills the guest's page cache: the first 20 s of a process, and the next.
 fn cost() {
     let hcas = busy_adapters();
     let monitors = [(BINARY, ""), (BINARY, "2"), ("rdmatop", ""), ("ibtop", "")];
@@ -54,53 +54,59 @@ fn cost() {
         drop(start(command, keys));
         sleep(Duration::from_secs(1));
         hcas.take_calls();
-        let mut monitor = None;
-        let started = milliseconds(|| monitor = Some(start(command, keys)));
-        sleep(RUN - Duration::from_secs_f64(started / 1e3));
-        let (calls, pid) =
-            (hcas.take_calls() as f64 / RUN.as_secs_f64(), monitor.as_ref().unwrap().pid());
-        [cpu_seconds(pid), calls, mebibytes(pid)]
+        let (started, monitor) = (Instant::now(), start(command, keys));
+        let [first, both] = [1, 2].map(|runs| {
+            sleep((RUN * runs).saturating_sub(started.elapsed()));
+            (cpu_seconds(monitor.pid()), hcas.take_calls() as f64 / RUN.as_secs_f64())
+        });
+        [first.0, both.0 - first.0, first.1, both.1, mebibytes(monitor.pid())]
     });
-    for (index, what) in
-        ["CPU seconds in 20 s", "driver calls a second", "MiB"].into_iter().enumerate()
-    {
+    let figures = [
+        "CPU seconds in the first 20 s",
+        "CPU seconds in the next 20 s",
+        "driver calls a second in the first 20 s",
+        "driver calls a second in the next 20 s",
+        "MiB",
+    ];
+    for (index, what) in figures.into_iter().enumerate() {
         compare(what, ours[index], "rdmatop", rdmatop[index]);
         compare(what, ours[index], "ibtop", ibtop[index]);
     }
-    compare("driver calls a second, Bring-up view", bring_up[1], "ibtop", ibtop[1]);
+    compare("driver calls a second, Bring-up view", bring_up[2], "ibtop", ibtop[2]);
 }
 
 /// ibtop puts a port on the line below its adapter's name.
-fn shows_down(monitor: &Terminal) -> bool {
+fn shows_down(monitor: &Terminal, device: &str) -> bool {
     let text = monitor.text().to_lowercase();
-    let mut lines = text.lines().skip_while(|line| !line.contains("fake_1"));
-    let row = lines.next().filter(|line| line.contains("fake_1:1")).or_else(|| lines.next());
-    row.is_some_and(|row| row.contains("down"))
+    let mut lines = text.lines().skip_while(|line| !line.contains(device));
+    let row = lines.next().filter(|line| line.contains(&format!("{device}:1")));
+    row.or_else(|| lines.next()).is_some_and(|row| row.contains("down"))
+}
+
+/// Takes `ports` down in turn, then up in turn, and so on, with at least `pause` in between.
+fn median_latency(hcas: &FakeHcas, monitor: &Terminal, ports: usize, pause: Duration) -> f64 {
+    sleep(Duration::from_secs(3));
+    let change = |index: usize| {
+        sleep(pause + jitter(index, Duration::from_millis(900)));
+        let (device, is_down) =
+            (format!("fake_{}", 1 + index % ports), (index / ports).is_multiple_of(2));
+        milliseconds(|| {
+            hcas.set(&format!("{device}/1/state"), if is_down { 1 } else { 4 });
+            spin_until(Duration::from_millis(10), || shows_down(monitor, &device) == is_down);
+        })
+    };
+    percentile((0..40).map(change).collect(), 50)
 }
 
 fn latency() {
     let hcas = busy_adapters();
     let [ours, bring_up, ibtop] =
         [(BINARY, ""), (BINARY, "2"), ("ibtop", "")].map(|(command, keys)| {
-            let monitor = start(command, keys);
-            sleep(Duration::from_secs(3));
-            let change = |index: usize| {
-                sleep(Duration::from_millis(100) + jitter(index, Duration::from_millis(900)));
-                milliseconds(|| {
-                    hcas.set("fake_1/1/state", [1, 4][index % 2]);
-                    let start = Instant::now();
-                    while shows_down(&monitor) != index.is_multiple_of(2) {
-                        assert!(
-                            start.elapsed() < RUN,
-                            "change {index} never showed:\n{}",
-                            monitor.text()
-                        );
-                        sleep(Duration::from_millis(10));
-                    }
-                })
-            };
-            percentile((0..40).map(change).collect(), 50)
+            median_latency(&hcas, &start(command, keys), 1, Duration::from_millis(100))
         });
     compare("ms from a link change to the screen, median of 40", ours, "ibtop", ibtop);
     compare("the same in the Bring-up view", bring_up, "ibtop", ibtop);
+    // hcatop follows a port closely for ten seconds after a change.
+    let quiet = median_latency(&hcas, &start(BINARY, ""), 5, Duration::from_secs(2));
+    compare("the same in the Ports view, of ports that were quiet", quiet, "ibtop", ibtop);
 }

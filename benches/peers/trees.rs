@@ -4,6 +4,8 @@ use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use crate::Benchmark;
 use crate::measure::{
     compare, cpu_seconds, jitter, mebibytes, milliseconds, percentile, report, spin_until,
@@ -37,19 +39,34 @@ pub fn run_ms(words: &str) -> f64 {
 
 /// ibstat reads only /sys, so both run with the tree mounted there, in a namespace of their own.
 fn list() {
-    const INSIDE: &str = "BENCH_SYS_IS_MOUNTED";
-    if std::env::var_os(INSIDE).is_none() {
-        let ((tree, _), this) = (Tree::with_cards(8), std::env::current_exe().unwrap());
-        let inner = format!(
-            "mount --bind {} /sys && {INSIDE}=1 {} trees list,",
-            tree.sys().0.display(),
-            this.display()
-        );
-        return print!("{}", shell(&format!("unshare -m sh -c '{inner}' | tail -n +2")));
+    const INSIDE: &str = "BENCH_TREE_ON_SYS";
+    if let Ok(tree) = std::env::var(INSIDE) {
+        let (ours, theirs) =
+            (0..1000).map(|_| (run_ms(&format!("{BINARY} list")), run_ms("ibstat"))).unzip();
+        let [ours, theirs] = [ours, theirs].map(|times| percentile(times, 50));
+        return compare(&format!("ms on a {tree} tree, median of 1000"), ours, "ibstat", theirs);
     }
-    let (ours, theirs) =
-        (0..1000).map(|_| (run_ms(&format!("{BINARY} list")), run_ms("ibstat"))).unzip();
-    compare("ms, median of 1000", percentile(ours, 50), "ibstat", percentile(theirs, 50));
+    let ((tree, cards), this) = (Tree::with_cards(8), std::env::current_exe().unwrap());
+    let measure = |name| {
+        let (sys, this) = (tree.sys().0.display().to_string(), this.display());
+        let inner = format!("mount --bind {sys} /sys && {INSIDE}={name} {this} trees list,");
+        print!("{}", shell(&format!("unshare -m sh -c '{inner}' | tail -n +2")));
+    };
+    measure("bare");
+    // ibstat reads every P_Key, of which mlx5 has at least 128. hcatop reads every PCI function's
+    // class, and the larger of the two whole captures has 184.
+    for (card, index) in cards.iter().cartesian_product(1..128) {
+        card.port.set(&format!("pkeys/{index}=0x0000"));
+    }
+    add_functions(&tree, 184 - 16, |_| BRIDGE);
+    measure("full-size");
+}
+
+fn add_functions(tree: &Tree, count: u32, files: impl Fn(u32) -> &'static str) {
+    for index in 0..count {
+        let (bus, device) = (0x40 + index / 32, index % 32);
+        tree.function(&format!("pci0000:{bus:02x}/0000:{bus:02x}:{device:02x}.0"), files(index));
+    }
 }
 
 fn open(tree: &Tree) -> Terminal {
@@ -100,11 +117,7 @@ fn watch() {
 
 fn topo() {
     let (tree, _) = Tree::with_cards(8);
-    for index in 0..984 {
-        let (bus, device) = (0x40 + index / 32, index % 32);
-        let files = if index % 123 == 0 { GPU } else { BRIDGE };
-        tree.function(&format!("pci0000:{bus:02x}/0000:{bus:02x}:{device:02x}.0"), files);
-    }
+    add_functions(&tree, 984, |index| if index % 123 == 0 { GPU } else { BRIDGE });
     let times = (0..50).map(|_| run_ms(&format!("{BINARY} {}", tree.args("topo")))).collect();
     report("ms on 1,000 PCI functions, median of 50", percentile(times, 50));
 }

@@ -5,11 +5,10 @@ use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 
 use anyhow::Context;
-use jiff::tz::TimeZone;
 
 use super::args::ReplayArgs;
 use super::output::{emit, note};
-use super::settings::Settings;
+use super::settings::{Settings, local_zone};
 use super::{Answer, Outcome, check, monitor, watch};
 use crate::analysis::findings::Findings;
 use crate::feed::recording::reader::Recording;
@@ -29,7 +28,7 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
         return monitor::replay(settings, file, args.judging).with_context(failed);
     }
     let mut recording = Recording::open(file).with_context(failed)?;
-    let (mut state, zone, mut answer) = (recording.header.state(), TimeZone::system(), Answer::Yes);
+    let (mut state, zone, mut answer) = (recording.header.state(), local_zone(), Answer::Yes);
     if args.csv {
         write_samples(&mut recording)?;
     } else if args.findings {

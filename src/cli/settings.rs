@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
+use jiff::tz::TimeZone;
 
 use super::args::{Global, Judging};
 use super::user_files;
@@ -80,9 +81,15 @@ impl Settings {
             look: Look { color: self.color, ascii: self.ascii },
             mode: Mode::Live,
             is_simulated: self.origin == Origin::Demo,
-            zone: jiff::tz::TimeZone::system(),
+            zone: local_zone(),
         }
     }
+}
+
+/// `TimeZone::system` lists every zone that is installed, which only a name in TZ needs.
+pub fn local_zone() -> TimeZone {
+    let own = || TimeZone::tzif("Local", &std::fs::read("/etc/localtime").ok()?).ok();
+    std::env::var_os("TZ").map_or_else(own, |_| None).unwrap_or_else(TimeZone::system)
 }
 
 impl Judging {

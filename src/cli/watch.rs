@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use super::args::WatchArgs;
 use super::output::{emit, has_reader_left, json_line};
 use super::session::Session;
-use super::settings::Settings;
+use super::settings::{Settings, local_zone};
 use super::{Answer, Outcome, terminal};
 use crate::analysis::chime::Chime;
 use crate::model::demand::{Demand, Pace, Topics};
@@ -31,7 +31,7 @@ pub fn run(settings: &Settings, args: WatchArgs) -> Outcome {
     session.check_selectors()?;
     session.explain(settings);
     events.sort_by(|a, b| natord::compare(&a.device, &b.device));
-    let zone = TimeZone::system();
+    let zone = local_zone();
     while !has_reader_left() {
         emit(settings, |out| write_events(settings, &events, &zone, out))?;
         if let Some(chime) = args.bell.then(|| Chime::of(&session.state, &events)).flatten() {

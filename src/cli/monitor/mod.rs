@@ -15,7 +15,7 @@ use self::live::Live;
 use self::playback::Playback;
 use super::args::{Judging, MonitorArgs};
 use super::event_loop::{EventLoop, Program, Tending};
-use super::session::{READER_DIED, Session};
+use super::session::{PATIENCE, READER_DIED, Session};
 use super::settings::Settings;
 use super::{Outcome, neighbors, terminal, user_files};
 use crate::analysis::chime::Chime;
@@ -181,6 +181,7 @@ impl Monitor {
         if let Some(chime) = self.has_bell.then(|| Chime::of(state, &events)).flatten() {
             terminal::ring(chime, io::stdout());
         }
+        let is_starting = !state.is_settled(state.now, PATIENCE);
         if !self.has_checked_plan
             && self.judging.plan.is_some()
             && state.is_settled(state.now, Duration::MAX)
@@ -188,7 +189,8 @@ impl Monitor {
             self.has_checked_plan = true;
             self.check_plan();
         }
-        if is_routine && events.is_empty() {
+        // At the start, one frame will do for many adapters.
+        if is_routine && events.is_empty() || is_starting {
             SAMPLES_GATHER.min(self.app.interval() / 2)
         } else {
             Duration::ZERO

@@ -12,9 +12,11 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+
+use rustix::buffer::spare_capacity;
 
 use self::memory::MemoryTree;
 use crate::decode::attribute;
@@ -126,10 +128,9 @@ impl Opened {
     pub fn read_at(&self, offset: usize, length: usize) -> io::Result<Vec<u8>> {
         let read = match &self.content {
             Content::Disk(file) => {
-                let mut bytes = vec![0; length];
-                file.read_at(&mut bytes, offset as u64)
-                    .map(|count| bytes.truncate(count))
-                    .map(|()| bytes)
+                let mut bytes = Vec::with_capacity(length);
+                let read = rustix::io::pread(file, spare_capacity(&mut bytes), offset as u64);
+                read.map(|_| bytes).map_err(io::Error::from)
             }
             Content::Memory(bytes) => Ok(bytes.iter().skip(offset).take(length).copied().collect()),
         };
