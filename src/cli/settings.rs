@@ -7,12 +7,9 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 use jiff::tz::TimeZone;
 
-use super::args::{Global, Judging};
-use super::user_files;
-use crate::analysis::findings::Criteria;
-use crate::decode::expectations;
+use super::args::Global;
 use crate::feed::demo;
-use crate::model::demand::{Pace, Topics};
+use crate::model::demand::Pace;
 use crate::model::select::Pattern;
 use crate::model::text::printable;
 use crate::source::root::Root;
@@ -90,20 +87,4 @@ impl Settings {
 pub fn local_zone() -> TimeZone {
     let own = || TimeZone::tzif("Local", &std::fs::read("/etc/localtime").ok()?).ok();
     std::env::var_os("TZ").map_or_else(own, |_| None).unwrap_or_else(TimeZone::system)
-}
-
-impl Judging {
-    pub fn criteria(&self) -> anyhow::Result<Criteria> {
-        let plan = self.plan.as_deref().map(user_files::plan).transpose()?;
-        let load = |path| user_files::load("expectation file", path, expectations::parse);
-        Ok(Criteria {
-            ignored: self.ignore.clone(),
-            plan,
-            expectations: self.expect.as_deref().map(load).transpose()?,
-        })
-    }
-
-    pub fn topics(&self) -> Topics {
-        if self.neighbors || self.plan.is_some() { Topics::NEIGHBOR } else { Topics::empty() }
-    }
 }

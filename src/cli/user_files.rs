@@ -8,7 +8,9 @@ use std::path::Path;
 use anyhow::{Context, anyhow, bail};
 
 use super::args::Judging;
-use crate::decode::plan;
+use crate::analysis::findings::Criteria;
+use crate::decode::{expectations, plan};
+use crate::model::demand::Topics;
 use crate::model::plan::Plan;
 use crate::source::changes::DirWatcher;
 
@@ -32,6 +34,22 @@ pub fn load<T, E: Display>(
 
 pub fn plan(path: &Path) -> anyhow::Result<Plan> {
     load("plan", path, plan::parse)
+}
+
+impl Judging {
+    pub fn criteria(&self) -> anyhow::Result<Criteria> {
+        let plan = self.plan.as_deref().map(plan).transpose()?;
+        let expect = |path| load("expectation file", path, expectations::parse);
+        Ok(Criteria {
+            ignored: self.ignore.clone(),
+            plan,
+            expectations: self.expect.as_deref().map(expect).transpose()?,
+        })
+    }
+
+    pub fn topics(&self) -> Topics {
+        if self.neighbors || self.plan.is_some() { Topics::NEIGHBOR } else { Topics::empty() }
+    }
 }
 
 /// `on_save` makes the callback for each file.

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use crate::model::adapter::{GidEntry, PkeyEntry, Role};
 use crate::model::cable::LaneLight;
+use crate::model::link::Coded;
 use crate::model::pci::PciFunction;
 use crate::model::reading::{Known, Missing, Reading};
 use crate::model::traffic::Measure;
@@ -113,7 +114,7 @@ pub fn pci(adapter: &Adapter) -> Facts {
 
 pub fn link(port: &Port) -> Facts {
     let link = &port.link;
-    let name = |state: &Reading<crate::model::link::Coded>| state.clone().map(|state| state.name);
+    let name = |state: &Reading<Coded>| state.clone().map(|state| state.name);
     let mut facts = vec![
         ("State", name(&link.state)),
         ("Physical state", name(&link.phys_state)),

@@ -9,8 +9,9 @@ use strum::VariantArray;
 
 use super::controls::{Controls, INTERVALS, Options, Overlay, Sort, Units, View, ZOOMS, cycle};
 use super::frame::{self, Layout, Scene, Target};
-use super::keymap::{self, Action, Control};
-use super::rows::{self, RowKey};
+use super::item::RowKey;
+use super::keymap::{self, Action, Control, Move};
+use super::rows;
 use crate::analysis::findings::{Criteria, Findings};
 use crate::model::demand::{Demand, Focus, Pace, Topics};
 use crate::model::time::Moment;
@@ -134,8 +135,8 @@ impl App {
         let position = Position::new(mouse.column, mouse.row);
         let target = self.layout.targets.iter().rfind(|(area, _)| area.contains(position));
         match (mouse.kind, target.map(|(_, target)| *target)) {
-            (MouseEventKind::ScrollUp, _) => return self.act(Action::Up),
-            (MouseEventKind::ScrollDown, _) => return self.act(Action::Down),
+            (MouseEventKind::ScrollUp, _) => return self.act(Action::Move(Move::Up)),
+            (MouseEventKind::ScrollDown, _) => return self.act(Action::Move(Move::Down)),
             (MouseEventKind::Down(MouseButton::Left), Some(target)) => match target {
                 Target::Action(action) => return self.act(action),
                 Target::Row(key) if self.layout.selected == Some(key) => {
@@ -156,19 +157,13 @@ impl App {
 
     pub(super) fn act(&mut self, action: Action) -> Option<Effect> {
         self.notice = None;
-        let page = self.layout.page.max(1) as isize;
         let (controls, options) = (&mut self.controls, &mut self.options);
         let in_details = controls.overlay == Some(Overlay::Details);
         match action {
             _ if !action.works_in(options.mode) => {}
             Action::Record => return Some(Effect::Record),
             Action::Play(control) => return Some(Effect::Play(control)),
-            Action::Up => self.go(-1),
-            Action::Down => self.go(1),
-            Action::PageUp => self.go(-page),
-            Action::PageDown => self.go(page),
-            Action::First => self.go(isize::MIN),
-            Action::Last => self.go(isize::MAX),
+            Action::Move(way) => self.go(way.rows(self.layout.page)),
             Action::Left if in_details => self.select(-1),
             Action::Right if in_details => self.select(1),
             Action::Left | Action::PreviousView => {

@@ -6,7 +6,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use jiff::tz::TimeZone;
 use strum::{Display, VariantArray};
 
-use super::rows::RowKey;
+use super::item::RowKey;
 use super::theme::Look;
 use crate::model::units::short;
 

@@ -13,8 +13,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::controls::{Controls, Options, Overlay, Sort, View};
+use super::item::{Item, RowKey};
 use super::keymap::Action;
-use super::rows::{Item, Row, RowKey};
+use super::rows::Row;
 use super::views;
 use super::widgets::bars;
 use crate::analysis::cabling::Cabling;

@@ -7,12 +7,7 @@ use super::controls::{Mode, View};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
-    Up,
-    Down,
-    PageUp,
-    PageDown,
-    First,
-    Last,
+    Move(Move),
     Left,
     Right,
     Open,
@@ -40,6 +35,30 @@ pub enum Action {
     Suspend,
     Help,
     Quit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Move {
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+    First,
+    Last,
+}
+
+impl Move {
+    pub fn rows(self, page: usize) -> isize {
+        let page = page.max(1) as isize;
+        match self {
+            Self::Up => -1,
+            Self::Down => 1,
+            Self::PageUp => -page,
+            Self::PageDown => page,
+            Self::First => isize::MIN,
+            Self::Last => isize::MAX,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -114,14 +133,14 @@ pub const BINDINGS: &[Binding] = &[
     bind(&[letter('6')], Action::Show(View::Findings), "findings and timeline"),
     bind(&[Key::Plain(KeyCode::Tab)], Action::NextView, "next view"),
     bind(&[Key::Plain(KeyCode::BackTab)], Action::PreviousView, "previous view"),
-    bind(&[Key::Plain(KeyCode::Up), letter('k')], Action::Up, "up"),
-    bind(&[Key::Plain(KeyCode::Down), letter('j')], Action::Down, "down"),
+    bind(&[Key::Plain(KeyCode::Up), letter('k')], Action::Move(Move::Up), "up"),
+    bind(&[Key::Plain(KeyCode::Down), letter('j')], Action::Move(Move::Down), "down"),
     bind(&[Key::Plain(KeyCode::Left), letter('h')], Action::Left, "previous view or details"),
     bind(&[Key::Plain(KeyCode::Right), letter('l')], Action::Right, "next view or details"),
-    bind(&[Key::Plain(KeyCode::PageUp)], Action::PageUp, "a page up"),
-    bind(&[Key::Plain(KeyCode::PageDown)], Action::PageDown, "a page down"),
-    bind(&[Key::Plain(KeyCode::Home), letter('g')], Action::First, "to the top"),
-    bind(&[Key::Plain(KeyCode::End), letter('G')], Action::Last, "to the bottom"),
+    bind(&[Key::Plain(KeyCode::PageUp)], Action::Move(Move::PageUp), "a page up"),
+    bind(&[Key::Plain(KeyCode::PageDown)], Action::Move(Move::PageDown), "a page down"),
+    bind(&[Key::Plain(KeyCode::Home), letter('g')], Action::Move(Move::First), "to the top"),
+    bind(&[Key::Plain(KeyCode::End), letter('G')], Action::Move(Move::Last), "to the bottom"),
     bind(&[Key::Plain(KeyCode::Enter)], Action::Open, "details"),
     bind(&[Key::Plain(KeyCode::Esc)], Action::Back, "back, or drop the filter"),
     bind(&[letter('/')], Action::Filter, "filter"),

@@ -4,6 +4,8 @@ mod app;
 mod controls;
 mod fleet;
 mod frame;
+mod health;
+mod item;
 mod keymap;
 mod rows;
 mod theme;

@@ -13,6 +13,7 @@ use crate::model::text::printable;
 use crate::report::json::SCHEMA;
 use crate::report::snapshot::Snapshot;
 
+const MAX_INDENTED_BYTES: usize = 16 << 20;
 const QUOTED_BYTES: usize = 200;
 
 #[derive(Default)]
@@ -39,7 +40,7 @@ impl Gathered {
                     indented = None;
                     found += usize::from(self.add(&line).map_err(io::Error::other)?);
                 }
-                (Some(text), [b' ' | b'\t', ..]) if text.len() < MAX_LINE_MEBIBYTES << 22 => {
+                (Some(text), [b' ' | b'\t', ..]) if text.len() < MAX_INDENTED_BYTES => {
                     text.extend(line.bytes)
                 }
                 _ => found += usize::from(self.add(&line).map_err(io::Error::other)?),

@@ -6,19 +6,17 @@
 pub mod archive;
 pub mod kept;
 pub mod memory;
+mod store;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::buffer::spare_capacity;
-
 use self::memory::MemoryTree;
+use self::store::{Observer, Opened, Store, Tree};
 use crate::decode::attribute;
 use crate::model::reading::Reading;
 use crate::model::text::printable;
@@ -28,61 +26,6 @@ use crate::model::update::Seen;
 const ATTRIBUTE_BYTES: usize = 4096;
 /// As many as the kernel follows.
 const MAX_LINKS: u32 = 40;
-
-enum Store {
-    Disk { base: PathBuf, confined: bool, is_sysfs: bool },
-    Memory(MemoryTree),
-}
-
-#[derive(Clone)]
-struct Tree {
-    store: Arc<Store>,
-    /// The errno of each file that failed where a capture was made, and so fails here.
-    errors: BTreeMap<PathBuf, i32>,
-    observer: Option<Observer>,
-}
-
-impl Tree {
-    fn observe(&self, path: &Path, seen: impl FnOnce() -> Seen) {
-        if let Some(observe) = &self.observer {
-            observe(path, seen());
-        }
-    }
-
-    fn read_link(&self, path: &Path) -> Option<PathBuf> {
-        let target = match &*self.store {
-            Store::Disk { base, .. } => fs::read_link(base.join(path)).ok(),
-            Store::Memory(tree) => tree.read_link(path),
-        };
-        target.inspect(|target| self.observe(path, || Seen::Link(target.clone())))
-    }
-
-    /// In a confined tree, a link fails with ELOOP.
-    fn open(&self, path: &Path, is_confined: bool) -> io::Result<Opened> {
-        let content = match (&*self.store, self.errors.get(path)) {
-            (_, Some(&errno)) => Err(io::Error::from_raw_os_error(errno)),
-            (Store::Disk { base, .. }, None) => {
-                // Without O_NONBLOCK, a FIFO in a copied tree would block for ever.
-                let flags = libc::O_NONBLOCK | if is_confined { libc::O_NOFOLLOW } else { 0 };
-                File::options()
-                    .read(true)
-                    .custom_flags(flags)
-                    .open(base.join(path))
-                    .map(Content::Disk)
-            }
-            (Store::Memory(tree), None) => tree.read(path).map(Content::Memory),
-        };
-        if let Err(error) = &content
-            && !matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ENOTDIR | libc::ELOOP))
-        {
-            self.observe(path, || failure(error));
-        }
-        Ok(Opened {
-            content: content?,
-            observed: self.observer.clone().map(|it| (path.to_owned(), it)),
-        })
-    }
-}
 
 /// Follows `relative` from the link-free path `at`. `..` stops at the root, and an absolute link
 /// starts there.
@@ -108,45 +51,6 @@ fn resolve(
         }
     }
     Some(at)
-}
-
-/// Told of everything that is read, for a capture.
-pub type Observer = Arc<dyn Fn(&Path, Seen) + Send + Sync>;
-
-enum Content {
-    Disk(File),
-    Memory(Vec<u8>),
-}
-
-pub struct Opened {
-    content: Content,
-    observed: Option<(PathBuf, Observer)>,
-}
-
-impl Opened {
-    /// One read, as sysfs expects: each read at offset 0 asks the driver again.
-    pub fn read_at(&self, offset: usize, length: usize) -> io::Result<Vec<u8>> {
-        let read = match &self.content {
-            Content::Disk(file) => {
-                let mut bytes = Vec::with_capacity(length);
-                let read = rustix::io::pread(file, spare_capacity(&mut bytes), offset as u64);
-                read.map(|_| bytes).map_err(io::Error::from)
-            }
-            Content::Memory(bytes) => Ok(bytes.iter().skip(offset).take(length).copied().collect()),
-        };
-        if let Some((path, observe)) = &self.observed {
-            observe(
-                path,
-                read.as_ref()
-                    .map_or_else(failure, |bytes| Seen::Bytes { offset, bytes: bytes.clone() }),
-            );
-        }
-        read
-    }
-}
-
-fn failure(error: &io::Error) -> Seen {
-    Seen::Failed(error.raw_os_error().unwrap_or(libc::EIO))
 }
 
 /// A place in a tree, which need not exist.
@@ -264,15 +168,7 @@ impl Dir {
 
     /// In natural order.
     pub fn list(&self) -> Reading<Vec<Entry>> {
-        let names = match &*self.tree.store {
-            Store::Disk { base, .. } => {
-                let entries = fs::read_dir(base.join(self.path()?))?;
-                let is_link =
-                    |entry: &fs::DirEntry| entry.file_type().is_ok_and(|it| it.is_symlink());
-                entries.flatten().map(|entry| (entry.file_name(), is_link(&entry))).collect()
-            }
-            Store::Memory(tree) => tree.list(self.path()?)?,
-        };
+        let names = self.tree.list(self.path()?)?;
         let named =
             |(raw, is_link): (OsString, _)| Entry { name: printable(raw.as_bytes()), raw, is_link };
         let mut entries: Vec<_> = names.into_iter().map(named).collect();
@@ -285,15 +181,11 @@ impl Dir {
 
     /// A folder's name is evidence even if nothing in it is read: a netdev's, a NUMA node's.
     fn observe_listing(&self, path: &Path, entries: &[Entry]) {
-        let is_dir = |path: &PathBuf| match &*self.tree.store {
-            Store::Disk { base, .. } => base.join(path).is_dir(),
-            Store::Memory(tree) => tree.list(path).is_ok(),
-        };
         let folders = entries
             .iter()
             .filter(|entry| !entry.is_link)
             .map(|entry| path.join(&entry.raw))
-            .filter(is_dir);
+            .filter(|path| self.tree.is_dir(path));
         folders
             .chain([path.to_owned()])
             .for_each(|folder| self.tree.observe(&folder, || Seen::Dir));

@@ -12,12 +12,12 @@ use strum::{Display, VariantArray};
 use self::summary::Summary;
 use super::controls::{Controls, Options, View, cycle};
 use super::frame::Layout;
-use super::keymap::{self, Action};
+use super::keymap::{self, Action, Move};
 use super::{App, Effect};
 use crate::analysis::findings::Criteria;
 use crate::feed::remote::{Contact, Remote};
 
-#[derive(Clone, Copy, Default, Display, PartialEq, VariantArray)]
+#[derive(Clone, Copy, Default, Display, PartialEq)]
 enum Page {
     #[default]
     Nodes,
@@ -25,6 +25,10 @@ enum Page {
     Findings,
     #[strum(to_string = "Keys")]
     Help,
+}
+
+impl Page {
+    const TABS: &[Self] = &[Self::Nodes, Self::Timeline, Self::Findings];
 }
 
 pub struct FleetApp {
@@ -119,8 +123,12 @@ impl FleetApp {
     pub fn handle(&mut self, event: &Event) -> Option<Effect> {
         let action = match event {
             Event::Key(key) => keymap::action(key),
-            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => Some(Action::Up),
-            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => Some(Action::Down),
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => {
+                Some(Action::Move(Move::Up))
+            }
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => {
+                Some(Action::Move(Move::Down))
+            }
             _ => None,
         };
         match event {
@@ -147,14 +155,9 @@ impl FleetApp {
     }
 
     fn act(&mut self, action: Action) -> Option<Effect> {
-        let (page, tabs) = (self.layout.page.max(1) as isize, &Page::VARIANTS[..3]);
+        let tabs = Page::TABS;
         match action {
-            Action::Up => self.go(-1),
-            Action::Down => self.go(1),
-            Action::PageUp => self.go(-page),
-            Action::PageDown => self.go(page),
-            Action::First => self.go(isize::MIN),
-            Action::Last => self.go(isize::MAX),
+            Action::Move(way) => self.go(way.rows(self.layout.page)),
             Action::Show(view) => {
                 self.turn(*tabs.get(View::VARIANTS.iter().position(|it| *it == view)?)?)
             }

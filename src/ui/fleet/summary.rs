@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use crate::analysis::findings::{Criteria, FindingId, Findings, Severity};
 use crate::feed::remote::{Contact, Remote};
 use crate::model::units::whole_age;
-use crate::ui::rows::{Health, Item, items};
+use crate::ui::health::Health;
+use crate::ui::item::{Item, items};
 
 /// Findings age: a flap clears, a port gets stuck.
 const KEPT_FOR: Duration = Duration::from_secs(3);

@@ -14,7 +14,6 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use strum::VariantArray;
 
 use super::summary::{Cell, Standing};
 use super::{FleetApp, Page};
@@ -94,7 +93,7 @@ fn header(app: &FleetApp) -> Line<'static> {
 
 fn tabs(app: &FleetApp) -> Line<'static> {
     (1..)
-        .zip(&Page::VARIANTS[..3])
+        .zip(Page::TABS)
         .flat_map(|(key, &tab)| bars::tab(key, tab, tab == app.page).spans)
         .collect()
 }

@@ -11,7 +11,7 @@ use crate::report::facts;
 use crate::state::counters::Track;
 use crate::state::port::Port;
 use crate::ui::frame::{Layout, Scene};
-use crate::ui::rows::Item;
+use crate::ui::item::Item;
 use crate::ui::theme::{ACCENT, FAINT, PLAIN, WARNING};
 use crate::ui::widgets::chart::{self, Flow};
 use crate::ui::widgets::lines::{self, Lines, beside, remark, sections};

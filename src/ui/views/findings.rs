@@ -2,12 +2,10 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::Span;
 
 use crate::report::findings::tally;
 use crate::ui::frame::{Layout, Scene};
-use crate::ui::theme::GOOD;
-use crate::ui::widgets::lines::{self, Lines, heading, sections};
+use crate::ui::widgets::lines::{self, heading, sections};
 use crate::ui::widgets::panel::{EDGES, page};
 
 pub fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
@@ -16,10 +14,7 @@ pub fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer)
     let findings = scene.findings.all.iter();
     let findings =
         findings.filter(|it| is_wanted(format!("{} {} {}", it.subject.label(), it.id, it.message)));
-    let mut found: Lines = findings.flat_map(|it| lines::finding(it, true, width)).collect();
-    if scene.findings.all.is_empty() {
-        found.push(Span::styled("● Nothing is wrong.", GOOD).into());
-    }
+    let found = lines::findings(scene, findings, width);
     let mut happened = lines::timeline(scene, usize::MAX);
     happened.retain(|line| is_wanted(line.to_string()));
     happened.insert(0, heading("Timeline, newest first"));

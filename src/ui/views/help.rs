@@ -6,8 +6,8 @@ use ratatui::text::{Line, Span};
 
 use crate::ui::controls::Mode;
 use crate::ui::frame::Layout;
+use crate::ui::health::Health;
 use crate::ui::keymap::BINDINGS;
-use crate::ui::rows::Health;
 use crate::ui::theme::ACCENT;
 use crate::ui::widgets::lines::{Lines, beside};
 use crate::ui::widgets::panel::{EDGES, page};

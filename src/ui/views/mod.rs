@@ -10,9 +10,20 @@ pub mod ports;
 pub mod processes;
 pub mod topology;
 
-use super::rows::Item;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::frame::Scene;
+use super::item::Item;
+use super::widgets::lines;
+use super::widgets::panel::boxed;
 use crate::analysis::likeness::pcie_link;
 use crate::model::reading::Known;
+
+fn timeline(scene: &Scene, area: Rect, buffer: &mut Buffer) {
+    let events = lines::timeline(scene, area.height.saturating_sub(2).into());
+    boxed(&["Timeline".to_owned()], events, area, buffer);
+}
 
 /// A row's name, then what card it is on, most telling first.
 fn titles(item: Item) -> Vec<String> {

@@ -12,14 +12,16 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::model::counter::Kind;
-use crate::model::reading::Known;
+use crate::model::reading::{Known, Reading};
 use crate::model::traffic::Measure;
 use crate::model::units::{compact, quantity};
 use crate::report::facts;
 use crate::state::port::Port;
 use crate::ui::controls::Sort;
 use crate::ui::frame::{Layout, Scene, take_bottom, take_left, take_top};
-use crate::ui::rows::{Health, Item, Row};
+use crate::ui::health::Health;
+use crate::ui::item::Item;
+use crate::ui::rows::Row;
 use crate::ui::theme::{FAINT, GOOD, PLAIN, WARNING};
 use crate::ui::widgets::chart::{self, Flow, LEAST_HEIGHT};
 use crate::ui::widgets::grid::{self, Column, or_faint_dash};
@@ -82,21 +84,12 @@ fn overview(scene: &Scene, mut area: Rect, buffer: &mut Buffer) {
     };
     let width = place.width.saturating_sub(EDGES);
     let shown = scene.findings.all.iter().take(place.height.into());
-    let mut found: Lines = shown.flat_map(|it| lines::finding(it, true, width)).collect();
-    if found.is_empty() {
-        found.push(Span::styled("● Nothing is wrong.", GOOD).into());
-    }
-    boxed(&["Findings".to_owned()], found, place, buffer);
-    boxed(
-        &["Timeline".to_owned()],
-        lines::timeline(scene, area.height.saturating_sub(2).into()),
-        area,
-        buffer,
-    );
+    boxed(&["Findings".to_owned()], lines::findings(scene, shown, width), place, buffer);
+    super::timeline(scene, area, buffer);
 }
 
 fn summary(port: &Port, width: u16) -> Lines {
-    let lid = |name, lid: &crate::model::reading::Reading<_>| {
+    let lid = |name, lid: &Reading<_>| {
         lid.known()
             .filter(|_| port.link.is_up() && !port.info.is_ethernet())
             .map(|lid| format!("{name} {lid}"))

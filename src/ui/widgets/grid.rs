@@ -8,7 +8,9 @@ use ratatui::widgets::Widget;
 use super::panel::{corner_note, position};
 use crate::ui::controls::Sort;
 use crate::ui::frame::{Layout, Scene, Target, take_bottom, take_left, take_top};
-use crate::ui::rows::{Health, Item, Row};
+use crate::ui::health::Health;
+use crate::ui::item::Item;
+use crate::ui::rows::Row;
 use crate::ui::theme::{ACCENT, FAINT, PLAIN, SELECTED, STRONG};
 
 type Draw<'a> = Box<dyn Fn(&Row<'a>, u16) -> Line<'static> + 'a>;

@@ -10,8 +10,8 @@ use crate::analysis::findings::Finding;
 use crate::report::facts::Facts;
 use crate::state::event::Event;
 use crate::ui::frame::Scene;
-use crate::ui::rows::Item;
-use crate::ui::theme::{self, ACCENT, FAINT, PLAIN, STRONG};
+use crate::ui::item::Item;
+use crate::ui::theme::{self, ACCENT, FAINT, GOOD, PLAIN, STRONG};
 
 pub type Lines = Vec<Line<'static>>;
 
@@ -90,6 +90,14 @@ pub fn finding(finding: &Finding, is_named: bool, width: u16) -> Lines {
         is_named.then_some((&*id, FAINT)),
     ];
     wrap(Span::styled(format!("{symbol} "), style), parts.into_iter().flatten(), width)
+}
+
+/// Those of the node's findings that are `shown`, each with its subject.
+pub fn findings<'a>(scene: &Scene, shown: impl Iterator<Item = &'a Finding>, width: u16) -> Lines {
+    match scene.findings.all.is_empty() {
+        true => vec![Span::styled("● Nothing is wrong.", GOOD).into()],
+        false => shown.flat_map(|it| finding(it, true, width)).collect(),
+    }
 }
 
 /// A row's own findings. In a small panel, information is shown only for a port that is not Active.

@@ -1,36 +1,27 @@
 //! `wait`.
 
+mod holdups;
+
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use serde::Serialize;
 
+use self::holdups::{Holdup, awaited, holdups};
 use super::args::WaitArgs;
 use super::output::{note, print, print_json};
 use super::session::Session;
 use super::settings::Settings;
 use super::{Outcome, watch};
-use crate::analysis::likeness::Member;
-use crate::analysis::waiting::waiting_for;
 use crate::model::demand::{Demand, Topics};
-use crate::model::text::count;
+use crate::model::text::{count, printable};
 use crate::model::time::Moment;
 use crate::model::units::age;
-use crate::report::table::or_dash;
 use crate::state::event::Change;
 
 /// A driver that is loading registers its adapters one by one.
 const AFTER_NEWCOMER: Duration = Duration::from_secs(1);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
-
-/// Something that is not yet as it should be.
-#[derive(Serialize)]
-struct Holdup {
-    name: String,
-    state: String,
-    reason: String,
-    action: String,
-}
 
 #[derive(Serialize)]
 struct Verdict {
@@ -75,70 +66,6 @@ pub fn run(settings: &Settings, mut args: WaitArgs) -> Outcome {
     Ok(verdict.ready.into())
 }
 
-fn awaited(session: &Session) -> impl Iterator<Item = Member<'_>> {
-    session
-        .state
-        .ports()
-        .filter(|(adapter, _)| adapter.is_physical() || !session.selectors.is_empty())
-}
-
-fn holdups(session: &Session, gbps: Option<f64>) -> Vec<Holdup> {
-    let state = &session.state;
-    let of_port = |(adapter, port): Member| {
-        let rate = port.rate().ok();
-        let (reason, action) =
-            match (adapter.lapse(port, state.now), waiting_for(adapter, port), gbps) {
-                (None, Some(wait), _) if !port.link.is_active() => (wait.reason, wait.action),
-                (Some(_), ..) => {
-                    ("The adapter cannot be read.".to_owned(), "Read `dmesg`.".to_owned())
-                }
-                _ if !port.link.is_active() => ("Its state is unknown.".to_owned(), String::new()),
-                (.., Some(gbps)) if rate.as_ref().is_none_or(|rate| rate.nominal.gbps() < gbps) => {
-                    (
-                        format!("Runs {}, not {gbps} Gb/s.", or_dash(rate)),
-                        "Reseat both ends; check the cable's rating and the far port's speed."
-                            .to_owned(),
-                    )
-                }
-                _ => return None,
-            };
-        Some(Holdup {
-            name: adapter.label(port),
-            state: adapter.describe(port, state.now),
-            reason,
-            action,
-        })
-    };
-    let absent = |name: String, reason| Holdup {
-        name,
-        state: "Absent".to_owned(),
-        reason,
-        action: String::new(),
-    };
-    let mut holdups: Vec<_> = awaited(session).filter_map(of_port).collect();
-    let unread = state
-        .devices()
-        .filter(|it| it.ports.is_empty() && (!it.is_settled || !session.selectors.is_empty()));
-    holdups.extend(unread.map(|it| absent(it.name.clone(), "It has no port yet.".to_owned())));
-    for idle in state.scan.iter().flat_map(|scan| &scan.unregistered) {
-        if !session.selectors.is_empty() || !idle.is_spare() && !idle.is_ethernet {
-            holdups.push(absent(
-                idle.function.address.to_string(),
-                format!("No RDMA device: {}.", idle.reason()),
-            ));
-        }
-    }
-    if let Some(selector) = session.unmatched() {
-        holdups.push(absent(
-            selector.text.clone(),
-            format!("It matches nothing. {}", session.what_exists()),
-        ));
-    } else if holdups.is_empty() && awaited(session).next().is_none() {
-        holdups.push(absent("any port".to_owned(), session.what_exists()));
-    }
-    holdups
-}
-
 fn progress(session: &Session, waiting: &[Holdup], up_since: Option<Moment>) -> String {
     let seconds = |since| session.now().since(since).as_secs();
     let detail = match (waiting, up_since) {
@@ -154,11 +81,7 @@ fn progress(session: &Session, waiting: &[Holdup], up_since: Option<Moment>) -> 
 /// On one line that is written over, and never wraps.
 fn show_progress(line: &str) {
     if io::stderr().is_terminal() {
-        let _ = write!(
-            io::stderr(),
-            "\r\x1b[K\x1b[?7l{}\x1b[?7h",
-            crate::model::text::printable(line.as_bytes())
-        );
+        let _ = write!(io::stderr(), "\r\x1b[K\x1b[?7l{}\x1b[?7h", printable(line.as_bytes()));
     }
 }
 

@@ -1,0 +1,81 @@
+//! What `wait` is still waiting for.
+
+use serde::Serialize;
+
+use crate::analysis::likeness::Member;
+use crate::analysis::waiting::waiting_for;
+use crate::cli::session::Session;
+use crate::report::table::or_dash;
+
+/// Something that is not yet as it should be.
+#[derive(Serialize)]
+pub struct Holdup {
+    pub name: String,
+    pub state: String,
+    pub reason: String,
+    pub action: String,
+}
+
+pub fn awaited(session: &Session) -> impl Iterator<Item = Member<'_>> {
+    session
+        .state
+        .ports()
+        .filter(|(adapter, _)| adapter.is_physical() || !session.selectors.is_empty())
+}
+
+pub fn holdups(session: &Session, gbps: Option<f64>) -> Vec<Holdup> {
+    let state = &session.state;
+    let of_port = |(adapter, port): Member| {
+        let rate = port.rate().ok();
+        let (reason, action) =
+            match (adapter.lapse(port, state.now), waiting_for(adapter, port), gbps) {
+                (None, Some(wait), _) if !port.link.is_active() => (wait.reason, wait.action),
+                (Some(_), ..) => {
+                    ("The adapter cannot be read.".to_owned(), "Read `dmesg`.".to_owned())
+                }
+                _ if !port.link.is_active() => ("Its state is unknown.".to_owned(), String::new()),
+                (.., Some(gbps)) if rate.as_ref().is_none_or(|rate| rate.nominal.gbps() < gbps) => {
+                    (
+                        format!("Runs {}, not {gbps} Gb/s.", or_dash(rate)),
+                        "Reseat both ends; check the cable's rating and the far port's speed."
+                            .to_owned(),
+                    )
+                }
+                _ => return None,
+            };
+        Some(Holdup {
+            name: adapter.label(port),
+            state: adapter.describe(port, state.now),
+            reason,
+            action,
+        })
+    };
+    let absent = |name: String, reason| Holdup {
+        name,
+        state: "Absent".to_owned(),
+        reason,
+        action: String::new(),
+    };
+    let mut holdups: Vec<_> = awaited(session).filter_map(of_port).collect();
+    let unread = state
+        .devices()
+        .filter(|it| it.ports.is_empty() && (!it.is_settled || !session.selectors.is_empty()));
+    holdups.extend(unread.map(|it| absent(it.name.clone(), "It has no port yet.".to_owned())));
+    for idle in state.scan.iter().flat_map(|scan| &scan.unregistered) {
+        if !session.selectors.is_empty() || !idle.is_spare() && !idle.is_ethernet {
+            holdups.push(absent(
+                idle.function.address.to_string(),
+                format!("No RDMA device: {}.", idle.reason()),
+            ));
+        }
+    }
+    if let Some(selector) = session.unmatched() {
+        holdups.push(absent(
+            selector.text.clone(),
+            format!("It matches nothing. {}", session.what_exists()),
+        ));
+    } else if holdups.is_empty() && awaited(session).next().is_none() {
+        holdups.push(absent("any port".to_owned(), session.what_exists()));
+    }
+    holdups
+}

@@ -1,0 +1,127 @@
+//! What lies behind a tree, on disk or in memory. Paths here lead through no link.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, DirEntry, File};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::buffer::spare_capacity;
+
+use super::memory::MemoryTree;
+use crate::model::update::Seen;
+
+pub enum Store {
+    Disk { base: PathBuf, confined: bool, is_sysfs: bool },
+    Memory(MemoryTree),
+}
+
+#[derive(Clone)]
+pub struct Tree {
+    pub store: Arc<Store>,
+    /// The errno of each file that failed where a capture was made, and so fails here.
+    pub errors: BTreeMap<PathBuf, i32>,
+    pub observer: Option<Observer>,
+}
+
+impl Tree {
+    pub fn observe(&self, path: &Path, seen: impl FnOnce() -> Seen) {
+        if let Some(observe) = &self.observer {
+            observe(path, seen());
+        }
+    }
+
+    pub fn read_link(&self, path: &Path) -> Option<PathBuf> {
+        let target = match &*self.store {
+            Store::Disk { base, .. } => fs::read_link(base.join(path)).ok(),
+            Store::Memory(tree) => tree.read_link(path),
+        };
+        target.inspect(|target| self.observe(path, || Seen::Link(target.clone())))
+    }
+
+    /// Each name, and whether it is a link.
+    pub fn list(&self, path: &Path) -> io::Result<Vec<(OsString, bool)>> {
+        match &*self.store {
+            Store::Disk { base, .. } => {
+                let is_link = |entry: &DirEntry| entry.file_type().is_ok_and(|it| it.is_symlink());
+                let entries = fs::read_dir(base.join(path))?.flatten();
+                Ok(entries.map(|entry| (entry.file_name(), is_link(&entry))).collect())
+            }
+            Store::Memory(tree) => tree.list(path),
+        }
+    }
+
+    pub fn is_dir(&self, path: &Path) -> bool {
+        match &*self.store {
+            Store::Disk { base, .. } => base.join(path).is_dir(),
+            Store::Memory(tree) => tree.list(path).is_ok(),
+        }
+    }
+
+    /// In a confined tree, a link fails with ELOOP.
+    pub fn open(&self, path: &Path, is_confined: bool) -> io::Result<Opened> {
+        let content = match (&*self.store, self.errors.get(path)) {
+            (_, Some(&errno)) => Err(io::Error::from_raw_os_error(errno)),
+            (Store::Disk { base, .. }, None) => {
+                // Without O_NONBLOCK, a FIFO in a copied tree would block for ever.
+                let flags = libc::O_NONBLOCK | if is_confined { libc::O_NOFOLLOW } else { 0 };
+                File::options()
+                    .read(true)
+                    .custom_flags(flags)
+                    .open(base.join(path))
+                    .map(Content::Disk)
+            }
+            (Store::Memory(tree), None) => tree.read(path).map(Content::Memory),
+        };
+        if let Err(error) = &content
+            && !matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ENOTDIR | libc::ELOOP))
+        {
+            self.observe(path, || failure(error));
+        }
+        Ok(Opened {
+            content: content?,
+            observed: self.observer.clone().map(|it| (path.to_owned(), it)),
+        })
+    }
+}
+
+/// Told of everything that is read, for a capture.
+pub type Observer = Arc<dyn Fn(&Path, Seen) + Send + Sync>;
+
+enum Content {
+    Disk(File),
+    Memory(Vec<u8>),
+}
+
+pub struct Opened {
+    content: Content,
+    observed: Option<(PathBuf, Observer)>,
+}
+
+impl Opened {
+    /// One read, as sysfs expects: each read at offset 0 asks the driver again.
+    pub fn read_at(&self, offset: usize, length: usize) -> io::Result<Vec<u8>> {
+        let read = match &self.content {
+            Content::Disk(file) => {
+                let mut bytes = Vec::with_capacity(length);
+                let read = rustix::io::pread(file, spare_capacity(&mut bytes), offset as u64);
+                read.map(|_| bytes).map_err(io::Error::from)
+            }
+            Content::Memory(bytes) => Ok(bytes.iter().skip(offset).take(length).copied().collect()),
+        };
+        if let Some((path, observe)) = &self.observed {
+            observe(
+                path,
+                read.as_ref()
+                    .map_or_else(failure, |bytes| Seen::Bytes { offset, bytes: bytes.clone() }),
+            );
+        }
+        read
+    }
+}
+
+fn failure(error: &io::Error) -> Seen {
+    Seen::Failed(error.raw_os_error().unwrap_or(libc::EIO))
+}

@@ -1,0 +1,79 @@
+//! How a row is doing, in one word and one symbol.
+
+use ratatui::style::Style;
+
+use super::item::Item;
+use super::theme;
+use crate::analysis::findings::{Findings, Severity};
+use crate::model::link::Step;
+use crate::state::State;
+use crate::state::adapter::Lapse;
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Health {
+    Lost,
+    Down,
+    Climbing,
+    Degraded,
+    Unknown,
+    Unused,
+    Up,
+}
+
+impl Health {
+    pub fn of(item: Item, state: &State, findings: &Findings) -> Self {
+        let (adapter, port) = match item {
+            Item::Idle(idle) if idle.is_spare() => return Self::Unused,
+            Item::Idle(_) => return Self::Lost,
+            Item::Holder(_, holder) if holder.failed_queue_pairs() > 0 => return Self::Degraded,
+            Item::Holder(..) => return Self::Up,
+            Item::Device(adapter, Some(port)) => (adapter, port),
+            Item::Device(adapter, None) => {
+                let ports = adapter
+                    .ports
+                    .iter()
+                    .map(|it| Self::of(Item::Device(adapter, Some(it)), state, findings));
+                // One port in use makes the adapter so.
+                return ports
+                    .min_by_key(|&health| (health == Self::Unused, health))
+                    .unwrap_or(Self::Unknown);
+            }
+        };
+        let own = findings.about(adapter.id, Some(port.number()));
+        let has_fault = own.into_iter().any(|it| it.severity.is_fault());
+        match adapter.lapse(port, state.now) {
+            Some(Lapse::Gone(_)) if !has_fault => Self::Unused,
+            Some(_) => Self::Lost,
+            None if port.link.state.is_err() => Self::Unknown,
+            None if port.link.is_active() && has_fault => Self::Degraded,
+            None if port.link.is_active() => Self::Up,
+            None if port.link.step() >= Some(Step::Training) => Self::Climbing,
+            None if has_fault => Self::Down,
+            None => Self::Unused,
+        }
+    }
+
+    pub fn symbol(self) -> (&'static str, Style) {
+        match self {
+            Self::Up => ("●", theme::GOOD),
+            Self::Degraded => theme::of_severity(Severity::Warning),
+            Self::Climbing => ("◐", theme::WARNING),
+            Self::Down | Self::Lost => theme::of_severity(Severity::Critical),
+            Self::Unused => ("○", theme::FAINT),
+            Self::Unknown => ("?", theme::FAINT),
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Up => "up",
+            Self::Degraded => "degraded",
+            Self::Climbing => "coming up",
+            Self::Down => "down",
+            Self::Lost => "lost",
+            Self::Unused => "unused",
+            Self::Unknown => "unknown",
+        }
+    }
+}

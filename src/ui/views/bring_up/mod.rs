@@ -1,0 +1,149 @@
+//! The Bring-up view: each port's ladder, and what it is waiting for.
+//!
+//! ```text
+//!    PORT      Disabled Polling Training   Init   Armed  Active  Netdev  RATE
+//!  ◐ mlx5_2:1  ──────── ─ 4.0s ─ 1.5s ─ [ 2.0s ]    ·       ·       ·    400 4X NDR
+//!      Waiting for a subnet manager to assign a LID; the cable is fine.
+//! ```
+
+mod ladder;
+mod note;
+
+use std::time::Duration;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{List, ListItem, ListState, StatefulWidget};
+
+use self::ladder::{INFINIBAND, RATE_WIDTH, Widths, rungs_of, titles};
+use self::note::note;
+use crate::report::facts;
+use crate::state::port::Port;
+use crate::ui::frame::{Layout, Scene, take_left, take_top};
+use crate::ui::health::Health;
+use crate::ui::item::Item;
+use crate::ui::rows::Row;
+use crate::ui::widgets::grid;
+use crate::ui::widgets::lines::{self, Lines};
+use crate::ui::widgets::panel::{EDGES, boxed, corner_note, position};
+
+/// How long a change lights up its whole row.
+const FLASH: Duration = Duration::from_secs(4);
+
+pub fn draw(scene: &Scene, item: Item, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
+    let name = scene.rows.iter().map(|row| grid::name(scene, row).width()).max().unwrap_or(0) + 1;
+    let widths = Widths::new(name, area.width.into());
+
+    let mut heading = None;
+    let entries: Vec<Lines> = (scene.rows.iter())
+        .map(|row| {
+            let rungs = row.item.port().map(rungs_of).or(heading).unwrap_or(INFINIBAND);
+            let titles = (heading.replace(rungs) != Some(rungs)).then(|| titles(rungs, &widths));
+            titles.into_iter().chain(entry(scene, row, &widths)).collect()
+        })
+        .collect();
+    let heights: Vec<_> = entries.iter().map(|lines| lines.len() as u16).collect();
+    let wanted = heights.iter().fold(0, |sum: u16, height| sum.saturating_add(*height));
+    let room =
+        if area.height >= 16 { area.height - 4.max(area.height / 4 - 1) } else { area.height };
+    let mut list = take_top(&mut area, wanted.min(room));
+    if wanted > room && list.height > 4 {
+        list.height -= 1;
+    }
+    let mut cursor = ListState::default().with_offset(layout.first_row.min(scene.selected));
+    cursor.select(Some(scene.selected));
+    if wanted <= room {
+        *cursor.offset_mut() = 0;
+    }
+    List::new(entries.into_iter().map(ListItem::new)).render(list, buffer, &mut cursor);
+    let (mut rest, mut shown) = (list, 0);
+    for (row, &height) in scene.rows.iter().zip(&heights).skip(cursor.offset()) {
+        if height > rest.height {
+            break;
+        }
+        layout.place_row(row.item, take_top(&mut rest, height));
+        shown += 1;
+    }
+    (layout.first_row, layout.page) = (cursor.offset(), shown);
+    if wanted > room && list.height > 3 {
+        corner_note(
+            &position(cursor.offset(), shown, scene.rows.len()),
+            Rect { height: room, ..list },
+            buffer,
+        );
+    }
+    panels(scene, item, area, buffer);
+}
+
+fn panels(scene: &Scene, item: Item, mut area: Rect, buffer: &mut Buffer) {
+    let is_wide = area.width >= 140;
+    let width = if is_wide { area.width * 3 / 5 } else { area.width };
+    let inside = width.saturating_sub(EDGES);
+    let mut about = lines::findings_of(scene, item, true, inside);
+    if let Some(port) = item.port() {
+        let link = if is_wide { facts::link(port) } else { Vec::new() };
+        about.extend(lines::facts([facts::cable(port), link].concat(), inside));
+    }
+    let place = match area.height {
+        _ if is_wide => take_left(&mut area, width),
+        height @ 7.. if !about.is_empty() => {
+            take_top(&mut area, (about.len() as u16 + 2).min(height - 4))
+        }
+        _ => Rect::ZERO,
+    };
+    boxed(&super::titles(item), about, place, buffer);
+    super::timeline(scene, area, buffer);
+}
+
+fn entry(scene: &Scene, row: &Row, widths: &Widths) -> Lines {
+    let (now, health) = (scene.state.now, Health::of(row.item, scene.state, scene.findings));
+    let style = health.symbol().1;
+    let mut line = grid::name(scene, row);
+    pad(&mut line, widths.name);
+    let port = row.item.port().filter(|_| health != Health::Lost && widths.has_rungs());
+    match port.and_then(|port| Some((port, port.ladder.current?))) {
+        Some((port, stay)) => {
+            line.extend(ladder::spans(port, stay, now, style, widths));
+            pad(&mut line, widths.name + widths.ladder() + 1);
+            let down = || if port.link.is_up() { "-" } else { "Down" }.to_owned();
+            let rate = super::ports::rate(port).unwrap_or_else(down);
+            line.extend(widths.has_rate.then(|| Span::raw(format!("{rate:RATE_WIDTH$}"))));
+        }
+        None => line.push_span(Span::styled(format!("{} ", row.item.status(scene.state)), style)),
+    }
+    let mut lines = vec![line];
+    let note = note(scene, row.item);
+    let wrapped = |lead: &'static str, width| {
+        lines::wrap(Span::raw(lead), note.iter().map(|(text, style)| (&**text, *style)), width)
+    };
+    if !note.is_empty() {
+        let inline = wrapped(" ", widths.total.saturating_sub(lines[0].width()) as u16);
+        match <[Line; 1]>::try_from(inline) {
+            Ok([inline]) if widths.has_inline_notes => lines[0].extend(inline.spans),
+            _ => lines.extend(wrapped("     ", widths.total as u16).into_iter().take(2)),
+        }
+    }
+    let has_flapped =
+        |port: &Port| port.flaps.recent(now).is_some_and(|(_, latest)| now.since(latest) < FLASH);
+    if row.item.port().is_some_and(|port| port.ladder.moved_within(FLASH, now) || has_flapped(port))
+    {
+        for line in &mut lines {
+            pad(line, widths.total);
+            // The present rung, reversed already, stands out as a gap in the bar.
+            let flash = |span: &Span| {
+                if span.style == style.reversed() {
+                    style.bold()
+                } else {
+                    style.not_dim().bold().reversed()
+                }
+            };
+            line.spans.iter_mut().for_each(|span| span.style = flash(span));
+        }
+    }
+    lines
+}
+
+fn pad(line: &mut Line, width: usize) {
+    line.push_span(" ".repeat(width.saturating_sub(line.width())));
+}
