@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 
 use crate::Benchmark;
 use crate::measure::{
-    compare, cpu_seconds, jitter, mebibytes, milliseconds, percentile, spin_until,
+    compare, cpu_seconds, jitter, mebibytes, milliseconds, percentile, report, spin_until,
 };
 use crate::support::BINARY;
 use crate::support::lab::FakeHcas;
+use crate::support::run::hcatop;
 use crate::support::terminal::Terminal;
 use crate::trees::run_ms;
 
-pub const BENCHMARKS: &[Benchmark] = &[("lookups", lookups), ("cost", cost), ("latency", latency)];
+pub const BENCHMARKS: &[Benchmark] =
+    &[("lookups", lookups), ("cost", cost), ("latency", latency), ("stuck", stuck)];
 const RUN: Duration = Duration::from_secs(20);
 
 fn busy_adapters() -> FakeHcas {
@@ -109,4 +111,17 @@ fn latency() {
     // hcatop follows a port closely for ten seconds after a change.
     let quiet = median_latency(&hcas, &start(BINARY, ""), 5, Duration::from_secs(2));
     compare("the same in the Ports view, of ports that were quiet", quiet, "ibtop", ibtop);
+}
+
+fn stuck() {
+    let hcas = busy_adapters();
+    let mut monitor = start(BINARY, "");
+    hcas.set("fake_1/delay_us", 30_000_000);
+    monitor.line_with(&["fake_1:1", "No answer"]);
+    for command in ["list", "check", "metrics"] {
+        let what = format!("{command}: ms until it has exited and closed its pipes");
+        report(&what, milliseconds(|| drop(hcatop(command).says("fake_1"))));
+    }
+    report("ms from q to the monitor's exit", milliseconds(|| _ = monitor.press("q").exit_code()));
+    hcas.set("fake_1/delay_us", 0);
 }

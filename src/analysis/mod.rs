@@ -4,5 +4,6 @@ pub mod cabling;
 pub mod chime;
 pub mod findings;
 pub mod likeness;
+mod tools;
 pub mod topology;
 pub mod waiting;

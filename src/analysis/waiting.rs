@@ -1,6 +1,7 @@
 //! What a port that is not yet up is waiting for, and who must act.
 
 use super::findings::FindingId;
+use super::tools::with_mlxlink;
 use crate::model::adapter::Role;
 use crate::model::link::Step;
 use crate::model::reading::Known;
@@ -59,9 +60,10 @@ pub fn waiting_for(adapter: &Adapter, port: &Port) -> Option<Wait> {
         Step::Disabled => wait(
             FindingId::PortDisabled,
             "Waiting for you: disabled by command, or the cable was refused.",
-            format!(
-                "Run `ibportstate -C {device} -P {number} -D 0 {number} enable`; \
-                 `mlxlink -d {device}` tells why."
+            with_mlxlink(
+                &format!("Run `ibportstate -C {device} -P {number} -D 0 {number} enable`"),
+                adapter,
+                "-m",
             ),
         ),
         Step::Polling if port.ladder.failed_trainings == 0 => wait(
@@ -77,7 +79,7 @@ pub fn waiting_for(adapter: &Adapter, port: &Port) -> Option<Wait> {
                 }
                 _ => "Training failed: a bad or unsupported cable, or mismatched speed or FEC.",
             },
-            format!("If it stays so, swap the cable; see `mlxlink -d {device} -m -c`."),
+            with_mlxlink("If it stays so, swap the cable", adapter, "-m -c"),
         ),
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 
 use super::args::{CheckArgs, Selectors};
-use super::output::{note, print, print_json};
+use super::output::{explain, note, print, print_json};
 use super::session::{PATIENCE, Session};
 use super::settings::Settings;
 use super::{Answer, Outcome, neighbors};
@@ -71,7 +71,7 @@ pub fn report(settings: &Settings, state: &State, findings: &Findings) -> Outcom
 
 /// To Nagios, exit code 2 would mean that the node is critical.
 pub fn unknown_to_nagios(error: &anyhow::Error) -> Answer {
-    let message = printable(format!("{error:#}").replace('|', "/").as_bytes());
+    let message = printable(explain(error).replace('|', "/").as_bytes());
     let _ = writeln!(std::io::stdout(), "HCATOP UNKNOWN - {message}");
     Answer::Code(NAGIOS_UNKNOWN)
 }

@@ -126,7 +126,10 @@ fn stat(state: &State, args: &Ibstat, out: &mut Vec<u8>) -> std::io::Result<bool
                 )?;
                 ibstat::write_port(adapter, port, true, out)?;
             }
-            Some(port) => is_ok = complain(format!("'{}' has no port number {port}", adapter.name)),
+            Some(port) => {
+                is_ok =
+                    complain(format!("'{}' has no port number {port}; see `ibstat`", adapter.name))
+            }
             None => {
                 ibstat::write_card(adapter, out)?;
                 ports.try_for_each(|port| ibstat::write_port(adapter, port, false, out))?;

@@ -5,6 +5,7 @@ mod capture;
 mod check;
 mod compare;
 mod compat;
+mod completion;
 mod event_loop;
 mod fleet;
 mod lookup;
@@ -52,7 +53,7 @@ type Outcome = anyhow::Result<Answer>;
 
 /// The `hcatop` command. It forks, so it must be called from a process with one thread.
 pub fn run() -> ExitCode {
-    manual::complete_if_asked();
+    completion::complete_if_asked();
     let args = Args::from_command_line();
     let is_nagios = matches!(&args.command, Some(Command::Check(check)) if check.nagios);
     match dispatch(args)
@@ -63,7 +64,7 @@ pub fn run() -> ExitCode {
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) if error.downcast_ref().is_some_and(output::is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
-            note(format_args!("{error:#}"));
+            note(output::explain(&error));
             ExitCode::from(2)
         }
     }

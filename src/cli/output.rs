@@ -11,11 +11,25 @@ use serde::Serialize;
 
 use super::args::Target;
 use super::settings::Settings;
-use crate::model::text::printable;
+use crate::model::text::{printable, without_errno};
 use crate::report::json::versioned;
 
 pub fn is_closed_pipe(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::BrokenPipe
+}
+
+/// The error with its causes. Those of the system say only what happened, so a remedy is added.
+pub fn explain(error: &anyhow::Error) -> String {
+    use io::ErrorKind::*;
+    let kind = error.chain().find_map(|cause| cause.downcast_ref().map(io::Error::kind));
+    let remedy = match kind {
+        Some(NotFound | NotADirectory | InvalidFilename) => "; check the path",
+        Some(IsADirectory) => "; name a file",
+        Some(PermissionDenied | ReadOnlyFilesystem) => "; use another path, or a user who may",
+        Some(StorageFull | QuotaExceeded) => "; make room, or write elsewhere",
+        _ => "",
+    };
+    format!("{}{remedy}", without_errno(&format!("{error:#}")))
 }
 
 /// A line on standard error. It may quote what the user typed, so it is made printable.

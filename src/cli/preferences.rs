@@ -1,7 +1,7 @@
 //! Standing settings, from the environment and from files, for the flags that were not given.
 
 use std::env;
-use std::io::{self, ErrorKind};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -19,8 +19,6 @@ use crate::model::select::Pattern;
 use crate::ui::Units;
 
 const SCHEMA: u32 = 1;
-const VARIABLES: [&str; 7] =
-    ["INTERVAL", "UNITS", "COLOR", "EXCLUDE", "EXPECT", "PLAN", "COMPLETE"];
 const FILE: &str = "hcatop/config.toml";
 
 #[derive(Default, Deserialize)]
@@ -51,36 +49,37 @@ impl Preferences {
     }
 
     fn from_environment() -> anyhow::Result<Self> {
-        for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-            let is_known = |key: &str| VARIABLES.contains(&key) || key.starts_with("TEST_");
-            if name.strip_prefix("HCATOP_").is_some_and(|key| !is_known(key)) {
-                note(format_args!("{name} is no setting; `hcatop --help` lists them"));
+        let mut known = Self::default();
+        for (name, value) in env::vars_os() {
+            let Some(name) = name.to_str() else { continue };
+            match name.strip_prefix("HCATOP_") {
+                Some("INTERVAL") => known.interval = variable(name, &value)?,
+                Some("UNITS") => known.units = variable(name, &value)?,
+                Some("COLOR") => known.color = variable(name, &value)?,
+                Some("EXCLUDE") => known.exclude = variable(name, &value)?,
+                Some("EXPECT") => known.expect = Some(value.into()),
+                Some("PLAN") => known.plan = Some(value.into()),
+                Some(key) if key != "COMPLETE" && !key.starts_with("TEST_") => {
+                    note(format_args!("{name} is no setting; `hcatop --help` lists them"));
+                }
+                _ => {}
             }
         }
-        Ok(Self {
-            _schema: None,
-            interval: variable("HCATOP_INTERVAL")?,
-            units: variable("HCATOP_UNITS")?,
-            color: variable("HCATOP_COLOR")?,
-            exclude: variable("HCATOP_EXCLUDE")?,
-            expect: env::var_os("HCATOP_EXPECT").map(PathBuf::from),
-            plan: env::var_os("HCATOP_PLAN").map(PathBuf::from),
-        })
+        Ok(known)
     }
 
     fn from_file(path: &Path) -> anyhow::Result<Self> {
         // After `su`, the home folder may be somebody else's, and closed.
-        let is_absent = |error: &io::Error| {
-            matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
-                || error.kind() == ErrorKind::PermissionDenied && !path.exists()
-        };
-        let parse = |bytes: &[u8]| toml_file::parse::<Self>(bytes, SCHEMA);
-        let mut file = match user_files::load("settings", path, parse) {
-            Err(error) if error.downcast_ref().is_some_and(is_absent) => Self::default(),
-            loaded => loaded?,
-        };
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let mut file: Self =
+            user_files::load("settings", path, |bytes| toml_file::parse(bytes, SCHEMA))?;
         for named in file.expect.iter_mut().chain(&mut file.plan).filter(|it| is_named(it)) {
-            *named = path.with_file_name("").join(&named);
+            *named = match named.strip_prefix("~").ok().zip(env::home_dir()) {
+                Some((rest, home)) => home.join(rest),
+                None => path.with_file_name("").join(&named),
+            };
         }
         Ok(file)
     }
@@ -170,8 +169,7 @@ impl Setting for Vec<Pattern> {
     }
 }
 
-fn variable<T: Setting>(name: &str) -> anyhow::Result<Option<T>> {
-    let Some(text) = env::var_os(name) else { return Ok(None) };
+fn variable<T: Setting>(name: &str, text: &OsStr) -> anyhow::Result<Option<T>> {
     match T::parse(text.to_string_lossy().trim()) {
         Err(_) if text.is_empty() => Ok(None),
         parsed => parsed.map(Some).map_err(|why| anyhow!("cannot use {name}: {why}")),

@@ -47,7 +47,7 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
     }
-    let failed = || format!("cannot write {destination}; what was written before can be replayed");
+    let failed = || format!("{destination} keeps what was recorded, but takes no more");
     let header = header(&session.state, interval, settings.origin);
     let mut writer =
         Writer::new(destination.open()?, !destination.is_stdout(), &header).with_context(failed)?;

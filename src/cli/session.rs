@@ -24,7 +24,7 @@ const DEADLINE: Duration = Duration::from_secs(20);
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 const MOST_NAMES_LISTED: usize = 40;
 pub const READER_DIED: &str =
-    "the process that reads the adapters ended; see dmesg for an OOM kill";
+    "the process that reads the adapters ended; check `ulimit -u`, and dmesg for an OOM kill";
 
 pub struct Session {
     pub state: State,
@@ -161,7 +161,7 @@ impl Session {
         }
         for adapter in self.state.devices() {
             if let Some(error) = adapter.error() {
-                note(format_args!("{} cannot be read: {error}", adapter.name));
+                note(format_args!("{} cannot be read: {error}; see dmesg", adapter.name));
             }
         }
     }

@@ -25,7 +25,7 @@ pub fn load<T, E: Display>(
         let mut bytes = Vec::new();
         File::open(path)?.take((MAX_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?;
         if bytes.len() as u64 > MAX_MEBIBYTES << 20 {
-            bail!("it is larger than {MAX_MEBIBYTES} MiB");
+            bail!("it is larger than {MAX_MEBIBYTES} MiB; check that it is the right file");
         }
         parse(&bytes).map_err(|error| anyhow!("{error}"))
     };

@@ -44,7 +44,10 @@ pub fn parse(bytes: &[u8]) -> Result<Plan, PlanError> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let cables = match ibnetdiscover::cables(&text) {
         Some(cables) => cables.map_err(|line| {
-            PlanError::Line(line, "this is not a cable as ibnetdiscover prints one".to_owned())
+            PlanError::Line(
+                line,
+                "this is not a cable as ibnetdiscover prints one; save its output again".to_owned(),
+            )
         })?,
         None => csv_cables(&text)?,
     };
@@ -53,7 +56,8 @@ pub fn parse(bytes: &[u8]) -> Result<Plan, PlanError> {
         let first: &PlannedCable = first_mention.entry(&cable.near).or_insert(cable);
         if !first.far.to_string().eq_ignore_ascii_case(&cable.far.to_string()) {
             let (line, here, there) = (first.line, &cable.far, &first.far);
-            let clash = format!("this port goes to {here}, but to {there} on line {line}");
+            let clash =
+                format!("this port goes to {here}, but to {there} on line {line}; delete one");
             return Err(PlanError::Line(cable.line, clash));
         }
     }
@@ -140,7 +144,9 @@ fn cable(row: &Row, columns: &Columns) -> Result<Option<PlannedCable>, String> {
     if switch.contains("E+") && switch.replace(',', ".").parse::<f64>().is_ok() {
         return Err(format!("a spreadsheet has rounded the GUID to {switch}; write it with 0x"));
     }
-    let port = port_number(port).ok_or_else(|| format!("the port \"{port}\" is not a number"))?;
+    let port = port_number(port).ok_or_else(|| {
+        format!("the port \"{port}\" is not a number; give the adapter's, as in `hcatop list`")
+    })?;
     let guid = Guid::parse(switch);
     Ok(Some(PlannedCable {
         line: row.line,
@@ -200,13 +206,16 @@ mod tests {
         for (text, message) in [
             (
                 format!("{CLEAN}\r\n\r\nN1,mlx5_0,1,leaf02,5"),
-                "line 5: this port goes to leaf02 port 5, but to leaf01 port 3 on line 2",
+                "line 5: this port goes to leaf02 port 5, but to leaf01 port 3 on line 2; delete one",
             ),
             (
                 format!("{CLEAN},mlx5_1,1,leaf02,5"),
                 "line 3: the host is empty; fill it in, also under a merged cell",
             ),
-            (format!("{CLEAN}n1,mlx5_1,one,a,5"), "line 3: the port \"one\" is not a number"),
+            (
+                format!("{CLEAN}n1,mlx5_1,one,a,5"),
+                "line 3: the port \"one\" is not a number; give the adapter's, as in `hcatop list`",
+            ),
             (
                 "Title\nhost,device,port,switch,port\n".into(),
                 "line 2: columns 3 and 5 could both be the port; rename one",

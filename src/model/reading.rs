@@ -4,6 +4,8 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
+use super::text::without_errno;
+
 pub type Reading<T> = Result<T, Missing>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,8 +52,7 @@ impl fmt::Display for Missing {
             Self::Denied => f.write_str("permission denied"),
             Self::Malformed(text) => write!(f, "malformed: \"{text}\""),
             Self::Failed(errno) => {
-                let message = io::Error::from_raw_os_error(*errno).to_string();
-                f.write_str(message.split(" (os error").next().unwrap_or(&message))
+                f.write_str(without_errno(&io::Error::from_raw_os_error(*errno).to_string()))
             }
             Self::LinkDown => f.write_str("link is down"),
             Self::Because(reason) => f.write_str(reason),

@@ -40,6 +40,11 @@ pub fn shell_word(name: &str) -> String {
     }
 }
 
+/// A system error's text, less the number that Rust ends it with.
+pub fn without_errno(message: &str) -> &str {
+    message.rsplit_once(" (os error ").map_or(message, |(text, _)| text)
+}
+
 /// "1 port", "2 ports".
 pub fn count<N: Copy + std::fmt::Display + PartialEq + From<bool>>(n: N, noun: &str) -> String {
     format!("{n} {noun}{}", if n == N::from(true) { "" } else { "s" })

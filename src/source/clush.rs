@@ -23,9 +23,9 @@ pub enum ClushError {
          `srun --label hcatop show --json | hcatop compare -`"
     )]
     NotInstalled,
-    #[error("cannot use the node set: {0}")]
+    #[error("cannot use the node set: {0}; write one such as 'node[01-16]', or see `nodeset -l`")]
     NodeSet(String),
-    #[error("cannot run ClusterShell: {0}")]
+    #[error("cannot run ClusterShell: {0}; try `clush --version`")]
     Io(io::Error),
 }
 
@@ -56,9 +56,7 @@ pub fn expand(node_sets: &[String]) -> Result<Vec<String>, ClushError> {
         _ if !output.status.success() => {
             Err(ClushError::NodeSet(printable(output.stderr.trim_ascii())))
         }
-        _ if nodes.is_empty() => {
-            Err(ClushError::NodeSet("it is empty; see `nodeset -l`".to_owned()))
-        }
+        _ if nodes.is_empty() => Err(ClushError::NodeSet("it is empty".to_owned())),
         Some(node) => Err(refuse(node)),
         None => Ok(nodes),
     }

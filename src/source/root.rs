@@ -17,9 +17,9 @@ const MANIFEST_BYTES: usize = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RootError {
-    #[error("{0}")]
+    #[error("{0}; use a user who may read it, or a capture of it")]
     Unreadable(Missing),
-    #[error("there is no such file or directory")]
+    #[error("there is no such file or directory; name one that holds sys/, or a capture")]
     NotFound,
     #[error("it has no sys/ in it; name the directory that holds sys/")]
     NoSys,
@@ -55,7 +55,7 @@ impl Root {
     /// A directory that holds `sys/`, or an archive of one.
     pub fn open(path: &Path) -> Result<Self, RootError> {
         let path = path.canonicalize().map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => RootError::NotFound,
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => RootError::NotFound,
             _ => RootError::Unreadable(error.into()),
         })?;
         let file_name = printable(path.file_name().unwrap_or(path.as_os_str()).as_bytes());

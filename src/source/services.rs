@@ -43,7 +43,12 @@ impl Services for HostServices {
                 Missing::Unsupported => "this kernel or driver does not offer it".to_owned(),
                 _ => format!("no module answers ({why})"),
             };
-            Missing::Because(format!("{why}; try mlxlink -d {} -m", shell_word(device)))
+            Missing::Because(match port.netdev().filter(|_| port.is_ethernet()) {
+                Some(netdev) => format!("{why}; try ethtool -m {}", shell_word(netdev)),
+                None => {
+                    format!("{why}; on an NVIDIA card, try mlxlink -d {} -m", shell_word(device))
+                }
+            })
         })
     }
 
@@ -76,7 +81,7 @@ pub struct NoServices {
 }
 
 fn needs_host<T>() -> Reading<T> {
-    Err(Missing::Because("only the live host can be asked, not a --root".to_owned()))
+    Err(Missing::Because("a --root cannot be asked; run this on the node itself".to_owned()))
 }
 
 impl Services for NoServices {

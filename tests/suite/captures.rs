@@ -43,6 +43,16 @@ fn devices(capture: &str) -> Value {
 
 #[test]
 #[ignore = "needs the captures"]
+fn a_list_is_the_same_whether_or_not_whole_identities_are_read() {
+    for (capture, _) in expected("ibstatus.txt") {
+        let (outlined, whole) = (on(&capture, "list").stdout, on(&capture, "list *").stdout);
+        assert!(whole.contains(":1"));
+        assert_eq!(outlined, whole);
+    }
+}
+
+#[test]
+#[ignore = "needs the captures"]
 fn every_port_agrees_with_ibstatus() {
     for (capture, ibstatus) in expected("ibstatus.txt") {
         let devices = devices(&capture);

@@ -168,11 +168,7 @@ fn a_replay_pauses_steps_and_jumps() {
     replay.line_with(&["mlx5_2:1", "Active", "%"]);
     replay.press(&"T".repeat(12)).line_with(&["mlx5_2:1", "Down, Polling"]);
     replay.press("2").line_with(&["PAUSED"]);
-    replay.press("1");
-    while !replay.text().contains("Down, Training") {
-        let before = replay.text();
-        replay.press("e").until(|screen| screen != before);
-    }
+    replay.press("1e").line_with(&["mlx5_2:1", "Down, Training"]);
     replay.press("4").line_with(&["GPU0", "H100"]);
 }
 

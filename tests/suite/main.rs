@@ -5,6 +5,7 @@
 mod captures;
 mod classics;
 mod damage;
+mod errors;
 mod evidence;
 mod expectations;
 mod fabric;

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::{FindingId as Id, Findings, Severity};
 use crate::analysis::likeness::Member;
+use crate::analysis::tools::with_mlxlink;
 use crate::model::adapter::Role;
 use crate::model::counter::Kind;
 use crate::model::text::shell_word;
@@ -39,7 +40,7 @@ fn errors(state: &State, member @ (adapter, port): Member, findings: &mut Findin
         let (id, action) = match kind {
             Kind::Signal => (
                 Id::ErrorsRising,
-                format!("Clean and reseat the cable, then swap it; see `mlxlink -d {device} -c`."),
+                with_mlxlink("Clean and reseat the cable, then swap it", adapter, "-c"),
             ),
             Kind::Drop => (
                 Id::DropsRising,

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::{FindingId as Id, Findings, Severity, Subject};
 use crate::analysis::likeness::pcie_link;
+use crate::analysis::tools::with_mlxlink;
 use crate::analysis::waiting::waiting_for;
 use crate::model::expectation::{Expectations, ExpectedAdapters, ExpectedPort};
 use crate::model::reading::Known;
-use crate::model::text::shell_word;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 
@@ -187,10 +187,7 @@ fn port(state: &State, adapter: &Adapter, expected: &ExpectedPort, findings: &mu
     } else if let Some(gbps) =
         expected.rate_gbps.filter(|&gbps| rate.is_none_or(|rate| rate.gbps() < gbps))
     {
-        let action = format!(
-            "Check the cable and the far port; see `mlxlink -d {}`.",
-            shell_word(&adapter.name)
-        );
+        let action = with_mlxlink("Check the cable and the far port", adapter, "-m");
         add(differs("The rate", rate, format!("{gbps} Gb/s")), &action);
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{FindingId as Id, Findings, Severity};
 use crate::analysis::cabling::Cabling;
 use crate::analysis::likeness::{Member, Place, like_ports, place};
+use crate::analysis::tools::with_mlxlink;
 use crate::analysis::waiting::{Wait, waiting_for};
 use crate::model::link::{LinkLayer, Step};
 use crate::model::rate::{Rate, Width};
@@ -154,7 +155,7 @@ fn degraded(member @ (adapter, port): Member, siblings: &Siblings, findings: &mu
         };
         let [runs, could] = contrast(&rate, &better);
         let message = format!("Runs {runs}; {witness} {could}{suspect}.");
-        let action = format!("{action}; see `mlxlink -d {device} -m`.");
+        let action = with_mlxlink(action, adapter, "-m");
         findings.add((id, Severity::Warning), member, message, action);
     } else if rate.width == Some(Width(1)) && port.neighbor.is_err() {
         findings.add(

@@ -106,6 +106,17 @@ fn a_silent_adapter_is_not_judged_on_its_last_values() {
 }
 
 #[test]
+fn mlxlink_is_suggested_only_for_the_cards_that_it_knows() {
+    for (chip, is_suggested) in [("MT4129", true), ("InfiniPath_QLE7340", false)] {
+        let mut rig = Rig::new(1);
+        rig.identify(0, |identity| identity.hca_type = Ok(chip.into()));
+        rig.link(0, 4, 5, "100 Gb/sec (1X NDR)");
+        let findings = Findings::of(&rig.state, &Criteria::default());
+        assert_eq!(findings.all[0].action.contains("`mlxlink -d hca_0 -m`"), is_suggested);
+    }
+}
+
+#[test]
 fn every_finding_is_documented() {
     let table = include_str!("../../../docs/findings.md");
     let documented: Vec<_> =

@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::ArgValueCandidates;
 
 pub use self::options::*;
 use self::values::interval;
-use super::check;
 use super::compat::{self, TOOLS, Tool};
+use super::{check, completion};
 use crate::model::select::Pattern;
 use crate::report::field::Field;
 
@@ -59,7 +60,7 @@ pub struct Global {
     #[arg(short, long, global = true, value_name = "TIME", value_parser = interval)]
     pub interval: Option<Duration>,
     /// Never read the devices with this name or PCI address; may be repeated
-    #[arg(long, value_name = "GLOB")]
+    #[arg(long, value_name = "GLOB", add = ArgValueCandidates::new(completion::device_names))]
     pub exclude: Vec<Pattern>,
     /// When to use colour; auto honours NO_COLOR
     #[arg(long, global = true, value_name = "WHEN", num_args = 1)]
@@ -88,6 +89,7 @@ pub enum Command {
   hcatop get counters.symbol_error")]
     Get {
         /// A field of `show --json`: fw_ver, state, pci.address, counters.NAME
+        #[arg(add = ArgValueCandidates::new(completion::field_names))]
         field: Field,
         #[command(flatten)]
         selectors: Selectors,

@@ -9,13 +9,13 @@ use strum::VariantNames;
 
 use super::values::{duration, gbps, interval, period};
 use crate::analysis::findings::FindingId;
-use crate::cli::manual;
+use crate::cli::completion;
 use crate::model::select::Selector;
 
 #[derive(clap::Args, Default)]
 pub struct Selectors {
     /// mlx5_0, mlx5_0:1, 'mlx5_*', ib0, 3b:00.0 or a GUID [default: all]
-    #[arg(value_name = "SEL", add = ArgValueCandidates::new(manual::device_names))]
+    #[arg(value_name = "SEL", add = ArgValueCandidates::new(completion::device_names))]
     pub selectors: Vec<Selector>,
 }
 

@@ -154,7 +154,7 @@ impl Program for Grid {
                     .as_ref()
                     .filter(|_| left().filter(|it| it.revision == 0).count() == self.places.len())
                 {
-                    bail!("clush did not run: {words}");
+                    bail!(super::not_run(words));
                 }
                 self.running.remove(&id);
                 let left = self.app.nodes.iter_mut().filter(|node| node.connection == Some(id));

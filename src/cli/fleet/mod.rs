@@ -51,6 +51,10 @@ pub fn run(settings: &Settings, mut args: FleetArgs) -> Outcome {
     live::run(settings, fleet, args.judging)
 }
 
+fn not_run(own_words: &str) -> String {
+    format!("clush did not run: {own_words}; try the same options with `clush -w NODES true`")
+}
+
 /// One snapshot of each node, or why there is none.
 fn gather(fleet: &Fleet, args: &FleetArgs) -> anyhow::Result<Gathered> {
     let (sender, inbox) = mpsc::sync_channel(16);
@@ -80,7 +84,7 @@ fn gather(fleet: &Fleet, args: &FleetArgs) -> anyhow::Result<Gathered> {
         }
     }
     let has_any = gathered.latest().next().is_some() || gathered.unreachable().next().is_some();
-    ensure!(has_any || own_words.is_empty(), "clush did not run: {own_words}");
+    ensure!(has_any || own_words.is_empty(), "{}", not_run(&own_words));
     let why =
         if Instant::now() >= deadline { "no answer in time" } else { "it printed no snapshot" };
     fleet.nodes.iter().for_each(|node| gathered.complain(node, why.as_bytes()));

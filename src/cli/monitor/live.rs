@@ -33,9 +33,12 @@ impl Live {
     pub fn toggle_recording(&mut self, app: &mut App) {
         let notice = match self.recording.take() {
             Some((name, _)) => format!("Saved {name}; `hcatop replay` opens it."),
-            None => self
-                .start(app)
-                .unwrap_or_else(|error| format!("Cannot record into this folder: {error}")),
+            None => self.start(app).unwrap_or_else(|error| {
+                format!(
+                    "Cannot record into this folder ({}); start hcatop in another.",
+                    error.kind()
+                )
+            }),
         };
         app.announce(notice);
         app.badge = self.recording.as_ref().map(|_| "REC".to_owned());

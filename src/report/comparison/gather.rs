@@ -58,9 +58,9 @@ impl Gathered {
         let looks_like_one =
             text.starts_with(b"{") && text.windows(8).any(|word| word == b"\"schema\"");
         let snapshot = match () {
-            () if line.is_too_long => {
-                Err(format!("it sent a line of more than {MAX_LINE_MEBIBYTES} MiB"))
-            }
+            () if line.is_too_long => Err(format!(
+                "a line is longer than {MAX_LINE_MEBIBYTES} MiB; select fewer adapters"
+            )),
             () if looks_like_one => parse(text),
             () => {
                 self.note_failure(label, text);
@@ -143,8 +143,9 @@ fn parse(text: &[u8]) -> Result<Snapshot, String> {
         schema: u32,
         devices: Option<serde::de::IgnoredAny>,
     }
-    let damaged =
-        |error: serde_json::Error| printable(format!("a snapshot is damaged: {error}").as_bytes());
+    let damaged = |error: serde_json::Error| {
+        printable(format!("a snapshot is damaged ({error}); save it again").as_bytes())
+    };
     match serde_json::from_slice(text).map_err(damaged)? {
         Envelope { schema, .. } if schema > SCHEMA => {
             Err(format!("a snapshot of schema {schema} needs a newer hcatop"))

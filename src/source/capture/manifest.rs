@@ -48,7 +48,7 @@ impl Manifest {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let damaged = |error| format!("its {NAME} is damaged: {error}");
+        let damaged = |error| format!("its {NAME} is damaged ({error}); capture the node again");
         let json: serde_json::Value = serde_json::from_slice(bytes).map_err(damaged)?;
         match json["schema"].as_u64() {
             Some(schema) if schema > SCHEMA.into() => {

@@ -94,6 +94,25 @@ fn the_monitor_keeps_to_its_budget_of_driver_calls() {
 
 #[test]
 #[ignore = "needs the lab"]
+fn a_port_that_has_changed_is_followed_closely_and_then_no_longer() {
+    let hcas = FakeHcas::load(1);
+    let monitor = Terminal::hcatop("");
+    monitor.line_with(&["fake_0:1", "%"]);
+    let calls_a_second = || {
+        hcas.take_calls();
+        let start = Instant::now();
+        std::thread::sleep(Duration::from_secs(5));
+        hcas.take_calls() as f64 / start.elapsed().as_secs_f64()
+    };
+    hcas.set("fake_0/1/state", 2);
+    monitor.line_with(&["fake_0:1", "Init"]);
+    // Ten port queries a second, against two and a half.
+    let [followed, _, later] = [(); 3].map(|()| calls_a_second());
+    assert!(followed > later + 4.0, "{followed} calls a second, then {later}");
+}
+
+#[test]
+#[ignore = "needs the lab"]
 fn a_lookup_calls_the_driver_only_for_what_it_prints() {
     let hcas = FakeHcas::load(8);
     let calls = |arguments| {

@@ -4,6 +4,9 @@
 //! jobs in turn, and whoever owns the crew calls [`Crew::tend`], which adds threads when jobs are
 //! kept waiting. No thread is joined: it may be stuck in the kernel.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
