@@ -20,17 +20,22 @@ impl Outbox {
     }
 
     pub fn push(&self, updates: impl IntoIterator<Item = Update>) {
-        self.add(updates, BATCH);
+        self.add(updates, |pending| pending.len() >= BATCH);
     }
 
     pub fn flush(&self) {
-        self.add([], 1);
+        self.add([], |pending| !pending.is_empty());
     }
 
-    fn add(&self, updates: impl IntoIterator<Item = Update>, enough: usize) {
+    /// Mere samples can wait for the tick that follows them.
+    pub fn flush_news(&self) {
+        self.add([], |pending| pending.iter().any(|update| !update.news.is_routine()));
+    }
+
+    fn add(&self, updates: impl IntoIterator<Item = Update>, is_due: fn(&[Update]) -> bool) {
         let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
         pending.extend(updates);
-        if pending.len() >= enough {
+        if is_due(&pending) {
             (self.deliver)(&pending);
             pending.clear();
         }

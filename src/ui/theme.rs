@@ -43,6 +43,9 @@ pub struct Look {
 
 impl Look {
     pub fn apply(self, buffer: &mut Buffer) {
+        if self.color && !self.ascii {
+            return;
+        }
         for cell in &mut buffer.content {
             if !self.color {
                 (cell.fg, cell.bg) = (Color::Reset, Color::Reset);

@@ -193,7 +193,7 @@ impl<J: Job> Shared<J> {
             match board.queue.first() {
                 Some(&(due, ticket)) if due <= now => board = self.run(board, ticket, now),
                 _ => {
-                    self.outbox.flush();
+                    self.outbox.flush_news();
                     if std::mem::replace(&mut board.has_idle_thread, true) {
                         board.threads -= 1;
                         // The idle one may not know of the job that this one put back.
