@@ -58,8 +58,8 @@ impl Roster {
         }
     }
 
-    pub fn reidentify(&self) {
-        self.present().for_each(|(_, ticket)| self.crew.order(ticket, Order::Reidentify));
+    pub fn order_all(&self, order: &Order) {
+        self.present().for_each(|(_, ticket)| self.crew.order(ticket, order.clone()));
     }
 
     /// Returns whether the file is an adapter's.

@@ -25,12 +25,15 @@ const UNTIL_IDENTIFIED: Duration = Duration::from_secs(1);
 const LISTING_PAUSE: Duration = Duration::from_secs(2);
 const QUEUE_PAIRS_PER_PAUSE: u64 = 200;
 
+#[derive(Clone)]
 pub enum Order {
     Demand(Arc<Demand>),
     /// Its netdevs or its name may have changed.
     Reidentify,
     /// One of its files was written.
     Hurry,
+    /// The netdev may be any of the node's.
+    NetdevChanged(Arc<str>),
 }
 
 #[derive(Default)]
@@ -112,6 +115,10 @@ impl Sampler {
                 self.ports.iter_mut().for_each(PortSampler::look_for_counters);
             }
             Order::Hurry => self.ports.iter_mut().for_each(PortSampler::hurry),
+            Order::NetdevChanged(name) => {
+                let carried = self.ports.iter_mut().filter(|it| it.info.netdev() == Some(&name));
+                carried.for_each(PortSampler::hurry);
+            }
         }
     }
 

@@ -11,11 +11,12 @@ use std::time::Duration;
 use super::crew::PATIENCE;
 use super::outbox::Outbox;
 use super::roster::Roster;
+use super::sampler::Order;
 use super::schedule::{Clock, RARE, Recurring};
 use crate::model::demand::{Demand, Topics};
 use crate::model::select::Selection;
 use crate::model::update::{Absence, News, Scan, Update};
-use crate::source::changes::{self, DirWatcher, Uevent};
+use crate::source::changes::{self, DirWatcher, KernelEvent};
 use crate::source::node::{self, Listed};
 use crate::source::pci;
 use crate::source::root::Root;
@@ -41,7 +42,7 @@ impl Shared {
 
 pub enum Message {
     Demand(Demand),
-    Uevent(Uevent),
+    Kernel(KernelEvent),
     Written(PathBuf),
 }
 
@@ -79,11 +80,11 @@ impl Supervisor {
     /// Never returns. `listen` runs on a thread of its own, and passes on new demands.
     pub fn run(&mut self, listen: impl FnOnce(Sender<Message>) + Send + 'static) {
         let (sender, inbox) = mpsc::channel();
-        let [for_demands, for_uevents] = [sender.clone(), sender.clone()];
+        let [for_demands, for_kernel] = [sender.clone(), sender.clone()];
         std::thread::spawn(move || listen(for_demands));
         if self.shared.root.is_host {
-            let report = move |event| for_uevents.send(Message::Uevent(event)).is_ok();
-            std::thread::spawn(move || changes::listen_for_uevents(report));
+            let report = move |event| for_kernel.send(Message::Kernel(event)).is_ok();
+            std::thread::spawn(move || changes::listen(report));
         }
         self.watcher = Some(DirWatcher::new(move |path| drop(sender.send(Message::Written(path)))));
         self.start();
@@ -114,7 +115,7 @@ impl Supervisor {
                     if messages.fold(false, |moved, message| self.handle(message) | moved) {
                         self.bus_beat.make_due();
                         self.rescan();
-                        self.roster.reidentify();
+                        self.roster.order_all(&Order::Reidentify);
                     }
                 }
                 Err(RecvTimeoutError::Timeout) => {}
@@ -140,11 +141,15 @@ impl Supervisor {
                 self.roster.set_demand(demand);
                 false
             }
-            Message::Uevent(Uevent::Removed(name)) => {
+            Message::Kernel(KernelEvent::Removed(name)) => {
                 self.roster.remove(&name);
                 true
             }
-            Message::Uevent(Uevent::Other) => true,
+            Message::Kernel(KernelEvent::Hotplug) => true,
+            Message::Kernel(KernelEvent::Link(netdev)) => {
+                self.roster.order_all(&Order::NetdevChanged(netdev.into()));
+                false
+            }
             Message::Written(path) => !self.roster.hurry_owner_of(&path),
         }
     }

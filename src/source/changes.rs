@@ -1,53 +1,87 @@
 //! Hints that something changed. They only trigger a read; sysfs itself announces no new value.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use rustix::buffer::spare_capacity;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::{Errno, retry_on_intr};
 use rustix::net::netlink::{KOBJECT_UEVENT, SocketAddrNetlink};
 use rustix::net::{RecvFlags, bind, recv};
 
 use super::netlink;
+use crate::decode::netlink::{Attributes, replies};
 use crate::model::text::printable;
 
 const KERNEL_GROUP: u32 = 1;
+/// `struct ifinfomsg`, which a link's attributes follow.
+const LINK_HEADER_BYTES: usize = 16;
+/// More than a link's message takes.
+const MESSAGE_BYTES: usize = 16 << 10;
 
 #[derive(Debug, PartialEq)]
-pub enum Uevent {
+pub enum KernelEvent {
     /// Reported by name, since a replug may be over before the next scan.
     Removed(String),
     /// Some RDMA device, netdev or PCI function came, went or was renamed.
-    Other,
+    Hotplug,
+    /// This netdev's carrier or flags changed, and so perhaps the state of a port.
+    Link(String),
 }
 
 /// Blocks for as long as the kernel can be listened to and `report` returns true.
-pub fn listen_for_uevents(report: impl Fn(Uevent) -> bool) -> std::io::Result<()> {
-    let socket = netlink::socket(KOBJECT_UEVENT)?;
-    bind(&socket, &SocketAddrNetlink::new(0, KERNEL_GROUP))?;
-    let mut message = [0; 4096];
+pub fn listen(report: impl Fn(KernelEvent) -> bool) -> io::Result<()> {
+    let subscribe = |protocol, group| -> io::Result<_> {
+        let socket = netlink::socket(protocol)?;
+        bind(&socket, &SocketAddrNetlink::new(0, group))?;
+        Ok(socket)
+    };
+    let uevents = subscribe(Some(KOBJECT_UEVENT), KERNEL_GROUP)?;
+    // The routing protocol is number 0, which rustix spells as none.
+    let links = subscribe(None, libc::RTMGRP_LINK as u32)?;
+    let mut message = Vec::with_capacity(MESSAGE_BYTES);
     loop {
-        let event = match recv(&socket, &mut message[..], RecvFlags::empty()) {
-            Ok((length, _)) => uevent(&message[..length]),
-            Err(rustix::io::Errno::NOBUFS | rustix::io::Errno::INTR) => Some(Uevent::Other),
-            Err(error) => return Err(error.into()),
-        };
-        if event.is_some_and(|event| !report(event)) {
-            return Ok(());
+        let mut sockets = [&uevents, &links].map(|socket| PollFd::new(socket, PollFlags::IN));
+        retry_on_intr(|| poll(&mut sockets, None))?;
+        for (socket, decode) in sockets.iter().zip([uevent, link_event]) {
+            if socket.revents().is_empty() {
+                continue;
+            }
+            message.clear();
+            let event = match recv(socket, spare_capacity(&mut message), RecvFlags::empty()) {
+                Ok(_) => decode(&message),
+                // Some were lost.
+                Err(Errno::NOBUFS | Errno::INTR) => Some(KernelEvent::Hotplug),
+                Err(error) => return Err(error.into()),
+            };
+            if event.is_some_and(|event| !report(event)) {
+                return Ok(());
+            }
         }
     }
 }
 
+fn link_event(message: &[u8]) -> Option<KernelEvent> {
+    let mut name = None;
+    let _ = replies(message, |link| {
+        name = link.get(LINK_HEADER_BYTES..).and_then(|it| Attributes(it).text(libc::IFLA_IFNAME));
+    });
+    name.map(KernelEvent::Link)
+}
+
 /// `ACTION@PATH`, then `KEY=VALUE` fields, each ended by a NUL.
-fn uevent(message: &[u8]) -> Option<Uevent> {
+fn uevent(message: &[u8]) -> Option<KernelEvent> {
     let mut fields = message.split(|&byte| byte == 0);
     let headline = printable(fields.next()?);
     let (action, path) = headline.split_once('@')?;
     match fields.find_map(|field| field.strip_prefix(b"SUBSYSTEM="))? {
         b"infiniband" if action == "remove" => {
-            Some(Uevent::Removed(path.rsplit('/').next()?.into()))
+            Some(KernelEvent::Removed(path.rsplit('/').next()?.into()))
         }
         // Container hosts make and remove virtual netdevs all day.
         b"net" if path.starts_with("/devices/virtual/") => None,
-        b"infiniband" | b"net" | b"pci" => Some(Uevent::Other),
+        b"infiniband" | b"net" | b"pci" => Some(KernelEvent::Hotplug),
         _ => None,
     }
 }

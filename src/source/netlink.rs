@@ -11,16 +11,16 @@ use crate::decode::netlink::{self, Payload};
 /// The most that the kernel puts in one datagram of a dump.
 const DATAGRAM_BYTES: usize = 32 << 10;
 
-pub fn socket(protocol: Protocol) -> io::Result<OwnedFd> {
+pub fn socket(protocol: Option<Protocol>) -> io::Result<OwnedFd> {
     let (family, flags) = (AddressFamily::NETLINK, SocketFlags::CLOEXEC);
-    Ok(net::socket_with(family, SocketType::RAW, flags, Some(protocol))?)
+    Ok(net::socket_with(family, SocketType::RAW, flags, protocol)?)
 }
 
 pub struct Netlink(OwnedFd);
 
 impl Netlink {
     pub fn open(protocol: Protocol) -> io::Result<Self> {
-        socket(protocol).map(Self)
+        socket(Some(protocol)).map(Self)
     }
 
     /// The kernel does the work inside this call, so it blocks for as long as the driver does.

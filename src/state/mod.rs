@@ -49,6 +49,8 @@ pub struct State {
     /// By name, in natural order.
     order: Vec<AdapterId>,
     clock: (Moment, Timestamp),
+    /// When an adapter was last read to its end.
+    last_settled: Moment,
 }
 
 impl State {
@@ -83,6 +85,7 @@ impl State {
                 self.unselected.insert(id, ports.clone());
                 self.forget(|adapter| *wholly && adapter.id == id);
             }
+            AdapterNews::Settled => self.last_settled = at,
             _ => {}
         }
         let time = self.wall_time(at);
@@ -144,8 +147,10 @@ impl State {
 
     /// Whether every device has been read once, or has been quiet for `patience` at `now`.
     pub fn is_settled(&self, now: Moment, patience: Duration) -> bool {
-        let is_done =
-            |adapter: &Adapter| adapter.is_settled || now.since(adapter.heard) >= patience;
+        // Adapters are read in turn, so one may be quiet only because others are ahead of it.
+        let is_done = |adapter: &Adapter| {
+            adapter.is_settled || now.since(adapter.heard.max(self.last_settled)) >= patience
+        };
         self.scan.is_some() && self.adapters.values().all(is_done)
     }
 

@@ -137,6 +137,19 @@ fn history_follows_a_rename_and_a_replug() {
 }
 
 #[test]
+fn an_adapter_that_waits_its_turn_is_not_given_up_on() {
+    let mut rig = Rig::new(0);
+    (0..2).for_each(|index| _ = rig.tell(index, AdapterNews::Found(format!("hca_{index}"))));
+    rig.wait(3.0);
+    rig.tell(0, AdapterNews::Settled);
+    let is_settled = [1.9, 0.1].map(|seconds| {
+        rig.wait(seconds);
+        rig.state.is_settled(rig.now, Duration::from_secs(2))
+    });
+    assert_eq!(is_settled, [false, true]);
+}
+
+#[test]
 fn a_flap_counts_once_however_it_was_noticed() {
     let mut rig = Rig::new(1);
     rig.count(0, "link_downed", Ok(3));

@@ -161,3 +161,13 @@ fn infiniband_cables_are_left_to_mlxlink() {
     let _hcas = FakeHcas::load(1);
     hcatop("show").says("mlxlink -d fake_0 -m");
 }
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_port_with_a_netdev_needs_no_polling() {
+    let _rxe = SoftRoce::add();
+    let watch = Running::start(command("watch --json -i 1h"));
+    watch.events_until("rxe0 state ACTIVE");
+    shell("ip link set veth1 down");
+    watch.events_until("rxe0 state DOWN");
+}
