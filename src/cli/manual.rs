@@ -13,7 +13,8 @@ use super::{Answer, Outcome};
 
 const ENVIRONMENT: &[(&str, &str)] = &[
     (
-        "HCATOP_INTERVAL, HCATOP_UNITS, HCATOP_COLOR, HCATOP_EXCLUDE, HCATOP_EXPECT, HCATOP_PLAN",
+        "HCATOP_INTERVAL, HCATOP_UNITS, HCATOP_COLOR, HCATOP_EXCLUDE, HCATOP_IGNORE, \
+         HCATOP_EXPECT, HCATOP_PLAN",
         "Settings. A flag overrules them, and they overrule the files.",
     ),
     ("NO_COLOR", "Turns colour off, unless --color says otherwise."),
@@ -39,6 +40,8 @@ fn write_tree(command: Command, folder: &Path) -> io::Result<()> {
     let man = Man::new(command.clone()).source(concat!("hcatop ", env!("CARGO_PKG_VERSION")));
     let mut page = Vec::new();
     man.render_title(&mut page)?;
+    // Flags and paths are not to be hyphenated.
+    Roff::new().control("nh", []).control("ad", ["l"]).to_writer(&mut page)?;
     man.render_name_section(&mut page)?;
     // The library's own synopsis leaves out the flags' values.
     let usage = command.clone().render_usage().to_string();

@@ -15,6 +15,7 @@ use super::args::{Args, Command};
 use super::output::note;
 use super::user_files;
 use crate::decode::toml_file;
+use crate::model::finding::FindingId;
 use crate::model::select::Pattern;
 use crate::ui::Units;
 
@@ -34,6 +35,8 @@ pub struct Preferences {
     color: Option<ColorChoice>,
     #[serde(deserialize_with = "typed")]
     exclude: Option<Vec<Pattern>>,
+    #[serde(deserialize_with = "typed")]
+    ignore: Option<Vec<FindingId>>,
     expect: Option<PathBuf>,
     plan: Option<PathBuf>,
 }
@@ -57,6 +60,7 @@ impl Preferences {
                 Some("UNITS") => known.units = variable(name, &value)?,
                 Some("COLOR") => known.color = variable(name, &value)?,
                 Some("EXCLUDE") => known.exclude = variable(name, &value)?,
+                Some("IGNORE") => known.ignore = variable(name, &value)?,
                 Some("EXPECT") => known.expect = Some(value.into()),
                 Some("PLAN") => known.plan = Some(value.into()),
                 Some(key) if key != "COMPLETE" && !key.starts_with("TEST_") => {
@@ -91,6 +95,7 @@ impl Preferences {
             units: self.units.or(other.units),
             color: self.color.or(other.color),
             exclude: self.exclude.or(other.exclude),
+            ignore: self.ignore.or(other.ignore),
             expect: self.expect.or(other.expect),
             plan: self.plan.or(other.plan),
         }
@@ -120,6 +125,9 @@ impl Preferences {
             }
             _ => return,
         };
+        if judging.ignore.is_empty() {
+            judging.ignore = self.ignore.unwrap_or_default();
+        }
         judging.expect = judging.expect.take().or(expect);
         judging.plan = judging.plan.take().or(plan);
     }
@@ -166,6 +174,14 @@ impl Setting for Vec<Pattern> {
         });
         let globs = globs.map(str::trim).filter(|glob| !glob.is_empty());
         globs.map(|glob| glob.parse().map_err(|error| format!("{error}"))).collect()
+    }
+}
+
+impl Setting for Vec<FindingId> {
+    fn parse(text: &str) -> Result<Self, String> {
+        let unknown = |id| format!("{id} is no finding; `hcatop check` prints each id in brackets");
+        let ids = text.split(',').map(str::trim).filter(|id| !id.is_empty());
+        ids.map(|id| id.to_lowercase().parse().map_err(|_| unknown(id))).collect()
     }
 }
 

@@ -56,12 +56,29 @@ fn an_expectation_file_is_found_beside_the_settings() {
 }
 
 #[test]
+fn a_path_may_start_at_home() {
+    let (tree, _) = Tree::with_cards(1);
+    let mut check = with(&save(&tree, "expect = '~/good.toml'"), &tree, "check");
+    Output::of(check.env("HOME", "/no/home")).exits(2).says(" /no/home/good.toml:");
+}
+
+#[test]
+fn a_finding_is_silenced_in_the_settings() {
+    let (tree, cards) = Tree::with_cards(3);
+    cards[0].device.set("fw_ver=28.36.1010");
+    let faults = |text| Output::of(&mut with(&save(&tree, text), &tree, "check --json")).faults();
+    assert_eq!(faults("ignore = []"), ["mlx5_0 firmware-mixed"]);
+    assert_eq!(faults("ignore = ['port-down', 'Firmware-Mixed']"), [""; 0]);
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line() {
     let (tree, _) = Tree::with_cards(1);
     let list = |text| Output::of(&mut with(&save(&tree, text), &tree, "list"));
     list(include_str!("../../assets/examples/config.toml")).exits(0);
     list("units = 'Bytes'\nintervall = 2").exits(2).says("line 2").says("intervall");
     list("\n\nunits = 'octets'").exits(2).says("line 3: give bits or bytes");
+    list("ignore = ['port-dwon']").exits(2).says("line 1: port-dwon is no finding");
     list("schema = 2\nnew = 1").exits(2).says("needs a newer hcatop");
     Output::of(command("--demo list").env("HCATOP_INTERVAL", "soon"))
         .exits(2)

@@ -22,8 +22,8 @@ use crate::report::field::Field;
 /// With no command, opens the live monitor; press ? in it for the keys. It only reads, and needs
 /// no root. Exit codes: 0 yes, 1 a negative answer, 2 could not run.
 ///
-/// The settings interval, units, color, exclude, expect and plan come from flags, then variables
-/// such as HCATOP_PLAN, then ~/.config/hcatop/config.toml, then /etc/hcatop/config.toml.
+/// The settings interval, units, color, exclude, ignore, expect and plan come from flags, then
+/// variables such as HCATOP_PLAN, then ~/.config/hcatop/config.toml, then /etc/hcatop/config.toml.
 #[derive(Parser)]
 #[command(name = "hcatop", version, max_term_width = 100)]
 #[command(after_help = "Examples:
