@@ -25,6 +25,13 @@ fn deserialize<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     toml::from_str(text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = 1 + before.filter(|&byte| byte == b'\n').count();
-        format!("line {line}: {}", printable(error.message().as_bytes()))
+        let message = match error.message().rsplit_once("expected ") {
+            Some((found, "u8" | "u16" | "u32" | "u64")) => {
+                format!("{found}expected a whole number that fits, without quotes")
+            }
+            Some((found, "f64")) => format!("{found}expected a number, without quotes"),
+            _ => error.message().to_owned(),
+        };
+        format!("line {line}: {}", printable(message.as_bytes()))
     })
 }

@@ -102,6 +102,14 @@ fn a_narrowing_table_drops_columns_and_cuts_none() {
 }
 
 #[test]
+fn a_line_that_is_cut_says_so() {
+    let mut app = app(3, Look { color: false, ascii: false });
+    app.handle(&event(Key::Plain(KeyCode::Char('6'))));
+    assert!(text(&draw(&mut app, 48, 60)).contains("state ACTIVE -> DOWN │"));
+    assert!(text(&draw(&mut app, 47, 60)).contains("state ACTIVE -> DO… │"));
+}
+
+#[test]
 fn the_help_names_every_key_at_80_by_24() {
     let mut app = app(1, Look { color: true, ascii: false });
     app.handle(&event(Key::Plain(KeyCode::Char('?'))));

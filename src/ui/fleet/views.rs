@@ -23,7 +23,7 @@ use crate::ui::frame::{take_bottom, take_top};
 use crate::ui::keymap::{self, Action};
 use crate::ui::theme::{ACCENT, BAD, FAINT, GOOD, PLAIN, SELECTED, STRONG, WARNING};
 use crate::ui::widgets::bars;
-use crate::ui::widgets::lines::{self, Lines, ellipsis};
+use crate::ui::widgets::lines::{self, Lines};
 use crate::ui::widgets::panel::{EDGES, boxed, corner_note, page, position, stack};
 
 const MOST_EVENTS: usize = 500;
@@ -184,11 +184,7 @@ fn grid(app: &mut FleetApp, mut area: Rect, buffer: &mut Buffer) {
                 ports.filter_map(|(_, port)| port.counters.rate(measure)).reduce(|a, b| a + b);
             total.map_or("-".to_owned(), |total| units.giga(total))
         })));
-        let room = usize::from(area.width).saturating_sub(line.width());
-        line.push_span(Span::styled(
-            ellipsis(&summary.headline, room),
-            summary.standing.look().1.not_bold(),
-        ));
+        line.push_span(Span::styled(&*summary.headline, summary.standing.look().1.not_bold()));
         line
     };
     stack(

@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::Span;
 
+use crate::ui::controls::Mode;
 use crate::ui::frame::Scene;
 use crate::ui::theme::PLAIN;
 use crate::ui::widgets::lines::{remark, sections, wrap};
@@ -16,6 +17,9 @@ pub fn draw(scene: &Scene, area: Rect, buffer: &mut Buffer) {
             "Still watching: an adapter shows here as soon as it appears. To see hcatop at work \
              without one, run hcatop --demo.",
         ),
+        None if scene.options.mode != Mode::Live && scene.state.scan.is_none() => {
+            ("Nothing has been heard from this node.".to_owned(), "")
+        }
         None if scene.controls.filter.is_empty() => ("Reading…".to_owned(), ""),
         None => {
             (format!("Nothing matches \"{}\".", scene.controls.filter), "Esc drops the filter.")

@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
+use unicode_width::UnicodeWidthStr;
 
 use crate::ui::frame::Layout;
 use crate::ui::theme::{FAINT, PLAIN, STRONG};
@@ -31,9 +32,14 @@ pub fn panel(titles: &[String], area: Rect, buffer: &mut Buffer) -> Rect {
     inside
 }
 
+/// A line that is too long ends in an ellipsis.
 pub fn stack<'a>(lines: impl IntoIterator<Item = Line<'a>>, area: Rect, buffer: &mut Buffer) {
     for (line, row) in lines.into_iter().zip(area.rows()) {
-        buffer.set_line(row.x, row.y, &line, row.width);
+        let (end, _) = buffer.set_line(row.x, row.y, &line, row.width);
+        let is_cut = || line.to_string().trim_end().width() > row.width.into();
+        if row.width > 0 && end == row.right() && is_cut() {
+            buffer[(end - 1, row.y)].set_char('…');
+        }
     }
 }
 
