@@ -111,6 +111,7 @@ impl Sampler {
         match order {
             Order::Demand(demand) => self.demand = demand,
             Order::Reidentify => {
+                self.relocate();
                 self.beats.identity.make_due();
                 self.ports.iter_mut().for_each(PortSampler::look_for_counters);
             }
@@ -120,6 +121,11 @@ impl Sampler {
                 carried.for_each(PortSampler::hurry);
             }
         }
+    }
+
+    /// It may have been located in the middle of a rename.
+    fn relocate(&mut self) {
+        self.dirs = AdapterDirs::locate(self.dirs.class.clone());
     }
 
     fn interest(&self, port: Option<PortNumber>) -> Interest {
@@ -144,8 +150,7 @@ impl Sampler {
         let mut identity = match read(&self.dirs) {
             Ok(identity) => identity,
             Err(why) if selection.wants(|selector| selector.matches_name(&self.name)) => {
-                // It may have been located in the middle of a rename.
-                self.dirs = AdapterDirs::locate(self.dirs.class.clone());
+                self.relocate();
                 return report.push(AdapterNews::Unreadable(why));
             }
             Err(_) => Identity::default(),
