@@ -150,12 +150,14 @@ impl<'a> Cabling<'a> {
         self.verdicts.get(&(adapter.id, port.number())).copied()
     }
 
-    /// "8 right", "6 right, 2 unverified".
+    /// "8 right", "6 right, 1 unverified, no mlx5_9:1 here".
     pub fn tally(&self) -> String {
         let counts =
             self.verdicts.values().counts_by(|verdict| verdict.name()).into_iter().sorted();
         let parts = counts.map(|(verdict, cables)| format!("{cables} {verdict}"));
-        parts.pad_using(1, |_| "not in the plan".to_owned()).join(", ")
+        let absent = self.homeless.iter().map(|cable| cable.near.device_and_port());
+        let absent = absent.map(|(device, port)| format!("no {device}:{port} here"));
+        parts.chain(absent).pad_using(1, |_| "not in the plan".to_owned()).join(", ")
     }
 
     pub fn has_faults(&self) -> bool {

@@ -35,11 +35,9 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
         bail!("nothing could be checked: {}; run it as a user who may read that", why.explain());
     }
     let findings = Findings::of(state, &criteria);
-    let verify_plan = || {
-        criteria
-            .plan
-            .iter()
-            .try_for_each(|_| neighbors::require_verdicts(state, &criteria.cabling(state)))
+    let verified = match criteria.plan {
+        Some(_) => neighbors::require_verdicts(state, &criteria.cabling(state)),
+        None => Ok(()),
     };
     if args.learn {
         ensure!(
@@ -52,19 +50,24 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
         }
         Ok(Answer::Yes)
     } else if args.nagios {
-        verify_plan()?;
+        verified?;
         print(settings, |out| findings::write_nagios(state, &findings, out))?;
         Ok(Answer::Code(findings.worst().map_or(0, |worst| worst as u8)))
     } else {
-        let answer = report(settings, state, &findings)?;
-        verify_plan().map(|()| answer)
+        let answer = report(settings, state, &findings, verified.is_ok())?;
+        verified.map(|()| answer)
     }
 }
 
-pub fn report(settings: &Settings, state: &State, findings: &Findings) -> Outcome {
+pub fn report(
+    settings: &Settings,
+    state: &State,
+    findings: &Findings,
+    is_complete: bool,
+) -> Outcome {
     match settings.json {
         true => print_json(settings, Check::of(state, findings))?,
-        false => print(settings, |out| findings::write(state, findings, out))?,
+        false => print(settings, |out| findings::write(state, findings, is_complete, out))?,
     }
     Ok((!findings.has_fault()).into())
 }

@@ -22,7 +22,11 @@ pub fn run(settings: &Settings, args: CompareArgs) -> Outcome {
         };
         let found = found.with_context(|| format!("cannot compare {}", path.display()))?;
         let has_news = found > 0 || gathered.unreachable().next().is_some();
-        ensure!(has_news, "{} holds no snapshot; `hcatop show --json` prints one", path.display());
+        ensure!(
+            has_news,
+            "{} holds no snapshot; `hcatop show --json` prints one, also of a --root",
+            path.display()
+        );
     }
     if gathered.before_and_after().is_none() && gathered.repeated().next().is_some() {
         note(format_args!(

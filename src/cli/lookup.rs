@@ -58,7 +58,10 @@ pub fn get(settings: &Settings, field: &Field, selectors: Selectors) -> Outcome 
         })?;
     }
     for ((subject, _), _) in values.iter().zip(&lines).filter(|(_, lines)| lines.is_empty()) {
-        note(format_args!("{subject} has no {}; `hcatop show {subject}` tells why", field.path));
+        note(format_args!(
+            "{subject} has no {}; `hcatop show {subject}` tells what it has",
+            field.path
+        ));
     }
     Ok((!lines.is_empty() && lines.iter().all(|lines| !lines.is_empty())).into())
 }

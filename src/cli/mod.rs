@@ -75,6 +75,17 @@ fn dispatch(mut args: Args) -> Outcome {
     let units = preferences.units;
     preferences.fill_in(&mut args);
     let settings = Settings::resolve(args.global, units)?;
+    let has_own_format = matches!(
+        args.command,
+        Some(
+            Command::Metrics(_) | Command::Compat { .. } | Command::Capture(_) | Command::Record(_)
+        )
+    );
+    if settings.json && has_own_format {
+        note(
+            "this command has a format of its own, so --json does nothing; try `hcatop show --json`",
+        );
+    }
     match args.command {
         None if io::stdout().is_terminal() && !settings.json => {
             monitor::run(&settings, args.monitor)

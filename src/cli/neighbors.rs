@@ -58,10 +58,14 @@ pub fn require_verdicts(state: &State, cabling: &Cabling) -> anyhow::Result<()> 
     if cabling.is_empty() {
         bail!("{}", names_no_port(state));
     }
-    for (adapter, port) in state.ports().filter(|_| !cabling.has_faults()) {
-        if let Some(Verdict::Unverified(_, why)) = cabling.verdict(adapter, port) {
-            bail!("cannot verify the cable of {}: {why}", adapter.label(port));
-        }
+    let unverified =
+        state.ports().filter_map(|(adapter, port)| match cabling.verdict(adapter, port) {
+            Some(Verdict::Unverified(_, why)) => Some((adapter.label(port), why)),
+            _ => None,
+        });
+    let (ports, reasons): (Vec<_>, Vec<_>) = unverified.unzip();
+    match reasons.first().filter(|_| !cabling.has_faults()) {
+        Some(why) => bail!("cannot verify the cable of {}: {why}", ports.join(", ")),
+        None => Ok(()),
     }
-    Ok(())
 }

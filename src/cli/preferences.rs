@@ -114,22 +114,33 @@ impl Preferences {
         if global.exclude.is_empty() {
             global.exclude = self.exclude.unwrap_or_default();
         }
-        let [expect, plan] = [self.expect, self.plan].map(|path| path.filter(|it| is_named(it)));
         let judging = match command {
             None => &mut monitor.judging,
             Some(Command::Check(check)) if !check.learn => &mut check.judging,
             Some(Command::Metrics(metrics)) => &mut metrics.judging,
             Some(Command::Neighbors(neighbors)) if !neighbors.csv => {
-                neighbors.plan = neighbors.plan.take().or(plan);
-                return;
+                return adopt(&mut neighbors.plan, self.plan);
             }
             _ => return,
         };
         if judging.ignore.is_empty() {
             judging.ignore = self.ignore.unwrap_or_default();
         }
-        judging.expect = judging.expect.take().or(expect);
-        judging.plan = judging.plan.take().or(plan);
+        adopt(&mut judging.expect, self.expect);
+        adopt(&mut judging.plan, self.plan);
+    }
+}
+
+/// The error for a file that is not there would not say who named it.
+fn adopt(flag: &mut Option<PathBuf>, setting: Option<PathBuf>) {
+    if let (None, Some(path)) = (&flag, setting.filter(|path| is_named(path))) {
+        if !path.exists() {
+            note(format_args!(
+                "your settings name {}; `hcatop --help` lists their places",
+                path.display()
+            ));
+        }
+        *flag = Some(path);
     }
 }
 
@@ -197,11 +208,13 @@ fn typed<'de, D: Deserializer<'de>, T: Setting>(file: D) -> Result<Option<T>, D:
     #[serde(untagged, expecting = "give a number, a text in quotes, or a list of texts")]
     enum Written {
         Number(f64),
+        Flag(bool),
         Text(String),
         List(Vec<String>),
     }
     let text = match Written::deserialize(file)? {
         Written::Number(number) => number.to_string(),
+        Written::Flag(flag) => flag.to_string(),
         Written::Text(text) => text,
         Written::List(texts) => texts.join(","),
     };

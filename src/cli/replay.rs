@@ -13,7 +13,7 @@ use super::{Answer, Outcome, check, monitor, watch};
 use crate::analysis::findings::Findings;
 use crate::feed::recording::reader::Recording;
 use crate::model::traffic::measure_of;
-use crate::model::update::{AdapterNews, News, PortNews, Update};
+use crate::model::update::{AdapterNews, News, PortNews};
 use crate::report::samples;
 
 pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
@@ -33,7 +33,7 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
         write_samples(&mut recording)?;
     } else if args.findings {
         recording.by_ref().for_each(|update| drop(state.apply(update)));
-        answer = check::report(settings, &state, &Findings::of(&state, &criteria))?;
+        answer = check::report(settings, &state, &Findings::of(&state, &criteria), true)?;
     } else {
         for update in recording.by_ref() {
             let events = state.apply(update);
@@ -53,22 +53,19 @@ fn write_samples(recording: &mut Recording) -> io::Result<()> {
         (recording.header.state(), csv::Writer::from_writer(io::stdout().lock()));
     csv.write_record(samples::HEADER)?;
     for update in recording {
-        let sampled = match &update {
-            Update {
-                news: News::Adapter(id, AdapterNews::Port(port, PortNews::Counters(samples))),
-                ..
-            } => samples
-                .iter()
-                .any(|sample| measure_of(&sample.id).is_some())
-                .then_some((*id, *port)),
-            _ => None,
+        let (sampled, read) = match &update.news {
+            News::Adapter(id, AdapterNews::Port(port, PortNews::Counters(samples))) => {
+                (Some((*id, *port)), samples.iter().filter_map(|it| measure_of(&it.id)).collect())
+            }
+            _ => (None, Vec::new()),
         };
         state.apply(update);
-        if let Some((adapter, port)) =
-            sampled.and_then(|it| state.ports().find(|(a, p)| (a.id, p.number()) == it))
+        if !read.is_empty()
+            && let Some((adapter, port)) =
+                state.ports().find(|(adapter, port)| Some((adapter.id, port.number())) == sampled)
         {
             // Unwrapped, so that a closed pipe is known for what it is.
-            csv.write_record(samples::row(&state, adapter, port)).map_err(|error| {
+            csv.write_record(samples::row(&state, adapter, port, &read)).map_err(|error| {
                 match error.into_kind() {
                     csv::ErrorKind::Io(error) => error,
                     other => io::Error::other(format!("{other:?}")),

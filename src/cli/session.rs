@@ -123,19 +123,19 @@ impl Session {
     }
 
     pub fn check_selectors(&self) -> anyhow::Result<()> {
-        match self.unmatched() {
-            Some(selector) => {
-                let is_word = selector.text.bytes().all(|byte| byte.is_ascii_alphabetic());
-                let hint =
-                    if is_word { " A command comes first: see `hcatop --help`." } else { "" };
-                bail!(
-                    "\"{}\" matches no adapter or port. {}{hint}",
-                    selector.text,
-                    self.what_exists()
-                )
+        let Some(Selector { text, .. }) = self.unmatched() else { return Ok(()) };
+        let is_word = text.bytes().all(|byte| byte.is_ascii_alphabetic());
+        // What follows the dot of an address or an IPoIB partition is hexadecimal.
+        let has_extension =
+            text.rsplit_once('.').is_some_and(|(_, end)| end.contains(|c| matches!(c, 'g'..='z')));
+        let advice = match (has_extension, is_word) {
+            (true, _) => {
+                "A file needs its flag, such as --root, --plan, --expect or --output.".into()
             }
-            None => Ok(()),
-        }
+            (_, true) => self.what_exists() + " A command comes first: see `hcatop --help`.",
+            _ => self.what_exists(),
+        };
+        bail!("\"{text}\" matches no adapter or port. {advice}")
     }
 
     pub fn what_exists(&self) -> String {

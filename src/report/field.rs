@@ -75,7 +75,7 @@ impl FromStr for Field {
             };
             match names().filter(|field| field.contains(word)).join(" or ") {
                 near if near.is_empty() => format!(
-                    "the fields are {}, counters.NAME and hw_counters.NAME",
+                    "the field comes first, and is one of {}, counters.NAME and hw_counters.NAME",
                     names().join(", ")
                 ),
                 near => format!("did you mean {near}?"),

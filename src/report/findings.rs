@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::style::{self, FAINT, GOOD, HEADING, paint};
+use super::style::{self, FAINT, GOOD, HEADING, WARNING, paint};
 use crate::analysis::findings::{Finding, Findings, Severity};
 use crate::model::text::count;
 use crate::state::State;
@@ -53,7 +53,13 @@ pub fn tally(state: &State, findings: &Findings) -> String {
     format!("{faults}{active} of {} Active", count(state.ports().count(), "port"))
 }
 
-pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Result<()> {
+/// Without `is_complete`, finding nothing is no "OK".
+pub fn write(
+    state: &State,
+    findings: &Findings,
+    is_complete: bool,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let (faults, notes): (Vec<_>, Vec<_>) =
         findings.all.iter().partition(|it| it.severity.is_fault());
     // The same remark about many ports is made once.
@@ -73,7 +79,8 @@ pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Re
     }
     let verdict = match findings.worst().filter(|worst| worst.is_fault()) {
         Some(worst) => paint(style::of_severity(worst), "FAILED"),
-        None => paint(GOOD, "OK"),
+        None if is_complete => paint(GOOD, "OK"),
+        None => paint(WARNING, "UNKNOWN"),
     };
     writeln!(out, "{verdict}: {}", tally(state, findings))
 }

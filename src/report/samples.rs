@@ -23,8 +23,8 @@ pub const HEADER: [&str; 12] = [
     "new_errors",
 ];
 
-/// An unknown value is an empty cell.
-pub fn row(state: &State, adapter: &Adapter, port: &Port) -> Vec<String> {
+/// A value that is unknown, or a total that is not among those just `read`, is an empty cell.
+pub fn row(state: &State, adapter: &Adapter, port: &Port, read: &[Measure]) -> Vec<String> {
     let counters = &port.counters;
     let about = [
         Some(json::time(state.wall_time(state.now))),
@@ -33,7 +33,9 @@ pub fn row(state: &State, adapter: &Adapter, port: &Port) -> Vec<String> {
         port.link.state.known().map(|state| guarded(&state.name)),
         port.rate().ok().map(|rate| rate.nominal.gbps().to_string()),
     ];
-    let totals = Measure::ALL.map(|measure| counters.total(measure).map(|total| total.to_string()));
+    let totals = Measure::ALL.map(|measure| {
+        counters.total(measure).filter(|_| read.contains(&measure)).map(|it| it.to_string())
+    });
     let rates = [Measure::RxBytes, Measure::TxBytes]
         .map(|it| counters.rate(it).map(|rate| format!("{rate:.0}")));
     let errors = counters.new_errors().map(|errors| errors.to_string());

@@ -13,7 +13,15 @@ const MISTAKES: &[[&str; 3]] = &[
     ["--demo lsit", "matches no adapter", "hcatop --help"],
     ["--demo get firmware", "invalid value", "fw_ver"],
     ["--demo -i 0 list", "invalid value", "give 10ms to 1h"],
-    ["--demo --bell list", "--bell", "must come after"],
+    ["--demo --bell list", "`list` has no --bell", "the monitor, watch"],
+    ["--demo --plan plan check", "--plan", "must come after `check`"],
+    ["--demo watch --plan plan", "unexpected argument", "a flag of the monitor, neighbors, check"],
+    ["--demo neighbors plan.csv", "matches no adapter", "--plan"],
+    ["--demo get mlx5_0 fw_ver", "invalid value", "the field comes first"],
+    ["--demo check --expect plan", "line 1", "check --learn"],
+    ["--root . check --plan own", "cannot verify the cable of mlx5_0:1", "UNKNOWN: "],
+    ["replay folder", "Is a directory", "name a file"],
+    ["fleet node01", "unexpected argument", "fleet -w <NODESET>"],
     ["--demo check --expect nowhere", "No such file", "check the path"],
     ["--demo check --expect folder", "Is a directory", "name a file"],
     ["--demo check --expect empty", "expects nothing", "check --learn"],
@@ -42,6 +50,7 @@ const MISTAKES: &[[&str; 3]] = &[
 #[test]
 fn a_mistake_is_told_with_its_cause_and_what_to_try() {
     let (tree, _) = Tree::with_cards(1);
+    tree.root().set("own=node07,mlx5_0,1,leaf01,3");
     let files = r#"folder/a=|text=words|empty=|plan=other,mlx5_0,1,leaf01,3|cut={"schema":1,"#;
     let folder = tree.root().set(files).0.clone();
     for [arguments, cause, remedy] in MISTAKES {

@@ -161,6 +161,19 @@ fn a_stranger_s_recording_stays_text_and_a_newer_one_says_so() {
 }
 
 #[test]
+fn a_total_stands_only_in_the_rows_where_it_was_read() {
+    let csv = hcatop(&format!("replay --csv {FROZEN}/recording-1.rec")).exits(0).stdout;
+    let filled = |column: &str| {
+        let index = csv.split(',').position(|title| title == column).unwrap();
+        let rows = csv.lines().filter(|row| row.contains(",mlx5_0,"));
+        rows.filter(|row| row.split(',').nth(index) != Some("")).count()
+    };
+    // It is eleven seconds long, and packets are counted every thirty.
+    assert!(filled("rx_bytes") >= 11);
+    assert_eq!(filled("rx_packets"), 1);
+}
+
+#[test]
 fn a_replay_pauses_steps_and_jumps() {
     let mut replay = Terminal::start(&format!("{BINARY} replay {FROZEN}/recording-1.rec"), 120, 40);
     replay.line_with(&["REPLAY 1x"]);

@@ -1,19 +1,19 @@
 //! The flags, as typed.
 
 mod options;
+mod parse;
 pub mod values;
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ColorChoice, Parser, Subcommand};
 use clap_complete::ArgValueCandidates;
 
 pub use self::options::*;
 use self::values::interval;
-use super::compat::{self, TOOLS, Tool};
-use super::{check, completion};
+use super::compat::Tool;
+use super::completion;
 use crate::model::select::Pattern;
 use crate::report::field::Field;
 
@@ -26,6 +26,7 @@ use crate::report::field::Field;
 /// variables such as HCATOP_PLAN, then ~/.config/hcatop/config.toml, then /etc/hcatop/config.toml.
 #[derive(Parser)]
 #[command(name = "hcatop", version, max_term_width = 100)]
+#[command(override_usage = "hcatop [OPTIONS] [SEL]...\n       hcatop <COMMAND> [OPTIONS] [ARG]...")]
 #[command(after_help = "Examples:
   hcatop                     watch this node's ports
   hcatop --demo              try it on a simulated node
@@ -36,7 +37,7 @@ pub struct Args {
     pub monitor: MonitorArgs,
     #[command(flatten)]
     pub global: Global,
-    /// Defined apart: see [`Self::definition_for`].
+    /// Defined apart: see `Self::definition_for`.
     #[arg(skip)]
     pub command: Option<Command>,
 }
@@ -139,6 +140,7 @@ pub enum Command {
     )]
     Metrics(MetricsArgs),
     /// Many nodes live, through ClusterShell
+    #[command(override_usage = "hcatop fleet -w <NODESET> [OPTIONS] [-- <CLUSH_OPTION>...]")]
     #[command(after_help = "Examples:
   hcatop fleet -w 'node[01-64]'
   hcatop fleet -w @rack4 --plan rack4.csv --remote-command 'sudo hcatop'
@@ -160,62 +162,4 @@ pub enum Command {
     /// Write the man pages into a folder; for packagers
     #[command(hide = true, after_help = "Examples:\n  hcatop man /usr/local/share/man/man1")]
     Man { folder: PathBuf },
-}
-
-impl Args {
-    /// clap keeps a global flag's values from one side of the command only, so each command gets
-    /// an `--exclude` of its own.
-    pub fn definition() -> clap::Command {
-        Self::definition_for(None)
-    }
-
-    /// Defining every command takes longer than `list` does, so `first_word` may pick one.
-    fn definition_for(first_word: Option<&OsString>) -> clap::Command {
-        let all = Command::augment_subcommands(clap::Command::default());
-        let named = first_word.and_then(|word| all.find_subcommand(word));
-        let command = Self::command();
-        let exclude = command.get_arguments().find(|arg| arg.get_id() == "exclude").cloned();
-        let wanted =
-            all.get_subcommands().filter(|it| named.is_none_or(|named| std::ptr::eq(named, *it)));
-        command.subcommands(wanted.map(|subcommand| subcommand.clone().args(exclude.clone())))
-    }
-
-    pub fn from_command_line() -> Self {
-        let mut words: Vec<_> = std::env::args_os().collect();
-        let program = words.first().and_then(|program| Path::new(program).file_name());
-        if let Some(tool) = TOOLS.iter().find(|tool| program == Some(tool.as_ref())) {
-            words.splice(..1, ["hcatop", "compat", tool].map(Into::into));
-        }
-        let matches = Self::definition_for(words.get(1))
-            .try_get_matches_from(&words)
-            .unwrap_or_else(|error| {
-                // Bad arguments, too, get the exit code that the caller expects.
-                let has = |wanted: &str| words.iter().any(|word| word == wanted);
-                let code = match () {
-                    () if !error.use_stderr() => 0,
-                    () if has("ibstatus") || has("ibdev2netdev") => compat::FAILED.into(),
-                    () if has("--nagios") => check::NAGIOS_UNKNOWN.into(),
-                    () => error.exit_code(),
-                };
-                let _ = error.print();
-                std::process::exit(code)
-            });
-        let mut args = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-        if let Some((name, after)) = matches.subcommand() {
-            let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-            args.command = Some(command);
-            args.global.exclude.extend(after.get_many("exclude").into_iter().flatten().cloned());
-            let monitor_only =
-                ["ignore", "expect", "plan", "neighbors", "bell", "bytes", "bits"].into_iter();
-            let is_given = |id: &&str| {
-                matches.value_source(id) == Some(clap::parser::ValueSource::CommandLine)
-            };
-            if let Some(flag) = monitor_only.into_iter().find(is_given) {
-                let message =
-                    format!("--{flag} must come after `{name}`, if that command takes it");
-                Self::definition().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
-            }
-        }
-        args
-    }
 }

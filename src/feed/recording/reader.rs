@@ -16,11 +16,11 @@ const GZIP_MAGIC: u8 = 0x1f;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RecordingError {
-    #[error("it is not a recording; `hcatop record` makes those")]
+    #[error("it is not a recording; `hcatop record` makes those, and a capture opens with --root")]
     Foreign,
     #[error("it is a recording of schema {0}, which needs a newer hcatop")]
     Newer(u64),
-    #[error(transparent)]
+    #[error("it cannot be read")]
     Io(#[from] io::Error),
 }
 

@@ -18,8 +18,13 @@ const TOP_LEVEL: [&str; 5] = ["sys", "proc", "etc", "usr", manifest::NAME];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ArchiveError {
-    #[error("it is neither a directory nor a whole .tar.gz archive ({}); a recording opens with `hcatop replay`", .0.kind())]
-    Unreadable(io::Error),
+    #[error(
+        "it is neither a directory nor a whole .tar.gz; unpack any other archive and name the \
+         directory, or open a recording with `hcatop replay`"
+    )]
+    Foreign,
+    #[error("permission denied; use a user who may read it")]
+    Denied,
     #[error("it unpacks to more than {MAX_MEBIBYTES} MiB; unpack it and name the directory")]
     TooLarge,
     #[error("it holds more than {MAX_ENTRIES} files; unpack it and name the directory")]
@@ -29,7 +34,7 @@ pub enum ArchiveError {
 // Not `#[from]`: tar's own message, which quotes the file's bytes, would be printed as the source.
 impl From<io::Error> for ArchiveError {
     fn from(error: io::Error) -> Self {
-        Self::Unreadable(error)
+        if error.kind() == io::ErrorKind::PermissionDenied { Self::Denied } else { Self::Foreign }
     }
 }
 

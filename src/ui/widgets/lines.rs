@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::analysis::findings::Finding;
+use crate::analysis::findings::{Finding, FindingId};
 use crate::report::facts::Facts;
 use crate::state::event::Event;
 use crate::ui::frame::Scene;
@@ -106,7 +106,9 @@ pub fn findings_of(scene: &Scene, item: Item, is_brief: bool, width: u16) -> Lin
         .adapter()
         .is_some_and(|it| item.port().map_or(!it.ports.is_empty(), |port| port.link.is_active()));
     let own = item.findings(scene.findings).into_iter();
-    let shown = own.filter(|finding| !is_brief || !is_active || finding.severity.is_fault());
+    // The table says "full", which needs its explanation.
+    let matters = |it: &Finding| it.severity.is_fault() || it.id == FindingId::CounterSaturated;
+    let shown = own.filter(|finding| !is_brief || !is_active || matters(finding));
     shown.flat_map(|it| finding(it, false, width)).collect()
 }
 

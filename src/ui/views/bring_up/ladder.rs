@@ -106,7 +106,7 @@ pub fn spans(
             (Ordering::Less, Some((_, span))) => {
                 Span::raw(format!("{:─^width$}", format!(" {} ", lasted(*span, false))))
             }
-            (Ordering::Less, None) if *step == Step::Active => centred("Active", GOOD),
+            (Ordering::Less, None) if *step == Step::Active => centred(" Active", GOOD),
             (Ordering::Less, None) => Span::styled("─".repeat(width), FAINT),
         }
     };

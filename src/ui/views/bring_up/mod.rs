@@ -24,9 +24,10 @@ use crate::ui::frame::{Layout, Scene, take_left, take_top};
 use crate::ui::health::Health;
 use crate::ui::item::Item;
 use crate::ui::rows::Row;
+use crate::ui::theme::{STRONG, WARNING};
 use crate::ui::widgets::grid;
 use crate::ui::widgets::lines::{self, Lines};
-use crate::ui::widgets::panel::{EDGES, boxed, corner_note, position};
+use crate::ui::widgets::panel::{EDGES, boxed, corner_note, position, stack};
 
 /// How long a change lights up its whole row.
 const FLASH: Duration = Duration::from_secs(4);
@@ -45,8 +46,16 @@ pub fn draw(scene: &Scene, item: Item, layout: &mut Layout, mut area: Rect, buff
         .collect();
     let heights: Vec<_> = entries.iter().map(|lines| lines.len() as u16).collect();
     let wanted = heights.iter().fold(0, |sum: u16, height| sum.saturating_add(*height));
-    let room =
+    let mut room =
         if area.height >= 16 { area.height - 4.max(area.height / 4 - 1) } else { area.height };
+    // The rows tell the same, except of ports that are not here.
+    let is_worth_a_line = wanted < room || !scene.cabling.homeless.is_empty() && room > 4;
+    if !scene.cabling.is_empty() && is_worth_a_line {
+        let style = if scene.cabling.has_faults() { WARNING } else { STRONG };
+        let tally = Span::styled(format!("   Plan: {}", scene.cabling.tally()), style);
+        stack([tally.into()], take_top(&mut area, 1), buffer);
+        room -= 1;
+    }
     let mut list = take_top(&mut area, wanted.min(room));
     if wanted > room && list.height > 4 {
         list.height -= 1;

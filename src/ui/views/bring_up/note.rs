@@ -24,7 +24,10 @@ pub fn note(scene: &Scene, item: Item) -> Vec<(String, Style)> {
                 Some((format!("✖ missing: belongs on {planned}"), BAD))
             }
             (Some(verdict @ Verdict::Unverified(..)), _) => Some((format!("? {verdict}"), WARNING)),
-            (None, Ok(neighbor)) => Some((format!("→ {neighbor}"), PLAIN)),
+            (None, Ok(neighbor)) if scene.cabling.is_empty() => {
+                Some((format!("→ {neighbor}"), PLAIN))
+            }
+            (None, Ok(neighbor)) => Some((format!("? unplanned: is on {neighbor}"), PLAIN)),
             (None, Err(Missing::NoAnswer | Missing::LinkDown)) => None,
             (None, Err(why)) => {
                 scene.options.asks_neighbors.then(|| (format!("Far end unknown: {why}"), FAINT))
