@@ -26,6 +26,10 @@ pub fn run(settings: &Settings, args: CaptureArgs) -> Outcome {
             capture.add(path, seen);
         }
     }
+    state
+        .adapters()
+        .filter(|it| it.silent_since.is_some())
+        .for_each(|it| capture.time_out(&it.name));
     if args.redact {
         capture.redact();
     }

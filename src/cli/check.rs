@@ -98,7 +98,7 @@ fn observe(
             session.state.ports().filter(|(_, port)| !port.counters.tracks.is_empty());
         counted.all(|(_, port)| port.counters.read_at >= Some(end))
     };
-    // The PCIe counters follow the ports', in the same round.
+    // For what follows the counters in their round, and for adapters that have none.
     let grace = Duration::from_millis(100);
     while session.now() < end + grace || !is_read(&session) && session.now() < end + PATIENCE {
         session.advance(grace)?;

@@ -135,14 +135,16 @@ impl PortSampler {
         (changed || link.state.is_err()).then(|| PortNews::Link(Box::new(link.clone())))
     }
 
-    pub fn read_counters(&mut self, context: &Context) -> Option<PortNews> {
+    /// `progress` is called after each driver call.
+    pub fn read_counters(&mut self, context: &Context, progress: impl FnMut()) -> Option<PortNews> {
         let is_spared = self.failing.is_some() && self.dir.is_sysfs();
         if is_spared || !context.interest.topics.intersects(COUNTERS) {
             return None;
         }
         let Context { clock, nldev, interest, .. } = *context;
         let discover = || Tally::discover(&self.dir, self.info.number, nldev, clock);
-        let samples = self.tally.get_or_insert_with(discover).read(clock, interest, nldev)?;
+        let samples =
+            self.tally.get_or_insert_with(discover).read(clock, interest, nldev, progress)?;
         // A rise in `link_downed` is a missed flap only if a look taken after it finds the link up.
         if samples.iter().any(|sample| sample.id.counts_link_downs()) {
             self.beats.link.make_due();

@@ -103,7 +103,7 @@ impl Updates {
     }
 
     fn arrives_within(&self, timeout: Duration) -> bool {
-        !self.0.buffer().is_empty() || is_readable(self.0.get_ref(), Some(timeout))
+        !self.0.buffer().is_empty() || is_readable(self.0.get_ref(), timeout)
     }
 }
 
@@ -146,8 +146,8 @@ fn serve(
     std::process::exit(0)
 }
 
-fn is_readable(socket: &UnixStream, timeout: Option<Duration>) -> bool {
-    let timeout = timeout.and_then(|timeout| timeout.try_into().ok());
+fn is_readable(socket: &UnixStream, timeout: Duration) -> bool {
+    let timeout = timeout.try_into().ok();
     poll(&mut [PollFd::new(socket, PollFlags::IN)], timeout.as_ref()) == Ok(1)
 }
 

@@ -13,6 +13,7 @@ use crate::model::update::{AdapterNews, News};
 use crate::source::changes::DirWatcher;
 use crate::source::nldev::{self, DeviceIndex};
 use crate::source::node::Listed;
+use crate::source::tree::kept::descriptor_share;
 
 /// What an adapter is known by when it returns, or under another name.
 #[derive(PartialEq)]
@@ -42,7 +43,7 @@ pub struct Roster {
 
 impl Roster {
     pub fn new(shared: Arc<Shared>, demand: Arc<Demand>) -> std::io::Result<Self> {
-        let crew = Crew::start(shared.clock, Arc::clone(&shared.outbox))?;
+        let crew = Crew::start(shared.clock, Arc::clone(&shared.outbox), descriptor_share())?;
         Ok(Self { crew, shared, demand, slots: Vec::new() })
     }
 

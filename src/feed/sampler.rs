@@ -68,6 +68,7 @@ impl Job for Sampler {
         orders.into_iter().for_each(|order| self.obey(order));
         self.identify(report);
         if self.identity.is_some() {
+            self.read_pci(report);
             self.read_ports(report);
             self.read_slow_things(report);
             self.read_usage(report);
@@ -207,37 +208,45 @@ impl Sampler {
         }
     }
 
-    fn read_ports(&mut self, report: &mut Report) {
-        self.each_port(|port, context| {
-            let number = port.info.number;
-            let mut tell = |news: &mut dyn Iterator<Item = PortNews>| {
-                news.for_each(|news| report.push(AdapterNews::Port(number, news)));
-                report.checkpoint();
-            };
-            if port.has_counters_open() {
-                // Counters are read first and told last: see `PortSampler::read_counters`.
-                let counters = port.read_counters(context);
-                tell(&mut port.read_link(context).into_iter().chain(counters));
-            } else {
-                tell(&mut port.read_link(context).into_iter());
-                tell(&mut port.read_counters(context).into_iter());
-            }
-        });
-    }
-
-    /// Slowest last, so that a deadline costs the least.
-    fn read_slow_things(&mut self, report: &mut Report) {
+    /// It needs no driver, so a stuck adapter still has its place.
+    fn read_pci(&mut self, report: &mut Report) {
         let (now, Interest { topics, pace, .. }) = (self.shared.clock.now(), self.interest(None));
-        if topics.contains(Topics::RAW) {
-            let ports = self.ports.iter().map(|port| port.info.number);
-            report.push(AdapterNews::Raw(adapter::raw(&self.dirs, ports)));
-        }
         if let Some(function) = &self.dirs.pci
             && topics.contains(Topics::PCI)
             && self.beats.pci.ring(now, pace.pcie)
         {
             report.push(AdapterNews::Pci(Box::new(pci::details(function))));
             report.checkpoint();
+        }
+    }
+
+    fn read_ports(&mut self, report: &mut Report) {
+        self.each_port(|port, context| {
+            let number = port.info.number;
+            let tell = |report: &mut Report, news: [Option<PortNews>; 2]| {
+                news.into_iter()
+                    .flatten()
+                    .for_each(|it| report.push(AdapterNews::Port(number, it)));
+                report.checkpoint();
+            };
+            if port.has_counters_open() {
+                // Counters are read first and told last: see `PortSampler::read_counters`.
+                let counters = port.read_counters(context, || report.progress());
+                tell(report, [port.read_link(context), counters]);
+            } else {
+                tell(report, [port.read_link(context), None]);
+                let counters = port.read_counters(context, || report.progress());
+                tell(report, [None, counters]);
+            }
+        });
+    }
+
+    /// Slowest last, so that a deadline costs the least.
+    fn read_slow_things(&mut self, report: &mut Report) {
+        let (now, Interest { topics, .. }) = (self.shared.clock.now(), self.interest(None));
+        if topics.contains(Topics::RAW) {
+            let ports = self.ports.iter().map(|port| port.info.number);
+            report.push(AdapterNews::Raw(adapter::raw(&self.dirs, ports)));
         }
         if topics.contains(Topics::SENSORS) && self.beats.sensors.ring(now, SLOW * 2) {
             report.push(AdapterNews::Sensors(adapter::sensors(&self.dirs)));

@@ -71,10 +71,13 @@ impl Supervisor {
         })
     }
 
-    /// Reads everything once. `is_over` waits for up to the given time, or else for ever.
-    pub fn look(&mut self, mut is_over: impl FnMut(Option<Duration>) -> bool) {
+    /// Reads everything once. `is_over` waits for up to the given time.
+    pub fn look(&mut self, mut is_over: impl FnMut(Duration) -> bool) {
         self.start();
-        while !is_over(self.roster.crew.tend().map(|wake| wake.since(self.shared.clock.now()))) {}
+        let (crew, clock) = (&self.roster.crew, self.shared.clock);
+        while !is_over(crew.tend().map_or(HEARTBEAT, |wake| wake.since(clock.now()))) {
+            crew.report_silence();
+        }
     }
 
     /// Never returns. `listen` runs on a thread of its own, and passes on new demands.

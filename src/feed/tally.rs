@@ -191,6 +191,7 @@ impl Tally {
         clock: Clock,
         interest: Interest,
         nldev: Option<&Nldev>,
+        mut progress: impl FnMut(),
     ) -> Option<Vec<Sample>> {
         let now = clock.now();
         let mut samples = self.unsent.take();
@@ -201,6 +202,7 @@ impl Tally {
                 && batch.recurring.ring(now, period)
             {
                 let read = batch.read(clock, self.port, nldev);
+                progress();
                 batch.note(now, &read);
                 samples.get_or_insert_default().extend(read);
             }

@@ -138,7 +138,7 @@ pub enum AdapterNews {
     Settled,
     /// A read that began at this moment has not returned.
     Silent(Moment),
-    /// That read has returned.
+    /// That read, or one of several slow ones, has returned.
     Answered,
     Gone,
 }

@@ -40,6 +40,11 @@ impl<'a> Check<'a> {
     }
 }
 
+fn active_ports(state: &State) -> usize {
+    let current = state.ports().filter(|(adapter, port)| adapter.lapse(port, state.now).is_none());
+    current.filter(|(_, port)| port.link.is_active()).count()
+}
+
 /// "1 critical, 2 warnings; 6 of 8 ports Active".
 pub fn tally(state: &State, findings: &Findings) -> String {
     let having = |severity| findings.all.iter().filter(|it| it.severity == severity).count();
@@ -49,7 +54,7 @@ pub fn tally(state: &State, findings: &Findings) -> String {
         (critical, 0) => format!("{critical} critical; "),
         (critical, warnings) => format!("{critical} critical, {}; ", count(warnings, "warning")),
     };
-    let active = state.ports().filter(|(_, port)| port.link.is_active()).count();
+    let active = active_ports(state);
     format!("{faults}{active} of {} Active", count(state.ports().count(), "port"))
 }
 
@@ -97,7 +102,7 @@ pub fn write_nagios(state: &State, findings: &Findings, out: &mut impl Write) ->
         .collect();
     let (first, ports) =
         (faults.first().map_or(String::new(), |first| format!(". {first}")), state.ports().count());
-    let active = state.ports().filter(|(_, port)| port.link.is_active()).count();
+    let active = active_ports(state);
     let data = format!("active_ports={active};;;0;{ports} faults={};;;0", faults.len());
     writeln!(out, "HCATOP {status} - {}{first} | {data}", tally(state, findings))?;
     faults.iter().skip(1).try_for_each(|fault| writeln!(out, "{fault}"))

@@ -93,7 +93,9 @@ impl Adapter {
     }
 
     pub fn apply(&mut self, at: Moment, news: AdapterNews, changes: &mut Changes) {
-        self.heard = self.heard.max(at);
+        if !matches!(news, AdapterNews::Silent(_)) {
+            self.heard = self.heard.max(at);
+        }
         match news {
             AdapterNews::Found(name) => self.found(name, changes),
             AdapterNews::Identity(identity) => {
@@ -213,7 +215,7 @@ impl Adapter {
     pub fn error(&self) -> Option<String> {
         let failing = self.ports.iter().find_map(|port| Some(&port.failing.as_ref()?.why));
         let silent = self.silent_since.map(|_| &Missing::NoAnswer);
-        silent.or(failing).or(self.unreadable.as_ref()).map(ToString::to_string)
+        self.unreadable.as_ref().or(silent).or(failing).map(ToString::to_string)
     }
 
     /// The port's state, or why it is not known.

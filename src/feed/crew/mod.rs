@@ -15,6 +15,7 @@ use std::time::Duration;
 use super::outbox::Outbox;
 use super::schedule::Clock;
 use crate::model::ids::AdapterId;
+use crate::model::reading::Missing;
 use crate::model::time::Moment;
 use crate::model::update::{AdapterNews, News, Update};
 
@@ -25,6 +26,9 @@ pub const PATIENCE: Duration = Duration::from_millis(25);
 const BUSY: Duration = Duration::from_millis(2);
 /// A read that takes longer has "no answer".
 const SILENT_AFTER: Duration = Duration::from_millis(1500);
+/// How often a long round of slow reads says that it is getting on.
+const PROGRESS: Duration = Duration::from_millis(250);
+const NO_THREAD: &str = "stuck adapters hold every thread that `ulimit -u` and `-n` allow";
 const STACK_BYTES: usize = 256 << 10;
 
 /// The reading of one adapter. At most one thread has it at a time.
@@ -44,7 +48,8 @@ pub struct Report<'a> {
     clock: Clock,
     adapter: AdapterId,
     updates: Vec<Update>,
-    hand_in: &'a dyn Fn(&mut Vec<Update>),
+    handed_in: Moment,
+    hand_in: &'a dyn Fn(&mut Vec<Update>) -> Moment,
 }
 
 impl Report<'_> {
@@ -54,19 +59,28 @@ impl Report<'_> {
 
     /// What was pushed so far gets out even if the next read never returns.
     pub fn checkpoint(&mut self) {
-        (self.hand_in)(&mut self.updates);
+        self.handed_in = (self.hand_in)(&mut self.updates);
+    }
+
+    /// Between reads that each may be slow, so that together they are not taken for a stuck one.
+    pub fn progress(&mut self) {
+        if self.clock.now() >= self.handed_in + PROGRESS {
+            self.push(AdapterNews::Answered);
+            self.checkpoint();
+        }
     }
 }
 
 enum Place<J> {
     Waiting { job: Box<J>, due: Moment },
-    Running { reading_since: Moment, is_reported_silent: bool },
+    Running { reading_since: Moment },
 }
 
 struct Seat<J: Job> {
     adapter: AdapterId,
     place: Place<J>,
     orders: Vec<J::Order>,
+    is_reported_silent: bool,
 }
 
 struct Board<J: Job> {
@@ -75,6 +89,8 @@ struct Board<J: Job> {
     issued: u64,
     threads: usize,
     has_idle_thread: bool,
+    /// Jobs are kept waiting, and no thread is to be had.
+    is_short_handed: bool,
     /// When a job was last started.
     started: Moment,
 }
@@ -90,26 +106,32 @@ struct Shared<J: Job> {
     changed: Condvar,
     clock: Clock,
     outbox: Arc<Outbox>,
+    most_threads: usize,
 }
 
 pub struct Crew<J: Job>(Arc<Shared<J>>);
 
 impl<J: Job> Crew<J> {
-    pub fn start(clock: Clock, outbox: Arc<Outbox>) -> io::Result<Self> {
+    pub fn start(clock: Clock, outbox: Arc<Outbox>, most_threads: usize) -> io::Result<Self> {
         let board = Mutex::new(Board {
             seats: BTreeMap::new(),
             queue: BTreeSet::new(),
             issued: 0,
             threads: 0,
             has_idle_thread: false,
+            is_short_handed: false,
             started: Moment::START,
         });
-        let crew = Self(Arc::new(Shared { board, changed: Condvar::new(), clock, outbox }));
+        let crew =
+            Self(Arc::new(Shared { board, changed: Condvar::new(), clock, outbox, most_threads }));
         crew.hire(&mut crew.0.board())?;
         Ok(crew)
     }
 
     fn hire(&self, board: &mut Board<J>) -> io::Result<()> {
+        if board.threads >= self.0.most_threads {
+            return Err(io::ErrorKind::QuotaExceeded.into());
+        }
         let shared = Arc::clone(&self.0);
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || shared.work())?;
         board.threads += 1;
@@ -120,7 +142,9 @@ impl<J: Job> Crew<J> {
         let (mut board, due) = (self.0.board(), self.0.clock.now());
         board.issued += 1;
         let (ticket, place) = (Ticket(board.issued), Place::Waiting { job: Box::new(job), due });
-        board.seats.insert(ticket, Seat { adapter, place, orders: Vec::new() });
+        board
+            .seats
+            .insert(ticket, Seat { adapter, place, orders: Vec::new(), is_reported_silent: false });
         board.queue.insert((due, ticket));
         if board.has_idle_thread {
             self.0.changed.notify_one();
@@ -157,8 +181,8 @@ impl<J: Job> Crew<J> {
             self.0.changed.notify_one();
         } else if next_due.is_some_and(|due| due + PATIENCE <= now) && board.started + BUSY <= now {
             let due = board.queue.iter().take_while(|(due, _)| *due <= now).count();
-            // Where no thread is to be had, the next call tries again.
-            let _ = (0..due.min(board.threads * 3)).try_for_each(|_| self.hire(&mut board));
+            let hired = (0..due.min(board.threads * 3)).try_for_each(|_| self.hire(&mut board));
+            board.is_short_handed = hired.is_err();
         }
         let is_running = board.seats.len() > board.queue.len();
         let fresh = Some(board.started).filter(|&started| is_running && now < started + PATIENCE);
@@ -166,16 +190,24 @@ impl<J: Job> Crew<J> {
         Some(if now < watched + PATIENCE { watched } else { now } + PATIENCE)
     }
 
-    /// Tells of each read that is stuck, once.
+    /// Tells, once, of each read that is stuck, and of each job that those leave no thread for.
     pub fn report_silence(&self) {
         let (mut board, now) = (self.0.board(), self.0.clock.now());
-        for Seat { adapter, place, .. } in board.seats.values_mut() {
-            if let Place::Running { reading_since, is_reported_silent } = place
-                && now.since(*reading_since) >= SILENT_AFTER
-                && !std::mem::replace(is_reported_silent, true)
-            {
-                let news = News::Adapter(*adapter, AdapterNews::Silent(*reading_since));
-                self.0.outbox.push([Update::new(now, news)]);
+        let is_starved = board.is_short_handed && now.since(board.started) >= SILENT_AFTER;
+        for seat in board.seats.values_mut().filter(|seat| !seat.is_reported_silent) {
+            let (since, cause) = match seat.place {
+                Place::Running { reading_since } => (reading_since, None),
+                Place::Waiting { due, .. } if is_starved => (due, Some(NO_THREAD)),
+                Place::Waiting { .. } => continue,
+            };
+            seat.is_reported_silent = now.since(since) >= SILENT_AFTER;
+            if seat.is_reported_silent {
+                let cause =
+                    cause.map(|it| AdapterNews::Unreadable(Missing::Because(it.to_owned())));
+                let news = cause.into_iter().chain([AdapterNews::Silent(since)]);
+                self.0
+                    .outbox
+                    .push(news.map(|it| Update::new(now, News::Adapter(seat.adapter, it))));
             }
         }
     }
@@ -218,7 +250,7 @@ impl<J: Job> Shared<J> {
         board.queue.pop_first();
         board.started = started;
         let Some(seat) = board.seats.get_mut(&ticket) else { return board };
-        let running = Place::Running { reading_since: started, is_reported_silent: false };
+        let running = Place::Running { reading_since: started };
         let Place::Waiting { mut job, .. } = std::mem::replace(&mut seat.place, running) else {
             return board;
         };
@@ -226,7 +258,8 @@ impl<J: Job> Shared<J> {
         drop(board);
 
         let hand_in = &|updates: &mut Vec<Update>| self.hand_in(ticket, started, updates);
-        let mut report = Report { clock: self.clock, adapter, updates: Vec::new(), hand_in };
+        let mut report =
+            Report { clock: self.clock, adapter, updates: Vec::new(), handed_in: started, hand_in };
         let next = job.round(orders, &mut report);
         report.checkpoint();
 
@@ -243,23 +276,23 @@ impl<J: Job> Shared<J> {
     }
 
     /// Under the board's lock, so that nothing follows the news that the adapter is gone.
-    fn hand_in(&self, ticket: Ticket, started: Moment, updates: &mut Vec<Update>) {
-        let mut board = self.board();
-        let Some(Seat {
-            adapter, place: Place::Running { reading_since, is_reported_silent }, ..
-        }) = board.seats.get_mut(&ticket)
-        else {
-            return updates.clear();
+    fn hand_in(&self, ticket: Ticket, started: Moment, updates: &mut Vec<Update>) -> Moment {
+        let (mut board, now) = (self.board(), self.clock.now());
+        let Some(seat) = board.seats.get_mut(&ticket) else {
+            updates.clear();
+            return now;
         };
-        if std::mem::take(is_reported_silent) {
-            let news = News::Adapter(*adapter, AdapterNews::Answered);
-            updates.push(Update::new(self.clock.now(), news));
+        if std::mem::take(&mut seat.is_reported_silent) {
+            updates.push(Update::new(now, News::Adapter(seat.adapter, AdapterNews::Answered)));
         }
         self.outbox.push(updates.drain(..));
         // `tend` has stopped looking after a round that is this late.
-        if self.clock.now() >= started + PATIENCE {
+        if now >= started + PATIENCE {
             self.outbox.flush();
         }
-        *reading_since = self.clock.now();
+        // Sending may have blocked, which is not the adapter's doing.
+        let reading_since = self.clock.now();
+        seat.place = Place::Running { reading_since };
+        reading_since
     }
 }

@@ -26,12 +26,16 @@ struct Rig {
 }
 
 impl Rig {
-    fn new() -> Self {
+    fn new(most_threads: usize) -> Self {
         let (sender, inbox) = mpsc::channel();
         let outbox = Outbox::new(move |updates| {
             updates.iter().for_each(|update| drop(sender.send(update.clone())))
         });
-        Self { crew: Crew::start(Clock::start(), outbox.into()).unwrap(), inbox, told: Vec::new() }
+        Self {
+            crew: Crew::start(Clock::start(), outbox.into(), most_threads).unwrap(),
+            inbox,
+            told: Vec::new(),
+        }
     }
 
     fn add(&self, adapter: u32) -> (Ticket, Sender<()>) {
@@ -59,7 +63,7 @@ impl Rig {
 
 #[test]
 fn many_stuck_jobs_hold_up_no_other_and_their_threads_end_afterwards() {
-    let mut rig = Rig::new();
+    let mut rig = Rig::new(64);
     let gates: Vec<_> = (0..20).map(|adapter| rig.add(adapter)).collect();
     drop(rig.add(20));
     rig.until_told("20 Settled");
@@ -71,7 +75,7 @@ fn many_stuck_jobs_hold_up_no_other_and_their_threads_end_afterwards() {
 
 #[test]
 fn silence_is_told_once_and_so_is_its_end() {
-    let mut rig = Rig::new();
+    let mut rig = Rig::new(64);
     let stuck = rig.add(0);
     rig.until_told("0 Silent");
     rig.crew.report_silence();
@@ -82,7 +86,7 @@ fn silence_is_told_once_and_so_is_its_end() {
 
 #[test]
 fn a_removed_job_tells_nothing_when_its_read_returns() {
-    let mut rig = Rig::new();
+    let mut rig = Rig::new(64);
     let (ticket, gate) = rig.add(0);
     rig.until_told("0 Found");
     rig.crew.remove(ticket);
@@ -91,4 +95,15 @@ fn a_removed_job_tells_nothing_when_its_read_returns() {
     drop(rig.add(1));
     rig.until_told("1 Settled");
     assert!(!rig.told.contains(&"0 Settled".to_owned()), "{:?}", rig.told);
+}
+
+#[test]
+fn a_job_that_is_left_without_a_thread_says_so_and_runs_later() {
+    let mut rig = Rig::new(1);
+    let stuck = rig.add(0);
+    drop(rig.add(1));
+    rig.until_told("1 Unreadable");
+    assert!(!rig.told.contains(&"0 Unreadable".to_owned()));
+    drop(stuck);
+    rig.until_told("1 Settled");
 }

@@ -56,6 +56,19 @@ impl Capture {
         self.items.insert(path, item);
     }
 
+    /// A read that never returned is kept as one that timed out, so that the capture fails too.
+    pub fn time_out(&mut self, device: &str) {
+        let ports = Path::new(device).join("ports");
+        let is_port = |path: &&PathBuf| path.parent().is_some_and(|it| it.ends_with(&ports));
+        let files = self
+            .items
+            .keys()
+            .filter(is_port)
+            .flat_map(|port| ["state", "phys_state"].map(|it| port.join(it)));
+        let failed: Vec<_> = files.map(|file| (file, Item::Failed(libc::ETIMEDOUT))).collect();
+        self.items.extend(failed);
+    }
+
     pub fn redact(&mut self) {
         self.items = redact::apply(std::mem::take(&mut self.items));
     }

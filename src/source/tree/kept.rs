@@ -1,7 +1,7 @@
 //! Attributes that stay open between reads, within a budget of descriptors.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustix::process::{Resource, getrlimit};
 
@@ -9,9 +9,12 @@ use super::{ATTRIBUTE_BYTES, Dir, Opened};
 use crate::decode::attribute;
 use crate::model::reading::Reading;
 
-/// A quarter of the limit: every adapter's thread may have another file open for a moment.
-static SPARE: LazyLock<AtomicU64> =
-    LazyLock::new(|| AtomicU64::new(getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 4));
+/// How many files may be kept open, and how many threads may read: each opens two at most.
+pub fn descriptor_share() -> usize {
+    getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize) / 4
+}
+
+static SPARE: LazyLock<AtomicUsize> = LazyLock::new(|| descriptor_share().into());
 
 /// The right to hold one descriptor open.
 pub struct Lease(());

@@ -52,6 +52,30 @@ fn a_stuck_adapter_holds_up_nothing_else() {
 
 #[test]
 #[ignore = "needs the lab"]
+fn a_stuck_adapter_keeps_its_place_in_the_topology_and_fails_in_a_capture() {
+    let hcas = FakeHcas::load(2);
+    hcas.set("fake_0/delay_us", 20_000_000);
+    hcatop("topo").exits(0).says("NIC0 fake_0");
+    hcas.set("fake_0/delay_us", 0);
+    hcatop("capture /tmp/stuck.tar.gz").exits(0).says("fake_0 cannot be read");
+    hcatop("--root /tmp/stuck.tar.gz check").exits(1).says("fake_0  Port queries fail");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_slow_adapter_is_read_to_its_end() {
+    let hcas = FakeHcas::load(2);
+    hcas.set("fake_0/1/port_xmit_discards", 7);
+    hcas.set("fake_0/delay_us", 200_000);
+    let slow = &hcatop("show --json").exits(0).json()["devices"][0];
+    assert!(
+        slow["error"].is_null() && slow["ports"][0]["counters"]["port_xmit_discards"] == 7,
+        "{slow}"
+    );
+}
+
+#[test]
+#[ignore = "needs the lab"]
 fn a_failing_adapter_is_left_alone_and_recovers() {
     let hcas = FakeHcas::load(3);
     busy(&hcas, "fake_1", 80);
