@@ -82,9 +82,7 @@ fn dispatch(mut args: Args) -> Outcome {
         )
     );
     if settings.json && has_own_format {
-        note(
-            "this command has a format of its own, so --json does nothing; try `hcatop show --json`",
-        );
+        note("this command has its own format, and ignores --json; try `hcatop show --json`");
     }
     match args.command {
         None if io::stdout().is_terminal() && !settings.json => {

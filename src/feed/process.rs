@@ -143,7 +143,7 @@ fn serve(
         // No demand follows a single look, so all that can arrive is the socket's end.
         supervisor.look(|timeout| is_readable(&demands, timeout));
     }
-    std::process::exit(0)
+    Ok(())
 }
 
 fn is_readable(socket: &UnixStream, timeout: Duration) -> bool {

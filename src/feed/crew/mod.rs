@@ -142,9 +142,8 @@ impl<J: Job> Crew<J> {
         let (mut board, due) = (self.0.board(), self.0.clock.now());
         board.issued += 1;
         let (ticket, place) = (Ticket(board.issued), Place::Waiting { job: Box::new(job), due });
-        board
-            .seats
-            .insert(ticket, Seat { adapter, place, orders: Vec::new(), is_reported_silent: false });
+        let seat = Seat { adapter, place, orders: Vec::new(), is_reported_silent: false };
+        board.seats.insert(ticket, seat);
         board.queue.insert((due, ticket));
         if board.has_idle_thread {
             self.0.changed.notify_one();
@@ -174,8 +173,8 @@ impl<J: Job> Crew<J> {
 
     /// Sets due jobs going, and sends what has been read. Returns when to be called again.
     pub fn tend(&self) -> Option<Moment> {
-        self.0.outbox.flush();
         let (mut board, now) = (self.0.board(), self.0.clock.now());
+        self.0.outbox.flush();
         let next_due = board.next_due();
         if next_due.is_some_and(|due| due <= now) && board.has_idle_thread {
             self.0.changed.notify_one();
@@ -202,12 +201,11 @@ impl<J: Job> Crew<J> {
             };
             seat.is_reported_silent = now.since(since) >= SILENT_AFTER;
             if seat.is_reported_silent {
-                let cause =
-                    cause.map(|it| AdapterNews::Unreadable(Missing::Because(it.to_owned())));
-                let news = cause.into_iter().chain([AdapterNews::Silent(since)]);
+                let update = |news| Update::new(now, News::Adapter(seat.adapter, news));
+                let cause = cause.map(|it| AdapterNews::Unreadable(Missing::Because(it.into())));
                 self.0
                     .outbox
-                    .push(news.map(|it| Update::new(now, News::Adapter(seat.adapter, it))));
+                    .push(cause.into_iter().chain([AdapterNews::Silent(since)]).map(update));
             }
         }
     }
