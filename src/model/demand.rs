@@ -122,6 +122,11 @@ impl Pace {
         Self { sample: interval, link, pcie: Self::PCIE, cabling: false }
     }
 
+    /// For someone who stands at the rack and watches.
+    pub fn bring_up(interval: Duration) -> Self {
+        Self { link: (Duration::from_secs(1) / 16).min(interval), ..Self::cabling(interval) }
+    }
+
     pub fn cabling(interval: Duration) -> Self {
         Self {
             sample: interval,

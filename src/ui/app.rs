@@ -117,7 +117,7 @@ impl App {
             Some(RowKey::Device(adapter, port)) => Some(Focus { adapter, port, topics: focused }),
             _ => None,
         };
-        let pace = if view == View::BringUp { Pace::cabling } else { Pace::monitoring };
+        let pace = if view == View::BringUp { Pace::bring_up } else { Pace::monitoring };
         let shown_functions = Some(self.layout.shown_functions.clone());
         Demand { topics, pace: Some(pace(self.options.interval)), focus, shown_functions }
     }
