@@ -7,7 +7,7 @@
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::anyhow;
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
@@ -15,6 +15,7 @@ use signal_hook::iterator::Signals;
 
 use super::terminal::Screen;
 use super::{Answer, Outcome};
+use crate::model::text::without_errno;
 use crate::ui::Effect;
 
 const QUEUE: usize = 256;
@@ -78,7 +79,12 @@ impl<M: Send + 'static> EventLoop<M> {
 
     pub fn run(self, program: &mut impl Program<Message = M>) -> Outcome {
         let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT])?;
-        let mut screen = Screen::enter().context("cannot use this terminal; try `hcatop list`")?;
+        let mut screen = Screen::enter().map_err(|error| {
+            anyhow!(
+                "cannot use this terminal: {}; try `hcatop list`",
+                without_errno(&error.to_string())
+            )
+        })?;
         self.listen(signals);
         let (mut drawn, mut draw_at) = (Instant::now(), Some(Instant::now()));
         loop {
