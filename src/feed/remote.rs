@@ -37,6 +37,8 @@ pub struct Remote {
     pub connection: Option<u32>,
     decoder: Option<Decoder>,
     heard: Instant,
+    /// Set by a round, not read off the clock, so that the grid and the timeline agree.
+    is_silent: bool,
     /// The last thing that it printed besides its stream.
     remark: Option<String>,
     lost: Option<String>,
@@ -56,6 +58,7 @@ impl Remote {
             connection,
             decoder,
             heard: now,
+            is_silent: false,
             remark,
             lost,
             retry: (now, FIRST_RETRY),
@@ -65,16 +68,21 @@ impl Remote {
     }
 
     pub fn contact(&self, now: Instant) -> Contact {
-        match (&self.lost, &self.decoder, now - self.heard) {
-            (Some(why), ..) => Contact::Lost(why.clone()),
-            (None, _, quiet) if quiet >= SILENT_AFTER => Contact::Silent(quiet),
-            (None, None, _) => Contact::Connecting,
-            (None, Some(_), _) => Contact::Streaming,
+        match (&self.lost, &self.decoder) {
+            (Some(why), _) => Contact::Lost(why.clone()),
+            _ if self.is_silent => Contact::Silent(now - self.heard),
+            (None, None) => Contact::Connecting,
+            (None, Some(_)) => Contact::Streaming,
         }
     }
 
+    pub fn look_for_silence(&mut self, now: Instant) {
+        self.is_silent = now - self.heard >= SILENT_AFTER;
+        self.note_contact(now);
+    }
+
     /// Puts its leaving and its return into its timeline.
-    pub fn note_contact(&mut self, now: Instant) {
+    fn note_contact(&mut self, now: Instant) {
         let change = match (self.contact(now), self.is_noted_absent) {
             (Contact::Lost(_) | Contact::Silent(_), false) => {
                 Change::Unresponsive(Missing::NoAnswer)
@@ -117,7 +125,7 @@ impl Remote {
             self.decoder.as_mut().filter(|_| !is_too_long).and_then(|decoder| decoder.update(line));
         match (update, line) {
             (Some(update), _) => {
-                self.heard = now;
+                (self.heard, self.is_silent) = (now, false);
                 let is_routine = update.news.is_routine();
                 let events = self.state.apply(update);
                 self.revision += u64::from(!is_routine || !events.is_empty());
@@ -150,7 +158,7 @@ impl Remote {
         self.state = State::new(before.host);
         self.state.timeline = before.timeline;
         (self.decoder, self.remark, self.lost) = (Some(Decoder::default()), None, None);
-        (self.heard, self.retry.1) = (now, FIRST_RETRY);
+        (self.heard, self.is_silent, self.retry.1) = (now, false, FIRST_RETRY);
         self.revision += 1;
     }
 
@@ -170,5 +178,30 @@ impl Remote {
         self.note_contact(now);
         self.connection = None;
         self.retry = (now + self.retry.1, (self.retry.1 * 2).min(LONGEST_RETRY));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::feed::recording::Header;
+
+    const TICK: &[u8] = b"[1000]";
+
+    #[test]
+    fn a_silence_is_in_the_timeline_if_and_only_if_the_grid_showed_it() {
+        let header = serde_json::to_vec(&Header::new("n1".to_owned(), 1000, false, false)).unwrap();
+        let start = Instant::now();
+        let returns = start + SILENT_AFTER + Duration::from_millis(500);
+        for (last_round, is_shown) in [(returns - SILENT_AFTER, false), (returns, true)] {
+            let mut node = Remote::new("n1".to_owned(), start);
+            node.receive(&header, false, start);
+            node.look_for_silence(last_round);
+            assert_eq!(matches!(node.contact(returns), Contact::Silent(_)), is_shown);
+            node.receive(TICK, false, returns);
+            assert_eq!(node.contact(returns), Contact::Streaming);
+            let noted = node.state.timeline.newest_first().filter(|it| it.adapter == NO_ADAPTER);
+            assert_eq!(noted.count(), if is_shown { 2 } else { 0 });
+        }
     }
 }

@@ -170,8 +170,11 @@ impl Program for Grid {
     fn tend(&mut self, now: Instant) -> Tending {
         let has_changed = now >= self.next_round;
         if has_changed {
+            // After Ctrl-Z the silence was ours, and the nodes' lines are still to be read.
+            if now < self.next_round + ROUND {
+                self.app.nodes.iter_mut().for_each(|node| node.look_for_silence(now));
+            }
             self.next_round = now + ROUND;
-            self.app.nodes.iter_mut().for_each(|node| node.note_contact(now));
             self.connect(now);
             if std::mem::take(&mut self.is_file_saved) {
                 self.app.set_criteria(
