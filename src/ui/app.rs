@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 use strum::VariantArray;
@@ -10,7 +10,7 @@ use strum::VariantArray;
 use super::controls::{Controls, INTERVALS, Options, Overlay, Sort, Units, View, ZOOMS, cycle};
 use super::frame::{self, Layout, Scene, Target};
 use super::item::RowKey;
-use super::keymap::{self, Action, Control, Move};
+use super::keymap::{self, Action, Control};
 use super::rows;
 use crate::analysis::findings::{Criteria, Findings};
 use crate::model::demand::{Demand, Focus, Pace, Topics};
@@ -125,32 +125,20 @@ impl App {
     pub fn handle(&mut self, event: &Event) -> Option<Effect> {
         match event {
             Event::Key(key) if self.controls.type_filter(key) => None,
-            Event::Key(key) => self.act(keymap::action(key)?),
-            Event::Mouse(mouse) => self.point(mouse),
-            _ => None,
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::Down(MouseButton::Left) => {
+                self.click(Position::new(mouse.column, mouse.row))
+            }
+            _ => self.act(keymap::action(event)?),
         }
     }
 
-    fn point(&mut self, mouse: &MouseEvent) -> Option<Effect> {
-        let position = Position::new(mouse.column, mouse.row);
-        let target = self.layout.targets.iter().rfind(|(area, _)| area.contains(position));
-        match (mouse.kind, target.map(|(_, target)| *target)) {
-            (MouseEventKind::ScrollUp, _) => return self.act(Action::Move(Move::Up)),
-            (MouseEventKind::ScrollDown, _) => return self.act(Action::Move(Move::Down)),
-            (MouseEventKind::Down(MouseButton::Left), Some(target)) => match target {
-                Target::Action(action) => return self.act(action),
-                Target::Row(key) if self.layout.selected == Some(key) => {
-                    return self.act(Action::Open);
-                }
-                Target::Row(key) => self.controls.selected = Some(key),
-                Target::Sort(sort) if self.controls.sort == sort => {
-                    return self.act(Action::Reverse);
-                }
-                Target::Sort(sort) => {
-                    (self.controls.sort, self.controls.is_reversed) = (sort, false)
-                }
-            },
-            _ => {}
+    fn click(&mut self, position: Position) -> Option<Effect> {
+        match self.layout.targets.iter().rfind(|(area, _)| area.contains(position))?.1 {
+            Target::Action(action) => return self.act(action),
+            Target::Row(key) if self.layout.selected == Some(key) => return self.act(Action::Open),
+            Target::Row(key) => self.controls.selected = Some(key),
+            Target::Sort(sort) if self.controls.sort == sort => return self.act(Action::Reverse),
+            Target::Sort(sort) => (self.controls.sort, self.controls.is_reversed) = (sort, false),
         }
         None
     }

@@ -4,7 +4,6 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use itertools::Itertools;
 
-use super::health::Health;
 use crate::analysis::findings::{Finding, FindingId, Findings};
 use crate::model::adapter::Role;
 use crate::model::ids::{AdapterId, PciAddress, PortNumber};
@@ -119,36 +118,6 @@ impl<'a> Item<'a> {
                     .collect()
             }
         }
-    }
-
-    /// What a filter searches: everything that names or describes the row.
-    pub fn words(self, state: &State, findings: &Findings) -> String {
-        let mut texts = vec![
-            self.name(),
-            self.status(state),
-            Health::of(self, state, findings).word().to_owned(),
-        ];
-        texts.extend(self.model().into_iter().chain(self.address().map(|it| it.to_string())));
-        if let Some(identity) = self.adapter().map(|adapter| &adapter.identity) {
-            texts.extend([&identity.fw_ver, &identity.board_id].into_iter().flatten().cloned());
-            texts.extend(
-                self.port().map_or(&identity.netdevs, |port| &port.info.netdevs).iter().cloned(),
-            );
-        }
-        if let Some(port) = self.port() {
-            texts.extend(port.rate().ok().map(|rate| port.describe_rate(&rate)));
-            texts.extend(port.neighbor.known().map(|neighbor| neighbor.short_name()));
-        }
-        if let Some(holder) = self.holder() {
-            let (pid, job) = (
-                holder.pid().map(|it| it.to_string()),
-                holder.process.job.as_ref().map(ToString::to_string),
-            );
-            texts.extend(
-                [holder.name(), holder.process.user.clone(), pid, job].into_iter().flatten(),
-            );
-        }
-        texts.join(" ")
     }
 }
 

@@ -1,6 +1,6 @@
 //! Keys and what they do. The help and the bottom bar are generated from this table.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEventKind};
 use itertools::Itertools;
 
 use super::controls::{Mode, View};
@@ -171,7 +171,20 @@ pub const BINDINGS: &[Binding] = &[
     bind(&[letter('q'), Key::Control('c')], Action::Quit, "quit"),
 ];
 
-pub fn action(event: &KeyEvent) -> Option<Action> {
+/// What a key or a turn of the wheel asks for.
+pub fn action(event: &Event) -> Option<Action> {
+    match event {
+        Event::Key(key) => bound_to(key),
+        Event::Mouse(mouse) => match mouse.kind {
+            MouseEventKind::ScrollUp => Some(Action::Move(Move::Up)),
+            MouseEventKind::ScrollDown => Some(Action::Move(Move::Down)),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn bound_to(event: &KeyEvent) -> Option<Action> {
     let key = match event.code {
         KeyCode::Char(letter) if event.modifiers.contains(KeyModifiers::CONTROL) => {
             Key::Control(letter)

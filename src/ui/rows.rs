@@ -30,7 +30,7 @@ pub fn rows<'a>(state: &'a State, findings: &Findings, controls: &Controls) -> V
         }
         view => items(state, view != View::Adapters).collect(),
     };
-    items.retain(|item| !is_filtered || controls.matches(&item.words(state, findings)));
+    items.retain(|item| !is_filtered || controls.matches(&words(*item, state, findings)));
     sort(&mut items, controls, state, findings);
     let physical = items.iter().enumerate().filter(|(_, item)| item.parent().is_none());
     let parents: HashMap<_, _> =
@@ -50,6 +50,31 @@ pub fn rows<'a>(state: &'a State, findings: &Findings, controls: &Controls) -> V
         }));
     }
     rows
+}
+
+/// What a filter searches: everything that names or describes the row.
+fn words(item: Item, state: &State, findings: &Findings) -> String {
+    let mut texts =
+        vec![item.name(), item.status(state), Health::of(item, state, findings).word().to_owned()];
+    texts.extend(item.model().into_iter().chain(item.address().map(|it| it.to_string())));
+    if let Some(identity) = item.adapter().map(|adapter| &adapter.identity) {
+        texts.extend([&identity.fw_ver, &identity.board_id].into_iter().flatten().cloned());
+        texts.extend(
+            item.port().map_or(&identity.netdevs, |port| &port.info.netdevs).iter().cloned(),
+        );
+    }
+    if let Some(port) = item.port() {
+        texts.extend(port.rate().ok().map(|rate| port.describe_rate(&rate)));
+        texts.extend(port.neighbor.known().map(|neighbor| neighbor.short_name()));
+    }
+    if let Some(holder) = item.holder() {
+        let (pid, job) = (
+            holder.pid().map(|it| it.to_string()),
+            holder.process.job.as_ref().map(ToString::to_string),
+        );
+        texts.extend([holder.name(), holder.process.user.clone(), pid, job].into_iter().flatten());
+    }
+    texts.join(" ")
 }
 
 /// The items come in the order of their names, which breaks ties. Numbers sort largest first.

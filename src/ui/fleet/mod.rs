@@ -12,7 +12,7 @@ use strum::{Display, VariantArray};
 use self::summary::Summary;
 use super::controls::{Controls, Options, View, cycle};
 use super::frame::Layout;
-use super::keymap::{self, Action, Move};
+use super::keymap::{self, Action};
 use super::{App, Effect};
 use crate::analysis::findings::Criteria;
 use crate::feed::remote::{Contact, Remote};
@@ -121,16 +121,7 @@ impl FleetApp {
     }
 
     pub fn handle(&mut self, event: &Event) -> Option<Effect> {
-        let action = match event {
-            Event::Key(key) => keymap::action(key),
-            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => {
-                Some(Action::Move(Move::Up))
-            }
-            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => {
-                Some(Action::Move(Move::Down))
-            }
-            _ => None,
-        };
+        let action = keymap::action(event);
         match event {
             _ if self.is_open && action == Some(Action::Back) && self.monitor.is_at_rest() => {
                 self.is_open = false
