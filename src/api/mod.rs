@@ -159,7 +159,8 @@ impl Node {
         let ports = identity.ports.into_iter().map(|info| {
             let mut reader = LinkReader::new(dirs.port(info.number));
             reader.follow_netdev(&dirs, &info);
-            reader.read(&info, None, Depth { addresses: true, netdev: true, thorough: true });
+            let depth = Depth { addresses: true, netdev: true, thorough: true };
+            reader.read(&info, None, depth, || {});
             let link = reader.last;
             let [lid, sm_lid] = [&link.lid, &link.sm_lid]
                 .map(|lid| lid.clone().ok().filter(|lid| link.is_up() && lid.is_assigned()));

@@ -102,7 +102,7 @@ impl PortSampler {
         }
     }
 
-    pub fn read_link(&mut self, context: &Context) -> Option<PortNews> {
+    pub fn read_link(&mut self, context: &Context, progress: impl FnOnce()) -> Option<PortNews> {
         let (now, Interest { topics, pace, .. }) = (context.clock.now(), context.interest);
         let may_read = self.failing.as_ref().is_none_or(|backoff| backoff.allows(now));
         let period = self.link_period(context.interest, now);
@@ -117,7 +117,7 @@ impl PortSampler {
             thorough: self.beats.thorough.ring(now, if is_urgent { pace.sample } else { SLOW }),
         };
         let step = self.link.last.step();
-        let changed = self.link.read(&self.info, context.nldev, depth);
+        let changed = self.link.read(&self.info, context.nldev, depth, progress);
         let link = &self.link.last;
         let has_recovered = link.failure().is_none() && self.failing.take().is_some();
         if link.failure().is_some() {

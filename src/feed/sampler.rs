@@ -232,9 +232,11 @@ impl Sampler {
             if port.has_counters_open() {
                 // Counters are read first and told last: see `PortSampler::read_counters`.
                 let counters = port.read_counters(context, || report.progress());
-                tell(report, [port.read_link(context), counters]);
+                let link = port.read_link(context, || report.progress());
+                tell(report, [link, counters]);
             } else {
-                tell(report, [port.read_link(context), None]);
+                let link = port.read_link(context, || report.progress());
+                tell(report, [link, None]);
                 let counters = port.read_counters(context, || report.progress());
                 tell(report, [None, counters]);
             }

@@ -15,6 +15,7 @@ pub enum FindingId {
     AdapterGone,
     AdapterSilent,
     AdapterFailing,
+    AdapterSlow,
     DeviceUnreadable,
     ValueUnreadable,
     FirmwareMixed,

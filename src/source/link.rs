@@ -46,8 +46,14 @@ impl LinkReader {
         self.operstate = Kept::default();
     }
 
-    /// Returns whether `last` changed.
-    pub fn read(&mut self, port: &PortIdentity, nldev: Option<&Nldev>, depth: Depth) -> bool {
+    /// Returns whether `last` changed. `progress` is called between the state's query and the rate's.
+    pub fn read(
+        &mut self,
+        port: &PortIdentity,
+        nldev: Option<&Nldev>,
+        depth: Depth,
+        progress: impl FnOnce(),
+    ) -> bool {
         let mut link = match nldev.map(|nldev| nldev.port(port.number)) {
             Some(Ok(link)) => link,
             Some(Err(why @ Missing::Failed(_))) => Link {
@@ -63,6 +69,7 @@ impl LinkReader {
                 ..Link::default()
             },
         };
+        progress();
         let moved = (&link.state, &link.phys_state) != (&self.last.state, &self.last.phys_state);
         let afresh = moved || depth.thorough;
         if depth.addresses && link.lid == Err(Missing::NoAnswer) {

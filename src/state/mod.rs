@@ -7,6 +7,7 @@ pub mod history;
 pub mod ladder;
 pub mod port;
 mod recap;
+pub mod slowness;
 pub mod timeline;
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::counters::Counters;
 use super::event::Change;
 use super::ladder::{Flaps, Ladder};
+use super::slowness::Slowness;
 use crate::model::adapter::{PortIdentity, PortTables};
 use crate::model::cable::{Module, Neighbor};
 use crate::model::ids::PortNumber;
@@ -24,6 +25,7 @@ pub struct Port {
     pub link: Link,
     pub failing: Option<Failure>,
     pub counters: Counters,
+    pub slowness: Slowness,
     pub tables: Option<PortTables>,
     pub neighbor: Reading<Neighbor>,
     pub module: Reading<Module>,
@@ -48,6 +50,7 @@ impl Port {
             link: Link::default(),
             failing: None,
             counters: Counters::default(),
+            slowness: Slowness::default(),
             tables: None,
             neighbor: Err(Missing::NoAnswer),
             module: Err(Missing::NoAnswer),
@@ -77,6 +80,7 @@ impl Port {
             PortNews::Link(link) => self.read_link(at, *link, &mut changes),
             PortNews::Counters(samples) => {
                 self.counters.read_at = Some(at);
+                self.slowness.note(&samples);
                 if let Some(downs) = self.counters.apply(samples, &mut changes) {
                     let unseen = self.flaps.counted(at, downs, self.link.is_up());
                     changes.extend((unseen > 0).then_some(Change::Flap(unseen)));
@@ -175,6 +179,7 @@ impl Port {
     /// The adapter was removed. When it returns, its counters and its cable may be others.
     pub fn unplug(&mut self) {
         self.counters.forget_values();
+        self.slowness = Slowness::default();
         let link = Link { rate: Err(Missing::LinkDown), ..Link::default() };
         (self.link, self.failing, self.ladder) = (link, None, Ladder::default());
         (self.neighbor, self.module) = (Err(Missing::NoAnswer), Err(Missing::NoAnswer));

@@ -7,7 +7,7 @@ use crate::analysis::likeness::minority;
 use crate::model::adapter::Role;
 use crate::model::reading::{Known, Missing};
 use crate::model::text::{count, shell_word};
-use crate::model::units::whole_age;
+use crate::model::units::{age, whole_age};
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::port::{FAILURE_GRACE, Port};
@@ -125,6 +125,9 @@ fn responsiveness(state: &State, adapter: &Adapter, findings: &mut Findings) {
     } else if let Some(failure) = failure {
         let message = format!("Port queries fail: {}.", failure.why);
         findings.add((Id::AdapterFailing, Severity::Warning), adapter, message, KERNEL_LOG);
+    } else if let Some(time) = adapter.ports.iter().find_map(|port| port.slowness.call_time()) {
+        let message = format!("Answers slowly: each counter takes {} to read.", age(time));
+        findings.add((Id::AdapterSlow, Severity::Warning), adapter, message, KERNEL_LOG);
     } else if let Some(why) = &adapter.unreadable {
         // Without permission a real card goes unchecked; otherwise there is no card behind the name.
         let severity = if *why == Missing::Denied { Severity::Warning } else { Severity::Info };

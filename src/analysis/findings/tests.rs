@@ -4,6 +4,7 @@ use strum::VariantNames;
 
 use super::*;
 use crate::model::cable::{Abilities, Modes, Neighbor, RemotePort};
+use crate::model::counter::{CounterId, Group, Sample};
 use crate::model::rate::{Speed, Width};
 use crate::model::update::{AdapterNews, PortNews};
 use crate::state::tests::{NDR, Rig};
@@ -103,6 +104,29 @@ fn a_silent_adapter_is_not_judged_on_its_last_values() {
         faults(&rig),
         ["hca_0 adapter-silent: No answer for 12 s: a read is stuck in the driver."]
     );
+}
+
+#[test]
+fn an_adapter_is_slow_only_while_call_after_call_is() {
+    let mut rig = Rig::new(1);
+    let mut faults_after = |call_times: &[f64]| {
+        let read = |seconds: &f64| {
+            rig.wait(*seconds);
+            Sample {
+                id: CounterId::new(Group::Standard, "port_rcv_data"),
+                at: rig.now,
+                value: Ok(0),
+            }
+        };
+        let round = [1.0].iter().chain(call_times).map(read).collect();
+        rig.tell_port(0, PortNews::Counters(round));
+        faults(&rig)
+    };
+    assert_eq!(faults_after(&[0.001, 0.9, 0.9, 0.001, 0.9]), [""; 0]);
+    assert_eq!(faults_after(&[0.8, 0.8]), [""; 0]);
+    let slow = "hca_0 adapter-slow: Answers slowly: each counter takes 0.8 s to read.";
+    assert_eq!(faults_after(&[0.8]), [slow]);
+    assert_eq!(faults_after(&[0.001]), [""; 0]);
 }
 
 #[test]

@@ -76,6 +76,19 @@ fn a_slow_adapter_is_read_to_its_end() {
 
 #[test]
 #[ignore = "needs the lab"]
+fn a_slow_adapter_is_named_until_it_recovers() {
+    let hcas = FakeHcas::load(2);
+    hcas.set("fake_0/delay_us", 300_000);
+    assert_eq!(hcatop("check --json").faults(), ["fake_0 adapter-slow"]);
+    hcas.set("fake_0/delay_us", 800_000);
+    let monitor = Terminal::hcatop("");
+    monitor.line_with(&["Answers slowly: each counter takes 0."]);
+    hcas.set("fake_0/delay_us", 0);
+    monitor.line_with(&["2 ports: 2 up"]);
+}
+
+#[test]
+#[ignore = "needs the lab"]
 fn a_failing_adapter_is_left_alone_and_recovers() {
     let hcas = FakeHcas::load(3);
     busy(&hcas, "fake_1", 80);

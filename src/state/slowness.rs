@@ -1,0 +1,37 @@
+//! Whether an adapter answers slowly, judged from the times of its samples.
+//!
+//! Each counter in `counters/` costs a driver call, and they are read one after another. So the gap
+//! between two of one round is the time of a call, in a recording as on a live node.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use crate::model::counter::{Group, Sample};
+
+/// At this pace a second no longer holds one sample of a port.
+const SLOW: Duration = Duration::from_millis(250);
+/// One late call may be the scheduler's doing.
+const CALLS_IN_A_ROW: usize = 3;
+
+#[derive(Clone, Copy, Default)]
+pub struct Slowness {
+    slow_calls: usize,
+    /// The quickest call of the latest round.
+    quickest: Duration,
+}
+
+impl Slowness {
+    pub fn note(&mut self, round: &[Sample]) {
+        let calls = round.iter().filter(|sample| sample.id.group == Group::Standard);
+        let times = calls.tuple_windows().map(|(before, it)| it.at.since(before.at));
+        let Some(quickest) = times.clone().min() else { return };
+        let slow_calls = if quickest >= SLOW { self.slow_calls + times.count() } else { 0 };
+        *self = Self { slow_calls, quickest };
+    }
+
+    /// How long a call takes, if that is too long.
+    pub fn call_time(self) -> Option<Duration> {
+        (self.slow_calls >= CALLS_IN_A_ROW).then_some(self.quickest)
+    }
+}
