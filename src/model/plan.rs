@@ -10,6 +10,20 @@ pub struct Plan {
     pub cables: Vec<PlannedCable>,
 }
 
+impl Plan {
+    /// The row that gives the same switch port to a host other than `host`.
+    pub fn rival(&self, host: &str, far: &FarEnd) -> Option<(u64, &str)> {
+        self.cables.iter().find_map(|cable| match &cable.near {
+            NearEnd::Named { host: other, .. }
+                if cable.far.is_same(far) && !is_same_host(other, host) =>
+            {
+                Some((cable.line, &**other))
+            }
+            _ => None,
+        })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct PlannedCable {
     pub line: u64,
@@ -42,6 +56,13 @@ pub struct FarEnd {
 }
 
 impl FarEnd {
+    fn is_same(&self, other: &Self) -> bool {
+        let names = self.name.as_deref().zip(other.name.as_deref());
+        self.port == other.port
+            && self.guid == other.guid
+            && names.is_none_or(|(a, b)| a.eq_ignore_ascii_case(b))
+    }
+
     pub fn matches(&self, neighbor: &Neighbor) -> bool {
         let same_name = |(planned, actual): (&str, &str)| {
             let short = short_switch_name(actual);

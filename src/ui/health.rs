@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use super::item::Item;
 use super::theme;
-use crate::analysis::findings::{Findings, Severity};
+use crate::analysis::findings::{FindingId, Findings, Severity};
 use crate::model::link::Step;
 use crate::state::State;
 use crate::state::adapter::Lapse;
@@ -15,6 +15,7 @@ pub enum Health {
     Lost,
     Down,
     Climbing,
+    Miscabled,
     Degraded,
     Unknown,
     Unused,
@@ -40,12 +41,15 @@ impl Health {
                     .unwrap_or(Self::Unknown);
             }
         };
-        let own = findings.about(adapter.id, Some(port.number()));
-        let has_fault = own.into_iter().any(|it| it.severity.is_fault());
+        let faults =
+            || findings.about(adapter.id, Some(port.number())).filter(|it| it.severity.is_fault());
+        let has_fault = faults().next().is_some();
+        let is_miscabled = faults().any(|it| it.id == FindingId::CableWrong);
         match adapter.lapse(port, state.now) {
             Some(Lapse::Gone(_)) if !has_fault => Self::Unused,
             Some(_) => Self::Lost,
             None if port.link.state.is_err() => Self::Unknown,
+            None if port.link.is_active() && is_miscabled => Self::Miscabled,
             None if port.link.is_active() && has_fault => Self::Degraded,
             None if port.link.is_active() => Self::Up,
             None if port.link.step() >= Some(Step::Training) => Self::Climbing,
@@ -57,7 +61,7 @@ impl Health {
     pub fn symbol(self) -> (&'static str, Style) {
         match self {
             Self::Up => ("●", theme::GOOD),
-            Self::Degraded => theme::of_severity(Severity::Warning),
+            Self::Degraded | Self::Miscabled => theme::of_severity(Severity::Warning),
             Self::Climbing => ("◐", theme::WARNING),
             Self::Down | Self::Lost => theme::of_severity(Severity::Critical),
             Self::Unused => ("○", theme::FAINT),
@@ -69,6 +73,7 @@ impl Health {
         match self {
             Self::Up => "up",
             Self::Degraded => "degraded",
+            Self::Miscabled => "miscabled",
             Self::Climbing => "coming up",
             Self::Down => "down",
             Self::Lost => "lost",

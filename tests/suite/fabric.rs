@@ -93,6 +93,17 @@ fn the_frozen_plan_still_opens() {
 }
 
 #[test]
+fn nobody_is_sent_to_a_switch_port_that_the_plan_gives_to_another_host_too() {
+    let plan = tempfile::NamedTempFile::new().unwrap();
+    let check = |rows: &str| {
+        std::fs::write(&plan, format!("demo-node,mlx5_0,1,leaf01,9\n{rows}")).unwrap();
+        hcatop(&format!("--demo check --plan {} mlx5_0", plan.path().display())).exits(1)
+    };
+    check("n2,mlx5_0,1,leaf02,9\ndemo-node,ib0,1,leaf01,9").says("Move the cable to leaf01 port 9");
+    check("n2,mlx5_0,1,LEAF01,9").says("line 2 gives that port to n2 too");
+}
+
+#[test]
 fn a_written_plan_holds_no_formula_and_reads_back() {
     let plan = tempfile::NamedTempFile::new().unwrap();
     let written = hcatop("--demo --host =cmd() neighbors --csv mlx5_0").exits(0).stdout;

@@ -191,6 +191,7 @@ fn a_plan_is_reloaded_when_saved_and_kept_when_broken() {
     let monitor =
         Terminal::hcatop(&format!("--demo --plan {}/plan.csv", folder.root().0.display()));
     monitor.line_with(&["wrong: is on leaf01 port 7, belongs on leaf02 port 5"]);
+    monitor.line_with(&["hcatop", "1 miscabled"]);
     save("demo-node,mlx5_0,1,leaf01,7\ndemo-node,mlx_1,1,leaf02,7");
     monitor.line_with(&["Plan: 1 right, no mlx_1:1 here"]);
     monitor.line_with(&["unplanned: is on leaf02 port 7"]);

@@ -112,7 +112,9 @@ impl Findings {
         let mut findings = Self::default();
         let cabling = criteria.cabling(state);
         adapters::judge(state, &mut findings);
-        cables::judge(state, &cabling, &mut findings);
+        if let Some(plan) = &criteria.plan {
+            cables::judge(state, plan, &cabling, &mut findings);
+        }
         links::judge(state, &cabling, &mut findings);
         counters::judge(state, &mut findings);
         pcie::judge(state, &mut findings);

@@ -164,7 +164,7 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
 
 fn status(scene: &Scene, row: &Row) -> Span<'static> {
     let style = match Health::of(row.item, scene.state, scene.findings) {
-        Health::Up | Health::Degraded => GOOD,
+        Health::Up | Health::Degraded | Health::Miscabled => GOOD,
         health => health.symbol().1,
     };
     Span::styled(row.item.status(scene.state), style)
