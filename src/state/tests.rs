@@ -137,6 +137,17 @@ fn history_follows_a_rename_and_a_replug() {
 }
 
 #[test]
+fn an_event_that_is_told_late_takes_its_place_in_the_timeline() {
+    let mut rig = Rig::new(3);
+    for (index, millis) in [(0, 1000), (2, 1020), (1, 1010)] {
+        rig.now = Moment::from_millis(millis);
+        rig.tell(index, AdapterNews::Gone);
+    }
+    let devices: Vec<_> = rig.state.timeline.newest_first().map(|it| &it.device).collect();
+    assert_eq!(devices, ["hca_2", "hca_1", "hca_0"]);
+}
+
+#[test]
 fn an_adapter_that_waits_its_turn_is_not_given_up_on() {
     let mut rig = Rig::new(0);
     (0..2).for_each(|index| _ = rig.tell(index, AdapterNews::Found(format!("hca_{index}"))));

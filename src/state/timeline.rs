@@ -20,7 +20,11 @@ impl Timeline {
         if self.0.len() == CAPACITY {
             self.0.pop_front();
         }
-        self.0.push_back(event.clone());
+        // A slow read is told after later ones. One clock alone would mislead: the wall clock may be
+        // stepped, and a fleet's node starts its own anew when it reconnects.
+        let later =
+            self.newest_first().take_while(|old| old.at > event.at && old.time > event.time);
+        self.0.insert(self.0.len() - later.count(), event.clone());
     }
 
     fn extend_burst(&mut self, event: &Event) -> bool {

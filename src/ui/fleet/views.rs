@@ -177,8 +177,9 @@ fn grid(app: &mut FleetApp, mut area: Rect, buffer: &mut Buffer) {
         let cells = cells.pad_using(cells_width / 2, |_| (" ", PLAIN)).take(MOST_CELLS);
         line.extend(cells.map(|(symbol, style)| Span::styled(format!("{symbol} "), style)));
         line.push_span(traffic([Measure::RxBytes, Measure::TxBytes].map(|measure| {
-            let ports = node.state.ports().filter(|(adapter, _)| {
-                adapter.is_physical() && summary.standing > Standing::Silent
+            let ports = node.state.ports().filter(|(adapter, port)| {
+                let is_current = adapter.lapse(port, node.state.now).is_none();
+                adapter.is_physical() && is_current && summary.standing > Standing::Silent
             });
             let total =
                 ports.filter_map(|(_, port)| port.counters.rate(measure)).reduce(|a, b| a + b);
