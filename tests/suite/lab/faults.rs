@@ -79,9 +79,9 @@ fn a_slow_adapter_is_read_to_its_end() {
 fn a_slow_adapter_is_named_until_it_recovers() {
     let hcas = FakeHcas::load(2);
     hcas.set("fake_0/delay_us", 300_000);
-    assert_eq!(hcatop("check --json").faults(), ["fake_0 adapter-slow"]);
+    assert_eq!(hcatop("check --json --ignore pcie-too-narrow").faults(), ["fake_0 adapter-slow"]);
     hcas.set("fake_0/delay_us", 800_000);
-    let monitor = Terminal::hcatop("");
+    let monitor = Terminal::hcatop("--ignore pcie-too-narrow");
     monitor.line_with(&["Answers slowly: each counter takes 0."]);
     hcas.set("fake_0/delay_us", 0);
     monitor.line_with(&["2 ports: 2 up"]);
