@@ -84,9 +84,8 @@ impl Remote {
     /// Puts its leaving and its return into its timeline.
     fn note_contact(&mut self, now: Instant) {
         let change = match (self.contact(now), self.is_noted_absent) {
-            (Contact::Lost(_) | Contact::Silent(_), false) => {
-                Change::Unresponsive(Missing::NoAnswer)
-            }
+            (Contact::Lost(why), false) => Change::Unresponsive(Missing::Because(why)),
+            (Contact::Silent(_), false) => Change::Unresponsive(Missing::NoAnswer),
             (Contact::Streaming, true) => Change::Responsive,
             _ => return,
         };
@@ -187,6 +186,15 @@ mod tests {
     use crate::feed::recording::Header;
 
     const TICK: &[u8] = b"[1000]";
+
+    #[test]
+    fn the_timeline_keeps_a_lost_node_s_last_words() {
+        let mut node = Remote::new("n1".to_owned(), Instant::now());
+        node.remark(b"Connection refused");
+        node.disconnect(Instant::now());
+        let told = node.state.timeline.newest_first().map(|event| event.change.to_string());
+        assert_eq!(told.collect::<Vec<_>>(), ["cannot be read: Connection refused"]);
+    }
 
     #[test]
     fn a_silence_is_in_the_timeline_if_and_only_if_the_grid_showed_it() {

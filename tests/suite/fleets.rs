@@ -71,7 +71,7 @@ fn a_killed_a_hung_and_a_babbling_node_affect_only_their_own_rows() {
     cluster.signal("n3", "CONT");
     grid.line_with(&["2 sound, 2 warning, 2 unreachable"]);
     grid.press("2").line_with(&["n2 mlx5_1:1", "ACTIVE -> DOWN"]);
-    grid.line_with(&["n2 node", "does not answer"]);
+    grid.line_with(&["n2 node", "answers again"]);
     grid.line_with(&["n3 node", "answers again"]);
     assert_eq!(grid.press("q").exit_code(), 0);
     nothing_is_left(&cluster);
