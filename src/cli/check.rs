@@ -20,6 +20,8 @@ use crate::state::State;
 
 pub const TOPICS: Topics = Topics::HEALTH.union(Topics::ALL_COUNTERS).union(Topics::VPD);
 pub const NAGIOS_UNKNOWN: u8 = 3;
+/// Slowness is a verdict in itself, and health checks are commonly killed after 10 s.
+const SLOW_DEADLINE: Duration = Duration::from_secs(5);
 
 pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     ensure!(!(args.nagios && settings.json), "--nagios prints a status line; leave out --json");
@@ -27,7 +29,7 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     let topics = TOPICS | args.judging.topics();
     let Session { state, .. } = &match args.period {
         Some(period) => observe(settings, args.selectors, topics, period)?,
-        None => Session::look(settings, args.selectors, topics)?,
+        None => start(settings, args.selectors, Demand::once(topics))?.finish(settings)?,
     };
     if let Some(why @ Absence::ClassUnreadable(_)) =
         state.scan.iter().flat_map(|it| &it.absence).next()
@@ -79,6 +81,12 @@ pub fn unknown_to_nagios(error: &anyhow::Error) -> Answer {
     Answer::Code(NAGIOS_UNKNOWN)
 }
 
+fn start(settings: &Settings, selectors: Selectors, demand: Demand) -> anyhow::Result<Session> {
+    let mut session = Session::start(settings, selectors, demand)?;
+    session.slow_deadline = SLOW_DEADLINE;
+    Ok(session)
+}
+
 /// Watches the links throughout `period`, and reads the counters at its start and its end.
 fn observe(
     settings: &Settings,
@@ -88,7 +96,7 @@ fn observe(
 ) -> anyhow::Result<Session> {
     let link = Pace::monitoring(Pace::DEFAULT_INTERVAL).link;
     let pace = Pace { sample: period, link: link.min(period), pcie: period, cabling: false };
-    let mut session = Session::start(settings, selectors, Demand::paced(topics, pace))?;
+    let mut session = start(settings, selectors, Demand::paced(topics, pace))?;
     session.settle()?;
     session.check_selectors()?;
     session.explain(settings);

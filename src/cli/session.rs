@@ -15,6 +15,7 @@ use crate::model::select::{Selection, Selector};
 use crate::model::time::Moment;
 use crate::model::update::Update;
 use crate::state::State;
+use crate::state::adapter::Adapter;
 use crate::state::event::Event;
 
 /// An adapter that is quiet for this long has no answer.
@@ -33,6 +34,8 @@ pub struct Session {
     pub selectors: Vec<Selector>,
     /// If set, updates pile up here as well, until they are taken.
     pub kept: Option<Vec<Update>>,
+    /// How long an adapter that is known to be slow is waited for.
+    pub slow_deadline: Duration,
     topics: Topics,
 }
 
@@ -56,18 +59,22 @@ impl Session {
             reader,
             selectors,
             kept: topics.contains(Topics::FILES).then(Vec::new),
+            slow_deadline: DEADLINE,
             topics,
         })
     }
 
     /// Reads `topics` once, and says on standard error what could not be read.
     pub fn look(settings: &Settings, selectors: Selectors, topics: Topics) -> anyhow::Result<Self> {
-        let mut session = Self::start(settings, selectors, Demand::once(topics))?;
-        session.settle()?;
-        session.reader.stop();
-        session.check_selectors()?;
-        session.explain(settings);
-        Ok(session)
+        Self::start(settings, selectors, Demand::once(topics))?.finish(settings)
+    }
+
+    pub fn finish(mut self, settings: &Settings) -> anyhow::Result<Self> {
+        self.settle()?;
+        self.reader.stop();
+        self.check_selectors()?;
+        self.explain(settings);
+        Ok(self)
     }
 
     pub fn now(&self) -> Moment {
@@ -99,8 +106,13 @@ impl Session {
                     self.topics.contains(Topics::NVLINK) && survey.nvml == Err(Missing::NoAnswer)
                 }
             };
-            if self.state.is_settled(now, patience) && !awaits_gpus || lasted > DEADLINE {
-                events.extend(self.state.give_up(now));
+            let is_judged = |it: &Adapter| {
+                it.is_settled || it.silent_since.is_some() || it.slow_call_time().is_some()
+            };
+            let is_done = self.state.is_settled(now, patience)
+                || lasted > self.slow_deadline && self.state.devices().all(is_judged);
+            if is_done && !awaits_gpus || lasted > DEADLINE {
+                events.extend(self.state.give_up(now, PATIENCE));
                 break;
             }
             events.extend(self.advance(CHECK_EVERY)?);
@@ -162,6 +174,11 @@ impl Session {
         for adapter in self.state.devices() {
             if let Some(error) = adapter.error() {
                 note(format_args!("{} cannot be read: {error}; see dmesg", adapter.name));
+            } else if adapter.is_cut_short {
+                note(format_args!(
+                    "{} answers slowly, so values are missing; see dmesg",
+                    adapter.name
+                ));
             }
         }
     }

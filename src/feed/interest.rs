@@ -14,6 +14,8 @@ const GLANCE: Duration = Duration::from_secs(10);
 pub struct Interest {
     pub topics: Topics,
     pub pace: Pace,
+    /// If not, everything is read once.
+    pub is_paced: bool,
     pub is_focused: bool,
     /// Whether a link that has just changed is watched more closely.
     pub follows_changes: bool,
@@ -54,6 +56,12 @@ impl Interest {
             topics -= Topics::TRAFFIC | Topics::ERRORS | Topics::ALL_COUNTERS | Topics::NEIGHBOR;
         }
         let follows_changes = role == Some(Role::Physical) && !pace.cabling;
-        Self { topics, pace, is_focused: focus.is_some(), follows_changes }
+        Self {
+            topics,
+            pace,
+            is_paced: demand.pace.is_some(),
+            is_focused: focus.is_some(),
+            follows_changes,
+        }
     }
 }

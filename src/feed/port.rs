@@ -53,6 +53,8 @@ pub struct PortSampler {
     /// Whether the far end has been asked since the link came up.
     has_asked: bool,
     followed_until: Moment,
+    /// Whether the last round left counters for the next.
+    pub is_behind: bool,
     beats: Beats,
 }
 
@@ -67,6 +69,7 @@ impl PortSampler {
             failing: None,
             has_asked: false,
             followed_until: Moment::START,
+            is_behind: false,
             beats: Beats::default(),
         }
     }
@@ -136,15 +139,25 @@ impl PortSampler {
     }
 
     /// `progress` is called after each driver call.
-    pub fn read_counters(&mut self, context: &Context, progress: impl FnMut()) -> Option<PortNews> {
+    pub fn read_counters(
+        &mut self,
+        context: &Context,
+        mut progress: impl FnMut(),
+    ) -> Option<PortNews> {
+        self.is_behind = false;
         let is_spared = self.failing.is_some() && self.dir.is_sysfs();
         if is_spared || !context.interest.topics.intersects(COUNTERS) {
             return None;
         }
         let Context { clock, nldev, interest, .. } = *context;
-        let discover = || Tally::discover(&self.dir, self.info.number, nldev, clock);
-        let samples =
-            self.tally.get_or_insert_with(discover).read(clock, interest, nldev, progress)?;
+        let discover = || {
+            let tally = Tally::discover(&self.dir, self.info.number, nldev, clock);
+            progress();
+            tally
+        };
+        let tally = self.tally.get_or_insert_with(discover);
+        let samples = tally.read(clock, interest, nldev, progress)?;
+        self.is_behind = tally.has_broken_off();
         // A rise in `link_downed` is a missed flap only if a look taken after it finds the link up.
         if samples.iter().any(|sample| sample.id.counts_link_downs()) {
             self.beats.link.make_due();
@@ -152,10 +165,10 @@ impl PortSampler {
         Some(PortNews::Counters(samples))
     }
 
-    pub fn read_tables(&mut self, context: &Context) -> Option<PortNews> {
+    pub fn read_tables(&mut self, context: &Context, progress: impl FnMut()) -> Option<PortNews> {
         let is_due = context.interest.topics.contains(Topics::TABLES)
             && self.beats.tables.ring(context.clock.now(), RARE);
-        is_due.then(|| PortNews::Tables(Box::new(tables::read(&self.dir))))
+        is_due.then(|| PortNews::Tables(Box::new(tables::read(&self.dir, progress))))
     }
 
     pub fn read_module(&mut self, context: &Context) -> Option<PortNews> {

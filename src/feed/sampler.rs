@@ -73,6 +73,9 @@ impl Job for Sampler {
             self.read_slow_things(report);
             self.read_usage(report);
         }
+        if self.ports.iter().any(|port| port.is_behind) {
+            return Some(self.shared.clock.now());
+        }
         if !std::mem::replace(&mut self.has_settled, true) {
             report.push(AdapterNews::Settled);
         }
@@ -248,16 +251,21 @@ impl Sampler {
         let (now, Interest { topics, .. }) = (self.shared.clock.now(), self.interest(None));
         if topics.contains(Topics::RAW) {
             let ports = self.ports.iter().map(|port| port.info.number);
-            report.push(AdapterNews::Raw(adapter::raw(&self.dirs, ports)));
+            let raw = adapter::raw(&self.dirs, ports, || report.progress());
+            report.push(AdapterNews::Raw(raw));
         }
         if topics.contains(Topics::SENSORS) && self.beats.sensors.ring(now, SLOW * 2) {
             report.push(AdapterNews::Sensors(adapter::sensors(&self.dirs)));
             report.checkpoint();
         }
-        for read in [PortSampler::ask_neighbor, PortSampler::read_tables, PortSampler::read_module]
-        {
+        let reads: [fn(&mut PortSampler, &Context, &mut Report) -> _; 3] = [
+            |port, context, _| port.ask_neighbor(context),
+            |port, context, report| port.read_tables(context, || report.progress()),
+            |port, context, _| port.read_module(context),
+        ];
+        for read in reads {
             self.each_port(|port, context| {
-                if let Some(news) = read(port, context) {
+                if let Some(news) = read(port, context, report) {
                     report.push(AdapterNews::Port(port.info.number, news));
                     report.checkpoint();
                 }

@@ -18,6 +18,7 @@ use crate::source::counters;
 use crate::source::nldev::Nldev;
 use crate::source::tree::Dir;
 use crate::source::tree::kept::Kept;
+use crate::state::slowness::{CALLS_IN_A_ROW, SLOW_CALL};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
 /// For a counter that has never worked, as on restricted functions.
@@ -89,6 +90,10 @@ impl Batch {
         batch
     }
 
+    fn is_traffic(&self) -> bool {
+        self.uses.first().is_some_and(|first| *first <= Use::Packets)
+    }
+
     fn ids(&self) -> Vec<&CounterId> {
         match &self.source {
             Source::Files(_, files) => files.iter().map(|(id, _)| id).collect(),
@@ -137,7 +142,10 @@ fn hardware_over_netlink(
 
 pub struct Tally {
     port: PortNumber,
+    /// Traffic first.
     batches: Vec<Batch>,
+    /// Where the last round broke off.
+    resume_at: Option<usize>,
     counts_bytes: bool,
     /// Listing counters over netlink reads them too.
     unsent: Option<Vec<Sample>>,
@@ -173,9 +181,10 @@ impl Tally {
             hardware.has_worked = hardware.recurring.ring(clock.now(), SLOW);
         }
         batches.push(hardware);
+        batches.sort_by_key(|batch| !batch.is_traffic());
         let ids: Vec<_> = batches.iter().flat_map(Batch::ids).collect();
         let counts_bytes = Meter::choose(Measure::RxBytes, false, |id| ids.contains(&id)).is_some();
-        Self { port, batches, counts_bytes, unsent: Some(unsent) }
+        Self { port, batches, resume_at: None, counts_bytes, unsent: Some(unsent) }
     }
 
     pub fn has_no_files(&self) -> bool {
@@ -186,6 +195,9 @@ impl Tally {
     }
 
     /// What is due. The first call yields `Some` even if the port has no counters.
+    ///
+    /// A round breaks off once it shows the adapter to be slow, and the next one goes on from there.
+    /// So a slow adapter's link and traffic do not wait for all its other counters.
     pub fn read(
         &mut self,
         clock: Clock,
@@ -195,19 +207,32 @@ impl Tally {
     ) -> Option<Vec<Sample>> {
         let now = clock.now();
         let mut samples = self.unsent.take();
-        for batch in &mut self.batches {
+        let (first, mut slow_calls, mut began) = (self.resume_at.take().unwrap_or(0), 0, now);
+        for (index, batch) in self.batches.iter_mut().enumerate() {
             let periods = batch.uses.iter().filter_map(|it| it.period(interest, self.counts_bytes));
-            if let Some(period) = periods.min()
+            if (index >= first || batch.is_traffic() && interest.is_paced)
+                && let Some(period) = periods.min()
                 && batch.backoff.allows(now)
                 && batch.recurring.ring(now, period)
             {
                 let read = batch.read(clock, self.port, nldev);
                 progress();
                 batch.note(now, &read);
+                let ended = read.last().map_or(began, |sample| sample.at);
+                slow_calls += usize::from(ended.since(began) >= SLOW_CALL);
+                began = ended;
                 samples.get_or_insert_default().extend(read);
+                if slow_calls > CALLS_IN_A_ROW && !batch.is_traffic() {
+                    self.resume_at = Some(index + 1);
+                    break;
+                }
             }
         }
         samples
+    }
+
+    pub fn has_broken_off(&self) -> bool {
+        self.resume_at.is_some()
     }
 
     /// The link changed, or the adapter recovered: `link_downed` and failed counters are due.

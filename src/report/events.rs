@@ -41,6 +41,7 @@ impl<'a> Line<'a> {
             Change::Neighbor(neighbor) => (Value::Null, json!(neighbor.to_string())),
             Change::Renamed(former) => (json!(former), json!(event.device)),
             Change::Unresponsive(why) => (Value::Null, json!(why.to_string())),
+            Change::Slow(time) => (Value::Null, json!(time.map(|time| time.as_secs_f64()))),
             Change::Added | Change::Removed | Change::Responsive | Change::CounterReset => {
                 (Value::Null, Value::Null)
             }

@@ -145,6 +145,7 @@ fn role(dirs: &AdapterDirs, adapter: &Identity) -> Role {
 pub fn raw(
     dirs: &AdapterDirs,
     ports: impl Iterator<Item = PortNumber>,
+    mut progress: impl FnMut(),
 ) -> BTreeMap<String, Reading<String>> {
     let own = ["hca_type", "fw_ver", "hw_rev", "node_guid", "sys_image_guid"].map(str::to_owned);
     let files = [
@@ -161,7 +162,7 @@ pub fn raw(
     let paths = own
         .into_iter()
         .chain(ports.flat_map(|port| files.map(|file| format!("ports/{port}/{file}"))));
-    paths.map(|path| (path.clone(), dirs.class.text(&path))).collect()
+    paths.map(|path| (path.clone(), dirs.class.text(&path))).inspect(|_| progress()).collect()
 }
 
 /// Each value costs a firmware command.

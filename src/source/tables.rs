@@ -5,7 +5,8 @@ use crate::decode::attribute::number;
 use crate::model::adapter::{GidEntry, PkeyEntry, PortTables};
 use crate::model::ids::Gid;
 
-pub fn read(port: &Dir) -> PortTables {
+/// `progress` is called between the reads that are port queries.
+pub fn read(port: &Dir, mut progress: impl FnMut()) -> PortTables {
     let (gids, pkeys) = (port.join("gids"), port.join("pkeys"));
     let gid = |index: u32| {
         let gid = gids.read(&index.to_string(), Gid::parse).ok().filter(|gid| !gid.is_empty())?;
@@ -16,9 +17,13 @@ pub fn read(port: &Dir) -> PortTables {
         let entry = PkeyEntry { index, pkey: pkeys.read(&index.to_string(), number).ok()? };
         (!entry.is_empty()).then_some(entry)
     };
+    let lmc = port.read("lid_mask_count", number);
+    progress();
+    let sm_sl = port.read("sm_sl", number);
+    progress();
     PortTables {
-        lmc: port.read("lid_mask_count", number),
-        sm_sl: port.read("sm_sl", number),
+        lmc,
+        sm_sl,
         cap_mask: port.read("cap_mask", number),
         gids: gids.numbered().map(|slots| slots.into_iter().filter_map(gid).collect()),
         pkeys: pkeys.numbered().map(|slots| slots.into_iter().filter_map(pkey).collect()),

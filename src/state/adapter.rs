@@ -34,6 +34,8 @@ pub struct Adapter {
     pub silent_since: Option<Moment>,
     pub aer_rise: Option<AerRise>,
     pub is_settled: bool,
+    /// It was still answering when a command's time ran out.
+    pub is_cut_short: bool,
     /// It was not there at the start.
     pub is_newcomer: bool,
     pub heard: Moment,
@@ -86,6 +88,7 @@ impl Adapter {
             silent_since: None,
             aer_rise: None,
             is_settled: false,
+            is_cut_short: false,
             is_newcomer,
             heard: at,
             is_announced: !is_newcomer,
@@ -121,7 +124,7 @@ impl Adapter {
             AdapterNews::Raw(raw) => self.raw = raw,
             AdapterNews::Totals(totals) => self.totals = totals,
             AdapterNews::Holders(holders) => self.holders = holders,
-            AdapterNews::Settled => self.is_settled = true,
+            AdapterNews::Settled => (self.is_settled, self.is_cut_short) = (true, false),
             AdapterNews::Silent(since) => {
                 if self.silent_since.replace(since).is_none() {
                     changes.push((None, Change::Unresponsive(Missing::NoAnswer)));
@@ -209,6 +212,11 @@ impl Adapter {
         let silent = self.silent_since.map(|since| Lapse::Silent(now.since(since)));
         let failing = port.failing.as_ref().map(|it| Lapse::Failing(now.since(it.since)));
         gone.or(silent).or(failing)
+    }
+
+    /// How long a driver call takes, if that is too long.
+    pub fn slow_call_time(&self) -> Option<Duration> {
+        self.ports.iter().find_map(|port| port.slowness.call_time())
     }
 
     /// Why the adapter as a whole cannot be read.

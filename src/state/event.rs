@@ -1,6 +1,7 @@
 //! Changes worth telling.
 
 use std::fmt;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use strum::IntoStaticStr;
@@ -12,6 +13,7 @@ use crate::model::rate::Rate;
 use crate::model::reading::Missing;
 use crate::model::text::count;
 use crate::model::time::Moment;
+use crate::model::units::age;
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -57,6 +59,8 @@ pub enum Change {
     Renamed(String),
     Unresponsive(Missing),
     Responsive,
+    /// How long a counter takes to read, or `None` once that is no longer too long.
+    Slow(Option<Duration>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,13 +81,15 @@ impl Change {
             Self::State(Some(from), to) if to.code < from.code.min(ACTIVE) => Trend::Worse,
             Self::State(_, to) if to.code == ACTIVE => Trend::Better,
             Self::Rate(Some(from), Some(to)) if to.nominal < from.nominal => Trend::Worse,
-            Self::Carrier { state: NetdevState::Up, .. } | Self::Added | Self::Responsive => {
-                Trend::Better
-            }
+            Self::Carrier { state: NetdevState::Up, .. }
+            | Self::Added
+            | Self::Responsive
+            | Self::Slow(None) => Trend::Better,
             Self::Carrier { .. }
             | Self::Flap(_)
             | Self::Errors { .. }
             | Self::Removed
+            | Self::Slow(Some(_))
             | Self::Unresponsive(_) => Trend::Worse,
             _ => Trend::Neutral,
         }
@@ -121,6 +127,8 @@ impl fmt::Display for Change {
             Self::Unresponsive(Missing::NoAnswer) => f.write_str("does not answer"),
             Self::Unresponsive(why) => write!(f, "cannot be read: {why}"),
             Self::Responsive => f.write_str("answers again"),
+            Self::Slow(Some(time)) => write!(f, "answers slowly: {} a counter", age(*time)),
+            Self::Slow(None) => f.write_str("answers quickly again"),
         }
     }
 }

@@ -155,8 +155,13 @@ impl State {
         self.scan.is_some() && self.adapters.values().all(is_done)
     }
 
-    /// Stops waiting: whatever has not been read by now has no answer.
-    pub fn give_up(&mut self, now: Moment) -> Vec<Event> {
+    /// Stops waiting. An adapter that has not been read to its end is slow if it was heard within
+    /// `patience`, and else has no answer.
+    pub fn give_up(&mut self, now: Moment, patience: Duration) -> Vec<Event> {
+        for adapter in self.adapters.values_mut().filter(|adapter| !adapter.is_settled) {
+            adapter.is_cut_short = now.since(adapter.heard) < patience;
+            adapter.is_settled = adapter.is_cut_short;
+        }
         let late = self.devices().filter(|adapter| !adapter.is_settled);
         let late: Vec<_> = late.map(|adapter| (adapter.id, adapter.heard)).collect();
         let silent =

@@ -80,7 +80,7 @@ impl Port {
             PortNews::Link(link) => self.read_link(at, *link, &mut changes),
             PortNews::Counters(samples) => {
                 self.counters.read_at = Some(at);
-                self.slowness.note(&samples);
+                changes.extend(self.slowness.note(&samples));
                 if let Some(downs) = self.counters.apply(samples, &mut changes) {
                     let unseen = self.flaps.counted(at, downs, self.link.is_up());
                     changes.extend((unseen > 0).then_some(Change::Flap(unseen)));

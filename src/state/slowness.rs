@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
+use super::event::Change;
 use crate::model::counter::{Group, Sample};
 
 /// At this pace a second no longer holds one sample of a port.
-const SLOW: Duration = Duration::from_millis(250);
+pub const SLOW_CALL: Duration = Duration::from_millis(250);
 /// One late call may be the scheduler's doing.
-const CALLS_IN_A_ROW: usize = 3;
+pub const CALLS_IN_A_ROW: usize = 3;
 
 #[derive(Clone, Copy, Default)]
 pub struct Slowness {
@@ -22,12 +23,13 @@ pub struct Slowness {
 }
 
 impl Slowness {
-    pub fn note(&mut self, round: &[Sample]) {
+    pub fn note(&mut self, round: &[Sample]) -> Option<Change> {
         let calls = round.iter().filter(|sample| sample.id.group == Group::Standard);
         let times = calls.tuple_windows().map(|(before, it)| it.at.since(before.at));
-        let Some(quickest) = times.clone().min() else { return };
-        let slow_calls = if quickest >= SLOW { self.slow_calls + times.count() } else { 0 };
-        *self = Self { slow_calls, quickest };
+        let quickest = times.clone().min()?;
+        let slow_calls = if quickest >= SLOW_CALL { self.slow_calls + times.count() } else { 0 };
+        let before = std::mem::replace(self, Self { slow_calls, quickest }).call_time();
+        (before.is_some() != self.call_time().is_some()).then(|| Change::Slow(self.call_time()))
     }
 
     /// How long a call takes, if that is too long.

@@ -125,8 +125,11 @@ fn responsiveness(state: &State, adapter: &Adapter, findings: &mut Findings) {
     } else if let Some(failure) = failure {
         let message = format!("Port queries fail: {}.", failure.why);
         findings.add((Id::AdapterFailing, Severity::Warning), adapter, message, KERNEL_LOG);
-    } else if let Some(time) = adapter.ports.iter().find_map(|port| port.slowness.call_time()) {
-        let message = format!("Answers slowly: each counter takes {} to read.", age(time));
+    } else if adapter.slow_call_time().is_some() || adapter.is_cut_short {
+        let message = match adapter.slow_call_time() {
+            Some(time) => format!("Answers slowly: each counter takes {} to read.", age(time)),
+            None => "Answers slowly: it could not be read to the end in time.".to_owned(),
+        };
         findings.add((Id::AdapterSlow, Severity::Warning), adapter, message, KERNEL_LOG);
     } else if let Some(why) = &adapter.unreadable {
         // Without permission a real card goes unchecked; otherwise there is no card behind the name.

@@ -130,6 +130,18 @@ fn an_adapter_is_slow_only_while_call_after_call_is() {
 }
 
 #[test]
+fn when_time_runs_out_an_adapter_that_was_answering_is_slow_and_not_silent() {
+    let mut rig = Rig::new(2);
+    (0..2).for_each(|index| _ = rig.tell(index, AdapterNews::Found(format!("hca_{index}"))));
+    rig.wait(20.0);
+    rig.tell(1, AdapterNews::Answered);
+    rig.state.give_up(rig.now, std::time::Duration::from_secs(2));
+    let faults = faults(&rig);
+    let named: Vec<_> = faults.iter().filter_map(|fault| fault.split(':').next()).collect();
+    assert_eq!(named, ["hca_0 adapter-silent", "hca_1 adapter-slow"]);
+}
+
+#[test]
 fn mlxlink_is_suggested_only_for_the_cards_that_it_knows() {
     for (chip, is_suggested) in [("MT4129", true), ("InfiniPath_QLE7340", false)] {
         let mut rig = Rig::new(1);

@@ -26,6 +26,8 @@ pub const PATIENCE: Duration = Duration::from_millis(25);
 const BUSY: Duration = Duration::from_millis(2);
 /// A read that takes longer has "no answer".
 const SILENT_AFTER: Duration = Duration::from_millis(1500);
+/// A read that returns within this time was slow rather than stuck.
+const SLOWEST: Duration = Duration::from_secs(5);
 /// How often a long round of slow reads says that it is getting on.
 const PROGRESS: Duration = Duration::from_millis(250);
 const NO_THREAD: &str = "stuck adapters hold every thread that `ulimit -u` and `-n` allow";
@@ -81,6 +83,16 @@ struct Seat<J: Job> {
     place: Place<J>,
     orders: Vec<J::Order>,
     is_reported_silent: bool,
+    /// When the last slow read ended, and how long it took.
+    slow_read: Option<(Moment, Duration)>,
+}
+
+impl<J: Job> Seat<J> {
+    /// A read that follows a slow one gets longer, or a slow adapter would be silent at each.
+    fn patience(&self, began: Moment) -> Duration {
+        let recent = self.slow_read.filter(|&(ended, _)| began.since(ended) < SILENT_AFTER);
+        SILENT_AFTER + recent.map_or(Duration::ZERO, |(_, took)| 2 * took)
+    }
 }
 
 struct Board<J: Job> {
@@ -142,7 +154,8 @@ impl<J: Job> Crew<J> {
         let (mut board, due) = (self.0.board(), self.0.clock.now());
         board.issued += 1;
         let (ticket, place) = (Ticket(board.issued), Place::Waiting { job: Box::new(job), due });
-        let seat = Seat { adapter, place, orders: Vec::new(), is_reported_silent: false };
+        let seat =
+            Seat { adapter, place, orders: Vec::new(), is_reported_silent: false, slow_read: None };
         board.seats.insert(ticket, seat);
         board.queue.insert((due, ticket));
         if board.has_idle_thread {
@@ -199,7 +212,7 @@ impl<J: Job> Crew<J> {
                 Place::Waiting { due, .. } if is_starved => (due, Some(NO_THREAD)),
                 Place::Waiting { .. } => continue,
             };
-            seat.is_reported_silent = now.since(since) >= SILENT_AFTER;
+            seat.is_reported_silent = now.since(since) >= seat.patience(since);
             if seat.is_reported_silent {
                 let update = |news| Update::new(now, News::Adapter(seat.adapter, news));
                 let cause = cause.map(|it| AdapterNews::Unreadable(Missing::Because(it.into())));
@@ -280,6 +293,13 @@ impl<J: Job> Shared<J> {
             updates.clear();
             return now;
         };
+        if let Place::Running { reading_since } = seat.place
+            && let took = now.since(reading_since)
+            && took >= PROGRESS
+            && (took < SLOWEST || !seat.is_reported_silent)
+        {
+            seat.slow_read = Some((now, took.min(SLOWEST)));
+        }
         if std::mem::take(&mut seat.is_reported_silent) {
             updates.push(Update::new(now, News::Adapter(seat.adapter, AdapterNews::Answered)));
         }

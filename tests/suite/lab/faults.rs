@@ -63,32 +63,6 @@ fn a_stuck_adapter_keeps_its_place_in_the_topology_and_fails_in_a_capture() {
 
 #[test]
 #[ignore = "needs the lab"]
-fn a_slow_adapter_is_read_to_its_end() {
-    let hcas = FakeHcas::load(2);
-    hcas.set("fake_0/1/port_xmit_discards", 7);
-    hcas.set("fake_0/delay_us", 200_000);
-    let slow = &hcatop("show --json").exits(0).json()["devices"][0];
-    assert!(
-        slow["error"].is_null() && slow["ports"][0]["counters"]["port_xmit_discards"] == 7,
-        "{slow}"
-    );
-}
-
-#[test]
-#[ignore = "needs the lab"]
-fn a_slow_adapter_is_named_until_it_recovers() {
-    let hcas = FakeHcas::load(2);
-    hcas.set("fake_0/delay_us", 300_000);
-    assert_eq!(hcatop("check --json --ignore pcie-too-narrow").faults(), ["fake_0 adapter-slow"]);
-    hcas.set("fake_0/delay_us", 800_000);
-    let monitor = Terminal::hcatop("--ignore pcie-too-narrow");
-    monitor.line_with(&["Answers slowly: each counter takes 0."]);
-    hcas.set("fake_0/delay_us", 0);
-    monitor.line_with(&["2 ports: 2 up"]);
-}
-
-#[test]
-#[ignore = "needs the lab"]
 fn a_failing_adapter_is_left_alone_and_recovers() {
     let hcas = FakeHcas::load(3);
     busy(&hcas, "fake_1", 80);

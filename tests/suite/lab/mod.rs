@@ -3,5 +3,6 @@
 mod cabling;
 mod evidence;
 mod faults;
+mod slowness;
 mod topology;
 mod traffic;
