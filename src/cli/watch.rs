@@ -7,11 +7,12 @@ use jiff::tz::TimeZone;
 
 use super::args::WatchArgs;
 use super::output::{emit, has_reader_left, json_line};
-use super::session::Session;
+use super::session::{PATIENCE, Session};
 use super::settings::{Settings, local_zone};
 use super::{Answer, Outcome, terminal};
 use crate::analysis::chime::Chime;
 use crate::model::demand::{Demand, Pace, Topics};
+use crate::model::time::Moment;
 use crate::report::events::{self, Line};
 use crate::state::event::Event;
 
@@ -27,7 +28,10 @@ pub fn run(settings: &Settings, args: WatchArgs) -> Outcome {
     topics.set(Topics::NEIGHBOR, args.neighbors);
     let mut session =
         Session::start(settings, args.selectors, Demand::paced(topics, pace(settings)))?;
-    let mut events = session.settle()?;
+    // A slow adapter's first lines may come later; it must not hold back the others' changes.
+    let mut events = session.settle_or(|session| {
+        session.now() > Moment::START + PATIENCE && session.unmatched().is_none()
+    })?;
     session.check_selectors()?;
     session.explain(settings);
     events.sort_by(|a, b| natord::compare(&a.device, &b.device));

@@ -105,7 +105,7 @@ impl PortSampler {
         }
     }
 
-    pub fn read_link(&mut self, context: &Context, progress: impl FnOnce()) -> Option<PortNews> {
+    pub fn read_link(&mut self, context: &Context, progress: impl FnMut()) -> Option<PortNews> {
         let (now, Interest { topics, pace, .. }) = (context.clock.now(), context.interest);
         let may_read = self.failing.as_ref().is_none_or(|backoff| backoff.allows(now));
         let period = self.link_period(context.interest, now);

@@ -224,24 +224,24 @@ impl Sampler {
     }
 
     fn read_ports(&mut self, report: &mut Report) {
+        let tell = |report: &mut Report, number, news: [Option<PortNews>; 2]| {
+            news.into_iter().flatten().for_each(|it| report.push(AdapterNews::Port(number, it)));
+            report.checkpoint();
+        };
+        // At first sight every link comes before any counter, so that a deadline costs no state.
         self.each_port(|port, context| {
-            let number = port.info.number;
-            let tell = |report: &mut Report, news: [Option<PortNews>; 2]| {
-                news.into_iter()
-                    .flatten()
-                    .for_each(|it| report.push(AdapterNews::Port(number, it)));
-                report.checkpoint();
-            };
+            if !port.has_counters_open() {
+                let link = port.read_link(context, || report.progress());
+                tell(report, port.info.number, [link, None]);
+            }
+        });
+        self.each_port(|port, context| {
+            let is_first_sight = !port.has_counters_open();
+            // Counters are read first and told last: see `PortSampler::read_counters`.
+            let counters = port.read_counters(context, || report.progress());
             if port.has_counters_open() {
-                // Counters are read first and told last: see `PortSampler::read_counters`.
-                let counters = port.read_counters(context, || report.progress());
-                let link = port.read_link(context, || report.progress());
-                tell(report, [link, counters]);
-            } else {
-                let link = port.read_link(context, || report.progress());
-                tell(report, [link, None]);
-                let counters = port.read_counters(context, || report.progress());
-                tell(report, [None, counters]);
+                let link = (!is_first_sight).then(|| port.read_link(context, || report.progress()));
+                tell(report, port.info.number, [link.flatten(), counters]);
             }
         });
     }

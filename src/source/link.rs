@@ -46,13 +46,13 @@ impl LinkReader {
         self.operstate = Kept::default();
     }
 
-    /// Returns whether `last` changed. `progress` is called between the state's query and the rate's.
+    /// Returns whether `last` changed. `progress` is called between port queries.
     pub fn read(
         &mut self,
         port: &PortIdentity,
         nldev: Option<&Nldev>,
         depth: Depth,
-        progress: impl FnOnce(),
+        mut progress: impl FnMut(),
     ) -> bool {
         let mut link = match nldev.map(|nldev| nldev.port(port.number)) {
             Some(Ok(link)) => link,
@@ -64,7 +64,7 @@ impl LinkReader {
                 ..Link::default()
             },
             _ => Link {
-                state: self.state.read(&self.dir, "state", coded),
+                state: self.state.read(&self.dir, "state", coded).inspect(|_| progress()),
                 phys_state: self.phys_state.read(&self.dir, "phys_state", coded),
                 ..Link::default()
             },
@@ -74,7 +74,9 @@ impl LinkReader {
         let afresh = moved || depth.thorough;
         if depth.addresses && link.lid == Err(Missing::NoAnswer) {
             (link.lid, link.sm_lid) = match afresh {
-                true => (self.dir.read("lid", lid), self.dir.read("sm_lid", lid)),
+                true => ["lid", "sm_lid"]
+                    .map(|name| self.dir.read(name, lid).inspect(|_| progress()))
+                    .into(),
                 false => (self.last.lid.clone(), self.last.sm_lid.clone()),
             };
         }

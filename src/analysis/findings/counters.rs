@@ -63,7 +63,7 @@ fn errors(state: &State, member @ (adapter, port): Member, findings: &mut Findin
         findings.add(
             (Id::ErrorsOld, Severity::Info),
             member,
-            format!("Counted earlier, and not seen to rise: {old}."),
+            format!("Counted earlier, and not seen to rise lately: {old}."),
             format!("Run `hcatop watch {device}` under load to see whether they do."),
         );
     }

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::analysis::likeness::Member;
 use crate::analysis::waiting::waiting_for;
+use crate::cli::args::WaitArgs;
 use crate::cli::session::Session;
 use crate::report::table::or_dash;
 
@@ -23,12 +24,14 @@ pub fn awaited(session: &Session) -> impl Iterator<Item = Member<'_>> {
         .filter(|(adapter, _)| adapter.is_physical() || !session.selectors.is_empty())
 }
 
-pub fn holdups(session: &Session, gbps: Option<f64>) -> Vec<Holdup> {
+pub fn holdups(session: &Session, args: &WaitArgs) -> Vec<Holdup> {
     let state = &session.state;
     let of_port = |(adapter, port): Member| {
         let rate = port.rate().ok();
+        let is_watched_closely =
+            adapter.is_settled && !adapter.is_cut_short && adapter.slow_call_time().is_none();
         let (reason, action) =
-            match (adapter.lapse(port, state.now), waiting_for(adapter, port), gbps) {
+            match (adapter.lapse(port, state.now), waiting_for(adapter, port), args.rate) {
                 (None, Some(wait), _) if !port.link.is_active() => (wait.reason, wait.action),
                 (Some(_), ..) => {
                     ("The adapter cannot be read.".to_owned(), "Read `dmesg`.".to_owned())
@@ -41,6 +44,10 @@ pub fn holdups(session: &Session, gbps: Option<f64>) -> Vec<Holdup> {
                             .to_owned(),
                     )
                 }
+                _ if args.stable.is_some() && !is_watched_closely => (
+                    "The adapter answers too slowly to show that the link is stable.".to_owned(),
+                    "Read `dmesg`.".to_owned(),
+                ),
                 _ => return None,
             };
         Some(Holdup {

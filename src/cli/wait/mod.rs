@@ -38,10 +38,11 @@ pub fn run(settings: &Settings, mut args: WaitArgs) -> Outcome {
     if session.selectors.is_empty() {
         note("waiting for every physical port; name ports to wait for fewer");
     }
+    session.slow_deadline = Duration::ZERO;
     session.settle()?;
     let (mut up_since, mut quiet_from) = (None, Moment::START);
     let verdict = loop {
-        let (now, waiting) = (session.now(), holdups(&session, args.rate));
+        let (now, waiting) = (session.now(), holdups(&session, &args));
         up_since = waiting.is_empty().then(|| up_since.unwrap_or(now));
         let is_stable =
             up_since.is_some_and(|since| now.since(since) >= args.stable.unwrap_or_default());

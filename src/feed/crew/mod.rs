@@ -85,6 +85,8 @@ struct Seat<J: Job> {
     is_reported_silent: bool,
     /// When the last slow read ended, and how long it took.
     slow_read: Option<(Moment, Duration)>,
+    /// A stuck read has returned at this moment, and no round has gone well since.
+    was_stuck: Option<Moment>,
 }
 
 impl<J: Job> Seat<J> {
@@ -92,6 +94,15 @@ impl<J: Job> Seat<J> {
     fn patience(&self, began: Moment) -> Duration {
         let recent = self.slow_read.filter(|&(ended, _)| began.since(ended) < SILENT_AFTER);
         SILENT_AFTER + recent.map_or(Duration::ZERO, |(_, took)| 2 * took)
+    }
+
+    fn note_return(&mut self, now: Moment) {
+        let Place::Running { reading_since } = self.place else { return };
+        match now.since(reading_since) {
+            took if took >= SLOWEST && self.is_reported_silent => self.was_stuck = Some(now),
+            took if took >= PROGRESS => self.slow_read = Some((now, took.min(SLOWEST))),
+            _ => {}
+        }
     }
 }
 
@@ -154,8 +165,14 @@ impl<J: Job> Crew<J> {
         let (mut board, due) = (self.0.board(), self.0.clock.now());
         board.issued += 1;
         let (ticket, place) = (Ticket(board.issued), Place::Waiting { job: Box::new(job), due });
-        let seat =
-            Seat { adapter, place, orders: Vec::new(), is_reported_silent: false, slow_read: None };
+        let seat = Seat {
+            adapter,
+            place,
+            orders: Vec::new(),
+            is_reported_silent: false,
+            slow_read: None,
+            was_stuck: None,
+        };
         board.seats.insert(ticket, seat);
         board.queue.insert((due, ticket));
         if board.has_idle_thread {
@@ -268,11 +285,11 @@ impl<J: Job> Shared<J> {
         let (adapter, orders) = (seat.adapter, std::mem::take(&mut seat.orders));
         drop(board);
 
-        let hand_in = &|updates: &mut Vec<Update>| self.hand_in(ticket, started, updates);
+        let hand_in = &|updates: &mut Vec<Update>| self.hand_in(ticket, started, false, updates);
         let mut report =
             Report { clock: self.clock, adapter, updates: Vec::new(), handed_in: started, hand_in };
         let next = job.round(orders, &mut report);
-        report.checkpoint();
+        self.hand_in(ticket, started, true, &mut report.updates);
 
         let mut board = self.board();
         match (next, board.seats.get_mut(&ticket)) {
@@ -287,20 +304,24 @@ impl<J: Job> Shared<J> {
     }
 
     /// Under the board's lock, so that nothing follows the news that the adapter is gone.
-    fn hand_in(&self, ticket: Ticket, started: Moment, updates: &mut Vec<Update>) -> Moment {
+    fn hand_in(
+        &self,
+        ticket: Ticket,
+        started: Moment,
+        is_last: bool,
+        updates: &mut Vec<Update>,
+    ) -> Moment {
         let (mut board, now) = (self.board(), self.clock.now());
         let Some(seat) = board.seats.get_mut(&ticket) else {
             updates.clear();
             return now;
         };
-        if let Place::Running { reading_since } = seat.place
-            && let took = now.since(reading_since)
-            && took >= PROGRESS
-            && (took < SLOWEST || !seat.is_reported_silent)
-        {
-            seat.slow_read = Some((now, took.min(SLOWEST)));
-        }
-        if std::mem::take(&mut seat.is_reported_silent) {
+        seat.note_return(now);
+        seat.was_stuck.take_if(|returned| is_last && *returned <= started);
+        if seat.was_stuck.is_some() {
+            // One answer in half a minute is no recovery.
+            updates.retain(|it| !matches!(it.news, News::Adapter(_, AdapterNews::Answered)));
+        } else if std::mem::take(&mut seat.is_reported_silent) {
             updates.push(Update::new(now, News::Adapter(seat.adapter, AdapterNews::Answered)));
         }
         self.outbox.push(updates.drain(..));

@@ -26,16 +26,19 @@ fn several_slow_queries_in_a_row_are_not_taken_for_a_stuck_one() {
     let hcas = FakeHcas::load(1);
     hcas.set("fake_0/delay_us", 800_000);
     hcatop("get gids fake_0").exits(0);
+    let capture = hcatop("capture /tmp/slow.tar.gz").exits(0);
+    assert!(!capture.stderr.contains("no answer"), "{capture:?}");
     hcatop("compat ibstat fake_0").exits(0).says("State: Active");
 }
 
 #[test]
 #[ignore = "needs the lab"]
 fn check_names_a_slow_adapter_without_waiting_for_all_its_counters() {
-    let hcas = FakeHcas::load(2);
+    let hcas = FakeHcas::with_ports(2, 2);
+    hcas.set("fake_0/2/state", 2);
     hcas.set("fake_0/delay_us", 800_000);
     let check = hcatop(&format!("check --json {IGNORING}")).says("values are missing");
-    assert_eq!(check.faults(), ["fake_0 adapter-slow"]);
+    assert_eq!(check.faults(), ["fake_0 adapter-slow", "fake_0 no-subnet-manager"]);
 }
 
 #[test]
@@ -61,4 +64,25 @@ fn a_slow_adapter_is_not_lost_and_found_at_every_read() {
     let screen = monitor.press("6").until(|screen| screen.contains("answers slowly: 2."));
     hcas.set("fake_0/delay_us", 0);
     assert!(screen.matches("does not answer").count() <= 1, "{screen}");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_slow_adapter_is_never_called_stable() {
+    let hcas = FakeHcas::load(1);
+    hcas.set("fake_0/delay_us", 400_000);
+    hcatop("wait --stable 1s --timeout 6s").exits(1).says("answers too slowly");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn an_adapter_stays_silent_from_one_stuck_read_to_the_next() {
+    let hcas = FakeHcas::load(1);
+    let mut monitor = Terminal::hcatop("");
+    monitor.line_with(&["fake_0:1", "%"]);
+    hcas.set("fake_0/delay_us", 6_000_000);
+    monitor.until(|screen| (13..40).any(|it| screen.contains(&format!("No answer {it} s"))));
+    hcas.set("fake_0/delay_us", 0);
+    let timeline = monitor.press("6").until(|screen| screen.contains("answers again"));
+    assert_eq!(timeline.matches("does not answer").count(), 1, "{timeline}");
 }

@@ -12,13 +12,17 @@ pub fn require_the_lab() {
     assert_eq!(shell("uname -n"), "rdma-vm\n", "run this through tests/lab/run");
 }
 
-/// One-port adapters `fake_0` upwards, for as long as this lives.
+/// Adapters `fake_0` upwards, of one port unless said otherwise, for as long as this lives.
 pub struct FakeHcas;
 
 impl FakeHcas {
     pub fn load(count: u32) -> Self {
+        Self::with_ports(count, 1)
+    }
+
+    pub fn with_ports(count: u32, ports: u32) -> Self {
         require_the_lab();
-        shell(&format!("modprobe fakehca ports=1 count={count}"));
+        shell(&format!("modprobe fakehca ports={ports} count={count}"));
         Self
     }
 
