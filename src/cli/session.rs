@@ -110,7 +110,9 @@ impl Session {
                 it.is_settled || it.silent_since.is_some() || it.slow_call_time().is_some()
             };
             let is_done = self.state.is_settled(now, patience)
-                || lasted > self.slow_deadline && self.state.devices().all(is_judged);
+                || lasted > self.slow_deadline
+                    && self.state.scan.is_some()
+                    && self.state.devices().all(is_judged);
             if is_done && !awaits_gpus || lasted > DEADLINE {
                 events.extend(self.state.give_up(now, PATIENCE));
                 break;
