@@ -37,6 +37,8 @@ pub struct Process {
     pub user: Option<String>,
     pub command: Option<String>,
     pub job: Option<Job>,
+    /// Which of its pod's containers it runs in: the short id.
+    pub pod_container: Option<String>,
     pub locked_memory: Option<LockedMemory>,
 }
 
@@ -45,6 +47,14 @@ pub enum Job {
     Slurm(String),
     /// The short id.
     Container(String),
+    Pod(Pod),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pod {
+    pub uid: String,
+    /// `namespace/name`, where the kubelet's folder of logs can be listed.
+    pub name: Option<String>,
 }
 
 impl fmt::Display for Job {
@@ -52,6 +62,24 @@ impl fmt::Display for Job {
         match self {
             Self::Slurm(id) => write!(f, "slurm {id}"),
             Self::Container(id) => write!(f, "container {id}"),
+            Self::Pod(pod) => write!(f, "pod {}", pod.name.as_ref().unwrap_or(&pod.uid)),
+        }
+    }
+}
+
+impl Process {
+    pub fn slurm_job(&self) -> Option<&str> {
+        if let Some(Job::Slurm(id)) = &self.job { Some(id) } else { None }
+    }
+
+    pub fn pod(&self) -> Option<&Pod> {
+        if let Some(Job::Pod(pod)) = &self.job { Some(pod) } else { None }
+    }
+
+    pub fn container(&self) -> Option<&str> {
+        match &self.job {
+            Some(Job::Container(id)) => Some(id),
+            _ => self.pod_container.as_deref(),
         }
     }
 }

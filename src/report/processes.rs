@@ -10,7 +10,7 @@ use super::table::{Cell, Table, or_dash};
 use crate::model::reading::{Known, Missing};
 use crate::model::text::count;
 use crate::model::units::quantity;
-use crate::model::usage::{Holder, Job, Owner, QueuePair};
+use crate::model::usage::{Holder, Owner, QueuePair};
 use crate::state::State;
 use crate::state::adapter::Adapter;
 
@@ -117,6 +117,9 @@ struct Entry {
     command: Option<String>,
     slurm_job: Option<String>,
     container: Option<String>,
+    /// `namespace/name`.
+    pod: Option<String>,
+    pod_uid: Option<String>,
     qps: usize,
     cqs: u64,
     mrs: u64,
@@ -161,16 +164,10 @@ impl Document {
             },
             user: holder.process.user.clone(),
             command: holder.process.command.clone(),
-            slurm_job: if let Some(Job::Slurm(id)) = &holder.process.job {
-                Some(id.clone())
-            } else {
-                None
-            },
-            container: if let Some(Job::Container(id)) = &holder.process.job {
-                Some(id.clone())
-            } else {
-                None
-            },
+            slurm_job: holder.process.slurm_job().map(str::to_owned),
+            container: holder.process.container().map(str::to_owned),
+            pod: holder.process.pod().and_then(|pod| pod.name.clone()),
+            pod_uid: holder.process.pod().map(|pod| pod.uid.clone()),
             qps: holder.queue_pairs.len(),
             cqs: holder.completion_queues,
             mrs: holder.memory_regions,

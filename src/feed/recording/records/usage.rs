@@ -16,9 +16,11 @@ stored!(struct Holder for usage::Holder {
 stored!(enum Owner for usage::Owner { Process(pid: u32), Kernel(module: String) });
 stored!(struct Process for usage::Process {
     user: Option<String>, command: Option<String>, job: Option<Job>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] pod_container: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")] locked_memory: Option<LockedMemory>,
 });
-stored!(enum Job for usage::Job { Slurm(id: String), Container(id: String) });
+stored!(enum Job for usage::Job { Slurm(id: String), Container(id: String), Pod(pod: Pod) });
+stored!(struct Pod for usage::Pod { uid: String, name: Option<String> });
 stored!(struct QueuePair for usage::QueuePair {
     number: u32, port: Option<u32>, kind: Option<u8>, state: Option<u8>, remote: Option<u32>,
 });
