@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::fd::RawFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
@@ -58,14 +58,15 @@ impl Settings {
             }
             (None, None) => (Root::host(), Origin::Host),
         };
-        if let Some(path) = &flags.nvml_library {
+        root.is_nvml_off = flags.nvml_library.as_deref().is_some_and(is_none);
+        if let Some(path) = flags.nvml_library.as_ref().filter(|_| !root.is_nvml_off) {
             root.nvml_library = Some(
                 path.canonicalize()
                     .with_context(|| format!("cannot use --nvml-library {}", path.display()))?,
             );
         }
         root.link_tool = match flags.link_tool.clone() {
-            Some(word) if word.as_os_str().eq_ignore_ascii_case("none") => LinkTool::Off,
+            Some(word) if is_none(&word) => LinkTool::Off,
             // A simulated card's address may be that of a real one.
             Some(path) if !origin.is_demo() => LinkTool::Named(path),
             _ => LinkTool::Usual,
@@ -103,6 +104,10 @@ impl Settings {
             zone: local_zone(),
         }
     }
+}
+
+fn is_none(word: &Path) -> bool {
+    word.as_os_str().eq_ignore_ascii_case("none")
 }
 
 pub fn local_now() -> ZonedDateTime {

@@ -39,6 +39,8 @@ pub struct Root {
     pub kept_nvml: Option<Vec<NvmlGpu>>,
     /// Asked in place of the driver's own library, and of what was kept.
     pub nvml_library: Option<PathBuf>,
+    /// From `--nvml-library none`: no library is loaded.
+    pub is_nvml_off: bool,
     pub link_tool: LinkTool,
     /// From `--kernel-log`, in place of the kernel's own.
     pub saved_log: Option<Vec<Message>>,
@@ -72,6 +74,7 @@ impl Root {
             is_host: false,
             kept_nvml,
             nvml_library,
+            is_nvml_off: false,
             link_tool,
             saved_log,
             simulated_wire,
@@ -110,6 +113,7 @@ impl Root {
     pub fn nvml(&self, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
         match &self.nvml_library {
             _ if !gpus.iter().any(Gpu::is_nvidia) => Ok(Vec::new()),
+            _ if self.is_nvml_off => Err(Missing::Because("--nvml-library is none".to_owned())),
             Some(library) => super::nvml::read(Some(library), &self.dir, gpus),
             None if self.is_host => super::nvml::read(None, &self.dir, gpus),
             None => self.kept_nvml.clone().ok_or(Missing::Because(

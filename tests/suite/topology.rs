@@ -191,6 +191,11 @@ fn nvlinks_are_counted_and_gpus_take_nvidia_smi_s_numbers() {
 }
 
 #[test]
+fn nvml_can_be_turned_off() {
+    two_levels().run("topo --nvml-library none").exits(0).says("--nvml-library is none");
+}
+
+#[test]
 fn amd_gpus_are_joined_by_xgmi() {
     let tree = two_levels();
     for (node, bus) in [(2, 3), (3, 7)] {

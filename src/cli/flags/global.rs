@@ -47,7 +47,7 @@ pub struct Global {
     /// Draw with ASCII characters only
     #[arg(long, global = true)]
     pub ascii: bool,
-    /// Load NVML from this file, also under --root
+    /// Load NVML from this file, also under --root; none for none
     #[arg(long, global = true, value_name = "PATH")]
     pub nvml_library: Option<PathBuf>,
     /// The mlxlink or mstlink to run, also under --root; none for none [default: the one on the path]
