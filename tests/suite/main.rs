@@ -14,6 +14,7 @@ mod damage;
 mod errors;
 mod evidence;
 mod expectations;
+mod exporter;
 mod fabric;
 mod fabric_rules;
 mod fabric_walk;

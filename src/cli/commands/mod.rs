@@ -126,9 +126,9 @@ SEL names the local port to start from; by default, the first InfiniBand port th
         after_help = "Examples:\n  hcatop replay night.rec\n  hcatop replay night.rec --csv > samples.csv\n  hcatop replay /var/lib/hcatop mlx5_3 --since 03:00 --until 03:30"
     )]
     Replay(replay::ReplayArgs),
-    /// Prometheus text
+    /// Prometheus text, once or from a server
     #[command(
-        after_help = "Examples:\n  hcatop metrics\n  hcatop metrics --output /var/lib/prometheus/node-exporter/hcatop.prom"
+        after_help = "Examples:\n  hcatop metrics\n  hcatop metrics --output /var/lib/prometheus/node-exporter/hcatop.prom\n  hcatop metrics --listen 127.0.0.1:9753"
     )]
     Metrics(metrics::MetricsArgs),
     /// Many nodes live, through ClusterShell

@@ -19,6 +19,7 @@ use crate::model::counter::traffic::Measure;
 use crate::model::counter::{Class, Group};
 use crate::model::finding::Scope;
 use crate::model::reading::Known;
+use crate::model::time::Moment;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::port::Port;
@@ -52,16 +53,21 @@ fn counter_name(kernel_name: &str) -> Option<&str> {
     })
 }
 
+/// What was last read from one that is stuck or gone would pass for its present state.
+fn is_answering(adapter: &Adapter) -> bool {
+    adapter.silent_since.is_none() && adapter.gone_since.is_none()
+}
+
 impl Metrics {
-    fn adapter(&mut self, adapter: &Adapter) {
+    fn adapter(&mut self, adapter: &Adapter, now: Moment) {
         let (identity, device) = (&adapter.identity, ("device", &*adapter.name));
         self.add(
             "adapter_up",
             "Whether the adapter can be read",
             &[device],
-            Some(u8::from(adapter.error().is_none())),
+            Some(u8::from(adapter.error().is_none() && adapter.gone_since.is_none())),
         );
-        if adapter.ports.is_empty() {
+        if adapter.ports.is_empty() || adapter.gone_since.is_some() {
             return;
         }
         let [board_id, firmware, hca_type] =
@@ -118,7 +124,7 @@ impl Metrics {
                 total,
             );
         }
-        for sensor in adapter.sensors() {
+        for sensor in adapter.sensors().iter().filter(|_| is_answering(adapter)) {
             self.add(
                 "temperature_celsius",
                 "A sensor's temperature",
@@ -126,18 +132,28 @@ impl Metrics {
                 sensor.celsius.known(),
             );
         }
-        adapter
-            .ports
-            .iter()
-            .for_each(|port| self.port(&[device, ("port", &port.number().to_string())], port));
+        for port in &adapter.ports {
+            let own = [device, ("port", &port.number().to_string())];
+            self.port_info(&own, port);
+            if is_answering(adapter) {
+                self.link(&own, port, now);
+                self.counters(&own, port);
+            }
+        }
     }
 
-    fn port(&mut self, own: Labels, port: &Port) {
-        let (link, layer) =
-            (&port.link, port.info.link_layer.known().map(ToString::to_string).unwrap_or_default());
+    fn port_info(&mut self, own: Labels, port: &Port) {
+        let layer = port.info.link_layer.known().map(ToString::to_string).unwrap_or_default();
         let info =
             [own, &[("link_layer", &layer), ("netdev", port.info.netdev().unwrap_or(""))]].concat();
         self.add("port_info", "The port's link layer and netdev", &info, Some(1));
+    }
+
+    fn link(&mut self, own: Labels, port: &Port, now: Moment) {
+        if port.failing.as_ref().is_some_and(|failure| failure.counts(now)) {
+            return;
+        }
+        let link = &port.link;
         self.add(
             "state_id",
             "1 Down, 2 Init, 3 Armed, 4 Active",
@@ -164,6 +180,9 @@ impl Metrics {
             own,
             capacity,
         );
+    }
+
+    fn counters(&mut self, own: Labels, port: &Port) {
         for (measure, name, help) in TRAFFIC {
             self.add(
                 name,
@@ -249,11 +268,13 @@ impl Metrics {
 
 pub fn write(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Result<()> {
     let mut metrics = Metrics::default();
-    state.devices().for_each(|adapter| metrics.adapter(adapter));
-    cables(state).for_each(|cable| metrics.cable(cable));
-    state.links().flat_map(Netdev::all_of).for_each(|netdev| metrics.netdev(netdev));
+    state.devices().for_each(|adapter| metrics.adapter(adapter, state.now));
+    cables(state).filter(|it| is_answering(it.adapter)).for_each(|cable| metrics.cable(cable));
+    let links = state.links().filter(|(adapter, _)| is_answering(adapter));
+    links.flat_map(Netdev::all_of).for_each(|netdev| metrics.netdev(netdev));
     metrics.verdict(verdict);
-    metrics.add("adapters", "How many adapters there are", &[], Some(state.adapters().count()));
+    let present = state.adapters().filter(|it| it.gone_since.is_none()).count();
+    metrics.add("adapters", "How many adapters there are", &[], Some(present));
     metrics.add(
         "last_run_timestamp_seconds",
         "When these were read",

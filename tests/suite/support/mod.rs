@@ -2,6 +2,7 @@
 
 pub mod changing;
 pub mod cluster;
+pub mod exporter;
 pub mod fakenet;
 pub mod kernel_log;
 pub mod lab;

@@ -1,6 +1,11 @@
 //! `metrics`.
 
+mod exporter;
+mod http;
+mod page;
+
 use std::io::Write;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
@@ -26,18 +31,28 @@ pub struct MetricsArgs {
     /// Keep the counters in this file, and judge their rise since the last run
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
+    /// Keep reading, and serve /metrics over HTTP at this address: 127.0.0.1:9753, [::1]:9753
+    #[arg(long, value_name = "IP:PORT", value_parser = address, conflicts_with_all = ["output", "state"])]
+    pub listen: Option<SocketAddr>,
     #[command(flatten)]
     pub judging: VerdictArgs,
 }
 
+/// A host name may stand for more addresses than its user thinks, so none is taken.
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let advice = "give an IP address and a port, such as 127.0.0.1:9753, or 0.0.0.0:9753 for all";
+    text.parse().map_err(|_| advice)
+}
+
 pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
-    let criteria = args.judging.criteria()?.at_last_look();
+    let criteria = args.judging.criteria()?;
+    let probes = all_probes() | probes_over_time() | args.judging.probes();
+    if let Some(address) = args.listen {
+        return exporter::run(settings, address, args.selectors, probes, criteria);
+    }
+    let criteria = criteria.at_last_look();
     let last_run = args.state.as_deref().map(|path| LastRun::load(path, settings)).transpose()?;
-    let Session { state, .. } = &mut Session::look(
-        settings,
-        args.selectors,
-        all_probes() | probes_over_time() | args.judging.probes(),
-    )?;
+    let Session { state, .. } = &mut Session::look(settings, args.selectors, probes)?;
     last_run.iter().for_each(|last_run| last_run.resume(state));
     let mut verdict = Verdict::of(state, &criteria, Findings::of(state, &criteria));
     let unsaved = last_run.and_then(|last_run| last_run.save(state).err());

@@ -1,0 +1,82 @@
+//! `metrics --listen`: one reader that goes on, and a server that answers from what it has sent.
+
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::http;
+use super::page::Page;
+use crate::analysis::findings::Criteria;
+use crate::cli::answer::{Answer, Outcome};
+use crate::cli::flags::Selectors;
+use crate::cli::output::note;
+use crate::cli::session::{FirstLook, Session};
+use crate::cli::settings::Settings;
+use crate::model::time::Pace;
+use crate::probe::demand::Demand;
+use crate::probe::registry::{Probe, Probes};
+
+/// It divides the usual scrape intervals, so that each scrape finds counters of the same age and
+/// `rate()` stays even.
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(5);
+const LONGEST_BETWEEN_PORT_QUERIES: Duration = Duration::from_secs(1);
+const CHECK_EVERY: Duration = Duration::from_secs(1);
+
+fn pace(settings: &Settings, probes: Probes) -> Pace {
+    let sample = settings.interval.unwrap_or(DEFAULT_INTERVAL);
+    let usual = Pace::monitoring(sample);
+    let link = usual.link.min(LONGEST_BETWEEN_PORT_QUERIES);
+    let pace = Pace { link, statistics: sample.max(DEFAULT_INTERVAL), ..usual };
+    if probes.contains(Probe::ToolSignal) { pace.watching_signals() } else { pace }
+}
+
+pub fn run(
+    settings: &Settings,
+    address: SocketAddr,
+    selectors: Selectors,
+    probes: Probes,
+    criteria: Criteria,
+) -> Outcome {
+    let listener = http::listen(address).map_err(|error| {
+        anyhow!("cannot listen on {address}: {error}; give an address of this node and a free port")
+    })?;
+    let demand = Demand::paced(probes, pace(settings, probes));
+    // This forks, so it comes before the signal handlers and the server's thread.
+    let mut session = Session::start(settings, selectors, demand)?;
+    let is_stopped = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
+    }
+    let serve = || {
+        // Until then scrapes wait, since half a look would show adapters as missing.
+        session.first_look(FirstLook::ForVerdict)?;
+        session.check_selectors()?;
+        session.explain(settings);
+        let page = Arc::new(Mutex::new(Page::new(session.state, criteria)));
+        let (shared, clock) = (Arc::clone(&page), session.reader.clock);
+        let address = listener.local_addr()?;
+        http::spawn(listener, Arc::new(move || lock(&shared).text(clock.now())))
+            .context("cannot start the server; check ulimit -u and ulimit -n")?;
+        note(format_args!("serving http://{address}/metrics"));
+        while !is_stopped.load(Ordering::Relaxed) {
+            // The page is not locked while this waits.
+            let updates = session.updates.next(Some(CHECK_EVERY))?;
+            let mut page = lock(&page);
+            updates.into_iter().for_each(|update| page.apply(update));
+        }
+        Ok(Answer::Yes)
+    };
+    // systemd signals the reader too, and its end is then no failure.
+    serve().or_else(|error| match is_stopped.load(Ordering::Relaxed) {
+        true => Ok(Answer::Yes),
+        false => Err(error),
+    })
+}
+
+fn lock(page: &Mutex<Page>) -> MutexGuard<'_, Page> {
+    page.lock().unwrap_or_else(PoisonError::into_inner)
+}

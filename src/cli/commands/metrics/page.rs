@@ -1,0 +1,85 @@
+//! The body of `/metrics`, written from what the reader has already sent.
+
+use std::io;
+use std::time::Duration;
+
+use hyper::body::Bytes;
+
+use crate::analysis::findings::{Criteria, Findings};
+use crate::analysis::verdict::Verdict;
+use crate::model::time::Moment;
+use crate::probe::update::Update;
+use crate::report::metrics;
+use crate::state::{READER_QUIET, State};
+
+/// A time in which the reader sent nothing makes the verdict unknown for this long, as a flap
+/// makes it a warning. For `check` it counts to the end, but an exporter has no end.
+const PAUSE_COUNTS_FOR: Duration = Duration::from_secs(300);
+
+pub struct Page {
+    state: State,
+    criteria: Criteria,
+    last_pause: Moment,
+    /// Written by the first scrape after a change, and shared by those that follow.
+    text: Option<Bytes>,
+}
+
+impl Page {
+    pub fn new(state: State, criteria: Criteria) -> Self {
+        Self { last_pause: state.now, state, criteria, text: None }
+    }
+
+    pub fn apply(&mut self, update: Update) {
+        if update.at.since(self.state.now) > READER_QUIET {
+            self.last_pause = update.at;
+        }
+        self.state.apply(update);
+        if self.state.now.since(self.last_pause) > PAUSE_COUNTS_FOR {
+            self.state.longest_pause = None;
+        }
+        self.text = None;
+    }
+
+    pub fn text(&mut self, now: Moment) -> io::Result<Bytes> {
+        let Self { state, criteria, text, .. } = self;
+        if !state.has_reader_stopped && now.since(state.now) > READER_QUIET {
+            (state.has_reader_stopped, *text) = (true, None);
+        }
+        if let Some(text) = text {
+            return Ok(text.clone());
+        }
+        let verdict = Verdict::of(state, criteria, Findings::of(state, criteria));
+        let mut written = Vec::new();
+        metrics::write(state, &verdict, &mut written)?;
+        Ok(text.insert(written.into()).clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::scan::{Absence, Scan};
+    use crate::probe::update::News;
+
+    fn second(count: i64) -> Moment {
+        Moment::from_millis(count * 1000)
+    }
+
+    fn is_unknown(page: &mut Page, now: i64) -> bool {
+        let text = page.text(second(now)).unwrap();
+        String::from_utf8_lossy(&text).contains("hcatop_verdict{verdict=\"unknown\"} 1")
+    }
+
+    #[test]
+    fn a_reader_that_pauses_makes_the_verdict_unknown_for_five_minutes() {
+        let mut page = Page::new(State::default(), Criteria::default());
+        let scan = Scan { absence: Some(Absence::NoHardware), ..Scan::default() };
+        page.apply(Update::new(second(0), News::Scanned(scan)));
+        assert!(!is_unknown(&mut page, 1));
+        assert!(is_unknown(&mut page, 10));
+        for now in 10..400 {
+            page.apply(Update::new(second(now), News::Tick));
+            assert_eq!(is_unknown(&mut page, now), now <= 310, "after {now} s");
+        }
+    }
+}

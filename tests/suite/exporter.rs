@@ -1,0 +1,200 @@
+//! `metrics --listen`.
+
+use std::fs;
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::support::eventually;
+use crate::support::exporter::{Exporter, ask, get};
+use crate::support::run::{Output, Running, hcatop, shell};
+use crate::support::tree::{ACTIVE, POLLING, Tree};
+
+const HEALTHY: &str = r#"hcatop_verdict{verdict="ok"} 1"#;
+
+fn warning(id: &str, device: &str) -> String {
+    format!(r#"hcatop_finding{{device="{device}",id="{id}",port="1",severity="warning"}} 1"#)
+}
+
+fn signal(name: &str, pid: impl std::fmt::Display) {
+    shell(&format!("kill -{name} {pid}"));
+}
+
+fn reader_of(exporter: &Exporter) -> String {
+    let stats = fs::read_dir("/proc").unwrap().flatten();
+    let mut stats = stats.filter_map(|it| fs::read_to_string(it.path().join("stat")).ok());
+    let parent = exporter.pid().to_string();
+    let is_child =
+        |stat: &String| stat.rsplit(") ").next().unwrap().split(' ').nth(1) == Some(&parent);
+    stats.find(is_child).unwrap().split(' ').next().unwrap().to_owned()
+}
+
+#[test]
+fn a_scrape_has_what_a_single_run_prints() {
+    let (tree, cards) = Tree::with_cards(2);
+    cards[1].port.set("counters/port_rcv_data=1000");
+    let timeless = |page: &str| page.lines().filter(|it| !it.contains("timestamp")).join("\n");
+    let page = Exporter::start(&tree.args("")).scrape();
+    assert_eq!(timeless(&page), timeless(&tree.run("metrics").stdout));
+    // The kernel counts words of four bytes.
+    assert!(page.contains(r#"received_bytes_total{device="mlx5_1",port="1"} 4000"#), "{page}");
+}
+
+#[test]
+fn each_request_gets_its_status() {
+    let exporter = Exporter::start("--demo");
+    let oversized = format!("GET /metrics HTTP/1.1\r\nCookie: {}", "a".repeat(1 << 20));
+    for (request, status) in [
+        ("GET /metrics?a=b HTTP/1.1\r\nHost: node", "200"),
+        ("GET / HTTP/1.1\r\nHost: node", "200"),
+        ("GET /metrics/more HTTP/1.1\r\nHost: node", "404"),
+        ("POST /metrics HTTP/1.1\r\nContent-Length: 99999999999", "405"),
+        ("no request", "400"),
+        (&oversized, "431"),
+    ] {
+        let (head, _) = ask(exporter.address, &format!("{request}\r\n\r\n"));
+        assert_eq!(head.split(' ').nth(1), Some(status), "{request:.40}");
+    }
+    let (head, body) = ask(exporter.address, "HEAD /metrics HTTP/1.0\r\n\r\n");
+    assert!(head.contains("text/plain; version=0.0.4") && body.is_empty(), "{head}");
+}
+
+#[test]
+fn it_listens_only_where_it_is_told_to() {
+    let exporter = Exporter::start("--demo");
+    let port = exporter.address.port();
+    // proc(5): the local address in hexadecimal, and 0A for a socket that listens.
+    let sockets =
+        shell(&format!("ls -l /proc/{}/fd /proc/{}/fd", exporter.pid(), reader_of(&exporter)));
+    let table = shell("cat /proc/net/tcp /proc/net/tcp6 || true");
+    let rows = table.lines().map(|row| row.split_whitespace().collect_vec());
+    let own = rows.filter(|row| row[3] == "0A" && sockets.contains(&format!("[{}]", row[9])));
+    assert_eq!(own.map(|row| row[1]).collect_vec(), [format!("0100007F:{port:04X}")]);
+
+    hcatop(&format!("--demo metrics --listen {}", exporter.address)).exits(2).says("in use");
+    for address in ["9753", ":9753", "localhost:9753", "127.0.0.1"] {
+        hcatop(&format!("--demo metrics --listen {address}")).exits(2).says("127.0.0.1:9753");
+    }
+    hcatop("--demo metrics --listen 127.0.0.1:0 --state file").exits(2).says("cannot be used");
+    hcatop("--demo metrics --listen 127.0.0.1:0 mlx9").exits(2).says("matches no adapter");
+}
+
+#[test]
+fn a_flap_and_a_rise_that_are_over_are_still_reported() {
+    let (tree, cards) = Tree::with_cards(2);
+    let exporter = Exporter::start(&tree.args("-i 100ms"));
+    exporter.scrape_with(HEALTHY);
+    cards[0].port.set("counters/symbol_error=5000");
+    cards[1].port.set(POLLING);
+    exporter.scrape_with(r#"hcatop_state_id{device="mlx5_1",port="1"} 1"#);
+    cards[1].port.set(ACTIVE);
+    exporter.scrape_with(r#"hcatop_symbol_error_total{device="mlx5_0",port="1"} 5000"#);
+    let page = exporter.scrape_with(r#"hcatop_state_id{device="mlx5_1",port="1"} 4"#);
+    assert!(page.contains(&warning("errors-rising", "mlx5_0")), "{page}");
+    assert!(page.contains(&warning("link-flapping", "mlx5_1")), "{page}");
+}
+
+#[test]
+fn a_flap_that_only_the_counter_saw_is_reported() {
+    let (tree, cards) = Tree::with_cards(1);
+    let exporter = Exporter::start(&tree.args("-i 100ms"));
+    cards[0].port.set("counters/link_downed=1");
+    exporter.scrape_with(&warning("link-flapping", "mlx5_0"));
+}
+
+#[test]
+fn an_adapter_that_has_gone_has_no_old_values() {
+    let (tree, cards) = Tree::with_cards(2);
+    let exporter = Exporter::start(&tree.args("-i 100ms"));
+    tree.sys().remove("class/infiniband/mlx5_1");
+    let page = exporter.scrape_with(r#"hcatop_adapter_up{device="mlx5_1"} 0"#);
+    let names = page.lines().filter(|line| line.contains("mlx5_1"));
+    let names = names.map(|line| line.split('{').next().unwrap()).dedup().collect_vec();
+    assert_eq!(names, ["hcatop_adapter_up", "hcatop_finding"]);
+    assert!(page.contains("\nhcatop_adapters 1\n"), "{page}");
+    tree.list("class/infiniband", &cards[1].device);
+    exporter.scrape_with(r#"hcatop_state_id{device="mlx5_1",port="1"} 4"#);
+}
+
+#[test]
+fn scrapes_are_answered_without_the_reader() {
+    let (tree, _) = Tree::with_cards(1);
+    let exporter = Exporter::start(&tree.args(""));
+    let reader = reader_of(&exporter);
+    signal("STOP", &reader);
+    let page = exporter.scrape_with(r#"hcatop_verdict{verdict="unknown"} 1"#);
+    signal("CONT", &reader);
+    assert!(page.contains(r#"hcatop_state_id{device="mlx5_0",port="1"} 4"#), "{page}");
+}
+
+#[test]
+fn clients_that_never_speak_or_never_read_keep_nobody_out() {
+    let tree = Tree::with_virtual_functions();
+    let exporter = Exporter::start(&tree.args(""));
+    let connect = |index: usize| {
+        let mut client = TcpStream::connect(exporter.address).unwrap();
+        let words = ["", "GET /met", "GET /metrics HTTP/1.1\r\n\r\n"][index % 3];
+        client.write_all(words.as_bytes()).unwrap();
+        client
+    };
+    let _clients = (0..450).map(connect).collect_vec();
+    assert!(exporter.scrape().contains("\nhcatop_adapters 136\n"));
+    let descriptors = fs::read_dir(format!("/proc/{}/fd", exporter.pid())).unwrap().count();
+    assert!(descriptors < 150, "{descriptors} descriptors are open");
+}
+
+#[test]
+fn sigterm_ends_it_cleanly_and_a_dead_reader_with_an_error() {
+    let mut exporter = Exporter::start("--demo");
+    let _idle = TcpStream::connect(exporter.address).unwrap();
+    signal("TERM", format!("{} {}", exporter.pid(), reader_of(&exporter)));
+    assert_eq!(exporter.end(), (Some(0), String::new()));
+
+    let mut exporter = Exporter::start("--demo");
+    signal("KILL", reader_of(&exporter));
+    let (code, said) = exporter.end();
+    assert!(code == Some(2) && said.contains("reads the adapters ended"), "{code:?} {said}");
+}
+
+#[test]
+#[ignore = "needs Debian's prometheus"]
+fn prometheus_scrapes_it_and_raises_an_alert() {
+    let (tree, cards) = Tree::with_cards(2);
+    cards[0].device.set("board_id=a\"} 1\nevil{b=\"\\");
+    let exporter = Exporter::start(&tree.args("-i 100ms"));
+    let folder = tree.root().0.display().to_string();
+    for page in [exporter.scrape(), Exporter::start("--demo --link --gpudirect").scrape()] {
+        fs::write(format!("{folder}/page"), page).unwrap();
+        shell(&format!("promtool check metrics < {folder}/page"));
+    }
+
+    let settings = json!({
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": [concat!(env!("CARGO_MANIFEST_DIR"), "/assets/examples/alerts.yml")],
+        "scrape_configs": [{"job_name": "hcatop", "static_configs": [{"targets": [exporter.address]}]}],
+    });
+    fs::write(format!("{folder}/prometheus.yml"), settings.to_string()).unwrap();
+    Output::of(
+        Command::new("promtool").args(["check", "config", "prometheus.yml"]).current_dir(&folder),
+    )
+    .exits(0);
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut prometheus = Command::new("prometheus");
+    prometheus.current_dir(&folder).arg(format!("--web.listen-address={address}"));
+    prometheus.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
+    let _prometheus = Running::start(prometheus);
+    let first_result = |query: &str| {
+        eventually(|| {
+            let (_, body) = get(address, &format!("/api/v1/query?query={query}"));
+            let json: Value = serde_json::from_str(&body).unwrap_or_default();
+            json["data"]["result"].get(0).cloned().ok_or(body)
+        })
+    };
+    assert_eq!(first_result("hcatop_adapters")["value"][1], "2");
+    cards[1].port.set("counters/link_downed=1");
+    let alert = first_result("ALERTS%7Balertname='HcatopLinkFlapped',alertstate='firing'%7D");
+    assert_eq!(alert["metric"]["device"], "mlx5_1");
+}
