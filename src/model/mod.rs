@@ -17,6 +17,7 @@ pub mod key;
 pub mod link;
 pub mod link_status;
 pub mod lossless;
+pub mod metering;
 pub mod order;
 pub mod pci;
 pub mod plan;

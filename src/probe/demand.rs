@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::registry::{Probe, Probes};
 use super::spec::Evidence;
 use crate::model::ids::{AdapterId, PortNumber};
+use crate::model::metering::Metering;
 use crate::model::time::Pace;
 use crate::model::walk::Walk;
 
@@ -28,12 +29,24 @@ pub struct Demand {
     pub recounts: u32,
     /// Of the whole fabric. It puts packets on the wire.
     pub walk: Option<Walk>,
+    pub metering: Option<Metering>,
 }
 
 impl Demand {
     pub fn once(probes: Probes) -> Self {
         let (pace, focus, shown_functions, is_outline, is_capture, recounts) = Default::default();
-        Self { probes, pace, focus, shown_functions, is_outline, is_capture, recounts, walk: None }
+        let (walk, metering) = (None, None);
+        Self {
+            probes,
+            pace,
+            focus,
+            shown_functions,
+            is_outline,
+            is_capture,
+            recounts,
+            walk,
+            metering,
+        }
     }
 
     pub fn paced(probes: Probes, pace: Pace) -> Self {
@@ -79,8 +92,9 @@ impl Demand {
     }
 
     pub fn asks_alike(&self, other: &Self, adapter: AdapterId) -> bool {
-        let of =
-            |it: &Self| (it.probes, it.pace, it.focus_on(adapter), it.shows(adapter), it.recounts);
+        let of = |it: &Self| {
+            (it.probes, it.pace, it.focus_on(adapter), it.shows(adapter), it.recounts, it.metering)
+        };
         of(self) == of(other)
     }
 }

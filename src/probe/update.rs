@@ -13,6 +13,7 @@ use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::kernel::Message;
 use crate::model::key::Lookup;
 use crate::model::link::Link;
+use crate::model::metering::Counts;
 use crate::model::reading::{Missing, Reading};
 use crate::model::scan::Scan;
 use crate::model::time::Moment;
@@ -105,6 +106,8 @@ pub enum AdapterNews {
 pub enum PortNews {
     Link(Box<Link>),
     Counters(Vec<Sample>),
+    /// Only for the command that asked for it: the state keeps none, and nor does a recording.
+    Metered(Counts),
     Value(Box<PortValue>),
 }
 

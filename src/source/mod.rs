@@ -32,6 +32,7 @@ pub mod progress;
 pub mod replies;
 pub mod root;
 pub mod system;
+pub mod traffic;
 pub mod tree;
 pub mod umad;
 mod users;

@@ -6,6 +6,7 @@ pub mod congestion;
 pub mod counter;
 pub mod counters;
 pub mod event;
+pub mod flow;
 pub mod hardware;
 pub mod history;
 pub mod kernel_log;

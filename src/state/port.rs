@@ -129,6 +129,7 @@ impl Port {
                     self.congestion.note_counters(&self.counters);
                 }
             }
+            PortNews::Metered(_) => {}
             PortNews::Value(value) => {
                 if let PortValue::Neighbor(Ok(new)) = &*value
                     && self.latest.neighbor.known() != Some(new)

@@ -66,13 +66,89 @@ pub struct AdapterSampler {
     manages_switch: bool,
     /// Of the narrowest link on its route.
     pcie_rate: Option<Bandwidth>,
+    /// When anything but a meter is next due.
+    next_read: Option<Moment>,
 }
 
 impl Job for AdapterSampler {
     type Notice = Notice;
 
     fn round(&mut self, notices: Vec<Notice>, report: &mut Report) -> Option<Moment> {
+        let has_notices = !notices.is_empty();
         notices.into_iter().for_each(|notice| self.take(notice));
+        let next_count = self.meter(report);
+        let is_early = self.next_read.is_some_and(|next| self.context.clock.now() < next);
+        if has_notices || next_count.is_none() || !is_early {
+            self.next_read = self.read(report);
+        }
+        self.next_read.into_iter().chain(next_count).min()
+    }
+}
+
+impl AdapterSampler {
+    /// Makes no driver call.
+    pub fn new(
+        (context, finder): (Arc<Context>, Arc<Finder>),
+        id: AdapterId,
+        listed: &ListedDevice,
+        index: Option<DeviceIndex>,
+        demand: Arc<Demand>,
+    ) -> Self {
+        Self {
+            device: Device { id, kind: Some(DeviceKind::Physical), stands_alone: false },
+            name: listed.entry.name.clone(),
+            dirs: AdapterDirs::locate(listed.dir()),
+            nldev: Nldev::open(&context.root, &listed.entry.name, index).map(Arc::new),
+            context,
+            finder,
+            demand,
+            identity_timer: Timer::default(),
+            probes: None,
+            ports: Vec::new(),
+            stage: Stage::Starting,
+            manages_switch: false,
+            pcie_rate: None,
+            next_read: None,
+        }
+    }
+
+    fn take(&mut self, notice: Notice) {
+        match notice {
+            Notice::Demand(demand) => {
+                if demand.recounts != self.demand.recounts && demand.metering.is_some() {
+                    // The last look at a command, which waits to hear that it is over.
+                    self.ports.iter_mut().for_each(PortSampler::read_everything_anew);
+                    self.probes.iter_mut().for_each(|probes| probes.make_due(Probe::Pci));
+                    self.stage = Stage::Starting;
+                } else if demand.recounts != self.demand.recounts {
+                    self.ports.iter_mut().for_each(PortSampler::recount);
+                }
+                self.demand = demand;
+            }
+            Notice::Reidentify => {
+                self.relocate();
+                self.identity_timer.make_due();
+                self.ports.iter_mut().for_each(PortSampler::look_for_counters);
+            }
+            Notice::FileWritten => self.ports.iter_mut().for_each(PortSampler::make_link_due),
+            Notice::NetdevChanged(name) => {
+                let carried = self.ports.iter_mut().filter(|port| port.is_carried_by(&name));
+                carried.for_each(PortSampler::note_netdev_change);
+            }
+        }
+    }
+
+    /// It may have been located in the middle of a rename.
+    fn relocate(&mut self) {
+        self.dirs = AdapterDirs::locate(self.dirs.class.clone());
+    }
+
+    fn plan(&self, port: Option<PortNumber>) -> ReadPlan {
+        ReadPlan::of(&self.demand, self.device, port)
+    }
+
+    /// Returns when the next read is due.
+    fn read(&mut self, report: &mut Report) -> Option<Moment> {
         if self.demand.pace.is_some() || self.stage == Stage::Starting {
             self.read_all(report);
         } else {
@@ -102,67 +178,26 @@ impl Job for AdapterSampler {
             self.ports.iter().map(|port| port.link_period(plan, now)).chain([plan.pace.sample]);
         periods.filter(|_| plan.is_paced).map(|period| now.next_beat(period)).chain(poll).min()
     }
-}
 
-impl AdapterSampler {
-    /// Makes no driver call.
-    pub fn new(
-        (context, finder): (Arc<Context>, Arc<Finder>),
-        id: AdapterId,
-        listed: &ListedDevice,
-        index: Option<DeviceIndex>,
-        demand: Arc<Demand>,
-    ) -> Self {
-        Self {
-            device: Device { id, kind: Some(DeviceKind::Physical), stands_alone: false },
-            name: listed.entry.name.clone(),
-            dirs: AdapterDirs::locate(listed.dir()),
-            nldev: Nldev::open(&context.root, &listed.entry.name, index).map(Arc::new),
-            context,
-            finder,
-            demand,
-            identity_timer: Timer::default(),
-            probes: None,
-            ports: Vec::new(),
-            stage: Stage::Starting,
-            manages_switch: false,
-            pcie_rate: None,
-        }
-    }
-
-    fn take(&mut self, notice: Notice) {
-        match notice {
-            Notice::Demand(demand) => {
-                if demand.recounts != self.demand.recounts {
-                    self.ports.iter_mut().for_each(PortSampler::recount);
-                }
-                self.demand = demand;
-            }
-            Notice::Reidentify => {
-                self.relocate();
-                self.identity_timer.make_due();
-                self.ports.iter_mut().for_each(PortSampler::look_for_counters);
-            }
-            Notice::FileWritten => self.ports.iter_mut().for_each(PortSampler::make_link_due),
-            Notice::NetdevChanged(name) => {
-                let carried = self.ports.iter_mut().filter(|port| port.is_carried_by(&name));
-                carried.for_each(PortSampler::note_netdev_change);
-            }
-        }
-    }
-
-    /// It may have been located in the middle of a rename.
-    fn relocate(&mut self) {
-        self.dirs = AdapterDirs::locate(self.dirs.class.clone());
-    }
-
-    fn plan(&self, port: Option<PortNumber>) -> ReadPlan {
-        ReadPlan::of(&self.demand, self.device, port)
+    /// Returns when the next count is due.
+    fn meter(&mut self, report: &mut Report) -> Option<Moment> {
+        self.demand.metering?;
+        let run = |port: &mut PortSampler| {
+            let number = port.number();
+            let plan = ReadPlan::of(&self.demand, self.device, Some(number));
+            port.meter(self.context.clock, plan, |counts| {
+                report.push(AdapterNews::Port(number, PortNews::Metered(counts)));
+                report.send();
+            })
+        };
+        self.ports.iter_mut().filter_map(run).min()
     }
 
     fn read_all(&mut self, report: &mut Report) {
         self.identify(report);
         self.run_probes(Cost::Files, report);
+        // Opens the meters, so that the mark at a command's start costs no more than a read.
+        self.meter(report);
         self.read_links_and_counters(report);
         self.look_for_other_half(report);
         for cost in [Cost::Helper, Cost::Driver, Cost::SlowDriver, Cost::Statistics] {

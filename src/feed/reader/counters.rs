@@ -326,6 +326,10 @@ impl CounterReader {
             .for_each(|it| self.make_due(it));
     }
 
+    pub fn make_all_due(&mut self) {
+        self.batches.iter_mut().for_each(|batch| batch.timer.make_due());
+    }
+
     /// The adapter has recovered.
     pub fn retry_failed(&mut self) {
         self.batches.iter_mut().for_each(|batch| batch.backoff = Backoff::default());

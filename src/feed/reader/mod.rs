@@ -11,6 +11,7 @@ mod devices;
 mod finder;
 mod gpus;
 mod kernel_log;
+mod meter;
 mod outbox;
 mod plan;
 mod pool;

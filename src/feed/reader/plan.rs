@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::model::ids::{AdapterId, PortNumber};
+use crate::model::metering::Metering;
 use crate::model::time::Pace;
 use crate::probe::demand::Demand;
 use crate::probe::registry::{Probe, Probes};
@@ -20,6 +21,7 @@ pub struct ReadPlan {
     pub is_focused: bool,
     /// Whether a link that has just changed is watched more closely.
     pub follows_changes: bool,
+    pub metering: Option<Metering>,
 }
 
 /// What a plan depends on.
@@ -60,6 +62,11 @@ impl ReadPlan {
         if focus.is_some_and(|focus| focus.probes.contains(Probe::ToolSignal)) {
             pace = pace.watching_signals();
         }
+        // A host may have hundreds of virtual functions, and each read is a firmware command.
+        let is_main = device.stands_alone || kind == Some(DeviceKind::Physical);
+        let shortest = if is_main { Duration::ZERO } else { Pace::DEFAULT_INTERVAL };
+        let metering =
+            demand.metering.map(|it| Metering { interval: it.interval.max(shortest), ..it });
         let applies = |probe: &Probe| kind.is_some_and(|it| probe.spec().applies_to.contains(it));
         Self {
             probes: probes.iter().filter(applies).collect(),
@@ -67,6 +74,7 @@ impl ReadPlan {
             is_paced: demand.pace.is_some(),
             is_focused: focus.is_some(),
             follows_changes: kind == Some(DeviceKind::Physical) && !pace.cabling,
+            metering,
         }
     }
 

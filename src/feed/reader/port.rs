@@ -5,12 +5,15 @@ use std::time::Duration;
 
 use super::clock::Clock;
 use super::counters::CounterReader;
+use super::meter::TrafficMeter;
 use super::plan::ReadPlan;
 use super::probes::{Conditions, ProbeRunner};
 use super::schedule::{Backoff, Timer};
 use crate::model::congestion::BETWEEN_READS;
+use crate::model::driver::Driver;
 use crate::model::ids::PortNumber;
 use crate::model::link::BondMember;
+use crate::model::metering::Counts;
 use crate::model::rate::Bandwidth;
 use crate::model::time::{Moment, Pace};
 use crate::probe::registry::{PortValue, Probe};
@@ -19,6 +22,7 @@ use crate::probe::target::PortTarget;
 use crate::probe::update::PortNews;
 use crate::source::link::{Depth, LinkReader};
 use crate::source::nldev::Nldev;
+use crate::source::traffic::TrafficCounters;
 use crate::source::tree::Dir;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
@@ -43,6 +47,7 @@ pub struct PortSampler {
     link: LinkReader,
     timers: LinkTimers,
     counters: Option<CounterReader>,
+    meter: Option<TrafficMeter>,
     /// While port queries fail, no counter is tried.
     failing: Option<Backoff>,
     followed_until: Moment,
@@ -63,6 +68,7 @@ impl PortSampler {
             label,
             timers: LinkTimers::default(),
             counters: None,
+            meter: None,
             failing: None,
             followed_until: Moment::START,
             next_statistics: Moment::START,
@@ -184,6 +190,34 @@ impl PortSampler {
         }
         // A lasting failure is repeated, since only its duration tells it from a blip.
         (changed || link.state.is_err()).then(|| PortNews::Link(Box::new(link.clone())))
+    }
+
+    /// Returns when the meter is next due.
+    pub fn meter(
+        &mut self,
+        clock: Clock,
+        plan: ReadPlan,
+        tell: impl FnMut(Counts),
+    ) -> Option<Moment> {
+        let metering = plan.metering.filter(|_| plan.probes.contains(Probe::Traffic))?;
+        let PortTarget { adapter, info, .. } = &*self.probes.target;
+        let meter = self.meter.get_or_insert_with(|| {
+            let nldev = self.nldev.as_ref().map(|nldev| (nldev, info.number));
+            TrafficMeter::new(TrafficCounters::open(
+                &self.dir,
+                nldev,
+                Driver::of(&adapter.identity),
+            ))
+        });
+        meter.run(clock, metering, tell)
+    }
+
+    /// Whatever is wanted is read in the next round, however lately it was read.
+    pub fn read_everything_anew(&mut self) {
+        self.recount();
+        self.make_link_due();
+        self.next_statistics = Moment::START;
+        self.counters.iter_mut().for_each(CounterReader::make_all_due);
     }
 
     pub fn read_counters(&mut self, clock: Clock, plan: ReadPlan) -> Option<PortNews> {

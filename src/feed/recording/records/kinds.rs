@@ -185,6 +185,7 @@ impl PortRecord {
         vec![match news {
             PortNews::Link(link) => Self::Link(Stores::store(link)),
             PortNews::Counters(samples) => return Self::store_counters(samples),
+            PortNews::Metered(_) => return Vec::new(),
             PortNews::Value(value) => return Self::store_value(value).into_iter().collect(),
         }]
     }
