@@ -113,7 +113,8 @@ impl Node {
         Self(Root::host())
     }
 
-    /// A directory that holds `sys/`, or a `.tar.gz` of one. Links never lead out of it.
+    /// A directory that holds `sys/`, or a `.tar`, `.tar.gz` or `.tar.xz` with one at any depth.
+    /// Links never lead out of it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let failed = |why: RootError| Error::Root { path: path.into(), reason: why.to_string() };

@@ -14,6 +14,7 @@ use crate::model::reading::{Missing, Reading};
 use crate::model::text::printable;
 
 const MANIFEST_BYTES: usize = 16 << 20;
+const ARCHIVE_ENDINGS: [&str; 5] = [".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum RootError {
@@ -105,7 +106,7 @@ impl Root {
         let kept_nvml = manifest.as_ref().and_then(Manifest::nvml);
         dir.fail_reads(manifest.map(|manifest| manifest.errors).unwrap_or_default());
         let own_name = HOST_NAME_FILES.iter().find_map(|file| dir.text(file).ok());
-        let stem = file_name.trim_end_matches(".tar.gz").trim_end_matches(".tgz");
+        let stem = ARCHIVE_ENDINGS.iter().fold(&*file_name, |name, end| name.trim_end_matches(end));
         let host_name = own_name.unwrap_or_else(|| stem.to_owned());
         Ok(Self { kept_nvml, ..Self::of_tree(dir, host_name) })
     }

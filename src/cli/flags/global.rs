@@ -16,7 +16,7 @@ use crate::model::select::Pattern;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Global {
-    /// Read a directory that holds sys/, or a .tar.gz of one, instead of this host
+    /// Read a directory that holds sys/, or a .tar, .tar.gz or .tar.xz of one, instead of this host
     #[arg(long, global = true, value_name = "PATH")]
     pub root: Option<PathBuf>,
     /// Read a simulated node

@@ -1,29 +1,40 @@
-//! A `.tar.gz` of a node's files, loaded into memory. Nothing is ever unpacked to disk.
+//! A `.tar`, `.tar.gz` or `.tar.xz` of a node's files, loaded into memory. Nothing is ever unpacked
+//! to disk.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::MultiGzDecoder;
+use lzma_rust2::XzReader;
 use tar::EntryType;
 
-use super::layout::TOP_LEVEL;
+use super::layout::{is_top_level, sign_of_a_node};
 use super::memory::{MemoryTree, Node};
 use super::node_count::NodeCount;
+use super::roots::Roots;
 
 const MAX_MEBIBYTES: u64 = 256;
 const MAX_ENTRIES: usize = 200_000;
 const MAX_DEPTH: usize = 64;
+const MOST_NODES_NAMED: usize = 8;
+const BLOCK_BYTES: usize = 512;
+
+/// RFC 1952, section 2.3.1.
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+/// The .xz File Format, section 2.1.1.1.
+const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ArchiveError {
     #[error(
-        "it is neither a directory nor a whole .tar.gz; unpack any other archive and name the \
-         directory, or open a recording with `hcatop replay`"
+        "it is neither a directory nor a whole .tar, .tar.gz or .tar.xz; unpack any other archive \
+         and name the directory, or open a recording with `hcatop replay`"
     )]
     Foreign,
+    #[error("it is damaged; copy it again")]
+    Damaged,
     #[error("permission denied; use a user who may read it")]
     Denied,
     #[error("it unpacks to more than {MAX_MEBIBYTES} MiB; unpack it and name the directory")]
@@ -37,95 +48,148 @@ pub enum ArchiveError {
 // Not `#[from]`: tar's own message, which quotes the file's bytes, would be printed as the source.
 impl From<io::Error> for ArchiveError {
     fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::PermissionDenied { Self::Denied } else { Self::Foreign }
+        match error.kind() {
+            io::ErrorKind::PermissionDenied => Self::Denied,
+            io::ErrorKind::InvalidData => Self::Damaged,
+            _ => Self::Foreign,
+        }
     }
+}
+
+/// A file of an archive, or a folder or a link.
+struct Member {
+    /// From the archive's top.
+    path: PathBuf,
+    node: Node,
+    /// Its target is from the archive's top too.
+    is_hard_link: bool,
 }
 
 pub fn load(path: &Path) -> Result<MemoryTree, ArchiveError> {
+    let parts = read(BufReader::new(File::open(path)?))?;
+    let roots = Roots::find(parts.iter().flatten().map(|member| &*member.path));
+    check_for_one_node(&parts, &roots)?;
+    let mut tree = MemoryTree::default();
+    for Member { path, node, is_hard_link } in parts.into_iter().flatten() {
+        let Some((_, path)) = roots.split(&path) else { continue };
+        match node {
+            Node::Link(target) if is_hard_link => {
+                let Some((_, target)) = roots.split(&target) else { continue };
+                tree.insert(path, Node::Link(Path::new("/").join(target)));
+            }
+            node => tree.insert(path, node),
+        }
+        // One member can imply many folders, each with a long path.
+        if tree.path_bytes() as u64 > MAX_MEBIBYTES << 20 {
+            return Err(ArchiveError::TooLarge);
+        }
+    }
+    Ok(tree)
+}
+
+/// The members of the archive, and those of any that `cat` has joined to it.
+fn read(mut file: impl BufRead) -> Result<[Vec<Member>; 2], ArchiveError> {
+    let (stream, is_compressed): (Box<dyn Read>, _) = match file.fill_buf()? {
+        start if start.starts_with(GZIP_MAGIC) => (Box::new(MultiGzDecoder::new(file)), true),
+        start if start.starts_with(XZ_MAGIC) => (Box::new(XzReader::new(file, true)), true),
+        _ => (Box::new(file), false),
+    };
     // The limit on the stream covers the long names that the tar reader takes in by itself.
-    let mut stream = MultiGzDecoder::new(File::open(path)?).take(2 * (MAX_MEBIBYTES << 20));
-    let (mut contents, mut tree) = (Contents::default(), MemoryTree::default());
-    contents.read(tar::Archive::new(&mut stream), |path, node| tree.insert(path, node))?;
-    // `cat a.tar.gz b.tar.gz` puts a second archive after the end of the first. Anything else
-    // there is padding, and no error.
+    let mut stream = stream.take(2 * (MAX_MEBIBYTES << 20));
+    let (mut size, mut first, mut joined) = (Size::default(), Vec::new(), Vec::new());
+    let whole = read_members(tar::Archive::new(&mut stream), &mut size, &mut first);
+    if stream.limit() == 0 {
+        return Err(ArchiveError::TooLarge);
+    }
+    whole?;
+    // A tar ends with two blocks of zeros, of which one is read by now. Nothing else shows that a
+    // plain one was cut short between two members.
+    if !is_compressed && (size.entries == 0 || stream.read_exact(&mut [0; BLOCK_BYTES]).is_err()) {
+        return Err(ArchiveError::Foreign);
+    }
     let mut rest = tar::Archive::new(&mut stream);
     rest.set_ignore_zeros(true);
-    contents.nodes.next_archive();
-    let _ = contents.read(rest, |_, _| {});
-    match &contents.nodes.names()[..] {
-        [] | [_] => Ok(tree),
-        [first, second] => {
-            Err(ArchiveError::SeveralNodes(format!("two nodes, {first} and {second}")))
-        }
-        all @ [first, second, ..] => Err(ArchiveError::SeveralNodes(format!(
-            "{} nodes, among them {first} and {second}",
-            all.len()
-        ))),
+    match read_members(rest, &mut size, &mut joined) {
+        // What is no archive there is padding.
+        Ok(()) | Err(ArchiveError::Foreign) => Ok([first, joined]),
+        Err(error) => Err(error),
     }
 }
 
+/// Of all members so far, also of those that are not kept.
 #[derive(Default)]
-struct Contents {
+struct Size {
     entries: usize,
     bytes: u64,
-    nodes: NodeCount,
 }
 
-impl Contents {
-    fn read(
-        &mut self,
-        mut archive: tar::Archive<impl Read>,
-        mut keep: impl FnMut(PathBuf, Node),
-    ) -> Result<(), ArchiveError> {
-        for entry in archive.entries()? {
-            let mut entry = entry?;
-            (self.entries, self.bytes) =
-                (self.entries + 1, self.bytes.saturating_add(entry.size()));
-            if self.bytes > MAX_MEBIBYTES << 20 {
-                return Err(ArchiveError::TooLarge);
-            }
-            if self.entries > MAX_ENTRIES {
-                return Err(ArchiveError::TooManyFiles);
-            }
-            let Some(path) = plain(&entry.path()?) else { continue };
-            let target = entry.link_name()?.unwrap_or_default().into_owned();
-            let node = match entry.header().entry_type() {
-                EntryType::Directory => Node::Dir(BTreeSet::new()),
-                EntryType::Symlink => Node::Link(target),
-                EntryType::Link => {
-                    let target = plain(&target).as_deref().and_then(inside).unwrap_or_default();
-                    Node::Link(Path::new("/").join(target))
-                }
-                _ => {
-                    let mut bytes = Vec::new();
-                    entry.read_to_end(&mut bytes)?;
-                    Node::File(bytes)
-                }
-            };
-            let root: PathBuf = path.iter().take_while(|name| !is_top(name)).collect();
-            self.nodes.note(&root, path.strip_prefix(&root).unwrap_or(&path), &node);
-            if let Some(path) = inside(&path) {
-                keep(path, node);
-            }
+fn read_members(
+    mut archive: tar::Archive<impl Read>,
+    size: &mut Size,
+    members: &mut Vec<Member>,
+) -> Result<(), ArchiveError> {
+    for entry in archive.entries()? {
+        let mut entry = entry?;
+        (size.entries, size.bytes) = (size.entries + 1, size.bytes.saturating_add(entry.size()));
+        if size.bytes > MAX_MEBIBYTES << 20 {
+            return Err(ArchiveError::TooLarge);
         }
-        Ok(())
+        if size.entries > MAX_ENTRIES {
+            return Err(ArchiveError::TooManyFiles);
+        }
+        // Most of a sosreport is logs and the output of commands, which no node's tree needs.
+        let may_be_needed = |path: &PathBuf| path.iter().any(is_top_level);
+        let Some(path) = plain(&entry.path()?).filter(may_be_needed) else { continue };
+        let target = entry.link_name()?.unwrap_or_default().into_owned();
+        let kind = entry.header().entry_type();
+        let node = match kind {
+            EntryType::Directory => Node::Dir(BTreeSet::new()),
+            EntryType::Symlink => Node::Link(target),
+            EntryType::Link => Node::Link(plain(&target).unwrap_or_default()),
+            _ => {
+                let mut bytes = Vec::new();
+                entry.read_to_end(&mut bytes)?;
+                Node::File(bytes)
+            }
+        };
+        members.push(Member { path, node, is_hard_link: kind == EntryType::Link });
     }
+    Ok(())
 }
 
-fn is_top(name: &OsStr) -> bool {
-    TOP_LEVEL.iter().any(|top| name == *top)
-}
-
-/// Without a leading `/` or `./`. `None` if it climbs, or is deeper than any node's files are.
+/// Without a leading `/` or `./`. `None` if it climbs, or is deeper or longer than any node's are.
 fn plain(path: &Path) -> Option<PathBuf> {
     let names: Vec<_> = (path.components())
         .filter(|component| !matches!(component, Component::RootDir | Component::CurDir))
+        .take(MAX_DEPTH + 1)
         .collect();
-    let is_sane = names.len() <= MAX_DEPTH && !names.contains(&Component::ParentDir);
+    let is_sane = names.len() <= MAX_DEPTH
+        && path.as_os_str().len() <= libc::PATH_MAX as usize
+        && !names.contains(&Component::ParentDir);
     is_sane.then(|| names.iter().collect())
 }
 
-/// An entry's path from the node's root, which may be the archive's top or one folder down.
-fn inside(path: &Path) -> Option<PathBuf> {
-    Some(path.iter().skip(path.iter().take(2).position(is_top)?).collect())
+fn check_for_one_node(parts: &[Vec<Member>; 2], roots: &Roots) -> Result<(), ArchiveError> {
+    // Two archives that have none of these in common are parts of one node, such as its
+    // `sys/class` and its `sys/devices`.
+    let [own, others] = parts.each_ref().map(|part| {
+        let mut signs = BTreeSet::new();
+        signs.extend(part.iter().filter_map(|it| sign_of_a_node(roots.split(&it.path)?.1)));
+        signs
+    });
+    let mut nodes = NodeCount::default();
+    for part in parts {
+        for member in part {
+            roots.split(&member.path).inspect(|(root, path)| nodes.note(root, path, &member.node));
+        }
+        if !own.is_disjoint(&others) {
+            nodes.next_archive();
+        }
+    }
+    Err(ArchiveError::SeveralNodes(match &nodes.names()[..] {
+        [] | [_] => return Ok(()),
+        [first, second] => format!("two nodes, {first} and {second}"),
+        all if all.len() <= MOST_NODES_NAMED => format!("{} nodes: {}", all.len(), all.join(", ")),
+        all => format!("{} nodes, among them {}", all.len(), all[..MOST_NODES_NAMED].join(", ")),
+    }))
 }

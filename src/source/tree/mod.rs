@@ -9,6 +9,7 @@ mod layout;
 pub mod memory;
 mod node_count;
 mod open_attribute;
+mod roots;
 mod store;
 
 pub use self::dir::{Dir, Entry};

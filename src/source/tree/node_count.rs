@@ -6,11 +6,10 @@ use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::layout::{HOST_NAME_FILES, MANIFEST};
+use super::layout::{HOST_NAME_FILES, MANIFEST, sign_of_a_node};
 use super::memory::Node;
 use crate::model::text::printable;
 
-const SIGNS_OF_A_NODE: [&str; 4] = ["sys/class", "sys/bus", "sys/devices", MANIFEST];
 const MAX_NAME_BYTES: usize = 255;
 
 #[derive(Default)]
@@ -28,9 +27,7 @@ impl NodeCount {
 
     /// `path` is from `root`, the folder that holds `sys/`.
     pub fn note(&mut self, root: &Path, path: &Path, node: &Node) {
-        if !path.as_os_str().is_empty() {
-            self.folders.entry((self.part, root.to_owned())).or_default().note(path, node);
-        }
+        self.folders.entry((self.part, root.to_owned())).or_default().note(path, node);
     }
 
     /// "node07 (in a/)".
@@ -102,7 +99,7 @@ struct Folder {
 
 impl Folder {
     fn note(&mut self, path: &Path, node: &Node) {
-        self.is_node |= SIGNS_OF_A_NODE.iter().any(|sign| path.starts_with(sign));
+        self.is_node |= sign_of_a_node(path).is_some();
         self.class_entries += u32::from(path == Path::new("sys/class"));
         let Some((identifier, value)) = Identifier::of(path, node) else { return };
         self.host_names += u32::from(identifier == Identifier::HostName);
