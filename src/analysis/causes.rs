@@ -149,6 +149,12 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
         (PcieDowngraded | PcieTooNarrow, PauseSent | PauseStorm) => {
             return is_fault && sign.scope == Scope::Node;
         }
+        (id, RailSlow) => {
+            return sign.fact("cause_finding").is_some_and(|it| *it == id.to_string())
+                && lead.subject.port.is_none_or(|port| {
+                    (lead.subject.adapter, Some(port)) == (sign.subject.adapter, sign.subject.port)
+                });
+        }
         (FirmwareMixed, FirmwareUnexpected) => return lead.fact("usual") == sign.fact("expected"),
         _ => {}
     }

@@ -14,6 +14,7 @@ use crate::model::pci::{PciNode, Route};
 use crate::model::reading::{Known, Missing};
 use crate::state::State;
 use crate::state::adapter::Adapter;
+use crate::state::gpu_links::GpuTraffic;
 use crate::state::port::Port;
 
 /// How two devices are joined, nearest first. It prints as `nvidia-smi topo -m` does.
@@ -124,6 +125,18 @@ impl<'a> Device<'a> {
     }
 }
 
+/// A GPU, and the adapter that it would send through.
+pub struct Pair<'a, 'b> {
+    pub gpu: &'b Device<'a>,
+    pub adapter: Option<&'a Adapter>,
+}
+
+impl Pair<'_, '_> {
+    pub fn traffic<'s>(&self, state: &'s State) -> Option<&'s GpuTraffic> {
+        state.gpu_traffic.gpus.get(&self.gpu.address())
+    }
+}
+
 pub struct Topology<'a> {
     pub gpus: Vec<Device<'a>>,
     pub adapters: Vec<Device<'a>>,
@@ -214,6 +227,12 @@ impl<'a> Topology<'a> {
             Some((gpu, adapter, class))
         };
         self.gpus.iter().filter_map(&mut best_for).collect()
+    }
+
+    pub fn pairs(&self) -> Vec<Pair<'a, '_>> {
+        let best = self.best_adapters();
+        let of = |gpu: &Device| best.iter().find(|it| it.0.address() == gpu.address())?.1.adapter();
+        self.gpus.iter().map(|gpu| Pair { gpu, adapter: of(gpu) }).collect()
     }
 
     /// The bridges between each GPU and its best adapter, where only switches join the two. Any

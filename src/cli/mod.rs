@@ -24,6 +24,7 @@ use self::answer::{Answer, Outcome};
 use self::args::{Args, complete_if_asked};
 use self::commands::monitor::{self, MonitorArgs};
 use self::commands::{Command, check, lookup};
+use self::flags::values::SHORTEST_INTERVAL;
 use self::output::note;
 use self::preferences::Preferences;
 use self::settings::Settings;
@@ -51,6 +52,11 @@ fn dispatch(mut args: Args) -> Outcome {
     let preferences = Preferences::load()?;
     let units = preferences.units;
     preferences.fill_in(&mut args);
+    let is_too_fast = args.global.interval.is_some_and(|it| it < SHORTEST_INTERVAL);
+    anyhow::ensure!(
+        !is_too_fast || matches!(args.command, Some(Command::Stat(_))),
+        "for --interval give 10ms to 1h; only stat goes down to 1ms"
+    );
     let settings = Settings::resolve(args.global, units)?;
     if settings.json && args.command.as_ref().is_some_and(Command::has_own_format) {
         note("this command has its own format, and ignores --json; try `hcatop show --json`");

@@ -25,6 +25,8 @@ pub fn pace(period: Duration) -> Pace {
     let link = Pace::monitoring(Pace::DEFAULT_INTERVAL).link.min(sample);
     Pace {
         sample,
+        // A rail's pace is judged second by second.
+        bytes: Some(Pace::DEFAULT_INTERVAL).filter(|it| *it < sample),
         link,
         pcie: sample,
         statistics: sample,

@@ -30,6 +30,8 @@ pub const PATIENCE: Duration = Duration::from_secs(2);
 const DEADLINE: Duration = Duration::from_secs(20);
 /// A slow adapter is a finding already, and health checks are commonly killed after 10 s.
 const VERDICT_DEADLINE: Duration = Duration::from_secs(5);
+/// NVML may take seconds to load, and hangs on a sick GPU.
+const GPU_PATIENCE: Duration = Duration::from_secs(5);
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 const MOST_NAMES_LISTED: usize = 40;
 /// A command that must end by itself waits this long for a reader that says nothing.
@@ -134,15 +136,27 @@ impl Session {
 
     /// Waits up to `timeout` for updates, and applies them.
     pub fn advance(&mut self, timeout: Duration) -> Result<Vec<Event>, ReaderGone> {
+        let mut events = Vec::new();
+        self.advance_by(timeout, &mut |state, update| events.extend(state.apply(update)))?;
+        Ok(events)
+    }
+
+    /// The same, for a command that applies each update itself.
+    pub fn advance_by(
+        &mut self,
+        timeout: Duration,
+        apply: &mut dyn FnMut(&mut State, Update),
+    ) -> Result<(), ReaderGone> {
         let updates = self.updates.next(Some(timeout))?;
         self.state.has_reader_stopped = self.now().since(self.state.now) > READER_QUIET;
         self.kept.iter_mut().for_each(|kept| kept.extend_from_slice(&updates));
-        for update in &updates {
+        for update in updates {
             if let News::Lookup(lookup) = &update.news {
                 self.search.apply(lookup);
             }
+            apply(&mut self.state, update);
         }
-        Ok(updates.into_iter().flat_map(|update| self.state.apply(update)).collect())
+        Ok(())
     }
 
     /// Applies updates until the first look has come as far as `wanted`, or its time is up.
@@ -176,6 +190,10 @@ impl Session {
                     self.probes.contains(Probe::Nvlink) && survey.nvml == Err(Missing::NoAnswer)
                 }
             };
+            let awaits_gpu_links = self.probes.contains(Probe::GpuLinks)
+                && wanted == FirstLook::Whole
+                && !self.state.gpu_traffic.is_read
+                && lasted < GPU_PATIENCE;
             let awaits_log = self.probes.contains(Probe::KernelLog)
                 && self.state.kernel_log.access.is_none()
                 && lasted < patience;
@@ -185,7 +203,7 @@ impl Session {
                 || lasted > slow_deadline
                     && self.state.scan.is_some()
                     && self.state.devices().all(is_judged);
-            if is_done && !awaits_gpus && !awaits_log || lasted > DEADLINE {
+            if is_done && !awaits_gpus && !awaits_gpu_links && !awaits_log || lasted > DEADLINE {
                 events.extend(self.state.give_up(now, PATIENCE));
                 break;
             }

@@ -9,6 +9,7 @@ pub mod eeprom;
 pub mod ethtool;
 pub mod expectations;
 pub mod fabric;
+pub mod gpu_metrics;
 pub mod ibnetdiscover;
 pub mod json;
 pub mod kernel_log;

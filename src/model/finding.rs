@@ -56,6 +56,7 @@ pub enum FindingId {
     LosslessDiscards,
     TrafficNotLossless,
     RailThrottled,
+    RailSlow,
     RailDiffers,
     ErrorsOld,
     CounterSaturated,
@@ -149,7 +150,7 @@ impl FindingId {
             | PauseReceived | LosslessDiscards | RailThrottled | NodeSilent | ManagersClash => {
                 Scope::Network
             }
-            NoReceiveBuffer | LockedMemoryLow => Scope::Application,
+            NoReceiveBuffer | LockedMemoryLow | RailSlow => Scope::Application,
         }
     }
 }

@@ -9,6 +9,7 @@ pub mod expectation;
 pub mod fabric;
 pub mod finding;
 pub mod gpu;
+pub mod gpu_links;
 pub mod gpudirect;
 pub mod hosts;
 pub mod ids;

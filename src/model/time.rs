@@ -82,6 +82,8 @@ pub fn between(earlier: Timestamp, later: Timestamp) -> Duration {
 pub struct Pace {
     /// Between traffic samples.
     pub sample: Duration,
+    /// Between reads of the byte counters alone, if they are read more often.
+    pub bytes: Option<Duration>,
     /// Between port queries.
     pub link: Duration,
     /// Between reads of the PCIe links and their error counters; at most this between sensors'.
@@ -113,6 +115,7 @@ impl Pace {
         let link = (interval * 2 / 5).max(Duration::from_millis(400)).min(interval);
         Self {
             sample: interval,
+            bytes: None,
             link,
             pcie: Self::PCIE,
             statistics: Self::STATISTICS,
@@ -124,6 +127,7 @@ impl Pace {
     pub fn faster(self, other: Self) -> Self {
         Self {
             sample: self.sample.min(other.sample),
+            bytes: self.bytes.into_iter().chain(other.bytes).min(),
             link: self.link.min(other.link),
             pcie: self.pcie.min(other.pcie),
             statistics: self.statistics.min(other.statistics),
@@ -145,6 +149,7 @@ impl Pace {
     pub fn cabling(interval: Duration) -> Self {
         Self {
             sample: interval,
+            bytes: None,
             link: Self::CABLING_LINK.min(interval),
             pcie: Self::PCIE,
             statistics: Self::STATISTICS,

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use enumset::EnumSet;
+
 use super::spec::{Cadence, Cost, Spec};
 
 /// As sysfs shows them.
@@ -9,3 +11,11 @@ pub const GPUS: Spec = Spec::new("GPUs", Cost::Files, Cadence::Every(Duration::f
 
 /// With the GPUs: what NVML adds.
 pub const NVLINK: Spec = Spec::new("NVLink", Cost::Helper, Cadence::Once);
+
+/// With the GPUs: what their own links carry.
+pub const LINKS: Spec = Spec {
+    kept_in: EnumSet::empty(),
+    ..Spec::new("GPU links", Cost::Helper, Cadence::Varies(|it| Some(it.pace.sample.max(FASTEST))))
+};
+/// NVML takes 40 ms for each GPU.
+const FASTEST: Duration = Duration::from_secs(1);

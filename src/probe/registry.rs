@@ -136,6 +136,7 @@ registry! {
         Unregistered(bus::UNREGISTERED),
         Gpus(gpus::GPUS),
         Nvlink(gpus::NVLINK),
+        GpuLinks(gpus::LINKS),
         KernelLog(kernel_log::KERNEL_LOG),
     }
 }

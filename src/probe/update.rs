@@ -9,6 +9,7 @@ use super::registry::{AdapterValue, PortValue};
 use crate::model::adapter::Identity;
 use crate::model::counter::Sample;
 use crate::model::gpu::GpuSurvey;
+use crate::model::gpu_links::GpuRound;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::kernel::Message;
 use crate::model::key::Lookup;
@@ -38,6 +39,7 @@ pub enum News {
     /// Follows the `Found` of every adapter that the scan saw.
     Scanned(Scan),
     Surveyed(Box<GpuSurvey>),
+    GpuLinks(GpuRound),
     /// What the kernel had logged before the feed began, oldest first.
     KernelLog(Reading<Vec<Message>>),
     /// What it has logged since.
@@ -52,7 +54,9 @@ impl News {
     /// Whether it comes round by the clock, and so is in no hurry to be shown.
     pub fn is_routine(&self) -> bool {
         match self {
-            Self::Tick | Self::Adapter(_, AdapterNews::Port(_, PortNews::Counters(_))) => true,
+            Self::Tick
+            | Self::GpuLinks(_)
+            | Self::Adapter(_, AdapterNews::Port(_, PortNews::Counters(_))) => true,
             Self::Adapter(_, AdapterNews::Value(value)) => {
                 matches!(
                     **value,

@@ -68,16 +68,19 @@ impl<'a> Entry<'a> {
             over: finding.is_over,
         }
     }
+
+    /// For a finding of a time that was watched.
+    pub fn with_times(state: &State, finding: &'a Finding) -> Self {
+        let time = |at| json::time(state.wall_time(at));
+        let (first_seen, last_seen) =
+            finding.seen.map(|it| (time(it.first), time(it.last))).unzip();
+        Self { first_seen, last_seen, ..Self::of(finding) }
+    }
 }
 
 impl<'a> Check<'a> {
     pub fn of(state: &'a State, verdict: &'a Verdict, is_of_a_time: bool) -> Self {
-        let entry = |finding: &'a Finding| {
-            let seen = finding.seen.filter(|_| is_of_a_time);
-            let time = |at| json::time(state.wall_time(at));
-            let (first_seen, last_seen) = seen.map(|it| (time(it.first), time(it.last))).unzip();
-            Entry { first_seen, last_seen, ..Entry::of(finding) }
-        };
+        let entry = |it| if is_of_a_time { Entry::with_times(state, it) } else { Entry::of(it) };
         Self {
             host: &state.host,
             verdict: verdict.status(),

@@ -55,6 +55,7 @@ mod tests {
     fn the_published_schemas_are_those_of_the_types() {
         check::<Snapshot>("snapshot");
         check::<Links>("link");
+        check::<crate::report::stat::Stat>("stat");
         check::<crate::report::events::Line>("event");
         check::<crate::report::ticket::Ticket>("report");
         check::<crate::report::fabric::Document>("fabric");

@@ -13,13 +13,13 @@ use crate::model::reading::{Missing, Reading};
 use crate::model::text::printable;
 
 /// NVML_NVLINK_MAX_LINKS.
-const MOST_LINKS: u32 = 36;
+pub const MOST_LINKS: u32 = 36;
 
 /// `library` defaults to the driver's own. This can take seconds, while the GPUs wake.
-pub fn read(library: Option<&Path>, root: &Dir, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
+pub fn load(library: Option<&Path>) -> Reading<Nvml> {
     let mut builder = Nvml::builder();
     library.inspect(|path| _ = builder.lib_path(path.as_os_str()));
-    let failed = |error: NvmlError| {
+    builder.init().map_err(|error| {
         Missing::Because(match (error, library) {
             (NvmlError::LibloadingError(_), None) => {
                 "NVIDIA's driver library is not installed".to_owned()
@@ -27,10 +27,17 @@ pub fn read(library: Option<&Path>, root: &Dir, gpus: &[Gpu]) -> Reading<Vec<Nvm
             (NvmlError::LibloadingError(_), Some(_)) => {
                 "the --nvml-library cannot be loaded".to_owned()
             }
-            (error, _) => printable(format!("NVML says: {error}").as_bytes()),
+            (error, _) => return failed(error),
         })
-    };
-    let nvml = builder.init().map_err(failed)?;
+    })
+}
+
+pub fn failed(error: NvmlError) -> Missing {
+    Missing::Because(printable(format!("NVML says: {error}").as_bytes()))
+}
+
+pub fn read(library: Option<&Path>, root: &Dir, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
+    let nvml = load(library)?;
     let describe = |index| {
         let device = nvml.device_by_index(index).ok()?;
         Some(NvmlGpu {

@@ -9,9 +9,12 @@ use super::tree::archive::{self, ArchiveError};
 use super::tree::{Dir, HOST_NAME_FILES, MANIFEST, REPLIES};
 use super::wire::Wire;
 use crate::model::gpu::{Gpu, NvmlGpu};
+use crate::model::gpu_links::GpuLinks;
+use crate::model::ids::PciAddress;
 use crate::model::kernel::Message;
 use crate::model::reading::{Missing, Reading};
 use crate::model::text::printable;
+use crate::model::time::Moment;
 
 const MANIFEST_BYTES: usize = 16 << 20;
 const ARCHIVE_ENDINGS: [&str; 5] = [".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar"];
@@ -47,6 +50,7 @@ pub struct Root {
     pub saved_log: Option<Vec<Message>>,
     /// Of a simulated node: the way into its fabric from the device of this name.
     pub simulated_wire: Option<OpenWire>,
+    pub simulated_gpu: Option<fn(PciAddress, Moment) -> GpuLinks>,
 }
 
 pub type OpenWire = fn(&str) -> Reading<Box<dyn Wire>>;
@@ -79,6 +83,7 @@ impl Root {
             link_tool,
             saved_log,
             simulated_wire,
+            simulated_gpu: None,
         }
     }
 
@@ -112,15 +117,21 @@ impl Root {
     }
 
     pub fn nvml(&self, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
-        match &self.nvml_library {
+        match self.live_nvml() {
             _ if !gpus.iter().any(Gpu::is_nvidia) => Ok(Vec::new()),
-            _ if self.is_nvml_off => Err(Missing::Because("--nvml-library is none".to_owned())),
-            Some(library) => super::nvml::read(Some(library), &self.dir, gpus),
-            None if self.is_host => super::nvml::read(None, &self.dir, gpus),
-            None => self.kept_nvml.clone().ok_or(Missing::Because(
-                "under --root, NVML is loaded only from --nvml-library".to_owned(),
-            )),
+            Ok(library) => super::nvml::read(library, &self.dir, gpus),
+            Err(why) => self.kept_nvml.clone().filter(|_| !self.is_nvml_off).ok_or(why),
         }
+    }
+
+    /// The library that may be loaded. `None` is the driver's own.
+    pub fn live_nvml(&self) -> Reading<Option<&Path>> {
+        let why = match self.nvml_library.as_deref() {
+            _ if self.is_nvml_off => "--nvml-library is none",
+            None if !self.is_host => "under --root, NVML is loaded only from --nvml-library",
+            library => return Ok(library),
+        };
+        Err(Missing::Because(why.to_owned()))
     }
 
     /// Whether RDMA netlink can be asked, or its replies were kept.

@@ -23,6 +23,8 @@ pub struct Counter {
     pub gained: u64,
     /// Per second.
     pub rate: Option<f64>,
+    /// The start of the time that `rate` is the mean of.
+    pub rate_since: Option<Moment>,
     /// Of an error counter.
     pub rises: Rises,
     /// What it stood at when it was first read, unless it was reset since.
@@ -34,9 +36,20 @@ pub struct Counter {
 
 impl Counter {
     pub fn new(spec: Spec) -> Self {
-        let (value, missing, rate, rises, anchor) = Default::default();
+        let (value, missing, rate, rate_since, rises, anchor) = Default::default();
         let (gained, old_total, is_old_total_past) = (0, 0, false);
-        Self { spec, value, missing, gained, rate, rises, old_total, is_old_total_past, anchor }
+        Self {
+            spec,
+            value,
+            missing,
+            gained,
+            rate,
+            rate_since,
+            rises,
+            old_total,
+            is_old_total_past,
+            anchor,
+        }
     }
 
     pub fn is_saturated(&self) -> bool {
@@ -68,6 +81,7 @@ impl Counter {
         if span.is_some_and(|span| span < SHORTEST_SPAN) {
             return None;
         }
+        self.rate_since = self.read_at();
         let rise = self.anchor.replace((now.at, value)).and_then(|(_, old)| value.checked_sub(old));
         let rate = rise.zip(span).map(|(rise, span)| rise as f64 / span.as_secs_f64());
         self.rate = rate.filter(|_| !self.is_saturated());

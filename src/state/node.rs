@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::adapter::Adapter;
 use super::event::{Change, Event};
+use super::gpu_links::AllGpuTraffic;
 use super::kernel_log::{KernelLog, Untold};
 use super::lost_card::LostCard;
 use super::periods::Periods;
@@ -17,6 +18,7 @@ use super::walked::Walked;
 use crate::model::adapter::Role;
 use crate::model::gpu::GpuSurvey;
 use crate::model::ids::AdapterId;
+use crate::model::ids::PortNumber;
 use crate::model::scan::Scan;
 use crate::model::select::Selector;
 use crate::model::time::Moment;
@@ -56,6 +58,7 @@ pub struct State {
     pub scan: Option<Scan>,
     /// `None` until the GPUs have been looked for.
     pub survey: Option<GpuSurvey>,
+    pub gpu_traffic: AllGpuTraffic,
     pub timeline: Timeline,
     pub kernel_log: KernelLog,
     /// `None` until a walk is asked for.
@@ -152,6 +155,7 @@ impl State {
                 self.choose_functions(|_| true);
             }
             News::Surveyed(survey) => self.survey = Some(*survey),
+            News::GpuLinks(round) => self.gpu_traffic.apply(round),
             News::KernelLog(earlier) => self.kernel_log.begin(at, earlier),
             News::Logged(messages) => self.kernel_log.extend(at, messages),
             News::Walked(news) => return self.apply_walk(at, *news),
@@ -282,6 +286,13 @@ impl State {
         self.adapters().flat_map(|adapter| adapter.ports.iter().map(move |port| (adapter, port)))
     }
 
+    /// With its name, such as `mlx5_0:1`.
+    pub fn named_port(&self, (id, number): (AdapterId, PortNumber)) -> Option<(String, &Port)> {
+        let adapter = self.adapters.get(&id)?;
+        let port = adapter.ports.iter().find(|port| port.number() == number)?;
+        Some((adapter.label(port), port))
+    }
+
     /// Whether every device has been read once, or has been quiet for `patience` at `now`.
     pub fn is_settled(&self, now: Moment, patience: Duration) -> bool {
         // Adapters are read in turn, so one may be quiet only because others are ahead of it.
@@ -308,6 +319,7 @@ impl State {
     /// Counts errors from now on. The adapters' own counters are not touched.
     pub fn zero_counters(&mut self) {
         self.baseline = self.now;
+        self.gpu_traffic.zero();
         for port in self.ports_mut() {
             port.counters.zero();
             port.signals.all_mut().for_each(Signal::zero);

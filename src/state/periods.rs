@@ -37,6 +37,12 @@ impl Period {
         (self.per_second(Quantity::PausedMicroseconds.of(direction, priority)) / 1e6).min(1.0)
     }
 
+    /// The share of the priority that was paused longest, or that of the whole link.
+    pub fn most_paused(&self, direction: Direction) -> f64 {
+        let priorities = self.rises.keys().map(|statistic| statistic.priority);
+        priorities.map(|priority| self.paused_share(direction, priority)).fold(0.0, f64::max)
+    }
+
     /// Takes in the period that follows it.
     fn extend(&mut self, next: &Self) {
         (self.end, self.span) = (next.end, self.span + next.span);

@@ -32,6 +32,7 @@ mod rates;
 mod responsiveness;
 mod rule;
 mod settings;
+mod slow_rails;
 mod spare;
 mod temperature;
 mod throttling;
@@ -75,6 +76,8 @@ const RULES: &[Rule] = &[
     pcie_capacity::RULE,
     pcie_errors::RULE,
     gpudirect::RULE,
+    // It looks for its cause among the findings so far.
+    slow_rails::RULE,
     expected::RULE,
 ];
 

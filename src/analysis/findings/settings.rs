@@ -8,9 +8,9 @@ use super::finding::Severity;
 use super::list::Findings;
 use super::ports::roce_ports;
 use super::rule::{Inputs, Rule};
+use crate::analysis::like_rails::Rails;
 use crate::analysis::likeness::{DevicePort, majority};
 use crate::analysis::roce::Netdev;
-use crate::analysis::roce_rails::Rails;
 use crate::model::finding::FindingId as Id;
 use crate::model::lossless::{Key, Priorities, Setting};
 use crate::probe::registry::Probe;
@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule::new(enum_set!(Probe::Lossless | Probe::Gpus), judge
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     let mut judged = Vec::new();
-    for rails in Rails::all(state) {
+    for rails in Rails::of_roce(state) {
         let certain = rails.ports.iter().copied().filter(|&port| rails.is_certain(port));
         let measure = Some(certain.collect_vec()).filter(|it| !it.is_empty());
         let usual_settings = Key::VARIANTS

@@ -10,8 +10,8 @@ use super::finding::Severity;
 use super::list::Findings;
 use super::ports::roce_ports;
 use super::rule::{Inputs, Rule};
-use crate::analysis::likeness::{DevicePort, Totals, place};
-use crate::analysis::roce_rails::Rails;
+use crate::analysis::like_rails::rail_sets;
+use crate::analysis::likeness::{DevicePort, Totals};
 use crate::model::cable::Direction;
 use crate::model::congestion::Quantity;
 use crate::model::finding::FindingId as Id;
@@ -77,19 +77,13 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     }
 }
 
-/// Without GPUs to tell rails by, all like ports are taken for rails.
 fn rails(state: &State) -> Vec<Vec<DevicePort<'_>>> {
     if !roce_ports(state).any(|(_, port)| port.congestion.notices.has_rates()) {
-        Vec::new()
-    } else if state.has_gpus() {
-        let notices = |(_, port): DevicePort| {
-            port.congestion.notices.latest.as_ref().map_or(0, |it| Load::of(it).notices as usize)
-        };
-        Rails::all(state).iter().map(|rails| rails.likeliest(notices)).collect()
-    } else {
-        let alike = roce_ports(state).filter_map(|it| Some((place(it.0, it.1)?, it)));
-        alike.into_group_map().into_values().collect()
+        return Vec::new();
     }
+    rail_sets(state, |(_, port)| {
+        port.congestion.notices.latest.as_ref().map_or(0, |it| Load::of(it).notices as usize)
+    })
 }
 
 /// What a rail is set against, if that gets far fewer notices: the middle of the others. Where

@@ -6,8 +6,8 @@ use strum::VariantArray;
 use super::gaps::List;
 use crate::analysis::advice::Fabric;
 use crate::analysis::findings::{Criteria, expected_settings, roce_netdevs};
+use crate::analysis::like_rails::Rails;
 use crate::analysis::roce::Netdev;
-use crate::analysis::roce_rails::Rails;
 use crate::model::cable::Direction;
 use crate::model::congestion::Quantity;
 use crate::model::lossless::Key;
@@ -43,7 +43,7 @@ pub fn add(state: &State, criteria: &Criteria, list: &mut List) {
         Ok(_) => gap("the driver counts no traffic by priority"),
     });
 
-    let rails = Rails::all(state);
+    let rails = Rails::of_roce(state);
     if state.is_partial && state.has_gpus() && rails.is_empty() && !all.is_empty() {
         list.add(false, "differences between rails", "no two rails are selected");
     }

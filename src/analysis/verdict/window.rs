@@ -103,6 +103,11 @@ impl Window {
             id => STEPS.contains(&id) && flapped.contains(&it.subject),
         };
         all.retain(|it| !(it.is_over && is_of_a_flap(it)));
+        // A rail is seen to be slow before its cause is read.
+        let has_cause = |it: &Finding| it.fact("cause").is_some_and(|cause| !cause.is_null());
+        let explained = all.iter().filter(|it| it.id == Id::RailSlow && has_cause(it));
+        let explained: HashSet<_> = explained.map(|it| it.subject.clone()).collect();
+        all.retain(|it| it.id != Id::RailSlow || has_cause(it) || !explained.contains(&it.subject));
         Findings::sorted(all, state)
     }
 }

@@ -25,6 +25,7 @@ use crate::model::finding::Scope;
 use crate::model::select::Selector;
 use crate::model::text::printable;
 use crate::probe::demand::Demand;
+use crate::probe::registry::Probe;
 use crate::report::findings::{self, Check};
 use crate::report::learn;
 use crate::state::State;
@@ -60,6 +61,7 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     let criteria = args.judging.criteria()?;
     let last_run = args.state.as_deref().map(|path| LastRun::load(path, settings)).transpose()?;
     let mut probes = all_probes() | args.judging.probes();
+    probes |= Probe::Traffic.only_if(args.period.is_some());
     if args.period >= Some(BETWEEN_READS) || args.state.is_some() {
         probes |= probes_over_time();
     }

@@ -18,6 +18,7 @@ mod procs;
 mod record;
 mod replay;
 mod report;
+mod stat;
 mod topo;
 mod wait;
 mod watch;
@@ -95,6 +96,13 @@ SEL names the local port to start from; by default, the first InfiniBand port th
     /// Who holds queue pairs and memory regions
     #[command(after_help = "Examples:\n  hcatop procs\n  hcatop procs mlx5_0 --qps")]
     Procs(procs::ProcsArgs),
+    /// Run a command, then tell what the adapters and GPUs did meanwhile
+    #[command(after_help = "Examples:
+  hcatop stat -- sleep 1
+  hcatop stat -i 1ms --trace job.json -- sleep 1
+
+The command keeps its input, output, signals and exit code. The report goes to standard error.")]
+    Stat(stat::StatArgs),
     /// What is wrong and what to do; exits 1 on a warning or worse, 2 if it cannot tell
     #[command(after_help = "Examples:\n  hcatop check\n  hcatop check --learn > good.toml
   hcatop check --expect good.toml --for 10s
@@ -175,6 +183,7 @@ impl Command {
             Self::Path(args) => path::run(settings, args),
             Self::Topo(args) => topo::run(settings, args),
             Self::Procs(args) => procs::run(settings, args),
+            Self::Stat(args) => stat::run(settings, args),
             Self::Fleet(args) => fleet::run(settings, args),
             Self::Compare(args) => compare::run(settings, args),
             Self::Capture(args) => capture::run(settings, args),

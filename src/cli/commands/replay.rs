@@ -1,11 +1,13 @@
 //! `replay`, where it prints. On a terminal it opens the monitor.
 
+use std::fs::{File, Metadata};
 use std::io::{self, IsTerminal, Seek};
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use super::{check, monitor, watch};
 use crate::analysis::findings::Criteria;
@@ -22,9 +24,11 @@ use crate::feed::recording::sequence::{Losses, Sequence};
 use crate::model::counter::traffic::measure_of;
 use crate::model::text::{count, some_of};
 use crate::model::time::Moment;
-use crate::probe::update::{AdapterNews, News, PortNews};
+use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::report::samples;
+use crate::report::trace::{Changed, Trace};
 use crate::state::State;
+use crate::state::event::Event;
 
 /// For the findings that no event announces, such as heat.
 const LOOK_EVERY: Duration = Duration::from_secs(5);
@@ -43,6 +47,9 @@ pub struct ReplayArgs {
     /// Print the verdict on all of it, as `check --for` does
     #[arg(long, conflicts_with = "csv")]
     pub findings: bool,
+    /// Write the rates and events to this file, for Perfetto
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["csv", "findings"])]
+    pub trace: Option<PathBuf>,
     #[command(flatten)]
     pub judging: VerdictArgs,
 }
@@ -52,7 +59,11 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
     let criteria = args.judging.criteria()?;
     let range = args.times.range(&local_now(), || Sequence::first_and_last(&args.file))?;
     let (file, path) = (input::open(&args.file).with_context(failed)?, args.file.clone());
-    let kind = file.metadata()?.file_type();
+    let own = file.metadata()?;
+    let is_own = |it: Metadata| (it.dev(), it.ino()) == (own.dev(), own.ino());
+    let is_overwritten = args.trace.as_ref().is_some_and(|it| it.metadata().is_ok_and(is_own));
+    ensure!(!is_overwritten, "--trace names the recording itself; name another file");
+    let kind = own.file_type();
     let opener: Opener = Rc::new(move || {
         if kind.is_file() {
             (&file).rewind()?;
@@ -63,7 +74,9 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
         };
         Excerpt::of(sequence, range, args.selectors.selectors.clone())
     });
-    if io::stdout().is_terminal() && !(settings.json || args.csv || args.findings) {
+    if io::stdout().is_terminal()
+        && !(settings.json || args.csv || args.findings || args.trace.is_some())
+    {
         let is_piped = !kind.is_file() && !kind.is_dir();
         return monitor::replay(settings, opener, is_piped, args.judging).with_context(failed);
     }
@@ -71,8 +84,11 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
     let (mut state, zone, mut answer) = (recording.state(), local_zone(), Ok(Answer::Yes));
     if args.csv {
         write_samples(&mut recording)?;
+    } else if let Some(path) = &args.trace {
+        write_trace(&mut recording, &criteria, path)
+            .with_context(|| format!("cannot write {}", path.display()))?;
     } else if args.findings {
-        let verdict = judge(&mut recording, &mut state, &criteria);
+        let verdict = judge(&mut recording, &mut state, &criteria, &mut State::apply);
         answer = check::report(settings, &state, &verdict, true);
     } else {
         for update in recording.by_ref() {
@@ -100,16 +116,38 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
     answer
 }
 
-fn judge(recording: &mut Excerpt, state: &mut State, criteria: &Criteria) -> Verdict {
+fn judge(
+    recording: &mut Excerpt,
+    state: &mut State,
+    criteria: &Criteria,
+    apply: &mut dyn FnMut(&mut State, Update) -> Vec<Event>,
+) -> Verdict {
     let (mut window, mut looked) = (Window::default(), Moment::START);
     for update in recording {
         let is_routine = update.news.is_routine();
-        if !state.apply(update).is_empty() || !is_routine || state.now.since(looked) >= LOOK_EVERY {
+        if !apply(state, update).is_empty() || !is_routine || state.now.since(looked) >= LOOK_EVERY
+        {
             window.look(state, criteria);
             looked = state.now;
         }
     }
     Verdict::of(state, criteria, window.close(state, criteria))
+}
+
+fn write_trace(recording: &mut Excerpt, criteria: &Criteria, path: &Path) -> io::Result<()> {
+    let mut state = recording.state();
+    let mut trace = Trace::new(Box::new(File::create(path)?), &state.host);
+    let verdict = judge(recording, &mut state, criteria, &mut |state, update| {
+        let changed = Changed::by(&update.news);
+        let events = state.apply(update);
+        trace.events(&events);
+        changed.into_iter().for_each(|changed| trace.note(state, changed));
+        if let Some(Changed::Counters(key)) = changed {
+            trace.recorded_traffic(state, key);
+        }
+        events
+    });
+    trace.finish(&state, &verdict.findings)
 }
 
 fn write_samples(recording: &mut Excerpt) -> io::Result<()> {

@@ -9,7 +9,7 @@ use clap_complete::ArgValueCandidates;
 use strum::VariantNames;
 
 use super::candidates;
-use super::values::interval;
+use super::values::any_interval;
 use crate::feed::demo::Machine;
 use crate::model::select::Pattern;
 
@@ -35,8 +35,8 @@ pub struct Global {
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
-    /// Time between samples: 2, 0.5, 500ms [default: 1s; 2s for fleet; 100ms for watch and wait]
-    #[arg(short, long, global = true, value_name = "TIME", value_parser = interval)]
+    /// Time between samples: 2, 0.5, 500ms [default: 1s; 2s for fleet; 100ms for stat, watch and wait]
+    #[arg(short, long, global = true, value_name = "TIME", value_parser = any_interval)]
     pub interval: Option<Duration>,
     /// Never read the devices with this name or PCI address; may be repeated
     #[arg(long, value_name = "GLOB", add = ArgValueCandidates::new(candidates::device_names))]

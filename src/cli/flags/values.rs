@@ -10,8 +10,20 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "give a time such as 2, 0.5, 500ms, 30s or 5m".to_owned())
 }
 
+/// What only `stat` can go below.
+pub const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
+
+/// For the flag, which is read before the command is known.
+pub fn any_interval(text: &str) -> Result<Duration, String> {
+    let of_stat = Duration::from_millis(1)..SHORTEST_INTERVAL;
+    interval(text).or_else(|why| {
+        let time = duration(text)?;
+        of_stat.contains(&time).then_some(time).ok_or(why + "; for stat, from 1ms")
+    })
+}
+
 pub fn interval(text: &str) -> Result<Duration, String> {
-    let range = Duration::from_millis(10)..=Duration::from_secs(3600);
+    let range = SHORTEST_INTERVAL..=Duration::from_secs(3600);
     duration(text)
         .and_then(|it| range.contains(&it).then_some(it).ok_or("give 10ms to 1h".to_owned()))
 }

@@ -25,5 +25,10 @@ pub fn root(machine: Machine, rank: Option<u16>) -> Root {
         Machine::Ndr => cluster::open,
         _ => |_| Err(Missing::Because("only --demo-node ndr has a simulated fabric".to_owned())),
     };
-    Root { kept_nvml: Some(replies::nvml(&gpus)), simulated_wire: Some(open), ..root }
+    Root {
+        kept_nvml: Some(replies::nvml(&gpus)),
+        simulated_wire: Some(open),
+        simulated_gpu: Some(replies::gpu_links),
+        ..root
+    }
 }

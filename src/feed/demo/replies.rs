@@ -3,13 +3,15 @@
 use serde_json::json;
 
 use super::cluster;
-use super::script::Script;
+use super::script::{self, Script, UPTIME_SECONDS};
 use crate::decode::eeprom::HALF_BYTES;
 use crate::decode::mad::{Attribute, Data, Query};
 use crate::decode::netlink::Payload;
 use crate::decode::nldev::*;
 use crate::model::gpu::{NvLinkEnd, NvmlGpu};
+use crate::model::gpu_links::{GpuLinks, Interconnect, LinkError, PcieTraffic};
 use crate::model::ids::PciAddress;
+use crate::model::time::Moment;
 use crate::source::ethtool;
 use crate::source::tree::REPLIES;
 use crate::source::tree::memory::{MemoryTree, Node};
@@ -18,6 +20,9 @@ const USER_ID: u32 = 1000;
 const CONNECTIONS: std::ops::Range<u32> = 300..332;
 const MEMORY_REGIONS: usize = 48;
 const COMPLETION_QUEUES: [usize; 2] = [16, 2];
+/// A second, each way, at full load.
+const NVLINK_BYTES: f64 = 360e9;
+const PCIE_BYTES: f64 = 51e9;
 
 pub struct Replies<'a> {
     pub tree: &'a mut MemoryTree,
@@ -165,4 +170,20 @@ pub fn nvml(gpus: &[PciAddress]) -> Vec<NvmlGpu> {
         board: None,
     };
     (0..).zip(gpus).map(describe).collect()
+}
+
+/// The waves of a training job, which moves most of its data between the GPUs of a node.
+pub fn gpu_links(_: PciAddress, now: Moment) -> GpuLinks {
+    let seconds = now.since(Moment::START).as_secs_f64();
+    let bytes = |shift| (script::load_until(seconds + UPTIME_SECONDS, shift) * NVLINK_BYTES) as u64;
+    let pcie = |shift| {
+        (script::load_until(seconds + UPTIME_SECONDS + 1.0, shift)
+            - script::load_until(seconds + UPTIME_SECONDS, shift))
+            * PCIE_BYTES
+    };
+    GpuLinks {
+        bytes: Some((Interconnect::NvLink, [bytes(0.0), bytes(2.5)])),
+        pcie: Some(PcieTraffic::EachWay([pcie(0.0), pcie(2.5)])),
+        errors: vec![(LinkError::NvlinkReplays, 0), (LinkError::PcieReplays, 0)],
+    }
 }

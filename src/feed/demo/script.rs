@@ -55,6 +55,15 @@ pub struct Script {
     pub node_number: u16,
 }
 
+/// In seconds of full load: the integral of a steady load plus two waves.
+pub fn load_until(seconds: f64, shift: f64) -> f64 {
+    let wave = |height: f64, period: f64| {
+        let angle = |time: f64| libm::sin(TAU * (time + shift) / period);
+        height * period / TAU * (angle(seconds) - angle(0.0))
+    };
+    0.66 * seconds + wave(0.21, 17.0) + wave(0.09, 5.3)
+}
+
 impl Script {
     /// `rank` is the node's place in the fleet, if it is part of one.
     pub fn start(troubles: Troubles, rank: Option<u16>) -> Self {
@@ -117,7 +126,6 @@ impl Script {
         }
     }
 
-    /// The integral of a steady load plus two waves.
     pub fn bytes(self, adapter: u8, gbps: f64, is_sent: bool) -> u64 {
         let busy = match self.is_replugged(adapter) {
             true => {
@@ -127,15 +135,11 @@ impl Script {
             false if is_sent => self.seconds() + UPTIME_SECONDS - self.seconds_stormed(adapter),
             false => self.seconds() + UPTIME_SECONDS,
         };
-        let shift = f64::from(adapter) * 0.9
+        // The rails of one job rise and fall together.
+        let shift = f64::from(adapter) * 0.08
             + f64::from(self.node_number)
             + if is_sent { 2.5 } else { 0.0 };
-        let wave = |height: f64, period: f64| {
-            let angle = |time: f64| libm::sin(TAU * (time + shift) / period);
-            height * period / TAU * (angle(busy) - angle(0.0))
-        };
-        let load = 0.66 * busy + wave(0.21, 17.0) + wave(0.09, 5.3);
-        (load * gbps * 1e9 / 8.0) as u64
+        (load_until(busy, shift) * gbps * 1e9 / 8.0) as u64
     }
 
     pub fn errors(self, adapter: u8, counter: &str) -> u64 {

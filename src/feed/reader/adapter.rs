@@ -174,8 +174,12 @@ impl AdapterSampler {
         let poll =
             waiting_since.map(|since| now + now.since(since).clamp(HELPER_POLL[0], HELPER_POLL[1]));
         let plan = self.plan(None);
-        let periods =
-            self.ports.iter().map(|port| port.link_period(plan, now)).chain([plan.pace.sample]);
+        let periods = self
+            .ports
+            .iter()
+            .map(|port| port.link_period(plan, now))
+            .chain([plan.pace.sample])
+            .chain(plan.pace.bytes);
         periods.filter(|_| plan.is_paced).map(|period| now.next_beat(period)).chain(poll).min()
     }
 

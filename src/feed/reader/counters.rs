@@ -60,6 +60,9 @@ impl Purpose {
 
     fn period(self, plan: ReadPlan, counts_bytes: bool) -> Option<Duration> {
         let own = match self {
+            Self::Throughput if plan.pace.bytes.is_some() => {
+                return plan.period_of(Probe::Traffic).and(plan.pace.bytes);
+            }
             Self::Packets if counts_bytes && !plan.is_focused => {
                 plan.period_of(Probe::Traffic).map(|period| period.max(RARE))
             }

@@ -1,48 +1,54 @@
 //! The thread that looks at GPUs. NVML may hang on a sick one, so it shares a thread with nothing.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 
 use super::context::Context;
+use super::gpu_links::GpuLinkSampler;
+use crate::model::gpu::GpuSurvey;
 use crate::model::reading::Missing;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::probe::update::News;
 use crate::source::gpus;
 
-/// Surveys the bus now and then, and asks NVML once, when a demand first wants it.
-pub fn spawn(context: Arc<Context>, mut demand: Arc<Demand>) -> Sender<Arc<Demand>> {
+pub fn spawn(context: Arc<Context>, demand: Arc<Demand>) -> Sender<Arc<Demand>> {
     let (sender, inbox) = mpsc::channel();
-    std::thread::spawn(move || {
-        let (root, mut nvml) = (&context.root, Err(Missing::NoAnswer));
-        let is_due = |demand: &Demand, nvml: &_| {
-            demand.probes.contains(Probe::Nvlink) && *nvml == Err(Missing::NoAnswer)
-        };
-        loop {
-            let mut survey = gpus::survey(&root.dir);
-            log::info!("read the GPUs: {}", survey.gpus.len());
-            survey.nvml = nvml;
-            let send = |survey| {
-                context.tell(News::Surveyed(survey));
-                context.outbox.flush();
-            };
-            send(Box::new(survey.clone()));
-            if is_due(&demand, &survey.nvml) {
+    std::thread::spawn(move || serve(&context, demand, &inbox));
+    sender
+}
+
+/// Surveys the bus now and then, and asks NVML for the wiring once, when a demand first wants it.
+fn serve(context: &Context, mut demand: Arc<Demand>, inbox: &Receiver<Arc<Demand>>) -> Option<()> {
+    let (root, clock) = (&context.root, context.clock);
+    let (mut nvml, mut links) = (Err(Missing::NoAnswer), GpuLinkSampler::default());
+    let send = |survey: &GpuSurvey| {
+        context.tell(News::Surveyed(Box::new(survey.clone())));
+        context.outbox.flush();
+    };
+    loop {
+        let mut survey = GpuSurvey { nvml, ..gpus::survey(&root.dir) };
+        log::info!("read the GPUs: {}", survey.gpus.len());
+        send(&survey);
+        let next_survey = demand.period_of(Probe::Gpus).map(|period| clock.now() + period);
+        while next_survey.is_none_or(|next| clock.now() < next) {
+            let mut newer = None;
+            let next_links = links.run(context, &demand, &survey.gpus, || {
+                newer = newer.take().or_else(|| inbox.try_recv().ok());
+                newer.is_some()
+            });
+            if demand.probes.contains(Probe::Nvlink) && survey.nvml == Err(Missing::NoAnswer) {
                 survey.nvml = root.nvml(&survey.gpus);
                 let _ = survey.nvml.as_ref().inspect_err(|why| log::info!("skipped NVLink: {why}"));
-                send(Box::new(survey.clone()));
+                send(&survey);
             }
-            nvml = survey.nvml;
-            let Some(period) = demand.period_of(Probe::Gpus) else { return };
-            let wake = context.clock.now() + period;
-            while !is_due(&demand, &nvml) {
-                match inbox.recv_timeout(wake.since(context.clock.now())) {
-                    Ok(new) => demand = new,
-                    Err(RecvTimeoutError::Timeout) => break,
-                    Err(RecvTimeoutError::Disconnected) => return,
-                }
+            let wake = next_links.into_iter().fold(next_survey?, Ord::min);
+            match newer.map_or_else(|| inbox.recv_timeout(wake.since(clock.now())), Ok) {
+                Ok(new) => demand = new,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return None,
             }
         }
-    });
-    sender
+        nvml = survey.nvml;
+    }
 }

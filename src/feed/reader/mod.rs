@@ -9,6 +9,7 @@ mod context;
 mod counters;
 mod devices;
 mod finder;
+mod gpu_links;
 mod gpus;
 mod kernel_log;
 mod meter;

@@ -39,7 +39,8 @@ impl ReadPlan {
     pub fn of(demand: &Demand, device: Device, port: Option<PortNumber>) -> Self {
         let focus = demand.focus_on(device.id).filter(|it| port.is_none() || port == it.port);
         let mut pace = demand.pace.unwrap_or(Pace::monitoring(Pace::DEFAULT_INTERVAL));
-        let slowed = |period| Pace { sample: period, link: period, cabling: false, ..pace };
+        let slowed =
+            |period| Pace { sample: period, bytes: None, link: period, cabling: false, ..pace };
         let (mut probes, mut kind) = (demand.probes, device.kind);
         match kind {
             None => pace = Pace::monitoring(RARE),

@@ -100,6 +100,12 @@ impl Reader {
         // If the reader has died, its updates say so.
         let _ = write_frame(&self.socket, demand);
     }
+
+    /// The same for another thread. Only one of the two may ask at a time.
+    pub fn asker(&self) -> io::Result<impl Fn(&Demand) + use<>> {
+        let socket = self.socket.try_clone()?;
+        Ok(move |demand: &Demand| drop(write_frame(&socket, demand)))
+    }
 }
 
 impl Drop for Reader {

@@ -1,6 +1,7 @@
 //! Prometheus text. After `hcatop_`, names follow node_exporter's InfiniBand ones where it has one.
 //! A value that is unknown has no sample.
 
+mod gpus;
 mod roce;
 mod samples;
 mod signal;
@@ -272,6 +273,7 @@ pub fn write(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Resu
     cables(state).filter(|it| is_answering(it.adapter)).for_each(|cable| metrics.cable(cable));
     let links = state.links().filter(|(adapter, _)| is_answering(adapter));
     links.flat_map(Netdev::all_of).for_each(|netdev| metrics.netdev(netdev));
+    metrics.gpus(state);
     metrics.verdict(verdict);
     let present = state.adapters().filter(|it| it.gone_since.is_none()).count();
     metrics.add("adapters", "How many adapters there are", &[], Some(present));

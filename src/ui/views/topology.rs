@@ -8,24 +8,21 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::findings::FindingId;
 use crate::analysis::topology::{LinkClass, Topology};
-use crate::model::counter::traffic::Measure;
 use crate::model::text::count;
 use crate::probe::registry::Probe;
 use crate::report::topology::{matrix, remarks, tree};
 use crate::state::adapter::Adapter;
 use crate::ui::health::Health;
-use crate::ui::item::Item;
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{FAINT, FLOWS, GOOD, PLAIN, STRONG, WARNING_MARK};
-use crate::ui::traffic;
 use crate::ui::view::{Lens, View};
-use crate::ui::widgets::findings;
 use crate::ui::widgets::lines::{self, Lines, beside, remark, sections};
 use crate::ui::widgets::panel::{EDGES, page};
+use crate::ui::widgets::{findings, gpu_traffic};
 
 const TREE_WIDTH: u16 = 92;
-const MATRIX_WIDTH: u16 = 72;
+const MATRIX_WIDTH: u16 = 76;
 /// More than can be read; `topo --json` has them all.
 const MOST_IN_MATRIX: usize = 64;
 
@@ -35,7 +32,7 @@ pub const VIEW: View = View {
     lenses: &[Lens {
         is_list: false,
         hints: &[],
-        probes: enum_set!(Probe::Nvlink),
+        probes: enum_set!(Probe::Nvlink | Probe::GpuLinks),
         ..Lens::new(draw)
     }],
 };
@@ -59,10 +56,24 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let tree = tree(scene, &topology);
     let lines = match width.checked_sub(TREE_WIDTH).filter(|&right| right >= MATRIX_WIDTH) {
         Some(right) => sections([
-            beside(tree, sections([matrices(&topology, right), remarks(right)]), TREE_WIDTH),
+            beside(
+                tree,
+                sections([
+                    gpu_traffic::table(scene, &topology, right),
+                    matrices(&topology, right),
+                    remarks(right),
+                ]),
+                TREE_WIDTH,
+            ),
             findings,
         ]),
-        None => sections([tree, matrices(&topology, width), remarks(width), findings]),
+        None => sections([
+            gpu_traffic::table(scene, &topology, width),
+            tree,
+            matrices(&topology, width),
+            remarks(width),
+            findings,
+        ]),
     };
     let summary = format!(
         "{}, {}",
@@ -108,12 +119,8 @@ fn tree(scene: &Scene, topology: &Topology) -> Lines {
 }
 
 fn traffic(scene: &Scene, adapter: &Adapter) -> Vec<Span<'static>> {
-    let up = adapter.ports.iter().filter(|port| port.link.is_up());
-    let sources = up.map(|port| traffic::sources(Item::Device(adapter, Some(port)), scene.state));
-    let sources: Vec<_> = sources.collect();
-    let flows = [("RX", Measure::RxBytes), ("TX", Measure::TxBytes)].into_iter().zip(FLOWS);
-    let spans = flows.map(|((name, measure), style)| {
-        let rate = sources.iter().filter_map(|it| traffic::rate(it, measure)).reduce(|a, b| a + b);
+    let flows = ["RX", "TX"].into_iter().zip(gpu_traffic::adapter_rates(scene, adapter)).zip(FLOWS);
+    let spans = flows.map(|((name, rate), style)| {
         let figure = rate.map_or("-".to_owned(), |rate| scene.options.units.giga(rate));
         Span::styled(format!("{name} {figure:>4} "), style)
     });

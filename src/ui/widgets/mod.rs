@@ -6,6 +6,7 @@ pub mod chart;
 pub mod counters;
 pub mod empty;
 pub mod findings;
+pub mod gpu_traffic;
 pub mod grid;
 pub mod labels;
 pub mod lines;

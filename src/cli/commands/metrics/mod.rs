@@ -19,6 +19,7 @@ use crate::cli::flags::{Selectors, VerdictArgs};
 use crate::cli::output::print;
 use crate::cli::session::Session;
 use crate::cli::settings::Settings;
+use crate::probe::registry::Probe;
 use crate::report::metrics;
 
 #[derive(clap::Args)]
@@ -46,7 +47,8 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     let criteria = args.judging.criteria()?;
-    let probes = all_probes() | probes_over_time() | args.judging.probes();
+    let probes =
+        all_probes() | probes_over_time() | Probe::Gpus | Probe::GpuLinks | args.judging.probes();
     if let Some(address) = args.listen {
         return exporter::run(settings, address, args.selectors, probes, criteria);
     }

@@ -69,7 +69,11 @@ impl Record {
         vec![match news {
             News::Clock(time) => Self::Clock(*time),
             News::Tick => Self::Tick,
-            News::Read(..) | News::Lookup(_) | News::Resumed | News::Walked(_) => {
+            News::Read(..)
+            | News::Lookup(_)
+            | News::GpuLinks(_)
+            | News::Resumed
+            | News::Walked(_) => {
                 return Vec::new();
             }
             News::KernelLog(earlier) => Self::KernelLog(Stores::store(earlier)),

@@ -1,4 +1,4 @@
-//! The RoCE ports that should be set up alike: like ports that are each some GPU's best adapter.
+//! The ports that should be set up and loaded alike: like ports that are each some GPU's best.
 
 use std::cmp::Reverse;
 
@@ -11,6 +11,7 @@ use crate::model::adapter::Role;
 use crate::model::order::Ordered;
 use crate::state::State;
 use crate::state::part::PortKey;
+use crate::state::port::Port;
 
 /// Like ports that are equally near to the same GPUs.
 struct Neighbours {
@@ -30,14 +31,18 @@ fn key((adapter, port): DevicePort) -> PortKey {
 }
 
 impl<'a> Rails<'a> {
-    pub fn all(state: &'a State) -> Vec<Self> {
-        if !state.has_gpus() || !state.ports().any(|(_, port)| port.info.is_ethernet()) {
+    pub fn of_roce(state: &'a State) -> Vec<Self> {
+        Self::among(state, |port| port.info.is_ethernet())
+    }
+
+    fn among(state: &'a State, is_wanted: fn(&Port) -> bool) -> Vec<Self> {
+        if !state.has_gpus() || !state.ports().any(|(_, port)| is_wanted(port)) {
             return Vec::new();
         }
-        let served = best_ports(state).into_iter().filter(|(_, (_, port))| port.info.is_ethernet());
+        let served = best_ports(state).into_iter().filter(|(_, (_, port))| is_wanted(port));
         let gpus_of = served.clone().map(|(gpu, port)| (key(port), gpu)).into_group_map();
         let ports = served.map(|(_, port)| port).unique_by(|&port| key(port));
-        let alike = ports.filter_map(|it| Some((place(it.0, it.1)?, it))).into_group_map();
+        let alike = grouped(ports);
         let of = |ports: Vec<DevicePort<'a>>| {
             let near = ports.iter().map(|&it| (&gpus_of[&key(it)], key(it))).into_group_map();
             let sizes = near.values().map(Vec::len).filter(|_| near.len() > 1);
@@ -48,7 +53,7 @@ impl<'a> Rails<'a> {
             });
             Self { neighbours: neighbours.collect(), ports }
         };
-        alike.into_values().filter(|ports| ports.len() > 1).map(of).collect()
+        alike.into_iter().map(of).collect()
     }
 
     /// Those that are rails for certain: nothing else is as near to their GPUs.
@@ -77,6 +82,30 @@ impl<'a> Rails<'a> {
     }
 }
 
+/// The sets of rails that share a job's traffic. Where there are spare ports, those with the most
+/// `differences` are left out. Without GPUs to tell rails by, all like ports are taken for rails.
+pub fn rail_sets<'a>(
+    state: &'a State,
+    differences: impl Fn(DevicePort<'a>) -> usize,
+) -> Vec<Vec<DevicePort<'a>>> {
+    if state.has_gpus() {
+        return Rails::among(state, |_| true).iter().map(|it| it.likeliest(&differences)).collect();
+    }
+    grouped(state.links().filter(|&(adapter, port)| {
+        adapter.role() != Role::Management && is_up(state, (adapter, port))
+    }))
+}
+
+/// Like ports, two or more.
+fn grouped<'a>(ports: impl Iterator<Item = DevicePort<'a>>) -> Vec<Vec<DevicePort<'a>>> {
+    let keyed = ports.filter_map(|it| Some(((place(it.0, it.1)?, it.1.info.is_ethernet()), it)));
+    keyed.into_group_map().into_values().filter(|ports| ports.len() > 1).collect()
+}
+
+fn is_up(state: &State, (adapter, port): DevicePort) -> bool {
+    port.link.is_active() && adapter.staleness(port, state.now).is_none()
+}
+
 /// For each GPU, by its place in the list, the fastest of its nearest ports.
 fn best_ports(state: &State) -> Vec<(usize, DevicePort<'_>)> {
     let topology = Topology::of(state);
@@ -89,13 +118,10 @@ fn best_ports(state: &State) -> Vec<(usize, DevicePort<'_>)> {
     // The same goes for a GPU whose own rail is missing, or is not selected.
     let of_gpus = of_gpus.enumerate().max_set_by_key(|(_, (class, _))| *class <= LinkClass::Pxb);
     let fastest = |(gpu, (_, ports)): (usize, (_, Vec<_>))| {
-        let is_up = |(adapter, port): &DevicePort| {
-            port.link.is_active() && adapter.staleness(port, state.now).is_none()
-        };
         let rate = |(_, port): &DevicePort| Reverse(port.cable_rates().into_iter().max());
         // A job takes InfiniBand where there is any.
         let ports = ports.into_iter().min_set_by_key(|&port| Network::of(port));
-        let best = ports.into_iter().filter(is_up).min_set_by_key(rate);
+        let best = ports.into_iter().filter(|&it| is_up(state, it)).min_set_by_key(rate);
         best.into_iter().map(move |port| (gpu, port))
     };
     of_gpus.into_iter().flat_map(fastest).collect()

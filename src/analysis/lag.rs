@@ -1,0 +1,164 @@
+//! Which rails lag behind the others, judged second by second. docs/jobs.md has the limits.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::like_rails::rail_sets;
+use super::likeness::DevicePort;
+use crate::model::cable::Direction;
+use crate::model::order::Ordered;
+use crate::model::time::Moment;
+use crate::state::State;
+use crate::state::part::Part;
+
+const SECOND: Duration = Duration::from_secs(1);
+const SECONDS_JUDGED: usize = 30;
+const LEAST_SECONDS: usize = 5;
+/// Of the link's rate. Rails below it are no measure.
+const BUSY: f64 = 0.05;
+/// Of what the busy rails carry.
+pub const FAR_BELOW: f64 = 0.6;
+/// Of the same. A rail below it takes no part in the job.
+const IDLE: f64 = 0.01;
+
+/// Bytes a second, received and sent.
+type Rates = [Option<f64>; 2];
+
+/// A rail that has been far below the others, and has not caught up since.
+#[derive(Clone)]
+pub struct Lag<'a> {
+    pub port: DevicePort<'a>,
+    /// The rails that it was set against.
+    pub others: Vec<DevicePort<'a>>,
+    pub direction: Direction,
+    /// Mean bytes a second: its own, and the middle of the busy others'.
+    pub own: f64,
+    pub usual: f64,
+    pub from: Moment,
+    pub to: Moment,
+}
+
+impl Lag<'_> {
+    pub fn share(&self) -> f64 {
+        self.own / self.usual
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.share() < IDLE
+    }
+}
+
+/// A list for each set of rails.
+pub fn lags(state: &State) -> Vec<Vec<Lag<'_>>> {
+    let busy = state.ports().filter(|&port| peak(state, port) >= least_busy(port));
+    if busy.take(2).count() < 2 {
+        return Vec::new();
+    }
+    rails(state).iter().map(|rails| lags_among(state, rails)).collect()
+}
+
+/// Of two like ports beside one GPU, the busier is its rail.
+pub fn rails(state: &State) -> Vec<Vec<DevicePort<'_>>> {
+    rail_sets(state, |port| usize::MAX - peak(state, port) as usize)
+}
+
+fn peak(state: &State, (_, port): DevicePort) -> f64 {
+    port.counters.bytes.peak(state.now, SECOND * SECONDS_JUDGED as u32)
+}
+
+fn least_busy((_, port): DevicePort) -> f64 {
+    port.rate().map_or(f64::INFINITY, |it| BUSY * it.usable().bytes_per_second())
+}
+
+/// Of the whole link, oldest first. Each half of a Socket Direct card counts its own traffic.
+pub fn link_rates(
+    state: &State,
+    (adapter, port): DevicePort,
+    end: Moment,
+    slice: Duration,
+    count: usize,
+) -> Vec<Rates> {
+    let mut sums = port.counters.bytes.slices(end, slice, count);
+    let half = Part::Half((adapter.id, port.number()));
+    for (_, half) in state.ports().filter(|(_, it)| it.part == half) {
+        let more = half.counters.bytes.slices(end, slice, count);
+        for (sum, more) in sums.iter_mut().flatten().zip(more.into_iter().flatten()) {
+            *sum = sum.zip(more).map(|(a, b)| a + b);
+        }
+    }
+    sums
+}
+
+fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
+    let latest = rails.iter().filter_map(|(_, port)| port.counters.bytes.latest());
+    let judged_from = state.now - SECOND * SECONDS_JUDGED as u32;
+    let Some(end) = latest.filter(|it| *it > judged_from).min() else { return Vec::new() };
+    let rates = rails.iter().map(|&it| link_rates(state, it, end, SECOND, SECONDS_JUDGED));
+    let rates = rates.collect_vec();
+    let floors = rails.iter().map(|&port| least_busy(port)).collect_vec();
+    let usual = (0..SECONDS_JUDGED).map(|second| {
+        [0, 1].map(|way| usual(rates.iter().map(|it| it[second][way]).zip(floors.iter().copied())))
+    });
+    let usual = usual.collect_vec();
+    let start_of = |second: usize| end - SECOND * (SECONDS_JUDGED - second) as u32;
+    let worst = |(&port, own): (&DevicePort<'a>, &Vec<Rates>)| {
+        // A link carries nothing while it is down, and has other findings for that.
+        let came_up = port.1.congestion.came_up;
+        let first = (0..SECONDS_JUDGED).find(|&second| Some(start_of(second)) >= came_up)?;
+        let each = Direction::BOTH.into_iter().filter_map(|direction| {
+            let run = slow_run(&own[first..], &usual[first..], direction as usize)?;
+            Some(Lag {
+                port,
+                others: rails.iter().copied().filter(|it| !std::ptr::eq(it.1, port.1)).collect(),
+                direction,
+                own: run.own,
+                usual: run.usual,
+                from: start_of(first + run.first),
+                to: start_of(first + run.last + 1),
+            })
+        });
+        // Of two that are equal, the sending is told.
+        each.rev().min_by(|a, b| a.share().total_cmp(&b.share()))
+    };
+    rails.iter().zip(&rates).filter_map(worst).collect()
+}
+
+/// The middle of the busy rails in one second, if most rails are busy and keep pace with it.
+/// Each rate comes with the least that makes its rail busy.
+fn usual(rails: impl ExactSizeIterator<Item = (Option<f64>, f64)>) -> Option<f64> {
+    let count = rails.len();
+    let busy = rails.filter_map(|(rate, least)| rate.filter(|it| *it >= least));
+    let busy = busy.map(|rate| rate as u64).ordered().collect_vec();
+    let middle = *busy.get(busy.len() / 2)? as f64;
+    let keeping_pace = busy.iter().filter(|&&rate| rate as f64 >= FAR_BELOW * middle).count();
+    // Both of two rails are busy, so the one that keeps pace may be their measure.
+    (keeping_pace * 2 > count || busy.len() == 2 && count == 2).then_some(middle)
+}
+
+struct Run {
+    first: usize,
+    last: usize,
+    own: f64,
+    usual: f64,
+}
+
+/// The slow seconds since the rail last kept pace. One in which the others rest counts for nothing.
+fn slow_run(own: &[Rates], usual: &[Rates], way: usize) -> Option<Run> {
+    let judged = (0..own.len()).filter_map(|at| Some((at, own[at][way]?, usual[at][way]?)));
+    let slow = judged.rev().take_while(|&(at, rate, usual_rate)| {
+        // A port that is as busy the other way, where the rails are not, does another job.
+        let other_way = own[at][1 - way].unwrap_or(0.0);
+        let has_other_work = other_way >= FAR_BELOW * usual_rate
+            && FAR_BELOW * other_way > usual[at][1 - way].unwrap_or(0.0);
+        rate < FAR_BELOW * usual_rate && !has_other_work
+    });
+    let slow = slow.map(|(at, ..)| at).collect_vec();
+    let (&last, &first) = slow.first().zip(slow.last()).filter(|_| slow.len() >= LEAST_SECONDS)?;
+    // A rail that is read a moment later than the others has each burst in the next second.
+    let mean = |rates: &[Rates]| {
+        rates[first..=last].iter().filter_map(|it| it[way]).sum::<f64>() / (last + 1 - first) as f64
+    };
+    Some(Run { first, last, own: mean(own), usual: mean(usual) })
+        .filter(|run| run.own < FAR_BELOW * run.usual)
+}

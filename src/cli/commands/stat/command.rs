@@ -1,0 +1,50 @@
+//! Runs the user's command as if nothing stood between it and the shell.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus};
+
+use rustix::process::{self, Pid};
+
+use super::signals::{self, SignalSet, Witness};
+
+/// What a shell answers for a command that it cannot run, and for one that it cannot find.
+const NOT_RUNNABLE: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+/// The signals stay blocked from here on, for `wait` to take.
+#[expect(unsafe_code, reason = "pre_exec")]
+pub fn start(words: &[OsString]) -> io::Result<Child> {
+    let former_mask = SignalSet::awaited().block();
+    // While it is ignored, the kernel throws a child's exit code away.
+    let ignores_children = signals::set_ignored(libc::SIGCHLD, false);
+    let restore = move || {
+        signals::set_ignored(libc::SIGCHLD, ignores_children);
+        former_mask.restore();
+        Ok(())
+    };
+    let mut command = Command::new(&words[0]);
+    // SAFETY: `restore` makes only calls that are safe in a signal handler.
+    unsafe { command.pre_exec(restore) }.args(&words[1..]).spawn()
+}
+
+pub fn exit_code_of(failure: &io::Error) -> u8 {
+    if failure.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_RUNNABLE }
+}
+
+/// Passes signals on until the command has ended.
+pub fn wait(mut child: Child, witness: &mut Witness) -> io::Result<ExitStatus> {
+    let pid = Pid::from_child(&child);
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        if let Some(signal) = SignalSet::awaited().wait(None).filter(|it| *it != libc::SIGCHLD) {
+            let is_in_our_group = process::getpgid(Some(pid)) == Ok(process::getpgrp());
+            if !(witness.also_got(signal) && is_in_our_group) {
+                signals::send(pid, signal);
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! `stat`.
+
+mod command;
+mod meters;
+mod signals;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, ExitStatus};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+
+use self::meters::{Demands, Meters};
+use self::signals::{SignalSet, Witness};
+use crate::cli::answer::{Answer, Outcome};
+use crate::cli::flags::{Selectors, VerdictArgs};
+use crate::cli::output::{explain, json_line, note};
+use crate::cli::session::Session;
+use crate::cli::settings::{Settings, local_zone};
+use crate::model::metering::Phase;
+use crate::model::text::printable;
+use crate::model::time::Moment;
+use crate::report::stat::{self, Run, Stat};
+use crate::report::trace::Trace;
+
+const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
+/// The command's end makes the reader speak, so this matters only if the reader is stuck.
+const LONGEST_QUIET: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+pub struct StatArgs {
+    #[command(flatten)]
+    pub selectors: Selectors,
+    /// Write the report to this file, and not to standard error
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Write the rates and events to this file, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub judging: VerdictArgs,
+    /// The command and its arguments
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    pub command: Vec<OsString>,
+}
+
+pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
+    let criteria = args.judging.criteria()?;
+    let is_one_file = args.output.is_some() && args.output == args.trace;
+    ensure!(!is_one_file, "--output and --trace name the same file; give each its own");
+    let interval = settings.interval.unwrap_or(DEFAULT_INTERVAL);
+    let demands = Demands { probes: args.judging.probes(), interval };
+    // Both children keep the signals blocked, and so outlive one that is sent to the whole job.
+    let mask = SignalSet::awaited().block();
+    let witness = Witness::spawn().context("cannot start a process; check ulimit -u")?;
+    let session = Session::start(settings, args.selectors, demands.during(Phase::Before))?;
+    mask.restore();
+    let mut meters = Meters::new(session, demands, criteria, None);
+    meters.look_first();
+    meters.session.check_selectors()?;
+    if meters.session.state.devices().next().is_none() {
+        meters.session.explain(settings);
+    }
+    // A job may run for days, so a file that cannot be written is found out before it starts.
+    let output = args.output.as_deref().map(create).transpose()?;
+    let trace = args.trace.as_deref().map(create).transpose()?;
+    meters.trace = trace.map(|file| Trace::new(Box::new(file), &meters.session.state.host));
+    let words: Vec<_> = args.command.iter().map(|word| printable(word.as_bytes())).collect();
+    meters.mark_start();
+    let started = meters.session.now();
+    let child = match command::start(&args.command) {
+        Ok(child) => child,
+        Err(failure) => {
+            let code = command::exit_code_of(&failure);
+            note(explain(&anyhow::Error::new(failure).context(format!("cannot run {}", words[0]))));
+            return Ok(Answer::Code(code));
+        }
+    };
+    let (status, ended) = follow(&mut meters, child, witness, demands)?;
+    meters.mark_end(started);
+    let (verdict, signal) = (meters.verdict(), status.signal());
+    let exit = status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1) as u8;
+    let (state, metered) = (&meters.session.state, &meters.ports);
+    let traced = meters.trace.take().map_or(Ok(()), |mut trace| {
+        trace.command(state, &words.join(" "), started, ended);
+        trace.finish(state, &verdict.findings)
+    });
+    let run = Run {
+        state,
+        metered,
+        verdict: &verdict,
+        command: words,
+        started,
+        ended,
+        interval,
+        exit,
+        signal,
+    };
+    // From here on the exit code is the command's, whatever goes wrong.
+    let written = [
+        traced.context("cannot write the trace"),
+        report(settings, &run, output).context("cannot write the report"),
+    ];
+    written.iter().filter_map(|it| it.as_ref().err()).for_each(|error| note(explain(error)));
+    drop(meters);
+    signal.into_iter().for_each(signals::die_by);
+    Ok(Answer::Code(exit))
+}
+
+fn create(path: &Path) -> anyhow::Result<File> {
+    File::create(path).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Returns how and when the command ended.
+fn follow(
+    meters: &mut Meters,
+    child: Child,
+    mut witness: Witness,
+    demands: Demands,
+) -> io::Result<(ExitStatus, Moment)> {
+    let (clock, ask) = (meters.session.reader.clock, meters.session.reader.asker()?);
+    let (sender, outcome) = mpsc::channel();
+    // A thread of its own marks the end at once, however busy this one is.
+    std::thread::Builder::new().spawn(move || {
+        let ended = command::wait(child, &mut witness).map(|status| (status, clock.now()));
+        let _ = sender.send(ended);
+        ask(&demands.during(Phase::After));
+    })?;
+    loop {
+        match outcome.try_recv() {
+            Ok(ended) => return ended,
+            Err(_) => meters.advance(LONGEST_QUIET),
+        }
+    }
+}
+
+fn report(settings: &Settings, run: &Run, file: Option<File>) -> io::Result<()> {
+    let mut text = Vec::new();
+    match settings.json {
+        true => json_line(&mut text, Stat::of(run))?,
+        false => stat::write(run, &local_zone(), &mut text)?,
+    }
+    if !(settings.color && file.is_none() && io::stderr().is_terminal()) {
+        text = anstream::adapter::strip_bytes(&text).into_vec();
+    }
+    file.map_or_else(|| io::stderr().write_all(&text), |mut file| file.write_all(&text))
+}

@@ -1,0 +1,170 @@
+//! `stat`, for a person.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use itertools::Itertools;
+use jiff::tz::TimeZone;
+use serde_json::Number;
+
+use super::{GpuEntry, PortRun, Run};
+use crate::model::metering::Unit;
+use crate::model::text::{count, some_of};
+use crate::model::units::{age, compact, quantity, short};
+use crate::report::findings::{not_checked, write_causes};
+use crate::report::style::{FAINT, HEADING, paint};
+use crate::report::table::{Cell, Table, or_dash};
+use crate::state::metered::Way;
+
+/// A port that moved less than this share of the busiest one's bytes was not used.
+const USED_SHARE: f64 = 0.01;
+/// The subnet manager's queries alone come to some kilobytes.
+const FEWEST_USED_BYTES: u64 = 1 << 20;
+
+pub fn write(run: &Run, zone: &TimeZone, out: &mut impl Write) -> io::Result<()> {
+    let end = match run.signal {
+        Some(signal) => format!("ended by signal {signal}"),
+        None => format!("exit code {}", run.exit),
+    };
+    let title = format!("{} on {}", run.command.join(" "), run.state.host);
+    writeln!(out, "\n{}: {}, {end}\n", paint(HEADING, title), time(run.lasted()))?;
+    let mut ports = run.ports();
+    let has_physical = ports.iter().any(|it| it.adapter.is_physical());
+    ports.retain(|it| it.adapter.is_physical() || !has_physical || it.moved() > 0);
+    write_ports(run, &ports, out)?;
+    write_gpus(&run.gpus(), out)?;
+    write_rises(&ports, &run.gpus(), out)?;
+    if !write_causes(run.state, run.verdict, Some(zone), out)?.iter().any(|it| it.is_fault()) {
+        writeln!(out, "No fault was found.")?;
+    }
+    let basic = run.verdict.not_checked.iter().filter(|it| it.is_basic).cloned().collect_vec();
+    let whose = "Counters belong to the port, not to the process: other jobs' traffic is in them.";
+    let remarks = not_checked(&basic).into_iter().chain([whose.to_owned()]);
+    remarks.into_iter().try_for_each(|remark| writeln!(out, "{}", paint(FAINT, remark)))
+}
+
+/// "3.21 ms", "12.4 s", "5 min".
+fn time(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds @ ..0.9995 => format!("{} ms", short(seconds * 1e3)),
+        seconds @ ..600.0 => format!("{} s", short(seconds)),
+        _ => age(time),
+    }
+}
+
+fn write_ports(run: &Run, ports: &[PortRun], out: &mut impl Write) -> io::Result<()> {
+    if ports.is_empty() {
+        return Ok(());
+    }
+    let titles = ["PORT", "RX", "MEAN", "PEAK", "TX", "MEAN", "PEAK", "LONGEST STALL"];
+    let mut table = Table::with_header(titles);
+    for it in ports {
+        let cells = |way: Option<&Way>| {
+            let Some(way) = way else { return ["-"; 3].map(str::to_owned) };
+            let (moved, rates) =
+                (way.flow.moved as f64, [way.mean(run.ended), way.peak(run.ended)]);
+            let (total, [mean, peak]) = match it.unit {
+                Some(Unit::Packets) => {
+                    (compact(moved) + " packets", rates.map(|it| compact(it.round()) + "/s"))
+                }
+                _ => (quantity(moved, "B"), rates.map(|it| short(it * 8e-9))),
+            };
+            match way.gap(run.started) {
+                Some(_) => [format!(">= {total}"), "-".to_owned(), peak],
+                None => [total, mean, peak],
+            }
+        };
+        let stall = or_dash(it.longest_stall().filter(|it| !it.is_zero()).map(time));
+        let cells =
+            [it.adapter.label(it.port)].into_iter().chain(it.ways.into_iter().flat_map(cells));
+        table.row(cells.chain([stall]).map(Cell::from));
+    }
+    table.write(out, "")?;
+    let cache = ports.iter().flat_map(|it| it.ways).flatten().map(|it| it.flow.cache()).max();
+    let over = match cache.filter(|cache| *cache > run.interval) {
+        Some(cache) => {
+            format!("{}, or the {} that a counter is cached for", time(run.interval), time(cache))
+        }
+        None => time(run.interval),
+    };
+    writeln!(
+        out,
+        "{}",
+        paint(FAINT, format!("Rates are in Gb/s. A peak is the mean over {over}."))
+    )?;
+    let gaps = ports.iter().filter_map(|it| Some((it.gap.as_ref()?, it.adapter.label(it.port))));
+    let gaps = gaps.collect_vec();
+    for why in gaps.iter().map(|it| it.0).unique() {
+        let names = gaps.iter().filter(|it| it.0 == why).map(|it| it.1.clone()).collect_vec();
+        writeln!(out, "No exact total for {}: {why}.", some_of(&names))?;
+    }
+    ports_used(ports).into_iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    writeln!(out)
+}
+
+/// Of the Active ports that were counted.
+fn ports_used(ports: &[PortRun]) -> Option<String> {
+    let counted = ports.iter().filter(|it| it.unit == Some(Unit::Bytes) && it.gap.is_none());
+    let most = counted.clone().map(PortRun::moved).max().filter(|&it| it >= FEWEST_USED_BYTES)?;
+    let is_used = |it: &&PortRun| it.moved() as f64 >= most as f64 * USED_SHARE;
+    let (used, idle): (Vec<_>, Vec<_>) =
+        counted.filter(|it| is_used(it) || it.port.link.is_active()).partition(is_used);
+    let names = idle.iter().map(|it| it.adapter.label(it.port)).collect_vec();
+    let all = count(used.len() + idle.len(), "Active port");
+    match (used.len(), idle.len()) {
+        (1, 0) => None,
+        (_, 0) => Some(format!("All {all} were used.")),
+        (used, _) => Some(format!("Used: {used} of {all}. Idle: {}.", some_of(&names))),
+    }
+}
+
+fn write_gpus(gpus: &[GpuEntry], out: &mut impl Write) -> io::Result<()> {
+    let reasons = gpus.iter().filter_map(|it| it.error.as_ref()).unique();
+    let reasons = reasons.map(|why| format!("GPU traffic is unknown: {why}.")).collect_vec();
+    if gpus.iter().any(|it| it.error.is_none()) {
+        let link = gpus.iter().find_map(|it| it.link.as_deref()).unwrap_or("LINK");
+        let titles = ["GPU", "ADAPTER", &format!("{link} RX"), "TX", "PCIe RX", "TX"];
+        let mut table = Table::with_header(titles);
+        for gpu in gpus {
+            let bytes = |it: Option<u64>| or_dash(it.map(|it| quantity(it as f64, "B")));
+            let rate = |it: &Option<Number>| it.as_ref().and_then(Number::as_f64).map(short);
+            let pcie = match rate(&gpu.pcie_both_gbps) {
+                Some(both) => [both, "(both ways)".to_owned()],
+                None => [&gpu.pcie_rx_gbps, &gpu.pcie_tx_gbps].map(|it| or_dash(rate(it))),
+            };
+            let own = [
+                gpu.name.clone(),
+                or_dash(gpu.device.as_ref()),
+                bytes(gpu.rx_bytes),
+                bytes(gpu.tx_bytes),
+            ];
+            table.row(own.into_iter().chain(pcie).map(Cell::from));
+        }
+        table.write(out, "")?;
+        writeln!(
+            out,
+            "{}",
+            paint(FAINT, "PCIe is in Gb/s: the mean of a short sample each second.")
+        )?;
+    }
+    reasons.iter().try_for_each(|reason| writeln!(out, "{}", paint(FAINT, reason)))?;
+    if gpus.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
+fn write_rises(ports: &[PortRun], gpus: &[GpuEntry], out: &mut impl Write) -> io::Result<()> {
+    let of_ports = ports.iter().map(|it| (it.adapter.label(it.port), it.rises()));
+    let all = of_ports.chain(gpus.iter().map(|it| (it.name.clone(), it.counters.clone())));
+    let all = all.filter(|(_, rises)| !rises.is_empty()).collect_vec();
+    if all.is_empty() {
+        return Ok(());
+    }
+    let mut table = Table::with_header(["ON", "COUNTER", "ROSE BY"]);
+    for (name, rises) in all {
+        for (index, (counter, rise)) in rises.into_iter().enumerate() {
+            let name = if index == 0 { name.clone() } else { String::new() };
+            table.row([name, counter, rise.to_string()].map(Cell::from));
+        }
+    }
+    table.write(out, "")?;
+    writeln!(out)
+}

@@ -1,0 +1,76 @@
+//! The JSON trace format that Perfetto and Chrome open. It is written as it comes.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufWriter, Write};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::report::json::number;
+
+/// Linux gives no process an id this high, so a merged trace keeps ours apart.
+const FIRST_FREE_PID: u64 = 1 << 22;
+const SIGNIFICANT_DIGITS: usize = 5;
+
+pub struct TraceFile {
+    out: BufWriter<Box<dyn Write>>,
+    pid: u64,
+    /// The value that each track stands at.
+    tracks: HashMap<String, f64>,
+    /// The first. A full disk must not end the command that is traced.
+    written: io::Result<()>,
+}
+
+impl TraceFile {
+    pub fn new(out: Box<dyn Write>, host: &str) -> Self {
+        // Each host gets a row of its own, where the traces of many are merged.
+        let mut hasher = DefaultHasher::new();
+        host.hash(&mut hasher);
+        let (mut out, pid) = (BufWriter::new(out), FIRST_FREE_PID + hasher.finish() % (1 << 30));
+        let name = json!({"name": format!("hcatop {host}")});
+        let process = json!({"ph": "M", "name": "process_name", "pid": pid, "args": name});
+        let written = write!(out, "{{\"traceEvents\":[\n{process}");
+        Self { out, pid, tracks: HashMap::new(), written }
+    }
+
+    fn add(&mut self, phase: &str, name: &str, time: Timestamp, rest: std::fmt::Arguments) {
+        let (pid, time, name) = (self.pid, time.as_microsecond(), Value::from(name));
+        if self.written.is_ok() {
+            self.written = write!(
+                self.out,
+                ",\n{{\"ph\":\"{phase}\",\"name\":{name},\"pid\":{pid},\"tid\":{pid},\"ts\":{time},{rest}}}"
+            );
+        }
+    }
+
+    /// The track has this value from `time` until its next.
+    pub fn counter(&mut self, track: &str, unit: &str, time: Timestamp, value: f64) {
+        let value = format!("{value:.*e}", SIGNIFICANT_DIGITS - 1).parse().unwrap_or(value);
+        if self.tracks.insert(track.to_owned(), value) != Some(value) {
+            self.add("C", track, time, format_args!("\"args\":{{\"{unit}\":{}}}", number(value)));
+        }
+    }
+
+    /// The same for a track that is left out for as long as it has only been zero.
+    pub fn rare_counter(&mut self, track: &str, unit: &str, time: Timestamp, value: f64) {
+        if value != 0.0 || self.tracks.contains_key(track) {
+            self.counter(track, unit, time, value);
+        }
+    }
+
+    pub fn instant(&mut self, name: &str, time: Timestamp, details: &Value) {
+        self.add("i", name, time, format_args!("\"s\":\"p\",\"args\":{details}"));
+    }
+
+    pub fn slice(&mut self, name: &str, from: Timestamp, to: Timestamp) {
+        let lasted = to.as_microsecond() - from.as_microsecond();
+        self.add("X", name, from, format_args!("\"dur\":{lasted}"));
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.written?;
+        writeln!(self.out, "\n]}}")?;
+        self.out.flush()
+    }
+}

@@ -1,0 +1,159 @@
+//! `--trace`: rates as counter tracks, and events and findings as instants.
+
+mod file;
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use self::file::TraceFile;
+use super::events::Line;
+use super::findings::Entry;
+use crate::analysis::findings::Findings;
+use crate::analysis::topology::Topology;
+use crate::model::cable::Direction;
+use crate::model::counter::Group;
+use crate::model::counter::traffic::Measure;
+use crate::model::metering::Unit;
+use crate::model::time::Moment;
+use crate::probe::registry::PortValue;
+use crate::probe::update::{AdapterNews, News, PortNews};
+use crate::state::State;
+use crate::state::event::Event;
+use crate::state::flow::Span;
+use crate::state::metered::PortKey;
+use crate::state::port::Port;
+
+/// Bytes a second in a gigabit a second.
+const GBPS: f64 = 1e9 / 8.0;
+
+/// What an update may have changed, beside the traffic.
+#[derive(Clone, Copy)]
+pub enum Changed {
+    Counters(PortKey),
+    Pause(PortKey),
+    Gpus,
+}
+
+impl Changed {
+    pub fn by(news: &News) -> Option<Self> {
+        match news {
+            News::GpuLinks(_) => Some(Self::Gpus),
+            News::Adapter(id, AdapterNews::Port(port, news)) => match news {
+                PortNews::Counters(_) => Some(Self::Counters((*id, *port))),
+                PortNews::Value(value) if matches!(**value, PortValue::Statistics(_)) => {
+                    Some(Self::Pause((*id, *port)))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}
+
+pub struct Trace(TraceFile);
+
+impl Trace {
+    pub fn new(out: Box<dyn Write>, host: &str) -> Self {
+        Self(TraceFile::new(out, host))
+    }
+
+    pub fn traffic(&mut self, state: &State, key: PortKey, unit: Unit, way: usize, span: Span) {
+        let Some((name, _)) = state.named_port(key) else { return };
+        let (unit, value) = match unit {
+            Unit::Bytes => ("Gb/s", span.per_second / GBPS),
+            Unit::Packets => ("packets/s", span.per_second),
+        };
+        let track = format!("{name} {}", Direction::BOTH[way].rx_or_tx());
+        self.0.counter(&track, unit, state.wall_time(span.from), value);
+    }
+
+    /// From the samples of a recording, which has no closer counts.
+    pub fn recorded_traffic(&mut self, state: &State, key: PortKey) {
+        let Some((_, Port { counters, .. })) = state.named_port(key) else { return };
+        let (unit, measures) = match counters.measures(Measure::RxBytes) {
+            true => (Unit::Bytes, [Measure::RxBytes, Measure::TxBytes]),
+            false => (Unit::Packets, [Measure::RxPackets, Measure::TxPackets]),
+        };
+        for (way, measure) in measures.into_iter().enumerate() {
+            let track = counters.tracks_of(measure).and_then(|mut it| it.next());
+            let times = track.and_then(|(_, it)| it.rate_since.zip(it.read_at()));
+            if let Some(((from, to), per_second)) = times.zip(counters.rate(measure)) {
+                self.traffic(state, key, unit, way, Span { from, to, per_second });
+            }
+        }
+    }
+
+    /// To be called when `state` has taken in the update.
+    pub fn note(&mut self, state: &State, changed: Changed) {
+        match changed {
+            Changed::Counters(key) => self.congestion(state, key),
+            Changed::Pause(key) => self.pause(state, key),
+            Changed::Gpus => self.gpus(state),
+        }
+    }
+
+    fn congestion(&mut self, state: &State, key: PortKey) {
+        let Some((name, port)) = state.named_port(key) else { return };
+        let tracks = [
+            ("transmit wait", "ticks/s", port.counters.like(Group::Standard, "port_xmit_wait")),
+            ("CNPs received", "per s", port.counters.notices_received()),
+        ];
+        for (what, unit, counter) in tracks {
+            if let Some((rate, since)) = counter.and_then(|it| it.rate.zip(it.rate_since)) {
+                self.0.rare_counter(&format!("{name} {what}"), unit, state.wall_time(since), rate);
+            }
+        }
+    }
+
+    fn pause(&mut self, state: &State, key: PortKey) {
+        let Some((name, port)) = state.named_port(key) else { return };
+        let Some(period) = &port.congestion.whole.latest else { return };
+        for (direction, what) in [(Direction::In, "paused"), (Direction::Out, "pausing")] {
+            let (time, share) =
+                (state.wall_time(period.end - period.span), period.most_paused(direction));
+            self.0.rare_counter(&format!("{name} {what}"), "%", time, share * 100.0);
+        }
+    }
+
+    fn gpus(&mut self, state: &State) {
+        for gpu in &Topology::of(state).gpus {
+            let Some(traffic) = state.gpu_traffic.gpus.get(&gpu.address()) else { continue };
+            let Ok(links) = &traffic.latest else { continue };
+            let mut add = |link: &dyn std::fmt::Display, way, at, rate: f64| {
+                let track = format!("{} {link} {way}", gpu.label);
+                self.0.rare_counter(&track, "Gb/s", state.wall_time(at), rate / GBPS);
+            };
+            if let Some(((link, _), rates)) = links.bytes.zip(traffic.rates) {
+                for (way, rate) in Direction::BOTH.into_iter().zip(rates) {
+                    add(&link, way.rx_or_tx(), traffic.rates_since(), rate);
+                }
+            }
+            for (way, rate) in links.pcie.iter().flat_map(|it| it.rates()) {
+                add(&"PCIe", way, traffic.read_at, rate);
+            }
+        }
+    }
+
+    pub fn events(&mut self, events: &[Event]) {
+        let is_news = |it: &&Event| !it.change.is_earlier() && !it.change.is_first_sight();
+        for event in events.iter().filter(is_news).filter(|it| !it.is_detail()) {
+            let name = format!("{} {}", event.subject(), event.change);
+            self.0.instant(&name, event.time, &json!(Line::of(event)));
+        }
+    }
+
+    pub fn command(&mut self, state: &State, name: &str, from: Moment, to: Moment) {
+        self.0.slice(name, state.wall_time(from), state.wall_time(to));
+    }
+
+    /// Each fault stands where it was first seen.
+    pub fn finish(mut self, state: &State, findings: &Findings) -> io::Result<()> {
+        for fault in findings.all.iter().filter(|it| it.severity.is_fault()) {
+            let time = state.wall_time(fault.seen.map_or(state.now, |it| it.first));
+            let name = format!("{} {}", fault.subject.label(), fault.id);
+            self.0.instant(&name, time, &json!(Entry::of(fault)));
+        }
+        self.0.finish()
+    }
+}

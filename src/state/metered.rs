@@ -1,0 +1,124 @@
+//! What each port moved while one command ran.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::flow::{Flow, Span};
+use crate::model::ids::{AdapterId, PortNumber};
+use crate::model::metering::{Count, Counts, Phase, Unit};
+use crate::model::time::Moment;
+
+/// Below this share of its peak a flow has stalled. Management traffic never quite stops.
+const STALL_SHARE: f64 = 0.01;
+
+pub type PortKey = (AdapterId, PortNumber);
+
+/// One direction of one port.
+pub struct Way {
+    pub flow: Flow,
+    peak: f64,
+    /// Where the last span that was no stall ended.
+    busy_until: Option<Moment>,
+    /// Between two times with traffic.
+    pub longest_stall: Duration,
+    has_end: bool,
+}
+
+impl Way {
+    fn advance(&mut self, count: Option<Count>, tell: &mut dyn FnMut(Span)) {
+        let mut note = |span: Span| {
+            if span.per_second * STALL_SHARE > self.peak {
+                // What came before was only the trickle ahead of the real traffic.
+                (self.busy_until, self.longest_stall) = (None, Duration::ZERO);
+            }
+            self.peak = self.peak.max(span.per_second);
+            if span.per_second > self.peak * STALL_SHARE {
+                let stall = self.busy_until.replace(span.to).map(|since| span.from.since(since));
+                self.longest_stall = self.longest_stall.max(stall.unwrap_or_default());
+            }
+            tell(span);
+        };
+        match count {
+            Some(count) => self.flow.add(count, &mut note),
+            None => self.flow.finish(&mut note),
+        }
+    }
+
+    /// Why `flow.moved` may be less than what the command's time saw.
+    pub fn gap(&self, started: Moment) -> Option<&'static str> {
+        match () {
+            () if self.flow.was_reset => Some("its counters were reset"),
+            () if self.flow.began() > started => Some("it was first read after the start"),
+            () if !self.has_end => Some("it could not be read at the end"),
+            () => None,
+        }
+    }
+
+    /// Per second. A cached counter tells of its last bytes after the command has `ended`.
+    pub fn mean(&self, ended: Moment) -> f64 {
+        let lasted = ended.max(self.flow.last_rise).since(self.flow.began());
+        self.flow.moved as f64 / lasted.as_secs_f64().max(1e-6)
+    }
+
+    pub fn peak(&self, ended: Moment) -> f64 {
+        self.peak.max(self.mean(ended))
+    }
+}
+
+pub struct MeteredPort {
+    /// `None` if it counts no traffic.
+    pub unit: Option<Unit>,
+    /// How old its counts may be, as the driver states it.
+    pub cache: Duration,
+    /// Received and sent. `None` until a counter could be read.
+    pub ways: [Option<Way>; 2],
+    pub phase: Phase,
+}
+
+pub struct MeteredPorts {
+    interval: Duration,
+    pub ports: BTreeMap<PortKey, MeteredPort>,
+}
+
+impl MeteredPorts {
+    pub fn new(interval: Duration) -> Self {
+        Self { interval, ports: BTreeMap::new() }
+    }
+
+    /// `capacity` is the link's, in bytes a second. `tell` gets each span with its direction.
+    pub fn add(
+        &mut self,
+        key: PortKey,
+        Counts { phase, unit, cache, counts }: Counts,
+        capacity: Option<f64>,
+        tell: &mut dyn FnMut(usize, Span),
+    ) {
+        let new = MeteredPort { unit, cache, ways: [None, None], phase };
+        let port = self.ports.entry(key).or_insert(new);
+        port.phase = phase;
+        let capacity = capacity.filter(|_| unit == Some(Unit::Bytes));
+        for (index, way) in port.ways.iter_mut().enumerate() {
+            for count in counts.iter().filter_map(|both| both[index]) {
+                let way = way.get_or_insert_with(|| Way {
+                    flow: Flow::new(count, self.interval, cache, capacity),
+                    peak: 0.0,
+                    busy_until: None,
+                    longest_stall: Duration::ZERO,
+                    has_end: false,
+                });
+                way.has_end = phase == Phase::After;
+                way.advance(Some(count), &mut |span| tell(index, span));
+            }
+        }
+    }
+
+    /// Tells the spans that are still open.
+    pub fn finish(&mut self, tell: &mut dyn FnMut(PortKey, Option<Unit>, usize, Span)) {
+        for (key, port) in &mut self.ports {
+            for (index, way) in port.ways.iter_mut().enumerate() {
+                let mut tell = |span| tell(*key, port.unit, index, span);
+                way.iter_mut().for_each(|way| way.advance(None, &mut tell));
+            }
+        }
+    }
+}
