@@ -96,7 +96,8 @@ impl FleetApp {
             ))
         };
         self.order = (0..self.nodes.len()).filter(is_wanted).collect();
-        if !self.is_by_name {
+        // Neighbours in a rack must be neighbours in the heat map.
+        if !self.is_by_name && self.page != Page::Rails {
             self.order.sort_by_cached_key(|&node| self.summaries[node].rank());
         }
         let scene = FleetScene {
@@ -126,7 +127,7 @@ impl FleetApp {
             Event::Key(key) if self.controls.type_filter(key) => {}
             Event::Mouse(mouse)
                 if mouse.kind == MouseEventKind::Down(MouseButton::Left)
-                    && self.page == Page::Nodes =>
+                    && self.page.lists_nodes() =>
             {
                 let row = self.layout.first_row + usize::from(mouse.row.checked_sub(self.top)?);
                 let clicked = self
@@ -150,8 +151,11 @@ impl FleetApp {
             Action::Left | Action::PreviousView => self.show(cycle(tabs, self.page, -1)),
             Action::Help if self.page != Page::Help => self.show(Page::Help),
             Action::Back if self.page == Page::Nodes => self.controls.filter.clear(),
+            Action::Back if self.page == Page::Rails && !self.controls.filter.is_empty() => {
+                self.controls.filter.clear()
+            }
             Action::Help | Action::Back => self.show(Page::Nodes),
-            Action::Open if self.page == Page::Nodes => {
+            Action::Open if self.page.lists_nodes() => {
                 self.selected = self.current();
                 self.is_open = self.selected.is_some();
                 self.monitor.start_afresh();
@@ -175,7 +179,7 @@ impl FleetApp {
     }
 
     fn move_by(&mut self, steps: isize) {
-        if self.page == Page::Nodes {
+        if self.page.lists_nodes() {
             let row = self.order.iter().position(|&node| Some(node) == self.current()).unwrap_or(0);
             self.selected =
                 self.order.get(row.saturating_add_signed(steps)).or(self.order.last()).copied();

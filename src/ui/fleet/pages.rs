@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!  hcatop  16 nodes: 14 healthy, 1 warning, 1 unreachable
-//!  1 Nodes  2 Timeline  3 Findings
+//!  1 Nodes  2 Timeline  3 Findings  4 Rails
 //!    NODE    PORTS            RX Gb/s  TX Gb/s  WORST
 //!    node07  ● ● ▲ ● ● ● ● ●     2710     2698  mlx5_2:1 Runs 1X; both ends can do 4X.
 //! ```
@@ -16,6 +16,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use strum::Display;
 
+use super::heat::{HeatMap, MEDIAN};
 use super::summary::{Cell, NodeStatus, Summary};
 use crate::analysis::causes;
 use crate::feed::remote::Remote;
@@ -25,13 +26,16 @@ use crate::model::text::count;
 use crate::ui::controls::{Controls, Options};
 use crate::ui::keymap::{self, Action};
 use crate::ui::layout::{Layout, take_bottom, take_top};
-use crate::ui::theme::{ACCENT, BAD, BAD_MARK, FAINT, GOOD, PLAIN, SELECTED, STRONG, WARNING_MARK};
+use crate::ui::theme::{
+    ACCENT, BAD, BAD_MARK, FAINT, GOOD, PLAIN, SELECTED, STRONG, WARNING, WARNING_MARK,
+};
 use crate::ui::widgets::findings;
 use crate::ui::widgets::labels;
 use crate::ui::widgets::lines::{self, Lines};
 use crate::ui::widgets::panel::{EDGES, boxed, corner_note, page, position, stack};
 
 const MOST_EVENTS: usize = 500;
+const MOST_SHARED_FAULTS: usize = 3;
 const MOST_CELLS: usize = 32;
 const KEYS: [(&[Action], &str, &str); 7] = [
     (&[Action::Open], "open", "open the node in the ordinary views; Esc comes back"),
@@ -49,12 +53,17 @@ pub enum Page {
     Nodes,
     Timeline,
     Findings,
+    Rails,
     #[strum(to_string = "Keys")]
     Help,
 }
 
 impl Page {
-    pub const TABS: &[Self] = &[Self::Nodes, Self::Timeline, Self::Findings];
+    pub const TABS: &[Self] = &[Self::Nodes, Self::Timeline, Self::Findings, Self::Rails];
+
+    pub fn lists_nodes(self) -> bool {
+        matches!(self, Self::Nodes | Self::Rails)
+    }
 }
 
 /// What a frame is drawn from.
@@ -93,6 +102,7 @@ pub fn draw(scene: &FleetScene, layout: &mut Layout, buffer: &mut Buffer) -> Opt
     }
     let lines = match scene.page {
         Page::Nodes => return Some(grid(scene, layout, area, buffer)),
+        Page::Rails => return Some(heat_map(scene, layout, area, buffer)),
         Page::Timeline => timeline(scene, MOST_EVENTS),
         Page::Findings => faults(scene, area.width.saturating_sub(EDGES)),
         Page::Help => help(),
@@ -183,6 +193,60 @@ fn grid(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Bu
     let flows = traffic(["RX", "TX"].map(|name| format!("{name} G{}", units.scale().1)));
     let titles = format!("  {:name_width$}  {:cells_width$}{flows}WORST", "NODE", "PORTS");
     stack([Span::styled(titles, STRONG).into()], take_top(&mut area, 1), buffer);
+    let rest = |node: &Remote, summary: &Summary| {
+        let mut line = Line::default();
+        let cells = summary
+            .cells
+            .iter()
+            .map(|cell| if let Cell::Port(health) = cell { health.symbol() } else { ("W", BAD) });
+        let cells = cells.pad_using(cells_width / 2, |_| (" ", PLAIN)).take(MOST_CELLS);
+        line.extend(cells.map(|(symbol, style)| Span::styled(format!("{symbol} "), style)));
+        line.push_span(traffic([Measure::RxBytes, Measure::TxBytes].map(|measure| {
+            let ports = node.state.ports().filter(|(adapter, port)| {
+                let is_current = adapter.staleness(port, node.state.now).is_none();
+                adapter.is_judged() && is_current && summary.status > NodeStatus::Silent
+            });
+            let total =
+                ports.filter_map(|(_, port)| port.counters.rate(measure)).reduce(|a, b| a + b);
+            total.map_or("-".to_owned(), |total| units.giga(total))
+        })));
+        line.push_span(summary.headline.clone());
+        line.spans
+    };
+    node_rows(scene, layout, area, name_width, &rest, buffer)
+}
+
+fn heat_map(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) -> u16 {
+    let name_width =
+        scene.nodes.iter().map(|it| it.state.host.len()).fold(MEDIAN.len(), usize::max);
+    let nodes = scene.order.iter().map(|&node| &*scene.summaries[node].loads).collect();
+    let room = usize::from(area.width).saturating_sub(name_width + 4);
+    let map = HeatMap::new(nodes, room, scene.options.units);
+    let named = |name: &str| Span::styled(format!("  {name:name_width$}  "), STRONG);
+    let fault = |text| Line::from_iter([Span::styled("  ▲ ", WARNING), Span::raw(text)]);
+    let medians = [named(MEDIAN)].into_iter().chain(map.medians()).collect();
+    let faults = map.shared_faults().take(MOST_SHARED_FAULTS).map(fault);
+    let below = [medians].into_iter().chain(faults).chain([map.legend()]).collect_vec();
+    stack([Line::from_iter([named("NODE"), map.titles()])], take_top(&mut area, 1), buffer);
+    let height = usize::from(area.height).saturating_sub(below.len()).min(scene.order.len().max(1));
+    let rows = take_top(&mut area, height as u16);
+    stack(below, area, buffer);
+    let rest = |_: &Remote, summary: &Summary| match summary.loads.is_empty() {
+        true => vec![Span::raw(summary.headline.clone())],
+        false => map.row(&summary.loads),
+    };
+    node_rows(scene, layout, rows, name_width, &rest, buffer)
+}
+
+/// Each node's name, and the `rest` of its row. Returns the screen line of the first.
+fn node_rows(
+    scene: &FleetScene,
+    layout: &mut Layout,
+    mut area: Rect,
+    name_width: usize,
+    rest: &dyn Fn(&Remote, &Summary) -> Vec<Span<'static>>,
+    buffer: &mut Buffer,
+) -> u16 {
     let overflows = scene.order.len() > area.height.into();
     let footer = take_bottom(&mut area, overflows.into());
     let current = scene.current;
@@ -207,22 +271,7 @@ fn grid(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Bu
             ),
             Span::raw("  "),
         ]);
-        let cells = summary
-            .cells
-            .iter()
-            .map(|cell| if let Cell::Port(health) = cell { health.symbol() } else { ("W", BAD) });
-        let cells = cells.pad_using(cells_width / 2, |_| (" ", PLAIN)).take(MOST_CELLS);
-        line.extend(cells.map(|(symbol, style)| Span::styled(format!("{symbol} "), style)));
-        line.push_span(traffic([Measure::RxBytes, Measure::TxBytes].map(|measure| {
-            let ports = node.state.ports().filter(|(adapter, port)| {
-                let is_current = adapter.staleness(port, node.state.now).is_none();
-                adapter.is_judged() && is_current && summary.status > NodeStatus::Silent
-            });
-            let total =
-                ports.filter_map(|(_, port)| port.counters.rate(measure)).reduce(|a, b| a + b);
-            total.map_or("-".to_owned(), |total| units.giga(total))
-        })));
-        line.push_span(&*summary.headline);
+        line.extend(rest(node, summary));
         line
     };
     stack(

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
+use super::heat::PortLoad;
 use crate::analysis::findings::{Criteria, FindingId, Findings, Severity};
 use crate::feed::remote::{Contact, Remote};
 use crate::model::units::whole_age;
@@ -34,6 +35,7 @@ pub enum Cell {
 pub struct Summary {
     pub status: NodeStatus,
     pub cells: Vec<Cell>,
+    pub loads: Vec<PortLoad>,
     pub headline: String,
     pub findings: Findings,
     made: Option<(u64, Instant)>,
@@ -99,6 +101,7 @@ impl Summary {
                 }
                 None => (NodeStatus::Healthy, String::new()),
             };
-        *self = Self { status, cells, headline, findings, made: Some((node.revision, now)) };
+        let loads = PortLoad::all(state, &findings);
+        *self = Self { status, cells, loads, headline, findings, made: Some((node.revision, now)) };
     }
 }
