@@ -1,5 +1,6 @@
 //! Facts about a node's InfiniBand and RoCE adapters, read from sysfs with no root and no
-//! libibverbs. This is the library behind the `hcatop` monitor; start at [`Node`].
+//! libibverbs. This is the library behind the `hcatop` monitor; start at [`Node`], whose
+//! [`check`](Node::check) tells what is wrong.
 //!
 //! ```
 //! let node = hcatop::Node::demo(); // or Node::host()
@@ -10,6 +11,7 @@
 //!         println!("  port {}: {:?} at {:?} Gb/s", port.number, port.state, port.rate_gbps);
 //!     }
 //! }
+//! assert!(node.counters("mlx5_0")?[0].rx_bytes > Some(0));
 //! assert_eq!(node.netdevs("mlx5_0")?, ["ib0"]);
 //! assert!(node.adapter("mlx5_99").is_err());
 //! # Ok::<(), hcatop::Error>(())
@@ -42,6 +44,9 @@ mod api;
 mod testing;
 
 pub use analysis::topology::LinkClass;
-pub use api::{AdapterInfo, Error, Node, Placement, PortInfo, PortState, Topology};
+pub use api::{
+    AdapterInfo, Counter, Error, Finding, Node, Placement, PortCounters, PortInfo, PortState,
+    Severity, Status, Topology, Verdict,
+};
 #[doc(hidden)]
 pub use cli::run;

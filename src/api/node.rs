@@ -37,6 +37,9 @@ pub enum Error {
         /// In words.
         reason: String,
     },
+    /// No thread could be started to read on.
+    #[error("cannot start a thread; check `ulimit -u`")]
+    NoThread,
 }
 
 /// What an adapter is. An attribute that is absent or unreadable is `None`.
@@ -103,7 +106,11 @@ pub struct PortInfo {
     pub netdevs: Vec<String>,
 }
 
-/// A machine's adapters. Every call reads afresh, on the calling thread.
+/// A machine's adapters. Every call reads afresh.
+///
+/// [`counters`](Self::counters) and [`check`](Self::check) read on threads of their own, and return
+/// even if an adapter is stuck; a thread that is stuck with it stays until the driver answers. The
+/// others read on the calling thread.
 #[derive(Clone)]
 pub struct Node(pub(super) Root);
 

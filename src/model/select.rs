@@ -85,6 +85,12 @@ impl FromStr for Selector {
 }
 
 impl Selector {
+    /// Of the device that has just this name, whatever characters are in it.
+    pub fn of_device(name: &str) -> Self {
+        let target = Target::Named(Pattern::Exact(name.to_owned()), None);
+        Self { text: name.to_owned(), key: None, target }
+    }
+
     pub fn without_key(self) -> Self {
         Self { key: None, ..self }
     }

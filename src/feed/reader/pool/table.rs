@@ -55,6 +55,8 @@ pub struct JobTable<J: Job> {
     pub has_idle_thread: bool,
     /// Jobs are kept waiting, and no thread is to be had.
     pub lacks_threads: bool,
+    /// The pool has been dropped, so its threads are to end.
+    pub is_closed: bool,
     /// When a job was last started.
     pub started: Moment,
 }

@@ -44,6 +44,7 @@ impl<J: Job> WorkerPool<J> {
             threads: 0,
             has_idle_thread: false,
             lacks_threads: false,
+            is_closed: false,
             started: Moment::START,
         });
         let pool =
@@ -148,6 +149,13 @@ impl<J: Job> WorkerPool<J> {
     }
 }
 
+impl<J: Job> Drop for WorkerPool<J> {
+    fn drop(&mut self) {
+        self.0.jobs().is_closed = true;
+        self.0.changed.notify_all();
+    }
+}
+
 impl<J: Job> Shared<J> {
     fn jobs(&self) -> MutexGuard<'_, JobTable<J>> {
         self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
@@ -155,7 +163,7 @@ impl<J: Job> Shared<J> {
 
     fn work(self: &Arc<Self>) {
         let mut jobs = self.jobs();
-        loop {
+        while !jobs.is_closed {
             let now = self.clock.now();
             match jobs.queue.first() {
                 Some(&(due, id)) if due <= now => jobs = self.run(jobs, id, now),

@@ -1,0 +1,33 @@
+//! One look at a node, by the reader that the commands use.
+
+use std::time::Duration;
+
+use super::node::{Error, Node};
+use crate::feed::reader::in_process;
+use crate::model::select::{Selection, Selector};
+use crate::model::time::Moment;
+use crate::probe::registry::{Probe, Probes};
+use crate::state::State;
+
+/// An adapter that is quiet for this long has no answer.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// One that answers slowly gets this long in all.
+const DEADLINE: Duration = Duration::from_secs(20);
+
+impl Node {
+    pub(super) fn look(&self, selectors: Vec<Selector>, probes: Probes) -> Result<State, Error> {
+        let mut state = State::new(self.0.host_name.clone());
+        (state.is_partial, state.selectors) = (!selectors.is_empty(), selectors.clone());
+        let selection = Selection { selectors, excluded: Vec::new() };
+        let ended = in_process::look(self.0.clone(), selection, probes, |updates, now| {
+            updates.into_iter().for_each(|update| drop(state.apply(update)));
+            let awaits_more = probes.contains(Probe::Gpus) && state.survey.is_none()
+                || probes.contains(Probe::KernelLog) && state.kernel_log.access.is_none();
+            let lasted = now.since(Moment::START);
+            state.is_settled(now, PATIENCE) && (!awaits_more || lasted > PATIENCE)
+                || lasted > DEADLINE
+        });
+        state.give_up(ended.map_err(|_| Error::NoThread)?, PATIENCE);
+        Ok(state)
+    }
+}

@@ -1,0 +1,111 @@
+//! What is wrong with a node.
+
+use super::node::{Error, Node};
+use crate::analysis::findings::{self, Criteria, Findings, all_probes};
+use crate::analysis::verdict;
+
+/// What `hcatop check` says of a node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The answer for the node as a whole.
+    pub status: Status,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// What the verdict does not cover, each with the reason.
+    pub not_checked: Vec<String>,
+}
+
+/// The answer for a node as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// No finding is a warning or worse.
+    Ok,
+    /// The worst finding is a warning.
+    Warning,
+    /// A finding is critical.
+    Critical,
+    /// No fault was found, but something basic could not be checked.
+    Unknown,
+}
+
+/// One thing that is wrong, or worth knowing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Such as `link-narrow`. No id is ever renamed; `docs/findings.md` lists them.
+    pub id: String,
+    /// How bad it is.
+    pub severity: Severity,
+    /// Where it must be fixed: `node`, `link`, `network` or `application`.
+    pub scope: String,
+    /// An adapter's name, or the PCI address of a card that has none. `None` for the whole node.
+    pub device: Option<String>,
+    /// `None` for the whole adapter.
+    pub port: Option<u32>,
+    /// The evidence, for a person to read.
+    pub message: String,
+    /// What to do next.
+    pub action: String,
+}
+
+/// How bad a finding is. A worse one compares greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Severity {
+    /// It is no fault.
+    Info,
+    /// Something works less well than it should.
+    Warning,
+    /// Something does not work.
+    Critical,
+}
+
+impl Node {
+    /// Judges the node at one look, as `hcatop check` does with no flags. Errors that rise and
+    /// links that flap take two looks, and so are not found. An adapter that is stuck is a finding
+    /// after two seconds.
+    ///
+    /// ```
+    /// let verdict = hcatop::Node::demo().check()?;
+    /// for finding in verdict.findings.iter().filter(|it| it.severity > hcatop::Severity::Info) {
+    ///     println!("{:?}: {} {}", finding.device, finding.message, finding.action);
+    /// }
+    /// assert_eq!(verdict.status, hcatop::Status::Warning);
+    /// # Ok::<(), hcatop::Error>(())
+    /// ```
+    pub fn check(&self) -> Result<Verdict, Error> {
+        let state = self.look(Vec::new(), all_probes())?;
+        let criteria = Criteria::default().at_last_look();
+        let verdict = verdict::Verdict::of(&state, &criteria, Findings::of(&state, &criteria));
+        Ok(Verdict {
+            status: match verdict.status() {
+                verdict::Status::Ok => Status::Ok,
+                verdict::Status::Warning => Status::Warning,
+                verdict::Status::Critical => Status::Critical,
+                verdict::Status::Unknown => Status::Unknown,
+            },
+            not_checked: verdict.not_checked.iter().map(ToString::to_string).collect(),
+            findings: verdict.findings.all.into_iter().map(Finding::of).collect(),
+        })
+    }
+}
+
+impl Finding {
+    fn of(finding: findings::Finding) -> Self {
+        Self {
+            id: finding.id.to_string(),
+            severity: match finding.severity {
+                findings::Severity::Info => Severity::Info,
+                findings::Severity::Warning => Severity::Warning,
+                findings::Severity::Critical => Severity::Critical,
+            },
+            scope: finding.scope.to_string(),
+            device: finding.subject.device,
+            port: finding.subject.port,
+            message: finding.message,
+            action: finding.action,
+        }
+    }
+}
