@@ -10,12 +10,14 @@ const FORMAT: &str = "hcatop-state";
 const SCHEMA: u64 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct StateFile {
     pub boot_id: Option<String>,
     pub devices: Vec<SavedDevice>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SavedDevice {
     pub name: String,
     pub node_guid: Option<String>,
@@ -29,6 +31,7 @@ pub struct SavedDevice {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SavedPort {
     pub number: u32,
     pub up: bool,
@@ -47,6 +50,7 @@ pub struct SavedPort {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SavedCongestion {
     /// The netdev's statistics.
     pub whole: Option<SavedTotals>,
@@ -55,17 +59,21 @@ pub struct SavedCongestion {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SavedTotals {
+    #[cfg_attr(test, schemars(with = "String"))]
     pub time: Timestamp,
     pub values: BTreeMap<String, u64>,
 }
 
 /// Of one cable, from one source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SavedBitErrors {
     pub member: Option<String>,
     /// From the link tool, and else from ethtool.
     pub of_tool: bool,
+    #[cfg_attr(test, schemars(with = "String"))]
     pub time: Timestamp,
     /// Since they were cleared.
     pub seconds: Option<u64>,
@@ -75,7 +83,9 @@ pub struct SavedBitErrors {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SavedCounters {
+    #[cfg_attr(test, schemars(with = "String"))]
     pub time: Timestamp,
     pub values: BTreeMap<String, u64>,
     /// Those whose totals were seen to stand still.
@@ -86,9 +96,11 @@ pub struct SavedCounters {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SavedRise {
     pub count: u64,
     /// The time of the reading before it.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub since: Timestamp,
     /// Received and sent from then until the counters were saved.
     pub packets: Option<[u64; 2]>,
@@ -126,5 +138,23 @@ impl StateFile {
         let file =
             json!({ "format": FORMAT, "schema": SCHEMA, "crc32": checksum(&node), "node": node });
         format!("{file}\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_published_schema_is_that_of_the_types() {
+        /// The file of `--state`.
+        #[derive(schemars::JsonSchema)]
+        #[expect(dead_code, reason = "only its schema is used")]
+        struct State {
+            format: String,
+            schema: u64,
+            /// Of `node`, as written.
+            crc32: u32,
+            node: super::StateFile,
+        }
+        crate::testing::check_schema::<State>("state");
     }
 }

@@ -12,6 +12,7 @@ use crate::state::port::Port;
 /// The receiver counts errors. So ours are of the way in, and the far port's of the way out.
 #[derive(Clone, Copy, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Damage {
     None,
     In,

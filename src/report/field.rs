@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use enumset::enum_set;
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::snapshot::Snapshot;
@@ -90,6 +91,29 @@ impl FromStr for Field {
                 near => format!("did you mean {near}?"),
             }
         })
+    }
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Document<'a> {
+    field: &'a str,
+    values: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Entry<'a> {
+    /// A device, or a port such as `mlx5_0:1`.
+    of: &'a str,
+    /// As in a snapshot.
+    value: &'a Value,
+}
+
+impl<'a> Document<'a> {
+    pub fn of(field: &'a Field, values: &'a [(String, Value)]) -> Self {
+        let values = values.iter().map(|(of, value)| Entry { of, value }).collect();
+        Self { field: &field.path, values }
     }
 }
 

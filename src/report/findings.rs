@@ -22,12 +22,14 @@ use crate::state::State;
 const MOST_NAMES: usize = 8;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Check<'a> {
     host: &'a str,
     verdict: Status,
     findings: Vec<Entry<'a>>,
     not_checked: &'a [NotChecked],
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    /// With `--gpudirect`.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     gpudirect: &'a [Line],
 }
 

@@ -34,21 +34,14 @@ pub fn number(value: f64) -> Number {
 #[cfg(test)]
 mod tests {
     use schemars::JsonSchema;
-    use schemars::generate::SchemaSettings;
 
     use super::Versioned;
     use crate::report::link::Links;
     use crate::report::snapshot::Snapshot;
+    use crate::testing::check_schema;
 
     fn check<T: JsonSchema>(name: &str) {
-        // Fields may be added, so a document of this release must stay valid without them.
-        let generator = SchemaSettings::draft2020_12().for_deserialize().into_generator();
-        let text = format!("{:#}\n", generator.into_root_schema_for::<Versioned<T>>().as_value());
-        let path = format!("{}/docs/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
-        if std::env::var_os("UPDATE_SCHEMA").is_some() {
-            std::fs::write(&path, &text).unwrap();
-        }
-        assert!(std::fs::read_to_string(path).unwrap() == text, "run with UPDATE_SCHEMA=1");
+        check_schema::<Versioned<T>>(name);
     }
 
     #[test]
@@ -60,5 +53,12 @@ mod tests {
         check::<crate::report::ticket::Ticket>("report");
         check::<crate::report::fabric::Document>("fabric");
         check::<crate::report::path::Document>("path");
+        check::<crate::report::findings::Check>("check");
+        check::<crate::report::neighbors::Neighbors>("neighbors");
+        check::<crate::report::topology::json::Document>("topo");
+        check::<crate::report::processes::Document>("procs");
+        check::<crate::report::comparison::Document>("compare");
+        check::<crate::report::wait::Readiness>("wait");
+        check::<crate::report::field::Document>("get");
     }
 }

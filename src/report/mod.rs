@@ -31,3 +31,4 @@ pub mod table;
 pub mod ticket;
 pub mod topology;
 pub mod trace;
+pub mod wait;

@@ -38,12 +38,14 @@ fn both_support(port: &Port) -> Option<String> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Neighbors {
     host: String,
     neighbors: Vec<Entry>,
 }
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Entry {
     device: String,
     port: u32,

@@ -102,12 +102,14 @@ pub fn write(state: &State, lists_queue_pairs: bool, out: &mut impl Write) -> io
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Document {
     processes: Vec<Entry>,
     devices: Vec<Totals>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Entry {
     device: String,
     pid: Option<u32>,
@@ -128,6 +130,7 @@ struct Entry {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Pair {
     number: u32,
     port: Option<u32>,
@@ -137,6 +140,7 @@ struct Pair {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Totals {
     name: String,
     qps: Option<u64>,

@@ -43,6 +43,7 @@ mod rails;
 mod recordings;
 mod release;
 mod roce_outputs;
+mod schemas;
 mod selectors;
 mod signal;
 mod signal_outputs;

@@ -7,7 +7,7 @@ use crate::support::run::{Output, hcatop, shell};
 use crate::support::tree::Tree;
 
 /// Of `parent`, as its help lists them.
-fn commands(parent: &str) -> Vec<String> {
+pub fn commands(parent: &str) -> Vec<String> {
     let help = hcatop(&format!("{parent} --help")).stdout;
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let listed = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));

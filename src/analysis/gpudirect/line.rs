@@ -9,6 +9,7 @@ use crate::model::finding::FindingId;
 #[derive(Clone, Copy, Debug, Display, VariantArray, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Item {
     PeerMemory,
     Acs,
@@ -45,6 +46,7 @@ impl Item {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Outcome {
     Ok,
     Failed,
@@ -53,6 +55,7 @@ pub enum Outcome {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Line {
     pub item: Item,
     pub result: Outcome,

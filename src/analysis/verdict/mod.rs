@@ -21,6 +21,7 @@ use crate::state::State;
 #[derive(Clone, Copy, Debug, Display, VariantArray, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Status {
     Ok,
     Warning,

@@ -71,12 +71,7 @@ pub fn get(settings: &Settings, field: &Field, selectors: Selectors) -> Outcome 
     let values = field.values(&Snapshot::of(&session.state));
     let lines: Vec<_> = values.iter().map(|(_, value)| field::lines(value)).collect();
     if settings.json {
-        let values =
-            values.iter().map(|(of, value)| serde_json::json!({ "of": of, "value": value }));
-        print_json(
-            settings,
-            serde_json::json!({ "field": field.path, "values": Vec::from_iter(values) }),
-        )?;
+        print_json(settings, field::Document::of(field, &values))?;
     } else if lines.iter().any(|lines| !lines.is_empty()) {
         print(settings, |out| {
             lines.iter().try_for_each(|lines| writeln!(out, "{}", lines.join("\n")))

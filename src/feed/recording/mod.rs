@@ -24,6 +24,7 @@ const SCHEMA: u32 = 1;
 
 /// The first line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Header {
     format: String,
     schema: u32,

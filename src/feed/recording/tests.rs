@@ -70,6 +70,22 @@ fn add_names(schema: &Value, names: &mut BTreeSet<String>) {
 }
 
 #[test]
+fn the_published_schema_is_that_of_the_types() {
+    /// A line of a recording.
+    #[derive(schemars::JsonSchema)]
+    #[schemars(untagged)]
+    #[expect(dead_code, reason = "only its schema is used")]
+    enum Line {
+        Header(Header),
+        /// The milliseconds since the line before, and a record.
+        Record(i64, Record),
+        /// A tick, or the rises of a port's counters.
+        Numbers(Vec<i64>),
+    }
+    crate::testing::check_schema::<Line>("recording");
+}
+
+#[test]
 fn every_kind_and_field_is_documented_and_in_a_frozen_sample() {
     let mut names = BTreeSet::new();
     add_names(schemars::schema_for!(Record).as_value(), &mut names);

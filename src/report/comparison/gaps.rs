@@ -11,6 +11,7 @@ use crate::model::order::Ordered;
 use crate::report::style::{WARNING, paint};
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Gap {
     pub host: String,
     pub what: String,

@@ -24,12 +24,14 @@ pub struct Health {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Document<'a> {
     findings: Vec<Fault<'a>>,
     unknown: Vec<Unknown<'a>>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Fault<'a> {
     host: &'a str,
     #[serde(flatten)]
@@ -37,6 +39,7 @@ struct Fault<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Unknown<'a> {
     host: &'a str,
     why: &'a str,

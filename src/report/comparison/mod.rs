@@ -38,6 +38,7 @@ pub struct Comparison<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Document<'a> {
     hosts: Vec<&'a str>,
     outliers: Vec<Outlier<'a>>,
@@ -48,6 +49,7 @@ pub struct Document<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Outlier<'a> {
     host: &'a str,
     device: Option<&'a str>,

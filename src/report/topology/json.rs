@@ -7,6 +7,7 @@ use crate::analysis::topology::{self, Kind, Topology};
 use crate::report::snapshot::Pcie;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Document {
     links: Vec<Link>,
     devices: Vec<Device>,
@@ -15,6 +16,7 @@ pub struct Document {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Link {
     a: String,
     b: String,
@@ -23,6 +25,7 @@ struct Link {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Device {
     /// As in `links`.
     name: String,
@@ -43,6 +46,7 @@ struct Device {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Hop {
     address: String,
     link: Option<Pcie>,

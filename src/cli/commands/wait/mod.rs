@@ -5,10 +5,8 @@ mod pending;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use serde::Serialize;
-
 pub use self::pending::WaitArgs;
-use self::pending::{Pending, awaited, pending};
+use self::pending::{awaited, pending};
 use super::watch;
 use crate::cli::answer::Outcome;
 use crate::cli::output::{note, print, print_json};
@@ -19,17 +17,12 @@ use crate::model::time::Moment;
 use crate::model::units::age;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
+use crate::report::wait::{Pending, Readiness};
 use crate::state::event::Change;
 
 /// A driver that is loading registers its adapters one by one.
 const AFTER_NEWCOMER: Duration = Duration::from_secs(1);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
-
-#[derive(Serialize)]
-struct Verdict {
-    ready: bool,
-    waiting: Vec<Pending>,
-}
 
 pub fn run(settings: &Settings, mut args: WaitArgs) -> Outcome {
     let probes = Probe::Link | Probe::Addresses | Probe::Unregistered;
@@ -50,7 +43,7 @@ pub fn run(settings: &Settings, mut args: WaitArgs) -> Outcome {
             up_since.is_some_and(|since| now.since(since) >= args.stable.unwrap_or_default());
         let ready = is_stable && now >= quiet_from;
         if ready || args.timeout.is_some_and(|timeout| now.since(Moment::START) >= timeout) {
-            break Verdict { ready, waiting };
+            break Readiness { ready, waiting };
         }
         show_progress(&progress(&session, &waiting, up_since));
         for event in session.advance(CHECK_EVERY)? {
@@ -88,7 +81,7 @@ fn show_progress(line: &str) {
     }
 }
 
-fn write_verdict(session: &Session, verdict: &Verdict, out: &mut impl Write) -> io::Result<()> {
+fn write_verdict(session: &Session, verdict: &Readiness, out: &mut impl Write) -> io::Result<()> {
     let lasted = age(session.now().since(Moment::START));
     if verdict.ready {
         return writeln!(out, "{} Active after {lasted}", count(awaited(session).count(), "port"));

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-
 use crate::analysis::likeness::DevicePort;
 use crate::analysis::waiting::waiting_for;
 use crate::cli::flags::Selectors;
 use crate::cli::flags::values;
 use crate::cli::session::{ReaderGone, Session};
 use crate::report::table::or_dash;
+use crate::report::wait::Pending;
 use crate::state::part::Part;
 
 #[derive(clap::Args)]
@@ -25,15 +24,6 @@ pub struct WaitArgs {
     /// The ports must stay up for this long
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     pub stable: Option<Duration>,
-}
-
-/// Something that is not yet as it should be.
-#[derive(Serialize)]
-pub struct Pending {
-    pub name: String,
-    pub state: String,
-    pub reason: String,
-    pub action: String,
 }
 
 pub fn awaited(session: &Session) -> impl Iterator<Item = DevicePort<'_>> {
