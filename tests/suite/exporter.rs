@@ -2,15 +2,14 @@
 
 use std::fs;
 use std::io::Write;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::Command;
 
 use itertools::Itertools;
-use serde_json::{Value, json};
 
-use crate::support::eventually;
-use crate::support::exporter::{Exporter, ask, get};
-use crate::support::run::{Output, Running, hcatop, shell};
+use crate::support::exporter::{Exporter, ask};
+use crate::support::prometheus::Prometheus;
+use crate::support::run::{Running, hcatop, shell};
 use crate::support::tree::{ACTIVE, POLLING, Tree};
 
 const HEALTHY: &str = r#"hcatop_verdict{verdict="ok"} 1"#;
@@ -131,6 +130,25 @@ fn scrapes_are_answered_without_the_reader() {
 }
 
 #[test]
+#[ignore = "needs strace, and the right to trace"]
+fn a_stuck_adapter_holds_up_no_scrape_and_no_other_adapter() {
+    let (tree, cards) = Tree::with_cards(2);
+    let exporter = Exporter::start(&tree.args("-i 100ms"));
+    // Until strace ends, a read of this one file does not return.
+    let mut strace = Command::new("strace");
+    strace.args(["-f", "-p", &reader_of(&exporter), "--inject=read,pread64:delay_enter=600s"]);
+    strace.arg("-P").arg(cards[0].port.at("state").0.canonicalize().unwrap());
+    let strace = Running::start(strace);
+    exporter.scrape_with(r#"hcatop_adapter_up{device="mlx5_0"} 0"#);
+    cards[1].port.set("counters/symbol_error=7");
+    let page = exporter.scrape_with(r#"hcatop_symbol_error_total{device="mlx5_1",port="1"} 7"#);
+    assert!(page.contains(r#"hcatop_finding{device="mlx5_0",id="adapter-silent""#), "{page}");
+    assert!(!page.contains(r#"hcatop_state_id{device="mlx5_0""#), "{page}");
+    drop(strace);
+    exporter.scrape_with(r#"hcatop_state_id{device="mlx5_0",port="1"} 4"#);
+}
+
+#[test]
 fn clients_that_never_speak_or_never_read_keep_nobody_out() {
     let tree = Tree::with_virtual_functions();
     let exporter = Exporter::start(&tree.args(""));
@@ -171,30 +189,10 @@ fn prometheus_scrapes_it_and_raises_an_alert() {
         shell(&format!("promtool check metrics < {folder}/page"));
     }
 
-    let settings = json!({
-        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-        "rule_files": [concat!(env!("CARGO_MANIFEST_DIR"), "/assets/examples/alerts.yml")],
-        "scrape_configs": [{"job_name": "hcatop", "static_configs": [{"targets": [exporter.address]}]}],
-    });
-    fs::write(format!("{folder}/prometheus.yml"), settings.to_string()).unwrap();
-    Output::of(
-        Command::new("promtool").args(["check", "config", "prometheus.yml"]).current_dir(&folder),
-    )
-    .exits(0);
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let mut prometheus = Command::new("prometheus");
-    prometheus.current_dir(&folder).arg(format!("--web.listen-address={address}"));
-    prometheus.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
-    let _prometheus = Running::start(prometheus);
-    let first_result = |query: &str| {
-        eventually(|| {
-            let (_, body) = get(address, &format!("/api/v1/query?query={query}"));
-            let json: Value = serde_json::from_str(&body).unwrap_or_default();
-            json["data"]["result"].get(0).cloned().ok_or(body)
-        })
-    };
-    assert_eq!(first_result("hcatop_adapters")["value"][1], "2");
+    let prometheus = Prometheus::scraping(&[exporter.address]);
+    assert_eq!(prometheus.first_result("hcatop_adapters")["value"][1], "2");
     cards[1].port.set("counters/link_downed=1");
-    let alert = first_result("ALERTS%7Balertname='HcatopLinkFlapped',alertstate='firing'%7D");
+    let alert =
+        prometheus.first_result("ALERTS{alertname='HcatopLinkFlapped',alertstate='firing'}");
     assert_eq!(alert["metric"]["device"], "mlx5_1");
 }

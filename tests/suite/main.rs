@@ -12,6 +12,7 @@ mod classics;
 mod congestion;
 mod counters;
 mod damage;
+mod dashboard;
 mod errors;
 mod evidence;
 mod expectations;

@@ -9,6 +9,7 @@ pub mod lab;
 pub mod link_tool;
 pub mod lspci;
 pub mod machines;
+pub mod prometheus;
 pub mod roce;
 pub mod run;
 pub mod subnet;
