@@ -57,7 +57,11 @@ fn prometheus_answers_every_panel_with_the_labels_of_its_legend() {
         let labels = &prometheus.first_result(&query)["metric"];
         for label in target["legendFormat"].as_str().unwrap_or_default().split("{{").skip(1) {
             let label = label.split("}}").next().unwrap();
-            assert!(labels.get(label).is_some(), "{query} has no {label}: {labels}");
+            // Only a bond has members, and Grafana leaves a missing label blank.
+            assert!(
+                labels.get(label).is_some() || label == "member",
+                "{query} has no {label}: {labels}"
+            );
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Real output, checked against the published schemas by a validator that is not ours.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use boon::{Compiler, Schemas};
 use serde_json::Value;
@@ -23,16 +24,20 @@ const OF_A_NODE: &[(&str, &[&str])] = &[
     ("report", &["report -"]),
 ];
 /// Those that have a test of their own below.
-const OTHERS: [&str; 8] =
-    ["fabric", "path", "history", "watch", "record", "replay", "compare", "fleet"];
+const OTHERS: [&str; 9] =
+    ["stat", "fabric", "path", "history", "watch", "record", "replay", "compare", "fleet"];
 const WITHOUT_JSON: [&str; 3] = ["metrics", "compat", "capture"];
+
+fn read(file: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
+}
 
 #[track_caller]
 fn assert_valid(name: &str, documents: &[Value]) {
     let path = format!("{}/docs/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
     let mut schemas = Schemas::new();
     let schema = Compiler::new().compile(&path, &mut schemas).unwrap();
-    let published: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let published = read(path);
     assert!(!documents.is_empty(), "no {name} was printed");
     for document in documents {
         schemas.validate(document, schema).unwrap_or_else(|why| panic!("{name}: {why:#}"));
@@ -96,12 +101,23 @@ fn events_and_recordings_follow_their_schemas() {
 }
 
 #[test]
+fn the_report_of_stat_follows_its_schema() {
+    let folder = Tree::empty();
+    for node in ["ndr", "roce"] {
+        let file = folder.root().at(node).0;
+        hcatop(&format!("--demo-node {node} stat --json -o {} -- sleep 1", file.display()))
+            .exits(0);
+        assert_valid("stat", &[read(file)]);
+    }
+}
+
+#[test]
 fn a_state_file_follows_its_schema() {
     let folder = Tree::empty();
     for node in ["ndr", "roce"] {
         let file = folder.root().at(node).0;
         hcatop(&format!("--demo-node {node} metrics --link --state {}", file.display())).exits(0);
-        assert_valid("state", &[serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()]);
+        assert_valid("state", &[read(file)]);
     }
 }
 
