@@ -78,7 +78,7 @@ fn the_published_schema_is_that_of_the_types() {
     enum Line {
         Header(Header),
         /// The milliseconds since the line before, and a record.
-        Record(i64, Record),
+        Record(i64, Box<Record>),
         /// A tick, or the rises of a port's counters.
         Numbers(Vec<i64>),
     }
