@@ -1,6 +1,6 @@
 //! JSON from elsewhere: a recording, a snapshot, another node.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error};
 use serde_json::Value;
 
 use crate::model::text::printable;
@@ -11,7 +11,13 @@ pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     if json.iter().all(|&byte| byte < 0x7f && byte != b'\\') {
         return serde_json::from_slice(json);
     }
-    serde_json::from_value(made_printable(serde_json::from_slice(json)?))
+    // `from_value` would add a second copy of each type's parser, some 130 kB.
+    let rewritten = serde_json::to_vec(&made_printable(serde_json::from_slice(json)?))?;
+    serde_json::from_slice(&rewritten).map_err(|error| {
+        // The line and column are not those of the user's file.
+        let message = error.to_string();
+        Error::custom(message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what))
+    })
 }
 
 fn made_printable(value: Value) -> Value {
