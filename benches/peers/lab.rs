@@ -9,12 +9,17 @@ use crate::measure::{
 };
 use crate::support::BINARY;
 use crate::support::lab::FakeHcas;
-use crate::support::run::hcatop;
+use crate::support::run::{hcatop, shell};
 use crate::support::terminal::Terminal;
 use crate::trees::run_ms;
 
-pub const BENCHMARKS: &[Benchmark] =
-    &[("lookups", lookups), ("cost", cost), ("latency", latency), ("stuck", stuck)];
+pub const BENCHMARKS: &[Benchmark] = &[
+    ("lookups", lookups),
+    ("cost", cost),
+    ("latency", latency),
+    ("stuck", stuck),
+    ("capture", capture),
+];
 const RUN: Duration = Duration::from_secs(20);
 
 fn busy_adapters() -> FakeHcas {
@@ -75,6 +80,21 @@ fn cost() {
         compare(what, ours[index], "ibtop", ibtop[index]);
     }
     compare("driver calls a second, Bring-up view", bring_up[2], "ibtop", ibtop[2]);
+}
+
+/// All of a run, from start to exit. hcatop also writes its trace and judges the node.
+fn capture() {
+    let hcas = busy_adapters();
+    let ours = format!("{BINARY} stat -i 10ms --trace /tmp/trace --");
+    let [ours, theirs] = [&ours, "rdmatop-capture"].map(|command| {
+        shell(&format!("{command} true"));
+        hcas.take_calls();
+        let before = cpu_seconds(std::process::id());
+        shell(&format!("{command} sleep {}", RUN.as_secs()));
+        (cpu_seconds(std::process::id()) - before, hcas.take_calls() as f64 / RUN.as_secs_f64())
+    });
+    compare("stat at 10 ms: CPU seconds in 20 s", ours.0, "rdmatop's Capture", theirs.0);
+    compare("stat at 10 ms: driver calls a second", ours.1, "rdmatop's Capture", theirs.1);
 }
 
 /// ibtop puts a port on the line below its adapter's name.

@@ -18,7 +18,7 @@ const MISTAKES: &[[&str; 3]] = &[
     [
         "--demo watch --plan plan",
         "unexpected argument",
-        "a flag of the monitor, neighbors, fabric, check",
+        "a flag of the monitor, neighbors, fabric, stat, check",
     ],
     ["--demo neighbors plan.csv", "matches no adapter", "--plan"],
     ["--demo get mlx5_0 fw_ver", "invalid value", "the field comes first"],

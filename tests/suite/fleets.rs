@@ -150,3 +150,32 @@ fn a_node_set_cannot_inject_and_a_missing_clush_is_explained() {
         .says("pdsh")
         .says("srun");
 }
+
+#[test]
+#[ignore = "needs ClusterShell"]
+fn a_rail_that_is_slow_across_nodes_is_a_column_of_the_heat_map() {
+    let cluster = Cluster::new(4, 4);
+    cluster.nodes[3].1[0].unplug();
+    let mut grid = Terminal::start(&cluster.command(""), 80, 24);
+    grid.shows("4 nodes").press("4").line_with(&["NODE", "mlx5_0", "mlx5_3"]);
+    let start = std::time::Instant::now();
+    let screen = grid.until(|screen| {
+        for (node, (_, cards)) in cluster.nodes.iter().enumerate() {
+            for (rail, card) in cards.iter().enumerate().skip((node == 3).into()) {
+                let rate = if rail == 2 && node > 0 { 2e9 } else { 9e9 };
+                let words = (start.elapsed().as_secs_f64() * rate) as u64;
+                card.port.set(&format!("counters/port_xmit_data={words}"));
+            }
+        }
+        screen.contains("mlx5_2 is slow on 3 of 4 nodes")
+    });
+    let column = |row: &str, part| row.find(part).map(|at| row[..at].chars().count());
+    let rows: Vec<_> = screen.lines().skip(2).collect();
+    let slow = column(rows[0], "mlx5_2");
+    assert_eq!(
+        [1, 2, 3, 4].map(|row| column(rows[row], "▲")),
+        [None, slow, slow, slow],
+        "{screen}"
+    );
+    grid.press("j\r").line_with(&["as much as the other rails"]);
+}

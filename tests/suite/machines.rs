@@ -365,7 +365,7 @@ fn an_smi_device_fills_only_the_place_that_a_file_has_for_it() {
 
 #[test]
 fn the_demos_other_machines_start_healthy_and_then_lose_a_part() {
-    let roce = ["mlx5_2 pause-storm", "mlx5_bond_0 bond-member-down"];
+    let roce = ["mlx5_2 pause-storm", "mlx5_2 rail-slow", "mlx5_bond_0 bond-member-down"];
     for (machine, faults) in [("roce", &roce[..]), ("xdr", &["mlx5_5 plane-down"])] {
         let watched = hcatop(&format!("--demo --demo-node {machine} check --json --for 8s"));
         assert_eq!(watched.faults(), faults);

@@ -35,14 +35,16 @@ fn rebuild(drawing: &str, numa_node: impl Fn(&str) -> u32) -> Tree {
 }
 
 /// `gpus` is what the stand-in library reports: see nvml.c.
-fn with_nvml(tree: &Tree, gpus: &[String], arguments: &str) -> Output {
-    let library = tree.root().at("libnvidia-ml.so").0.display().to_string();
+pub fn with_nvml(tree: &Tree, gpus: &[String], arguments: &str) -> Output {
+    let [library, fields] =
+        ["libnvidia-ml.so", "fields"].map(|it| tree.root().at(it).0.display().to_string());
     shell(&format!(
-        "cc -shared -fPIC -o {library} {}/tests/suite/support/nvml.c",
+        "touch {fields}; cc -shared -fPIC -o {library} {}/tests/suite/support/nvml.c",
         env!("CARGO_MANIFEST_DIR")
     ));
-    let mut command = command(&tree.args(&format!("{arguments} --nvml-library {library}")));
-    Output::of(command.env("STAND_IN_GPUS", gpus.join("\n"))).exits(0)
+    let mut command = command(&tree.args(&format!("--nvml-library {library} {arguments}")));
+    Output::of(command.env("STAND_IN_GPUS", gpus.join("\n")).env("STAND_IN_FIELDS", fields))
+        .exits(0)
 }
 
 /// By both devices' labels, either way round.

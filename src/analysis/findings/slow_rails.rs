@@ -166,3 +166,170 @@ fn report(lag: &Lag, severity: Severity, cause: Option<Cause>, findings: &mut Fi
         .with("cause_finding", cause.and_then(|it| it.finding).map(|id| id.to_string()))
         .seen(lag.from, lag.to);
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+    use crate::analysis::findings::Criteria;
+    use crate::analysis::verdict::window::Window;
+    use crate::state::tests::{NDR, Rig};
+
+    /// Rails of 400 Gb/s.
+    struct Job {
+        rig: Rig,
+        /// Each rail's received and sent words.
+        totals: Vec<[u64; 2]>,
+        window: Window,
+    }
+
+    impl Job {
+        fn on(rails: u32) -> Self {
+            let totals = vec![[1 << 40; 2]; rails as usize];
+            let mut job = Self { rig: Rig::new(rails), totals, window: Window::default() };
+            (0..2).for_each(|_| job.second(|_| [0.0; 2]));
+            job
+        }
+
+        /// `gbps` gives what a rail receives and sends.
+        fn second(&mut self, gbps: impl Fn(usize) -> [f64; 2]) {
+            self.rig.wait(1.0);
+            for (rail, totals) in self.totals.iter_mut().enumerate() {
+                *totals = [0, 1].map(|way| totals[way] + (gbps(rail)[way] * 1e9 / 32.0) as u64);
+                let counts = [("port_rcv_data", totals[0]), ("port_xmit_data", totals[1])];
+                self.rig
+                    .count_all(rail as u32, &counts.map(|(name, it)| (Group::Standard, name, it)));
+            }
+            self.window.look(&self.rig.state, &Criteria::default());
+        }
+
+        fn run(mut self, seconds: u32, gbps: &[f64]) -> Self {
+            (0..seconds).for_each(|_| self.second(|rail| [gbps[rail]; 2]));
+            self
+        }
+
+        fn told(&self) -> Vec<String> {
+            describe(Findings::of(&self.rig.state, &Criteria::default()))
+        }
+    }
+
+    fn describe(findings: Findings) -> Vec<String> {
+        let slow = findings.all.into_iter().filter(|it| it.id == Id::RailSlow);
+        let line = |it: Finding| {
+            let cause = it.fact("cause").and_then(|it| it.as_str()).unwrap_or("-");
+            format!("{} {} {} {cause}", it.subject.label(), it.severity, it.scope)
+        };
+        slow.map(line).collect()
+    }
+
+    fn after(seconds: u32, gbps: &[f64]) -> Vec<String> {
+        Job::on(gbps.len() as u32).run(seconds, gbps).told()
+    }
+
+    const ONE_SLOW: [f64; 8] = [300.0, 310.0, 90.0, 300.0, 290.0, 300.0, 300.0, 300.0];
+
+    #[test]
+    fn a_rail_is_slow_after_five_seconds_and_until_it_catches_up() {
+        assert_eq!(after(4, &ONE_SLOW), [""; 0]);
+        let job = Job::on(8).run(5, &ONE_SLOW);
+        assert_eq!(job.told(), ["hca_2:1 warning application -"]);
+        assert_eq!(
+            Findings::of(&job.rig.state, &Criteria::default()).all[0].message,
+            "Sent 30% as much as the other rails for 5 s: 90.0 Gb/s against 300 Gb/s. No cause is in sight."
+        );
+        let job = job.run(1, &[300.0; 8]);
+        assert_eq!(job.told(), [""; 0]);
+        assert_eq!(describe(job.window.close(&job.rig.state, &Criteria::default())).len(), 1);
+    }
+
+    #[test]
+    fn jobs_that_leave_rails_to_others_have_no_slow_rail() {
+        for healthy in [
+            [300.0, 300.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+            [300.0, 300.0, 300.0, 300.0, 0.0, 0.0, 0.0, 0.0],
+            [300.0, 300.0, 300.0, 300.0, 300.0, 300.0, 0.0, 0.0],
+            [300.0, 300.0, 300.0, 300.0, 60.0, 60.0, 60.0, 60.0],
+            [300.0, 100.0, 100.0, 100.0, 100.0, 100.0, 100.0, 100.0],
+            [300.0, 280.0, 200.0, 320.0, 260.0, 300.0, 300.0, 240.0],
+            [9.0, 9.0, 9.0, 9.0, 9.0, 9.0, 9.0, 1.0],
+        ] {
+            assert_eq!(after(20, &healthy), [""; 0], "{healthy:?}");
+        }
+    }
+
+    #[test]
+    fn what_may_be_a_second_job_is_only_information() {
+        assert_eq!(after(9, &[300.0, 300.0, 300.0, 0.0]), ["hca_3:1 info application -"]);
+        assert_eq!(after(9, &[300.0, 60.0]), ["hca_1:1 info application -"]);
+        let five_and_three = after(9, &[300.0, 300.0, 300.0, 300.0, 300.0, 60.0, 60.0, 60.0]);
+        assert_eq!(five_and_three.iter().map(|it| it.contains("info")).collect_vec(), [true; 3]);
+        let six_and_two = after(9, &[300.0, 300.0, 300.0, 300.0, 300.0, 300.0, 60.0, 60.0]);
+        assert_eq!(six_and_two.iter().map(|it| it.contains("warning")).collect_vec(), [true; 2]);
+    }
+
+    #[test]
+    fn bursts_count_but_not_those_that_are_read_a_moment_late() {
+        for (delay, gbps, expected) in [(0, 90.0, 1), (1, 300.0, 0)] {
+            let mut job = Job::on(4);
+            for second in 1..25 {
+                let burst = |late: u32, gbps| [if second % 3 == late { gbps } else { 0.0 }; 2];
+                job.second(|rail| if rail == 1 { burst(delay, gbps) } else { burst(0, 300.0) });
+            }
+            let all = job.window.close(&job.rig.state, &Criteria::default());
+            assert_eq!(describe(all).len(), expected);
+        }
+    }
+
+    #[test]
+    fn one_direction_is_enough_unless_the_port_works_the_other_way() {
+        for (others, own, expected) in
+            [([300.0, 300.0], [300.0, 40.0], 1), ([2.0, 300.0], [300.0, 9.0], 0)]
+        {
+            let mut job = Job::on(4);
+            (0..9).for_each(|_| job.second(|rail| if rail == 0 { own } else { others }));
+            assert_eq!(job.told().len(), expected);
+        }
+    }
+
+    #[test]
+    fn the_time_that_a_link_was_down_is_not_held_against_it() {
+        let mut job = Job::on(4);
+        job.rig.link(3, 1, 2, "");
+        let mut job = job.run(9, &[300.0, 300.0, 300.0, 0.0]);
+        job.rig.link(3, 4, 5, NDR);
+        assert_eq!(job.run(2, &[300.0, 300.0, 300.0, 50.0]).told(), [""; 0]);
+    }
+
+    /// Each second, `counter` rises by `own` on the slow rail and by `others` on the rest.
+    fn with_rising(counter: &str, own: u64, others: u64) -> Job {
+        (1..12).fold(Job::on(8), |job, second| {
+            let mut job = job.run(1, &ONE_SLOW);
+            for rail in (0..8).filter(|_| second > 6) {
+                job.rig.count(rail, counter, Ok(second * if rail == 2 { own } else { others }));
+            }
+            job
+        })
+    }
+
+    #[test]
+    fn a_cause_gives_its_scope_and_replaces_the_finding_without_one() {
+        for (counter, own, expected) in [
+            ("port_rcv_errors", 900, "hca_2:1 warning link errors"),
+            ("port_xmit_wait", 9_000_000, "hca_2:1 warning network congestion"),
+        ] {
+            let job = with_rising(counter, own, 0);
+            assert_eq!(
+                describe(job.window.close(&job.rig.state, &Criteria::default())),
+                [expected]
+            );
+        }
+    }
+
+    #[test]
+    fn what_every_rail_has_is_no_cause() {
+        for (counter, rise) in [("port_rcv_errors", 900), ("port_xmit_wait", 9_000_000)] {
+            assert_eq!(with_rising(counter, rise, rise).told(), ["hca_2:1 warning application -"]);
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! `stat`: what the adapters and GPUs did while a command ran.
 
-mod text;
+pub mod text;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,7 +8,6 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Number;
 
-pub use self::text::write;
 use super::findings::Entry;
 use super::json;
 use crate::analysis::topology::{Pair, Topology};

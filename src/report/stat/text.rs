@@ -1,5 +1,6 @@
 //! `stat`, for a person.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -32,7 +33,7 @@ pub fn write(run: &Run, zone: &TimeZone, out: &mut impl Write) -> io::Result<()>
     let has_physical = ports.iter().any(|it| it.adapter.is_physical());
     ports.retain(|it| it.adapter.is_physical() || !has_physical || it.moved() > 0);
     write_ports(run, &ports, out)?;
-    write_gpus(&run.gpus(), out)?;
+    write_gpus(&run.gpus(), &ports, out)?;
     write_rises(&ports, &run.gpus(), out)?;
     if !write_causes(run.state, run.verdict, Some(zone), out)?.iter().any(|it| it.is_fault()) {
         writeln!(out, "No fault was found.")?;
@@ -118,12 +119,12 @@ fn ports_used(ports: &[PortRun]) -> Option<String> {
     }
 }
 
-fn write_gpus(gpus: &[GpuEntry], out: &mut impl Write) -> io::Result<()> {
+fn write_gpus(gpus: &[GpuEntry], ports: &[PortRun], out: &mut impl Write) -> io::Result<()> {
     let reasons = gpus.iter().filter_map(|it| it.error.as_ref()).unique();
     let reasons = reasons.map(|why| format!("GPU traffic is unknown: {why}.")).collect_vec();
     if gpus.iter().any(|it| it.error.is_none()) {
         let link = gpus.iter().find_map(|it| it.link.as_deref()).unwrap_or("LINK");
-        let titles = ["GPU", "ADAPTER", &format!("{link} RX"), "TX", "PCIe RX", "TX"];
+        let titles = ["GPU", &format!("{link} RX"), "TX", "PCIe RX", "TX", "ADAPTER", "RX", "TX"];
         let mut table = Table::with_header(titles);
         for gpu in gpus {
             let bytes = |it: Option<u64>| or_dash(it.map(|it| quantity(it as f64, "B")));
@@ -132,13 +133,17 @@ fn write_gpus(gpus: &[GpuEntry], out: &mut impl Write) -> io::Result<()> {
                 Some(both) => [both, "(both ways)".to_owned()],
                 None => [&gpu.pcie_rx_gbps, &gpu.pcie_tx_gbps].map(|it| or_dash(rate(it))),
             };
-            let own = [
-                gpu.name.clone(),
-                or_dash(gpu.device.as_ref()),
-                bytes(gpu.rx_bytes),
-                bytes(gpu.tx_bytes),
-            ];
-            table.row(own.into_iter().chain(pcie).map(Cell::from));
+            let own = [gpu.name.clone(), bytes(gpu.rx_bytes), bytes(gpu.tx_bytes)];
+            let of_adapter =
+                ports.iter().filter(|it| Some(&it.adapter.name) == gpu.device.as_ref());
+            let of_adapter =
+                of_adapter.filter(|it| it.unit == Some(Unit::Bytes) && it.gap.is_none());
+            let [rx, tx] = [0, 1].map(|way| {
+                let each = of_adapter.clone().filter_map(|it| Some(it.ways[way]?.flow.moved));
+                bytes(each.reduce(u64::saturating_add))
+            });
+            let adapter = [or_dash(gpu.device.as_ref()), rx, tx];
+            table.row(own.into_iter().chain(pcie).chain(adapter).map(Cell::from));
         }
         table.write(out, "")?;
         writeln!(
@@ -154,15 +159,24 @@ fn write_gpus(gpus: &[GpuEntry], out: &mut impl Write) -> io::Result<()> {
 fn write_rises(ports: &[PortRun], gpus: &[GpuEntry], out: &mut impl Write) -> io::Result<()> {
     let of_ports = ports.iter().map(|it| (it.adapter.label(it.port), it.rises()));
     let all = of_ports.chain(gpus.iter().map(|it| (it.name.clone(), it.counters.clone())));
-    let all = all.filter(|(_, rises)| !rises.is_empty()).collect_vec();
-    if all.is_empty() {
+    let mut by_counter: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (name, rises) in all {
+        rises
+            .into_iter()
+            .for_each(|(it, rise)| by_counter.entry(it).or_default().push((rise, name.clone())));
+    }
+    if by_counter.is_empty() {
         return Ok(());
     }
-    let mut table = Table::with_header(["ON", "COUNTER", "ROSE BY"]);
-    for (name, rises) in all {
-        for (index, (counter, rise)) in rises.into_iter().enumerate() {
-            let name = if index == 0 { name.clone() } else { String::new() };
-            table.row([name, counter, rise.to_string()].map(Cell::from));
+    let mut table = Table::with_header(["COUNTER", "ROSE BY", "ON"]);
+    for (mut counter, mut rest) in by_counter {
+        // Ports with about the same rise share a row, so that the odd one stands alone.
+        while let Some(most) = rest.iter().map(|it| it.0).max() {
+            let alike;
+            (alike, rest) = rest.into_iter().partition::<Vec<_>, _>(|it| it.0 >= most - most / 5);
+            let (rises, names): (Vec<_>, Vec<_>) = alike.into_iter().unzip();
+            let range = [rises.into_iter().min().unwrap_or(most), most].iter().dedup().join(" to ");
+            table.row([std::mem::take(&mut counter), range, some_of(&names)].map(Cell::from));
         }
     }
     table.write(out, "")?;

@@ -7,6 +7,7 @@ mod history;
 mod roce;
 mod signal;
 mod slowness;
+mod stat;
 mod topology;
 mod traffic;
 mod verdict;

@@ -6,7 +6,7 @@ use std::process::Command;
 use super::BINARY;
 use super::run::{Running, shell};
 
-const CONTROLS: &str = "/sys/kernel/debug/fakehca";
+pub const CONTROLS: &str = "/sys/kernel/debug/fakehca";
 
 pub fn require_the_lab() {
     assert_eq!(shell("uname -n"), "rdma-vm\n", "run this through tests/lab/run");

@@ -3,12 +3,16 @@
  *
  * STAND_IN_GPUS has a line per GPU: its bus id, its board (0 for one of its own), and the bus id
  * at the far end of each link. "?" is a far end that cannot be seen, and "-" a link that is down.
+ *
+ * STAND_IN_FIELDS names a file with a line for each counter that every GPU has: the field's id, its
+ * scope (-1 for the sum of all links) and its value.
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3 };
+enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NOT_FOUND = 6 };
 
 struct gpu { char *words[64]; unsigned count; };
 struct pci_info { char legacy[16]; unsigned domain, bus, device, id, subsystem; char bus_id[32]; };
@@ -52,4 +56,37 @@ int nvmlDeviceGetNvLinkState(struct gpu *gpu, unsigned link, int *is_active)
 int nvmlDeviceGetNvLinkRemotePciInfo_v2(struct gpu *gpu, unsigned link, struct pci_info *info)
 {
 	return locate(gpu->words[link + 2], info);
+}
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, struct gpu **gpu)
+{
+	for (*gpu = gpus; *gpu < gpus + gpu_count; ++*gpu)
+		if (!strcasecmp((*gpu)->words[0], address))
+			return SUCCESS;
+	return NOT_FOUND;
+}
+
+/* In KiB a second. Counter 0 is what the GPU sends. */
+int nvmlDeviceGetPcieThroughput(struct gpu *gpu, int counter, unsigned *rate)
+{
+	*rate = counter ? 2000000 : 1000000;
+	return SUCCESS;
+}
+
+struct field { unsigned id; int scope; long long time, latency; int type, result; unsigned long long value; };
+enum { UNSIGNED_LONG_LONG = 3 };
+
+int nvmlDeviceGetFieldValues(struct gpu *gpu, int count, struct field *fields)
+{
+	FILE *file = fopen(getenv("STAND_IN_FIELDS") ?: "/dev/null", "r");
+	struct field known = { .type = UNSIGNED_LONG_LONG };
+
+	for (int i = 0; i < count; i++)
+		fields[i].result = NOT_SUPPORTED;
+	while (fscanf(file, "%u %d %llu", &known.id, &known.scope, &known.value) == 3)
+		for (int i = 0; i < count; i++)
+			if (fields[i].id == known.id && fields[i].scope == known.scope)
+				fields[i] = known;
+	fclose(file);
+	return SUCCESS;
 }

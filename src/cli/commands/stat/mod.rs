@@ -144,7 +144,7 @@ fn report(settings: &Settings, run: &Run, file: Option<File>) -> io::Result<()> 
     let mut text = Vec::new();
     match settings.json {
         true => json_line(&mut text, Stat::of(run))?,
-        false => stat::write(run, &local_zone(), &mut text)?,
+        false => stat::text::write(run, &local_zone(), &mut text)?,
     }
     if !(settings.color && file.is_none() && io::stderr().is_terminal()) {
         text = anstream::adapter::strip_bytes(&text).into_vec();
