@@ -70,3 +70,26 @@ fn procs_agrees_with_rdma_resource_show() {
     drop(traffic);
     monitor.until(|screen| screen.contains("[ib_core]") && !screen.contains("ib_write_bw"));
 }
+
+#[test]
+#[ignore = "needs the lab"]
+fn processes_are_named_by_their_job_or_pod() {
+    let rxe = SoftRoce::add();
+    let traffic = rxe.traffic();
+    let pid = traffic[0].child.id();
+    let uid = "2c48913c-b29f-11e7-9350-020968147796";
+    let (slice, container) = (uid.replace('-', "_"), "0123456789abcdef".repeat(4));
+    shell("mkdir -p /tmp/groups; mount -t cgroup2 cgroup2 /tmp/groups");
+    for (group, field, name) in [
+        ("slurm/uid_1000/job_4711/step_0".to_owned(), "slurm_job", "4711"),
+        ("system.slice/slurmstepd.scope/job_4712/step_0/user/task_0".to_owned(), "slurm_job", "4712"),
+        (format!("kubepods.slice/kubepods-pod{slice}.slice/cri-containerd-{container}.scope"), "pod_uid", uid),
+    ] {
+        shell(&format!("cd /tmp/groups; mkdir -p {group}; echo {pid} > {group}/cgroup.procs"));
+        eventually(|| {
+            let all = hcatop("procs --json").json();
+            let is_named = items(&all["processes"]).any(|it| it["pid"] == pid && it[field] == name);
+            is_named.then_some(()).ok_or(all.to_string())
+        });
+    }
+}
