@@ -1,5 +1,6 @@
 //! The help, the man pages, and the examples in the docs.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::support::BINARY;
@@ -57,5 +58,56 @@ fn the_examples_run() {
         bash.args(["-c", &format!("{STAND_INS}{example}")]).env("BINARY", BINARY);
         let output = Output::of(bash.current_dir(&folder.root().0));
         assert!(!folder.root().at("failed").0.exists(), "{example}: {}", output.stderr);
+    }
+}
+
+/// Times and rates differ from run to run, so lines are compared by their words.
+#[test]
+#[ignore = "takes a minute"]
+fn the_guide_shows_what_is_printed() {
+    let guide = include_str!("../../docs/guide.md");
+    let blocks = |kind| guide.split(kind).skip(1).map(|it| it.split_once("```").unwrap().0);
+    let words = |line: &str| {
+        let words = line.split("Seen ").next().unwrap().split(|it: char| !it.is_alphabetic());
+        words.filter(|word| word.len() > 2).collect::<Vec<_>>().join(" ")
+    };
+    let folder = Tree::empty();
+    std::fs::write(folder.root().at("rack4.csv").0, blocks("```csv\n").next().unwrap()).unwrap();
+    assert!(blocks("```console\n$ hcatop").count() > 8);
+    for block in blocks("```console\n$ hcatop") {
+        let (arguments, shown) = block.split_once('\n').unwrap();
+        let mut bash = Command::new("bash");
+        bash.args(["-c", &format!("{BINARY}{arguments} 2>&1")]).current_dir(&folder.root().0);
+        let printed = Output::of(&mut bash).stdout;
+        for line in shown.lines().map(words).filter(|line| !line.is_empty()) {
+            assert!(printed.lines().any(|it| words(it) == line), "no {line:?} in:\n{printed}");
+        }
+    }
+}
+
+#[test]
+fn every_link_between_the_pages_leads_somewhere() {
+    let project = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let anchor = |heading: &str| {
+        let kept = heading
+            .trim_start_matches('#')
+            .trim()
+            .chars()
+            .filter(|it| it.is_alphanumeric() || " -_".contains(*it));
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
+    };
+    let pages = shell(&format!("ls '{0}'/*.md '{0}'/docs/*.md", project.display()));
+    for page in pages.lines().map(Path::new) {
+        let text = std::fs::read_to_string(page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.starts_with("https:")) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.into() } else { page.with_file_name(file) };
+            let has_anchor = || {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted)
+            };
+            assert!(target.exists() && (wanted.is_empty() || has_anchor()), "{link} in {page:?}");
+        }
     }
 }

@@ -82,8 +82,16 @@ fn processes_are_named_by_their_job_or_pod() {
     shell("mkdir -p /tmp/groups; mount -t cgroup2 cgroup2 /tmp/groups");
     for (group, field, name) in [
         ("slurm/uid_1000/job_4711/step_0".to_owned(), "slurm_job", "4711"),
-        ("system.slice/slurmstepd.scope/job_4712/step_0/user/task_0".to_owned(), "slurm_job", "4712"),
-        (format!("kubepods.slice/kubepods-pod{slice}.slice/cri-containerd-{container}.scope"), "pod_uid", uid),
+        (
+            "system.slice/slurmstepd.scope/job_4712/step_0/user/task_0".to_owned(),
+            "slurm_job",
+            "4712",
+        ),
+        (
+            format!("kubepods.slice/kubepods-pod{slice}.slice/cri-containerd-{container}.scope"),
+            "pod_uid",
+            uid,
+        ),
     ] {
         shell(&format!("cd /tmp/groups; mkdir -p {group}; echo {pid} > {group}/cgroup.procs"));
         eventually(|| {
