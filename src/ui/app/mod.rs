@@ -1,0 +1,244 @@
+//! The monitor: draws frames, and says what must be read for them.
+
+mod input;
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use enumset::enum_set;
+use itertools::Itertools;
+use ratatui::buffer::Buffer;
+
+use crate::analysis::causes;
+use crate::analysis::fabric::Survey;
+use crate::analysis::findings::{
+    Criteria, Findings, needed_probes, probes_over_time, signal_probes,
+};
+use crate::analysis::gpudirect;
+use crate::model::adapter::Role;
+use crate::model::time::Moment;
+use crate::model::walk::Walk;
+use crate::probe::demand::{Demand, Focus};
+use crate::probe::registry::{Probe, Probes};
+use crate::state::State;
+use crate::state::walked::Walked;
+use crate::ui::controls::{Controls, Options, Overlay};
+use crate::ui::details;
+use crate::ui::frame;
+use crate::ui::health::Health;
+use crate::ui::item::{Item, RowKey, links};
+use crate::ui::keymap::Control;
+use crate::ui::layout::Layout;
+use crate::ui::rows;
+use crate::ui::scene::Scene;
+use crate::ui::view::Lens;
+use crate::ui::views::{FOR_CABLING, FOR_FABRIC, VIEWS};
+
+/// Beyond what the findings need. The signal's two are read rarely until someone looks.
+const ALWAYS_READ: Probes =
+    enum_set!(Probe::Traffic | Probe::Firmware | Probe::DriverSignal | Probe::ToolSignal);
+const MOST_FUNCTIONS_FOLLOWED: usize = 8;
+const NOTICE_LASTS: Duration = Duration::from_secs(3);
+
+/// What the app needs done to the terminal or the process.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    Quit,
+    Suspend,
+    Repaint,
+    CaptureMouse(bool),
+    Record,
+    Play(Control),
+}
+
+pub struct App {
+    state: State,
+    criteria: Criteria,
+    /// Of what is shown, until that changes. A key is answered without judging every port again.
+    findings: OnceCell<Findings>,
+    /// The same for the fabric, with the revision that it is of.
+    survey: Option<(u64, Survey)>,
+    walk: Option<Walk>,
+    /// Queries a second, for the next walk.
+    walk_rate: u32,
+    /// Stays on screen until its cause is gone.
+    pub warning: Option<String>,
+    /// What the feed is doing: recording, paused.
+    pub badge: Option<String>,
+    notice: Option<(Moment, String)>,
+    /// What is shown while the screen is frozen. Sampling goes on behind it.
+    frozen: Option<State>,
+    /// Until then, the cursor follows the worst fault.
+    has_had_input: bool,
+    options: Options,
+    controls: Controls,
+    layout: Layout,
+}
+
+impl App {
+    pub fn new(options: Options, criteria: Criteria) -> Self {
+        let view = VIEWS
+            .iter()
+            .position(|it| criteria.plan.is_some() && it.title == FOR_CABLING)
+            .unwrap_or(0);
+        let (state, warning, notice, frozen, has_had_input, layout) = Default::default();
+        let controls = Controls { view, ..Controls::default() };
+        Self {
+            state,
+            criteria,
+            findings: OnceCell::new(),
+            survey: None,
+            walk: None,
+            walk_rate: Walk::USUAL_PER_SECOND,
+            warning,
+            badge: None,
+            notice,
+            frozen,
+            has_had_input,
+            options,
+            controls,
+            layout,
+        }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn state_mut(&mut self) -> &mut State {
+        self.findings.take();
+        &mut self.state
+    }
+
+    pub fn criteria(&self) -> &Criteria {
+        &self.criteria
+    }
+
+    pub fn set_criteria(&mut self, criteria: Criteria) {
+        (self.criteria, self.findings, self.survey) = (criteria, OnceCell::new(), None);
+    }
+
+    /// Shows a fabric that is being walked, or one that was saved.
+    pub fn open_fabric(&mut self, walk: Option<Walk>, saved: Option<Walked>) {
+        self.walk_rate = walk.as_ref().map_or(self.walk_rate, |walk| walk.most_per_second);
+        (self.walk, self.state.walked) = (walk, saved);
+        self.show(VIEWS.iter().position(|view| view.title == FOR_FABRIC).unwrap_or(0));
+    }
+
+    pub fn is_for_fabric(&self) -> bool {
+        self.walk.is_some() || self.state.walked.is_some()
+    }
+
+    pub fn interval(&self) -> Duration {
+        self.options.interval
+    }
+
+    pub(super) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Whether Esc has nothing to back out of.
+    pub(super) fn has_nothing_open(&self) -> bool {
+        self.controls.overlay.is_none()
+            && self.controls.filter.is_empty()
+            && !self.controls.is_typing
+    }
+
+    /// For another node's state.
+    pub(super) fn start_afresh(&mut self) {
+        self.controls.selected_at = Moment::START;
+        (self.frozen, self.controls.selected, self.has_had_input) = (None, None, false);
+    }
+
+    pub fn announce(&mut self, notice: impl Into<String>) {
+        self.notice = Some((self.state.now + NOTICE_LASTS, notice.into()));
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer) {
+        let state = self.frozen.as_ref().unwrap_or(&self.state);
+        let findings = self.findings.get_or_init(|| Findings::of(state, &self.criteria));
+        let rows =
+            rows::rows((self.lens().items)(state, findings), state, findings, &self.controls);
+        let causes = causes::group(&findings.all, state, |_| true);
+        if !self.has_had_input || self.controls.selected.is_none() {
+            let mut faults = causes.iter().filter(|cause| cause.is_fault());
+            let worst = faults.find_map(|cause| rows::row_about(cause, &rows, state, findings));
+            let is_unknown = |item: &Item| {
+                item.adapter().is_some_and(|it| it.is_settled)
+                    && Health::of(*item, state, findings) == Health::Unknown
+            };
+            let unknown = || rows.iter().map(|row| row.item).find(is_unknown).map(Item::key);
+            let worst = worst.or_else(|| unknown().filter(|_| !state.has_reader_stopped));
+            let first = rows.first().filter(|_| self.has_had_input).map(|row| row.item.key());
+            self.controls.selected = worst.or(self.controls.selected).or(first);
+        }
+        let healths = links(state, findings).map(|item| Health::of(item, state, findings)).counts();
+        let selected = rows::selected_index(&rows, self.controls.selected);
+        let walked =
+            state.walked.as_ref().filter(|_| VIEWS[self.controls.view].title == FOR_FABRIC);
+        if let Some(walked) =
+            walked.filter(|it| self.survey.as_ref().is_none_or(|kept| kept.0 != it.revision))
+        {
+            self.survey = Some((walked.revision, Survey::of(walked, &self.criteria)));
+        }
+        let notice = self.notice.as_ref().filter(|(until, _)| self.state.now < *until);
+        let scene = Scene {
+            state,
+            findings,
+            causes: &causes,
+            healths: healths.into_iter().collect(),
+            cabling: self.criteria.cabling(state),
+            fabric: walked.zip(self.survey.as_ref().map(|(_, survey)| survey)),
+            walk: self.walk.as_ref(),
+            rows: &rows,
+            selected,
+            controls: &self.controls,
+            options: &self.options,
+            is_frozen: self.frozen.is_some(),
+            badge: self.badge.as_deref(),
+            notice: notice.map(|(_, text)| text.as_str()),
+            warning: self.warning.as_deref(),
+        };
+        frame::draw(&scene, self.lens(), &mut self.layout, buffer);
+        self.options.look.apply(buffer);
+    }
+
+    /// What must be read to keep the last frame current.
+    pub fn demand(&self) -> Demand {
+        let lens = self.lens();
+        let mut probes = needed_probes() | probes_over_time() | ALWAYS_READ | lens.probes;
+        let mut pace = (lens.pace)(self.options.interval);
+        if self.criteria.covers_signal {
+            (probes, pace) = (probes | signal_probes(), pace.watching_signals());
+        }
+        if self.criteria.covers_gpudirect {
+            probes |= gpudirect::PROBES;
+        }
+        probes |= Probe::Neighbor.only_if(self.options.asks_neighbors);
+        let in_details = self.controls.overlay == Some(Overlay::Details);
+        let focused = match self.layout.selected {
+            Some(RowKey::Device(_, Some(_))) if in_details => {
+                details::PROBES | Probe::FarErrors.only_if(self.options.asks_neighbors)
+            }
+            _ => lens.selected_probes,
+        };
+        let focus = match self.layout.selected {
+            Some(RowKey::Device(adapter, port)) => Some(Focus { adapter, port, probes: focused }),
+            Some(RowKey::Member(adapter, port, _)) => Some(Focus {
+                adapter,
+                port: Some(port),
+                probes: Probe::MemberModules | Probe::ToolSignal.only_if(in_details),
+            }),
+            _ => None,
+        };
+        // A parent's row shows its functions' traffic, and a few cost little.
+        let functions = self.state.adapters().filter(|it| matches!(it.role(), Role::Virtual(_)));
+        let has_many = functions.count() > MOST_FUNCTIONS_FOLLOWED;
+        let shown_functions = has_many.then(|| self.layout.shown_functions.clone());
+        Demand { focus, shown_functions, walk: self.walk.clone(), ..Demand::paced(probes, pace) }
+    }
+
+    fn lens(&self) -> &'static Lens {
+        &VIEWS[self.controls.view].lenses[self.controls.lens]
+    }
+}
