@@ -18,7 +18,9 @@ const LEAST_SECONDS: usize = 5;
 /// Of the link's rate. Rails below it are no measure.
 const BUSY: f64 = 0.05;
 /// Of what the busy rails carry.
-pub const FAR_BELOW: f64 = 0.6;
+const FAR_BELOW: f64 = 0.6;
+/// Of the same. A burst that is split between two seconds has half its rate in one of them.
+const STRAGGLING: f64 = 0.45;
 /// Of the same. A rail below it takes no part in the job.
 const IDLE: f64 = 0.01;
 
@@ -32,7 +34,7 @@ pub struct Lag<'a> {
     /// The rails that it was set against.
     pub others: Vec<DevicePort<'a>>,
     pub direction: Direction,
-    /// Mean bytes a second: its own, and the middle of the busy others'.
+    /// Bytes a second, in the middle slow second: its own, and the busy others'.
     pub own: f64,
     pub usual: f64,
     pub from: Moment,
@@ -118,8 +120,8 @@ fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
                 to: start_of(first + run.last + 1),
             })
         });
-        // Of two that are equal, the sending is told.
-        each.rev().min_by(|a, b| a.share().total_cmp(&b.share()))
+        // The sending is told, unless the receiving is clearly worse.
+        each.reduce(|rx, tx| if rx.share() < FAR_BELOW * tx.share() { rx } else { tx })
     };
     rails.iter().zip(&rates).filter_map(worst).collect()
 }
@@ -155,10 +157,13 @@ fn slow_run(own: &[Rates], usual: &[Rates], way: usize) -> Option<Run> {
     });
     let slow = slow.map(|(at, ..)| at).collect_vec();
     let (&last, &first) = slow.first().zip(slow.last()).filter(|_| slow.len() >= LEAST_SECONDS)?;
-    // A rail that is read a moment later than the others has each burst in the next second.
-    let mean = |rates: &[Rates]| {
-        rates[first..=last].iter().filter_map(|it| it[way]).sum::<f64>() / (last + 1 - first) as f64
+    let span = |rates: &[Rates]| rates[first..=last].iter().filter_map(|it| it[way]).collect_vec();
+    let middle = |rates: &[Rates]| {
+        slow.iter().filter_map(|&at| rates[at][way]).ordered_by(f64::total_cmp).nth(slow.len() / 2)
     };
-    Some(Run { first, last, own: mean(own), usual: mean(usual) })
-        .filter(|run| run.own < FAR_BELOW * run.usual)
+    let run = Run { first, last, own: middle(own)?, usual: middle(usual)? };
+    // A rail that is read a moment later than the others has each burst in the next second. A slow
+    // one moves less, or takes longer over as much.
+    let moves_less = span(own).iter().sum::<f64>() < FAR_BELOW * span(usual).iter().sum::<f64>();
+    (moves_less || span(own).iter().all(|&rate| rate < STRAGGLING * run.usual)).then_some(run)
 }

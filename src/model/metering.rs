@@ -10,6 +10,8 @@ use super::time::Moment;
 pub struct Metering {
     pub interval: Duration,
     pub phase: Phase,
+    /// How long counters were seen to be cached. The last count waits for that too.
+    pub seen_cache: Duration,
 }
 
 /// Of the command. Each change has every counter read at once.

@@ -54,9 +54,15 @@ impl TrafficCounters {
         let readable = |id: &CounterId| {
             is_over_netlink(id) || dir.join(id.group.name()).read::<u64>(&id.name, plain).is_ok()
         };
+        let is_omni_path = driver == Some(Driver::Hfi1);
         let both = |unit, measures: [Measure; 2]| {
-            let choose = |it| Meter::choose(it, driver == Some(Driver::Hfi1), readable);
-            Some((unit, [choose(measures[0])?, choose(measures[1])?]))
+            let meters = measures.map(|it| Meter::choose(it, is_omni_path, readable));
+            // One direction that fails must not cost the other.
+            let group = meters.iter().flatten().next()?.counters.first()?.group;
+            let beside =
+                |way: usize| Meter::choose(measures[way], is_omni_path, |id| id.group == group);
+            let [received, sent] = meters;
+            Some((unit, [received.or_else(|| beside(0))?, sent.or_else(|| beside(1))?]))
         };
         let (unit, meters) = both(Unit::Bytes, [Measure::RxBytes, Measure::TxBytes])
             .or_else(|| both(Unit::Packets, [Measure::RxPackets, Measure::TxPackets]))?;

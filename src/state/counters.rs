@@ -44,7 +44,7 @@ pub struct Counters {
     pub packets: History,
     meters: [Option<Meter>; 4],
     pub packet_mark: PacketMark,
-    last_reset: Option<Moment>,
+    pub last_reset: Option<Moment>,
 }
 
 impl Default for Counters {

@@ -18,6 +18,10 @@ const IMPOSSIBLE_SHARE: f64 = 1.25;
 const LONGEST_CACHE: Duration = Duration::from_millis(1100);
 /// A saved-up rise that brings this share of the earlier rate shows that there was no pause.
 const CAUGHT_UP_SHARE: f64 = 0.75;
+/// Of the interval. A read that comes this little early still ends a span.
+const PUNCTUAL: f64 = 0.85;
+/// In intervals. One read without a rise may have fallen between two renewals of a cache.
+const SHORTEST_PAUSE: f64 = 1.5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
@@ -49,7 +53,7 @@ pub struct Flow {
     /// As the driver states it.
     stated_cache: Duration,
     /// The shortest time in which a counter that saves up was seen to be renewed.
-    seen_cache: Option<Duration>,
+    pub seen_cache: Option<Duration>,
     /// Per second.
     capacity: Option<f64>,
     first: Count,
@@ -86,6 +90,18 @@ impl Flow {
 
     pub fn began(&self) -> Moment {
         self.first.at
+    }
+
+    pub fn lasted(&self) -> Duration {
+        self.last.at.since(self.first.at)
+    }
+
+    /// The link cannot have carried `amount` in less. But an adapter also counts what it sends to
+    /// itself, so this is never more than a cache explains beyond the time `seen`.
+    pub fn least_time(&self, amount: u64, seen: Duration) -> Duration {
+        let needed =
+            self.capacity.and_then(|it| Duration::try_from_secs_f64(amount as f64 / it).ok());
+        needed.unwrap_or(seen).clamp(seen, seen + LONGEST_CACHE)
     }
 
     pub fn cache(&self) -> Duration {
@@ -130,7 +146,11 @@ impl Flow {
         {
             // Too short to be sure of, so it gets the benefit of the doubt: it may not be a peak.
             let [from, to] = self.open;
-            let length = self.length(from, to) + from.doubt + to.doubt;
+            let mut length = self.length(from, to) + from.doubt + to.doubt;
+            if from.at != self.first.at {
+                length = length.max(self.interval);
+            }
+            let length = self.least_time(to.total - from.total, length);
             let per_second = (to.total - from.total) as f64 / length.as_secs_f64();
             if per_second.is_finite() && per_second > self.last_rate {
                 tell(Span { from: from.at, to: to.at, per_second });
@@ -152,7 +172,7 @@ impl Flow {
             resumed = resumed
                 .min(end.at - if has_caught_up { since_last } else { needed.min(since_last) });
         }
-        if resumed > self.open[1].at {
+        if resumed > self.open[1].at + self.interval.mul_f64(SHORTEST_PAUSE) {
             self.pause_until(resumed, tell);
         }
         self.open[1] = end;
@@ -162,7 +182,9 @@ impl Flow {
     }
 
     fn shortest_span(&self) -> Duration {
-        ((self.open[0].doubt + self.open[1].doubt) * SPAN_PER_DOUBT).max(self.interval / 2)
+        let [from, to] = self.open;
+        let sure = ((from.doubt + to.doubt) * SPAN_PER_DOUBT).max(self.interval.mul_f64(PUNCTUAL));
+        self.least_time(to.total - from.total, sure)
     }
 
     /// Nothing moved from the last rise to `end`. Returns whether that was long enough to tell.
@@ -261,6 +283,23 @@ mod tests {
     }
 
     #[test]
+    fn a_cache_a_little_longer_than_the_interval_makes_no_gap() {
+        let spans = spans(Duration::ZERO, every_ms(0, 60), |it| it / 1200 * 1200 * 9000);
+        assert!(spans.iter().all(|it| (4e9..LINK).contains(&it.per_second)), "{spans:?}");
+    }
+
+    #[test]
+    fn only_a_lasting_rate_is_above_the_links() {
+        let leaps = spans(Duration::ZERO, every_ms(0, 60), |it| it / 1100 * 1100 * 12_000);
+        assert!(
+            leaps.len() > 5 && leaps.iter().all(|it| it.per_second <= LINK * 1.001),
+            "{leaps:?}"
+        );
+        let looped_back = spans(Duration::ZERO, every_ms(0, 9000), |it| it * 20_000);
+        assert_steady(&looped_back, 20e9, 0.001);
+    }
+
+    #[test]
     fn a_real_stall_of_a_few_milliseconds_shows() {
         let busy = |micros: u64| micros.min(20_000) + micros.saturating_sub(25_000);
         let spans = spans(Duration::ZERO, every_ms(0, 50), |it| busy(it) * 12_000);
@@ -289,7 +328,7 @@ mod tests {
         let mut flow = Flow::new(count(0, 0, 0), MS, Duration::ZERO, Some(LINK));
         let mut rates = Vec::new();
         // The second read took 20 ms, and the counter was read at its very start.
-        for it in [count(11_000, 20, 1000), count(21_500, 0, 21_500), count(22_000, 0, 22_000)] {
+        for it in [count(11_000, 20, 1000), count(21_500, 0, 21_500), count(22_500, 0, 22_500)] {
             flow.add(it, &mut |span| rates.push(span.per_second.round()));
         }
         flow.finish(&mut |span| rates.push(span.per_second.round()));

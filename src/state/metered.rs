@@ -57,6 +57,7 @@ impl Way {
     /// Per second. A cached counter tells of its last bytes after the command has `ended`.
     pub fn mean(&self, ended: Moment) -> f64 {
         let lasted = ended.max(self.flow.last_rise).since(self.flow.began());
+        let lasted = self.flow.least_time(self.flow.moved, lasted);
         self.flow.moved as f64 / lasted.as_secs_f64().max(1e-6)
     }
 
@@ -68,8 +69,6 @@ impl Way {
 pub struct MeteredPort {
     /// `None` if it counts no traffic.
     pub unit: Option<Unit>,
-    /// How old its counts may be, as the driver states it.
-    pub cache: Duration,
     /// Received and sent. `None` until a counter could be read.
     pub ways: [Option<Way>; 2],
     pub phase: Phase,
@@ -93,7 +92,7 @@ impl MeteredPorts {
         capacity: Option<f64>,
         tell: &mut dyn FnMut(usize, Span),
     ) {
-        let new = MeteredPort { unit, cache, ways: [None, None], phase };
+        let new = MeteredPort { unit, ways: [None, None], phase };
         let port = self.ports.entry(key).or_insert(new);
         port.phase = phase;
         let capacity = capacity.filter(|_| unit == Some(Unit::Bytes));
@@ -110,6 +109,18 @@ impl MeteredPorts {
                 way.advance(Some(count), &mut |span| tell(index, span));
             }
         }
+    }
+
+    /// How old any count may be, as the driver states it or as it was seen to be.
+    pub fn longest_cache(&self) -> Duration {
+        let ways = self.ports.values().flat_map(|port| &port.ways).flatten();
+        ways.map(|way| way.flow.cache()).max().unwrap_or_default()
+    }
+
+    /// The same, if no driver states it.
+    pub fn unstated_cache(&self) -> Duration {
+        let ways = self.ports.values().flat_map(|port| &port.ways).flatten();
+        ways.filter_map(|way| way.flow.seen_cache).max().unwrap_or_default()
     }
 
     /// Tells the spans that are still open.

@@ -49,6 +49,23 @@ fn a_counter_that_was_reset_gives_no_exact_total() {
 }
 
 #[test]
+fn one_direction_that_cannot_be_read_leaves_the_other_exact() {
+    let (tree, cards) = Tree::with_cards(1);
+    cards[0].port.set("counters/port_xmit_data=N/A (no PMA)|counters/symbol_error=500");
+    let job = count(&cards[0], "port_rcv_data", 250) + &count(&cards[0], "symbol_error", 300);
+    let port = &report(tree.run(&format!("stat --json -- {}", script(&tree, &job))))["ports"][0];
+    assert_eq!(
+        json!([
+            port["rx_bytes"],
+            port["tx_bytes"],
+            port["error"].is_string(),
+            port["counters_were_reset"]
+        ]),
+        json!([1000, null, true, true])
+    );
+}
+
+#[test]
 fn input_output_and_exit_code_are_the_commands() {
     let (tree, cards) = Tree::with_cards(2);
     cards[1].port.set(POLLING);
@@ -78,14 +95,14 @@ fn the_command_inherits_no_files_and_no_signal_settings_of_ours() {
 #[test]
 fn each_signal_reaches_the_command_once() {
     let (tree, _) = Tree::with_cards(1);
-    let job = "trap 'echo usr1' USR1; trap 'echo term; exit 5' TERM; echo ready
+    let job = "trap 'echo usr1' USR1 XCPU; trap 'echo term; exit 5' TERM; echo ready
                while :; do sleep 0.01 & wait $!; done";
     let mut stat = command(&tree.args(&format!("stat -- {}", script(&tree, job))));
     stat.process_group(0);
     let mut stat = Running::start(stat);
     assert_eq!(stat.line(), "ready");
-    for target in ["", "-"] {
-        shell(&format!("kill -USR1 -- {target}{}", stat.child.id()));
+    for signal in ["-USR1 -- ", "-USR1 -- -", "-XCPU -- "] {
+        shell(&format!("kill {signal}{}", stat.child.id()));
         assert_eq!(stat.line(), "usr1");
     }
     shell(&format!("kill -TERM {}", stat.child.id()));

@@ -16,8 +16,8 @@ use crate::model::finding::{FindingId as Id, Scope};
 use crate::model::units::{percent, quantity, whole_age};
 use crate::probe::registry::{Probe, Probes};
 
-/// Errors and pause are read less often than traffic, and judged over several readings.
-const LATELY: Duration = Duration::from_secs(20);
+/// A cause may be read this long before the first second that is slow.
+const LATELY: Duration = Duration::from_secs(2);
 /// A tick's length is the adapter's own, so waiting is judged only beside the other rails'.
 const TIMES_THE_OTHERS: f64 = 10.0;
 const LEAST_TICKS_PER_SECOND: f64 = 10_000.0;
@@ -101,10 +101,10 @@ fn earlier_finding(lag: &Lag, findings: &Findings) -> Option<Cause> {
     };
     let own = findings.all.iter().filter(|it| is_about(it, lag.port));
     let timely = own.filter(|it| it.seen.is_none_or(|seen| seen.last + LATELY >= lag.from));
-    // What the others have too does not set this one apart.
+    // What most others have too does not set this one apart.
     let odd = timely.filter(|own| {
         let has_it = |port| findings.all.iter().any(|it| it.id == own.id && is_about(it, port));
-        !lag.others.iter().copied().all(has_it)
+        lag.others.iter().filter(|&&port| has_it(port)).count() * 2 <= lag.others.len()
     });
     let causes = odd.filter_map(|it| Some((Hindrance::told_by(it)?, it)));
     let (hindrance, finding) =
@@ -279,6 +279,30 @@ mod tests {
             let all = job.window.close(&job.rig.state, &Criteria::default());
             assert_eq!(describe(all).len(), expected);
         }
+    }
+
+    #[test]
+    fn a_rail_that_the_others_wait_for_is_slow_though_it_moves_as_much() {
+        let mut job = Job::on(8);
+        for second in 0..30 {
+            let (gbps, seconds) = ([380.0, 95.0], [2, 8]);
+            let rate = |kind: usize| if second % 10 < seconds[kind] { gbps[kind] } else { 0.0 };
+            job.second(|rail| [rate((rail == 3).into()); 2]);
+        }
+        assert_eq!(job.told(), ["hca_3:1 warning application -"]);
+    }
+
+    #[test]
+    fn errors_from_before_the_rail_was_slow_are_no_cause() {
+        let mut job = Job::on(8);
+        for total in [0, 900, 1800, 2700] {
+            job.rig.count(2, "port_rcv_errors", Ok(total));
+            job = job.run(1, &[300.0; 8]);
+        }
+        assert_eq!(
+            job.run(9, &[300.0; 8]).run(6, &ONE_SLOW).told(),
+            ["hca_2:1 warning application -"]
+        );
     }
 
     #[test]

@@ -43,14 +43,14 @@ impl TrafficMeter {
     pub fn run(
         &mut self,
         clock: Clock,
-        Metering { interval, phase }: Metering,
+        Metering { interval, phase, seen_cache }: Metering,
         mut tell: impl FnMut(Counts),
     ) -> Option<Moment> {
         let (now, cache) = (clock.now(), self.cache());
         match (self.stage, phase) {
             (Stage::Done, _) | (_, Phase::Before) => return None,
             (Stage::Ready | Stage::Counting, Phase::After) => {
-                self.stage = Stage::Ending(now + fresh_after(cache));
+                self.stage = Stage::Ending(now + fresh_after(cache.max(seen_cache)));
             }
             (Stage::Ready, Phase::Running) => self.stage = Stage::Counting,
             _ => {}

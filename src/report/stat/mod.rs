@@ -168,6 +168,8 @@ struct PortEntry<'a> {
     longest_stall_seconds: Option<Number>,
     /// The counters that rose, and by how much.
     counters: BTreeMap<String, u64>,
+    /// Then they may have risen by more.
+    counters_were_reset: bool,
     error: Option<String>,
 }
 
@@ -218,6 +220,7 @@ impl<'a> Stat<'a> {
                 tx_packets,
                 longest_stall_seconds: it.longest_stall().map(seconds),
                 counters: it.rises(),
+                counters_were_reset: it.port.counters.last_reset.is_some(),
                 error: it.gap,
             }
         };

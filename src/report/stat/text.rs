@@ -93,6 +93,20 @@ fn write_ports(run: &Run, ports: &[PortRun], out: &mut impl Write) -> io::Result
         "{}",
         paint(FAINT, format!("Rates are in Gb/s. A peak is the mean over {over}."))
     )?;
+    let counted = ports.iter().flat_map(|it| it.ways).flatten().map(|it| it.flow.lasted()).max();
+    if let Some(counted) = counted.filter(|it| *it > run.lasted().mul_f64(1.1)) {
+        let remark =
+            format!("Traffic was counted for {}, and the other counters longer.", time(counted));
+        writeln!(out, "{}", paint(FAINT, remark))?;
+    }
+    let reset = ports.iter().filter(|it| it.gap.is_none() && it.port.counters.last_reset.is_some());
+    if let names @ [_, ..] = &reset.map(|it| it.adapter.label(it.port)).collect_vec()[..] {
+        writeln!(
+            out,
+            "Counters of {} were reset meanwhile, and may have risen by more.",
+            some_of(names)
+        )?;
+    }
     let gaps = ports.iter().filter_map(|it| Some((it.gap.as_ref()?, it.adapter.label(it.port))));
     let gaps = gaps.collect_vec();
     for why in gaps.iter().map(|it| it.0).unique() {
@@ -106,7 +120,11 @@ fn write_ports(run: &Run, ports: &[PortRun], out: &mut impl Write) -> io::Result
 /// Of the Active ports that were counted.
 fn ports_used(ports: &[PortRun]) -> Option<String> {
     let counted = ports.iter().filter(|it| it.unit == Some(Unit::Bytes) && it.gap.is_none());
-    let most = counted.clone().map(PortRun::moved).max().filter(|&it| it >= FEWEST_USED_BYTES)?;
+    let most = counted.clone().map(PortRun::moved).max()?;
+    if most < FEWEST_USED_BYTES {
+        let is_all = counted.count() == ports.len();
+        return is_all.then(|| "No port moved more than a megabyte.".to_owned());
+    }
     let is_used = |it: &&PortRun| it.moved() as f64 >= most as f64 * USED_SHARE;
     let (used, idle): (Vec<_>, Vec<_>) =
         counted.filter(|it| is_used(it) || it.port.link.is_active()).partition(is_used);

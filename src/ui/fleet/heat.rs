@@ -159,7 +159,7 @@ impl<'a> HeatMap<'a> {
         };
         let shades = SHADES.concat();
         Span::styled(
-            format!("  RX + TX in G{unit}, over 5 s: {shades} up to {top}  ▲ slow  ✖ down{more}"),
+            format!("  RX + TX in G{unit}, over 5 s: {shades} up to {top}  ▲ slow  ✖ down  ? unknown{more}"),
             FAINT,
         )
         .into()

@@ -2,6 +2,8 @@
 //!
 //! Every wait here is short and bounded, so that no adapter or GPU holds the command up.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::analysis::findings::{Criteria, needed_probes, probes_over_time};
@@ -29,25 +31,28 @@ const JUDGE_EVERY: Duration = Duration::from_secs(1);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
 
 /// What is asked of the reader in each phase.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Demands {
     pub probes: Probes,
     pub interval: Duration,
+    /// In microseconds. It is shared with the thread that marks the end.
+    pub seen_cache: Arc<AtomicU64>,
 }
 
 impl Demands {
-    pub fn during(self, phase: Phase) -> Demand {
+    pub fn during(&self, phase: Phase) -> Demand {
         let own = Probe::Traffic | Probe::TransmitWait | Probe::Gpus | Probe::GpuLinks;
         let probes = needed_probes() | probes_over_time() | own | self.probes;
         let pace = Pace { statistics: BETWEEN_READS, ..Pace::monitoring(Pace::DEFAULT_INTERVAL) };
+        let seen_cache = Duration::from_micros(self.seen_cache.load(Ordering::Relaxed));
         Demand {
-            metering: Some(Metering { interval: self.interval, phase }),
+            metering: Some(Metering { interval: self.interval, phase, seen_cache }),
             ..Demand::paced(probes | Probe::AllCounters.only_if(phase == Phase::Before), pace)
         }
     }
 
     /// Every counter once more, to be set against the first look.
-    fn last_look(self) -> Demand {
+    fn last_look(&self) -> Demand {
         let after = self.during(Phase::After);
         Demand { probes: after.probes | Probe::AllCounters, recounts: 1, ..after }
     }
@@ -110,7 +115,7 @@ impl Meters {
 
     /// The demand for `Phase::After` has gone out already.
     pub fn mark_end(&mut self, started: Moment) {
-        let cache = self.ports.ports.values().map(|port| port.cache).max().unwrap_or_default();
+        let cache = self.ports.longest_cache();
         self.wait(fresh_after(cache).min(LONGEST_WAIT) + PATIENCE, |it| {
             let gpus = &it.session.state.gpu_traffic;
             it.are_all_at(Phase::After) && (!gpus.marked_start || gpus.phase == Some(Phase::After))
@@ -185,6 +190,8 @@ impl Meters {
                 changed.into_iter().for_each(|changed| trace.note(state, changed));
             }
         });
+        let seen_cache = self.ports.unstated_cache().as_micros() as u64;
+        self.demands.seen_cache.store(seen_cache, Ordering::Relaxed);
         let state = &mut self.session.state;
         if let Err(gone) = heard {
             note(gone);

@@ -55,13 +55,14 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     let is_one_file = args.output.is_some() && args.output == args.trace;
     ensure!(!is_one_file, "--output and --trace name the same file; give each its own");
     let interval = settings.interval.unwrap_or(DEFAULT_INTERVAL);
-    let demands = Demands { probes: args.judging.probes(), interval };
+    let demands =
+        Demands { probes: args.judging.probes(), interval, seen_cache: Default::default() };
     // Both children keep the signals blocked, and so outlive one that is sent to the whole job.
     let mask = SignalSet::awaited().block();
     let witness = Witness::spawn().context("cannot start a process; check ulimit -u")?;
     let session = Session::start(settings, args.selectors, demands.during(Phase::Before))?;
     mask.restore();
-    let mut meters = Meters::new(session, demands, criteria, None);
+    let mut meters = Meters::new(session, demands.clone(), criteria, None);
     meters.look_first();
     meters.session.check_selectors()?;
     if meters.session.state.devices().next().is_none() {
@@ -114,6 +115,10 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
 }
 
 fn create(path: &Path) -> anyhow::Result<File> {
+    ensure!(
+        path != Path::new("-"),
+        "standard output is the command's; name a file, or /dev/stdout"
+    );
     File::create(path).with_context(|| format!("cannot write {}", path.display()))
 }
 

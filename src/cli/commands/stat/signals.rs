@@ -12,10 +12,17 @@ use std::os::unix::net::UnixStream;
 use std::ptr;
 use std::time::Duration;
 
-use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int, sigset_t};
+use libc::{c_int, sigset_t};
 use rustix::process::{self, Pid, Resource, Rlimit, WaitOptions};
 
-const PASSED_ON: [c_int; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
+/// All that end a process and are no fault of its own. The real-time signals are passed on too.
+const PASSED_ON: [c_int; 13] = {
+    use libc::*;
+    [
+        SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU,
+        SIGXFSZ, SIGIO, SIGPWR,
+    ]
+};
 /// Slurm and systemd signal a job's processes one after the other.
 const WITNESS_WAIT: Duration = Duration::from_millis(20);
 const WITNESS_PATIENCE: Duration = Duration::from_millis(500);
@@ -36,7 +43,8 @@ impl SignalSet {
 
     /// Those that are passed on, and the one that tells of the command's end.
     pub fn awaited() -> Self {
-        Self::of(PASSED_ON.into_iter().chain([SIGCHLD]))
+        let real_time = libc::SIGRTMIN()..=libc::SIGRTMAX();
+        Self::of(PASSED_ON.into_iter().chain(real_time).chain([libc::SIGCHLD]))
     }
 
     /// In this thread, and in the threads and processes that it starts. Returns the former mask.
