@@ -26,7 +26,6 @@ pub mod sheet;
 pub mod state_file;
 pub mod statistics;
 pub mod toml_file;
-pub mod unicode;
 pub mod vpd;
 
 #[cfg(test)]

@@ -3,7 +3,6 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::unicode;
 use crate::model::text::printable;
 
 /// Parsing can take several hundred times the file's size in memory.
@@ -21,7 +20,7 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> Result<T, String
             "it is larger than {MAX_MEBIBYTES} MiB; check that it is the right file"
         ));
     }
-    let text = unicode::text(bytes);
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     match deserialize::<Version>(&text)?.schema {
         Some(schema) if schema > newest => {
             Err(format!("schema {schema} needs a newer hcatop; this one reads {newest}"))

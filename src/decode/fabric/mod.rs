@@ -5,11 +5,10 @@ pub mod ibnetdiscover;
 pub mod json;
 
 pub use self::error::FabricError;
-use super::unicode;
 use crate::model::fabric::Fabric;
 
 pub fn parse(bytes: &[u8]) -> Result<Fabric, FabricError> {
-    let text = unicode::text(bytes);
+    let text = encoding_rs::UTF_8.decode(bytes).0;
     match text.trim_start().starts_with('{') {
         true => json::parse(&text),
         false => ibnetdiscover::parse(&text),

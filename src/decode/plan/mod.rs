@@ -12,17 +12,18 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use self::format::MAX_CABLES_OF_A_HOST;
 pub use self::format::{HEADER, PlanError, SCHEMA};
-use super::{fabric, ibnetdiscover, unicode};
+use super::{fabric, ibnetdiscover};
 use crate::model::cable::RemotePort;
 use crate::model::fabric::Fabric;
 use crate::model::plan::{FarEnd, NearEnd, Plan, PlannedCable};
 
 pub fn parse(bytes: &[u8]) -> Result<Plan, PlanError> {
-    let text = as_seen(unicode::text(bytes));
+    let text = as_seen(encoding_rs::UTF_8.decode(bytes).0);
     table::check_size(&text)?;
     let cables = match ibnetdiscover::cables(&text) {
         Some(cables) => {
@@ -76,7 +77,7 @@ fn check_cables_per_host(cables: &[PlannedCable]) -> Result<(), PlanError> {
 
 /// The text as it looks on a screen. What is pasted from a web page or a chat brings characters
 /// that cannot be seen, and a host with one in its name would be another host.
-fn as_seen(text: String) -> String {
+fn as_seen(text: Cow<str>) -> Cow<str> {
     if text.is_ascii() && !['\r', '\0', '\x1a'].iter().any(|&c| text.contains(c)) {
         return text;
     }
@@ -104,7 +105,7 @@ fn as_seen(text: String) -> String {
             _ => seen.push(c),
         }
     }
-    seen
+    seen.into()
 }
 
 fn without_repeats(mut cables: Vec<PlannedCable>) -> Result<Vec<PlannedCable>, PlanError> {

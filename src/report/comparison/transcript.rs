@@ -8,7 +8,6 @@ use std::io::{self, BufRead};
 use super::gather::Snapshots;
 use super::pieces::{Piece, Pieces};
 use crate::decode::lines::{self, Line, MAX_LINE_MEBIBYTES};
-use crate::decode::unicode::UTF_8_MARK;
 use crate::model::hosts::is_plain;
 use crate::model::text::printable;
 
@@ -76,7 +75,8 @@ fn is_task(label: &str) -> bool {
 
 impl Transcript {
     pub fn add(&mut self, line: &Line, snapshots: &mut Snapshots) {
-        let bytes = line.bytes.strip_prefix(UTF_8_MARK).unwrap_or(&line.bytes);
+        let bom = encoding_rs::Encoding::for_bom(&line.bytes).map_or(0, |(_, length)| length);
+        let bytes = &line.bytes[bom..];
         let (label, text) = split_label(bytes).unwrap_or(("", bytes));
         if ["clush", "srun", "ssh"].contains(&label) || label.starts_with("pdsh@") {
             return self.failures.extend(shell_failure(label, &quote(text)));

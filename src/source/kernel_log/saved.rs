@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::time::Duration;
 
+use encoding_rs_io::DecodeReaderBytes;
 use jiff::{Timestamp, ZonedDateTime};
 use tempfile::SpooledTempFile;
 
 use crate::decode::kernel_log::{self, LOST_BANNER, Line};
-use crate::decode::{lines, unicode};
+use crate::decode::lines;
 use crate::model::kernel::{Kind, Latest, Message};
 use crate::model::order::Order;
 use crate::model::text::{printable, some_of};
@@ -97,7 +98,7 @@ impl SavedLog {
         own_host: &str,
         now: ZonedDateTime,
     ) -> Result<Self, SavedLogError> {
-        let input = unicode::as_utf8(lines::unzipped(BufReader::new(input))?)?;
+        let input = BufReader::new(DecodeReaderBytes::new(lines::unzipped(BufReader::new(input))?));
         let mut set_aside = BufWriter::new(SpooledTempFile::new(MOST_BYTES_IN_MEMORY));
         let (own_host, mut hosts) = (short_name(own_host), BTreeSet::new());
         let (mut first_date, mut last_date, mut last_host) = (None, String::new(), String::new());
