@@ -8,7 +8,7 @@ use crate::measure::{
     compare, cpu_seconds, jitter, mebibytes, milliseconds, percentile, report, spin_until,
 };
 use crate::support::BINARY;
-use crate::support::lab::FakeHcas;
+use crate::support::lab::{FakeHcas, SoftRoce};
 use crate::support::run::{hcatop, shell};
 use crate::support::terminal::Terminal;
 use crate::trees::run_ms;
@@ -17,6 +17,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     ("lookups", lookups),
     ("cost", cost),
     ("latency", latency),
+    ("announced", announced),
     ("stuck", stuck),
     ("capture", capture),
 ];
@@ -131,6 +132,30 @@ fn latency() {
     // hcatop follows a port closely for ten seconds after a change.
     let quiet = median_latency(&hcas, &start(BINARY, ""), 5, Duration::from_secs(2));
     compare("the same in the Ports view, of ports that were quiet", quiet, "ibtop", ibtop);
+}
+
+/// Soft RoCE follows its netdev, whose changes the kernel announces.
+fn announced() {
+    let _rxe = SoftRoce::add();
+    let monitor = Terminal::start(BINARY, 120, 40);
+    monitor.line_with(&["rxe0:1", "Active"]);
+    let change = |index: usize| {
+        sleep(Duration::from_secs(1) + jitter(index, Duration::from_millis(900)));
+        let is_down = index.is_multiple_of(2);
+        std::fs::write("/sys/class/net/veth0/flags", if is_down { "0x1002" } else { "0x1003" })
+            .unwrap();
+        let is_active = || {
+            monitor
+                .text()
+                .lines()
+                .any(|it| it.contains("rxe0:1") && it.contains("veth0") && it.contains("Active"))
+        };
+        milliseconds(|| spin_until(Duration::from_millis(5), || is_active() != is_down))
+    };
+    report(
+        "ms from a netdev's change to the screen, median of 20",
+        percentile((0..20).map(change).collect(), 50),
+    );
 }
 
 fn stuck() {

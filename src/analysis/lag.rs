@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::like_rails::rail_sets;
 use super::likeness::DevicePort;
 use crate::model::cable::Direction;
+use crate::model::counter::traffic::Measure;
 use crate::model::order::Ordered;
 use crate::model::time::Moment;
 use crate::state::State;
@@ -57,7 +58,17 @@ pub fn lags(state: &State) -> Vec<Vec<Lag<'_>>> {
     if busy.take(2).count() < 2 {
         return Vec::new();
     }
-    rails(state).iter().map(|rails| lags_among(state, rails)).collect()
+    let uneven = rails(state).into_iter().filter(|rails| !all_keep_pace(rails));
+    uneven.map(|rails| lags_among(state, &rails)).collect()
+}
+
+/// Right now. That is the usual case, and then the history need not be gone through.
+fn all_keep_pace(rails: &[DevicePort]) -> bool {
+    [Measure::RxBytes, Measure::TxBytes].into_iter().all(|measure| {
+        let rate = |(_, port): DevicePort| port.counters.rate(measure).unwrap_or(0.0);
+        let highest = rails.iter().copied().map(rate).fold(0.0, f64::max);
+        rails.iter().all(|&it| rate(it) >= least_busy(it).max(FAR_BELOW * highest))
+    })
 }
 
 /// Of two like ports beside one GPU, the busier is its rail.

@@ -44,7 +44,7 @@ impl Painter {
         let style_of = |cell: &Cell| (cell.fg, cell.bg, cell.modifier);
         let plain = style_of(&Cell::EMPTY);
         let (mut style, mut cursor) = (plain, None);
-        for (x, y, cell) in shown.diff(&self.next) {
+        for (x, y, cell) in changes(&shown, &self.next) {
             let _ = match cursor {
                 Some(at) if at == (x, y) => Ok(()),
                 _ => write!(out, "\x1b[{};{}H", y + 1, x + 1),
@@ -63,6 +63,25 @@ impl Painter {
         self.shown = Some(std::mem::replace(&mut self.next, shown));
         out
     }
+}
+
+/// `Buffer::diff` measures every cell's width, which takes a sixth of a frame's time.
+fn changes<'a>(shown: &Buffer, next: &'a Buffer) -> Vec<(u16, u16, &'a Cell)> {
+    let (mut changes, width) = (Vec::new(), usize::from(next.area.width).max(1));
+    for (y, (old, new)) in (0..).zip(shown.content.chunks(width).zip(next.content.chunks(width))) {
+        // Up to there, cells are covered by a new wide character, or uncovered by an old one.
+        let (mut covered, mut uncovered) = (0, 0);
+        for (x, (old, new)) in (0..).zip(old.iter().zip(new)) {
+            if x < uncovered || old != new {
+                uncovered = uncovered.max(x + old.symbol().width() as u16);
+                if x >= covered {
+                    covered = x + new.symbol().width() as u16;
+                    changes.push((x, y, new));
+                }
+            }
+        }
+    }
+    changes
 }
 
 fn set_style(cell: &Cell, out: &mut String) {
@@ -99,7 +118,7 @@ mod tests {
     #[test]
     fn wide_characters_come_and_go_without_a_trace() {
         let (mut painter, mut terminal) = (Painter::default(), crate::testing::terminal(10, 1));
-        for text in ["abcdef", "a網絡f", "網xy", "z"] {
+        for text in ["abcdef", "a網絡f", "網xy", "a網y", "a  y", "網絡", "z"] {
             let draw = |buffer: &mut Buffer| buffer.set_string(0, 0, text, Style::new());
             terminal.process(painter.paint(Rect::new(0, 0, 10, 1), draw).as_bytes());
             assert_eq!(terminal.screen().contents().trim_end(), text);

@@ -70,6 +70,7 @@ impl Reader {
         // Neither side may wait for the other over these.
         errors.set_nonblocking(true)?;
         their_errors.set_nonblocking(true)?;
+        share_one_heap();
         let clock = Clock::start();
         // SAFETY: there is no other thread, so the child inherits no lock that is held.
         match unsafe { libc::fork() } {
@@ -184,7 +185,7 @@ fn serve(
     if is_paced {
         supervisor.run(move |supervisor| {
             while let Ok(demand) = read_frame(&mut demands) {
-                let _ = supervisor.send(Message::Demand(demand));
+                let _ = supervisor.send(Message::Demand(Arc::new(demand)));
             }
             std::process::exit(0);
         });
@@ -235,6 +236,16 @@ fn detach(errors: &UnixStream, keep: &[Option<RawFd>]) -> io::Result<()> {
     limit.current = limit.current.max(limit.maximum.map(|most| most.min(MOST_DESCRIPTORS)));
     let _ = process::setrlimit(Resource::Nofile, limit);
     Ok(())
+}
+
+/// glibc gives each thread a heap of its own, and these threads are rarely awake together.
+#[expect(unsafe_code, reason = "mallopt")]
+fn share_one_heap() {
+    // SAFETY: it only changes a setting, before there is a second thread.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1)
+    };
 }
 
 /// A length, then postcard. Both ends are the same binary, so this is no stored format.

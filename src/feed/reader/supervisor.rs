@@ -29,7 +29,7 @@ const CLOCK_STEP_MS: u64 = 20;
 const DEVICE_NODES: &str = "/dev/infiniband";
 
 pub enum Message {
-    Demand(Demand),
+    Demand(Arc<Demand>),
     Kernel(KernelEvent),
     Written(PathBuf),
 }
@@ -152,7 +152,6 @@ impl Supervisor {
                     let start = |walk| Walking::start(Arc::clone(&self.context), walk);
                     self.walking = demand.walk.clone().map(start);
                 }
-                let demand = Arc::new(demand);
                 self.gpu_reader.iter().for_each(|it| drop(it.send(Arc::clone(&demand))));
                 self.devices.set_demand(demand);
                 false
