@@ -47,3 +47,11 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} has stopped writing hcatop metrics"
+      # Whatever the job is called: a target that had hcatop's metrics today, and is down.
+      - alert: HcatopExporterDown
+        expr: up == 0 and on (job, instance) last_over_time(hcatop_adapters[1d])
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} no longer serves hcatop metrics"

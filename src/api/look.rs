@@ -1,18 +1,11 @@
 //! One look at a node, by the reader that the commands use.
 
-use std::time::Duration;
-
 use super::node::{Error, Node};
 use crate::feed::reader::in_process;
 use crate::model::select::{Selection, Selector};
 use crate::model::time::Moment;
 use crate::probe::registry::{Probe, Probes};
-use crate::state::State;
-
-/// An adapter that is quiet for this long has no answer.
-const PATIENCE: Duration = Duration::from_secs(2);
-/// One that answers slowly gets this long in all.
-const DEADLINE: Duration = Duration::from_secs(20);
+use crate::state::{DEADLINE, PATIENCE, State};
 
 impl Node {
     pub(super) fn look(&self, selectors: Vec<Selector>, probes: Probes) -> Result<State, Error> {

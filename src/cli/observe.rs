@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::session::{PATIENCE, ReaderGone, Session};
+use super::session::{ReaderGone, Session};
 use crate::analysis::cable::cables;
 use crate::analysis::findings::Criteria;
 use crate::analysis::verdict::window::Window;
 use crate::model::congestion::BETWEEN_READS;
 use crate::model::time::{Attention, Moment, Pace};
 use crate::probe::registry::Probe;
-use crate::state::State;
+use crate::state::{PATIENCE, State};
 
 /// It takes this many readings to see that errors keep coming.
 const FEWEST_READINGS: u64 = 3;

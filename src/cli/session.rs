@@ -22,12 +22,8 @@ use crate::source::kernel_log::saved::SavedLog;
 use crate::source::root::Root;
 use crate::state::adapter::Adapter;
 use crate::state::event::Event;
-use crate::state::{READER_QUIET, State};
+use crate::state::{DEADLINE, PATIENCE, READER_QUIET, State};
 
-/// An adapter that is quiet for this long has no answer.
-pub const PATIENCE: Duration = Duration::from_secs(2);
-/// One that answers slowly gets this long in all.
-const DEADLINE: Duration = Duration::from_secs(20);
 /// A slow adapter is a finding already, and health checks are commonly killed after 10 s.
 const VERDICT_DEADLINE: Duration = Duration::from_secs(5);
 /// NVML may take seconds to load, and hangs on a sick GPU.

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::findings::not_checked;
-use super::style::{self, FAINT, GOOD, HEADING, WARNING, paint};
+use super::findings::{not_checked, word_for};
+use super::style::{self, FAINT, HEADING, WARNING, paint};
 use crate::analysis::fabric::plan::{ADAPTER, Planned, SWITCH, Verdict};
 use crate::analysis::fabric::{Finding, Survey};
 use crate::analysis::findings::Severity;
@@ -83,12 +83,7 @@ impl<'a> Entry<'a> {
 }
 
 pub fn status(survey: &Survey, gaps: &[NotChecked]) -> Status {
-    match survey.faults().next().map(|worst| worst.severity) {
-        Some(Severity::Critical) => Status::Critical,
-        Some(_) => Status::Warning,
-        None if gaps.iter().any(|gap| gap.is_basic) => Status::Unknown,
-        None => Status::Ok,
-    }
+    Status::of(survey.faults().next().map(|worst| worst.severity), gaps)
 }
 
 impl<'a> Document<'a> {
@@ -207,11 +202,7 @@ pub fn write(
     if !survey.switches.is_empty() {
         writeln!(out, "{}\n", paint(FAINT, format!("Ports from 1: {}", plain(Mark::LEGEND))))?;
     }
-    let word = match status(survey, gaps) {
-        Status::Ok => paint(GOOD, "OK"),
-        Status::Unknown => paint(WARNING, "UNKNOWN"),
-        _ => paint(WARNING, "FAILED"),
-    };
+    let word = word_for(status(survey, gaps));
     let faults = Some(survey.faults().count()).filter(|&it| it > 0).map(|it| count(it, "fault"));
     writeln!(
         out,

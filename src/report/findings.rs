@@ -235,15 +235,21 @@ pub fn write(
     }
     let word = match verdict.status() {
         Status::Ok if state.devices().next().is_none() => paint(HEADING, "NOTHING TO CHECK"),
-        Status::Ok => paint(GOOD, "OK"),
-        Status::Warning => paint(style::of_severity(Severity::Warning), "FAILED"),
-        Status::Critical => paint(style::of_severity(Severity::Critical), "FAILED"),
-        Status::Unknown => paint(WARNING, "UNKNOWN"),
+        status => word_for(status),
     };
     writeln!(out, "{word}: {}", summary(state, verdict, causes.iter().map(|it| it.lead)))?;
     not_checked(&verdict.not_checked)
         .into_iter()
         .try_for_each(|line| writeln!(out, "{}", paint(FAINT, line)))
+}
+
+pub(super) fn word_for(status: Status) -> String {
+    match status {
+        Status::Ok => paint(GOOD, "OK"),
+        Status::Warning => paint(style::of_severity(Severity::Warning), "FAILED"),
+        Status::Critical => paint(style::of_severity(Severity::Critical), "FAILED"),
+        Status::Unknown => paint(WARNING, "UNKNOWN"),
+    }
 }
 
 pub(super) fn not_checked(all: &[NotChecked]) -> Option<String> {

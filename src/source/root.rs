@@ -25,7 +25,9 @@ pub enum RootError {
     Unreadable(Missing),
     #[error("there is no such file or directory; name one that holds sys/, or a capture")]
     NotFound,
-    #[error("it has no sys/ in it; name the directory that holds sys/")]
+    #[error(
+        "it has no sys/ in it; name the directory that holds sys/, such as the top folder of an unpacked archive"
+    )]
     NoSys,
     #[error("{0}")]
     Manifest(String),

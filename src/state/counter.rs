@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use super::rises::{RiseContext, Rises};
+use super::steps::STABLE_AFTER;
 use crate::model::counter::Spec;
 use crate::model::reading::{Missing, Reading};
 use crate::model::time::Moment;
@@ -31,6 +32,8 @@ pub struct Counter {
     pub old_total: u64,
     /// Whether that is known to be past: it was seen to stand still, or was acknowledged.
     pub is_old_total_past: bool,
+    /// When it was first read, or last seen to rise.
+    still_since: Option<Moment>,
     anchor: Option<(Moment, u64)>,
 }
 
@@ -48,12 +51,19 @@ impl Counter {
             rises,
             old_total,
             is_old_total_past,
+            still_since: None,
             anchor,
         }
     }
 
     pub fn is_saturated(&self) -> bool {
         self.value.is_some_and(|value| self.spec.is_saturated(value))
+    }
+
+    /// A full counter stands still whatever happens.
+    pub fn has_stood_still(&self, now: Moment) -> bool {
+        let is_read = self.missing.is_none() && !self.is_saturated();
+        is_read && self.still_since.is_some_and(|since| now.since(since) >= STABLE_AFTER)
     }
 
     pub fn read_at(&self) -> Option<Moment> {
@@ -68,6 +78,7 @@ impl Counter {
     pub fn advance(&mut self, value: u64, now: RiseContext) -> Option<Duration> {
         let rise = self.value.and_then(|old| self.spec.rise(old, value)).unwrap_or(0);
         self.gained = self.gained.saturating_add(rise);
+        self.still_since = self.still_since.filter(|_| rise == 0).or(Some(now.at));
         if self.spec.class.is_error() {
             self.rises.note(rise, now);
         }

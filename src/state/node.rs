@@ -29,6 +29,10 @@ use crate::probe::update::{AdapterNews, News, Update};
 const GONE_SHOWN_FOR: Duration = Duration::from_secs(24 * 3600);
 /// Virtual functions can come and go under ever new names.
 const MOST_GONE: usize = 64;
+/// An adapter that is quiet for this long has no answer.
+pub const PATIENCE: Duration = Duration::from_secs(2);
+/// One that answers slowly gets this long for its first look.
+pub const DEADLINE: Duration = Duration::from_secs(20);
 /// A reader tells the time every second.
 pub const READER_QUIET: Duration = Duration::from_secs(3);
 
@@ -332,6 +336,17 @@ impl State {
         self.forget(|adapter| adapter.gone_since.is_some());
         self.adapters.values_mut().for_each(Adapter::acknowledge);
         self.kernel_log.acknowledge();
+    }
+
+    /// A total that has stood still for as long as a rise is remembered is past, as it is after
+    /// a second run under `--state`. It is for a program that nobody can acknowledge it in.
+    pub fn let_old_totals_pass(&mut self) {
+        let now = self.now;
+        for adapter in self.adapters.values_mut() {
+            let of_ports = adapter.ports.iter_mut().flat_map(|it| it.counters.tracks.values_mut());
+            let all = of_ports.chain(adapter.pcie_errors.0.values_mut().flatten());
+            all.for_each(|counter| counter.is_old_total_past |= counter.has_stood_still(now));
+        }
     }
 
     fn ports_mut(&mut self) -> impl Iterator<Item = &mut Port> {

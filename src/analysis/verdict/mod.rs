@@ -69,11 +69,17 @@ impl Verdict {
     }
 
     pub fn status(&self) -> Status {
-        match self.faults().next().map(|worst| worst.severity) {
-            Some(Severity::Critical) => Status::Critical,
-            Some(_) => Status::Warning,
-            None if self.doubt().is_some() => Status::Unknown,
-            None => Status::Ok,
+        Status::of(self.faults().next().map(|worst| worst.severity), &self.not_checked)
+    }
+}
+
+impl Status {
+    pub fn of(worst_fault: Option<Severity>, gaps: &[NotChecked]) -> Self {
+        match worst_fault {
+            Some(Severity::Critical) => Self::Critical,
+            Some(_) => Self::Warning,
+            None if gaps.iter().any(|gap| gap.is_basic) => Self::Unknown,
+            None => Self::Ok,
         }
     }
 }

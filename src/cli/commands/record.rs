@@ -16,14 +16,14 @@ use crate::cli::flags::values;
 use crate::cli::flags::{Selectors, Target};
 use crate::cli::last_reading::LastReading;
 use crate::cli::output::{has_reader_left, note};
-use crate::cli::session::{FirstLook, PATIENCE, Session};
+use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Origin, Settings};
 use crate::feed::recording::Header;
 use crate::model::time::Moment;
 use crate::model::time::Pace;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
-use crate::state::State;
+use crate::state::{PATIENCE, State};
 
 const CHECK_EVERY: Duration = Duration::from_millis(200);
 

@@ -35,7 +35,7 @@ pub struct Global {
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
-    /// Time between samples: 2, 0.5, 500ms [default: 1s; 2s for fleet; 100ms for stat, watch and wait]
+    /// Time between samples: 2, 0.5, 500ms [default: 1s; 2s for fleet; 5s for metrics --listen; 100ms for stat, watch and wait]
     #[arg(short, long, global = true, value_name = "TIME", value_parser = any_interval)]
     pub interval: Option<Duration>,
     /// Never read the devices with this name or PCI address; may be repeated

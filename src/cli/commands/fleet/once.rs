@@ -14,7 +14,6 @@ use crate::analysis::findings::{Criteria, Findings};
 use crate::analysis::verdict::Verdict;
 use crate::cli::answer::Outcome;
 use crate::cli::commands::compare;
-use crate::cli::session::PATIENCE;
 use crate::cli::settings::Settings;
 use crate::decode::lines::{Line, labelled};
 use crate::feed::remote::{Contact, Remote};
@@ -25,7 +24,7 @@ use crate::report::comparison::gather::Snapshots;
 use crate::report::comparison::health::Health;
 use crate::report::comparison::transcript::{Transcript, quote};
 use crate::source::clush::{Clush, Stream};
-use crate::state::State;
+use crate::state::{PATIENCE, State};
 
 /// A stream must end by itself, or nodes beyond clush's fan-out would wait for ever. The first is
 /// enough for a healthy node; one with a slow or stuck adapter is asked again.

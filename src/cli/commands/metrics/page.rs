@@ -48,6 +48,7 @@ impl Page {
         if let Some(text) = text {
             return Ok(text.clone());
         }
+        state.let_old_totals_pass();
         let verdict = Verdict::of(state, criteria, Findings::of(state, criteria));
         let mut written = Vec::new();
         metrics::write(state, &verdict, &mut written)?;
@@ -68,6 +69,20 @@ mod tests {
     fn is_unknown(page: &mut Page, now: i64) -> bool {
         let text = page.text(second(now)).unwrap();
         String::from_utf8_lossy(&text).contains("hcatop_verdict{verdict=\"unknown\"} 1")
+    }
+
+    #[test]
+    fn an_old_total_stops_being_a_warning_once_it_has_stood_still() {
+        let mut rig = crate::state::tests::Rig::new(4);
+        let mut is_a_warning = |seconds| {
+            rig.wait(seconds);
+            (0..4).for_each(|it| {
+                _ = rig.count(it, "symbol_error", Ok(if it == 0 { 500 } else { 0 }))
+            });
+            let text = Page::new(rig.state.clone(), Criteria::default()).text(rig.now).unwrap();
+            String::from_utf8_lossy(&text).contains("verdict=\"warning\"} 1")
+        };
+        assert_eq!([0.0, 290.0, 20.0].map(&mut is_a_warning), [true, true, false]);
     }
 
     #[test]

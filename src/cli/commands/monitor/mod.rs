@@ -19,13 +19,13 @@ use crate::cli::files::user_files;
 use crate::cli::flags::{Selectors, VerdictArgs};
 use crate::cli::screen::event_loop::{EventLoop, Program, TimerResult};
 use crate::cli::screen::terminal;
-use crate::cli::session::{FirstLook, PATIENCE, Session};
+use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::Settings;
 use crate::feed::reader::process::Ended;
 use crate::feed::recording::player::{Opener, Player};
 use crate::probe::registry::Probe;
 use crate::probe::update::Update;
-use crate::state::READER_QUIET;
+use crate::state::{PATIENCE, READER_QUIET};
 use crate::ui::{App, Effect, Mode, Options, Units};
 
 /// The adapters' samples arrive together, within about this long.
