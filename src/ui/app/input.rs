@@ -48,7 +48,7 @@ impl App {
         None
     }
 
-    pub(in crate::ui) fn act(&mut self, action: Action) -> Option<Effect> {
+    pub fn act(&mut self, action: Action) -> Option<Effect> {
         self.notice = None;
         let (lens, is_on_page) = (self.lens(), self.is_on_page());
         let (controls, options) = (&mut self.controls, &mut self.options);
