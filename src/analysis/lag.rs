@@ -29,7 +29,6 @@ const IDLE: f64 = 0.01;
 type Rates = [Option<f64>; 2];
 
 /// A rail that has been far below the others, and has not caught up since.
-#[derive(Clone)]
 pub struct Lag<'a> {
     pub port: DevicePort<'a>,
     /// The rails that it was set against.

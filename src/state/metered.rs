@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::flow::{Flow, Span};
-use crate::model::ids::{AdapterId, PortNumber};
+use super::part::PortKey;
 use crate::model::metering::{Count, Counts, Phase, Unit};
 use crate::model::time::Moment;
 
 /// Below this share of its peak a flow has stalled. Management traffic never quite stops.
 const STALL_SHARE: f64 = 0.01;
-
-pub type PortKey = (AdapterId, PortNumber);
 
 /// One direction of one port.
 pub struct Way {
@@ -111,16 +109,18 @@ impl MeteredPorts {
         }
     }
 
+    fn flows(&self) -> impl Iterator<Item = &Flow> {
+        self.ports.values().flat_map(|port| &port.ways).flatten().map(|way| &way.flow)
+    }
+
     /// How old any count may be, as the driver states it or as it was seen to be.
     pub fn longest_cache(&self) -> Duration {
-        let ways = self.ports.values().flat_map(|port| &port.ways).flatten();
-        ways.map(|way| way.flow.cache()).max().unwrap_or_default()
+        self.flows().map(Flow::cache).max().unwrap_or_default()
     }
 
     /// The same, if no driver states it.
     pub fn unstated_cache(&self) -> Duration {
-        let ways = self.ports.values().flat_map(|port| &port.ways).flatten();
-        ways.filter_map(|way| way.flow.seen_cache).max().unwrap_or_default()
+        self.flows().filter_map(|flow| flow.seen_cache).max().unwrap_or_default()
     }
 
     /// Tells the spans that are still open.

@@ -18,7 +18,6 @@ use super::walked::Walked;
 use crate::model::adapter::Role;
 use crate::model::gpu::GpuSurvey;
 use crate::model::ids::AdapterId;
-use crate::model::ids::PortNumber;
 use crate::model::scan::Scan;
 use crate::model::select::Selector;
 use crate::model::time::Moment;
@@ -288,13 +287,6 @@ impl State {
 
     pub fn ports(&self) -> impl Iterator<Item = (&Adapter, &Port)> {
         self.adapters().flat_map(|adapter| adapter.ports.iter().map(move |port| (adapter, port)))
-    }
-
-    /// With its name, such as `mlx5_0:1`.
-    pub fn named_port(&self, (id, number): (AdapterId, PortNumber)) -> Option<(String, &Port)> {
-        let adapter = self.adapters.get(&id)?;
-        let port = adapter.ports.iter().find(|port| port.number() == number)?;
-        Some((adapter.label(port), port))
     }
 
     /// Whether every device has been read once, or has been quiet for `patience` at `now`.

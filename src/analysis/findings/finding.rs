@@ -106,6 +106,12 @@ impl Finding {
         self.evidence.iter().find(|(own, _)| *own == name).map(|(_, value)| value)
     }
 
+    /// Whether it is about this port or its adapter or, for `None`, about any part of the adapter.
+    pub(super) fn is_about(&self, adapter: AdapterId, port: Option<PortNumber>) -> bool {
+        self.subjects()
+            .any(|it| it.adapter == Some(adapter) && it.port.zip(port).is_none_or(|(a, b)| a == b))
+    }
+
     pub fn subjects(&self) -> impl Iterator<Item = &Subject> {
         [&self.subject].into_iter().chain(&self.also)
     }

@@ -126,10 +126,7 @@ impl Findings {
     ) -> impl Iterator<Item = &Finding> {
         let own =
             self.by_adapter.get(&adapter).into_iter().flatten().map(|&index| &self.all[index]);
-        let is_it = move |it: &Subject| {
-            it.adapter == Some(adapter) && it.port.zip(port).is_none_or(|(a, b)| a == b)
-        };
-        own.filter(move |finding| finding.subjects().any(is_it))
+        own.filter(move |finding| finding.is_about(adapter, port))
     }
 
     /// Of a bond's findings, those about another member are left out.

@@ -95,9 +95,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
 
 fn earlier_finding(lag: &Lag, findings: &Findings) -> Option<Cause> {
     let is_about = |finding: &Finding, (adapter, port): DevicePort| {
-        finding.subjects().any(|it| {
-            it.adapter == Some(adapter.id) && it.port.is_none_or(|own| own == port.number())
-        })
+        finding.is_about(adapter.id, Some(port.number()))
     };
     let own = findings.all.iter().filter(|it| is_about(it, lag.port));
     let timely = own.filter(|it| it.seen.is_none_or(|seen| seen.last + LATELY >= lag.from));

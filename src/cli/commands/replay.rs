@@ -26,7 +26,7 @@ use crate::model::text::{count, some_of};
 use crate::model::time::Moment;
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::report::samples;
-use crate::report::trace::{Changed, Trace};
+use crate::report::trace::Trace;
 use crate::state::State;
 use crate::state::event::Event;
 
@@ -136,17 +136,9 @@ fn judge(
 
 fn write_trace(recording: &mut Excerpt, criteria: &Criteria, path: &Path) -> io::Result<()> {
     let mut state = recording.state();
-    let mut trace = Trace::new(Box::new(File::create(path)?), &state.host);
-    let verdict = judge(recording, &mut state, criteria, &mut |state, update| {
-        let changed = Changed::by(&update.news);
-        let events = state.apply(update);
-        trace.events(&events);
-        changed.into_iter().for_each(|changed| trace.note(state, changed));
-        if let Some(Changed::Counters(key)) = changed {
-            trace.recorded_traffic(state, key);
-        }
-        events
-    });
+    let mut trace = Trace::new(File::create(path)?, &state.host);
+    let apply = &mut |state: &mut State, update| trace.apply_recorded(state, update);
+    let verdict = judge(recording, &mut state, criteria, apply);
     trace.finish(&state, &verdict.findings)
 }
 

@@ -33,8 +33,9 @@ pub fn write(run: &Run, zone: &TimeZone, out: &mut impl Write) -> io::Result<()>
     let has_physical = ports.iter().any(|it| it.adapter.is_physical());
     ports.retain(|it| it.adapter.is_physical() || !has_physical || it.moved() > 0);
     write_ports(run, &ports, out)?;
-    write_gpus(&run.gpus(), &ports, out)?;
-    write_rises(&ports, &run.gpus(), out)?;
+    let gpus = run.gpus();
+    write_gpus(&gpus, &ports, out)?;
+    write_rises(&ports, &gpus, out)?;
     if !write_causes(run.state, run.verdict, Some(zone), out)?.iter().any(|it| it.is_fault()) {
         writeln!(out, "No fault was found.")?;
     }

@@ -1,6 +1,7 @@
 //! The JSON trace format that Perfetto and Chrome open. It is written as it comes.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufWriter, Write};
 
@@ -14,7 +15,7 @@ const FIRST_FREE_PID: u64 = 1 << 22;
 const SIGNIFICANT_DIGITS: usize = 5;
 
 pub struct TraceFile {
-    out: BufWriter<Box<dyn Write>>,
+    out: BufWriter<File>,
     pid: u64,
     /// The value that each track stands at.
     tracks: HashMap<String, f64>,
@@ -23,7 +24,7 @@ pub struct TraceFile {
 }
 
 impl TraceFile {
-    pub fn new(out: Box<dyn Write>, host: &str) -> Self {
+    pub fn new(out: File, host: &str) -> Self {
         // Each host gets a row of its own, where the traces of many are merged.
         let mut hasher = DefaultHasher::new();
         host.hash(&mut hasher);

@@ -2,7 +2,8 @@
 
 mod file;
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 
 use serde_json::json;
 
@@ -17,11 +18,11 @@ use crate::model::counter::traffic::Measure;
 use crate::model::metering::Unit;
 use crate::model::time::Moment;
 use crate::probe::registry::PortValue;
-use crate::probe::update::{AdapterNews, News, PortNews};
+use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::state::State;
 use crate::state::event::Event;
 use crate::state::flow::Span;
-use crate::state::metered::PortKey;
+use crate::state::part::PortKey;
 use crate::state::port::Port;
 
 /// Bytes a second in a gigabit a second.
@@ -29,14 +30,14 @@ const GBPS: f64 = 1e9 / 8.0;
 
 /// What an update may have changed, beside the traffic.
 #[derive(Clone, Copy)]
-pub enum Changed {
+enum Changed {
     Counters(PortKey),
     Pause(PortKey),
     Gpus,
 }
 
 impl Changed {
-    pub fn by(news: &News) -> Option<Self> {
+    fn by(news: &News) -> Option<Self> {
         match news {
             News::GpuLinks(_) => Some(Self::Gpus),
             News::Adapter(id, AdapterNews::Port(port, news)) => match news {
@@ -54,23 +55,22 @@ impl Changed {
 pub struct Trace(TraceFile);
 
 impl Trace {
-    pub fn new(out: Box<dyn Write>, host: &str) -> Self {
+    pub fn new(out: File, host: &str) -> Self {
         Self(TraceFile::new(out, host))
     }
 
     pub fn traffic(&mut self, state: &State, key: PortKey, unit: Unit, way: usize, span: Span) {
-        let Some((name, _)) = state.named_port(key) else { return };
+        let Some((adapter, port)) = state.port(key) else { return };
         let (unit, value) = match unit {
             Unit::Bytes => ("Gb/s", span.per_second / GBPS),
             Unit::Packets => ("packets/s", span.per_second),
         };
-        let track = format!("{name} {}", Direction::BOTH[way].rx_or_tx());
+        let track = format!("{} {}", adapter.label(port), Direction::BOTH[way].rx_or_tx());
         self.0.counter(&track, unit, state.wall_time(span.from), value);
     }
 
-    /// From the samples of a recording, which has no closer counts.
-    pub fn recorded_traffic(&mut self, state: &State, key: PortKey) {
-        let Some((_, Port { counters, .. })) = state.named_port(key) else { return };
+    fn recorded_traffic(&mut self, state: &State, key: PortKey) {
+        let Some((_, Port { counters, .. })) = state.port(key) else { return };
         let (unit, measures) = match counters.measures(Measure::RxBytes) {
             true => (Unit::Bytes, [Measure::RxBytes, Measure::TxBytes]),
             false => (Unit::Packets, [Measure::RxPackets, Measure::TxPackets]),
@@ -84,17 +84,33 @@ impl Trace {
         }
     }
 
-    /// To be called when `state` has taken in the update.
-    pub fn note(&mut self, state: &State, changed: Changed) {
+    /// As `State::apply`, and writes down what that changed, apart from the traffic.
+    pub fn apply(&mut self, state: &mut State, update: Update) -> Vec<Event> {
+        let changed = Changed::by(&update.news);
+        let events = state.apply(update);
+        self.events(&events);
         match changed {
-            Changed::Counters(key) => self.congestion(state, key),
-            Changed::Pause(key) => self.pause(state, key),
-            Changed::Gpus => self.gpus(state),
+            Some(Changed::Counters(key)) => self.congestion(state, key),
+            Some(Changed::Pause(key)) => self.pause(state, key),
+            Some(Changed::Gpus) => self.gpus(state),
+            None => {}
         }
+        events
+    }
+
+    /// The same with the traffic, for a recording, which has no closer counts than its samples.
+    pub fn apply_recorded(&mut self, state: &mut State, update: Update) -> Vec<Event> {
+        let changed = Changed::by(&update.news);
+        let events = self.apply(state, update);
+        if let Some(Changed::Counters(key)) = changed {
+            self.recorded_traffic(state, key);
+        }
+        events
     }
 
     fn congestion(&mut self, state: &State, key: PortKey) {
-        let Some((name, port)) = state.named_port(key) else { return };
+        let Some((adapter, port)) = state.port(key) else { return };
+        let name = adapter.label(port);
         let tracks = [
             ("transmit wait", "ticks/s", port.counters.like(Group::Standard, "port_xmit_wait")),
             ("CNPs received", "per s", port.counters.notices_received()),
@@ -107,7 +123,8 @@ impl Trace {
     }
 
     fn pause(&mut self, state: &State, key: PortKey) {
-        let Some((name, port)) = state.named_port(key) else { return };
+        let Some((adapter, port)) = state.port(key) else { return };
+        let name = adapter.label(port);
         let Some(period) = &port.congestion.whole.latest else { return };
         for (direction, what) in [(Direction::In, "paused"), (Direction::Out, "pausing")] {
             let (time, share) =
@@ -135,7 +152,7 @@ impl Trace {
         }
     }
 
-    pub fn events(&mut self, events: &[Event]) {
+    fn events(&mut self, events: &[Event]) {
         let is_news = |it: &&Event| !it.change.is_earlier() && !it.change.is_first_sight();
         for event in events.iter().filter(is_news).filter(|it| !it.is_detail()) {
             let name = format!("{} {}", event.subject(), event.change);

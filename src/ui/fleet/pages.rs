@@ -219,7 +219,8 @@ fn grid(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Bu
 fn heat_map(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) -> u16 {
     let name_width =
         scene.nodes.iter().map(|it| it.state.host.len()).fold(MEDIAN.len(), usize::max);
-    let nodes = scene.order.iter().map(|&node| &*scene.summaries[node].loads).collect();
+    let nodes =
+        scene.order.iter().map(|&node| scene.summaries[node].loads(&scene.nodes[node])).collect();
     let room = usize::from(area.width).saturating_sub(name_width + 4);
     let map = HeatMap::new(nodes, room, scene.options.units);
     let named = |name: &str| Span::styled(format!("  {name:name_width$}  "), STRONG);
@@ -231,9 +232,9 @@ fn heat_map(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mu
     let height = usize::from(area.height).saturating_sub(below.len()).min(scene.order.len().max(1));
     let rows = take_top(&mut area, height as u16);
     stack(below, area, buffer);
-    let rest = |_: &Remote, summary: &Summary| match summary.loads.is_empty() {
-        true => vec![Span::raw(summary.headline.clone())],
-        false => map.row(&summary.loads),
+    let rest = |node: &Remote, summary: &Summary| match summary.loads(node) {
+        [] => vec![Span::raw(summary.headline.clone())],
+        loads => map.row(loads),
     };
     node_rows(scene, layout, rows, name_width, &rest, buffer)
 }

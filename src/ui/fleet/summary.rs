@@ -1,5 +1,6 @@
 //! What a node's row says. It is worked out again only when the node has changed, or has aged.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
@@ -35,9 +36,10 @@ pub enum Cell {
 pub struct Summary {
     pub status: NodeStatus,
     pub cells: Vec<Cell>,
-    pub loads: Vec<PortLoad>,
     pub headline: String,
     pub findings: Findings,
+    /// Only the heat map needs them.
+    loads: OnceCell<Vec<PortLoad>>,
     made: Option<(u64, Instant)>,
 }
 
@@ -54,6 +56,14 @@ impl Summary {
     /// Worst first.
     pub fn rank(&self) -> (NodeStatus, Reverse<usize>) {
         (self.status, Reverse(self.findings.all.iter().filter(|it| it.severity.is_fault()).count()))
+    }
+
+    /// None for a node that is not streaming.
+    pub fn loads(&self, node: &Remote) -> &[PortLoad] {
+        match self.made {
+            Some(_) => self.loads.get_or_init(|| PortLoad::all(&node.state, &self.findings)),
+            None => &[],
+        }
     }
 
     pub fn refresh(&mut self, node: &Remote, criteria: &Criteria, now: Instant) {
@@ -101,7 +111,7 @@ impl Summary {
                 }
                 None => (NodeStatus::Healthy, String::new()),
             };
-        let loads = PortLoad::all(state, &findings);
+        let loads = OnceCell::new();
         *self = Self { status, cells, loads, headline, findings, made: Some((node.revision, now)) };
     }
 }

@@ -17,9 +17,10 @@ use crate::model::time::{Moment, Pace};
 use crate::probe::demand::Demand;
 use crate::probe::registry::{Probe, Probes};
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
-use crate::report::trace::{Changed, Trace};
+use crate::report::trace::Trace;
 use crate::state::State;
-use crate::state::metered::{MeteredPorts, PortKey};
+use crate::state::metered::MeteredPorts;
+use crate::state::part::PortKey;
 
 /// For an adapter that says nothing.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -72,13 +73,8 @@ pub struct Meters {
 }
 
 impl Meters {
-    pub fn new(
-        session: Session,
-        demands: Demands,
-        criteria: Criteria,
-        trace: Option<Trace>,
-    ) -> Self {
-        let (window, judged_at, settled, is_reader_gone) = Default::default();
+    pub fn new(session: Session, demands: Demands, criteria: Criteria) -> Self {
+        let (trace, window, judged_at, settled, is_reader_gone) = Default::default();
         let ports = MeteredPorts::new(demands.interval);
         Self {
             session,
@@ -182,13 +178,11 @@ impl Meters {
                 News::Adapter(_, AdapterNews::Settled) => *settled += 1,
                 _ => {}
             }
-            let changed = Changed::by(&update.news);
-            let events = state.apply(update);
+            let events = match trace {
+                Some(trace) => trace.apply(state, update),
+                None => state.apply(update),
+            };
             has_events |= !events.is_empty();
-            if let Some(trace) = trace {
-                trace.events(&events);
-                changed.into_iter().for_each(|changed| trace.note(state, changed));
-            }
         });
         let seen_cache = self.ports.unstated_cache().as_micros() as u64;
         self.demands.seen_cache.store(seen_cache, Ordering::Relaxed);
@@ -207,5 +201,5 @@ impl Meters {
 
 /// Bytes a second.
 fn capacity(state: &State, key: PortKey) -> Option<f64> {
-    Some(state.named_port(key)?.1.rate().ok()?.nominal.bytes_per_second())
+    Some(state.port(key)?.1.rate().ok()?.nominal.bytes_per_second())
 }

@@ -62,7 +62,7 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     let witness = Witness::spawn().context("cannot start a process; check ulimit -u")?;
     let session = Session::start(settings, args.selectors, demands.during(Phase::Before))?;
     mask.restore();
-    let mut meters = Meters::new(session, demands.clone(), criteria, None);
+    let mut meters = Meters::new(session, demands.clone(), criteria);
     meters.look_first();
     meters.session.check_selectors()?;
     if meters.session.state.devices().next().is_none() {
@@ -71,7 +71,7 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     // A job may run for days, so a file that cannot be written is found out before it starts.
     let output = args.output.as_deref().map(create).transpose()?;
     let trace = args.trace.as_deref().map(create).transpose()?;
-    meters.trace = trace.map(|file| Trace::new(Box::new(file), &meters.session.state.host));
+    meters.trace = trace.map(|file| Trace::new(file, &meters.session.state.host));
     let words: Vec<_> = args.command.iter().map(|word| printable(word.as_bytes())).collect();
     meters.mark_start();
     let started = meters.session.now();
