@@ -115,8 +115,8 @@ fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
     let usual = usual.collect_vec();
     let start_of = |second: usize| end - SECOND * (SECONDS_JUDGED - second) as u32;
     let worst = |(&port, own): (&DevicePort<'a>, &Vec<Rates>)| {
-        // A link carries nothing while it is down, and has other findings for that.
-        let came_up = port.1.congestion.came_up;
+        // A link carries nothing until it is Active, and has other findings for that.
+        let came_up = port.1.steps.current.filter(|it| it.was_entered).map(|it| it.since);
         let first = (0..SECONDS_JUDGED).find(|&second| Some(start_of(second)) >= came_up)?;
         let each = Direction::BOTH.into_iter().filter_map(|direction| {
             let run = slow_run(&own[first..], &usual[first..], direction as usize)?;

@@ -315,12 +315,18 @@ mod tests {
     }
 
     #[test]
-    fn the_time_that_a_link_was_down_is_not_held_against_it() {
-        let mut job = Job::on(4);
-        job.rig.link(3, 1, 2, "");
-        let mut job = job.run(9, &[300.0, 300.0, 300.0, 0.0]);
-        job.rig.link(3, 4, 5, NDR);
-        assert_eq!(job.run(2, &[300.0, 300.0, 300.0, 50.0]).told(), [""; 0]);
+    fn the_time_before_a_link_is_active_is_not_held_against_it() {
+        // Down, then waiting for the subnet manager in Init and in Armed.
+        for (state, phys_state, rate) in [(1, 2, ""), (2, 5, NDR), (3, 5, NDR)] {
+            let mut job = Job::on(4);
+            job.rig.link(3, state, phys_state, rate);
+            let mut job = job.run(9, &[300.0, 300.0, 300.0, 0.0]);
+            job.rig.link(3, 4, 5, NDR);
+            let job = job.run(2, &[300.0, 300.0, 300.0, 50.0]);
+            assert_eq!(job.told(), [""; 0], "state {state}");
+            let job = job.run(4, &[300.0, 300.0, 300.0, 50.0]);
+            assert_eq!(job.told(), ["hca_3:1 warning application -"]);
+        }
     }
 
     /// Each second, `counter` rises by `own` on the slow rail and by `others` on the rest.

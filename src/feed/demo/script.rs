@@ -127,19 +127,22 @@ impl Script {
     }
 
     pub fn bytes(self, adapter: u8, gbps: f64, is_sent: bool) -> u64 {
-        let busy = match self.is_replugged(adapter) {
-            true => {
-                self.replugs(adapter) * (CYCLE_SECONDS - ACTIVE_AT)
-                    + (self.seconds() % CYCLE_SECONDS - ACTIVE_AT).max(0.0)
-            }
-            false if is_sent => self.seconds() + UPTIME_SECONDS - self.seconds_stormed(adapter),
-            false => self.seconds() + UPTIME_SECONDS,
-        };
         // The rails of one job rise and fall together.
         let shift = f64::from(adapter) * 0.08
             + f64::from(self.node_number)
             + if is_sent { 2.5 } else { 0.0 };
-        (load_until(busy, shift) * gbps * 1e9 / 8.0) as u64
+        let now = self.seconds();
+        let load = |seconds: f64| load_until(seconds + UPTIME_SECONDS, shift);
+        let busy = match self.is_replugged(adapter) {
+            true => (0..=self.replugs(adapter) as u32)
+                .map(|cycle| f64::from(cycle) * CYCLE_SECONDS)
+                .map(|from| [ACTIVE_AT, CYCLE_SECONDS].map(|it| now.min(from + it)))
+                .map(|[active, pulled]| load(pulled) - load(active))
+                .sum(),
+            false if is_sent => load(now - self.seconds_stormed(adapter)),
+            false => load(now),
+        };
+        (busy * gbps * 1e9 / 8.0) as u64
     }
 
     pub fn errors(self, adapter: u8, counter: &str) -> u64 {
