@@ -1,9 +1,11 @@
 //! The list of all probes. CONTRIBUTING.md walks through adding one.
 
+use std::sync::LazyLock;
+
 use enumset::{EnumSet, EnumSetType};
 use serde::{Deserialize, Serialize};
 
-use super::spec::{Evidence, Spec};
+use super::spec::{DeviceKind, Evidence, Spec};
 use super::target::{AdapterTarget, PortTarget};
 use crate::model::reading::{Missing, Reading};
 
@@ -142,6 +144,16 @@ registry! {
 }
 
 impl Probe {
+    /// Those that apply to that kind of device. It is asked many times in each round.
+    pub fn all_for(kind: DeviceKind) -> Probes {
+        static OF_EACH: LazyLock<Vec<Probes>> = LazyLock::new(|| {
+            let of =
+                |kind| Probes::all().iter().filter(move |it| it.spec().applies_to.contains(kind));
+            EnumSet::all().iter().map(|kind| of(kind).collect()).collect()
+        });
+        OF_EACH[kind as usize]
+    }
+
     pub fn kept_in(evidence: Evidence) -> Probes {
         Probes::all().iter().filter(|probe| probe.spec().kept_in.contains(evidence)).collect()
     }

@@ -17,11 +17,12 @@ use super::theme::{self, FAINT, STRONG};
 use super::view::Lens;
 use super::views::{FOR_FAULTS, VIEWS};
 use super::widgets::labels::{self, hint, prompt};
+use super::widgets::panel::stack;
 
 fn button(label: Line, target: Target, area: &mut Rect, layout: &mut Layout, buffer: &mut Buffer) {
     let place = take_left(area, label.width() as u16);
     layout.targets.push((place, target));
-    label.render(place, buffer);
+    stack([label], place, buffer);
 }
 
 pub fn tabs(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {

@@ -41,7 +41,6 @@ impl Painter {
             out.push_str(CLEAR);
             Buffer::empty(area)
         });
-        let style_of = |cell: &Cell| (cell.fg, cell.bg, cell.modifier);
         let plain = style_of(&Cell::EMPTY);
         let (mut style, mut cursor) = (plain, None);
         for (x, y, cell) in changes(&shown, &self.next) {
@@ -72,7 +71,7 @@ fn changes<'a>(shown: &Buffer, next: &'a Buffer) -> Vec<(u16, u16, &'a Cell)> {
         // Up to there, cells are covered by a new wide character, or uncovered by an old one.
         let (mut covered, mut uncovered) = (0, 0);
         for (x, (old, new)) in (0..).zip(old.iter().zip(new)) {
-            if x < uncovered || old != new {
+            if x < uncovered || !look_alike(old, new) {
                 uncovered = uncovered.max(x + old.symbol().width() as u16);
                 if x >= covered {
                     covered = x + new.symbol().width() as u16;
@@ -82,6 +81,15 @@ fn changes<'a>(shown: &Buffer, next: &'a Buffer) -> Vec<(u16, u16, &'a Cell)> {
         }
     }
     changes
+}
+
+fn style_of(cell: &Cell) -> (Color, Color, Modifier) {
+    (cell.fg, cell.bg, cell.modifier)
+}
+
+/// `==` calls `memcmp` for each cell's few bytes.
+fn look_alike(old: &Cell, new: &Cell) -> bool {
+    style_of(old) == style_of(new) && old.symbol().bytes().eq(new.symbol().bytes())
 }
 
 fn set_style(cell: &Cell, out: &mut String) {

@@ -55,7 +55,11 @@ impl Screen {
     }
 
     pub fn draw(&mut self, render: impl FnOnce(&mut Buffer)) -> io::Result<()> {
-        let (columns, rows) = terminal::size()?;
+        // crossterm opens /dev/tty each time, but also knows the size of a serial console.
+        let (columns, rows) = match rustix::termios::tcgetwinsize(io::stdout()) {
+            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => (size.ws_col, size.ws_row),
+            _ => terminal::size()?,
+        };
         write_now(io::stdout(), &self.painter.paint(Rect::new(0, 0, columns, rows), render))
     }
 }

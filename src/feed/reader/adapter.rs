@@ -5,28 +5,26 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::finder::Finder;
+use super::identifier::Identifier;
 use super::plan::{Device, ReadPlan};
 use super::pool::{Job, Report};
 use super::port::PortSampler;
 use super::probes::{Conditions, ProbeRunner};
-use super::schedule::Timer;
-use crate::model::adapter::{Identity, Role};
+use crate::model::adapter::Identity;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::pci::PcieLink;
 use crate::model::rate::Bandwidth;
 use crate::model::time::Moment;
 use crate::probe::demand::Demand;
 use crate::probe::registry::{AdapterValue, Probe};
-use crate::probe::spec::{Cost, DeviceKind, RARE};
+use crate::probe::spec::{Cost, DeviceKind};
 use crate::probe::target::{AdapterTarget, PortTarget};
 use crate::probe::update::{AdapterNews, PortNews};
-use crate::source::adapter_dirs::AdapterDirs;
 use crate::source::nldev::{DeviceIndex, Nldev};
 use crate::source::node::ListedDevice;
-use crate::source::{adapter, pci};
 
-/// A device may be listed a moment before its ports are.
-const UNTIL_IDENTIFIED: Duration = Duration::from_secs(1);
+/// Links are asked more often than anything else. For the rest, a look this often is enough.
+const WHOLE_ROUND: Duration = Duration::from_secs(1);
 /// The pause between looks for a helper's answer grows with the wait, within these bounds.
 const HELPER_POLL: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(100)];
 
@@ -51,13 +49,10 @@ enum Stage {
 
 pub struct AdapterSampler {
     context: Arc<Context>,
-    finder: Arc<Finder>,
+    identifier: Identifier,
     device: Device,
-    name: String,
-    dirs: AdapterDirs,
     nldev: Option<Arc<Nldev>>,
     demand: Arc<Demand>,
-    identity_timer: Timer,
     /// `None` until it has been identified.
     probes: Option<ProbeRunner<AdapterTarget>>,
     ports: Vec<PortSampler>,
@@ -68,6 +63,8 @@ pub struct AdapterSampler {
     pcie_rate: Option<Bandwidth>,
     /// When anything but a meter is next due.
     next_read: Option<Moment>,
+    /// Until then only the links are read, unless one of them has news.
+    next_whole_round: Moment,
 }
 
 impl Job for AdapterSampler {
@@ -96,23 +93,22 @@ impl AdapterSampler {
     ) -> Self {
         Self {
             device: Device { id, kind: Some(DeviceKind::Physical), stands_alone: false },
-            name: listed.entry.name.clone(),
-            dirs: AdapterDirs::locate(listed.dir()),
+            identifier: Identifier::new((Arc::clone(&context), finder), id, listed),
             nldev: Nldev::open(&context.root, &listed.entry.name, index).map(Arc::new),
             context,
-            finder,
             demand,
-            identity_timer: Timer::default(),
             probes: None,
             ports: Vec::new(),
             stage: Stage::Starting,
             manages_switch: false,
             pcie_rate: None,
             next_read: None,
+            next_whole_round: Moment::START,
         }
     }
 
     fn take(&mut self, notice: Notice) {
+        self.next_whole_round = Moment::START;
         match notice {
             Notice::Demand(demand) => {
                 if demand.recounts != self.demand.recounts && demand.metering.is_some() {
@@ -126,8 +122,7 @@ impl AdapterSampler {
                 self.demand = demand;
             }
             Notice::Reidentify => {
-                self.relocate();
-                self.identity_timer.make_due();
+                self.identifier.start_afresh();
                 self.ports.iter_mut().for_each(PortSampler::look_for_counters);
             }
             Notice::FileWritten => self.ports.iter_mut().for_each(PortSampler::make_link_due),
@@ -138,23 +133,23 @@ impl AdapterSampler {
         }
     }
 
-    /// It may have been located in the middle of a rename.
-    fn relocate(&mut self) {
-        self.dirs = AdapterDirs::locate(self.dirs.class.clone());
-    }
-
     fn plan(&self, port: Option<PortNumber>) -> ReadPlan {
         ReadPlan::of(&self.demand, self.device, port)
     }
 
     /// Returns when the next read is due.
     fn read(&mut self, report: &mut Report) -> Option<Moment> {
+        let began = self.context.clock.now();
+        if began < self.next_whole_round && !self.read_links(|_| true, report) {
+            return self.next_beat(self.context.clock.now());
+        }
         if self.demand.pace.is_some() || self.stage == Stage::Starting {
             self.read_all(report);
         } else {
             self.run_probes(Cost::Helper, report);
         }
         let now = self.context.clock.now();
+        self.next_whole_round = Moment::START;
         if self.ports.iter().any(|port| port.is_behind) {
             return Some(now);
         }
@@ -162,25 +157,31 @@ impl AdapterSampler {
         let waiting_since =
             self.probes.iter().map(ProbeRunner::waiting_since).chain(of_ports).max().flatten();
         if self.stage != Stage::Settled {
-            self.stage =
-                if waiting_since.is_some() { Stage::AwaitsHelpers } else { Stage::Settled };
             // A helper's silence must not be taken for the adapter's.
-            report.push(if waiting_since.is_some() {
-                AdapterNews::Answered
-            } else {
-                AdapterNews::Settled
-            });
+            let (stage, news) = match waiting_since {
+                Some(_) => (Stage::AwaitsHelpers, AdapterNews::Answered),
+                None => (Stage::Settled, AdapterNews::Settled),
+            };
+            self.stage = stage;
+            report.push(news);
         }
         let poll =
             waiting_since.map(|since| now + now.since(since).clamp(HELPER_POLL[0], HELPER_POLL[1]));
-        let plan = self.plan(None);
-        let periods = self
-            .ports
-            .iter()
-            .map(|port| port.link_period(plan, now))
-            .chain([plan.pace.sample])
-            .chain(plan.pace.bytes);
-        periods.filter(|_| plan.is_paced).map(|period| now.next_beat(period)).chain(poll).min()
+        let ReadPlan { pace, is_paced, .. } = self.plan(None);
+        if is_paced && poll.is_none() {
+            let beats = pace.bytes.into_iter().chain([pace.sample, WHOLE_ROUND]);
+            let turns = self.ports.iter().map(|port| port.next_statistics).filter(|it| *it > began);
+            let due = beats.map(|period| began.next_beat(period)).chain(turns);
+            self.next_whole_round = due.min().unwrap_or(began);
+        }
+        self.next_beat(now).into_iter().chain(poll).min()
+    }
+
+    /// Of the links or of the samples.
+    fn next_beat(&self, now: Moment) -> Option<Moment> {
+        let plan = Some(self.plan(None)).filter(|plan| plan.is_paced)?;
+        let links = self.ports.iter().map(|port| port.link_period(plan, now));
+        links.chain([plan.pace.sample]).chain(plan.pace.bytes).map(|it| now.next_beat(it)).min()
     }
 
     /// Returns when the next count is due.
@@ -190,8 +191,7 @@ impl AdapterSampler {
             let number = port.number();
             let plan = ReadPlan::of(&self.demand, self.device, Some(number));
             port.meter(self.context.clock, plan, |counts| {
-                report.push(AdapterNews::Port(number, PortNews::Metered(counts)));
-                report.send();
+                report.send_of_port(number, [PortNews::Metered(counts)]);
             })
         };
         self.ports.iter_mut().filter_map(run).min()
@@ -211,111 +211,34 @@ impl AdapterSampler {
 
     fn identify(&mut self, report: &mut Report) {
         let is_awaited = self.probes.is_none() && self.device.kind.is_some();
-        let period = if is_awaited { UNTIL_IDENTIFIED } else { RARE * 2 };
-        if !self.identity_timer.take_if_due(self.context.clock.now(), period) {
-            return;
-        }
-        let (selection, name) = (Arc::clone(&self.context.selection), self.name.clone());
-        let read = if self.demand.is_outline { adapter::outline } else { adapter::identity };
-        let identity = read(&self.dirs);
-        let matches =
-            self.finder.matches((self.device.id, &name), &self.dirs, identity.as_ref().ok());
-        let mut identity = match identity {
-            Ok(identity) => Identity { matches, ..identity },
-            Err(why) if !matches.is_empty() || selection.wants(|it| it.matches_name(&name)) => {
-                log::warn!("{name}: cannot be identified ({why}); retrying in {period:?}");
-                self.relocate();
-                return report.push(AdapterNews::Unreadable(why));
-            }
-            Err(_) => Identity::default(),
-        };
-        let dropped = match self.demand.judges_links() && self.is_of_a_selected_link(&identity) {
-            true => Vec::new(),
-            false => selection.narrow(&name, &mut identity),
-        };
-        let wholly = identity.ports.is_empty();
-        if is_awaited && (wholly || !dropped.is_empty()) {
-            let ports: Vec<_> = dropped.iter().map(|port| port.describe(&name)).collect();
-            ports.iter().for_each(|port| log::info!("{port}: skipped: not selected"));
-            report.push(AdapterNews::Unselected {
-                ports,
-                wholly,
-                is_physical: identity.role == Role::Physical,
-            });
-        }
-        if wholly {
+        let Some(identity) = self.identifier.read(&self.demand, is_awaited, report) else { return };
+        if identity.ports.is_empty() {
             self.device.kind.take_if(|_| self.probes.is_none());
             return;
         }
+        let Identifier { name, dirs, .. } = &self.identifier;
         if self.device.kind.is_none() {
             // A selector names it after all: its netdev has appeared.
-            report.push(AdapterNews::Found(name));
+            report.push(AdapterNews::Found(name.clone()));
             self.stage = Stage::Starting;
         }
         let known = self.probes.as_ref().map(|probes| &probes.target);
         if known.is_none_or(|known| known.identity != identity) {
             report.push(AdapterNews::Identity(Box::new(identity.clone())));
             report.send();
-        } else if known
-            .is_some_and(|known| known.dirs.class.location() == self.dirs.class.location())
-        {
+        } else if known.is_some_and(|known| known.dirs.class.location() == dirs.class.location()) {
             return;
         }
         self.adopt(identity);
     }
 
-    /// A link and its planes are judged together, whichever of them a selector takes.
-    fn is_of_a_selected_link(&self, own: &Identity) -> bool {
-        let (selection, folder) = (&self.context.selection, self.dirs.device.join("infiniband"));
-        let is_taken = |name: &str, device: &Identity| {
-            device
-                .ports
-                .iter()
-                .any(|port| selection.wants(|it| it.matches_port(name, device, port)))
-        };
-        if is_taken(&self.name, own) {
-            return own.is_smi;
-        }
-        let is_selected = |name: &str| {
-            let dirs = AdapterDirs::locate(folder.join(name));
-            adapter::identity(&dirs).is_ok_and(|other| {
-                (own.is_smi || other.is_smi)
-                    && is_taken(
-                        name,
-                        &Identity { matches: self.finder.look_at(&dirs, &other), ..other },
-                    )
-            })
-        };
-        let others = folder.list().unwrap_or_default().into_iter().map(|entry| entry.name);
-        others
-            .filter(|name| *name != self.name && !selection.excludes(name, None))
-            .any(|name| is_selected(&name))
-    }
-
-    fn classify(&mut self, identity: &Identity) {
-        let selectors = &self.context.selection.selectors;
-        self.device.stands_alone = matches!(identity.role, Role::Virtual(parent)
-            if self.demand.pace.is_some()
-                && (selectors.iter().any(|selector| selector.names(&self.name, identity))
-                    || !pci::has_rdma_device(&self.context.root.dir, parent)));
-        self.device.kind = Some(match identity.role {
-            Role::Virtual(_) if self.device.stands_alone || !selectors.is_empty() => {
-                DeviceKind::Virtual
-            }
-            Role::Virtual(_) => DeviceKind::UnjudgedVirtual,
-            _ if identity.is_smi => DeviceKind::Smi,
-            Role::Physical if !self.manages_switch => DeviceKind::Physical,
-            _ => DeviceKind::SwitchManagement,
-        });
-    }
-
     fn adopt(&mut self, identity: Identity) {
-        self.classify(&identity);
+        self.device = self.identifier.classify(&identity, &self.demand, self.manages_switch);
         let adapter = Arc::new(AdapterTarget {
             root: Arc::clone(&self.context.root),
             selection: Arc::clone(&self.context.selection),
-            name: self.name.clone(),
-            dirs: self.dirs.clone(),
+            name: self.identifier.name.clone(),
+            dirs: self.identifier.dirs.clone(),
             identity,
             nldev: self.nldev.clone(),
             may_have_other_half: false,
@@ -333,7 +256,7 @@ impl AdapterSampler {
             }
             self.ports.push(port);
         }
-        let new = || ProbeRunner::new(Arc::clone(&adapter), self.name.clone());
+        let new = || ProbeRunner::new(Arc::clone(&adapter), adapter.name.clone());
         self.probes.get_or_insert_with(new).target = Arc::clone(&adapter);
     }
 
@@ -360,10 +283,7 @@ impl AdapterSampler {
         for port in &mut self.ports {
             let (number, plan) =
                 (port.number(), ReadPlan::of(&self.demand, self.device, Some(port.number())));
-            port.run_probes(cost, clock, plan, |value| {
-                report.push(AdapterNews::Port(number, value.into()));
-                report.send();
-            });
+            port.run_probes(cost, clock, plan, |value| report.send_of_port(number, [value.into()]));
         }
     }
 
@@ -380,25 +300,30 @@ impl AdapterSampler {
         }
     }
 
-    fn read_links_and_counters(&mut self, report: &mut Report) {
-        let clock = self.context.clock;
-        let plan =
-            |port: &PortSampler| ReadPlan::of(&self.demand, self.device, Some(port.number()));
-        let mut tell = |number, news: [Option<PortNews>; 2]| {
-            news.into_iter().flatten().for_each(|it| report.push(AdapterNews::Port(number, it)));
-            report.send();
-        };
-        // At first sight every link comes before any counter, so that a deadline costs no state.
-        for port in self.ports.iter_mut().filter(|port| !port.has_counters_open()) {
-            tell(port.number(), [port.read_link(clock, plan(port)), None]);
+    /// Returns whether any had news.
+    fn read_links(&mut self, is_wanted: fn(&PortSampler) -> bool, report: &mut Report) -> bool {
+        let mut has_news = false;
+        for port in self.ports.iter_mut().filter(|port| is_wanted(port)) {
+            let plan = ReadPlan::of(&self.demand, self.device, Some(port.number()));
+            let news = port.read_link(self.context.clock, plan);
+            has_news |= news.is_some();
+            report.send_of_port(port.number(), news);
         }
+        has_news
+    }
+
+    fn read_links_and_counters(&mut self, report: &mut Report) {
+        // At first sight every link comes before any counter, so that a deadline costs no state.
+        self.read_links(|port| !port.has_counters_open(), report);
+        let clock = self.context.clock;
         for port in &mut self.ports {
-            let (is_first_sight, plan) = (!port.has_counters_open(), plan(port));
+            let plan = ReadPlan::of(&self.demand, self.device, Some(port.number()));
+            let is_first_sight = !port.has_counters_open();
             // Counters are read first and told last: see `PortSampler::read_counters`.
             let counters = port.read_counters(clock, plan);
             if port.has_counters_open() {
                 let link = (!is_first_sight).then(|| port.read_link(clock, plan));
-                tell(port.number(), [link.flatten(), counters]);
+                report.send_of_port(port.number(), link.flatten().into_iter().chain(counters));
             }
         }
     }

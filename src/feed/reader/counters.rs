@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use enumset::enum_set;
 use itertools::Itertools;
+use strum::VariantArray;
 
 use super::clock::Clock;
 use super::plan::ReadPlan;
@@ -32,7 +33,7 @@ const SHORTEST_PAUSE_IF_NEVER_READ: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
 /// Most frequent first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
 enum Purpose {
     Throughput,
     Packets,
@@ -269,8 +270,10 @@ impl CounterReader {
         let (first, mut slow_calls, mut began) = (self.resume_at.take().unwrap_or(0), 0, now);
         let (mut has_new_loss, mut has_packets) = (false, false);
         self.has_counted_link_downs = false;
+        let periods = Purpose::VARIANTS.iter().map(|it| it.period(plan, self.counts_bytes));
+        let periods = periods.collect_vec();
         for (index, batch) in self.batches.iter_mut().enumerate() {
-            let periods = batch.purposes.iter().filter_map(|it| it.period(plan, self.counts_bytes));
+            let periods = batch.purposes.iter().filter_map(|&it| periods[it as usize]);
             if (index >= first || batch.is_traffic() && plan.is_paced)
                 && let Some(period) = periods.min()
                 && batch.backoff.allows(now)

@@ -11,6 +11,7 @@ mod devices;
 mod finder;
 mod gpu_links;
 mod gpus;
+mod identifier;
 pub mod in_process;
 mod kernel_log;
 mod meter;

@@ -68,9 +68,8 @@ impl ReadPlan {
         let shortest = if is_main { Duration::ZERO } else { Pace::DEFAULT_INTERVAL };
         let metering =
             demand.metering.map(|it| Metering { interval: it.interval.max(shortest), ..it });
-        let applies = |probe: &Probe| kind.is_some_and(|it| probe.spec().applies_to.contains(it));
         Self {
-            probes: probes.iter().filter(applies).collect(),
+            probes: kind.map_or(Probes::empty(), |kind| probes & Probe::all_for(kind)),
             pace,
             is_paced: demand.pace.is_some(),
             is_focused: focus.is_some(),

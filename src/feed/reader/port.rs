@@ -52,7 +52,7 @@ pub struct PortSampler {
     failing: Option<Backoff>,
     followed_until: Moment,
     /// No probe reads the netdev's statistics before this.
-    next_statistics: Moment,
+    pub next_statistics: Moment,
     /// Whether the last round left counters for the next.
     pub is_behind: bool,
 }

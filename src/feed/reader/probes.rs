@@ -36,6 +36,7 @@ struct Background<V> {
 
 struct Schedule<V> {
     probe: Probe,
+    spec: &'static Spec,
     timer: Timer,
     backoff: Backoff,
     last_read_took: Duration,
@@ -56,8 +57,8 @@ impl<V> Schedule<V> {
         self.background.iter_mut().for_each(|it| it.is_outdated = true);
     }
 
-    fn take_if_due(&mut self, now: Conditions, are_cables_up: bool) -> bool {
-        let (spec, time) = (self.probe.spec(), now.clock.now());
+    fn take_if_due(&mut self, now: &Conditions, time: Moment, are_cables_up: bool) -> bool {
+        let spec = self.spec;
         if !now.plan.probes.contains(self.probe) {
             // So that turning it off and on asks again.
             if spec.cost == Cost::Helper {
@@ -65,7 +66,7 @@ impl<V> Schedule<V> {
             }
             return false;
         }
-        let Conditions { is_ethernet, plan: ReadPlan { pace, is_paced, .. }, .. } = now;
+        let Conditions { is_ethernet, plan: ReadPlan { pace, is_paced, .. }, .. } = *now;
         let is_link_changing =
             !are_cables_up || self.due_after_change.is_some() || self.reads_lacking > 0;
         let situation =
@@ -99,10 +100,11 @@ pub struct ProbeRunner<T: Target> {
 
 impl<T: Target> ProbeRunner<T> {
     pub fn new(target: Arc<T>, label: String) -> Self {
-        let schedule = |&probe| {
+        let schedule = |&probe: &Probe| {
             let (timer, backoff, last_read_took, background, due_after_change) = Default::default();
             Schedule {
                 probe,
+                spec: probe.spec(),
                 timer,
                 backoff,
                 last_read_took,
@@ -125,7 +127,7 @@ impl<T: Target> ProbeRunner<T> {
 
     pub fn note_link_step(&mut self, is_up: bool) {
         for schedule in &mut self.schedules {
-            match schedule.probe.spec().link_rule {
+            match schedule.spec.link_rule {
                 LinkRule::AfterEachStep => schedule.restart(),
                 LinkRule::WhileUp if !is_up => schedule.restart_and_drop_result(),
                 _ => {}
@@ -140,7 +142,7 @@ impl<T: Target> ProbeRunner<T> {
             return;
         }
         for schedule in &mut self.schedules {
-            if schedule.probe.spec().link_rule == LinkRule::AfterEachChange {
+            if schedule.spec.link_rule == LinkRule::AfterEachChange {
                 schedule.restart_and_drop_result();
                 schedule.reads_lacking = 2;
                 schedule.due_after_change = Some(now + if are_up { TRIAL } else { STUCK_AFTER });
@@ -157,17 +159,19 @@ impl<T: Target> ProbeRunner<T> {
     /// Runs those of this cost that are due, and tells each value as it comes.
     pub fn run(&mut self, cost: Cost, now: Conditions, mut tell: impl FnMut(T::Value)) {
         let are_cables_up = self.are_cables_up.unwrap_or(true);
-        for schedule in self.schedules.iter_mut().filter(|it| it.probe.spec().cost == cost) {
-            let started = now.clock.now();
+        let mut time = None;
+        for schedule in self.schedules.iter_mut().filter(|it| it.spec.cost == cost) {
+            let started = *time.get_or_insert_with(|| now.clock.now());
             let finished = collect::<T>(schedule, started);
-            let value =
-                finished.or_else(|| match (schedule.take_if_due(now, are_cables_up), cost) {
+            let value = finished.or_else(|| {
+                match (schedule.take_if_due(&now, started, are_cables_up), cost) {
                     (false, _) => None,
                     (true, Cost::Helper) => start_in_background(schedule, &self.target, started),
                     (true, _) => self.target.read(schedule.probe),
-                });
+                }
+            });
             let Some(value) = value else { continue };
-            let (label, name, ended) = (&self.label, schedule.probe.spec().name, now.clock.now());
+            let (label, name, ended) = (&self.label, schedule.spec.name, now.clock.now());
             schedule.last_read_took = ended.since(started);
             match T::missing(&value) {
                 Some(why @ Missing::Failed(_)) => {
@@ -183,6 +187,7 @@ impl<T: Target> ProbeRunner<T> {
                 }
             }
             tell(value);
+            time = None;
         }
     }
 }
@@ -210,7 +215,7 @@ fn collect<T: Target>(schedule: &mut Schedule<T::Value>, now: Moment) -> Option<
     let running = schedule.background.as_mut()?;
     match running.result.try_recv() {
         Err(TryRecvError::Empty) => {
-            let Spec { patience, advice_if_silent, .. } = *schedule.probe.spec();
+            let Spec { patience, advice_if_silent, .. } = *schedule.spec;
             let is_overdue = now.since(running.started) >= patience;
             let is_news = !std::mem::replace(&mut running.is_overdue, is_overdue) && is_overdue;
             let why = || {

@@ -3,7 +3,6 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Alignment, Rect};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Widget;
 
 use super::panel::{corner_note, position, stack};
 use crate::ui::item::Item;
@@ -76,6 +75,13 @@ impl<'a> Column<'a> {
     pub fn sorted(self, sort: Sort) -> Self {
         Self { sort: Some(sort), ..self }
     }
+
+    fn write(&self, cell: Line, mut place: Rect, buffer: &mut Buffer) {
+        if self.alignment == Alignment::Right {
+            take_left(&mut place, self.width.saturating_sub(cell.width() as u16));
+        }
+        stack([cell], place, buffer);
+    }
 }
 
 pub fn name(scene: &Scene, row: &Row) -> Line<'static> {
@@ -140,14 +146,10 @@ pub fn draw<'a>(
                 _ => FAINT,
             },
         );
-        Line::from(title).alignment(column.alignment).render(head, buffer);
+        column.write(title.into(), head, buffer);
         layout.targets.extend(column.sort.map(|sort| (head, Target::Sort(sort))));
-        for ((row, cell), mut place) in rows.iter().zip(cells).zip(place.rows()) {
-            let cell = cell.unwrap_or_else(|| (column.draw)(row, column.width));
-            if column.alignment == Alignment::Right {
-                take_left(&mut place, column.width.saturating_sub(cell.width() as u16));
-            }
-            stack([cell], place, buffer);
+        for ((row, cell), place) in rows.iter().zip(cells).zip(place.rows()) {
+            column.write(cell.unwrap_or_else(|| (column.draw)(row, column.width)), place, buffer);
         }
     }
 }

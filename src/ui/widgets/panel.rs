@@ -1,8 +1,8 @@
 //! Boxes, and lines put in them.
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Margin, Rect};
-use ratatui::style::{Color, Modifier, Style};
+use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
@@ -25,70 +25,90 @@ pub fn panel_with_border(
     area: Rect,
     buffer: &mut Buffer,
 ) -> Rect {
+    let area = area.intersection(buffer.area);
     if area.height < 3 || area.width < EDGES {
         return Rect { height: 0, ..area };
     }
-    let mut title = Line::default();
+    let (right, bottom) = (area.right() - 1, area.bottom() - 1);
+    let mut end = area.x + 1;
     for (index, text) in titles.iter().enumerate() {
-        let text = Span::styled(
-            format!(" {text} "),
-            if index == 0 { STRONG } else { PLAIN }.not_dim().fg(Color::Reset),
-        );
-        if index == 0 || title.width() + text.width() + 3 <= area.width.into() {
-            title.extend((index > 0).then(|| Span::raw("─")).into_iter().chain([text]));
+        let rest = |x| Rect { x, width: right - x, ..area };
+        if index > 0 {
+            if text.width() + 3 > (right - end).into() {
+                continue;
+            }
+            end = write("─", border, rest(end), buffer).end;
         }
+        let style = if index == 0 { STRONG } else { PLAIN };
+        end = write(&format!(" {text} "), style, rest(end), buffer).end;
     }
-    let (right, bottom) = (area.right().saturating_sub(1), area.bottom() - 1);
-    let mut set = |x, y, symbol| {
-        _ = buffer.cell_mut((x, y)).map(|cell| cell.set_symbol(symbol).set_style(border))
+    let cell = |symbol| {
+        let mut cell = Cell::new(symbol);
+        cell.set_style(border);
+        cell
     };
-    for (y, [first, last]) in [(area.y, ["╭", "╮"]), (bottom, ["╰", "╯"])] {
-        (area.x + 1..right).for_each(|x| set(x, y, "─"));
-        set(area.x, y, first);
-        set(right, y, last);
+    for (y, from, [first, last]) in [(area.y, end, ["╭", "╮"]), (bottom, area.x + 1, ["╰", "╯"])]
+    {
+        cells(Rect { x: from, y, width: right - from, height: 1 }, buffer).fill(cell("─"));
+        (buffer[(area.x, y)], buffer[(right, y)]) = (cell(first), cell(last));
     }
+    let side = cell("│");
     for y in area.y + 1..bottom {
-        set(area.x, y, "│");
-        set(right, y, "│");
+        (buffer[(area.x, y)], buffer[(right, y)]) = (side.clone(), side.clone());
     }
-    title.render(Rect { height: 1, ..area }.inner(Margin::new(1, 0)), buffer);
     area.inner(Margin::new(2, 1))
 }
 
 /// A line in each row of `area`, which must be blank. One that is too long ends in an ellipsis.
 pub fn stack<'a>(lines: impl IntoIterator<Item = Line<'a>>, area: Rect, buffer: &mut Buffer) {
     for (line, row) in lines.into_iter().zip(area.rows()) {
-        let end = line.spans.iter().fold(row.x, |x, span| {
-            write(
-                &span.content,
-                line.style.patch(span.style),
-                Rect { x, width: row.right() - x, ..row },
-                buffer,
-            )
-        });
-        let is_cut = || line.to_string().trim_end().width() > row.width.into();
-        if row.width > 0 && end == row.right() && is_cut() {
+        let (mut end, mut is_cut) = (row.x, false);
+        for span in &line.spans {
+            let rest = Rect { x: end, width: row.right() - end, ..row };
+            let written = write(&span.content, line.style.patch(span.style), rest, buffer);
+            (end, is_cut) = (written.end, is_cut || written.is_cut);
+        }
+        if is_cut && row.width > 0 && end == row.right() {
             buffer[(end - 1, row.y)].set_char('…');
         }
     }
 }
 
-/// Returns the column after the text. Most text has a cell for each character, and is spared the
-/// search for graphemes, which would be a large part of the monitor's work.
-fn write(text: &str, style: Style, row: Rect, buffer: &mut Buffer) -> u16 {
-    let takes_one_cell = |c| matches!(c, ' '..='~' | '·' | '─'..='◐');
+/// Those of the first row of `area`.
+fn cells(area: Rect, buffer: &mut Buffer) -> &mut [Cell] {
+    let area = area.intersection(buffer.area);
+    if area.is_empty() {
+        return &mut [];
+    }
+    let first = buffer.index_of(area.x, area.y);
+    &mut buffer.content[first..][..area.width.into()]
+}
+
+struct Written {
+    /// The column after the text.
+    end: u16,
+    /// More than spaces found no room.
+    is_cut: bool,
+}
+
+/// Most text has a cell for each character, and is spared the search for graphemes, which would be
+/// a large part of the monitor's work.
+fn write(text: &str, style: Style, row: Rect, buffer: &mut Buffer) -> Written {
+    let takes_one_cell = |c| matches!(c, ' '..='~' | '·' | '←'..='↓' | '─'..='◐');
     if !text.chars().all(takes_one_cell) {
-        return buffer.set_stringn(row.x, row.y, text, row.width.into(), style).0;
+        let end = buffer.set_stringn(row.x, row.y, text, row.width.into(), style).0;
+        return Written { end, is_cut: text.trim_end().width() > row.width.into() };
     }
-    let shows_spaces = style.bg.is_some() || style.add_modifier.contains(Modifier::REVERSED);
-    let mut x = row.x;
-    for character in text.chars().take(row.width.into()) {
+    let shows_spaces = style.bg.is_some()
+        || style.add_modifier.intersects(Modifier::REVERSED | Modifier::UNDERLINED);
+    let (mut characters, mut end) = (text.chars(), row.x);
+    for (cell, character) in cells(row, buffer).iter_mut().zip(&mut characters) {
         if character != ' ' || shows_spaces {
-            buffer[(x, row.y)].set_char(character).set_style(style);
+            cell.set_char(character).set_style(style);
         }
-        x += 1;
+        end += 1;
     }
-    x
+    Written { end, is_cut: characters.any(|it| it != ' ') }
 }
 
 /// The same, and takes those lines off the top of `area`.

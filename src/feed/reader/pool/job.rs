@@ -1,9 +1,9 @@
 //! A job of the pool, and how it hands over what it has read.
 
 use crate::feed::reader::clock::Clock;
-use crate::model::ids::AdapterId;
+use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::time::Moment;
-use crate::probe::update::{AdapterNews, News, Update};
+use crate::probe::update::{AdapterNews, News, PortNews, Update};
 
 /// The reading of one adapter. At most one thread has it at a time.
 pub trait Job: Send + 'static {
@@ -37,5 +37,10 @@ impl<'a> Report<'a> {
     /// What was pushed so far gets out even if the next read never returns.
     pub fn send(&mut self) {
         (self.deliver)(&mut self.updates);
+    }
+
+    pub fn send_of_port(&mut self, port: PortNumber, news: impl IntoIterator<Item = PortNews>) {
+        news.into_iter().for_each(|it| self.push(AdapterNews::Port(port, it)));
+        self.send();
     }
 }
