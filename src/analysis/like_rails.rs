@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::fast::RandomState;
 use itertools::Itertools;
 
 use super::likeness::{DevicePort, majority, place};
@@ -40,11 +41,19 @@ impl<'a> Rails<'a> {
             return Vec::new();
         }
         let served = best_ports(state).into_iter().filter(|(_, (_, port))| is_wanted(port));
-        let gpus_of = served.clone().map(|(gpu, port)| (key(port), gpu)).into_group_map();
-        let ports = served.map(|(_, port)| port).unique_by(|&port| key(port));
+        let gpus_of = served
+            .clone()
+            .map(|(gpu, port)| (key(port), gpu))
+            .into_group_map_with_hasher(RandomState::default());
+        let ports = served
+            .map(|(_, port)| port)
+            .unique_by_with_hasher(|&port| key(port), RandomState::default());
         let alike = grouped(ports);
         let of = |ports: Vec<DevicePort<'a>>| {
-            let near = ports.iter().map(|&it| (&gpus_of[&key(it)], key(it))).into_group_map();
+            let near = ports
+                .iter()
+                .map(|&it| (&gpus_of[&key(it)], key(it)))
+                .into_group_map_with_hasher(RandomState::default());
             let sizes = near.values().map(Vec::len).filter(|_| near.len() > 1);
             let usual = majority(sizes, |a, b| b.cmp(a)).map_or(0, |(size, _)| size);
             let neighbours = near.into_iter().map(|(gpus, ports)| Neighbours {
@@ -99,7 +108,11 @@ pub fn rail_sets<'a>(
 /// Like ports, two or more.
 fn grouped<'a>(ports: impl Iterator<Item = DevicePort<'a>>) -> Vec<Vec<DevicePort<'a>>> {
     let keyed = ports.filter_map(|it| Some(((place(it.0, it.1)?, it.1.info.is_ethernet()), it)));
-    keyed.into_group_map().into_values().filter(|ports| ports.len() > 1).collect()
+    keyed
+        .into_group_map_with_hasher(RandomState::default())
+        .into_values()
+        .filter(|ports| ports.len() > 1)
+        .collect()
 }
 
 fn is_up(state: &State, (adapter, port): DevicePort) -> bool {

@@ -4,9 +4,10 @@
 //! layer, port number and PCI function number, since a dual-port mlx5 card is two one-port
 //! devices. Only adapters that are present and judged take part.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use itertools::Itertools;
 
 use crate::model::adapter::Role;
@@ -58,7 +59,7 @@ pub fn like_ports(state: &State) -> HashMap<(Place<'_>, Option<&LinkLayer>), Vec
     let keyed = state.ports().filter_map(|(adapter, port)| {
         Some(((place(adapter, port)?, port.info.link_layer.known()), (adapter, port)))
     });
-    keyed.into_group_map()
+    keyed.into_group_map_with_hasher(RandomState::default())
 }
 
 /// The value that most have, and how many have it. A tie goes to the greatest.
@@ -66,7 +67,8 @@ pub fn majority<T: Eq + Hash>(
     values: impl Iterator<Item = T>,
     order: impl Fn(&T, &T) -> std::cmp::Ordering,
 ) -> Option<(T, usize)> {
-    values.counts().into_iter().max_by(|a, b| a.1.cmp(&b.1).then_with(|| order(&a.0, &b.0)))
+    let counts = values.counts_with_hasher(RandomState::default());
+    counts.into_iter().max_by(|a, b| a.1.cmp(&b.1).then_with(|| order(&a.0, &b.0)))
 }
 
 /// The adapters whose `value` is not that of most like adapters, with that value and its count.
@@ -75,9 +77,12 @@ pub fn minority<'a>(
     value: impl Fn(&'a Adapter) -> Option<String>,
 ) -> HashMap<AdapterId, (String, usize)> {
     let known = state.adapters().filter_map(|it| Some((Make::of(it)?, (it, value(it)?))));
-    let mut odd = HashMap::new();
-    for group in known.into_group_map().into_values() {
-        let cards = group.iter().unique_by(|(adapter, value)| (adapter.card, value));
+    let mut odd = HashMap::default();
+    for group in known.into_group_map_with_hasher(RandomState::default()).into_values() {
+        let cards = group.iter().unique_by_with_hasher(
+            |(adapter, value)| (adapter.card, value),
+            RandomState::default(),
+        );
         let values = cards.map(|(_, value)| value);
         let Some((usual, count)) = majority(values, |a, b| natord::compare(a, b)) else { continue };
         let differing = group.iter().filter(|(_, value)| value != usual);

@@ -87,7 +87,9 @@ impl Args {
     }
 
     fn from_words(words: &[OsString]) -> Result<Self, clap::Error> {
-        let matches = Self::definition_for(words.get(1)).try_get_matches_from(words)?;
+        let definition =
+            words.get(1).map_or_else(Self::command, |it| Self::definition_for(Some(it)));
+        let matches = definition.try_get_matches_from(words)?;
         let mut args = Self::from_arg_matches(&matches)?;
         let Some((name, after)) = matches.subcommand() else { return Ok(args) };
         args.command = Some(Command::from_arg_matches(&matches)?);

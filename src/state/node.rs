@@ -1,8 +1,9 @@
 //! The state of one node.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::adapter::Adapter;

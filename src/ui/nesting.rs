@@ -1,7 +1,7 @@
 //! Which rows are indented under which: the parts of a link or a card, virtual functions, and a job's
 //! processes.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::item::{Item, RowKey};
 use crate::analysis::findings::Findings;
@@ -18,7 +18,7 @@ pub struct Nest {
 
 /// Where each of `items` belongs, if that is under another of them. Rows nest one deep.
 pub fn nests(items: &[Item], state: &State, findings: &Findings) -> Vec<Option<Nest>> {
-    let mut functions = HashMap::new();
+    let mut functions = HashMap::default();
     for item in items.iter().filter(|item| item.parent().is_none() && item.member().is_none()) {
         let is_dormant =
             item.adapter().zip(item.port()).is_some_and(|(it, port)| it.is_dormant(port));

@@ -1,10 +1,9 @@
 //! Findings about links: not up, or flapping.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use enumset::enum_set;
-use itertools::Itertools;
+use foldhash::{HashMap, HashSet};
 
 use super::criteria::Criteria;
 use super::finding::Severity;
@@ -42,7 +41,7 @@ impl Siblings {
     fn of(members: &[DevicePort]) -> Self {
         let links = |is_counted: &dyn Fn(&Port) -> bool| {
             let counted = members.iter().filter(|(_, port)| is_counted(port));
-            counted.map(|(adapter, port)| adapter.link_of(port)).unique().count()
+            counted.map(|(adapter, port)| adapter.link_of(port)).collect::<HashSet<_>>().len()
         };
         let rates = || members.iter().filter_map(|(_, port)| port.rate().ok());
         let best = rates().max_by_key(|rate| rate.nominal).map(|best| {

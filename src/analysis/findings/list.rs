@@ -1,8 +1,8 @@
 //! All the findings about a node.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::finding::{Finding, Severity, Subject};
@@ -30,7 +30,7 @@ impl Findings {
         let by_adapter = all.iter().enumerate().flat_map(|(index, finding)| {
             finding.subjects().filter_map(|it| it.adapter).dedup().map(move |id| (id, index))
         });
-        Self { by_adapter: by_adapter.into_group_map(), all }
+        Self { by_adapter: by_adapter.into_group_map_with_hasher(Default::default()), all }
     }
 
     pub(super) fn add(

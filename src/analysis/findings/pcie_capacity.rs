@@ -1,6 +1,7 @@
 //! Whether a card's PCIe links can carry what its ports do, on the way that the traffic takes.
 
 use enumset::enum_set;
+use foldhash::fast::RandomState;
 use itertools::Itertools;
 
 use super::finding::{Severity, Subject};
@@ -36,7 +37,8 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
         return;
     }
     let present = state.adapters().filter(|it| it.is_physical() && it.gone_since.is_none());
-    let cards = present.into_group_map_by(|adapter| adapter.card);
+    let cards =
+        present.into_group_map_by_with_hasher(|adapter| adapter.card, RandomState::default());
     cards.values().for_each(|devices| card(state, devices, findings));
 }
 
@@ -61,7 +63,8 @@ fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
     let details = devices.iter().filter_map(|adapter| adapter.latest.pci.known());
     let routes = details.flat_map(|it| [&it.route].into_iter().chain(&it.other_routes));
     // One for each of the card's PCIe links.
-    let routes = routes.unique_by(|route| route.endpoint.address.first_function()).collect_vec();
+    let link_of = |route: &&Route| route.endpoint.address.first_function();
+    let routes = routes.unique_by_with_hasher(link_of, RandomState::default()).collect_vec();
     let links_by = |link_of| {
         let links = routes.iter().map(|route| narrowest(route, state.survey.as_ref(), link_of));
         links.collect::<Option<Vec<_>>>().unwrap_or_default()
@@ -86,7 +89,8 @@ fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
     let ports = devices.iter().flat_map(|&it| it.ports.iter().map(move |port| (it, port)));
     let ports =
         ports.filter(|(_, port)| !matches!(port.part, Part::Plane(_)) && port.rate().is_ok());
-    let ports: Vec<DevicePort> = ports.unique_by(|(adapter, port)| adapter.link_of(port)).collect();
+    let link_of = |(adapter, port): &DevicePort| adapter.link_of(port);
+    let ports = ports.unique_by_with_hasher(link_of, RandomState::default()).collect_vec();
     let fastest = |port: &Port| port.cable_rates().into_iter().max().map_or(0.0, Bandwidth::gbps);
     let starved = ports.iter().filter(|(_, port)| fastest(port) > capacity).collect_vec();
     let label = devices[0].latest.vpd.known().and_then(|vpd| vpd.product_name.as_deref());
