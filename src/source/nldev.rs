@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use itertools::Itertools;
 use netlink_packet_core::NLM_F_DUMP;
 use rustix::net::netlink::RDMA;
 
@@ -56,8 +55,7 @@ impl Nldev {
         mut each: impl FnMut(Attributes),
     ) -> Reading<()> {
         let flags = if command.is_dump() { NLM_F_DUMP } else { 0 };
-        let (device, of_port) =
-            (&self.device, port.iter().format_with("", |it, f| f(&format_args!("-{it}"))));
+        let (device, of_port) = (&self.device, port.map_or(String::new(), |it| format!("-{it}")));
         let reply =
             replies::get(&self.root, format_args!("rdma/{device}/{command}{of_port}"), || {
                 let (socket, index, _) = self.socket.as_ref().ok_or(Missing::Unsupported)?;
