@@ -78,10 +78,12 @@ impl Counters {
         let mut spans = [None; 4];
         let has_packets = self.count_packets(&samples);
         for Sample { id, at, value } in samples {
-            if !self.tracks.contains_key(&id) {
-                self.tracks.insert(id.clone(), Counter::new(id.spec_on(self.driver)));
-            }
-            let Some(track) = self.tracks.get_mut(&id) else { continue };
+            let track = match self.tracks.get_mut(&id) {
+                Some(track) => track,
+                None => {
+                    self.tracks.entry(id.clone()).or_insert(Counter::new(id.spec_on(self.driver)))
+                }
+            };
             let (old, new) = match value {
                 Ok(new) => (track.value, new),
                 Err(why) => {
@@ -118,12 +120,12 @@ impl Counters {
         if has_packets {
             self.tracks.values_mut().for_each(|track| track.rises.note_packets(self.packet_mark));
         }
-        let [rx_bytes, tx_bytes, rx_packets, tx_packets] = Measure::ALL.map(|it| self.rate(it));
         if let Some((at, span)) = spans[0].or(spans[1]) {
-            self.bytes.push(at, span, [rx_bytes, tx_bytes]);
+            self.bytes.push(at, span, [Measure::RxBytes, Measure::TxBytes].map(|it| self.rate(it)));
         }
         if let Some((at, span)) = spans[2].or(spans[3]) {
-            self.packets.push(at, span, [rx_packets, tx_packets]);
+            let rates = [Measure::RxPackets, Measure::TxPackets].map(|it| self.rate(it));
+            self.packets.push(at, span, rates);
         }
         link_downs
     }

@@ -1,7 +1,8 @@
 //! Turns the lines of a recording into updates, one at a time.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::records::{

@@ -81,17 +81,25 @@ fn slices(
     sums
 }
 
-/// What `value` shows in row `row` of `rows`, counted from the bottom.
-fn block(value: Option<f64>, top: f64, rows: u16, row: u16) -> char {
-    match value {
-        None => ' ',
-        Some(0.0) if row == 0 => '.',
-        Some(0.0) => ' ',
-        Some(value) => {
-            let eighths = ((value / top * f64::from(rows) * 8.0).round() as usize).max(1);
-            BLOCKS[eighths.saturating_sub(usize::from(row) * 8).min(8)]
-        }
-    }
+/// The columns of one direction, `rows` lines tall, top line first.
+fn plot(
+    slices: &[[Option<f64>; 2]],
+    direction: usize,
+    top: f64,
+    rows: u16,
+) -> impl Iterator<Item = Span<'static>> + use<> {
+    let eighths = |value: f64| {
+        ((value / top * f64::from(rows) * 8.0).round() as usize).max((value != 0.0).into())
+    };
+    let heights: Vec<_> = slices.iter().map(|it| it[direction].map(eighths)).collect();
+    (0..usize::from(rows)).rev().map(move |row| {
+        let block = |height: &Option<usize>| match *height {
+            None => ' ',
+            Some(0) if row == 0 => '.',
+            Some(eighths) => BLOCKS[eighths.saturating_sub(row * 8).min(8)],
+        };
+        Span::styled(heights.iter().map(block).collect::<String>(), FLOWS[direction])
+    })
 }
 
 /// `share` of `width` cells. Anything above zero shows.
@@ -118,13 +126,7 @@ pub fn strips(scene: &Scene, item: Item, top: f64, columns: u16, rows: u16) -> [
     let slices = slices(scene, &ports, Flow::Bytes, span(scene) / columns.into(), columns);
     // Full blocks would touch the strip above.
     let top = top / (1.0 - 1.0 / f64::from(8 * rows));
-    [0, 1].map(|direction| {
-        let line = |row| {
-            let blocks = slices.iter().map(|it| block(it[direction], top, rows, row));
-            Span::styled(blocks.collect::<String>(), FLOWS[direction]).into()
-        };
-        (0..rows).rev().map(line).collect()
-    })
+    [0, 1].map(|direction| plot(&slices, direction, top, rows).map(Line::from).collect())
 }
 
 /// The highest rate of the ports on cards of the same kind, which share a scale.
@@ -177,18 +179,13 @@ pub fn pair(scene: &Scene, item: Item, flow: Flow, width: u16, height: u16) -> L
             None => format!("- {unit}"),
         };
         let name = Span::styled(format!("{:>5} ", ["RX", "TX"][direction]), FLOWS[direction]);
-        let plot = (0..rows).rev().map(|row| {
-            let tick = match row + 1 {
-                edge if edge == rows => format!("{:>5}┤", tidy(top)),
-                edge if edge * 2 == rows && rows > 2 => format!("{:>5}┤", tidy(top / 2.0)),
-                _ => "     │".to_owned(),
-            };
-            let blocks = slices.iter().map(|it| block(it[direction], top / scale, rows, row));
-            Line::from_iter([
-                Span::styled(tick, FAINT),
-                Span::styled(blocks.collect::<String>(), FLOWS[direction]),
-            ])
+        let ticks = (1..=rows).rev().map(|edge| match edge {
+            _ if edge == rows => format!("{:>5}┤", tidy(top)),
+            _ if edge * 2 == rows && rows > 2 => format!("{:>5}┤", tidy(top / 2.0)),
+            _ => "     │".to_owned(),
         });
+        let plot = ticks.zip(plot(&slices, direction, top / scale, rows));
+        let plot = plot.map(|(tick, blocks)| Line::from_iter([Span::styled(tick, FAINT), blocks]));
         let (start, fill) = (format!(" -{} ", age(span)), usize::from(columns) - 4);
         let axis = Span::styled(format!("    0└{start:─<fill$} now"), FAINT);
         [Line::from_iter([name, Span::styled(now, STRONG)])]
