@@ -4,7 +4,7 @@ use super::node::{Error, Node};
 use crate::feed::reader::in_process;
 use crate::model::select::{Selection, Selector};
 use crate::model::time::Moment;
-use crate::probe::registry::{Probe, Probes};
+use crate::probe::registry::Probes;
 use crate::state::{DEADLINE, PATIENCE, State};
 
 impl Node {
@@ -14,10 +14,8 @@ impl Node {
         let selection = Selection { selectors, excluded: Vec::new() };
         let ended = in_process::look(self.0.clone(), selection, probes, |updates, now| {
             updates.into_iter().for_each(|update| drop(state.apply(update)));
-            let awaits_more = probes.contains(Probe::Gpus) && state.survey.is_none()
-                || probes.contains(Probe::KernelLog) && state.kernel_log.access.is_none();
             let lasted = now.since(Moment::START);
-            state.is_settled(now, PATIENCE) && (!awaits_more || lasted > PATIENCE)
+            state.is_settled(now, PATIENCE) && (!state.awaits(probes) || lasted > PATIENCE)
                 || lasted > DEADLINE
         });
         state.give_up(ended.map_err(|_| Error::NoThread)?, PATIENCE);

@@ -12,7 +12,6 @@ use super::search::Search;
 use super::settings::Settings;
 use crate::feed::reader::process::{Ended, Reader, Updates};
 use crate::model::order::Ordered;
-use crate::model::reading::Missing;
 use crate::model::select::{Selection, Selector};
 use crate::model::time::Moment;
 use crate::probe::demand::Demand;
@@ -175,31 +174,18 @@ impl Session {
             let patience =
                 if is_behind || quiet > PATIENCE * 3 / 4 { Duration::MAX } else { PATIENCE };
             let lasted = now.since(Moment::START);
-            let awaits_gpus = match &self.state.survey {
-                // Resolving `gpu:N` may have used up the time. It also showed that the bus can be
-                // read.
-                None => {
-                    self.probes.contains(Probe::Gpus)
-                        && (lasted < patience || self.search.has_surveyed())
-                }
-                Some(survey) => {
-                    self.probes.contains(Probe::Nvlink) && survey.nvml == Err(Missing::NoAnswer)
-                }
-            };
-            let awaits_gpu_links = self.probes.contains(Probe::GpuLinks)
-                && wanted == FirstLook::Whole
-                && !self.state.gpu_traffic.is_read
-                && lasted < GPU_PATIENCE;
-            let awaits_log = self.probes.contains(Probe::KernelLog)
-                && self.state.kernel_log.access.is_none()
-                && lasted < patience;
+            let worth_waiting_for = Probe::Nvlink
+                | Probe::KernelLog.only_if(lasted < patience)
+                // Resolving `gpu:N` may have used up the time. It also showed that the bus can be read.
+                | Probe::Gpus.only_if(lasted < patience || self.search.has_surveyed())
+                | Probe::GpuLinks.only_if(wanted == FirstLook::Whole && lasted < GPU_PATIENCE);
             let is_judged =
                 |it: &Adapter| it.is_settled || it.silent_since.is_some() || it.is_slow();
             let is_done = self.state.is_settled(now, patience)
                 || lasted > slow_deadline
                     && self.state.scan.is_some()
                     && self.state.devices().all(is_judged);
-            if is_done && !awaits_gpus && !awaits_gpu_links && !awaits_log || lasted > DEADLINE {
+            if is_done && !self.state.awaits(self.probes & worth_waiting_for) || lasted > DEADLINE {
                 events.extend(self.state.give_up(now, PATIENCE));
                 break;
             }

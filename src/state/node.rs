@@ -19,10 +19,12 @@ use super::walked::Walked;
 use crate::model::adapter::Role;
 use crate::model::gpu::GpuSurvey;
 use crate::model::ids::AdapterId;
+use crate::model::reading::Missing;
 use crate::model::scan::Scan;
 use crate::model::select::Selector;
 use crate::model::time::Moment;
 use crate::model::walk::WalkNews;
+use crate::probe::registry::{Probe, Probes};
 use crate::probe::update::{AdapterNews, News, Update};
 
 /// How long a removed adapter stays on screen.
@@ -297,6 +299,19 @@ impl State {
             adapter.is_settled || now.since(adapter.heard.max(self.last_settled)) >= patience
         };
         self.scan.is_some() && self.adapters.values().all(is_done)
+    }
+
+    /// Whether one of `probes` that is about the whole node has yet to give its first answer.
+    pub fn awaits(&self, probes: Probes) -> bool {
+        probes.iter().any(|probe| match probe {
+            Probe::Gpus => self.survey.is_none(),
+            Probe::Nvlink => {
+                self.survey.as_ref().is_some_and(|it| it.nvml == Err(Missing::NoAnswer))
+            }
+            Probe::GpuLinks => !self.gpu_traffic.is_read,
+            Probe::KernelLog => self.kernel_log.access.is_none(),
+            _ => false,
+        })
     }
 
     /// Stops waiting. An adapter that has not been read to its end is slow if it was heard within

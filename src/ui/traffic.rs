@@ -4,6 +4,7 @@ use super::item::Item;
 use crate::model::counter::traffic::Measure;
 use crate::model::driver::Driver;
 use crate::state::State;
+use crate::state::adapter::Adapter;
 use crate::state::port::Port;
 
 /// The port itself comes first.
@@ -22,6 +23,14 @@ pub fn sum(mut rates: impl Iterator<Item = Option<f64>>) -> Option<f64> {
 
 pub fn rate(sources: &[&Port], measure: Measure) -> Option<f64> {
     sum(sources.iter().map(|port| port.counters.rate(measure)))
+}
+
+/// Bytes a second over the ports that are up, received and sent.
+pub fn of_adapter(state: &State, adapter: &Adapter) -> [Option<f64>; 2] {
+    let up = adapter.ports.iter().filter(|port| port.link.is_up());
+    let all: Vec<_> = up.map(|port| sources(Item::Device(adapter, Some(port)), state)).collect();
+    [Measure::RxBytes, Measure::TxBytes]
+        .map(|measure| all.iter().filter_map(|it| rate(it, measure)).reduce(|a, b| a + b))
 }
 
 /// Of all ports whose rate is known and current. mlx4 counts its functions' traffic in the parent.

@@ -16,6 +16,7 @@ use crate::ui::health::Health;
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{FAINT, FLOWS, GOOD, PLAIN, STRONG, WARNING_MARK};
+use crate::ui::traffic;
 use crate::ui::view::{Lens, View};
 use crate::ui::widgets::lines::{self, Lines, beside, remark, sections};
 use crate::ui::widgets::panel::{EDGES, page};
@@ -119,7 +120,7 @@ fn tree(scene: &Scene, topology: &Topology) -> Lines {
 }
 
 fn traffic(scene: &Scene, adapter: &Adapter) -> Vec<Span<'static>> {
-    let flows = ["RX", "TX"].into_iter().zip(gpu_traffic::adapter_rates(scene, adapter)).zip(FLOWS);
+    let flows = ["RX", "TX"].into_iter().zip(traffic::of_adapter(scene.state, adapter)).zip(FLOWS);
     let spans = flows.map(|((name, rate), style)| {
         let figure = rate.map_or("-".to_owned(), |rate| scene.options.units.giga(rate));
         Span::styled(format!("{name} {figure:>4} "), style)

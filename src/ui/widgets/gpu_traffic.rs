@@ -6,28 +6,15 @@ use ratatui::text::{Line, Span};
 
 use super::lines::{Lines, remark};
 use crate::analysis::topology::{Pair, Topology};
-use crate::model::counter::traffic::Measure;
 use crate::model::gpu_links::PcieTraffic;
 use crate::model::units::{compact, whole_age};
-use crate::state::adapter::Adapter;
 use crate::state::gpu_links::GpuTraffic;
-use crate::ui::item::Item;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{FAINT, FLOWS, PLAIN, STRONG, WARNING_MARK};
 use crate::ui::traffic;
 
 /// A reading counts as current for this many intervals, and this many seconds.
 const CURRENT_FOR: u32 = 4;
-
-/// Bytes a second over the ports that are up, received and sent.
-pub fn adapter_rates(scene: &Scene, adapter: &Adapter) -> [Option<f64>; 2] {
-    let up = adapter.ports.iter().filter(|port| port.link.is_up());
-    let sources = up.map(|port| traffic::sources(Item::Device(adapter, Some(port)), scene.state));
-    let sources = sources.collect_vec();
-    [Measure::RxBytes, Measure::TxBytes].map(|measure| {
-        sources.iter().filter_map(|it| traffic::rate(it, measure)).reduce(|a, b| a + b)
-    })
-}
 
 pub fn table(scene: &Scene, topology: &Topology, width: u16) -> Lines {
     let (all, pairs) = (scene.state.gpu_traffic.gpus.values(), topology.pairs());
@@ -76,7 +63,7 @@ fn row(scene: &Scene, pair: &Pair, name_width: usize) -> Line<'static> {
         None => both([None; 2], 9),
     });
     line.push_span(format!("  {:name_width$}", pair.adapter.map_or("-", |it| &it.name)));
-    line.extend(both(pair.adapter.map_or([None; 2], |it| adapter_rates(scene, it)), 6));
+    line.extend(both(pair.adapter.map_or([None; 2], |it| traffic::of_adapter(scene.state, it)), 6));
     let (text, style) = match traffic {
         Some(traffic) if age < longest => errors(traffic),
         Some(_) => (format!("read {} ago", whole_age(age)), FAINT),
