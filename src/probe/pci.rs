@@ -12,7 +12,14 @@ pub type Value = PciDetails;
 pub const SPEC: Spec = Spec::new("PCIe", Cost::Files, Cadence::Varies(|now| Some(now.pace.pcie)));
 
 pub fn read(adapter: &AdapterTarget) -> Reading<Value> {
-    let mut details = pci::details(adapter.dirs.pci.as_ref().ok_or(Missing::Unsupported)?);
+    let function = adapter.dirs.pci.as_ref().ok_or(Missing::Unsupported)?;
+    let mut details = match adapter.first_pci_details.get() {
+        Some(first) => PciDetails { route: pci::route(function), ..first.clone() },
+        None => pci::details(function),
+    };
+    if details.subsystem.is_ok() {
+        adapter.first_pci_details.get_or_init(|| details.clone());
+    }
     if adapter.may_have_other_half {
         details.other_routes =
             bus::other_routes(&adapter.root.dir, &adapter.identity, &adapter.selection);

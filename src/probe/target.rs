@@ -1,9 +1,10 @@
 //! What a probe is given to read: an adapter, or one of its ports.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::model::adapter::{Identity, PortIdentity};
+use crate::model::pci::PciDetails;
 use crate::model::reading::{Missing, Reading};
 use crate::model::select::Selection;
 use crate::source::adapter_dirs::AdapterDirs;
@@ -22,6 +23,8 @@ pub struct AdapterTarget {
     pub nldev: Option<Arc<Nldev>>,
     /// A port is faster than the PCIe link, so the card may have a second link that is not selected.
     pub may_have_other_half: bool,
+    /// Only the route changes, and finding the slot takes a read of every slot.
+    pub first_pci_details: OnceLock<PciDetails>,
 }
 
 pub struct PortTarget {

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
+use itertools::Itertools;
+
 use super::tree::{Dir, Entry};
 use crate::decode::attribute::{keyed, number, pcie_speed, plain};
 use crate::decode::names::{EMBEDDED, PciNames};
@@ -152,12 +154,14 @@ fn node(address: PciAddress, dir: &Dir) -> PciNode {
 /// The nearest slot at or above the function: a card may have a switch of its own.
 fn slot(root: &Dir, route: &Route) -> Option<String> {
     let slots = root.join("sys/bus/pci/slots");
-    let placed = |entry: Entry| Some((slots.join(&entry.raw).text("address").ok()?, entry.name));
-    let slots: Vec<_> = slots.list().ok()?.into_iter().filter_map(placed).collect();
-    route.nodes().rev().find_map(|node| {
-        let address = node.address.to_string();
-        slots.iter().find(|(place, _)| address.starts_with(place)).map(|(_, name)| name.clone())
-    })
+    let upwards = route.nodes().rev().map(|node| node.address.to_string()).collect_vec();
+    let with_height = |entry: Entry| {
+        let place = slots.join(&entry.raw).text("address").ok()?;
+        Some((upwards.iter().position(|address| address.starts_with(&place))?, entry.name))
+    };
+    let above = slots.list().ok()?.into_iter().filter_map(with_height);
+    let nearest = above.take_while_inclusive(|(height, _)| *height > 0).min_by_key(|it| it.0);
+    nearest.map(|(_, name)| name)
 }
 
 /// Slow: the card hands over four bytes at a time.

@@ -87,9 +87,10 @@ fn style_of(cell: &Cell) -> (Color, Color, Modifier) {
     (cell.fg, cell.bg, cell.modifier)
 }
 
-/// `==` calls `memcmp` for each cell's few bytes.
+/// `==` calls `memcmp` for each cell's few bytes. Blank cells share one text.
 fn look_alike(old: &Cell, new: &Cell) -> bool {
-    style_of(old) == style_of(new) && old.symbol().bytes().eq(new.symbol().bytes())
+    let [was, is] = [old.symbol(), new.symbol()];
+    (std::ptr::eq(was, is) || was.bytes().eq(is.bytes())) && style_of(old) == style_of(new)
 }
 
 fn set_style(cell: &Cell, out: &mut String) {

@@ -1,6 +1,6 @@
 //! Samples one adapter. It has one read of the driver in flight.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::context::Context;
@@ -242,6 +242,7 @@ impl AdapterSampler {
             identity,
             nldev: self.nldev.clone(),
             may_have_other_half: false,
+            first_pci_details: OnceLock::new(),
         });
         let mut former = std::mem::take(&mut self.ports);
         self.ports.reserve_exact(adapter.identity.ports.len());

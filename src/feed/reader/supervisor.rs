@@ -24,7 +24,7 @@ use crate::source::changes::{self, DirWatcher, KernelEvent};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// In case no event tells of a change.
-const RESCAN: Duration = Duration::from_secs(3);
+const RESCAN: Duration = Duration::from_secs(5);
 const CLOCK_STEP_MS: u64 = 20;
 const DEVICE_NODES: &str = "/dev/infiniband";
 
