@@ -91,10 +91,12 @@ impl Root {
 
     /// A directory that holds `sys/`, or an archive of one.
     pub fn open(path: &Path) -> Result<Self, RootError> {
-        let path = path.canonicalize().map_err(|error| match error.kind() {
+        path.metadata().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => RootError::NotFound,
             _ => RootError::Unreadable(error.into()),
         })?;
+        // A pipe has no other name.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let file_name = printable(path.file_name().unwrap_or(path.as_os_str()).as_bytes());
         let mut dir = match path.is_dir() {
             true => Dir::confined(path),

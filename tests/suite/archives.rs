@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use crate::support::BINARY;
 use crate::support::run::{Output, hcatop, shell};
 use crate::support::tree::{POLLING, Tree};
 
@@ -52,6 +53,14 @@ fn each_format_reads_as_the_directory_does() {
     ] {
         packer.reads_as_the_node(script);
     }
+}
+
+#[test]
+fn an_archive_may_come_through_a_pipe() {
+    let packer = Packer::new();
+    let folder = packer.folder.root().0;
+    let piped = format!("tar cz -C {} node | {BINARY} --root /dev/stdin list", folder.display());
+    assert_eq!(shell(&piped).trim(), packer.node.run("list").stdout.trim());
 }
 
 #[test]
