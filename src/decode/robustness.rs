@@ -35,6 +35,14 @@ const LINK_REPORT: &str = r#"{"result":{"output":{"Operational Info":{"FEC":"RS 
 "Histogram of FEC Errors":{"Bin 0":{"values":["[0:1]","9"]}},
 "Physical Counters and BER Info":{"Raw Physical BER":"4E-6","Time Since Last Clear [Min]":"1e9"}}}}"#;
 
+const TOPOLOGY: &str = r#"Switch 8 "S-3" # "leaf" lid 6
+[4] "H-1"[1](2) # "n1 HCA-1" lid 5 4xNDR
+[5] "H-7"[1](8) # "n2 HCA-1" lid 9 4xNDR
+Ca 1 "H-1" # "n1 HCA-1"
+[1](2) "S-3"[4] # lid 5 "leaf" lid 6 4xNDR
+Ca 1 "H-7" # "n2 HCA-1"
+"#;
+
 fn statistics_reply() -> Vec<u8> {
     let entry = Payload::default().with(82, b"sent_pkts\0").with(83, &9u64.to_ne_bytes());
     let table = Payload::default().with(81, &entry.0);
@@ -114,6 +122,22 @@ proptest! {
             Err(error) => error.to_string(),
         };
         prop_assert!(is_plain([&Some(shown)]));
+    }
+
+    #[test]
+    fn saved_fabrics_yield_plain_names_and_cables_that_lead_back(bytes in prop_oneof![
+        hostile(TOPOLOGY),
+        hostile(include_str!("../../tests/formats/fabric-1.json")),
+    ]) {
+        if let Ok(fabric) = fabric::parse(&bytes) {
+            for node in fabric.nodes.values() {
+                prop_assert!(!node.description.contains(char::is_control));
+                for (end, port) in node.numbered_ports() {
+                    let back = |far| fabric.port(far)?.far_end();
+                    prop_assert!(port.far_end().is_none_or(|far| back(far) == Some(end)));
+                }
+            }
+        }
     }
 
     #[test]
