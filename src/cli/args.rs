@@ -87,8 +87,11 @@ impl Args {
     }
 
     fn from_words(words: &[OsString]) -> Result<Self, clap::Error> {
-        let definition =
-            words.get(1).map_or_else(Self::command, |it| Self::definition_for(Some(it)));
+        let definition = match words.get(1) {
+            // With no arguments, no command need be defined.
+            None => Self::command(),
+            first_word => Self::definition_for(first_word),
+        };
         let matches = definition.try_get_matches_from(words)?;
         let mut args = Self::from_arg_matches(&matches)?;
         let Some((name, after)) = matches.subcommand() else { return Ok(args) };

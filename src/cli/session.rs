@@ -176,7 +176,8 @@ impl Session {
             let lasted = now.since(Moment::START);
             let worth_waiting_for = Probe::Nvlink
                 | Probe::KernelLog.only_if(lasted < patience)
-                // Resolving `gpu:N` may have used up the time. It also showed that the bus can be read.
+                // Resolving `gpu:N` may have used up the time. It also showed that the bus can be
+                // read.
                 | Probe::Gpus.only_if(lasted < patience || self.search.has_surveyed())
                 | Probe::GpuLinks.only_if(wanted == FirstLook::Whole && lasted < GPU_PATIENCE);
             let is_judged =

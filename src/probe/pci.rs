@@ -17,6 +17,7 @@ pub fn read(adapter: &AdapterTarget) -> Reading<Value> {
         Some(first) => PciDetails { route: pci::route(function), ..first.clone() },
         None => pci::details(function),
     };
+    // A read that failed is not kept, so that it is tried again.
     if details.subsystem.is_ok() {
         adapter.first_pci_details.get_or_init(|| details.clone());
     }
