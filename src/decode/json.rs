@@ -8,7 +8,7 @@ use crate::model::text::printable;
 /// Every string in the result is printable.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     // Controls can only come in as escapes, as DEL, or outside ASCII.
-    if json.iter().all(|&byte| byte < 0x7f && byte != b'\\') {
+    if json.is_ascii() && !json.contains(&b'\\') && !json.contains(&0x7f) {
         return serde_json::from_slice(json);
     }
     // `from_value` would add a second copy of each type's parser, some 130 kB.

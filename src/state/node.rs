@@ -187,12 +187,13 @@ impl State {
             }
             _ => {}
         }
-        let (time, is_identity) = (self.wall_time(at), matches!(news, AdapterNews::Identity(_)));
+        let is_identity = matches!(news, AdapterNews::Identity(_));
         let Some(adapter) = self.adapters.get_mut(&id) else { return Vec::new() };
         adapter.apply(at, news, &mut changes);
+        let adapter = &self.adapters[&id];
         let event = |(port, change): (_, Change)| Event {
             at,
-            time,
+            time: self.wall_time(at),
             adapter: id,
             device: adapter.name.clone(),
             port,
@@ -282,6 +283,10 @@ impl State {
     /// Every device, also those that have no port to show.
     pub fn devices(&self) -> impl Iterator<Item = &Adapter> {
         self.order.iter().map(|id| &self.adapters[id])
+    }
+
+    pub fn device_count(&self) -> usize {
+        self.order.len()
     }
 
     pub fn adapters(&self) -> impl Iterator<Item = &Adapter> {

@@ -92,7 +92,8 @@ impl<M: Send + 'static> EventLoop<M> {
             )
         })?;
         self.listen(signals);
-        let (mut drawn, mut draw_at) = (Instant::now(), Some(Instant::now()));
+        // The first news is often this close, and is then the first frame.
+        let (mut not_before, mut draw_at) = (Instant::now(), Some(Instant::now() + SHORTEST_FRAME));
         loop {
             let now = Instant::now();
             let result = program.run_timers(now);
@@ -101,7 +102,7 @@ impl<M: Send + 'static> EventLoop<M> {
                 if screen.draw(|buffer| program.draw(buffer)).is_err() {
                     return Ok(Answer::Yes);
                 }
-                (drawn, draw_at) = (Instant::now(), None);
+                (not_before, draw_at) = (Instant::now() + SHORTEST_FRAME, None);
             }
             let first = match draw_at.into_iter().chain(result.next).min() {
                 Some(wake) => {
@@ -124,7 +125,7 @@ impl<M: Send + 'static> EventLoop<M> {
                     Some(Effect::CaptureMouse(is_on)) => screen.capture_mouse(is_on)?,
                     Some(Effect::Record | Effect::Play(_)) | None => {}
                 }
-                let due = (Instant::now() + patience).max(drawn + SHORTEST_FRAME);
+                let due = (Instant::now() + patience).max(not_before);
                 draw_at = Some(draw_at.map_or(due, |sooner| sooner.min(due)));
             }
         }

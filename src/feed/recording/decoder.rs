@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::records::{
@@ -35,11 +36,13 @@ pub struct Decoder {
     /// Oldest first.
     removed: VecDeque<u32>,
     has_forgotten_totals: bool,
+    /// Of the last line. It is kept for its room.
+    numbers: Vec<i64>,
 }
 
 impl Decoder {
     pub fn decode(&mut self, line: &[u8]) -> Decoded {
-        let decoded = match line.iter().any(|byte| b"{\"".contains(byte)) {
+        let decoded = match line.iter().any(|byte| matches!(byte, b'{' | b'"')) {
             true => self.named(line),
             false => self.numbers(line).map(|record| self.update(record)),
         };
@@ -89,9 +92,10 @@ impl Decoder {
     }
 
     fn numbers(&mut self, line: &[u8]) -> Option<Record> {
-        let numbers: Vec<i64> = serde_json::from_slice(line).ok()?;
-        self.advance(*numbers.first()?)?;
-        let (adapter, port, rises) = match numbers[1..] {
+        let mut json = serde_json::Deserializer::from_slice(line);
+        Vec::deserialize_in_place(&mut json, &mut self.numbers).and_then(|()| json.end()).ok()?;
+        self.advance(*self.numbers.first()?)?;
+        let (adapter, port, rises) = match self.numbers[1..] {
             [] => return Some(Record::Tick),
             [adapter, port, ref rises @ ..] => {
                 (adapter.try_into().ok()?, port.try_into().ok()?, rises)
@@ -99,7 +103,7 @@ impl Decoder {
             _ => return None,
         };
         let mut totals = self.totals.get_mut(&adapter);
-        let sample = |triple: &[i64]| {
+        let mut sample = |triple: &[i64]| {
             let &[number, lag, rise] = triple else { return None };
             let number = number.try_into().ok()?;
             let value = match totals.as_mut().and_then(|totals| totals.get_mut(&(port, number))) {
@@ -115,7 +119,10 @@ impl Decoder {
             let at = Stores::store(&Moment::from_millis(self.time.checked_sub(lag)?));
             Some(Sample { id: self.numbering.id(number)?.clone(), at, value })
         };
-        let samples = rises.chunks(3).map(sample).collect::<Option<_>>()?;
+        let mut samples = Vec::with_capacity(rises.len() / 3);
+        for triple in rises.chunks(3) {
+            samples.push(sample(triple)?);
+        }
         Some(Record::Adapter(adapter, AdapterRecord::Port(port, PortRecord::Counters(samples))))
     }
 }

@@ -1,17 +1,24 @@
 //! The snapshots of many nodes, and why some nodes gave none.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::profile::Profile;
+use super::profile::{Fact, Profile};
 use crate::model::order::{Order, Ordered};
 use crate::report::snapshot::Snapshot;
+
+/// A list stays when its snapshot is dropped for a later one.
+const MOST_SHARED_LISTS: usize = 1024;
 
 #[derive(Default)]
 pub struct Snapshots {
     /// Each host's earliest and latest snapshot.
     nodes: BTreeMap<String, Vec<Profile>>,
+    /// Most adapters of a cluster have the same facts, and share one list.
+    fact_lists: HashSet<Rc<[Fact]>>,
     /// These count only for a host that has no snapshot.
     complaints: BTreeMap<String, String>,
     /// These count even beside a whole snapshot, which may be the older one.
@@ -20,8 +27,18 @@ pub struct Snapshots {
 
 impl Snapshots {
     pub fn keep(&mut self, host: String, snapshot: Snapshot) {
-        let kept = self.nodes.entry(host.clone()).or_default();
-        kept.push(Profile::of(host, snapshot));
+        let mut profile = Profile::of(host.clone(), snapshot);
+        for (_, facts) in &mut profile.devices {
+            match self.fact_lists.get(facts) {
+                Some(same) => *facts = Rc::clone(same),
+                None if self.fact_lists.len() < MOST_SHARED_LISTS => {
+                    self.fact_lists.insert(Rc::clone(facts));
+                }
+                None => {}
+            }
+        }
+        let kept = self.nodes.entry(host).or_default();
+        kept.push(profile);
         kept.order_by(|a, b| a.time.cmp(&b.time));
         if kept.len() > 2 {
             kept.remove(1);

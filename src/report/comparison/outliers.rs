@@ -1,8 +1,8 @@
 //! Finds what stands out in each group of like nodes.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -119,7 +119,7 @@ fn parse(text: &str) -> Value {
 
 /// Each node's value for each key. Adapters go by the first node's names where there are as many.
 fn tabulate<'a>(nodes: &[&'a Profile]) -> HashMap<Key<'a>, Vec<(&'a str, Text<'a>)>> {
-    let (mut table, usual): (HashMap<_, Vec<_>>, _) = (HashMap::new(), nodes[0].names());
+    let (mut table, usual): (HashMap<_, Vec<_>>, _) = (HashMap::default(), nodes[0].names());
     for node in nodes {
         let host = &*node.host;
         table
@@ -128,8 +128,8 @@ fn tabulate<'a>(nodes: &[&'a Profile]) -> HashMap<Key<'a>, Vec<(&'a str, Text<'a
             .push((host, node.devices.len().to_string().into()));
         for (index, (name, facts)) in node.devices.iter().enumerate() {
             let device = Some(if node.devices.len() == usual.len() { usual[index] } else { name });
-            for fact in facts {
-                let key = Key { device, port: fact.port, field: &fact.field };
+            for fact in facts.iter() {
+                let key = Key { device, port: fact.port, field: fact.field };
                 table.entry(key).or_default().push((host, Text::Borrowed(&fact.value)));
             }
         }

@@ -85,6 +85,11 @@ fn parse(text: &[u8]) -> Result<Box<Snapshot>, String> {
         true => CUT_OFF.to_owned(),
         false => printable(format!("a snapshot is damaged ({error}); save it again").as_bytes()),
     };
+    let parsed = json::parse::<Box<Snapshot>>(text);
+    if parsed.as_ref().is_ok_and(|it| (1..=SCHEMA).contains(&it.schema) && !it.devices.is_empty()) {
+        return parsed.map_err(damaged);
+    }
+    // A second pass tells a node with no device from other JSON, and from a newer snapshot.
     match serde_json::from_slice(text).map_err(damaged)? {
         Envelope { schema, .. } if schema > SCHEMA => {
             Err(format!("a snapshot of schema {schema} needs a newer hcatop"))
@@ -92,6 +97,6 @@ fn parse(text: &[u8]) -> Result<Box<Snapshot>, String> {
         Envelope { devices: None, .. } => {
             Err("this JSON is not from `hcatop show --json`".to_owned())
         }
-        _ => json::parse(text).map_err(damaged),
+        _ => parsed.map_err(damaged),
     }
 }

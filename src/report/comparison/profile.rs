@@ -2,13 +2,15 @@
 //!
 //! Rates of down ports, GUIDs, LIDs and serials are not among them.
 
-use std::borrow::Cow;
+use std::rc::Rc;
+use std::sync::LazyLock;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use super::card::{self, Card};
-use crate::model::counter::{CounterId, Group, Limit};
+use crate::model::counter::{Class, CounterId, Group, Limit};
 use crate::model::order::Ordered;
 use crate::report::roce_json::Lossless;
 use crate::report::signal_json::Signal;
@@ -27,10 +29,11 @@ pub const NONE: &str = "none";
 
 const SIGNAL_FAULTS: &str = "signal_faults";
 
+#[derive(PartialEq, Eq, Hash)]
 pub struct Fact {
     pub port: Option<u32>,
     /// Its JSON name.
-    pub field: Cow<'static, str>,
+    pub field: &'static str,
     /// As JSON text, which is small, and can be compared and hashed.
     pub value: Box<str>,
 }
@@ -40,7 +43,7 @@ pub struct Profile {
     pub time: String,
     /// The commonest PSID or model, and a name for it.
     pub make: Option<(String, String)>,
-    pub devices: Vec<(String, Vec<Fact>)>,
+    pub devices: Vec<(String, Rc<[Fact]>)>,
     pub cards: Vec<Card>,
     /// How many adapters are there, but have no RDMA device or no port.
     pub unusable: usize,
@@ -82,7 +85,7 @@ impl Profile {
     }
 
     pub fn has_signals(&self) -> bool {
-        self.devices.iter().flat_map(|(_, facts)| facts).any(|fact| fact.field == SIGNAL_FAULTS)
+        self.devices.iter().flat_map(|(_, facts)| &**facts).any(|fact| fact.field == SIGNAL_FAULTS)
     }
 
     pub fn names(&self) -> Vec<&str> {
@@ -97,14 +100,19 @@ pub fn is_error_count(field: &str) -> bool {
 /// For a counter whose total can be far above like ports'.
 pub fn limit_of(field: &str) -> Option<Limit> {
     let (group, name) = field.split_once('.')?;
-    limit_on_total(Group::ALL.into_iter().find(|it| it.name() == group)?, name)
-}
-
-fn limit_on_total(group: Group, name: &str) -> Option<Limit> {
+    let group = Group::ALL.into_iter().find(|it| it.name() == group)?;
     Some(CounterId::new(group, name).spec().limit).filter(|limit| limit.old_total.is_some())
 }
 
-fn facts(device: &Device, snapshot: &Snapshot) -> Vec<Fact> {
+/// The counters that have such a limit, each with its field.
+static JUDGED_TOTALS: LazyLock<Vec<(Group, &str, String)>> = LazyLock::new(|| {
+    let names = Class::VARIANTS.iter().flat_map(|class| CounterId::names_of(*class)).unique();
+    let all = names.cartesian_product(Group::ALL);
+    let fields = all.map(|(name, group)| (group, name, format!("{}.{name}", group.name())));
+    fields.filter(|(.., field)| limit_of(field).is_some()).collect()
+});
+
+fn facts(device: &Device, snapshot: &Snapshot) -> Rc<[Fact]> {
     let own = [
         ("model", json!(device.model)),
         ("board_id", json!(device.board_id)),
@@ -119,13 +127,13 @@ fn facts(device: &Device, snapshot: &Snapshot) -> Vec<Fact> {
     });
     // A value that is unknown is no difference, but an adapter that fails is.
     let known = own
-        .map(|(field, value)| (None, (field.into(), value)))
+        .map(|fact| (None, fact))
         .into_iter()
         .chain(of_ports)
         .filter(|(_, (_, value))| !value.is_null());
-    let all = known.chain([(None, ("error".into(), json!(device.error)))]);
-    all.map(|(port, (field, value))| Fact { port, field, value: value.to_string().into() })
-        .collect()
+    let all = known.chain([(None, ("error", json!(device.error)))]);
+    let text = |value| serde_json::to_string(&value).unwrap_or_default().as_str().into();
+    all.map(|(port, (field, value))| Fact { port, field, value: text(value) }).collect()
 }
 
 fn pending_firmware(device: &Device) -> Option<&str> {
@@ -153,7 +161,7 @@ fn narrower_hop(pci: &Pci) -> Value {
 }
 
 /// How many of a bond's members, and of a link's planes, are up.
-fn parts_up(device: &Device, port: &Port, snapshot: &Snapshot) -> [(Cow<'static, str>, Value); 2] {
+fn parts_up(device: &Device, port: &Port, snapshot: &Snapshot) -> [(&'static str, Value); 2] {
     let label = format!("{}:{}", device.name, port.number);
     let smi = snapshot.devices.iter().filter(|it| it.role == "management").flat_map(|it| &it.ports);
     let planes = smi.filter(|plane| plane.part_of.as_ref() == Some(&label));
@@ -163,14 +171,11 @@ fn parts_up(device: &Device, port: &Port, snapshot: &Snapshot) -> [(Cow<'static,
     [("planes_up", planes), ("members_up", members)].map(|(field, parts)| {
         let is_known =
             !parts.is_empty() && !parts.contains(&None) && port.state.as_deref() != Some("DOWN");
-        (
-            field.into(),
-            json!(is_known.then(|| parts.iter().filter(|up| **up == Some(true)).count())),
-        )
+        (field, json!(is_known.then(|| parts.iter().filter(|up| **up == Some(true)).count())))
     })
 }
 
-fn of_port(port: &Port) -> impl Iterator<Item = (Cow<'static, str>, Value)> {
+fn of_port(port: &Port) -> impl Iterator<Item = (&'static str, Value)> {
     let (state, is_ethernet) =
         (port.state.as_deref(), port.link_layer.as_deref() == Some("Ethernet"));
     let is_active = state == Some("ACTIVE");
@@ -180,14 +185,14 @@ fn of_port(port: &Port) -> impl Iterator<Item = (Cow<'static, str>, Value)> {
         _ => ("rate", json!(port.rate)),
     };
     let sm_lid = json!(port.sm_lid.filter(|_| is_active && !is_ethernet));
-    let groups = [
-        (Group::Standard, &port.counters),
-        (Group::Hardware, &port.hw_counters),
-        (Group::Netdev, &port.netdev_counters),
-    ];
-    let totals = groups.into_iter().flat_map(|(group, counters)| {
-        let judged = counters.iter().filter(move |(name, _)| limit_on_total(group, name).is_some());
-        judged.map(move |(name, total)| (format!("{}.{name}", group.name()).into(), json!(total)))
+    let totals = JUDGED_TOTALS.iter().filter_map(|(group, name, field)| {
+        let counters = match group {
+            Group::Standard => &port.counters,
+            Group::Hardware => &port.hw_counters,
+            Group::Netdev => &port.netdev_counters,
+            Group::Extended => return None,
+        };
+        Some((&**field, json!(counters.get(*name)?)))
     });
     // A standby's speed is no part of its bond's.
     let speeds = port.members.iter().filter_map(|member| member.gbps.as_ref());
@@ -203,13 +208,12 @@ fn of_port(port: &Port) -> impl Iterator<Item = (Cow<'static, str>, Value)> {
         ("fec", json!(port.signals.first().filter(|_| is_ethernet).and_then(|it| it.fec.as_ref()))),
     ]
     .into_iter()
-    .map(|(field, value)| (field.into(), value))
     .chain(totals)
     .chain(lossless(port).into_iter().filter(move |_| is_active))
 }
 
 /// A bond's members give one value if they agree, and else each one's.
-fn lossless(port: &Port) -> [(Cow<'static, str>, Value); 4] {
+fn lossless(port: &Port) -> [(&'static str, Value); 4] {
     let members = port.members.iter().filter(|member| member.up != Some(false));
     let all = || port.lossless.iter().chain(members.clone().flat_map(|it| &it.lossless));
     let shared = |of: fn(&Lossless) -> Option<Value>| {
@@ -223,10 +227,10 @@ fn lossless(port: &Port) -> [(Cow<'static, str>, Value); 4] {
         Some(priorities.pad_using(1, |_| NONE.to_owned()).join(",").into())
     };
     [
-        ("mtu".into(), shared(|it| Some(it.mtu?.into()))),
-        ("pfc".into(), shared(pfc)),
-        ("trust".into(), shared(|it| Some(it.trust.clone()?.into()))),
-        ("routable_gid".into(), shared(|it| Some(it.routable_gid?.into()))),
+        ("mtu", shared(|it| Some(it.mtu?.into()))),
+        ("pfc", shared(pfc)),
+        ("trust", shared(|it| Some(it.trust.clone()?.into()))),
+        ("routable_gid", shared(|it| Some(it.routable_gid?.into()))),
     ]
 }
 

@@ -36,6 +36,7 @@ impl Snapshot {
         let findings = has_signals.then(|| Findings::of(state, &Criteria::default()));
         let portless = state.devices().filter(|adapter| adapter.ports.is_empty());
         Self {
+            schema: json::SCHEMA,
             host: state.host.clone(),
             time: json::time(state.wall_time(state.now)),
             devices: state

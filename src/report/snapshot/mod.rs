@@ -15,6 +15,10 @@ use super::signal_json::Signal;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Snapshot {
+    /// Of one that was read. `Versioned` writes it.
+    #[serde(skip_serializing)]
+    #[cfg_attr(test, schemars(skip))]
+    pub schema: u32,
     pub host: String,
     pub time: String,
     pub devices: Vec<Device>,

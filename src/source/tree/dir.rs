@@ -8,14 +8,12 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::memory::MemoryTree;
-use super::store::{Observer, Opened, Seen, Store, Tree};
+use super::store::{ATTRIBUTE_BYTES, Observer, Opened, Seen, Store, Tree, joined};
 use crate::decode::attribute;
 use crate::model::order::Order;
 use crate::model::reading::Reading;
 use crate::model::text::printable;
 
-/// A sysfs attribute is at most a page.
-pub(super) const ATTRIBUTE_BYTES: usize = 4096;
 /// As many as the kernel follows.
 const MAX_LINKS: u32 = 40;
 
@@ -117,11 +115,12 @@ impl Dir {
     }
 
     pub fn join(&self, relative: impl AsRef<Path>) -> Self {
-        self.at(self.path.clone().and_then(|path| match self.is_confined() {
+        self.at(self.path.as_deref().and_then(|path| match self.is_confined() {
             true => {
-                resolve(path, relative.as_ref(), &|it| self.tree.read_link(it), &mut { MAX_LINKS })
+                let read_link = |it: &Path| self.tree.read_link(it);
+                resolve(path.to_owned(), relative.as_ref(), &read_link, &mut { MAX_LINKS })
             }
-            false => Some(path.join(relative)),
+            false => Some(joined(path, relative)),
         }))
     }
 
@@ -164,7 +163,7 @@ impl Dir {
 
     /// What the link `name` in this directory holds.
     pub fn link(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
-        self.tree.read_link(&self.path.as_ref()?.join(name))
+        self.tree.read_link(&joined(self.path.as_ref()?, name))
     }
 
     pub fn link_name(&self, name: &str) -> Option<String> {
@@ -205,7 +204,11 @@ impl Dir {
         let relative = relative.as_ref();
         let open = |path: &Path| self.tree.open(path, self.is_confined());
         let name = relative.file_name().ok_or(io::Error::from_raw_os_error(libc::EISDIR))?;
-        match open(&self.join(relative.parent().unwrap_or(Path::new(""))).path()?.join(name)) {
+        let path = match name == relative.as_os_str() {
+            true => joined(self.path()?, name),
+            false => joined(self.join(relative.parent().unwrap_or(relative)).path()?, name),
+        };
+        match open(&path) {
             Err(error) if error.raw_os_error() == Some(libc::ELOOP) => {
                 open(self.join(relative).path()?)
             }

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustix::process::{Resource, getrlimit};
 
-use super::dir::{ATTRIBUTE_BYTES, Dir};
-use super::store::Opened;
+use super::dir::Dir;
+use super::store::{ATTRIBUTE_BYTES, Opened};
 use crate::decode::attribute;
 use crate::model::reading::Reading;
 

@@ -4,16 +4,21 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File};
 use std::io;
+use std::mem::MaybeUninit;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::buffer::spare_capacity;
+use rustix::io::pread;
 use serde::{Deserialize, Serialize};
 
 use super::memory::MemoryTree;
 use crate::model::text::printable;
 use crate::source::progress;
+
+/// A sysfs attribute is at most a page.
+pub const ATTRIBUTE_BYTES: usize = 4096;
 
 /// What a read found, as a capture keeps it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,7 +55,7 @@ impl Tree {
 
     pub fn read_link(&self, path: &Path) -> Option<PathBuf> {
         let target = match &*self.store {
-            Store::Disk { base, .. } => fs::read_link(base.join(path)).ok(),
+            Store::Disk { base, .. } => fs::read_link(joined(base, path)).ok(),
             Store::Memory(tree) => tree.read_link(path),
         };
         target.inspect(|target| self.observe(path, || Seen::Link(target.clone())))
@@ -61,7 +66,7 @@ impl Tree {
         match &*self.store {
             Store::Disk { base, .. } => {
                 let is_link = |entry: &DirEntry| entry.file_type().is_ok_and(|it| it.is_symlink());
-                let entries = fs::read_dir(base.join(path))?.flatten();
+                let entries = fs::read_dir(joined(base, path))?.flatten();
                 Ok(entries.map(|entry| (entry.file_name(), is_link(&entry))).collect())
             }
             Store::Memory(tree) => tree.list(path),
@@ -70,7 +75,7 @@ impl Tree {
 
     pub fn is_dir(&self, path: &Path) -> bool {
         match &*self.store {
-            Store::Disk { base, .. } => base.join(path).is_dir(),
+            Store::Disk { base, .. } => joined(base, path).is_dir(),
             Store::Memory(tree) => tree.list(path).is_ok(),
         }
     }
@@ -85,7 +90,7 @@ impl Tree {
                 File::options()
                     .read(true)
                     .custom_flags(flags)
-                    .open(base.join(path))
+                    .open(joined(base, path))
                     .map(Content::Disk)
             }
             (Store::Memory(tree), None) => tree.read(path).map(Content::Memory),
@@ -123,11 +128,7 @@ impl Opened {
     /// One read, as sysfs expects: each read at offset 0 asks the driver again.
     pub fn read_at(&self, offset: usize, length: usize) -> io::Result<Vec<u8>> {
         let read = match &self.content {
-            Content::Disk(file) => {
-                let mut bytes = Vec::with_capacity(length);
-                let read = rustix::io::pread(file, spare_capacity(&mut bytes), offset as u64);
-                read.map(|_| bytes).map_err(io::Error::from)
-            }
+            Content::Disk(file) => read_file(file, offset as u64, length),
             Content::Memory(bytes) => Ok(bytes.iter().skip(offset).take(length).copied().collect()),
         };
         progress::note();
@@ -145,6 +146,24 @@ impl Opened {
         }
         read
     }
+}
+
+fn read_file(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+    // Most attributes have a few bytes, and a page from the heap for each is slow.
+    if let Some(page) = [MaybeUninit::uninit(); ATTRIBUTE_BYTES].get_mut(..length) {
+        return Ok(pread(file, page, offset)?.0.to_vec());
+    }
+    let mut bytes = Vec::with_capacity(length);
+    pread(file, spare_capacity(&mut bytes), offset)?;
+    Ok(bytes)
+}
+
+/// `Path::join` with one allocation instead of two.
+pub fn joined(folder: &Path, relative: impl AsRef<Path>) -> PathBuf {
+    let parts = [folder, relative.as_ref()];
+    let mut path = PathBuf::with_capacity(parts.iter().map(|it| it.as_os_str().len() + 1).sum());
+    path.extend(parts);
+    path
 }
 
 fn failure(error: &io::Error) -> Seen {

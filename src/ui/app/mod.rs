@@ -20,7 +20,9 @@ use crate::model::time::Moment;
 use crate::model::walk::Walk;
 use crate::probe::demand::{Demand, Focus};
 use crate::probe::registry::{Probe, Probes};
+use crate::probe::update::Update;
 use crate::state::State;
+use crate::state::event::Event;
 use crate::state::walked::Walked;
 use crate::ui::controls::{Controls, Options, Overlay};
 use crate::ui::details;
@@ -106,8 +108,24 @@ impl App {
     }
 
     pub fn state_mut(&mut self) -> &mut State {
-        self.findings.take();
+        self.judge_anew();
         &mut self.state
+    }
+
+    /// Returns the events, and whether these were only routine samples. Those keep the findings
+    /// that there are until [`Self::judge_anew`], so that no key waits for every port to be judged.
+    pub fn apply(&mut self, updates: Vec<Update>) -> (Vec<Event>, bool) {
+        let is_routine = updates.iter().all(|update| update.news.is_routine());
+        let events = updates.into_iter().flat_map(|update| self.state.apply(update)).collect_vec();
+        let is_routine = is_routine && events.is_empty();
+        if !is_routine {
+            self.judge_anew();
+        }
+        (events, is_routine)
+    }
+
+    pub fn judge_anew(&mut self) {
+        self.findings.take();
     }
 
     pub fn criteria(&self) -> &Criteria {
@@ -232,8 +250,11 @@ impl App {
             _ => None,
         };
         // A parent's row shows its functions' traffic, and a few cost little.
-        let functions = self.state.adapters().filter(|it| matches!(it.role(), Role::Virtual(_)));
-        let has_many = functions.count() > MOST_FUNCTIONS_FOLLOWED;
+        // Until a device has been read, it may be one of them.
+        let functions = self.state.devices().filter(|it| {
+            matches!(it.role(), Role::Virtual(_)) || !it.is_settled && it.ports.is_empty()
+        });
+        let has_many = self.state.scan.is_none() || functions.count() > MOST_FUNCTIONS_FOLLOWED;
         let shown_functions = has_many.then(|| self.layout.shown_functions.clone());
         Demand { focus, shown_functions, walk: self.walk.clone(), ..Demand::paced(probes, pace) }
     }

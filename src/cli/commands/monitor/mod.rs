@@ -28,8 +28,9 @@ use crate::probe::update::Update;
 use crate::state::{PATIENCE, READER_QUIET};
 use crate::ui::{App, Effect, Mode, Options, Units};
 
-/// The adapters' samples arrive together, within about this long.
+/// The adapters' samples arrive together, within about this long for each [`DEVICES_A_GATHER`].
 const SAMPLES_GATHER: Duration = Duration::from_millis(80);
+const DEVICES_A_GATHER: usize = 256;
 /// A file is saved in several steps.
 const SAVE_SETTLES: Duration = Duration::from_millis(100);
 
@@ -153,6 +154,7 @@ fn show(
         has_bell,
         has_checked_plan: false,
         reload_at: None,
+        judge_at: None,
         heard: Some(Instant::now()),
     })
 }
@@ -164,6 +166,8 @@ struct Monitor {
     has_bell: bool,
     has_checked_plan: bool,
     reload_at: Option<Instant>,
+    /// When the samples that have come are judged.
+    judge_at: Option<Instant>,
     /// When the feed last sent something. `None` once its silence is shown, or it has ended.
     heard: Option<Instant>,
 }
@@ -219,7 +223,12 @@ impl Program for Monitor {
             self.reload();
             result.has_changed = true;
         }
-        TimerResult { next: result.next.into_iter().chain(self.reload_at).min(), ..result }
+        if self.judge_at.take_if(|at| *at <= now).is_some() {
+            self.app.judge_anew();
+            result.has_changed = true;
+        }
+        let next = [result.next, self.reload_at, self.judge_at].into_iter().flatten().min();
+        TimerResult { next, ..result }
     }
 }
 
@@ -241,13 +250,15 @@ impl Monitor {
         if let Feed::Live(live) = &mut self.feed {
             live.record(&updates, &mut self.app);
         }
-        let is_routine = updates.iter().all(|update| update.news.is_routine());
-        let state = self.app.state_mut();
-        let events: Vec<_> = updates.into_iter().flat_map(|update| state.apply(update)).collect();
+        let (events, is_routine) = self.app.apply(updates);
+        let state = self.app.state();
         if let Some(bell) = self.has_bell.then(|| Bell::of(state, &events)).flatten() {
             terminal::ring(bell, io::stdout());
         }
         let is_starting = !state.is_settled(state.now, PATIENCE);
+        let gathers = state.device_count().div_ceil(DEVICES_A_GATHER).max(1) as u32;
+        let gather = (SAMPLES_GATHER * gathers).min(self.app.interval() / 2);
+        self.judge_at = is_routine.then(|| self.judge_at.unwrap_or(Instant::now() + gather));
         if !self.has_checked_plan
             && self.judging.plan.is_some()
             && state.is_settled(state.now, Duration::MAX)
@@ -256,11 +267,7 @@ impl Monitor {
             self.check_plan();
         }
         // At the start, one frame will do for many adapters.
-        if is_routine && events.is_empty() || is_starting {
-            SAMPLES_GATHER.min(self.app.interval() / 2)
-        } else {
-            Duration::ZERO
-        }
+        if is_routine || is_starting { gather } else { Duration::ZERO }
     }
 
     /// A file that is broken halfway through an edit leaves the last good one in force.
