@@ -31,7 +31,7 @@ pub fn outline(dirs: &AdapterDirs) -> Reading<Identity> {
 
 fn sketch(dirs: &AdapterDirs) -> Reading<Identity> {
     let no_ports = || Missing::Because("it has no ports, or its link leads nowhere".to_owned());
-    let numbers = match dirs.class.join("ports").numbered() {
+    let numbers = match dirs.ports.numbered() {
         Ok(numbers) if !numbers.is_empty() => numbers,
         Ok(_) | Err(Missing::Unsupported) => return Err(no_ports()),
         Err(why) => return Err(why),

@@ -8,8 +8,11 @@ use crate::model::ids::{PciAddress, PortNumber};
 pub struct AdapterDirs {
     /// `sys/class/infiniband/NAME`
     pub class: Dir,
+    pub ports: Dir,
     /// What its `device` link names: a PCI function, an auxiliary device, or nothing.
     pub device: Dir,
+    /// That one's netdevs.
+    pub net: Dir,
     pub pci: Option<pci::Function>,
 }
 
@@ -20,11 +23,11 @@ impl AdapterDirs {
         let parent = class.ancestors().nth(2).filter(|_| class.ancestors().any(is_function));
         let device = parent.map_or_else(|| class.join("device").real(), |(_, parent)| parent);
         let pci = pci::function_of(&device);
-        Self { class, device, pci }
+        Self { ports: class.join("ports"), net: device.join("net"), class, device, pci }
     }
 
     pub fn port(&self, number: PortNumber) -> Dir {
-        self.class.join(format!("ports/{number}"))
+        self.ports.join(number.to_string())
     }
 }
 

@@ -10,7 +10,7 @@ use super::tree::OpenAttribute;
 use super::{bond, netdev};
 use crate::decode::attribute::{coded, lid, netdev_speed, number, rate, text};
 use crate::model::adapter::PortIdentity;
-use crate::model::link::{BondMember, Link, NetdevState};
+use crate::model::link::{BondMember, Link, NetdevState, PhysState};
 use crate::model::reading::{Missing, Reading};
 
 const IFF_UP: u32 = 1;
@@ -76,11 +76,7 @@ impl LinkReader {
                 sm_lid: Err(why),
                 ..Link::default()
             },
-            _ => Link {
-                state: self.state.read(&self.dir, "state", coded),
-                phys_state: self.phys_state.read(&self.dir, "phys_state", coded),
-                ..Link::default()
-            },
+            _ => self.states_from_files(depth),
         };
         let moved = (&link.state, &link.phys_state) != (&self.last.state, &self.last.phys_state);
         let afresh = moved || depth.thorough;
@@ -122,6 +118,17 @@ impl LinkReader {
         let changed = link != self.last;
         self.last = link;
         changed
+    }
+
+    /// A port cannot stay Active and lose its link, so for such a port one query will do.
+    fn states_from_files(&mut self, depth: Depth) -> Link {
+        let state = self.state.read(&self.dir, "state", coded);
+        let was_well = self.last.is_active() && self.last.phys_state() == Some(PhysState::LinkUp);
+        let phys_state = match was_well && state == self.last.state && !depth.thorough {
+            true => self.last.phys_state.clone(),
+            false => self.phys_state.read(&self.dir, "phys_state", coded),
+        };
+        Link { state, phys_state, ..Link::default() }
     }
 
     /// From `operstate` and `flags`, because reading `carrier` can wait for the global RTNL lock.

@@ -10,7 +10,7 @@ use crate::model::ids::{Guid, PortNumber};
 use crate::model::order::Ordered;
 
 pub fn attach(dirs: &AdapterDirs, adapter: &mut Identity) {
-    let net = dirs.device.join("net");
+    let net = &dirs.net;
     let own = net.list().unwrap_or_default();
     let is_only_port = adapter.ports.len() == 1;
     for port in &mut adapter.ports {
@@ -34,7 +34,7 @@ pub fn attach(dirs: &AdapterDirs, adapter: &mut Identity) {
 
 /// Under the adapter if it is the adapter's own; a bond or a soft device's carrier is not.
 pub fn locate(dirs: &AdapterDirs, name: &str) -> Dir {
-    let net = dirs.device.join("net");
+    let net = &dirs.net;
     match net.list().unwrap_or_default().into_iter().find(|entry| entry.name == name) {
         Some(entry) => net.join(entry.raw),
         None => net.root().join("sys/class/net").join(name),

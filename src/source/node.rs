@@ -1,6 +1,7 @@
 //! The node as a whole: which RDMA devices it has, and why it has none.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use super::root::Root;
 use super::tree::{Dir, Entry};
@@ -15,6 +16,7 @@ pub struct ListedDevice {
     class: Dir,
     /// `None` where the entry is a plain directory, as in a copied tree.
     link: Option<PathBuf>,
+    dir: OnceLock<Dir>,
 }
 
 impl PartialEq for ListedDevice {
@@ -25,7 +27,7 @@ impl PartialEq for ListedDevice {
 
 impl ListedDevice {
     pub fn dir(&self) -> Dir {
-        self.class.join(&self.entry.raw)
+        self.dir.get_or_init(|| self.class.join(&self.entry.raw)).clone()
     }
 
     /// The hardware that it sits on, which a rename or a replug leaves the same.
@@ -64,6 +66,7 @@ pub fn list(root: &Root) -> Reading<Vec<ListedDevice>> {
             link: if entry.is_link { Some(class.link(&entry.raw)?) } else { None },
             entry,
             class: class.clone(),
+            dir: OnceLock::new(),
         })
     };
     Ok(entries.into_iter().filter_map(listed).collect())

@@ -26,9 +26,11 @@ pub fn get(
     if root.is_host {
         return fresh(root, name, ask);
     }
-    let kept = root.dir.open(path(name, "")).and_then(|file| file.read_at(0, MOST_BYTES));
-    kept.map_err(|_| {
-        root.dir.text(&path(name, FAILED)).map_or(Missing::Unsupported, Missing::Because)
+    let path = path(name, "");
+    let (folder, file) = path.rsplit_once('/').unwrap_or_default();
+    let folder = root.dir.join(folder);
+    folder.open(file).and_then(|file| file.read_at(0, MOST_BYTES)).map_err(|_| {
+        folder.text(&format!("{file}{FAILED}")).map_or(Missing::Unsupported, Missing::Because)
     })
 }
 

@@ -12,13 +12,14 @@ use crate::model::time::Moment;
 use crate::probe::registry::PortValue;
 
 /// By the netdev of a bond's member. A port's own cable has the empty name.
+/// Each is boxed, since a map makes room for eleven at once.
 #[derive(Clone, Default)]
-pub struct Signals(BTreeMap<String, Signal>);
+pub struct Signals(BTreeMap<String, Box<Signal>>);
 
 impl Signals {
     /// `None` if it was never read.
     pub fn of(&self, member: Option<&str>) -> Option<&Signal> {
-        self.0.get(member.unwrap_or_default())
+        self.0.get(member.unwrap_or_default()).map(Box::as_ref)
     }
 
     /// Each with the name of its member, and whether it is the link tool's.
@@ -39,7 +40,7 @@ impl Signals {
     }
 
     pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Signal> {
-        self.0.values_mut()
+        self.0.values_mut().map(Box::as_mut)
     }
 
     /// `speed` is the port's own.
@@ -96,6 +97,6 @@ impl Signals {
     }
 
     fn restart(&mut self, member: &str, came_up: Option<Moment>) {
-        self.0.insert(member.to_owned(), Signal::after_change(came_up));
+        self.0.insert(member.to_owned(), Box::new(Signal::after_change(came_up)));
     }
 }

@@ -100,6 +100,16 @@ fn errors_count_from_the_start_or_from_z() {
 }
 
 #[test]
+fn a_finding_that_no_event_announces_comes_with_the_samples() {
+    let (tree, cards) = Tree::with_cards(1);
+    let mut monitor = Terminal::start(&format!("{BINARY} {}", tree.args("-i 0.1")), 160, 50);
+    monitor.line_with(&["mlx5_0:1", "Active"]);
+    monitor.press("6").line_with(&["No fault was found"]);
+    cards[0].port.set(&format!("counters/port_rcv_data={}", u32::MAX));
+    monitor.line_with(&["port_rcv_data is stuck at its maximum"]);
+}
+
+#[test]
 fn filter_sort_freeze_and_mouse() {
     let (tree, cards) = Tree::with_cards(3);
     cards[2].port.set(POLLING);

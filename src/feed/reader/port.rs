@@ -60,10 +60,11 @@ pub struct PortSampler {
 impl PortSampler {
     pub fn new(target: Arc<PortTarget>, prefers_netlink: bool) -> Self {
         let label = format!("{}:{}", target.adapter.name, target.info.number);
+        let dir = target.dir();
         Self {
-            dir: target.dir(),
             nldev: target.adapter.nldev.clone().filter(|_| prefers_netlink),
-            link: LinkReader::new(target.dir()),
+            link: LinkReader::new(dir.clone()),
+            dir,
             probes: ProbeRunner::new(target, label.clone()),
             label,
             timers: LinkTimers::default(),

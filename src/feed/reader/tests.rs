@@ -111,6 +111,19 @@ fn each_probe_keeps_its_own_cadence_and_what_is_not_wanted_is_not_read() {
 }
 
 #[test]
+fn between_samples_an_active_port_costs_one_query_and_any_other_port_two() {
+    let mut rig = Rig::monitoring(Probe::Link.into());
+    rig.run_until(4, Vec::new());
+    assert_eq!(rig.seconds_of("state").len(), 10);
+    // Each of these is the first query of its second.
+    assert_eq!(rig.seconds_of("phys_state"), [0, 1, 2, 3]);
+    *rig.state.lock().unwrap() = "1: DOWN";
+    rig.run_until(6, Vec::new());
+    let since_the_fall = |file| rig.seconds_of(file).into_iter().filter(|it| *it >= 4).count();
+    assert_eq!(since_the_fall("phys_state"), since_the_fall("state"));
+}
+
+#[test]
 fn a_new_demand_is_met_at_once_and_a_change_of_the_link_reads_the_tables_again() {
     let mut rig = Rig::monitoring(Probe::Link.into());
     rig.run_until(4, Vec::new());

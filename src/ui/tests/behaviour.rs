@@ -9,6 +9,7 @@ use crate::model::time::Attention;
 use crate::model::usage::{Holder, Job, Owner};
 use crate::probe::registry::{AdapterValue, Probe};
 use crate::probe::update::AdapterNews;
+use crate::state::State;
 use crate::state::lost_card::LostCard;
 use crate::state::tests::{NDR, Rig};
 use crate::ui::App;
@@ -113,6 +114,16 @@ fn a_lens_has_its_probes_read_only_while_it_is_shown() {
         let demand = app.demand();
         assert_eq!((demand.probes, demand.pace.unwrap().signal), (probes, attention), "{keys}");
     }
+}
+
+#[test]
+fn virtual_functions_get_no_attention_until_they_are_known_to_be_few() {
+    let shown = |state| showing(state, COLOR).demand().shown_functions;
+    assert_eq!(shown(State::default()), Some(Vec::new()));
+    let mut rig = Rig::new(9);
+    assert_eq!(shown(rig.state.clone()), None);
+    (9..18).for_each(|index| drop(rig.tell(index, AdapterNews::Found(format!("new_{index}")))));
+    assert_eq!(shown(rig.state), Some(Vec::new()));
 }
 
 #[test]

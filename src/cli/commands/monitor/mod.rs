@@ -255,7 +255,8 @@ impl Monitor {
         if let Some(bell) = self.has_bell.then(|| Bell::of(state, &events)).flatten() {
             terminal::ring(bell, io::stdout());
         }
-        let is_starting = !state.is_settled(state.now, PATIENCE);
+        // At the start, one frame will do for many adapters.
+        let may_wait = is_routine || !state.is_settled(state.now, PATIENCE);
         let gathers = state.device_count().div_ceil(DEVICES_A_GATHER).max(1) as u32;
         let gather = (SAMPLES_GATHER * gathers).min(self.app.interval() / 2);
         self.judge_at = is_routine.then(|| self.judge_at.unwrap_or(Instant::now() + gather));
@@ -266,8 +267,7 @@ impl Monitor {
             self.has_checked_plan = true;
             self.check_plan();
         }
-        // At the start, one frame will do for many adapters.
-        if is_routine || is_starting { gather } else { Duration::ZERO }
+        if may_wait { gather } else { Duration::ZERO }
     }
 
     /// A file that is broken halfway through an edit leaves the last good one in force.

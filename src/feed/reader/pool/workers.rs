@@ -266,6 +266,10 @@ impl<J: Job> Shared<J> {
         // Sending may have blocked, which is not the adapter's doing.
         let reading_since = self.clock.now();
         entry.state = JobState::Running { reading_since };
+        // Nor would more threads have helped.
+        if reading_since.since(now) >= BUSY {
+            jobs.started = reading_since;
+        }
         reading_since
     }
 }
