@@ -11,7 +11,7 @@ use clap_complete::CompleteEnv;
 use super::commands::compat::{self, TOOLS};
 use super::commands::monitor::MonitorArgs;
 use super::commands::{Command, check};
-use super::flags::Global;
+use super::flags::{Global, Selectors};
 
 const MONITOR_FLAGS: [&str; 8] =
     ["ignore", "expect", "plan", "neighbors", "link", "bell", "bytes", "bits"];
@@ -24,7 +24,7 @@ const MONITOR_FLAGS: [&str; 8] =
 /// The settings interval, units, color, exclude, ignore, expect and plan come from flags, then
 /// variables such as HCATOP_PLAN, then ~/.config/hcatop/config.toml, then /etc/hcatop/config.toml.
 /// HCATOP_CONFIG names one file to read instead. HCATOP_LOG=FILE logs what is read.
-#[derive(Parser)]
+#[derive(Parser, Default)]
 #[command(name = "hcatop", version, max_term_width = 100)]
 #[command(override_usage = "hcatop [OPTIONS] [SEL]...\n       hcatop <COMMAND> [OPTIONS] [ARG]...")]
 #[command(after_help = "Examples:
@@ -87,12 +87,16 @@ impl Args {
     }
 
     fn from_words(words: &[OsString]) -> Result<Self, clap::Error> {
-        let definition = match words.get(1) {
-            // With no arguments, no command need be defined.
-            None => Self::command(),
-            first_word => Self::definition_for(first_word),
-        };
-        let matches = definition.try_get_matches_from(words)?;
+        // The commonest two need no parser, which would be a fifth of the code that `list` runs.
+        match words {
+            [_] => return Ok(Self::default()),
+            [_, word] if word == "list" => {
+                let command = Some(Command::List(Selectors::default()));
+                return Ok(Self { command, ..Self::default() });
+            }
+            _ => {}
+        }
+        let matches = Self::definition_for(words.get(1)).try_get_matches_from(words)?;
         let mut args = Self::from_arg_matches(&matches)?;
         let Some((name, after)) = matches.subcommand() else { return Ok(args) };
         args.command = Some(Command::from_arg_matches(&matches)?);
@@ -130,4 +134,20 @@ fn with_owners(mut error: clap::Error) -> clap::Error {
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     error
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parser_gives_no_value_that_skipping_it_would_lose() {
+        let mut top = Args::definition();
+        top.build();
+        let of_list = top.find_subcommand("list").unwrap().get_arguments();
+        for flag in top.get_arguments().chain(of_list) {
+            let is_off = flag.get_default_values().iter().all(|value| value == "false");
+            assert!(is_off, "{}", flag.get_id());
+        }
+    }
 }

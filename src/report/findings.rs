@@ -252,7 +252,7 @@ pub(super) fn word_for(status: Status) -> String {
     }
 }
 
-pub(super) fn not_checked(all: &[NotChecked]) -> Option<String> {
+pub fn not_checked(all: &[NotChecked]) -> Option<String> {
     let gaps = all.chunk_by(|a, b| a.why == b.why);
     let gaps =
         gaps.map(|it| format!("{} ({})", it.iter().map(|gap| &gap.what).join(", "), it[0].why));

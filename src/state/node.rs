@@ -349,6 +349,7 @@ impl State {
         self.forget(|adapter| adapter.gone_since.is_some());
         self.adapters.values_mut().for_each(Adapter::acknowledge);
         self.kernel_log.acknowledge();
+        self.longest_pause = None;
     }
 
     /// A total that has stood still for as long as a rise is remembered is past, as it is after

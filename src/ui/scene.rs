@@ -1,5 +1,6 @@
 //! What a frame is drawn from.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use ratatui::style::Style;
@@ -12,14 +13,18 @@ use super::theme::{self, PLAIN};
 use crate::analysis::cabling::Cabling;
 use crate::analysis::causes::Cause;
 use crate::analysis::fabric::Survey;
-use crate::analysis::findings::{Finding, FindingId, Findings, Severity};
+use crate::analysis::findings::{Criteria, Finding, FindingId, Findings, Severity};
+use crate::analysis::verdict::{NotChecked, not_checked_so_far};
 use crate::model::walk::Walk;
 use crate::state::State;
 use crate::state::walked::Walked;
 
 pub struct Scene<'a> {
     pub state: &'a State,
+    pub criteria: &'a Criteria,
     pub findings: &'a Findings,
+    /// Filled by [`Self::not_checked`], since few frames need it.
+    pub gaps: &'a OnceCell<Vec<NotChecked>>,
     /// Worst first.
     pub causes: &'a [Cause<'a>],
     /// How many links have each health.
@@ -64,12 +69,25 @@ impl<'a> Scene<'a> {
         self.causes.iter().take_while(|cause| cause.is_fault())
     }
 
-    /// No fault, and no port whose state is unknown or still changing.
+    pub fn not_checked(&self) -> &'a [NotChecked] {
+        self.gaps.get_or_init(|| not_checked_so_far(self.state, self.criteria))
+    }
+
+    /// The first thing that the site's expectations or plan ask for, and that cannot be checked.
+    pub fn doubt(&self) -> Option<&'a NotChecked> {
+        let Criteria { expectations, plan, .. } = self.criteria;
+        let is_of_fabric = self.walk.is_some() || self.state.walked.is_some();
+        (expectations.is_some() || plan.is_some() && !is_of_fabric).then_some(())?;
+        self.not_checked().iter().find(|gap| gap.is_basic)
+    }
+
+    /// No fault, no doubt, and no port whose state is unknown or still changing.
     pub fn is_all_well(&self) -> bool {
         self.faults().next().is_none()
             && self.healths.contains_key(&Health::Up)
             && self.healths.keys().all(|it| matches!(it, Health::Up | Health::Unused))
             && self.state.devices().all(|adapter| adapter.is_settled)
+            && self.doubt().is_none()
     }
 
     pub fn causes_of(&self, item: Item) -> impl Iterator<Item = &'a Cause<'a>> + use<'a> {

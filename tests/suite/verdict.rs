@@ -1,6 +1,7 @@
 //! The verdict: its scopes, and what it does not cover.
 
 use crate::expectations::expect;
+use crate::support::BINARY;
 use crate::support::changing::reader_of;
 use crate::support::run::{Output, items, shell, text};
 use crate::support::terminal::Terminal;
@@ -69,6 +70,20 @@ fn reading_nothing_is_never_ok() {
 fn a_host_without_adapters_passes_and_says_so() {
     let check = Tree::empty().run("check").exits(0).says("no RDMA adapters");
     assert!(!check.stdout.contains("OK"), "{}", check.stdout);
+}
+
+#[test]
+fn the_monitor_is_in_doubt_where_the_verdict_is_and_tells_what_was_not_checked() {
+    let (tree, cards) = Tree::with_cards(1);
+    let open = |flags: &str| Terminal::start(&format!("{BINARY} {}", tree.args(flags)), 200, 50);
+    open(&expect(&tree, LIMIT)).line_with(&["hcatop", "no faults"]);
+    cards[0].port.remove("counters");
+    let mut limited = open(&expect(&tree, LIMIT));
+    limited.line_with(&["hcatop", "not verified"]);
+    limited.press("6").line_with(&["No fault so far", "the limit on symbol_error", "hidden"]);
+    let mut plain = open("");
+    plain.line_with(&["hcatop", "no faults"]);
+    plain.press("6").line_with(&["Not checked: error counters of mlx5_0:1 (hidden"]);
 }
 
 #[test]

@@ -16,6 +16,7 @@ use super::findings::{Criteria, Finding, Findings, Severity};
 use super::gpudirect::{self, Line, Outcome};
 use crate::model::finding::Scope;
 use crate::state::State;
+use crate::state::counters::NoComparison;
 
 /// Numbered as Nagios numbers its states.
 #[derive(Clone, Copy, Debug, Display, VariantArray, PartialEq, Serialize)]
@@ -71,6 +72,15 @@ impl Verdict {
     pub fn status(&self) -> Status {
         Status::of(self.faults().next().map(|worst| worst.severity), &self.not_checked)
     }
+}
+
+/// What the monitor's findings do not cover. There a second look comes by itself.
+pub fn not_checked_so_far(state: &State, criteria: &Criteria) -> Vec<NotChecked> {
+    let mut gaps = not_checked::list(state, criteria);
+    for gap in gaps.iter_mut().filter(|gap| gap.why == NoComparison::OneLook.to_string()) {
+        "they need a second reading".clone_into(&mut gap.why);
+    }
+    gaps
 }
 
 impl Status {

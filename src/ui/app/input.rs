@@ -108,7 +108,7 @@ impl App {
             Action::Walk => {}
             Action::Freeze => {
                 self.frozen = self.frozen.is_none().then(|| self.state.clone());
-                self.findings.take();
+                self.judge_anew();
             }
             Action::Units => options.units = cycle(&[Units::Bits, Units::Bytes], options.units, 1),
             Action::ZoomIn => controls.zoom = controls.zoom.saturating_sub(1),
@@ -151,7 +151,7 @@ impl App {
 
     fn change_state(&mut self, change: fn(&mut State), notice: &str) {
         self.frozen.iter_mut().chain([&mut self.state]).for_each(change);
-        self.findings.take();
+        self.judge_anew();
         self.announce(notice);
     }
 

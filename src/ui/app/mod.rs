@@ -15,6 +15,7 @@ use crate::analysis::findings::{
     Criteria, Findings, needed_probes, probes_over_time, signal_probes,
 };
 use crate::analysis::gpudirect;
+use crate::analysis::verdict::NotChecked;
 use crate::model::adapter::Role;
 use crate::model::time::Moment;
 use crate::model::walk::Walk;
@@ -58,6 +59,8 @@ pub struct App {
     criteria: Criteria,
     /// Of what is shown, until that changes. A key is answered without judging every port again.
     findings: OnceCell<Findings>,
+    /// What those findings do not cover.
+    gaps: OnceCell<Vec<NotChecked>>,
     /// The same for the fabric, with the revision that it is of.
     survey: Option<(u64, Survey)>,
     walk: Option<Walk>,
@@ -89,6 +92,7 @@ impl App {
             state,
             criteria,
             findings: OnceCell::new(),
+            gaps: OnceCell::new(),
             survey: None,
             walk: None,
             walk_rate: Walk::USUAL_PER_SECOND,
@@ -125,7 +129,7 @@ impl App {
     }
 
     pub fn judge_anew(&mut self) {
-        self.findings.take();
+        (self.findings, self.gaps) = Default::default();
     }
 
     pub fn criteria(&self) -> &Criteria {
@@ -133,7 +137,8 @@ impl App {
     }
 
     pub fn set_criteria(&mut self, criteria: Criteria) {
-        (self.criteria, self.findings, self.survey) = (criteria, OnceCell::new(), None);
+        (self.criteria, self.survey) = (criteria, None);
+        self.judge_anew();
     }
 
     /// Shows a fabric that is being walked, or one that was saved.
@@ -202,7 +207,9 @@ impl App {
         let notice = self.notice.as_ref().filter(|(until, _)| self.state.now < *until);
         let scene = Scene {
             state,
+            criteria: &self.criteria,
             findings,
+            gaps: &self.gaps,
             causes: &causes,
             healths: healths.into_iter().collect(),
             cabling: self.criteria.cabling(state),

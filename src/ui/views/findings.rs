@@ -1,18 +1,19 @@
-//! The Findings view: everything that is wrong, then everything that happened.
+//! The Findings view: everything that is wrong, what was not checked, then everything that happened.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::report::events;
-use crate::report::findings::headline;
+use crate::report::findings::{headline, not_checked};
+use crate::state::PATIENCE;
 use crate::ui::keymap::Action;
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;
 use crate::ui::theme::FAINT;
 use crate::ui::view::{Lens, View};
 use crate::ui::widgets::findings;
-use crate::ui::widgets::lines::{self, Lines, heading, sections, wrap};
+use crate::ui::widgets::lines::{self, Lines, heading, remark, sections, wrap};
 use crate::ui::widgets::panel::{EDGES, page};
 
 /// As far as the time.
@@ -33,6 +34,9 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let width = area.width.saturating_sub(EDGES);
     let causes = scene.causes.iter().filter(|cause| is_wanted(findings::words(cause)));
     let found = [findings::no_faults(scene, width), findings::named(scene, causes, width)].concat();
+    let is_read = scene.state.is_settled(scene.state.now, PATIENCE);
+    let gaps = not_checked(scene.not_checked()).filter(|line| is_read && is_wanted(line.clone()));
+    let gaps = gaps.map_or(Vec::new(), |line| remark(&line, width));
     let mut happened = lines::timeline(scene, (width, usize::MAX), |event, line| {
         let original = events::original(event);
         match is_wanted(format!("{line} {}", original.unwrap_or_default())) {
@@ -42,7 +46,7 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     });
     happened.insert(0, heading("Timeline, newest first"));
     let titles = ["Findings".to_owned(), headline(scene.state, scene.causes)];
-    page(&titles, sections([found, happened]), layout, area, buffer);
+    page(&titles, sections([found, gaps, happened]), layout, area, buffer);
 }
 
 /// Wrapped, so that none of it is out of reach.

@@ -63,7 +63,10 @@ pub fn no_faults(scene: &Scene, width: u16) -> Lines {
     match () {
         () if scene.faults().next().is_some() => Vec::new(),
         () if scene.is_all_well() => vec![Span::styled("✔ No fault was found.", GOOD).into()],
-        () => remark("No fault so far, but not every port is known to be up.", width),
+        () => match scene.doubt() {
+            Some(doubt) => remark(&format!("No fault so far, but hcatop {doubt}."), width),
+            None => remark("No fault so far, but not every port is known to be up.", width),
+        },
     }
 }
 
