@@ -12,6 +12,7 @@ use crate::model::order::Ordered;
 use crate::model::time::Moment;
 use crate::state::State;
 use crate::state::part::Part;
+use crate::state::port::Port;
 
 const SECOND: Duration = Duration::from_secs(1);
 const SECONDS_JUDGED: usize = 30;
@@ -57,14 +58,17 @@ pub fn lags(state: &State) -> Vec<Vec<Lag<'_>>> {
     if busy.take(2).count() < 2 {
         return Vec::new();
     }
-    let uneven = rails(state).into_iter().filter(|rails| !all_keep_pace(rails));
+    let uneven = rails(state).into_iter().filter(|rails| !all_keep_pace(state, rails));
     uneven.map(|rails| lags_among(state, &rails)).collect()
 }
 
 /// Right now. That is the usual case, and then the history need not be gone through.
-fn all_keep_pace(rails: &[DevicePort]) -> bool {
+fn all_keep_pace(state: &State, rails: &[DevicePort]) -> bool {
     [Measure::RxBytes, Measure::TxBytes].into_iter().all(|measure| {
-        let rate = |(_, port): DevicePort| port.counters.rate(measure).unwrap_or(0.0);
+        let rate = |rail: DevicePort| {
+            let all = functions(state, rail).chain([rail.1]);
+            all.filter_map(|port| port.counters.rate(measure)).sum::<f64>()
+        };
         let highest = rails.iter().copied().map(rate).fold(0.0, f64::max);
         rails.iter().all(|&it| rate(it) >= least_busy(it).max(FAR_BELOW * highest))
     })
@@ -75,8 +79,23 @@ pub fn rails(state: &State) -> Vec<Vec<DevicePort<'_>>> {
     rail_sets(state, |port| usize::MAX - peak(state, port) as usize)
 }
 
-fn peak(state: &State, (_, port): DevicePort) -> f64 {
+/// The rail's virtual functions, whose traffic crosses its link.
+fn functions<'a>(
+    state: &'a State,
+    (adapter, port): DevicePort,
+) -> impl Iterator<Item = &'a Port> + use<'a> {
+    let all = state.functions_of(adapter, port);
+    let live =
+        all.filter(|(it, port)| it.staleness(port, state.now).is_none() && port.link.is_up());
+    live.map(|(_, port)| port).filter(|port| port.counters.measures(Measure::RxBytes))
+}
+
+fn own_peak(state: &State, port: &Port) -> f64 {
     port.counters.bytes.peak(state.now, SECOND * SECONDS_JUDGED as u32)
+}
+
+fn peak(state: &State, rail: DevicePort) -> f64 {
+    functions(state, rail).chain([rail.1]).map(|port| own_peak(state, port)).sum()
 }
 
 fn least_busy((_, port): DevicePort) -> f64 {
@@ -92,12 +111,19 @@ pub fn link_rates(
     count: usize,
 ) -> Vec<Rates> {
     let mut sums = port.counters.bytes.slices(end, slice, count);
+    let mut add = |more: Vec<Rates>, later: Rates| {
+        for (sum, more) in sums.iter_mut().zip(more) {
+            *sum = [0, 1].map(|way| Some(sum[way]? + more[way].or(later[way])?));
+        }
+    };
     let half = Part::Half((adapter.id, port.number()));
     for (_, half) in state.ports().filter(|(_, it)| it.part == half) {
-        let more = half.counters.bytes.slices(end, slice, count);
-        for (sum, more) in sums.iter_mut().flatten().zip(more.into_iter().flatten()) {
-            *sum = sum.zip(more).map(|(a, b)| a + b);
-        }
+        add(half.counters.bytes.slices(end, slice, count), [None; 2]);
+    }
+    for Port { counters, .. } in functions(state, (adapter, port)) {
+        // A function may be read seldom, and is taken to go on as it last did.
+        let latest = [Measure::RxBytes, Measure::TxBytes].map(|it| counters.rate(it));
+        add(counters.bytes.slices(end, slice, count), latest);
     }
     sums
 }
@@ -118,8 +144,11 @@ fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
         // A link carries nothing until it is Active, and has other findings for that.
         let came_up = port.1.steps.current.filter(|it| it.was_entered).map(|it| it.since);
         let first = (0..SECONDS_JUDGED).find(|&second| Some(start_of(second)) >= came_up)?;
+        let is_smoothed = functions(state, port).any(|it| own_peak(state, it) >= least_busy(port));
         let each = Direction::BOTH.into_iter().filter_map(|direction| {
             let run = slow_run(&own[first..], &usual[first..], direction as usize)?;
+            // Bursts that were read seldom look like a rail that takes longer over as much.
+            (run.moves_less || !is_smoothed).then_some(())?;
             Some(Lag {
                 port,
                 others: rails.iter().copied().filter(|it| !std::ptr::eq(it.1, port.1)).collect(),
@@ -153,6 +182,7 @@ struct Run {
     last: usize,
     own: f64,
     usual: f64,
+    moves_less: bool,
 }
 
 /// The slow seconds since the rail last kept pace. One in which the others rest counts for nothing.
@@ -171,9 +201,9 @@ fn slow_run(own: &[Rates], usual: &[Rates], way: usize) -> Option<Run> {
     let middle = |rates: &[Rates]| {
         slow.iter().filter_map(|&at| rates[at][way]).ordered_by(f64::total_cmp).nth(slow.len() / 2)
     };
-    let run = Run { first, last, own: middle(own)?, usual: middle(usual)? };
     // A rail that is read a moment later than the others has each burst in the next second. A slow
     // one moves less, or takes longer over as much.
     let moves_less = span(own).iter().sum::<f64>() < FAR_BELOW * span(usual).iter().sum::<f64>();
+    let run = Run { first, last, own: middle(own)?, usual: middle(usual)?, moves_less };
     (moves_less || span(own).iter().all(|&rate| rate < STRAGGLING * run.usual)).then_some(run)
 }

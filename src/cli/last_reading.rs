@@ -1,5 +1,5 @@
-//! Error counters are read only every few seconds, and people stop a recording just after the
-//! fault shows. So each recording ends with one more reading.
+//! Errors, heat and PCIe are read only every few seconds. People stop a recording just after the
+//! fault shows, and zero the errors just after touching a cable. So each takes one more reading.
 
 use std::time::Duration;
 
@@ -16,10 +16,11 @@ pub struct LastReading(pub Moment);
 impl LastReading {
     pub fn is_awaited(self, state: &State, now: Moment) -> bool {
         let answering = state.ports().filter(|(it, port)| it.staleness(port, state.now).is_none());
-        let mut awaited = answering.flat_map(|(_, port)| {
+        let mut awaited = answering.flat_map(|(adapter, port)| {
             // Statistics that were read a moment ago are not read again.
             let statistics = port.congestion.whole.read_at.map(|at| at + BETWEEN_READS);
-            port.counters.errors().filter_map(|(_, counter)| counter.read_at()).chain(statistics)
+            // Updates are stamped to the millisecond.
+            statistics.into_iter().chain([adapter.last_settled + Duration::from_millis(1)])
         });
         now.since(self.0) < PATIENCE && awaited.any(|at| at < self.0)
     }

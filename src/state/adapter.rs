@@ -47,6 +47,8 @@ pub struct Adapter {
     /// Outlasts a read that fails, as one does during a recovery.
     known_health: Vec<HealthReporter>,
     first_settled: Option<Moment>,
+    /// It settles again after each reading that is asked for out of turn.
+    pub last_settled: Moment,
     is_announced: bool,
 }
 
@@ -91,6 +93,7 @@ impl Adapter {
             heard: at,
             known_health: Vec::new(),
             first_settled: None,
+            last_settled: Moment::START,
             is_announced: !is_newcomer,
         }
     }
@@ -131,6 +134,7 @@ impl Adapter {
             AdapterNews::Settled => {
                 (self.is_settled, self.is_cut_short) = (true, false);
                 self.first_settled.get_or_insert(at);
+                self.last_settled = at;
             }
             AdapterNews::Silent(since) => {
                 if self.silent_since.replace(since).is_none() {

@@ -177,13 +177,15 @@ impl State {
         adapter: &Adapter,
         port: &Port,
     ) -> impl Iterator<Item = (&Adapter, &Port)> + use<'_> {
-        let has_functions = adapter.is_physical() && adapter.driver() != Some(Driver::Mlx4);
+        let has_functions = self.has_had_functions
+            && adapter.is_physical()
+            && adapter.driver() != Some(Driver::Mlx4);
         let (parent, number) = (self.adapter(adapter.id).filter(|_| has_functions), port.number());
         let is_its = move |it: &&Adapter| match (it.role(), parent) {
             (Role::Virtual(function), Some(parent)) => parent.stands_for(function),
             _ => false,
         };
-        let functions = self.adapters.values().filter(is_its);
+        let functions = parent.into_iter().flat_map(|_| self.adapters.values()).filter(is_its);
         functions
             .filter_map(move |it| Some((it, it.ports.iter().find(|own| own.number() == number)?)))
     }

@@ -82,6 +82,8 @@ pub struct State {
     /// Since when errors are counted.
     pub baseline: Moment,
     pub(super) adapters: HashMap<AdapterId, Adapter>,
+    /// Most nodes have no virtual function, and then none is looked for.
+    pub(super) has_had_functions: bool,
     /// By name, in natural order.
     order: Vec<AdapterId>,
     clock: (Moment, Timestamp),
@@ -207,6 +209,7 @@ impl State {
         events.iter().filter(is_news).for_each(|event| self.timeline.record(event));
         if is_identity {
             let is_virtual = matches!(adapter.role(), Role::Virtual(_));
+            self.has_had_functions |= is_virtual;
             self.choose_functions(|it| it.id == id || !is_virtual);
             if !is_virtual && self.may_share_a_card(id) {
                 self.join_hardware();

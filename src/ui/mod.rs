@@ -25,7 +25,7 @@ mod widgets;
 #[cfg(test)]
 mod tests;
 
-pub use self::app::{App, Effect};
+pub use self::app::{App, Effect, Reset};
 pub use self::controls::{Mode, Options, Units};
 pub use self::fleet::FleetApp;
 pub use self::keymap::Control;

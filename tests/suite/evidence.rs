@@ -207,11 +207,12 @@ fn a_key_records_from_the_monitor() {
 }
 
 #[test]
-fn errors_from_just_before_the_end_are_in_the_recording() {
+fn faults_from_just_before_the_end_are_in_the_recording() {
     for (arguments, shown, end) in
         [("record it.rec", "Ctrl-C stops", "\x03"), ("", "1 up", "r"), ("", "1 up", "q")]
     {
         let (tree, cards) = Tree::with_cards(1);
+        cards[0].pci.set("hwmon/hwmon0/temp1_input=50000|hwmon/hwmon0/temp1_crit=105000");
         let command = format!("env -C {} {BINARY} {}", beside(&tree, ""), tree.args(arguments));
         let mut terminal = Terminal::start(&command, 80, 24);
         terminal.shows(shown);
@@ -227,8 +228,11 @@ fn errors_from_just_before_the_end_are_in_the_recording() {
         };
         awaits(format!("zcat -f {file}"), "symbol_error");
         cards[0].port.set("counters/symbol_error=5000");
+        cards[0].pci.set("hwmon/hwmon0/temp1_input=110000|current_link_width=4");
         terminal.press(end);
-        awaits(format!("{BINARY} replay --findings {file}"), "symbol_error +5000");
+        for fault in ["symbol_error +5000", "temperature-high", "pcie-downgraded"] {
+            awaits(format!("{BINARY} replay --findings {file}"), fault);
+        }
     }
 }
 

@@ -248,6 +248,7 @@ fn a_redacted_capture_keeps_the_bond() {
 fn a_pods_virtual_functions_are_judged_and_the_hosts_cards_are_not_missed() {
     let (tree, cards, functions) = pod();
     assert_eq!(findings(&tree), NONE);
+    tree.run("check").says("temperature, signal quality (only virtual").says("the kernel log");
     tree.run("wait --timeout 5").exits(0);
     functions[1].unplug();
     assert_eq!(tree.faults(), ["mlx5_11 virtual-function-down"]);
@@ -420,6 +421,26 @@ fn a_cards_label_tells_what_it_is_built_for() {
     cards[0].pci.set(&pcie("16.0", 4));
     assert_eq!(label("NDR200 adapter").1, 1);
     assert_eq!(label("NDR200 Multi-Host adapter"), (vec!["mlx5_0 pcie-too-narrow".into()], 0));
+}
+
+#[test]
+fn one_link_down_between_two_snapshots_is_a_restart_and_many_are_a_change() {
+    let (tree, cards) = Tree::with_cards(1);
+    cards[0].port.set("counters/link_downed=30");
+    let (before, file) = (tree.run("show --json").stdout, tree.root().at("both.json").0);
+    for (total, exit) in [(31, 0), (242, 1)] {
+        cards[0].port.set(&format!("counters/link_downed={total}"));
+        std::fs::write(&file, before.clone() + &tree.run("show --json").stdout).unwrap();
+        hcatop(&format!("compare {}", file.display())).exits(exit);
+    }
+}
+
+#[test]
+fn a_sensor_that_gives_no_number_is_not_checked() {
+    let (tree, cards) = Tree::with_cards(2);
+    cards[0].pci.set("hwmon/hwmon0/temp1_input=x");
+    cards[1].pci.set("hwmon/hwmon0/temp1_input=50000");
+    tree.run("check").exits(0).says("temperature of mlx5_0 (");
 }
 
 #[test]

@@ -100,6 +100,22 @@ fn errors_count_from_the_start_or_from_z() {
 }
 
 #[test]
+fn errors_that_were_not_yet_read_at_z_are_not_new() {
+    let (tree, cards) = Tree::with_cards(2);
+    let mut monitor = Terminal::start(&format!("{BINARY} {}", tree.args("")), 120, 40);
+    monitor.line_with(&["2 up"]);
+    cards[1].port.set("counters/symbol_error=40");
+    monitor.press("z").shows("Errors now count from zero");
+    let row = monitor.press("l").line_with(&["mlx5_1:1", "Active", " 40"]);
+    assert!(!row.contains("+40"), "{row}");
+    // The next key has the counters read again, in vain.
+    cards[1].port.remove("counters");
+    monitor.press("z").until(|screen| {
+        screen.lines().any(|line| line.contains("mlx5_1:1") && !line.contains(" 0 "))
+    });
+}
+
+#[test]
 fn a_finding_that_no_event_announces_comes_with_the_samples() {
     let (tree, cards) = Tree::with_cards(1);
     let mut monitor = Terminal::start(&format!("{BINARY} {}", tree.args("-i 0.1")), 160, 50);

@@ -172,6 +172,10 @@ mod tests {
     use super::*;
     use crate::analysis::findings::Criteria;
     use crate::analysis::verdict::window::Window;
+    use crate::model::adapter::Role;
+    use crate::model::ids::{AdapterId, PciAddress};
+    use crate::model::pci::PciFunction;
+    use crate::model::reading::Missing;
     use crate::state::tests::{NDR, Rig};
 
     /// Rails of 400 Gb/s.
@@ -288,6 +292,26 @@ mod tests {
             job.second(|rail| [rate((rail == 3).into()); 2]);
         }
         assert_eq!(job.told(), ["hca_3:1 warning application -"]);
+    }
+
+    #[test]
+    fn a_rail_carries_its_virtual_functions_traffic_too() {
+        for (through_function, expected) in [(240.0, 0), (30.0, 1)] {
+            let mut job = Job::on(5);
+            let address = PciAddress::parse("0000:11:00.0").unwrap();
+            job.rig.identify(3, |it| {
+                let product = Err(Missing::Unsupported);
+                it.pci = Some(PciFunction { address, product, driver: None, parent: None });
+            });
+            job.rig.identify(4, |it| it.role = Role::Virtual(address));
+            for rail in 0..3 {
+                let own = job.rig.state.adapter(AdapterId(3)).unwrap().identity.pci.clone();
+                let address = PciAddress { bus: 0x20 + rail as u8, ..address };
+                job.rig.identify(rail, |it| it.pci = own.map(|own| PciFunction { address, ..own }));
+            }
+            let job = job.run(9, &[300.0, 300.0, 300.0, 60.0, through_function]);
+            assert_eq!(job.told().len(), expected, "{through_function}");
+        }
     }
 
     #[test]

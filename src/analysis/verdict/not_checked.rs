@@ -202,6 +202,11 @@ fn real_cards(state: &State) -> impl Iterator<Item = &Adapter> {
     })
 }
 
+fn is_pod(state: &State) -> bool {
+    let is_function = |it: &Adapter| matches!(it.role(), Role::Virtual(_));
+    !state.is_partial && state.adapters().next().is_some() && state.adapters().all(is_function)
+}
+
 /// What the PCIe probe reads where it can, and does not always find.
 fn cards(state: &State, list: &mut List) {
     let placed = real_cards(state).filter(|it| it.route().is_some());
@@ -209,6 +214,14 @@ fn cards(state: &State, list: &mut List) {
     let if_not = |is_known: bool, why: &str| (!is_known).then(|| (false, why.to_owned()));
     list.add_each("PCIe link", &cards, |it| if_not(pcie_link(it).is_some(), "not reported"));
     list.add_each("PCIe errors", &cards, |it| if_not(!it.pcie_errors.0.is_empty(), "not reported"));
+    list.add_each("temperature", &cards, |card| {
+        let failures = card.sensors().iter().map(|sensor| sensor.celsius.as_ref().err());
+        Some((false, failures.collect::<Option<Vec<_>>>()?.first()?.to_string()))
+    });
+    if is_pod(state) {
+        let why = "only virtual functions are in sight; run hcatop on the host";
+        ["temperature", "signal quality"].into_iter().for_each(|what| list.add(false, what, why));
+    }
     if Topology::of(state).is_acs_unknown() {
         list.add(false, ACS, "needs root");
     }
@@ -230,7 +243,7 @@ fn probes(state: &State, list: &mut List) {
         if probe == Probe::Gpus && state.survey.is_none() && !cards.is_empty() {
             list.add(false, name, Missing::NoAnswer);
         }
-        if probe == Probe::KernelLog && !cards.is_empty() {
+        if probe == Probe::KernelLog && (!cards.is_empty() || is_pod(state)) {
             match &state.kernel_log.access {
                 None => list.add(false, name, "it was not read"),
                 Some(Err(why)) => list.add(false, name, why),

@@ -102,12 +102,12 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
     let has_lost_its_reader = || is_stdout && has_reader_left();
     let is_over = |session: &Session| {
         let lasted = session.now().since(Moment::START);
-        // Even a short recording holds the link tool's first report.
-        let awaits_tool = args.link
-            && lasted < Probe::ToolSignal.spec().patience + PATIENCE
-            && !session.state.is_settled(session.now(), PATIENCE);
+        // Even a short recording holds the first look, and the link tool's first report.
+        let for_tool = if args.link { Probe::ToolSignal.spec().patience } else { Duration::ZERO };
+        let is_starting =
+            lasted < for_tool + PATIENCE && !session.state.is_settled(session.now(), PATIENCE);
         is_stopped.load(Ordering::Relaxed)
-            || args.period.is_some_and(|period| lasted > period + CHECK_EVERY) && !awaits_tool
+            || args.period.is_some_and(|period| lasted > period + CHECK_EVERY) && !is_starting
             || has_lost_its_reader()
     };
     let mut write_more = |session: &mut Session| {

@@ -123,7 +123,8 @@ impl<M: Send + 'static> EventLoop<M> {
                     Some(Effect::Suspend) => screen.suspend()?,
                     Some(Effect::Repaint) => screen.take_over()?,
                     Some(Effect::CaptureMouse(is_on)) => screen.capture_mouse(is_on)?,
-                    Some(Effect::Record | Effect::Play(_)) | None => {}
+                    Some(Effect::Record | Effect::Play(_) | Effect::ResetAfterReading(_))
+                    | None => {}
                 }
                 let due = (Instant::now() + patience).max(not_before);
                 draw_at = Some(draw_at.map_or(due, |sooner| sooner.min(due)));

@@ -111,13 +111,8 @@ impl AdapterSampler {
         self.next_whole_round = Moment::START;
         match notice {
             Notice::Demand(demand) => {
-                if demand.recounts != self.demand.recounts && demand.metering.is_some() {
-                    // The last look at a command, which waits to hear that it is over.
-                    self.ports.iter_mut().for_each(PortSampler::read_everything_anew);
-                    self.probes.iter_mut().for_each(|probes| probes.make_due(Probe::Pci));
-                    self.stage = Stage::Starting;
-                } else if demand.recounts != self.demand.recounts {
-                    self.ports.iter_mut().for_each(PortSampler::recount);
+                if demand.recounts != self.demand.recounts {
+                    self.read_again(demand.metering.is_some());
                 }
                 self.demand = demand;
             }
@@ -131,6 +126,17 @@ impl AdapterSampler {
                 carried.for_each(PortSampler::note_netdev_change);
             }
         }
+    }
+
+    /// Whoever asks for this waits to hear that the adapter has settled.
+    fn read_again(&mut self, is_after_command: bool) {
+        let of_port =
+            if is_after_command { PortSampler::read_everything_anew } else { PortSampler::recount };
+        self.ports.iter_mut().for_each(of_port);
+        for probe in Probe::Pci | Probe::Sensors | Probe::Health {
+            self.probes.iter_mut().for_each(|probes| probes.make_due(probe));
+        }
+        self.stage = Stage::Starting;
     }
 
     fn plan(&self, port: Option<PortNumber>) -> ReadPlan {

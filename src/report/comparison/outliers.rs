@@ -74,10 +74,11 @@ pub fn between<'a>(before: &'a Profile, after: &'a Profile) -> Group<'a> {
     let changed = |(key, values): (Key<'a>, Vec<(&'a str, Text)>)| {
         let [(_, was), (host, is)] = &values[..] else { return None };
         let (usual, value) = (parse(was), parse(is));
-        let differs = if is_error_count(key.field) {
-            value.as_u64() > usual.as_u64()
-        } else {
-            value != usual && limit_of(key.field).is_none()
+        let rise = value.as_u64().zip(usual.as_u64()).map(|(is, was)| is.saturating_sub(was));
+        let differs = match limit_of(key.field) {
+            _ if is_error_count(key.field) => rise > Some(0),
+            Some(limit) => rise.is_some_and(|rise| limit.is_far_above(rise, 0)),
+            None => value != usual,
         };
         differs.then(|| Difference {
             key,

@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use serde_json::Number;
 
 use super::{GpuEntry, PortRun, Run};
+use crate::model::adapter::Role;
 use crate::model::metering::Unit;
 use crate::model::text::{count, some_of};
 use crate::model::units::{age, compact, quantity, short};
@@ -127,8 +128,13 @@ fn ports_used(ports: &[PortRun]) -> Option<String> {
         return is_all.then(|| "No port moved more than a megabyte.".to_owned());
     }
     let is_used = |it: &&PortRun| it.moved() as f64 >= most as f64 * USED_SHARE;
-    let (used, idle): (Vec<_>, Vec<_>) =
+    let (used, mut idle): (Vec<_>, Vec<_>) =
         counted.filter(|it| is_used(it) || it.port.link.is_active()).partition(is_used);
+    // Its link carries the traffic of its virtual functions.
+    idle.retain(|parent| {
+        let is_its = |role| matches!(role, Role::Virtual(of) if parent.adapter.stands_for(of));
+        !used.iter().any(|it| is_its(it.adapter.role()))
+    });
     let names = idle.iter().map(|it| it.adapter.label(it.port)).collect_vec();
     let all = count(used.len() + idle.len(), "Active port");
     match (used.len(), idle.len()) {

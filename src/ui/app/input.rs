@@ -3,12 +3,12 @@
 use crossterm::event::{Event, MouseButton, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::{App, Effect};
+use super::{App, Effect, Reset};
 use crate::analysis::fabric::walk_from;
 use crate::analysis::findings::Findings;
 use crate::model::walk::Goal;
 use crate::state::State;
-use crate::ui::controls::{Controls, INTERVALS, Overlay, Units, ZOOMS, cycle, cycle_index};
+use crate::ui::controls::{Controls, INTERVALS, Mode, Overlay, Units, ZOOMS, cycle, cycle_index};
 use crate::ui::item::RowKey;
 use crate::ui::keymap::{self, Action};
 use crate::ui::layout::Target;
@@ -86,14 +86,8 @@ impl App {
             Action::Reverse => controls.is_reversed ^= true,
             Action::Unfold if in_details => controls.shows_zeros ^= true,
             Action::Unfold => controls.is_unfolded ^= true,
-            Action::Zero => self.change_state(
-                State::zero_counters,
-                "Errors now count from zero here. The adapters' own counters are unchanged.",
-            ),
-            Action::Acknowledge => self.change_state(
-                State::acknowledge,
-                "Acknowledged past flaps, errors, earlier rates and removed adapters.",
-            ),
+            Action::Zero => return self.ask_for(Reset::Zero),
+            Action::Acknowledge => return self.ask_for(Reset::Acknowledge),
             Action::Neighbors => {
                 options.asks_neighbors ^= true;
                 let notice = if options.asks_neighbors {
@@ -149,7 +143,25 @@ impl App {
         }
     }
 
-    fn change_state(&mut self, change: fn(&mut State), notice: &str) {
+    fn ask_for(&mut self, reset: Reset) -> Option<Effect> {
+        if self.options.mode == Mode::Live && !self.state.has_reader_stopped {
+            return Some(Effect::ResetAfterReading(reset));
+        }
+        self.reset(reset);
+        None
+    }
+
+    pub fn reset(&mut self, reset: Reset) {
+        let (change, notice): (fn(&mut State), _) = match reset {
+            Reset::Zero => (
+                State::zero_counters,
+                "Errors now count from zero here. The adapters' own counters are unchanged.",
+            ),
+            Reset::Acknowledge => (
+                State::acknowledge,
+                "Acknowledged past flaps, errors, earlier rates and removed adapters.",
+            ),
+        };
         self.frozen.iter_mut().chain([&mut self.state]).for_each(change);
         self.judge_anew();
         self.announce(notice);

@@ -52,6 +52,14 @@ pub enum Effect {
     CaptureMouse(bool),
     Record,
     Play(Control),
+    /// Errors from before the key must be read first, or they would count as new.
+    ResetAfterReading(Reset),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reset {
+    Zero,
+    Acknowledge,
 }
 
 pub struct App {

@@ -41,13 +41,13 @@ pub fn rise(
     is_wanted: impl Fn(Class) -> bool + Copy,
     ids: &[Id],
 ) -> Span<'static> {
-    let mut errors = item.port().into_iter().flat_map(|port| port.counters.errors());
+    let errors = item.port().into_iter().flat_map(|port| port.counters.errors());
+    let wanted = errors.map(|(_, it)| it).filter(|it| is_wanted(it.spec.class)).collect::<Vec<_>>();
     match gained(item, is_wanted) {
         None => Span::styled("-", FAINT),
+        Some(0) if wanted.iter().all(|it| it.missing.is_some()) => Span::styled("-", FAINT),
         // A full counter cannot rise, so "none new" would be a guess.
-        Some(0) if errors.any(|(_, it)| is_wanted(it.spec.class) && it.is_saturated()) => {
-            Span::styled("full", STRONG)
-        }
+        Some(0) if wanted.iter().any(|it| it.is_saturated()) => Span::styled("full", STRONG),
         Some(0) => Span::styled("0", FAINT),
         Some(rise) => Span::styled(format!("+{}", compact(rise as f64)), scene.mark(item, ids)),
     }

@@ -1,4 +1,4 @@
-//! The monitor's side of a live reader: demands, and recording on a key.
+//! The monitor's side of a live reader: demands, and the keys that need a reading.
 
 use std::fs::File;
 use std::io;
@@ -10,7 +10,7 @@ use crate::feed::reader::process::Reader;
 use crate::feed::recording::writer::Writer;
 use crate::probe::demand::Demand;
 use crate::probe::update::Update;
-use crate::ui::App;
+use crate::ui::{App, Reset};
 
 pub struct Live {
     reader: Reader,
@@ -19,12 +19,15 @@ pub struct Live {
     recording: Option<(String, Writer)>,
     /// Set while the recording is being stopped.
     last_reading: Option<LastReading>,
+    /// Each waits for its reading.
+    resets: Vec<(LastReading, Reset)>,
     recounts: u32,
 }
 
 impl Live {
     pub fn new(reader: Reader, demand: Demand, origin: Origin) -> Self {
-        Self { reader, demand, origin, recording: None, last_reading: None, recounts: 0 }
+        let (recording, last_reading, resets, recounts) = Default::default();
+        Self { reader, demand, origin, recording, last_reading, resets, recounts }
     }
 
     /// A recording holds what `record` would, whichever view is open.
@@ -36,6 +39,30 @@ impl Live {
             self.reader.demand(&demand);
             self.demand = demand;
         }
+    }
+
+    fn read_again(&mut self, app: &App) -> LastReading {
+        let asked = LastReading(self.reader.clock.now());
+        self.recounts += 1;
+        self.demand(app);
+        asked
+    }
+
+    /// A key that is held down asks once.
+    pub fn reset(&mut self, reset: Reset, app: &App) {
+        if self.resets.iter().all(|(_, waiting)| *waiting != reset) {
+            let asked = self.read_again(app);
+            self.resets.push((asked, reset));
+        }
+    }
+
+    /// Returns whether any was done.
+    pub fn finish_resets(&mut self, app: &mut App) -> bool {
+        let now = self.reader.clock.now();
+        let ready = self.resets.extract_if(.., |(asked, _)| !asked.is_awaited(app.state(), now));
+        let ready: Vec<_> = ready.collect();
+        ready.iter().for_each(|(_, reset)| app.reset(*reset));
+        !ready.is_empty()
     }
 
     pub fn toggle_recording(&mut self, app: &mut App) {
@@ -52,9 +79,7 @@ impl Live {
     /// Returns whether a recording is still open. It closes once its last reading is in.
     pub fn stop_recording(&mut self, app: &mut App) -> bool {
         if self.recording.is_some() && self.last_reading.is_none() {
-            self.last_reading = Some(LastReading(self.reader.clock.now()));
-            self.recounts += 1;
-            self.demand(app);
+            self.last_reading = Some(self.read_again(app));
         }
         self.recording.is_some()
     }

@@ -185,6 +185,7 @@ impl Program for Monitor {
     fn input(&mut self, event: &Event) -> Option<Effect> {
         match (self.app.handle(event)?, &mut self.feed) {
             (Effect::Record, Feed::Live(live)) => live.toggle_recording(&mut self.app),
+            (Effect::ResetAfterReading(reset), Feed::Live(live)) => live.reset(reset, &self.app),
             (Effect::Play(control), Feed::Playback(playback)) => {
                 playback.control(control, &mut self.app)
             }
@@ -196,9 +197,12 @@ impl Program for Monitor {
     fn receive(&mut self, message: Message) -> anyhow::Result<Duration> {
         match message {
             Message::Updates(updates) => {
-                let patience = self.apply(updates);
+                let mut patience = self.apply(updates);
                 if let Feed::Live(live) = &mut self.feed {
                     live.close_recording_if_complete(&mut self.app);
+                    if live.finish_resets(&mut self.app) {
+                        patience = Duration::ZERO;
+                    }
                 }
                 return Ok(patience);
             }
