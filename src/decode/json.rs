@@ -8,12 +8,13 @@ use crate::model::text::printable;
 /// Every string in the result is printable.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     // Controls can only come in as escapes, as DEL, or outside ASCII.
-    if json.is_ascii() && !json.contains(&b'\\') && !json.contains(&0x7f) {
-        return serde_json::from_slice(json);
+    let is_plain = |text: &&str| text.is_ascii() && !text.contains('\\') && !text.contains('\x7f');
+    if let Some(text) = str::from_utf8(json).ok().filter(is_plain) {
+        return serde_json::from_str(text);
     }
     // `from_value` would add a second copy of each type's parser, some 130 kB.
-    let rewritten = serde_json::to_vec(&made_printable(serde_json::from_slice(json)?))?;
-    serde_json::from_slice(&rewritten).map_err(|error| {
+    let rewritten = serde_json::to_string(&made_printable(serde_json::from_slice(json)?))?;
+    serde_json::from_str(&rewritten).map_err(|error| {
         // The line and column are not those of the user's file.
         let message = error.to_string();
         Error::custom(message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what))

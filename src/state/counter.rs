@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::rises::{RiseContext, Rises};
 use super::steps::STABLE_AFTER;
 use crate::model::counter::Spec;
+use crate::model::counter::traffic::Measure;
 use crate::model::reading::{Missing, Reading};
 use crate::model::time::Moment;
 
@@ -16,6 +17,8 @@ const SHORTEST_SPAN: Duration = Duration::from_millis(40);
 #[derive(Clone)]
 pub struct Counter {
     pub spec: Spec,
+    /// If the port's traffic is measured by it.
+    pub measure: Option<Measure>,
     /// The last that could be read.
     pub value: Option<u64>,
     /// Why the latest read failed.
@@ -43,6 +46,7 @@ impl Counter {
         let (gained, old_total, is_old_total_past) = (0, 0, false);
         Self {
             spec,
+            measure: None,
             value,
             missing,
             gained,

@@ -93,10 +93,8 @@ impl Counters {
                 }
             };
             let span = track.advance(new, RiseContext { at, is_up, packets: self.packet_mark });
-            for (meter, slot) in self.meters.iter().zip(&mut spans) {
-                if meter.as_ref().is_some_and(|meter| meter.counters.contains(&id)) {
-                    *slot = span.map(|span| (at, span));
-                }
+            if let Some(measure) = track.measure {
+                spans[measure as usize] = span.map(|span| (at, span));
             }
             has_new_counter |= old.is_none();
             self.no_comparison.take_if(|_| old.is_some() && track.spec.class.is_error());
@@ -116,6 +114,11 @@ impl Counters {
             let readable = |id: &_| self.tracks.get(id).is_some_and(|track| track.value.is_some());
             let is_omni_path = self.is_omni_path();
             self.meters = Measure::ALL.map(|it| Meter::choose(it, is_omni_path, readable));
+            for (id, track) in &mut self.tracks {
+                let has_it =
+                    |meter: &Option<Meter>| meter.iter().any(|it| it.counters.contains(id));
+                track.measure = self.meters.iter().position(has_it).map(|at| Measure::ALL[at]);
+            }
         }
         if has_packets {
             self.tracks.values_mut().for_each(|track| track.rises.note_packets(self.packet_mark));

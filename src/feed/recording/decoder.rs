@@ -6,16 +6,18 @@ use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::records::{
-    AdapterRecord, AnyReason, PortRecord, Record, Sample, Stores, is_unknown_kind,
-};
+use super::records::{AdapterRecord, PortRecord, Record, is_unknown_kind};
 use super::rises::{Numbering, Totals};
+use crate::model::counter::Sample;
+use crate::model::ids::AdapterId;
+use crate::model::reading::Missing;
 use crate::model::time::Moment;
-use crate::probe::update::Update;
+use crate::probe::update::{AdapterNews, News, PortNews, Update};
 
 /// hcatop 0.1.0 goes on with rises when a removed adapter returns, so its totals must outlast it.
 /// This is four times the virtual functions of eight full cards.
 pub(super) const REMOVED_ADAPTERS_KEPT: usize = 4096;
+const FORGOTTEN: &str = "forgotten while thousands of devices came and went";
 
 #[derive(Debug, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "nearly every one is an update")]
@@ -44,13 +46,13 @@ impl Decoder {
     pub fn decode(&mut self, line: &[u8]) -> Decoded {
         let decoded = match line.iter().any(|byte| matches!(byte, b'{' | b'"')) {
             true => self.named(line),
-            false => self.numbers(line).map(|record| self.update(record)),
+            false => self.numbers(line).map(|news| self.update(news)),
         };
         decoded.unwrap_or(Decoded::Damaged)
     }
 
-    fn update(&self, record: Record) -> Decoded {
-        Decoded::Update(Update { at: Moment::from_millis(self.time), news: record.load() })
+    fn update(&self, news: News) -> Decoded {
+        Decoded::Update(Update { at: Moment::from_millis(self.time), news })
     }
 
     fn advance(&mut self, step: i64) -> Option<()> {
@@ -62,7 +64,7 @@ impl Decoder {
             Ok((step, record)) => {
                 self.advance(step)?;
                 self.remember(&record);
-                Some(self.update(record))
+                Some(self.update(record.load()))
             }
             Err(error) if is_unknown_kind(&error) => {
                 let whole: Vec<Value> = serde_json::from_slice(line).ok()?;
@@ -91,19 +93,20 @@ impl Decoder {
         }
     }
 
-    fn numbers(&mut self, line: &[u8]) -> Option<Record> {
+    fn numbers(&mut self, line: &[u8]) -> Option<News> {
         let mut json = serde_json::Deserializer::from_slice(line);
         Vec::deserialize_in_place(&mut json, &mut self.numbers).and_then(|()| json.end()).ok()?;
         self.advance(*self.numbers.first()?)?;
         let (adapter, port, rises) = match self.numbers[1..] {
-            [] => return Some(Record::Tick),
+            [] => return Some(News::Tick),
             [adapter, port, ref rises @ ..] => {
                 (adapter.try_into().ok()?, port.try_into().ok()?, rises)
             }
             _ => return None,
         };
         let mut totals = self.totals.get_mut(&adapter);
-        let mut sample = |triple: &[i64]| {
+        let mut samples = Vec::with_capacity(rises.len() / 3);
+        for triple in rises.chunks(3) {
             let &[number, lag, rise] = triple else { return None };
             let number = number.try_into().ok()?;
             let value = match totals.as_mut().and_then(|totals| totals.get_mut(&(port, number))) {
@@ -111,18 +114,13 @@ impl Decoder {
                     *total = total.checked_add_signed(rise)?;
                     Ok(*total)
                 }
-                None if self.has_forgotten_totals => {
-                    Err(AnyReason::because("forgotten while thousands of devices came and went"))
-                }
+                None if self.has_forgotten_totals => Err(Missing::Because(FORGOTTEN.to_owned())),
                 None => return None,
             };
-            let at = Stores::store(&Moment::from_millis(self.time.checked_sub(lag)?));
-            Some(Sample { id: self.numbering.id(number)?.clone(), at, value })
-        };
-        let mut samples = Vec::with_capacity(rises.len() / 3);
-        for triple in rises.chunks(3) {
-            samples.push(sample(triple)?);
+            let at = Moment::from_millis(self.time.checked_sub(lag)?);
+            samples.extend(self.numbering.id(number)?.clone().map(|id| Sample { id, at, value }));
         }
-        Some(Record::Adapter(adapter, AdapterRecord::Port(port, PortRecord::Counters(samples))))
+        let news = AdapterNews::Port(port, PortNews::Counters(samples));
+        Some(News::Adapter(AdapterId(adapter), news))
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::records::{CounterId, Sample};
+use crate::model::counter;
 use crate::model::ids::PortNumber;
 
 pub type CounterNumber = u32;
@@ -13,12 +14,13 @@ pub type Totals = BTreeMap<(PortNumber, CounterNumber), u64>;
 /// Counters are numbered as they first appear in a `Counters` record.
 #[derive(Default)]
 pub struct Numbering {
-    ids: Vec<CounterId>,
+    /// `None` for one that this release does not know.
+    ids: Vec<Option<counter::CounterId>>,
     numbers: HashMap<CounterId, CounterNumber>,
 }
 
 impl Numbering {
-    pub fn id(&self, number: CounterNumber) -> Option<&CounterId> {
+    pub fn id(&self, number: CounterNumber) -> Option<&Option<counter::CounterId>> {
         self.ids.get(number as usize)
     }
 
@@ -30,7 +32,7 @@ impl Numbering {
     pub fn remember(&mut self, port: PortNumber, samples: &[Sample], totals: &mut Totals) {
         for Sample { id, value, .. } in samples {
             let number = self.number(id).unwrap_or_else(|| {
-                self.ids.push(id.clone());
+                self.ids.push(id.clone().load());
                 *self.numbers.entry(id.clone()).or_insert(self.ids.len() as CounterNumber - 1)
             });
             totals.extend(value.iter().map(|&value| ((port, number), value)));

@@ -60,14 +60,20 @@ impl Sample {
     }
 
     pub fn load(self) -> Option<counter::Sample> {
-        let group = match self.id.group {
+        Some(counter::Sample { id: self.id.load()?, at: self.at.load(), value: self.value.load() })
+    }
+}
+
+impl CounterId {
+    /// `None` for one of a group that a later release added.
+    pub fn load(self) -> Option<counter::CounterId> {
+        let group = match self.group {
             Group::Standard => counter::Group::Standard,
             Group::Extended => counter::Group::Extended,
             Group::Hardware => counter::Group::Hardware,
             Group::Unknown(_) => return None,
         };
-        let id = counter::CounterId { group, name: self.id.name.load() };
-        Some(counter::Sample { id, at: self.at.load(), value: self.value.load() })
+        Some(counter::CounterId { group, name: self.name.load() })
     }
 }
 

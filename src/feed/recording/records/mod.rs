@@ -19,4 +19,4 @@ mod usage;
 pub use self::convert::Stores;
 pub use self::counters::{CounterId, Sample};
 pub use self::kinds::{AdapterRecord, PortRecord, Record};
-pub use self::reading::{AnyReason, is_unknown_kind};
+pub use self::reading::is_unknown_kind;

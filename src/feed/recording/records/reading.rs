@@ -18,17 +18,11 @@ stored!(enum Reason for Missing {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AnyReason(Reason);
 
-impl AnyReason {
-    pub fn because(why: &str) -> Self {
-        Self(Reason::Because(why.to_owned()))
-    }
-}
-
 impl<'de> Deserialize<'de> for AnyReason {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         match Reason::deserialize(serde_json::Value::deserialize(input)?) {
             Err(error) if is_unknown_kind(&error) => {
-                Ok(Self::because("not read; a newer hcatop can say why"))
+                Ok(Self(Reason::Because("not read; a newer hcatop can say why".to_owned())))
             }
             known => known.map(Self).map_err(D::Error::custom),
         }
