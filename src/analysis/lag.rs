@@ -84,10 +84,7 @@ fn functions<'a>(
     state: &'a State,
     (adapter, port): DevicePort,
 ) -> impl Iterator<Item = &'a Port> + use<'a> {
-    let all = state.functions_of(adapter, port);
-    let live =
-        all.filter(|(it, port)| it.staleness(port, state.now).is_none() && port.link.is_up());
-    live.map(|(_, port)| port).filter(|port| port.counters.measures(Measure::RxBytes))
+    state.live_functions_of(adapter, port).filter(|port| port.counters.measures(Measure::RxBytes))
 }
 
 fn own_peak(state: &State, port: &Port) -> f64 {

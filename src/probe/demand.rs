@@ -25,7 +25,7 @@ pub struct Demand {
     pub is_outline: bool,
     /// Every file that is read, and every reply, is sent too.
     pub is_capture: bool,
-    /// Each rise has the error counters, PCIe and the sensors read at once, and not when they are next due.
+    /// Each rise has the error counters, PCIe, the sensors and the health reporters read at once.
     pub recounts: u32,
     /// Of the whole fabric. It puts packets on the wire.
     pub walk: Option<Walk>,

@@ -189,6 +189,18 @@ impl State {
         functions
             .filter_map(move |it| Some((it, it.ports.iter().find(|own| own.number() == number)?)))
     }
+
+    /// Those of them that are up and are being read, and so add to its traffic.
+    pub fn live_functions_of(
+        &self,
+        adapter: &Adapter,
+        port: &Port,
+    ) -> impl Iterator<Item = &Port> + use<'_> {
+        let all = self.functions_of(adapter, port);
+        let live =
+            all.filter(|(it, port)| it.staleness(port, self.now).is_none() && port.link.is_up());
+        live.map(|(_, port)| port)
+    }
 }
 
 impl Adapter {

@@ -10,10 +10,7 @@ use crate::state::port::Port;
 /// The port itself comes first.
 pub fn sources<'a>(item: Item<'a>, state: &'a State) -> Vec<&'a Port> {
     let Item::Device(adapter, Some(port)) = item else { return Vec::new() };
-    let functions = state.functions_of(adapter, port);
-    let live =
-        functions.filter(|(it, port)| it.staleness(port, state.now).is_none() && port.link.is_up());
-    [port].into_iter().chain(live.map(|(_, port)| port)).collect()
+    [port].into_iter().chain(state.live_functions_of(adapter, port)).collect()
 }
 
 /// Unknown while the first is. Those of the others that are known are added.

@@ -45,7 +45,7 @@ impl Finder {
         let (excluded, included): (Vec<_>, Vec<_>) = (node::list(root).into_iter().flatten())
             .partition(|it| selection.excludes(&it.entry.name, it.pci_address()));
         let dirs: Vec<_> = included.iter().map(|it| AdapterDirs::locate(it.dir())).collect();
-        let own_netdevs = dirs.iter().map(|dirs| dirs.device.join("net"));
+        let own_netdevs = dirs.iter().map(|dirs| dirs.net.clone());
         let listings = own_netdevs.chain([root.dir.join("sys/class/net"), root.class()]);
         let names: Vec<_> = listings.flat_map(|dir| dir.list().unwrap_or_default()).collect();
         let is_name = |selector: &&Selector| names.iter().any(|it| selector.matches_name(&it.name));
