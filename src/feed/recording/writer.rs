@@ -16,6 +16,9 @@ use crate::model::time::Moment;
 use crate::probe::registry::{AdapterValue, PortValue};
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
 
+/// Level 9 also looks for repeats of three bytes, which among random digits cost more than they save.
+const TIGHTEST: Compression = Compression::new(8);
+
 #[derive(PartialEq, Eq, Hash)]
 enum ValueKey {
     Adapter(Discriminant<AdapterValue>),
@@ -45,7 +48,7 @@ pub struct Writer {
 impl Writer {
     /// Compressed, and with every kind.
     pub fn file(out: impl Write + 'static, header: &Header) -> io::Result<Self> {
-        Self::stream(GzEncoder::new(out, Compression::default()), Kinds::All, header)
+        Self::stream(GzEncoder::new(out, TIGHTEST), Kinds::All, header)
     }
 
     pub fn stream(out: impl Write + 'static, kinds: Kinds, header: &Header) -> io::Result<Self> {
