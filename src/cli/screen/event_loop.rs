@@ -20,6 +20,7 @@ use crate::ui::Effect;
 
 const QUEUE: usize = 256;
 const LONGEST_WAIT_TO_QUIT: Duration = Duration::from_secs(1);
+/// A key does not wait for it.
 const SHORTEST_FRAME: Duration = Duration::from_millis(16);
 
 pub trait Program {
@@ -111,6 +112,10 @@ impl<M: Send + 'static> EventLoop<M> {
                 None => self.inbox.recv().ok(),
             };
             for message in first.into_iter().chain(self.inbox.try_iter().take(QUEUE)) {
+                // Keys that come faster than frames are drawn gather in the queue.
+                if matches!(message, Message::Input(Event::Key(_))) {
+                    not_before = now;
+                }
                 let (effect, patience) = match message {
                     Message::Own(message) => (None, program.receive(message)?),
                     Message::Input(event) => (program.input(&event), Duration::ZERO),
