@@ -5,6 +5,11 @@ use std::fmt::Write;
 
 /// Decodes `bytes`, spelling out controls and invalid UTF-8 as escapes such as `\x1b`.
 pub fn printable(bytes: &[u8]) -> String {
+    if let Ok(text) = str::from_utf8(bytes)
+        && bytes.iter().all(|byte| matches!(byte, b' '..=b'~'))
+    {
+        return text.to_owned();
+    }
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         for c in chunk.valid().chars() {

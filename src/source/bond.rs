@@ -16,7 +16,9 @@ use crate::model::order::Order;
 pub fn attach(dirs: &AdapterDirs, port: &mut PortIdentity, may_be_whole_bond: bool) {
     let as_bond = |name: &String| {
         let dir = netdev::locate(dirs, name);
-        let own = dir.text("bonding/slaves").ok().map(|members| (name.clone(), members));
+        // An InfiniBand port's netdevs are its own, and so never a bond.
+        let own = port.is_ethernet().then(|| dir.text("bonding/slaves").ok()).flatten();
+        let own = own.map(|members| (name.clone(), members));
         own.or_else(|| Some((dir.link_name("master")?, dir.text("master/bonding/slaves").ok()?)))
     };
     // The first may be a VLAN on the bond, and an IPoIB member may be a partition.
@@ -65,5 +67,5 @@ pub fn has_member(function: &Dir) -> bool {
     let is_member = |dir: Dir| {
         dir.text("bonding_slave/mii_status").or_else(|_| dir.text("master/bonding/slaves")).is_ok()
     };
-    net.list().unwrap_or_default().iter().any(|entry| is_member(net.join(&entry.raw)))
+    net.list().unwrap_or_default().iter().any(|entry| is_member(net.enter(entry)))
 }

@@ -25,8 +25,8 @@ pub fn survey(root: &Dir) -> GpuSurvey {
             let (route, iommu) = (pci::route(&function), gpudirect::iommu(&function.1));
             gpus.push(Gpu { function: pci::identity(&function), route, iommu });
         } else if pci::rdma_kind(class, &function).is_some()
-            && lacks("infiniband")
             && function.1.link("physfn").is_none()
+            && lacks("infiniband")
         {
             idle.push(pci::route(&function));
         }

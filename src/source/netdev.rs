@@ -14,12 +14,12 @@ pub fn attach(dirs: &AdapterDirs, adapter: &mut Identity) {
     let own = net.list().unwrap_or_default();
     let is_only_port = adapter.ports.len() == 1;
     for port in &mut adapter.ports {
-        let on_port = |entry: &&Entry| is_only_port || serves(&net.join(&entry.raw), port);
+        let on_port = |entry: &&Entry| is_only_port || serves(&net.enter(entry), port);
         let mut candidates: Vec<_> = own.iter().filter(on_port).collect();
         if candidates.len() > 1 {
-            candidates.retain(|entry| !is_representor(&net.join(&entry.raw)));
+            candidates.retain(|entry| !is_representor(&net.enter(entry)));
             // IPoIB partitions have a `parent`, and come after it.
-            candidates.sort_by_cached_key(|entry| net.join(&entry.raw).text("parent").is_ok());
+            candidates.sort_by_cached_key(|entry| net.enter(entry).text("parent").is_ok());
         }
         let in_pod = || own.is_empty().then(|| pod_netdev(dirs, port.number)).flatten();
         let bound = || bound_netdev(&dirs.class, port.number).or_else(in_pod);
@@ -36,7 +36,7 @@ pub fn attach(dirs: &AdapterDirs, adapter: &mut Identity) {
 pub fn locate(dirs: &AdapterDirs, name: &str) -> Dir {
     let net = &dirs.net;
     match net.list().unwrap_or_default().into_iter().find(|entry| entry.name == name) {
-        Some(entry) => net.join(entry.raw),
+        Some(entry) => net.enter(&entry),
         None => net.root().join("sys/class/net").join(name),
     }
 }

@@ -189,9 +189,8 @@ impl DeviceTable {
 fn watch(listed: &ListedDevice, watcher: &mut DirWatcher) -> Option<PathBuf> {
     let ports = listed.dir().join("ports");
     let watched = ports.watchable()?;
-    let numbers = ports.numbered().unwrap_or_default().into_iter();
-    numbers
-        .filter_map(|it| ports.join(it.to_string()).watchable())
-        .for_each(|it| watcher.watch(&it));
+    for port in ports.list().unwrap_or_default() {
+        ports.enter(&port).watchable().inspect(|it| watcher.watch(it));
+    }
     Some(watched)
 }

@@ -90,7 +90,7 @@ impl Identifier {
 
     /// A link and its planes are judged together, whichever of them a selector takes.
     fn is_of_a_selected_link(&self, own: &Identity) -> bool {
-        let (selection, folder) = (&self.context.selection, self.dirs.device.join("infiniband"));
+        let selection = &self.context.selection;
         let is_taken = |name: &str, device: &Identity| {
             let mut ports = device.ports.iter();
             ports.any(|port| selection.wants(|it| it.matches_port(name, device, port)))
@@ -98,6 +98,7 @@ impl Identifier {
         if is_taken(&self.name, own) {
             return own.is_smi;
         }
+        let folder = self.dirs.device.join("infiniband");
         let is_selected = |name: &str| {
             let dirs = AdapterDirs::locate(folder.join(name));
             let other = adapter::identity(&dirs).ok().filter(|other| own.is_smi || other.is_smi);

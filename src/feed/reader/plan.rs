@@ -21,6 +21,8 @@ pub struct ReadPlan {
     pub is_focused: bool,
     /// Whether a link that has just changed is watched more closely.
     pub follows_changes: bool,
+    /// A virtual function whose row is not on screen.
+    pub is_folded: bool,
     pub metering: Option<Metering>,
 }
 
@@ -74,6 +76,7 @@ impl ReadPlan {
             is_paced: demand.pace.is_some(),
             is_focused: focus.is_some(),
             follows_changes: kind == Some(DeviceKind::Physical) && !pace.cabling,
+            is_folded: kind == Some(DeviceKind::FoldedVirtual),
             metering,
         }
     }

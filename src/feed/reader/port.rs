@@ -17,7 +17,7 @@ use crate::model::metering::Counts;
 use crate::model::rate::Bandwidth;
 use crate::model::time::{Moment, Pace};
 use crate::probe::registry::{PortValue, Probe};
-use crate::probe::spec::{Cost, SLOW};
+use crate::probe::spec::{Cost, RARE, SLOW};
 use crate::probe::target::PortTarget;
 use crate::probe::update::PortNews;
 use crate::source::link::{Depth, LinkReader};
@@ -146,15 +146,17 @@ impl PortSampler {
         {
             return None;
         }
-        // Ordinary files cost no firmware anything.
-        let is_urgent = pace.cabling || !self.dir.is_sysfs();
+        let between_details = match () {
+            // Nothing shows or judges its rate and LIDs.
+            () if plan.is_folded => 2 * RARE,
+            // Ordinary files cost no firmware anything.
+            () if pace.cabling || !self.dir.is_sysfs() => pace.sample,
+            () => SLOW,
+        };
         let depth = Depth {
             addresses: probes.contains(Probe::Addresses),
             netdev: self.timers.netdev.take_if_due(now, pace.sample) || pace.cabling,
-            thorough: self
-                .timers
-                .thorough
-                .take_if_due(now, if is_urgent { pace.sample } else { SLOW }),
+            thorough: self.timers.thorough.take_if_due(now, between_details),
         };
         let (step, state) = (self.link.last.step(), self.link.last.state());
         let changed = self.link.read(&self.probes.target.info, self.nldev.as_deref(), depth);

@@ -56,7 +56,11 @@ struct Rig {
 
 impl Rig {
     fn new(demand: Demand) -> Self {
-        let (clock, mut tree) = (Clock::manual(), MemoryTree::default());
+        Self::on(MemoryTree::default(), demand)
+    }
+
+    fn on(mut tree: MemoryTree, demand: Demand) -> Self {
+        let clock = Clock::manual();
         let (reads, state) = (Arc::new(Mutex::new(Vec::new())), Arc::new(Mutex::new("4: ACTIVE")));
         for (path, text) in FILES {
             let (reads, state) = (Arc::clone(&reads), Arc::clone(&state));
@@ -133,6 +137,23 @@ fn a_new_demand_is_met_at_once_and_a_change_of_the_link_reads_the_tables_again()
     rig.run_until(9, Vec::new());
     assert_eq!(rig.seconds_of("sm_sl"), [4, 7]);
     assert_eq!(rig.seconds_of("port_xmit_wait"), [4, 5, 6, 7, 8]);
+}
+
+#[test]
+fn a_folded_function_is_asked_for_its_rate_once_a_minute_and_at_once_when_it_is_shown() {
+    let mut tree = MemoryTree::default();
+    let uevent = Node::File(b"PCI_SLOT_NAME=0000:11:00.1".to_vec());
+    tree.insert(format!("{DEVICE}/device/uevent"), uevent);
+    tree.insert(format!("{DEVICE}/device/physfn"), Node::Link("../0000:11:00.0".into()));
+    tree.insert("sys/bus/pci/devices/0000:11:00.0/infiniband/mlx5_9/fw_ver", Node::File(vec![]));
+    let shown = Demand::paced(Probe::Link | Probe::Traffic, Pace::monitoring(SECOND));
+    let mut rig = Rig::on(tree, Demand { shown_functions: Some(Vec::new()), ..shown.clone() });
+    rig.run_until(70, Vec::new());
+    rig.run_until(71, vec![Notice::Demand(shown.into())]);
+    for file in ["state", "port_rcv_data"] {
+        assert_eq!(rig.seconds_of(file), [0, 10, 20, 30, 40, 50, 60, 70], "{file}");
+    }
+    assert_eq!(rig.seconds_of("rate"), [0, 60, 70]);
 }
 
 #[test]

@@ -124,6 +124,14 @@ impl Dir {
         }))
     }
 
+    /// As `join`, for an entry of this directory's listing, which has told whether it is a link.
+    pub fn enter(&self, entry: &Entry) -> Self {
+        match entry.is_link {
+            true => self.join(&entry.raw),
+            false => self.at(self.path.as_deref().map(|path| joined(path, &entry.raw))),
+        }
+    }
+
     /// The same place by a path without links, if no folder above it is one.
     pub fn real(&self) -> Self {
         let link = self
