@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use foldhash::fast::RandomState;
 use itertools::Itertools;
 
 use super::likeness::{DevicePort, majority, place};
 use super::rails::{Network, nearest};
 use super::topology::{LinkClass, Topology};
 use crate::model::adapter::Role;
+use crate::model::grouping::Grouping;
 use crate::model::order::Ordered;
 use crate::state::State;
 use crate::state::part::PortKey;
@@ -41,19 +41,10 @@ impl<'a> Rails<'a> {
             return Vec::new();
         }
         let served = best_ports(state).into_iter().filter(|(_, (_, port))| is_wanted(port));
-        let gpus_of = served
-            .clone()
-            .map(|(gpu, port)| (key(port), gpu))
-            .into_group_map_with_hasher(RandomState::default());
-        let ports = served
-            .map(|(_, port)| port)
-            .unique_by_with_hasher(|&port| key(port), RandomState::default());
-        let alike = grouped(ports);
+        let gpus_of = served.clone().map(|(gpu, port)| (key(port), gpu)).grouped();
+        let ports = served.map(|(_, port)| port).distinct_by(|&port| key(port));
         let of = |ports: Vec<DevicePort<'a>>| {
-            let near = ports
-                .iter()
-                .map(|&it| (&gpus_of[&key(it)], key(it)))
-                .into_group_map_with_hasher(RandomState::default());
+            let near = ports.iter().map(|&it| (&gpus_of[&key(it)], key(it))).grouped();
             let sizes = near.values().map(Vec::len).filter(|_| near.len() > 1);
             let usual = majority(sizes, |a, b| b.cmp(a)).map_or(0, |(size, _)| size);
             let neighbours = near.into_iter().map(|(gpus, ports)| Neighbours {
@@ -62,7 +53,7 @@ impl<'a> Rails<'a> {
             });
             Self { neighbours: neighbours.collect(), ports }
         };
-        alike.into_iter().map(of).collect()
+        alike(ports).into_iter().map(of).collect()
     }
 
     /// Those that are rails for certain: nothing else is as near to their GPUs.
@@ -100,19 +91,15 @@ pub fn rail_sets<'a>(
     if state.has_gpus() {
         return Rails::among(state, |_| true).iter().map(|it| it.likeliest(&differences)).collect();
     }
-    grouped(state.links().filter(|&(adapter, port)| {
+    alike(state.links().filter(|&(adapter, port)| {
         adapter.role() != Role::Management && is_up(state, (adapter, port))
     }))
 }
 
 /// Like ports, two or more.
-fn grouped<'a>(ports: impl Iterator<Item = DevicePort<'a>>) -> Vec<Vec<DevicePort<'a>>> {
+fn alike<'a>(ports: impl Iterator<Item = DevicePort<'a>>) -> Vec<Vec<DevicePort<'a>>> {
     let keyed = ports.filter_map(|it| Some(((place(it.0, it.1)?, it.1.info.is_ethernet()), it)));
-    keyed
-        .into_group_map_with_hasher(RandomState::default())
-        .into_values()
-        .filter(|ports| ports.len() > 1)
-        .collect()
+    keyed.grouped().into_values().filter(|ports| ports.len() > 1).collect()
 }
 
 fn is_up(state: &State, (adapter, port): DevicePort) -> bool {

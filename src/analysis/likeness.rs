@@ -7,10 +7,9 @@
 use std::hash::Hash;
 
 use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use itertools::Itertools;
 
 use crate::model::adapter::Role;
+use crate::model::grouping::Grouping;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::link::LinkLayer;
 use crate::model::order::Ordered;
@@ -59,7 +58,7 @@ pub fn like_ports(state: &State) -> HashMap<(Place<'_>, Option<&LinkLayer>), Vec
     let keyed = state.ports().filter_map(|(adapter, port)| {
         Some(((place(adapter, port)?, port.info.link_layer.known()), (adapter, port)))
     });
-    keyed.into_group_map_with_hasher(RandomState::default())
+    keyed.grouped()
 }
 
 /// The value that most have, and how many have it. A tie goes to the greatest.
@@ -67,24 +66,25 @@ pub fn majority<T: Eq + Hash>(
     values: impl Iterator<Item = T>,
     order: impl Fn(&T, &T) -> std::cmp::Ordering,
 ) -> Option<(T, usize)> {
-    let counts = values.counts_with_hasher(RandomState::default());
+    let counts = values.counted();
     counts.into_iter().max_by(|a, b| a.1.cmp(&b.1).then_with(|| order(&a.0, &b.0)))
 }
 
 /// The adapters whose `value` is not that of most like adapters, with that value and its count.
-pub fn minority<'a>(
+pub fn minority<'a, T: AsRef<str> + Clone + Eq + Hash>(
     state: &'a State,
-    value: impl Fn(&'a Adapter) -> Option<String>,
-) -> HashMap<AdapterId, (String, usize)> {
+    value: impl Fn(&'a Adapter) -> Option<T>,
+) -> HashMap<AdapterId, (T, usize)> {
     let known = state.adapters().filter_map(|it| Some((Make::of(it)?, (it, value(it)?))));
     let mut odd = HashMap::default();
-    for group in known.into_group_map_with_hasher(RandomState::default()).into_values() {
-        let cards = group.iter().unique_by_with_hasher(
-            |(adapter, value)| (adapter.card, value),
-            RandomState::default(),
-        );
+    for group in known.grouped().into_values() {
+        if group.iter().all(|(_, value)| *value == group[0].1) {
+            continue;
+        }
+        let cards = group.iter().distinct_by(|(adapter, value)| (adapter.card, value));
         let values = cards.map(|(_, value)| value);
-        let Some((usual, count)) = majority(values, |a, b| natord::compare(a, b)) else { continue };
+        let order = |a: &&T, b: &&T| natord::compare(a.as_ref(), b.as_ref());
+        let Some((usual, count)) = majority(values, order) else { continue };
         let differing = group.iter().filter(|(_, value)| value != usual);
         odd.extend(differing.map(|(adapter, _)| (adapter.id, (usual.clone(), count))));
     }

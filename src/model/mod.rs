@@ -11,6 +11,7 @@ pub mod finding;
 pub mod gpu;
 pub mod gpu_links;
 pub mod gpudirect;
+pub mod grouping;
 pub mod hosts;
 pub mod ids;
 pub mod kernel;

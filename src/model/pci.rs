@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::ids::PciAddress;
@@ -144,16 +145,13 @@ impl Route {
     /// `None` unless the function's own is known.
     pub fn narrowest_link(&self) -> Option<PcieLink> {
         self.endpoint.current?;
-        self.hops().into_iter().filter_map(|hop| hop.current()).min_by_key(|link| link.bandwidth())
+        self.hops().filter_map(|hop| hop.current()).min_by_key(|link| link.bandwidth())
     }
 
     /// From the function up. Bridges alternate between downstream and upstream ports, and no
     /// link lies between the two ports of one switch.
-    pub fn hops(&self) -> Vec<Hop<'_>> {
-        let upwards: Vec<_> = self.nodes().rev().collect();
-        let hops =
-            upwards.chunks(2).map(|pair| Hop { lower: pair[0], upper: pair.get(1).copied() });
-        hops.collect()
+    pub fn hops(&self) -> impl Iterator<Item = Hop<'_>> {
+        self.nodes().rev().batching(|nodes| Some(Hop { lower: nodes.next()?, upper: nodes.next() }))
     }
 }
 

@@ -62,10 +62,13 @@ impl History {
 
     /// The highest rate in either direction, in the `span` before `end`.
     pub fn peak(&self, end: Moment, span: Duration) -> f64 {
-        let points = self.older.iter().chain(&self.recent).rev();
-        let within = points.take_while(|point| end.since(point.end) < span);
-        // `max` skips NaN.
-        within.flat_map(|point| point.rates).fold(0.0, f32::max).into()
+        let (start, mut peak) = (end - span, 0.0_f32);
+        let points = self.recent.iter().rev().chain(self.older.iter().rev());
+        for Point { rates: [rx, tx], .. } in points.take_while(|point| point.end > start) {
+            // `max` skips NaN.
+            peak = peak.max(*rx).max(*tx);
+        }
+        peak.into()
     }
 
     /// Mean rates in `count` slices of `slice` each, oldest first, the last ending at `end`.

@@ -2,6 +2,7 @@
 //! processes.
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::item::{Item, RowKey};
 use crate::analysis::findings::Findings;
@@ -19,7 +20,10 @@ pub struct Nest {
 /// Where each of `items` belongs, if that is under another of them. Rows nest one deep.
 pub fn nests(items: &[Item], state: &State, findings: &Findings) -> Vec<Option<Nest>> {
     let mut functions = HashMap::default();
-    for item in items.iter().filter(|item| item.parent().is_none() && item.member().is_none()) {
+    let has_parents = items.iter().any(|item| item.parent().is_some());
+    let may_be_parent =
+        |item: &&Item| has_parents && item.parent().is_none() && item.member().is_none();
+    for item in items.iter().filter(may_be_parent) {
         let is_dormant =
             item.adapter().zip(item.port()).is_some_and(|(it, port)| it.is_dormant(port));
         let is_smi = item.adapter().is_some_and(|adapter| adapter.identity.is_smi);
@@ -28,8 +32,11 @@ pub fn nests(items: &[Item], state: &State, findings: &Findings) -> Vec<Option<N
             functions.entry((address, None)).or_insert(item.key());
         }
     }
-    let direct = items.iter().map(|&item| (item.key(), nest(item, &functions, state, findings)));
-    let direct: HashMap<_, _> = direct.collect();
+    let direct = items.iter().map(|&item| nest(item, &functions, state, findings)).collect_vec();
+    if direct.iter().all(Option::is_none) {
+        return direct;
+    }
+    let direct: HashMap<_, _> = items.iter().map(|item| item.key()).zip(direct).collect();
     let listed = |key| {
         direct.get(&key).copied().flatten().filter(|it: &Nest| direct.contains_key(&it.under))
     };

@@ -45,7 +45,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
             );
         }
     }
-    let odd = minority(state, |adapter| adapter.identity.fw_ver.known().cloned());
+    let odd = minority(state, |adapter| adapter.identity.fw_ver.known().map(String::as_str));
     for adapter in state.adapters() {
         if let (Some((usual, others)), Ok(own)) = (odd.get(&adapter.id), &adapter.identity.fw_ver) {
             let query = mellanox_tool("mstflint", adapter, "query");
@@ -65,7 +65,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
                     },
                 )
                 .with("fw_ver", &**own)
-                .with("usual", &**usual)
+                .with("usual", *usual)
                 .with("like_adapters", *others);
         }
     }
@@ -196,17 +196,15 @@ fn unreadable_values(adapter: &Adapter, findings: &mut Findings) {
     // Drivers differ in what they report, but every port has a state.
     let matters =
         |name, why: &Missing| why.is_damage() || name == "state" && *why != Missing::NoAnswer;
-    let mut damaged = (own.into_iter().chain(of_ports))
-        .filter_map(|(name, why)| {
-            why.filter(|why| matters(name, why)).map(|why| format!("{name} ({why})"))
-        })
-        .unique()
-        .peekable();
-    if damaged.peek().is_some() {
+    let mut damaged = Vec::new();
+    for (name, why) in own.into_iter().chain(of_ports) {
+        damaged.extend(why.filter(|why| matters(name, why)).map(|why| format!("{name} ({why})")));
+    }
+    if !damaged.is_empty() {
         findings.add(
             (Id::ValueUnreadable, Severity::Info),
             adapter,
-            format!("Cannot read {}.", damaged.join(", ")),
+            format!("Cannot read {}.", damaged.iter().unique().join(", ")),
             format!("Run `hcatop show {}` for the rest.", shell_word(&adapter.name)),
         );
     }

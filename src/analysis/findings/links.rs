@@ -1,9 +1,10 @@
 //! Findings about links: not up, or flapping.
 
+use std::cell::LazyCell;
 use std::time::Duration;
 
 use enumset::enum_set;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::criteria::Criteria;
 use super::finding::Severity;
@@ -16,6 +17,7 @@ use crate::analysis::waiting::{Wait, waiting_for};
 use crate::model::counter::{CounterId, Group};
 use crate::model::finding::FindingId as Id;
 use crate::model::link::{LinkLayer, NetdevState, Step};
+use crate::model::order::Ordered;
 use crate::model::rate::Rate;
 use crate::model::reading::Known;
 use crate::model::text::count;
@@ -39,9 +41,11 @@ struct Siblings {
 
 impl Siblings {
     fn of(members: &[DevicePort]) -> Self {
+        let ports = members.iter().map(|&(adapter, port)| (adapter.link_of(port), port));
+        let ports = ports.ordered_by_key(|(link, _)| *link);
         let links = |is_counted: &dyn Fn(&Port) -> bool| {
-            let counted = members.iter().filter(|(_, port)| is_counted(port));
-            counted.map(|(adapter, port)| adapter.link_of(port)).collect::<HashSet<_>>().len()
+            let links = ports.as_slice().chunk_by(|a, b| a.0 == b.0);
+            links.filter(|parts| parts.iter().any(|(_, port)| is_counted(port))).count()
         };
         let rates = || members.iter().filter_map(|(_, port)| port.rate().ok());
         let best = rates().max_by_key(|rate| rate.nominal).map(|best| {
@@ -67,7 +71,7 @@ pub const RULE: Rule = Rule {
 fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) {
     let groups = like_ports(state).into_iter();
     let groups: Groups = groups.map(|(key, members)| (key, Siblings::of(&members))).collect();
-    let (alone, live) = (Siblings::default(), LiveLinks::of(state));
+    let (alone, live) = (Siblings::default(), LazyCell::new(|| LiveLinks::of(state)));
     for member @ (adapter, port) in super::ports::judged_ports(state) {
         let key = place(adapter, port).map(|place| (place, port.info.link_layer.known()));
         let siblings = key.and_then(|key| groups.get(&key)).unwrap_or(&alone);

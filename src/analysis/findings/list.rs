@@ -10,6 +10,7 @@ use crate::analysis::cable::Cable;
 use crate::analysis::likeness::DevicePort;
 use crate::analysis::roce::Netdev;
 use crate::model::finding::FindingId;
+use crate::model::grouping::Grouping;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::order::Order;
 use crate::state::State;
@@ -30,7 +31,7 @@ impl Findings {
         let by_adapter = all.iter().enumerate().flat_map(|(index, finding)| {
             finding.subjects().filter_map(|it| it.adapter).dedup().map(move |id| (id, index))
         });
-        Self { by_adapter: by_adapter.into_group_map_with_hasher(Default::default()), all }
+        Self { by_adapter: by_adapter.grouped(), all }
     }
 
     pub(super) fn add(

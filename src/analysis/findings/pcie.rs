@@ -31,7 +31,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
         let of_parent = || adapter.latest.pci.known()?.other_routes.first();
         let route = if adapter.is_physical() { adapter.route() } else { of_parent() };
         let Some(route) = route else { continue };
-        for hop in route.hops().into_iter().filter(Hop::is_downgraded) {
+        for hop in route.hops().filter(Hop::is_downgraded) {
             judged.insert(hop.lower.address);
             downgrade((adapter.into(), "The card"), route, hop, is_real, findings);
         }
@@ -47,7 +47,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
                 && !hop.is_idle()
                 && hop.possible().is_some_and(|it| it.speed > GEN1)
         };
-        for hop in gpu.route.hops().into_iter().filter(is_fault) {
+        for hop in gpu.route.hops().filter(is_fault) {
             if judged.insert(hop.lower.address) {
                 let subject = Subject { device: Some(gpu.key()), ..Subject::default() };
                 downgrade((subject, &gpu.label), gpu.route, hop, is_real, findings);

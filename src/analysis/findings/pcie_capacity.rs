@@ -1,7 +1,6 @@
 //! Whether a card's PCIe links can carry what its ports do, on the way that the traffic takes.
 
 use enumset::enum_set;
-use foldhash::fast::RandomState;
 use itertools::Itertools;
 
 use super::finding::{Severity, Subject};
@@ -11,6 +10,7 @@ use crate::analysis::likeness::DevicePort;
 use crate::analysis::topology::shared_bridges;
 use crate::model::finding::FindingId as Id;
 use crate::model::gpu::GpuSurvey;
+use crate::model::grouping::Grouping;
 use crate::model::ids::PciAddress;
 use crate::model::pci::{Hop, PcieLink, Route};
 use crate::model::rate::Bandwidth;
@@ -37,8 +37,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
         return;
     }
     let present = state.adapters().filter(|it| it.is_physical() && it.gone_since.is_none());
-    let cards =
-        present.into_group_map_by_with_hasher(|adapter| adapter.card, RandomState::default());
+    let cards = present.map(|adapter| (adapter.card, adapter)).grouped();
     cards.values().for_each(|devices| card(state, devices, findings));
 }
 
@@ -54,7 +53,7 @@ fn narrowest(
         None => Some(route.bridges.len()),
     };
     let beyond = &route.bridges[..turn.unwrap_or(0)];
-    let crossed = route.hops().into_iter().filter(|hop| !beyond.contains(hop.lower));
+    let crossed = route.hops().filter(|hop| !beyond.contains(hop.lower));
     let links = crossed.filter_map(|hop| Some((link_of(&hop)?, hop.lower.address)));
     links.filter(|(link, _)| link.lanes < MADE_UP_LANES).min_by_key(|(link, _)| link.bandwidth())
 }
@@ -64,17 +63,25 @@ fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
     let routes = details.flat_map(|it| [&it.route].into_iter().chain(&it.other_routes));
     // One for each of the card's PCIe links.
     let link_of = |route: &&Route| route.endpoint.address.first_function();
-    let routes = routes.unique_by_with_hasher(link_of, RandomState::default()).collect_vec();
+    let routes = routes.distinct_by(link_of).collect_vec();
     let links_by = |link_of| {
         let links = routes.iter().map(|route| narrowest(route, state.survey.as_ref(), link_of));
         links.collect::<Option<Vec<_>>>().unwrap_or_default()
     };
+    let ports = devices.iter().flat_map(|&it| it.ports.iter().map(move |port| (it, port)));
+    let ports =
+        ports.filter(|(_, port)| !matches!(port.part, Part::Plane(_)) && port.rate().is_ok());
+    let link_of = |(adapter, port): &DevicePort| adapter.link_of(port);
+    let ports = ports.distinct_by(link_of).collect_vec();
+    let together =
+        ports.iter().flat_map(|(_, port)| port.cable_rates()).map(Bandwidth::gbps).sum::<f64>();
+    let gbps = |links: &[(PcieLink, _)]| links.iter().map(|(it, _)| it.bandwidth().gbps()).sum();
     let links = links_by(|hop| hop.current());
-    if links.is_empty() {
+    let capacity: f64 = gbps(&links);
+    if links.is_empty() || together <= capacity {
         return;
     }
-    let [capacity, possible] = [&links, &links_by(|hop| hop.possible().or(hop.current()))]
-        .map(|links| links.iter().map(|(link, _)| link.bandwidth().gbps()).sum::<f64>());
+    let possible = gbps(&links_by(|hop| hop.possible().or(hop.current())));
     let mut report = |severity, subject: Subject, what: &str, needs: f64, action: &str| {
         let (carries, needs) = (capacity.floor(), needs.ceil());
         let pcie = links.iter().map(|(link, address)| format!("{link} at {address}")).join(" and ");
@@ -86,11 +93,6 @@ fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
             .with("possible_pcie_gbps", possible.floor())
             .with("port_gbps", needs);
     };
-    let ports = devices.iter().flat_map(|&it| it.ports.iter().map(move |port| (it, port)));
-    let ports =
-        ports.filter(|(_, port)| !matches!(port.part, Part::Plane(_)) && port.rate().is_ok());
-    let link_of = |(adapter, port): &DevicePort| adapter.link_of(port);
-    let ports = ports.unique_by_with_hasher(link_of, RandomState::default()).collect_vec();
     let fastest = |port: &Port| port.cable_rates().into_iter().max().map_or(0.0, Bandwidth::gbps);
     let starved = ports.iter().filter(|(_, port)| fastest(port) > capacity).collect_vec();
     let label = devices[0].latest.vpd.known().and_then(|vpd| vpd.product_name.as_deref());
@@ -106,9 +108,7 @@ fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
     for &&member in &starved {
         report(severity, member.into(), "the port needs", fastest(member.1), action);
     }
-    let together =
-        ports.iter().flat_map(|(_, port)| port.cable_rates()).map(Bandwidth::gbps).sum::<f64>();
-    if starved.is_empty() && together > capacity {
+    if starved.is_empty() {
         let (what, action) =
             ("its links together could do", "Nothing to do: each can run at its full rate.");
         report(Severity::Info, devices[0].into(), what, together, action);

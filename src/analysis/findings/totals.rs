@@ -32,7 +32,8 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     for member @ (adapter, port) in super::ports::counted_ports(state) {
         // A counter that still rises has a finding for that, so its total is not reported too.
         let is_rising = rising.contains(&(Some(adapter.id), Some(port.number())));
-        let far_above = port.counters.errors().filter_map(|named @ (id, track)| {
+        let counted = port.counters.errors().filter(|(_, track)| track.old_total > 0);
+        let far_above = counted.filter_map(|named @ (id, track)| {
             let limit = criteria.limit(&id.name, &track.spec);
             let is_told = is_rising && track.spec.class == Class::Signal;
             let is_settled = is_told || track.is_old_total_past || criteria.limits_total(&id.name);

@@ -72,7 +72,7 @@ impl Document {
             cpus: device.route.numa_node.and(device.route.cpus.clone()),
             root: device.route.root.clone(),
             parents: device.route.bridges.iter().map(|bridge| bridge.address.to_string()).collect(),
-            hops: (device.route.hops().iter())
+            hops: (device.route.hops())
                 .map(|hop| Hop {
                     address: hop.lower.address.to_string(),
                     link: hop.current().map(Pcie::of),

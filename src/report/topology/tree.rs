@@ -51,7 +51,7 @@ fn path<'a>(device: &Device<'a>) -> Vec<Branch<'a>> {
         let label = format!("switch {}", hop.lower.address.short());
         Branch { label, link, is_downgraded: hop.is_downgraded() && !is_idle, ..Branch::default() }
     };
-    let mut path: Vec<_> = route.hops().into_iter().map(hop_branch).collect();
+    let mut path: Vec<_> = route.hops().map(hop_branch).collect();
     (path[0].label, path[0].note) = match device.kind {
         Kind::Idle => (device.address().short(), "no RDMA device".to_owned()),
         _ => (

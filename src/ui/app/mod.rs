@@ -17,6 +17,7 @@ use crate::analysis::findings::{
 use crate::analysis::gpudirect;
 use crate::analysis::verdict::NotChecked;
 use crate::model::adapter::Role;
+use crate::model::grouping::Grouping;
 use crate::model::time::Moment;
 use crate::model::walk::Walk;
 use crate::probe::demand::{Demand, Focus};
@@ -203,7 +204,8 @@ impl App {
             let first = rows.first().filter(|_| self.has_had_input).map(|row| row.item.key());
             self.controls.selected = worst.or(self.controls.selected).or(first);
         }
-        let healths = links(state, findings).map(|item| Health::of(item, state, findings)).counts();
+        let healths =
+            links(state, findings).map(|item| Health::of(item, state, findings)).counted();
         let selected = rows::selected_index(&rows, self.controls.selected);
         let walked =
             state.walked.as_ref().filter(|_| VIEWS[self.controls.view].title == FOR_FABRIC);

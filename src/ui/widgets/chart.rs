@@ -73,7 +73,8 @@ fn slices(
     for port in &ports[1..] {
         let mut slices = flow.history(port).slices(end, slice, count.into());
         let newest = slices.iter_mut().rev().take_while(|rates| **rates == [None; 2]);
-        newest.for_each(|rates| *rates = flow.measures().map(|it| port.counters.rate(it)));
+        let latest = flow.measures().map(|it| port.counters.rate(it));
+        newest.for_each(|rates| *rates = latest);
         for (sum, rate) in sums.iter_mut().flatten().zip(slices.into_iter().flatten()) {
             *sum = traffic::sum([*sum, rate].into_iter());
         }
