@@ -25,6 +25,8 @@ use crate::source::node::ListedDevice;
 
 /// Links are asked more often than anything else. For the rest, a look this often is enough.
 const WHOLE_ROUND: Duration = Duration::from_secs(1);
+/// Two readings that are closer say little about the traffic.
+const SHORTEST_RATE: Duration = Duration::from_millis(500);
 /// The pause between looks for a helper's answer grows with the wait, within these bounds.
 const HELPER_POLL: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(100)];
 
@@ -61,6 +63,7 @@ pub struct AdapterSampler {
     manages_switch: bool,
     /// Of the narrowest link on its route.
     pcie_rate: Option<Bandwidth>,
+    first_round: Option<Moment>,
     /// When anything but a meter is next due.
     next_read: Option<Moment>,
     /// Until then only the links are read, unless one of them has news.
@@ -92,7 +95,12 @@ impl AdapterSampler {
         demand: Arc<Demand>,
     ) -> Self {
         Self {
-            device: Device { id, kind: Some(DeviceKind::Physical), stands_alone: false },
+            device: Device {
+                id,
+                kind: Some(DeviceKind::Physical),
+                stands_alone: false,
+                is_new: true,
+            },
             identifier: Identifier::new((Arc::clone(&context), finder), id, listed),
             nldev: Nldev::open(&context.root, &listed.entry.name, index).map(Arc::new),
             context,
@@ -102,6 +110,7 @@ impl AdapterSampler {
             stage: Stage::Starting,
             manages_switch: false,
             pcie_rate: None,
+            first_round: None,
             next_read: None,
             next_whole_round: Moment::START,
         }
@@ -155,6 +164,7 @@ impl AdapterSampler {
             self.run_probes(Cost::Helper, report);
         }
         let now = self.context.clock.now();
+        self.device.is_new &= began.since(*self.first_round.get_or_insert(began)) < SHORTEST_RATE;
         self.next_whole_round = Moment::START;
         if self.ports.iter().any(|port| port.is_behind) {
             return Some(now);

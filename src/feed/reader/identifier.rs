@@ -126,6 +126,6 @@ impl Identifier {
             Role::Physical if !manages_switch => DeviceKind::Physical,
             _ => DeviceKind::SwitchManagement,
         };
-        Device { id: self.id, kind: Some(kind), stands_alone }
+        Device { id: self.id, kind: Some(kind), stands_alone, is_new: true }
     }
 }

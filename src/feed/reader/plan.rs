@@ -34,6 +34,8 @@ pub struct Device {
     pub kind: Option<DeviceKind>,
     /// A virtual function that is named, or whose parent is out of sight, is never folded away.
     pub stands_alone: bool,
+    /// Its traffic has been read once at most, and so has no rate yet.
+    pub is_new: bool,
 }
 
 impl ReadPlan {
@@ -54,8 +56,10 @@ impl ReadPlan {
                     (true, _) => {}
                     (_, true) => pace = slowed(pace.sample.max(Pace::DEFAULT_INTERVAL)),
                     (_, false) => {
-                        (pace, kind) =
-                            (slowed(pace.sample.max(GLANCE)), Some(DeviceKind::FoldedVirtual));
+                        // Its parent's row lacks this traffic until there is a rate.
+                        let bytes = device.is_new.then_some(pace.sample);
+                        pace = Pace { bytes, ..slowed(pace.sample.max(GLANCE)) };
+                        kind = Some(DeviceKind::FoldedVirtual);
                     }
                 }
             }

@@ -147,7 +147,7 @@ impl PortSampler {
             return None;
         }
         let between_details = match () {
-            // Nothing shows or judges its rate and LIDs.
+            // Nothing shows or judges these, and the kernel tells of its netdev's changes.
             () if plan.is_folded => 2 * RARE,
             // Ordinary files cost no firmware anything.
             () if pace.cabling || !self.dir.is_sysfs() => pace.sample,
@@ -155,7 +155,8 @@ impl PortSampler {
         };
         let depth = Depth {
             addresses: probes.contains(Probe::Addresses),
-            netdev: self.timers.netdev.take_if_due(now, pace.sample) || pace.cabling,
+            netdev: !plan.is_folded && self.timers.netdev.take_if_due(now, pace.sample)
+                || pace.cabling,
             thorough: self.timers.thorough.take_if_due(now, between_details),
         };
         let (step, state) = (self.link.last.step(), self.link.last.state());

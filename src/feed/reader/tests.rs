@@ -150,9 +150,8 @@ fn a_folded_function_is_asked_for_its_rate_once_a_minute_and_at_once_when_it_is_
     let mut rig = Rig::on(tree, Demand { shown_functions: Some(Vec::new()), ..shown.clone() });
     rig.run_until(70, Vec::new());
     rig.run_until(71, vec![Notice::Demand(shown.into())]);
-    for file in ["state", "port_rcv_data"] {
-        assert_eq!(rig.seconds_of(file), [0, 10, 20, 30, 40, 50, 60, 70], "{file}");
-    }
+    assert_eq!(rig.seconds_of("state"), [0, 10, 20, 30, 40, 50, 60, 70]);
+    assert_eq!(rig.seconds_of("port_rcv_data"), [0, 1, 10, 20, 30, 40, 50, 60, 70]);
     assert_eq!(rig.seconds_of("rate"), [0, 60, 70]);
 }
 
@@ -197,8 +196,12 @@ struct Bench {
 impl Bench {
     fn new(probe: Probe) -> Self {
         let (answer, answers) = mpsc::channel();
-        let device =
-            Device { id: AdapterId(0), kind: Some(DeviceKind::Physical), stands_alone: false };
+        let device = Device {
+            id: AdapterId(0),
+            kind: Some(DeviceKind::Physical),
+            stands_alone: false,
+            is_new: false,
+        };
         let plan =
             ReadPlan::of(&Demand::paced(probe.into(), Pace::monitoring(SECOND)), device, None);
         let now = Conditions { clock: Clock::manual(), plan, is_ethernet: false, is_link_up: true };
