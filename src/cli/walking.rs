@@ -45,6 +45,10 @@ pub fn walk(
     session.explain(settings);
     let walk = walk_from(&session.state, args.rate, goal).map_err(|why| anyhow!(why))?;
     let from = format!("{}:{}", walk.device, walk.port);
+    let failure = match walk.goal {
+        Goal::Path(_) => "cannot find the path from",
+        _ => "cannot ask the fabric through",
+    };
     session.reader.demand(&Demand { walk: Some(walk), ..demand });
     let (mut heard, mut end) = ((session.now(), 0), None);
     let mut says_so_at = io::stderr().is_terminal().then(|| session.now() + SAYS_SO_AFTER);
@@ -52,7 +56,7 @@ pub fn walk(
         session.advance(CHECK_EVERY)?;
         let (now, status) = (session.now(), session.state.walked.as_ref().map(|it| &it.status));
         match status.map(|status| &status.progress) {
-            Some(Progress::Failed(why)) => bail!("cannot ask the fabric through {from}: {why}"),
+            Some(Progress::Failed(why)) => bail!("{failure} {from}: {why}"),
             Some(Progress::Done) => end = end.or(Some(now + period)),
             _ if says_so_at.take_if(|at| now >= *at).is_some() => {
                 note(format_args!("asking the fabric through {from}"))
