@@ -116,6 +116,17 @@ fn errors_that_were_not_yet_read_at_z_are_not_new() {
 }
 
 #[test]
+fn errors_that_were_not_yet_read_at_c_are_acknowledged_too() {
+    let (tree, cards) = Tree::with_cards(1);
+    let mut monitor = Terminal::start(&format!("{BINARY} {}", tree.args("")), 120, 40);
+    monitor.line_with(&["1 up"]);
+    cards[0].port.set("counters/symbol_error=900");
+    monitor.press("c").shows("Acknowledged");
+    monitor.line_with(&["mlx5_0:1", "Active", "+900"]);
+    monitor.line_with(&["hcatop", "no faults"]);
+}
+
+#[test]
 fn a_finding_that_no_event_announces_comes_with_the_samples() {
     let (tree, cards) = Tree::with_cards(1);
     let mut monitor = Terminal::start(&format!("{BINARY} {}", tree.args("-i 0.1")), 160, 50);

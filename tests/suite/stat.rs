@@ -41,6 +41,14 @@ fn totals_are_exact_however_short_the_command() {
 }
 
 #[test]
+fn the_parent_of_a_busy_virtual_function_is_not_called_idle() {
+    let (tree, cards) = Tree::with_cards(2);
+    let function = tree.virtual_function(&cards[0], 1, 2);
+    let job = script(&tree, &count(&function, "port_xmit_data", 1 << 30));
+    tree.run(&format!("stat -- {job}")).exits(0).says("Idle: mlx5_1:1.");
+}
+
+#[test]
 fn a_counter_that_was_reset_gives_no_exact_total() {
     let (tree, cards) = Tree::with_cards(1);
     cards[0].port.set("counters/port_xmit_data=1000");

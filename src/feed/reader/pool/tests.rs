@@ -26,6 +26,21 @@ impl Job for Gated {
     }
 }
 
+/// Between two waits at its gate, it has so much to tell that it is sent at once.
+struct Flooding(Receiver<()>);
+
+impl Job for Flooding {
+    type Notice = ();
+
+    fn round(&mut self, _: Vec<()>, report: &mut Report) -> Option<Moment> {
+        let _ = self.0.recv();
+        (0..100).for_each(|_| report.push(AdapterNews::Answered));
+        report.send();
+        let _ = self.0.recv();
+        None
+    }
+}
+
 struct Rig {
     clock: Clock,
     pool: WorkerPool<Gated>,
@@ -89,6 +104,25 @@ fn many_stuck_jobs_hold_up_no_other_and_their_threads_end_afterwards() {
     drop(gates);
     (0..20).for_each(|adapter| rig.until_told(&format!("{adapter} Settled")));
     rig.until(Duration::ZERO, |rig| rig.pool.threads() == 1);
+}
+
+#[test]
+fn a_send_that_is_blocked_is_no_reason_for_more_threads() {
+    let (clock, (sent, sends)) = (Clock::manual(), mpsc::channel());
+    // The other process takes long to make room.
+    let outbox = Outbox::new(move |_| {
+        clock.advance(4 * PATIENCE);
+        let _ = sent.send(());
+    });
+    let pool = WorkerPool::start(clock, outbox.into(), 64).unwrap();
+    let (gate, gated) = mpsc::channel();
+    pool.add(AdapterId(0), Flooding(gated));
+    pool.add(AdapterId(1), Flooding(mpsc::channel().1));
+    gate.send(()).unwrap();
+    sends.recv().unwrap();
+    pool.dispatch();
+    assert_eq!(pool.threads(), 1);
+    drop(gate);
 }
 
 #[test]
