@@ -79,6 +79,28 @@ pub fn rails(state: &State) -> Vec<Vec<DevicePort<'_>>> {
     rail_sets(state, |port| usize::MAX - peak(state, port) as usize)
 }
 
+/// Why a rail's pace cannot be judged.
+pub fn obstacle(state: &State, rail @ (_, port): DevicePort) -> Option<&'static str> {
+    const BYTES: [Measure; 2] = [Measure::RxBytes, Measure::TxBytes];
+    let counters = &port.counters;
+    let seconds = counters.bytes.slices(state.now, SECOND, SECONDS_JUDGED);
+    let is_unknown = |port: &Port| BYTES.into_iter().any(|it| port.counters.rate(it).is_none());
+    match () {
+        () if BYTES.into_iter().any(|it| counters.is_saturated(it)) => {
+            Some("a byte counter is stuck at its maximum")
+        }
+        () if counters.measures(Measure::RxPackets) && !counters.measures(Measure::RxBytes) => {
+            Some("no count of bytes can be read")
+        }
+        () if seconds.iter().filter(|rates| **rates != [None; 2]).count() < LEAST_SECONDS => {
+            Some("it needs --for 5s or more")
+        }
+        () => functions(state, rail)
+            .any(is_unknown)
+            .then_some("the traffic of a virtual function is unknown"),
+    }
+}
+
 /// The rail's virtual functions, whose traffic crosses its link.
 fn functions<'a>(
     state: &'a State,

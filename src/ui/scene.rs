@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use ratatui::style::Style;
 
-use super::controls::{Controls, Options};
+use super::controls::{Controls, Mode, Options};
 use super::health::Health;
 use super::item::Item;
 use super::rows::Row;
@@ -14,7 +14,9 @@ use crate::analysis::cabling::Cabling;
 use crate::analysis::causes::Cause;
 use crate::analysis::fabric::Survey;
 use crate::analysis::findings::{Criteria, Finding, FindingId, Findings, Severity};
-use crate::analysis::verdict::{NotChecked, not_checked_so_far};
+use crate::analysis::verdict::{
+    NotChecked, SIGNAL_NOT_RECORDED, not_checked_so_far, of_unasked_signals,
+};
 use crate::model::walk::Walk;
 use crate::state::State;
 use crate::state::walked::Walked;
@@ -70,7 +72,15 @@ impl<'a> Scene<'a> {
     }
 
     pub fn not_checked(&self) -> &'a [NotChecked] {
-        self.gaps.get_or_init(|| not_checked_so_far(self.state, self.criteria))
+        let Self { state, criteria, options, .. } = self;
+        let why = match options.mode {
+            Mode::Live => "open the Signal lens of the Ports view",
+            Mode::Replay => SIGNAL_NOT_RECORDED,
+            Mode::Following => "pass --link",
+        };
+        self.gaps.get_or_init(|| {
+            [not_checked_so_far(state, criteria), of_unasked_signals(state, criteria, why)].concat()
+        })
     }
 
     /// The first thing that the site's expectations or plan ask for, and that cannot be checked.

@@ -3,7 +3,7 @@
 use crate::expectations::expect;
 use crate::support::BINARY;
 use crate::support::changing::reader_of;
-use crate::support::run::{Output, items, shell, text};
+use crate::support::run::{Output, hcatop, items, shell, text};
 use crate::support::terminal::Terminal;
 use crate::support::tree::{BRIDGE, CONNECTX_7, GPU, POLLING, Tree};
 
@@ -84,6 +84,32 @@ fn the_monitor_is_in_doubt_where_the_verdict_is_and_tells_what_was_not_checked()
     let mut plain = open("");
     plain.line_with(&["hcatop", "no faults"]);
     plain.press("6").line_with(&["Not checked: error counters of mlx5_0:1 (hidden"]);
+}
+
+#[test]
+fn the_monitor_is_in_doubt_about_a_planned_cable_whose_far_end_cannot_be_asked() {
+    let (tree, _) = Tree::with_cards(1);
+    tree.root().set("plan.csv=node07,mlx5_0,1,leaf01,9");
+    let flags = format!("--plan {}", tree.root().at("plan.csv").0.display());
+    assert_eq!(verdict(&tree.run(&format!("check --json {flags}"))), unknown());
+    let mut monitor = Terminal::start(&format!("{BINARY} {}", tree.args(&flags)), 200, 50);
+    monitor.line_with(&["hcatop", "not verified"]);
+    monitor.press("6").line_with(&["No fault so far", "the cable of mlx5_0:1"]);
+}
+
+#[test]
+fn a_signal_that_nobody_looked_at_is_listed_until_someone_does() {
+    let mut monitor = Terminal::start(&format!("{BINARY} --demo"), 250, 50);
+    monitor.press("6").shows("signal quality (open the Signal lens");
+    monitor.press("1h").line_with(&["mlx5_7:1", "e-"]);
+    monitor.press("6").until(|it| it.contains("Not checked") && !it.contains("Signal lens"));
+    let folder = Tree::empty();
+    for (flag, is_listed) in [("", true), ("--link", false)] {
+        let file = folder.root().at(&format!("with{flag}.rec")).0.display().to_string();
+        hcatop(&format!("--demo record {flag} --for 2s {file} mlx5_0")).exits(0);
+        let said = not_checked(&hcatop(&format!("replay --findings --json {file}")));
+        assert_eq!(said.contains("signal quality (it was recorded without"), is_listed, "{said}");
+    }
 }
 
 #[test]

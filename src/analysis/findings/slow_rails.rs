@@ -171,6 +171,7 @@ mod tests {
 
     use super::*;
     use crate::analysis::findings::Criteria;
+    use crate::analysis::verdict::Verdict;
     use crate::analysis::verdict::window::Window;
     use crate::model::adapter::Role;
     use crate::model::ids::{AdapterId, PciAddress};
@@ -294,22 +295,51 @@ mod tests {
         assert_eq!(job.told(), ["hca_3:1 warning application -"]);
     }
 
+    /// The fifth port is a virtual function of the fourth.
+    fn with_function() -> Job {
+        let mut job = Job::on(5);
+        let address = PciAddress::parse("0000:11:00.0").unwrap();
+        job.rig.identify(3, |it| {
+            let product = Err(Missing::Unsupported);
+            it.pci = Some(PciFunction { address, product, driver: None, parent: None });
+        });
+        job.rig.identify(4, |it| it.role = Role::Virtual(address));
+        for rail in 0..3 {
+            let own = job.rig.state.adapter(AdapterId(3)).unwrap().identity.pci.clone();
+            let address = PciAddress { bus: 0x20 + rail as u8, ..address };
+            job.rig.identify(rail, |it| it.pci = own.map(|own| PciFunction { address, ..own }));
+        }
+        job
+    }
+
+    fn not_judged(job: &Job) -> Vec<String> {
+        let verdict = Verdict::of(&job.rig.state, &Criteria::default(), Findings::default());
+        let gaps = verdict.not_checked.iter().filter(|it| it.what.starts_with("slow traffic"));
+        gaps.map(|it| format!("{}: {}", it.what, it.why)).collect()
+    }
+
+    #[test]
+    fn a_rail_whose_pace_is_unknown_is_listed_as_not_checked() {
+        let job = with_function().run(3, &[300.0; 5]);
+        assert_eq!(not_judged(&job), ["slow traffic: it needs --for 5s or more"]);
+        let mut job = job.run(2, &[300.0; 5]);
+        assert_eq!(not_judged(&job), [""; 0]);
+        job.rig.wait(1.0);
+        job.rig.count(4, "port_xmit_data", Ok(u64::MAX));
+        job.rig.count(1, "port_rcv_data", Ok(u64::MAX));
+        assert_eq!(
+            not_judged(&job),
+            [
+                "slow traffic of hca_1:1: a byte counter is stuck at its maximum",
+                "slow traffic of hca_3:1: the traffic of a virtual function is unknown"
+            ]
+        );
+    }
+
     #[test]
     fn a_rail_carries_its_virtual_functions_traffic_too() {
         for (through_function, expected) in [(240.0, 0), (30.0, 1)] {
-            let mut job = Job::on(5);
-            let address = PciAddress::parse("0000:11:00.0").unwrap();
-            job.rig.identify(3, |it| {
-                let product = Err(Missing::Unsupported);
-                it.pci = Some(PciFunction { address, product, driver: None, parent: None });
-            });
-            job.rig.identify(4, |it| it.role = Role::Virtual(address));
-            for rail in 0..3 {
-                let own = job.rig.state.adapter(AdapterId(3)).unwrap().identity.pci.clone();
-                let address = PciAddress { bus: 0x20 + rail as u8, ..address };
-                job.rig.identify(rail, |it| it.pci = own.map(|own| PciFunction { address, ..own }));
-            }
-            let job = job.run(9, &[300.0, 300.0, 300.0, 60.0, through_function]);
+            let job = with_function().run(9, &[300.0, 300.0, 300.0, 60.0, through_function]);
             assert_eq!(job.told().len(), expected, "{through_function}");
         }
     }

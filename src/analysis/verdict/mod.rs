@@ -11,12 +11,13 @@ use strum::{Display, VariantArray};
 
 pub use self::gaps::NotChecked;
 pub use self::limits::{Presence, presence};
-pub use self::not_checked::of_signals as signal_not_checked;
+pub use self::not_checked::{of_signals as signal_not_checked, of_unasked_signals};
 use super::findings::{Criteria, Finding, Findings, Severity};
 use super::gpudirect::{self, Line, Outcome};
 use crate::model::finding::Scope;
 use crate::state::State;
-use crate::state::counters::NoComparison;
+
+pub const SIGNAL_NOT_RECORDED: &str = "it was recorded without --link";
 
 /// Numbered as Nagios numbers its states.
 #[derive(Clone, Copy, Debug, Display, VariantArray, PartialEq, Serialize)]
@@ -77,8 +78,8 @@ impl Verdict {
 /// What the monitor's findings do not cover. There a second look comes by itself.
 pub fn not_checked_so_far(state: &State, criteria: &Criteria) -> Vec<NotChecked> {
     let mut gaps = not_checked::list(state, criteria);
-    for gap in gaps.iter_mut().filter(|gap| gap.why == NoComparison::OneLook.to_string()) {
-        "they need a second reading".clone_into(&mut gap.why);
+    for gap in gaps.iter_mut().filter(|gap| gap.needs_watching()) {
+        "not watched for long enough yet".clone_into(&mut gap.why);
     }
     gaps
 }

@@ -9,7 +9,7 @@ use crate::analysis::cabling::Verdict as Cable;
 use crate::analysis::findings::{Criteria, counted_ports, expected_active, needed_probes};
 use crate::analysis::likeness::{DevicePort, pcie_link};
 use crate::analysis::topology::Topology;
-use crate::analysis::{cable, signal_gaps};
+use crate::analysis::{cable, lag, signal_gaps};
 use crate::model::adapter::Role;
 use crate::model::counter::{Class, CounterId};
 use crate::model::expectation::LimitKey;
@@ -33,6 +33,7 @@ pub fn list(state: &State, criteria: &Criteria) -> Vec<NotChecked> {
     let ports = counted_ports(state).map(|it| (it.0.label(it.1), it)).collect_vec();
     limits(criteria, &ports, &mut list);
     counters(&ports.into_iter().filter(|(_, it)| it.1.link.is_up()).collect_vec(), &mut list);
+    rails(state, &mut list);
     cables(state, criteria, &mut list);
     cards(state, &mut list);
     probes(state, &mut list);
@@ -57,6 +58,18 @@ pub fn of_signals(state: &State) -> Vec<NotChecked> {
         list.add_each(what, &all, |gaps| Some((false, gaps[index].clone()?)));
     }
     list.0
+}
+
+/// Where `--link` was not given. Unless someone has looked at each signal anyway, `why` says how to.
+pub fn of_unasked_signals(state: &State, criteria: &Criteria, why: &str) -> Vec<NotChecked> {
+    let up = cable::cables(state).filter(|cable| cable.is_up()).collect_vec();
+    if criteria.covers_signal || up.is_empty() {
+        Vec::new()
+    } else if up.iter().any(|cable| cable.signal.tool.gap == Some(Missing::NoAnswer)) {
+        vec![NotChecked { what: "signal quality".to_owned(), why: why.to_owned(), is_basic: false }]
+    } else {
+        of_signals(state)
+    }
 }
 
 fn time(state: &State, list: &mut List) {
@@ -174,6 +187,14 @@ fn counters(ports: &[(String, DevicePort)], list: &mut List) {
         let full = port.counters.errors().filter(|(_, track)| track.is_saturated());
         let full = full.map(|(id, _)| &id.name).join(", ");
         (!full.is_empty()).then(|| (false, format!("{full} cannot count higher")))
+    });
+}
+
+fn rails(state: &State, list: &mut List) {
+    let rails = lag::rails(state).into_iter().flatten().map(|it| (it.0.label(it.1), it));
+    let rails = rails.ordered_by(|a, b| natord::compare(&a.0, &b.0)).collect_vec();
+    list.add_each("slow traffic", &rails, |&it| {
+        Some((false, lag::obstacle(state, it)?.to_owned()))
     });
 }
 

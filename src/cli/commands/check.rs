@@ -8,10 +8,9 @@ use anyhow::{bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
-use crate::analysis::cable::{Cable, cables};
 use crate::analysis::findings::{Criteria, FindingId, Findings, all_probes, probes_over_time};
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{NotChecked, Status, Verdict};
+use crate::analysis::verdict::{Status, Verdict, of_unasked_signals};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::last_run::LastRun;
 use crate::cli::flags::values;
@@ -86,10 +85,7 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     let state = &session.state;
     let mut verdict = Verdict::of(state, &criteria, window.close(state, &criteria));
     verdict.not_checked.extend(last_run.and_then(|last_run| last_run.save(state).err()));
-    if !args.judging.link && cables(state).any(Cable::is_up) {
-        let (what, why) = ("signal quality".to_owned(), "pass --link".to_owned());
-        verdict.not_checked.push(NotChecked { what, why, is_basic: false });
-    }
+    verdict.not_checked.extend(of_unasked_signals(state, &criteria, "pass --link"));
     if !args.scope.is_empty() {
         verdict.scopes = args.scope;
     }

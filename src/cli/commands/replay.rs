@@ -11,8 +11,8 @@ use anyhow::{Context, ensure};
 
 use super::{check, monitor, watch};
 use crate::analysis::findings::Criteria;
-use crate::analysis::verdict::Verdict;
 use crate::analysis::verdict::window::Window;
+use crate::analysis::verdict::{SIGNAL_NOT_RECORDED, Verdict, of_unasked_signals};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::input;
 use crate::cli::flags::{Selectors, TimeArgs, VerdictArgs};
@@ -131,7 +131,9 @@ fn judge(
             looked = state.now;
         }
     }
-    Verdict::of(state, criteria, window.close(state, criteria))
+    let mut verdict = Verdict::of(state, criteria, window.close(state, criteria));
+    verdict.not_checked.extend(of_unasked_signals(state, criteria, SIGNAL_NOT_RECORDED));
+    verdict
 }
 
 fn write_trace(recording: &mut Excerpt, criteria: &Criteria, path: &Path) -> io::Result<()> {

@@ -76,7 +76,7 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
         past.events(settings, state)?.process_results(|events| History::of(range, events))?;
     let mut verdict = Verdict::of(state, &criteria, Findings::of(state, &criteria));
     // A ticket gives totals, and no rates.
-    verdict.not_checked.retain(|gap| !gap.why.contains("--for"));
+    verdict.not_checked.retain(|gap| !gap.needs_watching());
     verdict.not_checked.extend(past.unread);
     verdict.not_checked = verdict.not_checked.into_iter().unique_by(|it| it.what.clone()).collect();
     let contents = Contents {
