@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use itertools::Itertools;
 use jiff::tz::TimeZone;
 
 use super::item::RowKey;
@@ -105,6 +106,13 @@ impl Controls {
             _ => return false,
         }
         true
+    }
+
+    /// Anywhere but in a filter that is being typed, it does nothing.
+    pub fn paste(&mut self, text: &str) {
+        for pasted in text.split_whitespace().join(" ").chars() {
+            self.type_filter(&KeyCode::Char(pasted).into());
+        }
     }
 
     /// Every word of the filter must occur, in either letter case.

@@ -127,6 +127,19 @@ fn errors_that_were_not_yet_read_at_c_are_acknowledged_too() {
 }
 
 #[test]
+fn pasted_text_is_no_key_and_goes_only_into_a_filter() {
+    let mut monitor = Terminal::hcatop("--demo");
+    monitor.shows("mlx5_7:1");
+    assert!(monitor.screen().bracketed_paste());
+    monitor.press("\x1b[200~squeue\x1b[201~/\x1b[200~mlx5_3\n\x1b[201~");
+    monitor.until(|screen| screen.contains("mlx5_3:1") && !screen.contains("mlx5_7:1"));
+    assert_eq!(monitor.press("\rq").exit_code(), 0);
+    crate::support::eventually(|| {
+        (!monitor.screen().bracketed_paste()).then_some(()).ok_or(String::new())
+    });
+}
+
+#[test]
 fn a_finding_that_no_event_announces_comes_with_the_samples() {
     let (tree, cards) = Tree::with_cards(1);
     let mut monitor = Terminal::start(&format!("{BINARY} {}", tree.args("-i 0.1")), 160, 50);

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::buffer::Buffer;
@@ -37,7 +38,8 @@ impl Screen {
     /// Also repairs a screen that something else has written on.
     pub fn take_over(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
-        execute!(io::stdout(), EnterAlternateScreen)?;
+        // Pasted text must not run as keys.
+        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
         self.painter.forget();
         self.capture_mouse(self.has_mouse)
     }
@@ -72,7 +74,7 @@ impl Drop for Screen {
 
 fn restore() {
     let _ = write_now(io::stdout(), MOUSE_OFF);
-    let _ = execute!(io::stdout(), LeaveAlternateScreen, cursor::Show);
+    let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
     let _ = terminal::disable_raw_mode();
 }
 

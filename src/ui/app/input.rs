@@ -24,6 +24,10 @@ impl App {
         }
         match event {
             Event::Key(key) if self.controls.type_filter(key) => None,
+            Event::Paste(text) => {
+                self.controls.paste(text);
+                None
+            }
             Event::Mouse(mouse) if mouse.kind == MouseEventKind::Down(MouseButton::Left) => {
                 self.click(Position::new(mouse.column, mouse.row))
             }

@@ -125,6 +125,7 @@ impl FleetApp {
             }
             _ if self.is_open => return self.with_open(|monitor| monitor.handle(event)).flatten(),
             Event::Key(key) if self.controls.type_filter(key) => {}
+            Event::Paste(text) => self.controls.paste(text),
             Event::Mouse(mouse)
                 if mouse.kind == MouseEventKind::Down(MouseButton::Left)
                     && self.page.lists_nodes() =>
