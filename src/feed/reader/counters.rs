@@ -119,6 +119,18 @@ impl Batch {
         Self::new(Source::Files(dir, files.collect()), offset)
     }
 
+    /// From files, unless netlink has given a `first` reading.
+    fn of_hardware(port: &Dir, first: &[Sample], clock: Clock) -> Self {
+        if first.is_empty() {
+            return Self::of_files(counters::list(port, Group::Hardware), Duration::ZERO);
+        }
+        let ids = first.iter().map(|sample| sample.id.clone());
+        let mut batch = Self::new(Source::Netlink(ids.collect()), Duration::ZERO);
+        batch.has_worked = batch.timer.take_if_due(clock.now(), SLOW);
+        batch.shows_new_loss(first);
+        batch
+    }
+
     fn is_netdev(&self) -> bool {
         self.ids().first().is_some_and(|id| id.group == Group::Netdev)
     }
@@ -191,6 +203,8 @@ pub struct CounterReader {
     resume_at: Option<usize>,
     counts_bytes: bool,
     has_counted_link_downs: bool,
+    /// It was made for a folded function.
+    pub has_only_traffic: bool,
     /// Listing counters over netlink reads them too.
     unsent: Option<Vec<Sample>>,
 }
@@ -204,11 +218,18 @@ impl CounterReader {
             | Probe::AllCounters
     );
 
-    pub fn discover(dir: &Dir, port: PortNumber, nldev: Option<&Nldev>, clock: Clock) -> Self {
+    /// Of a folded function only the traffic is read, and its other counters are left alone.
+    pub fn discover(
+        dir: &Dir,
+        port: PortNumber,
+        nldev: Option<&Nldev>,
+        clock: Clock,
+        is_folded: bool,
+    ) -> Self {
         let mut batches = Vec::new();
         for group in [Group::Standard, Group::Extended] {
             let (dir, ids) = counters::list(dir, group);
-            for id in ids {
+            for id in ids.into_iter().filter(|id| !is_folded || measure_of(id).is_some()) {
                 // All ports' traffic is read at the same time, so that their rates compare. Link
                 // downs are read with the netdev's, so that one is not counted twice.
                 let spread =
@@ -217,17 +238,12 @@ impl CounterReader {
                 batches.push(Batch::of_files((dir.clone(), vec![id]), offset));
             }
         }
-        // Netlink also works in a network namespace, whose sysfs has no counters.
-        let unsent = hardware_over_netlink(clock, port, nldev).unwrap_or_default();
-        batches.push(if unsent.is_empty() {
-            Batch::of_files(counters::list(dir, Group::Hardware), Duration::ZERO)
-        } else {
-            let ids = unsent.iter().map(|sample| sample.id.clone());
-            let mut hardware = Batch::new(Source::Netlink(ids.collect()), Duration::ZERO);
-            hardware.has_worked = hardware.timer.take_if_due(clock.now(), SLOW);
-            hardware.shows_new_loss(&unsent);
-            hardware
-        });
+        let mut unsent = Vec::new();
+        if !is_folded || batches.is_empty() {
+            // Netlink also works in a network namespace, whose sysfs has no counters.
+            unsent = hardware_over_netlink(clock, port, nldev).unwrap_or_default();
+            batches.push(Batch::of_hardware(dir, &unsent, clock));
+        }
         batches.order_by_key(|batch| !batch.is_traffic());
         let ids: Vec<_> = batches.iter().flat_map(Batch::ids).collect();
         let counts_bytes = Meter::choose(Measure::RxBytes, false, |id| ids.contains(&id)).is_some();
@@ -238,6 +254,7 @@ impl CounterReader {
             resume_at,
             counts_bytes,
             has_counted_link_downs,
+            has_only_traffic: is_folded,
             unsent: Some(unsent),
         }
     }

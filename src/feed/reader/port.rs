@@ -231,8 +231,10 @@ impl PortSampler {
             return None;
         }
         let (info, nldev) = (&self.probes.target.info, self.nldev.as_deref());
+        self.counters.take_if(|counters| counters.has_only_traffic && !plan.is_folded);
         let counters = self.counters.get_or_insert_with(|| {
-            let mut counters = CounterReader::discover(&self.dir, info.number, nldev, clock);
+            let mut counters =
+                CounterReader::discover(&self.dir, info.number, nldev, clock, plan.is_folded);
             counters.follow_netdev(self.link.netdev().filter(|_| info.is_ethernet()));
             counters
         });
