@@ -137,7 +137,8 @@ fn recording() {
             .map(|it| it.parse().unwrap())
             .collect::<Vec<f64>>()
     };
-    let (start, end) = (progress(15_500), progress(60_000));
+    // The demo's last link comes up at the start, and its signal is read once, 20 s later.
+    let (start, end) = (progress(35_500), progress(60_000));
     report("MB a day, eight busy ports", (end[0] - start[0]) * 1440.0 / 1e6);
     let lines = format!(
         "zcat {minute} 2>/dev/null | head -n {} >{day}.all; tail -n +{} {day}.all >{day}.part",
