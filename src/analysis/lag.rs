@@ -16,6 +16,7 @@ use crate::state::port::Port;
 
 const SECOND: Duration = Duration::from_secs(1);
 const SECONDS_JUDGED: usize = 30;
+const JUDGED: Duration = Duration::from_secs(SECONDS_JUDGED as u64);
 const LEAST_SECONDS: usize = 5;
 /// Of the link's rate. Rails below it are no measure.
 const BUSY: f64 = 0.05;
@@ -25,6 +26,8 @@ const FAR_BELOW: f64 = 0.6;
 const STRAGGLING: f64 = 0.45;
 /// Of the same. A rail below it takes no part in the job.
 const IDLE: f64 = 0.01;
+
+const BYTES: [Measure; 2] = [Measure::RxBytes, Measure::TxBytes];
 
 /// Bytes a second, received and sent.
 type Rates = [Option<f64>; 2];
@@ -64,7 +67,7 @@ pub fn lags(state: &State) -> Vec<Vec<Lag<'_>>> {
 
 /// Right now. That is the usual case, and then the history need not be gone through.
 fn all_keep_pace(state: &State, rails: &[DevicePort]) -> bool {
-    [Measure::RxBytes, Measure::TxBytes].into_iter().all(|measure| {
+    BYTES.into_iter().all(|measure| {
         let rate = |rail: DevicePort| {
             let all = functions(state, rail).chain([rail.1]);
             all.filter_map(|port| port.counters.rate(measure)).sum::<f64>()
@@ -79,26 +82,29 @@ pub fn rails(state: &State) -> Vec<Vec<DevicePort<'_>>> {
     rail_sets(state, |port| usize::MAX - peak(state, port) as usize)
 }
 
-/// Why a rail's pace cannot be judged.
+/// Why a rail's pace cannot be judged, in one direction or in both.
 pub fn obstacle(state: &State, rail @ (_, port): DevicePort) -> Option<&'static str> {
-    const BYTES: [Measure; 2] = [Measure::RxBytes, Measure::TxBytes];
     let counters = &port.counters;
     let seconds = counters.bytes.slices(state.now, SECOND, SECONDS_JUDGED);
-    let is_unknown = |port: &Port| BYTES.into_iter().any(|it| port.counters.rate(it).is_none());
+    let is_short = |way: usize| seconds.iter().filter_map(|it| it[way]).count() < LEAST_SECONDS;
     match () {
         () if BYTES.into_iter().any(|it| counters.is_saturated(it)) => {
             Some("a byte counter is stuck at its maximum")
         }
-        () if counters.measures(Measure::RxPackets) && !counters.measures(Measure::RxBytes) => {
-            Some("no count of bytes can be read")
+        () if counters.read_at.is_some() && !BYTES.into_iter().all(|it| counters.can_read(it)) => {
+            Some("a count of bytes cannot be read")
         }
-        () if seconds.iter().filter(|rates| **rates != [None; 2]).count() < LEAST_SECONDS => {
-            Some("it needs --for 5s or more")
+        () if is_short(0) || is_short(1) => Some("it needs --for 5s or more"),
+        () if has_unknown_function(state, rail) => {
+            Some("the traffic of a virtual function is unknown")
         }
-        () => functions(state, rail)
-            .any(is_unknown)
-            .then_some("the traffic of a virtual function is unknown"),
+        () => None,
     }
+}
+
+fn has_unknown_function(state: &State, (adapter, port): DevicePort) -> bool {
+    let is_unknown = |port: &Port| BYTES.into_iter().any(|it| port.counters.rate(it).is_none());
+    state.live_functions_of(adapter, port).any(is_unknown)
 }
 
 /// The rail's virtual functions, whose traffic crosses its link.
@@ -110,7 +116,7 @@ fn functions<'a>(
 }
 
 fn own_peak(state: &State, port: &Port) -> f64 {
-    port.counters.bytes.peak(state.now, SECOND * SECONDS_JUDGED as u32)
+    port.counters.bytes.peak(state.now, JUDGED)
 }
 
 fn peak(state: &State, rail: DevicePort) -> f64 {
@@ -141,18 +147,26 @@ pub fn link_rates(
     }
     for Port { counters, .. } in functions(state, (adapter, port)) {
         // A function may be read seldom, and is taken to go on as it last did.
-        let latest = [Measure::RxBytes, Measure::TxBytes].map(|it| counters.rate(it));
+        let latest = BYTES.map(|it| counters.rate(it));
         add(counters.bytes.slices(end, slice, count), latest);
     }
     sums
 }
 
 fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
-    let latest = rails.iter().filter_map(|(_, port)| port.counters.bytes.latest());
-    let judged_from = state.now - SECOND * SECONDS_JUDGED as u32;
-    let Some(end) = latest.filter(|it| *it > judged_from).min() else { return Vec::new() };
-    let rates = rails.iter().map(|&it| link_rates(state, it, end, SECOND, SECONDS_JUDGED));
-    let rates = rates.collect_vec();
+    let all_functions =
+        || rails.iter().flat_map(|&rail| functions(state, rail).map(move |it| (rail, it)));
+    let counted = rails.iter().map(|it| it.1).chain(all_functions().map(|it| it.1));
+    let latest = counted.filter_map(|port| port.counters.bytes.latest());
+    let Some(end) = latest.filter(|it| *it > state.now - JUDGED).min() else { return Vec::new() };
+    // A function that is read seldom has its traffic spread over seconds that had none.
+    let busy = all_functions().filter(|&(rail, it)| own_peak(state, it) >= least_busy(rail));
+    let spread = busy.map(|(_, it)| it.counters.bytes.longest_sample(end, JUDGED)).max();
+    let least_seconds =
+        LEAST_SECONDS + spread.map_or(0, |it| it.saturating_sub(SECOND).as_secs() as usize);
+    let rates = rails.iter().map(|&it| (it, link_rates(state, it, end, SECOND, SECONDS_JUDGED)));
+    let known = rates.filter(|(_, rates)| rates.iter().any(|it| *it != [None; 2]));
+    let (rails, rates): (Vec<_>, Vec<_>) = known.unzip();
     let floors = rails.iter().map(|&port| least_busy(port)).collect_vec();
     let usual = (0..SECONDS_JUDGED).map(|second| {
         [0, 1].map(|way| usual(rates.iter().map(|it| it[second][way]).zip(floors.iter().copied())))
@@ -163,11 +177,12 @@ fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
         // A link carries nothing until it is Active, and has other findings for that.
         let came_up = port.1.steps.current.filter(|it| it.was_entered).map(|it| it.since);
         let first = (0..SECONDS_JUDGED).find(|&second| Some(start_of(second)) >= came_up)?;
+        (!has_unknown_function(state, port)).then_some(())?;
         let is_smoothed = functions(state, port).any(|it| own_peak(state, it) >= least_busy(port));
         let each = Direction::BOTH.into_iter().filter_map(|direction| {
             let run = slow_run(&own[first..], &usual[first..], direction as usize)?;
             // Bursts that were read seldom look like a rail that takes longer over as much.
-            (run.moves_less || !is_smoothed).then_some(())?;
+            (run.seconds >= least_seconds && (run.moves_less || !is_smoothed)).then_some(())?;
             Some(Lag {
                 port,
                 others: rails.iter().copied().filter(|it| !std::ptr::eq(it.1, port.1)).collect(),
@@ -184,11 +199,12 @@ fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
     rails.iter().zip(&rates).filter_map(worst).collect()
 }
 
-/// The middle of the busy rails in one second, if most rails are busy and keep pace with it.
+/// The middle of the busy rails in one second, if most known rails are busy and keep its pace.
 /// Each rate comes with the least that makes its rail busy.
-fn usual(rails: impl ExactSizeIterator<Item = (Option<f64>, f64)>) -> Option<f64> {
-    let count = rails.len();
-    let busy = rails.filter_map(|(rate, least)| rate.filter(|it| *it >= least));
+fn usual(rails: impl Iterator<Item = (Option<f64>, f64)>) -> Option<f64> {
+    let known = rails.filter_map(|(rate, least)| Some((rate?, least))).collect_vec();
+    let count = known.len();
+    let busy = known.into_iter().filter(|(rate, least)| rate >= least).map(|(rate, _)| rate);
     let busy = busy.map(|rate| rate as u64).ordered().collect_vec();
     let middle = *busy.get(busy.len() / 2)? as f64;
     let keeping_pace = busy.iter().filter(|&&rate| rate as f64 >= FAR_BELOW * middle).count();
@@ -199,6 +215,8 @@ fn usual(rails: impl ExactSizeIterator<Item = (Option<f64>, f64)>) -> Option<f64
 struct Run {
     first: usize,
     last: usize,
+    /// How many were slow.
+    seconds: usize,
     own: f64,
     usual: f64,
     moves_less: bool,
@@ -215,7 +233,7 @@ fn slow_run(own: &[Rates], usual: &[Rates], way: usize) -> Option<Run> {
         rate < FAR_BELOW * usual_rate && !has_other_work
     });
     let slow = slow.map(|(at, ..)| at).collect_vec();
-    let (&last, &first) = slow.first().zip(slow.last()).filter(|_| slow.len() >= LEAST_SECONDS)?;
+    let (&last, &first) = slow.first().zip(slow.last())?;
     let span = |rates: &[Rates]| rates[first..=last].iter().filter_map(|it| it[way]).collect_vec();
     let middle = |rates: &[Rates]| {
         slow.iter().filter_map(|&at| rates[at][way]).ordered_by(f64::total_cmp).nth(slow.len() / 2)
@@ -223,6 +241,13 @@ fn slow_run(own: &[Rates], usual: &[Rates], way: usize) -> Option<Run> {
     // A rail that is read a moment later than the others has each burst in the next second. A slow
     // one moves less, or takes longer over as much.
     let moves_less = span(own).iter().sum::<f64>() < FAR_BELOW * span(usual).iter().sum::<f64>();
-    let run = Run { first, last, own: middle(own)?, usual: middle(usual)?, moves_less };
+    let run = Run {
+        first,
+        last,
+        seconds: slow.len(),
+        own: middle(own)?,
+        usual: middle(usual)?,
+        moves_less,
+    };
     (moves_less || span(own).iter().all(|&rate| rate < STRAGGLING * run.usual)).then_some(run)
 }

@@ -185,6 +185,11 @@ impl Counters {
         self.meters[measure as usize].is_some()
     }
 
+    /// Whether the latest reading of it worked.
+    pub fn can_read(&self, measure: Measure) -> bool {
+        self.metered(measure).is_some_and(|(_, mut tracks)| tracks.all(|it| it.missing.is_none()))
+    }
+
     pub fn is_saturated(&self, measure: Measure) -> bool {
         self.metered(measure).is_some_and(|(_, mut tracks)| tracks.any(Counter::is_saturated))
     }

@@ -71,6 +71,12 @@ impl History {
         peak.into()
     }
 
+    /// The longest time that one rate stands for, in the `span` before `end`.
+    pub fn longest_sample(&self, end: Moment, span: Duration) -> Duration {
+        let within = self.recent.iter().rev().take_while(|point| point.end > end - span);
+        Duration::from_secs_f32(within.map(|point| point.seconds).fold(0.0, f32::max).round())
+    }
+
     /// Mean rates in `count` slices of `slice` each, oldest first, the last ending at `end`.
     pub fn slices(&self, end: Moment, slice: Duration, count: usize) -> Vec<[Option<f64>; 2]> {
         let slice = slice.as_secs_f64();

@@ -34,6 +34,23 @@ fn a_later_kind_is_always_in_a_file_and_on_standard_output_only_when_asked() {
 }
 
 #[test]
+fn a_damaged_recording_says_so_and_is_never_ok() {
+    let (tree, _) = Tree::with_cards(1);
+    let file = tree.root().at("a.rec").0.display().to_string();
+    tree.run(&format!("record --for 1s {file}")).exits(0);
+    let whole = fs::read(&file).unwrap();
+    hcatop(&format!("replay --findings {file}")).exits(0).says("OK");
+    // By RFC 1952 the checksum is the last four bytes but four.
+    let mut flipped = whole.clone();
+    flipped[whole.len() - 8] ^= 1;
+    for bytes in [flipped, whole.repeat(2)] {
+        fs::write(&file, bytes).unwrap();
+        let replay = hcatop(&format!("replay --findings {file}")).exits(2);
+        replay.says("UNKNOWN").says("the recording is damaged");
+    }
+}
+
+#[test]
 fn the_sample_of_every_kind_replays_whole_also_among_unknown_kinds() {
     let replay = hcatop(&format!("replay {EVERY_KIND}")).exits(0).says("renamed from mlx5_1");
     assert_eq!(replay.stderr, "");

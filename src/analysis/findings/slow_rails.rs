@@ -337,6 +337,49 @@ mod tests {
     }
 
     #[test]
+    fn a_rail_with_one_byte_counter_unreadable_is_listed_as_not_checked() {
+        let mut job = Job::on(4).run(6, &[300.0; 4]);
+        job.rig.count(3, "port_xmit_data", Err(Missing::Malformed("junk".into())));
+        assert_eq!(not_judged(&job), ["slow traffic of hca_3:1: a count of bytes cannot be read"]);
+    }
+
+    #[test]
+    fn a_rail_that_is_not_counted_hides_no_other() {
+        let mut job = Job { rig: Rig::new(4), ..Job::on(3) };
+        job = job.run(7, &[300.0, 300.0, 50.0]);
+        assert_eq!(job.told(), ["hca_2:1 warning application -"]);
+    }
+
+    /// The function is read every 10 s, and `gbps` gives the five ports' rates in each second.
+    fn with_folded_function(seconds: u32, gbps: impl Fn(u32) -> [f64; 5]) -> Vec<String> {
+        let (mut job, mut told) = (with_function(), Vec::new());
+        let mut function = job.totals.pop().unwrap()[0];
+        for second in 1..=seconds {
+            job.second(|rail| [gbps(second)[rail]; 2]);
+            function += (gbps(second)[4] * 1e9 / 32.0) as u64;
+            if second % 10 == 0 {
+                let counts = ["port_rcv_data", "port_xmit_data"];
+                job.rig.count_all(4, &counts.map(|name| (Group::Standard, name, function)));
+            }
+            told.extend(job.told());
+        }
+        told.into_iter().unique().collect()
+    }
+
+    #[test]
+    fn a_job_that_starts_and_ends_between_a_functions_readings_makes_no_rail_slow() {
+        for (start, end) in [(11, 33), (12, 21), (18, 42), (15, 25)] {
+            let gbps = |second| match (start..end).contains(&second) {
+                true => [300.0, 300.0, 300.0, 0.0, 300.0],
+                false => [0.0; 5],
+            };
+            assert_eq!(with_folded_function(70, gbps), [""; 0], "{start} to {end}");
+        }
+        let slow = with_folded_function(20, |_| [300.0, 300.0, 300.0, 0.0, 60.0]);
+        assert_eq!(slow, ["hca_3:1 warning application -"]);
+    }
+
+    #[test]
     fn a_rail_carries_its_virtual_functions_traffic_too() {
         for (through_function, expected) in [(240.0, 0), (30.0, 1)] {
             let job = with_function().run(9, &[300.0, 300.0, 300.0, 60.0, through_function]);

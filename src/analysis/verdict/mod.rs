@@ -78,10 +78,13 @@ impl Verdict {
 /// What the monitor's findings do not cover. There a second look comes by itself.
 pub fn not_checked_so_far(state: &State, criteria: &Criteria) -> Vec<NotChecked> {
     let mut gaps = not_checked::list(state, criteria);
-    for gap in gaps.iter_mut().filter(|gap| gap.needs_watching()) {
-        "not watched for long enough yet".clone_into(&mut gap.why);
-    }
+    explain_lack_of_time(&mut gaps, "not watched for long enough yet");
     gaps
+}
+
+/// For commands that have no `--for`.
+pub fn explain_lack_of_time(gaps: &mut [NotChecked], why: &str) {
+    gaps.iter_mut().filter(|gap| gap.needs_watching()).for_each(|gap| why.clone_into(&mut gap.why));
 }
 
 impl Status {

@@ -27,7 +27,9 @@ pub struct Losses {
     pub newer_records: u64,
     /// The last file ended in a damaged or unfinished line.
     pub was_cut: bool,
-    /// Those that cannot be read to their end, or at all.
+    /// It is one file, whose end is not merely unfinished.
+    pub is_damaged: bool,
+    /// Those of a folder that cannot be read to their end, or at all.
     pub damaged_files: Vec<String>,
 }
 
@@ -132,7 +134,8 @@ impl Sequence {
         losses.damaged_files.extend(
             self.current.is_damaged.then(|| name_of(&self.path)).filter(|it| !it.is_empty()),
         );
-        Losses { was_cut: self.current.was_cut, ..losses }
+        let is_damaged = self.current.is_damaged && self.path.as_os_str().is_empty();
+        Losses { was_cut: self.current.was_cut, is_damaged, ..losses }
     }
 
     fn open_next(&mut self, Part { path, start, .. }: Part) {

@@ -123,8 +123,8 @@ fn write_ports(run: &Run, ports: &[PortRun], out: &mut impl Write) -> io::Result
 fn ports_used(ports: &[PortRun]) -> Option<String> {
     let counted = ports.iter().filter(|it| it.unit == Some(Unit::Bytes) && it.gap.is_none());
     let most = counted.clone().map(PortRun::moved).max()?;
+    let is_all = counted.clone().count() == ports.len();
     if most < FEWEST_USED_BYTES {
-        let is_all = counted.count() == ports.len();
         return is_all.then(|| "No port moved more than a megabyte.".to_owned());
     }
     let is_used = |it: &&PortRun| it.moved() as f64 >= most as f64 * USED_SHARE;
@@ -136,7 +136,10 @@ fn ports_used(ports: &[PortRun]) -> Option<String> {
         !used.iter().any(|it| is_its(it.adapter.role()))
     });
     let names = idle.iter().map(|it| it.adapter.label(it.port)).collect_vec();
-    let all = count(used.len() + idle.len(), "Active port");
+    let mut uncounted = ports.iter().filter(|it| it.unit != Some(Unit::Bytes) || it.gap.is_some());
+    let kind =
+        if uncounted.any(|it| it.port.link.is_active()) { "counted port" } else { "Active port" };
+    let all = count(used.len() + idle.len(), kind);
     match (used.len(), idle.len()) {
         (1, 0) => None,
         (_, 0) => Some(format!("All {all} were used.")),

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::analysis::findings::{Criteria, needed_probes, probes_over_time};
-use crate::analysis::verdict::Verdict;
 use crate::analysis::verdict::window::Window;
+use crate::analysis::verdict::{Verdict, explain_lack_of_time, of_unasked_signals};
 use crate::cli::output::note;
 use crate::cli::session::Session;
 use crate::model::congestion::BETWEEN_READS;
@@ -138,7 +138,11 @@ impl Meters {
 
     pub fn verdict(&mut self) -> Verdict {
         let (state, criteria) = (&self.session.state, &self.criteria);
-        Verdict::of(state, criteria, std::mem::take(&mut self.window).close(state, criteria))
+        let findings = std::mem::take(&mut self.window).close(state, criteria);
+        let mut verdict = Verdict::of(state, criteria, findings);
+        explain_lack_of_time(&mut verdict.not_checked, "the command ended too soon");
+        verdict.not_checked.extend(of_unasked_signals(state, criteria, "pass --link"));
+        verdict
     }
 
     /// Of the ports that are metered and not known to be stuck.

@@ -19,7 +19,7 @@ use crate::analysis::findings::FindingId as Id;
 use crate::model::counter::Class;
 use crate::model::counter::traffic::Measure;
 use crate::model::reading::{Known, Reading};
-use crate::model::units::{compact, quantity};
+use crate::model::units::{age, compact, quantity};
 use crate::report::facts::{self, Facts};
 use crate::report::table::or_dash;
 use crate::state::port::Port;
@@ -105,8 +105,17 @@ fn functions(scene: &Scene, item: Item) -> Facts {
         let rates = functions.iter().filter_map(|port| port.counters.rate(measure));
         or_dash(rates.reduce(|a, b| a + b).map(|rate| quantity(rate * scale, unit)))
     });
-    let up = functions.len();
-    vec![("Virtual functions", Ok(format!("{up} up, with RX {rx} and TX {tx} of this traffic")))]
+    let (up, now) = (functions.len(), scene.state.now);
+    let sample = functions[0].counters.bytes.longest_sample(now, chart::span(scene));
+    let mean = if sample > 2 * scene.options.interval {
+        format!(", as a mean of {}", age(sample))
+    } else {
+        String::new()
+    };
+    vec![(
+        "Virtual functions",
+        Ok(format!("{up} up, with RX {rx} and TX {tx} of this traffic{mean}")),
+    )]
 }
 
 fn summary(scene: &Scene, item: Item, port: &Port, width: u16) -> Lines {
