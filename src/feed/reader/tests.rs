@@ -147,7 +147,7 @@ fn a_folded_function_is_asked_for_its_rate_once_a_minute_and_at_once_when_it_is_
     tree.insert(format!("{DEVICE}/device/physfn"), Node::Link("../0000:11:00.0".into()));
     tree.insert("sys/bus/pci/devices/0000:11:00.0/infiniband/mlx5_9/fw_ver", Node::File(vec![]));
     let shown =
-        Demand::paced(Probe::Link | Probe::Traffic | Probe::Errors, Pace::monitoring(SECOND));
+        Demand::paced(Probe::Link | Probe::Traffic | Probe::AllCounters, Pace::monitoring(SECOND));
     let mut rig = Rig::on(tree, Demand { shown_functions: Some(Vec::new()), ..shown.clone() });
     rig.run_until(70, Vec::new());
     rig.run_until(71, vec![Notice::Demand(shown.into())]);
