@@ -18,6 +18,7 @@ use crate::probe::update::{AdapterNews, News};
 use crate::source::changes::DirWatcher;
 use crate::source::nldev::{self, DeviceIndex};
 use crate::source::node::ListedDevice;
+use crate::source::pci;
 use crate::source::tree::descriptor_share;
 
 /// Devices that are remembered after they have gone: more than the state shows.
@@ -186,8 +187,11 @@ impl DeviceTable {
 }
 
 /// Watches the ports of a device that is made of ordinary files, and returns where they are.
+/// Virtual functions are only polled, as there may be hundreds and a user has only so many watches.
 fn watch(listed: &ListedDevice, watcher: &mut DirWatcher) -> Option<PathBuf> {
-    let ports = listed.dir().join("ports");
+    let is_virtual = |(_, function): pci::Function| function.link("physfn").is_some();
+    let dir = Some(listed.dir()).filter(|dir| !dir.is_sysfs())?;
+    let ports = (!pci::function_of(&dir).is_some_and(is_virtual)).then(|| dir.join("ports"))?;
     let watched = ports.watchable()?;
     for port in ports.list().unwrap_or_default() {
         ports.enter(&port).watchable().inspect(|it| watcher.watch(it));
