@@ -49,6 +49,14 @@ fn the_parent_of_a_busy_virtual_function_is_not_called_idle() {
 }
 
 #[test]
+fn the_ports_that_were_used_are_not_called_all_while_one_is_not_counted() {
+    let (tree, cards) = Tree::with_cards(3);
+    cards[2].port.remove("counters/port_xmit_data");
+    let job: String = cards.iter().map(|card| count(card, "port_rcv_data", 1 << 30)).collect();
+    tree.run(&format!("stat -- {}", script(&tree, &job))).says("All 2 counted ports were used.");
+}
+
+#[test]
 fn a_counter_that_was_reset_gives_no_exact_total() {
     let (tree, cards) = Tree::with_cards(1);
     cards[0].port.set("counters/port_xmit_data=1000");

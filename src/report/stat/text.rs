@@ -121,25 +121,24 @@ fn write_ports(run: &Run, ports: &[PortRun], out: &mut impl Write) -> io::Result
 
 /// Of the Active ports that were counted.
 fn ports_used(ports: &[PortRun]) -> Option<String> {
-    let counted = ports.iter().filter(|it| it.unit == Some(Unit::Bytes) && it.gap.is_none());
-    let most = counted.clone().map(PortRun::moved).max()?;
-    let is_all = counted.clone().count() == ports.len();
+    let (counted, uncounted): (Vec<_>, Vec<_>) =
+        ports.iter().partition(|it| it.unit == Some(Unit::Bytes) && it.gap.is_none());
+    let most = counted.iter().map(|it| it.moved()).max()?;
     if most < FEWEST_USED_BYTES {
-        return is_all.then(|| "No port moved more than a megabyte.".to_owned());
+        return uncounted.is_empty().then(|| "No port moved more than a megabyte.".to_owned());
     }
     let is_used = |it: &&PortRun| it.moved() as f64 >= most as f64 * USED_SHARE;
     let (used, mut idle): (Vec<_>, Vec<_>) =
-        counted.filter(|it| is_used(it) || it.port.link.is_active()).partition(is_used);
+        counted.into_iter().filter(|it| is_used(it) || it.port.link.is_active()).partition(is_used);
     // Its link carries the traffic of its virtual functions.
     idle.retain(|parent| {
         let is_its = |role| matches!(role, Role::Virtual(of) if parent.adapter.stands_for(of));
         !used.iter().any(|it| is_its(it.adapter.role()))
     });
     let names = idle.iter().map(|it| it.adapter.label(it.port)).collect_vec();
-    let mut uncounted = ports.iter().filter(|it| it.unit != Some(Unit::Bytes) || it.gap.is_some());
-    let kind =
-        if uncounted.any(|it| it.port.link.is_active()) { "counted port" } else { "Active port" };
-    let all = count(used.len() + idle.len(), kind);
+    let lacks_some = uncounted.iter().any(|it| it.port.link.is_active());
+    let all =
+        count(used.len() + idle.len(), if lacks_some { "counted port" } else { "Active port" });
     match (used.len(), idle.len()) {
         (1, 0) => None,
         (_, 0) => Some(format!("All {all} were used.")),

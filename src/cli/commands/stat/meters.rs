@@ -141,7 +141,7 @@ impl Meters {
         let findings = std::mem::take(&mut self.window).close(state, criteria);
         let mut verdict = Verdict::of(state, criteria, findings);
         explain_lack_of_time(&mut verdict.not_checked, "the command ended too soon");
-        verdict.not_checked.extend(of_unasked_signals(state, criteria, "pass --link"));
+        verdict.not_checked.extend(of_unasked_signals(state, criteria, "run `hcatop link`"));
         verdict
     }
 

@@ -105,17 +105,13 @@ fn functions(scene: &Scene, item: Item) -> Facts {
         let rates = functions.iter().filter_map(|port| port.counters.rate(measure));
         or_dash(rates.reduce(|a, b| a + b).map(|rate| quantity(rate * scale, unit)))
     });
-    let (up, now) = (functions.len(), scene.state.now);
-    let sample = functions[0].counters.bytes.longest_sample(now, chart::span(scene));
-    let mean = if sample > 2 * scene.options.interval {
-        format!(", as a mean of {}", age(sample))
-    } else {
-        String::new()
-    };
-    vec![(
-        "Virtual functions",
-        Ok(format!("{up} up, with RX {rx} and TX {tx} of this traffic{mean}")),
-    )]
+    let (history, interval) = (&functions[0].counters.bytes, scene.options.interval);
+    let sample = history.latest().map(|end| history.longest_sample(end, interval));
+    let mean =
+        sample.filter(|it| *it > 2 * interval).map(|it| format!(", as a mean of {}", age(it)));
+    let (up, mean) = (functions.len(), mean.unwrap_or_default());
+    let text = format!("{up} up, with RX {rx} and TX {tx} of this traffic{mean}");
+    vec![("Virtual functions", Ok(text))]
 }
 
 fn summary(scene: &Scene, item: Item, port: &Port, width: u16) -> Lines {
