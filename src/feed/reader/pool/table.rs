@@ -23,6 +23,8 @@ pub struct Entry<J: Job> {
     pub adapter: AdapterId,
     pub state: JobState<J>,
     pub notices: Vec<J::Notice>,
+    /// Its first round is over.
+    pub has_run: bool,
     pub is_reported_silent: bool,
     /// When the last slow read ended, and how long it took.
     pub slow_read: Option<(Moment, Duration)>,

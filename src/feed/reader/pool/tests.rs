@@ -9,7 +9,7 @@ use crate::feed::reader::clock::Clock;
 use crate::feed::reader::outbox::Outbox;
 use crate::model::ids::AdapterId;
 use crate::model::time::Moment;
-use crate::probe::update::{AdapterNews, News, Update};
+use crate::probe::update::{AdapterNews, News, PortNews, Update};
 
 /// Says that it is there, waits until its gate is dropped, and says that it is done.
 struct Gated(Receiver<()>);
@@ -38,6 +38,22 @@ impl Job for Flooding {
         report.send();
         let _ = self.0.recv();
         None
+    }
+}
+
+/// Tells of its link in two rounds, and waits at its gate before the second ends.
+struct Changing(Receiver<()>, u8);
+
+impl Job for Changing {
+    type Notice = ();
+
+    fn round(&mut self, _: Vec<()>, report: &mut Report) -> Option<Moment> {
+        report.send_of_port(1, [PortNews::Link(Box::default())]);
+        self.1 += 1;
+        if self.1 == 2 {
+            let _ = self.0.recv();
+        }
+        (self.1 < 2).then_some(Moment::START)
     }
 }
 
@@ -123,6 +139,16 @@ fn a_send_that_is_blocked_is_no_reason_for_more_threads() {
     pool.dispatch();
     assert_eq!(pool.threads(), 1);
     drop(gate);
+}
+
+#[test]
+fn a_links_change_is_sent_before_its_round_ends_and_its_first_state_is_not() {
+    let (sent, sends) = mpsc::channel();
+    let outbox = Outbox::new(move |updates| _ = sent.send(updates.len()));
+    let pool = WorkerPool::start(Clock::manual(), outbox.into(), 1).unwrap();
+    let (_gate, gated) = mpsc::channel();
+    pool.add(AdapterId(0), Changing(gated, 0));
+    assert_eq!(sends.recv_timeout(Duration::from_secs(60)), Ok(2));
 }
 
 #[test]

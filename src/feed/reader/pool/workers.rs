@@ -14,7 +14,7 @@ use crate::feed::reader::outbox::Outbox;
 use crate::model::ids::AdapterId;
 use crate::model::reading::Missing;
 use crate::model::time::Moment;
-use crate::probe::update::{AdapterNews, News, Update};
+use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::source::progress;
 
 /// How long a slow adapter can hold up the others.
@@ -71,6 +71,7 @@ impl<J: Job> WorkerPool<J> {
             adapter,
             state,
             notices: Vec::new(),
+            has_run: false,
             is_reported_silent: false,
             slow_read: None,
             was_stuck: None,
@@ -258,9 +259,15 @@ impl<J: Job> Shared<J> {
         } else if std::mem::take(&mut entry.is_reported_silent) {
             updates.push(Update::new(now, News::Adapter(entry.adapter, AdapterNews::Answered)));
         }
+        // A link's change does not wait for the counters and probes that it has made due.
+        let is_link = |it: &Update| {
+            matches!(it.news, News::Adapter(_, AdapterNews::Port(_, PortNews::Link(_))))
+        };
+        let is_urgent = entry.has_run && updates.iter().any(is_link);
+        entry.has_run |= is_last;
         self.outbox.push(updates.drain(..));
         // `dispatch` is no longer called for a round that is this late, so send from here.
-        if now >= started + PATIENCE {
+        if is_urgent || now >= started + PATIENCE {
             self.outbox.flush();
         }
         // Sending may have blocked, which is not the adapter's doing.
