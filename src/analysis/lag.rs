@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
+use super::hints::Hints;
 use super::like_rails::rail_sets;
 use super::likeness::DevicePort;
 use crate::model::cable::Direction;
@@ -26,8 +27,6 @@ const FAR_BELOW: f64 = 0.6;
 const STRAGGLING: f64 = 0.45;
 /// Of the same. A rail below it takes no part in the job.
 const IDLE: f64 = 0.01;
-
-const BYTES: [Measure; 2] = [Measure::RxBytes, Measure::TxBytes];
 
 /// Bytes a second, received and sent.
 type Rates = [Option<f64>; 2];
@@ -67,7 +66,7 @@ pub fn lags(state: &State) -> Vec<Vec<Lag<'_>>> {
 
 /// Right now. That is the usual case, and then the history need not be gone through.
 fn all_keep_pace(state: &State, rails: &[DevicePort]) -> bool {
-    BYTES.into_iter().all(|measure| {
+    Measure::BYTES.into_iter().all(|measure| {
         let rate = |rail: DevicePort| {
             let all = functions(state, rail).chain([rail.1]);
             all.filter_map(|port| port.counters.rate(measure)).sum::<f64>()
@@ -82,28 +81,39 @@ pub fn rails(state: &State) -> Vec<Vec<DevicePort<'_>>> {
     rail_sets(state, |port| usize::MAX - peak(state, port) as usize)
 }
 
-/// Why a rail's pace cannot be judged, in one direction or in both.
-pub fn obstacle(state: &State, rail @ (_, port): DevicePort) -> Option<&'static str> {
+/// Every rail, with why its pace cannot be judged in one direction or in both.
+pub fn obstacles(state: &State, hints: Hints) -> Vec<(DevicePort<'_>, Option<String>)> {
+    let of_set = |rails: Vec<_>| {
+        let is_too_coarse = least_seconds(state, &rails, state.now) > SECONDS_JUDGED;
+        let of_all = is_too_coarse
+            .then_some("virtual functions are read too seldom; use a shorter interval");
+        rails.into_iter().map(move |it| (it, obstacle(state, it, hints).or(of_all.map(Into::into))))
+    };
+    rails(state).into_iter().flat_map(of_set).collect()
+}
+
+fn obstacle(state: &State, rail @ (_, port): DevicePort, hints: Hints) -> Option<String> {
     let counters = &port.counters;
     let seconds = counters.bytes.slices(state.now, SECOND, SECONDS_JUDGED);
     let is_short = |way: usize| seconds.iter().filter_map(|it| it[way]).count() < LEAST_SECONDS;
-    match () {
-        () if BYTES.into_iter().any(|it| counters.is_saturated(it)) => {
-            Some("a byte counter is stuck at its maximum")
+    let can_read = Measure::BYTES.into_iter().all(|it| counters.can_read(it));
+    let why = match () {
+        () if Measure::BYTES.into_iter().any(|it| counters.is_saturated(it)) => {
+            "a byte counter is stuck at its maximum"
         }
-        () if counters.read_at.is_some() && !BYTES.into_iter().all(|it| counters.can_read(it)) => {
-            Some("a count of bytes cannot be read")
+        () if counters.read_at.is_some() && !can_read => "a count of bytes cannot be read",
+        () if is_short(0) || is_short(1) => {
+            return Some(hints.needs_time("it needs --for 5s or more"));
         }
-        () if is_short(0) || is_short(1) => Some("it needs --for 5s or more"),
-        () if has_unknown_function(state, rail) => {
-            Some("the traffic of a virtual function is unknown")
-        }
-        () => None,
-    }
+        () if has_unknown_function(state, rail) => "the traffic of a virtual function is unknown",
+        () => return None,
+    };
+    Some(why.to_owned())
 }
 
 fn has_unknown_function(state: &State, (adapter, port): DevicePort) -> bool {
-    let is_unknown = |port: &Port| BYTES.into_iter().any(|it| port.counters.rate(it).is_none());
+    let is_unknown =
+        |port: &Port| Measure::BYTES.into_iter().any(|it| port.counters.rate(it).is_none());
     state.live_functions_of(adapter, port).any(is_unknown)
 }
 
@@ -147,23 +157,38 @@ pub fn link_rates(
     }
     for Port { counters, .. } in functions(state, (adapter, port)) {
         // A function may be read seldom, and is taken to go on as it last did.
-        let latest = BYTES.map(|it| counters.rate(it));
+        let latest = Measure::BYTES.map(|it| counters.rate(it));
         add(counters.bytes.slices(end, slice, count), latest);
     }
     sums
 }
 
-fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
-    let all_functions =
-        || rails.iter().flat_map(|&rail| functions(state, rail).map(move |it| (rail, it)));
-    let counted = rails.iter().map(|it| it.1).chain(all_functions().map(|it| it.1));
+/// Those that alone would make the rail busy.
+fn busy_functions<'a>(
+    state: &'a State,
+    rail: DevicePort,
+) -> impl Iterator<Item = &'a Port> + use<'a> {
+    let least = least_busy(rail);
+    functions(state, rail).filter(move |it| own_peak(state, it) >= least)
+}
+
+/// A function that is read seldom has its traffic spread over seconds that had none.
+fn least_seconds(state: &State, rails: &[DevicePort], end: Moment) -> usize {
+    let busy = rails.iter().flat_map(|&rail| busy_functions(state, rail));
+    let spread = busy.map(|it| it.counters.bytes.longest_sample(end, JUDGED)).max();
+    LEAST_SECONDS + spread.map_or(0, |it| it.saturating_sub(SECOND).as_secs() as usize)
+}
+
+/// Up to when all of them, and their functions, have been read.
+fn read_until(state: &State, rails: &[DevicePort]) -> Option<Moment> {
+    let counted = rails.iter().flat_map(|&rail| functions(state, rail).chain([rail.1]));
     let latest = counted.filter_map(|port| port.counters.bytes.latest());
-    let Some(end) = latest.filter(|it| *it > state.now - JUDGED).min() else { return Vec::new() };
-    // A function that is read seldom has its traffic spread over seconds that had none.
-    let busy = all_functions().filter(|&(rail, it)| own_peak(state, it) >= least_busy(rail));
-    let spread = busy.map(|(_, it)| it.counters.bytes.longest_sample(end, JUDGED)).max();
-    let least_seconds =
-        LEAST_SECONDS + spread.map_or(0, |it| it.saturating_sub(SECOND).as_secs() as usize);
+    latest.filter(|it| *it > state.now - JUDGED).min()
+}
+
+fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
+    let Some(end) = read_until(state, rails) else { return Vec::new() };
+    let least_seconds = least_seconds(state, rails, end);
     let rates = rails.iter().map(|&it| (it, link_rates(state, it, end, SECOND, SECONDS_JUDGED)));
     let known = rates.filter(|(_, rates)| rates.iter().any(|it| *it != [None; 2]));
     let (rails, rates): (Vec<_>, Vec<_>) = known.unzip();
@@ -178,7 +203,7 @@ fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
         let came_up = port.1.steps.current.filter(|it| it.was_entered).map(|it| it.since);
         let first = (0..SECONDS_JUDGED).find(|&second| Some(start_of(second)) >= came_up)?;
         (!has_unknown_function(state, port)).then_some(())?;
-        let is_smoothed = functions(state, port).any(|it| own_peak(state, it) >= least_busy(port));
+        let is_smoothed = busy_functions(state, port).next().is_some();
         let each = Direction::BOTH.into_iter().filter_map(|direction| {
             let run = slow_run(&own[first..], &usual[first..], direction as usize)?;
             // Bursts that were read seldom look like a rail that takes longer over as much.

@@ -9,6 +9,7 @@ pub mod down_reason;
 pub mod fabric;
 pub mod findings;
 pub mod gpudirect;
+pub mod hints;
 pub mod lag;
 pub mod like_rails;
 pub mod likeness;

@@ -1,6 +1,7 @@
 //! What is not known of a cable's signal, and what would make it known.
 
 use super::cable::Cable;
+use super::hints::Hints;
 use crate::model::cable::{Direction, Module};
 use crate::model::reading::Missing;
 use crate::model::signal::Stage;
@@ -9,7 +10,7 @@ pub const PARTS: [&str; 5] =
     ["bit errors", "the latest signal", "the module", "the module's limits", "the diagnosis"];
 
 /// For each of [`PARTS`] why it is unknown, if it is.
-pub fn of(cable: Cable) -> [Option<String>; PARTS.len()] {
+pub fn of(cable: Cable, hints: Hints) -> [Option<String>; PARTS.len()] {
     let signal = cable.signal;
     let mut periods = signal.judged_totals().chain(signal.watched_periods());
     let has_rate =
@@ -17,7 +18,7 @@ pub fn of(cable: Cable) -> [Option<String>; PARTS.len()] {
     let has_counts = signal.totals().is_some_and(|(_, totals)| totals.count_after_fec().is_some());
     let bit_errors = match () {
         () if has_rate || !cable.is_up() => None,
-        () if has_counts => Some("a rate takes two readings; pass --for 10s".to_owned()),
+        () if has_counts => Some(hints.needs_time("a rate takes two readings; pass --for 10s")),
         () => Some(of_tool(cable)),
     };
     let module = signal.module().is_none() && cable.is_up();

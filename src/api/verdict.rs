@@ -2,7 +2,7 @@
 
 use super::node::{Error, Node};
 use crate::analysis::findings::{self, Criteria, Findings, all_probes};
-use crate::analysis::verdict;
+use crate::analysis::verdict::{self, Hints};
 
 /// What `hcatop check` says of a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,7 +78,9 @@ impl Node {
     pub fn check(&self) -> Result<Verdict, Error> {
         let state = self.look(Vec::new(), all_probes())?;
         let criteria = Criteria::default().at_last_look();
-        let verdict = verdict::Verdict::of(&state, &criteria, Findings::of(&state, &criteria));
+        let hints = Hints { unread_signal: "run `hcatop check --link`", ..Hints::ONE_LOOK };
+        let verdict =
+            verdict::Verdict::of(&state, &criteria, Findings::of(&state, &criteria), hints);
         Ok(Verdict {
             status: match verdict.status() {
                 verdict::Status::Ok => Status::Ok,

@@ -36,8 +36,7 @@ pub fn row(state: &State, adapter: &Adapter, port: &Port, read: &[Measure]) -> V
     let totals = Measure::ALL.map(|measure| {
         counters.total(measure).filter(|_| read.contains(&measure)).map(|it| it.to_string())
     });
-    let rates = [Measure::RxBytes, Measure::TxBytes]
-        .map(|it| counters.rate(it).map(|rate| format!("{rate:.0}")));
+    let rates = Measure::BYTES.map(|it| counters.rate(it).map(|rate| format!("{rate:.0}")));
     let errors = counters.new_errors().map(|errors| errors.to_string());
     about
         .into_iter()

@@ -156,7 +156,7 @@ fn slot(root: &Dir, route: &Route) -> Option<String> {
     let slots = root.join("sys/bus/pci/slots");
     let upwards = route.nodes().rev().map(|node| node.address.to_string()).collect_vec();
     let with_height = |entry: Entry| {
-        let place = slots.join(&entry.raw).text("address").ok()?;
+        let place = slots.enter(&entry).text("address").ok()?;
         Some((upwards.iter().position(|address| address.starts_with(&place))?, entry.name))
     };
     let above = slots.list().ok()?.into_iter().filter_map(with_height);

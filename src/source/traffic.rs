@@ -64,7 +64,7 @@ impl TrafficCounters {
             let [received, sent] = meters;
             Some((unit, [received.or_else(|| beside(0))?, sent.or_else(|| beside(1))?]))
         };
-        let (unit, meters) = both(Unit::Bytes, [Measure::RxBytes, Measure::TxBytes])
+        let (unit, meters) = both(Unit::Bytes, Measure::BYTES)
             .or_else(|| both(Unit::Packets, [Measure::RxPackets, Measure::TxPackets]))?;
         let first = meters[0].counters.first()?;
         let (source, lifespan) = match nldev.filter(|_| is_over_netlink(first)) {

@@ -124,7 +124,7 @@ impl Counters {
             self.tracks.values_mut().for_each(|track| track.rises.note_packets(self.packet_mark));
         }
         if let Some((at, span)) = spans[0].or(spans[1]) {
-            self.bytes.push(at, span, [Measure::RxBytes, Measure::TxBytes].map(|it| self.rate(it)));
+            self.bytes.push(at, span, Measure::BYTES.map(|it| self.rate(it)));
         }
         if let Some((at, span)) = spans[2].or(spans[3]) {
             let rates = [Measure::RxPackets, Measure::TxPackets].map(|it| self.rate(it));

@@ -14,9 +14,7 @@ use crate::analysis::cabling::Cabling;
 use crate::analysis::causes::Cause;
 use crate::analysis::fabric::Survey;
 use crate::analysis::findings::{Criteria, Finding, FindingId, Findings, Severity};
-use crate::analysis::verdict::{
-    NotChecked, SIGNAL_NOT_RECORDED, not_checked_so_far, of_unasked_signals,
-};
+use crate::analysis::verdict::{Hints, NotChecked, not_checked};
 use crate::model::walk::Walk;
 use crate::state::State;
 use crate::state::walked::Walked;
@@ -73,13 +71,13 @@ impl<'a> Scene<'a> {
 
     pub fn not_checked(&self) -> &'a [NotChecked] {
         let Self { state, criteria, options, .. } = self;
-        let why = match options.mode {
+        let unread_signal = match options.mode {
             Mode::Live => "open the Signal lens of the Ports view",
-            Mode::Replay => SIGNAL_NOT_RECORDED,
-            Mode::Following => "pass --link",
+            Mode::Replay => Hints::REPLAY.unread_signal,
+            Mode::Following => Hints::FLAGS.unread_signal,
         };
         self.gaps.get_or_init(|| {
-            [not_checked_so_far(state, criteria), of_unasked_signals(state, criteria, why)].concat()
+            not_checked(state, criteria, Hints { unread_signal, ..Hints::WATCHING })
         })
     }
 

@@ -26,8 +26,7 @@ pub fn rate(sources: &[&Port], measure: Measure) -> Option<f64> {
 pub fn of_adapter(state: &State, adapter: &Adapter) -> [Option<f64>; 2] {
     let up = adapter.ports.iter().filter(|port| port.link.is_up());
     let all: Vec<_> = up.map(|port| sources(Item::Device(adapter, Some(port)), state)).collect();
-    [Measure::RxBytes, Measure::TxBytes]
-        .map(|measure| all.iter().filter_map(|it| rate(it, measure)).reduce(|a, b| a + b))
+    Measure::BYTES.map(|measure| all.iter().filter_map(|it| rate(it, measure)).reduce(|a, b| a + b))
 }
 
 /// Of all ports whose rate is known and current. mlx4 counts its functions' traffic in the parent.

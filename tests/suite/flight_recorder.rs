@@ -73,8 +73,10 @@ fn a_killed_recorder_loses_nothing_and_the_next_one_goes_on() {
     hcatop(&format!("replay {folder} --findings"))
         .exits(1)
         .says("mlx5_1:1")
-        .says("damaged, and read only");
-    hcatop(&format!("replay {folder} --findings --since {between}")).exits(0);
+        .says("damaged, or several joined: hcatop-00000001");
+    // What the damage hides may be after `between`.
+    let since = |time| hcatop(&format!("replay {folder} --findings --since {time}"));
+    since(between).exits(2).says("cannot verify all of hcatop-00000001");
     hcatop(&format!("replay {folder} mlx5_9")).exits(2).says("There are: mlx5_0:1 (ib0)");
     hcatop(&format!("replay {folder} --until 2020-01-01")).exits(2).says("nothing from that time");
 

@@ -43,11 +43,32 @@ fn a_damaged_recording_says_so_and_is_never_ok() {
     // By RFC 1952 the checksum is the last four bytes but four.
     let mut flipped = whole.clone();
     flipped[whole.len() - 8] ^= 1;
-    for bytes in [flipped, whole.repeat(2)] {
+    // Zeros are what a power cut may leave of the last block.
+    let zeroed = [&whole[..whole.len() - 10], &[0; 4096]].concat();
+    for bytes in [flipped, whole.repeat(2), zeroed] {
         fs::write(&file, bytes).unwrap();
         let replay = hcatop(&format!("replay --findings {file}")).exits(2);
-        replay.says("UNKNOWN").says("the recording is damaged");
+        replay.says("UNKNOWN").says("cannot verify all of the recording: it is damaged");
     }
+}
+
+#[test]
+fn a_file_that_is_no_recording_makes_only_its_part_of_a_folder_unknown() {
+    let (tree, _) = Tree::with_cards(1);
+    let folder = tree.root().at("flight").0;
+    let [_, second, _, _, fifth] = [(); 5].map(|()| {
+        let start = jiff::Timestamp::now();
+        tree.run(&format!("record --keep 1M --for 0.3 {}", folder.display())).exits(0);
+        start
+    });
+    let judge = |range: &str| hcatop(&format!("replay --findings {} {range}", folder.display()));
+    judge("").exits(0);
+    let mut files: Vec<_> = fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()).collect();
+    files.sort();
+    fs::write(&files[2], [7; 4096]).unwrap();
+    judge("").exits(2).says("cannot verify all of hcatop-00000003");
+    judge(&format!("--since {fifth}")).exits(0);
+    judge(&format!("--until {second}")).exits(0);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fleets::run;
+use crate::stat::report;
 use crate::support::cluster::Cluster;
 use crate::support::link_tool::{LIGHT_IN, MODULE, Node, Report};
 use crate::support::run::{hcatop, items};
@@ -34,6 +35,26 @@ fn metrics_have_the_rates_the_light_and_the_findings() {
     assert_eq!(value("hcatop_module_light_limit_dbm", &["\"in\"", "low"]), Some(-10.0));
     assert_eq!(value("hcatop_finding{", &["lane-dark", "mlx5_1"]), Some(1.0));
     assert_eq!(value("hcatop_link_fec_margin_symbols", &[]), None);
+}
+
+#[test]
+fn stat_reads_the_signal_before_and_after_the_command_if_asked_and_else_says_so() {
+    let node = sick_node();
+    let of = |flags: &str| {
+        report(hcatop(&format!("{} -- true", node.args(&format!("stat --json {flags}")))))
+    };
+    let unasked = of("");
+    let gap = json!({"what": "signal quality", "why": "pass --link"});
+    assert!(items(&unasked["not_checked"]).any(|it| *it == gap), "{unasked}");
+    assert_eq!(node.runs().len(), 0);
+    let asked = of("--link");
+    assert!(items(&asked["findings"]).any(|it| it["id"] == "lane-dark"), "{asked}");
+    assert!(node.runs().len() >= 2 * node.cards.len());
+}
+
+#[test]
+fn a_report_says_what_one_look_cannot_judge() {
+    sick_node().run("report").says("error rates: this is one look; run `hcatop check --for 10s`");
 }
 
 #[test]

@@ -171,8 +171,8 @@ mod tests {
 
     use super::*;
     use crate::analysis::findings::Criteria;
-    use crate::analysis::verdict::Verdict;
     use crate::analysis::verdict::window::Window;
+    use crate::analysis::verdict::{Hints, Verdict};
     use crate::model::adapter::Role;
     use crate::model::ids::{AdapterId, PciAddress};
     use crate::model::pci::PciFunction;
@@ -313,7 +313,8 @@ mod tests {
     }
 
     fn not_judged(job: &Job) -> Vec<String> {
-        let verdict = Verdict::of(&job.rig.state, &Criteria::default(), Findings::default());
+        let verdict =
+            Verdict::of(&job.rig.state, &Criteria::default(), Findings::default(), Hints::FLAGS);
         let gaps = verdict.not_checked.iter().filter(|it| it.what.starts_with("slow traffic"));
         gaps.map(|it| format!("{}: {}", it.what, it.why)).collect()
     }
@@ -341,6 +342,25 @@ mod tests {
         let mut job = Job::on(4).run(6, &[300.0; 4]);
         job.rig.count(3, "port_xmit_data", Err(Missing::Malformed("junk".into())));
         assert_eq!(not_judged(&job), ["slow traffic of hca_3:1: a count of bytes cannot be read"]);
+    }
+
+    #[test]
+    fn functions_that_are_read_too_seldom_leave_every_rail_not_checked() {
+        for (period, expected) in [(10, 0), (30, 1)] {
+            let mut job = with_function();
+            job.totals.pop();
+            for second in 1..=60 {
+                job.second(|_| [300.0; 2]);
+                if second % period == 0 {
+                    let total = second * 9_000_000_000;
+                    let counts = ["port_rcv_data", "port_xmit_data"];
+                    job.rig.count_all(4, &counts.map(|name| (Group::Standard, name, total)));
+                }
+            }
+            let gaps = not_judged(&job);
+            assert_eq!(gaps.len(), expected, "{gaps:?}");
+            assert!(gaps.iter().all(|it| it.starts_with("slow traffic: virtual functions are read too seldom")));
+        }
     }
 
     #[test]

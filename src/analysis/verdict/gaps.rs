@@ -18,13 +18,6 @@ pub struct NotChecked {
     pub is_basic: bool,
 }
 
-impl NotChecked {
-    /// Whether more time is all that it lacks. Its reason then names the flag for that.
-    pub fn needs_watching(&self) -> bool {
-        self.why.contains("--for")
-    }
-}
-
 impl fmt::Display for NotChecked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "cannot verify {}: {}", self.what, self.why)

@@ -11,13 +11,12 @@ use strum::{Display, VariantArray};
 
 pub use self::gaps::NotChecked;
 pub use self::limits::{Presence, presence};
-pub use self::not_checked::{of_signals as signal_not_checked, of_unasked_signals};
+pub use self::not_checked::{list as not_checked, of_signals as signal_not_checked};
 use super::findings::{Criteria, Finding, Findings, Severity};
 use super::gpudirect::{self, Line, Outcome};
+pub use super::hints::Hints;
 use crate::model::finding::Scope;
 use crate::state::State;
-
-pub const SIGNAL_NOT_RECORDED: &str = "it was recorded without --link";
 
 /// Numbered as Nagios numbers its states.
 #[derive(Clone, Copy, Debug, Display, VariantArray, PartialEq, Serialize)]
@@ -41,8 +40,8 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn of(state: &State, criteria: &Criteria, findings: Findings) -> Self {
-        let mut not_checked = not_checked::list(state, criteria);
+    pub fn of(state: &State, criteria: &Criteria, findings: Findings, hints: Hints) -> Self {
+        let mut not_checked = not_checked::list(state, criteria, hints);
         let gpudirect =
             if criteria.covers_gpudirect { gpudirect::checklist(state) } else { Vec::new() };
         // ACS is on that list without the flag too.
@@ -73,18 +72,6 @@ impl Verdict {
     pub fn status(&self) -> Status {
         Status::of(self.faults().next().map(|worst| worst.severity), &self.not_checked)
     }
-}
-
-/// What the monitor's findings do not cover. There a second look comes by itself.
-pub fn not_checked_so_far(state: &State, criteria: &Criteria) -> Vec<NotChecked> {
-    let mut gaps = not_checked::list(state, criteria);
-    explain_lack_of_time(&mut gaps, "not watched for long enough yet");
-    gaps
-}
-
-/// For commands that have no `--for`.
-pub fn explain_lack_of_time(gaps: &mut [NotChecked], why: &str) {
-    gaps.iter_mut().filter(|gap| gap.needs_watching()).for_each(|gap| why.clone_into(&mut gap.why));
 }
 
 impl Status {

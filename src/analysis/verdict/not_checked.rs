@@ -7,6 +7,7 @@ use super::limits::{Presence, presence};
 use super::roce_gaps;
 use crate::analysis::cabling::Verdict as Cable;
 use crate::analysis::findings::{Criteria, counted_ports, expected_active, needed_probes};
+use crate::analysis::hints::Hints;
 use crate::analysis::likeness::{DevicePort, pcie_link};
 use crate::analysis::topology::Topology;
 use crate::analysis::{cable, lag, signal_gaps};
@@ -21,26 +22,29 @@ use crate::model::units::whole_age;
 use crate::probe::registry::Probe;
 use crate::state::State;
 use crate::state::adapter::Adapter;
+use crate::state::counters::NoComparison;
 
 pub const ACS: &str = "ACS on the PCIe switches";
 
 /// The basics first.
-pub fn list(state: &State, criteria: &Criteria) -> Vec<NotChecked> {
+pub fn list(state: &State, criteria: &Criteria, hints: Hints) -> Vec<NotChecked> {
     let mut list = List::default();
     time(state, &mut list);
     devices(state, &mut list);
     states(state, criteria, &mut list);
     let ports = counted_ports(state).map(|it| (it.0.label(it.1), it)).collect_vec();
     limits(criteria, &ports, &mut list);
-    counters(&ports.into_iter().filter(|(_, it)| it.1.link.is_up()).collect_vec(), &mut list);
-    rails(state, &mut list);
+    counters(
+        &ports.into_iter().filter(|(_, it)| it.1.link.is_up()).collect_vec(),
+        hints,
+        &mut list,
+    );
+    rails(state, hints, &mut list);
     cables(state, criteria, &mut list);
     cards(state, &mut list);
     probes(state, &mut list);
-    roce_gaps::add(state, criteria, &mut list);
-    if criteria.covers_signal {
-        list.0.extend(of_signals(state));
-    }
+    roce_gaps::add(state, criteria, hints, &mut list);
+    signals(state, criteria, hints, &mut list);
     if !criteria.ignored.is_empty() {
         list.add(false, criteria.ignored.iter().unique().join(", "), "ignored on request");
     }
@@ -48,9 +52,9 @@ pub fn list(state: &State, criteria: &Criteria) -> Vec<NotChecked> {
     list.0
 }
 
-pub fn of_signals(state: &State) -> Vec<NotChecked> {
+pub fn of_signals(state: &State, hints: Hints) -> Vec<NotChecked> {
     let mut list = List::default();
-    let all = cable::cables(state).map(|it| (it.label(), signal_gaps::of(it))).collect_vec();
+    let all = cable::cables(state).map(|it| (it.label(), signal_gaps::of(it, hints))).collect_vec();
     if all.is_empty() && state.adapters().next().is_some() {
         list.add(false, "signal quality", "these devices have no cable of their own");
     }
@@ -60,15 +64,14 @@ pub fn of_signals(state: &State) -> Vec<NotChecked> {
     list.0
 }
 
-/// Where `--link` was not given. Unless someone has looked at each signal anyway, `why` says how to.
-pub fn of_unasked_signals(state: &State, criteria: &Criteria, why: &str) -> Vec<NotChecked> {
+/// Without `--link` one entry stands for all, unless someone has looked at each signal anyway.
+fn signals(state: &State, criteria: &Criteria, hints: Hints, list: &mut List) {
     let up = cable::cables(state).filter(|cable| cable.is_up()).collect_vec();
-    if criteria.covers_signal || up.is_empty() {
-        Vec::new()
-    } else if up.iter().any(|cable| cable.signal.tool.gap == Some(Missing::NoAnswer)) {
-        vec![NotChecked { what: "signal quality".to_owned(), why: why.to_owned(), is_basic: false }]
-    } else {
-        of_signals(state)
+    let is_unread = up.iter().any(|cable| cable.signal.tool.gap == Some(Missing::NoAnswer));
+    match criteria.covers_signal {
+        false if up.is_empty() => {}
+        false if is_unread => list.add(false, "signal quality", hints.unread_signal),
+        _ => list.0.extend(of_signals(state, hints)),
     }
 }
 
@@ -166,7 +169,7 @@ fn of_class((adapter, port): DevicePort, class: Class) -> Option<(bool, String)>
     }
 }
 
-fn counters(ports: &[(String, DevicePort)], list: &mut List) {
+fn counters(ports: &[(String, DevicePort)], hints: Hints, list: &mut List) {
     list.add_each("error counters", ports, |(adapter, port)| {
         let errors = port.counters.tracks.values().filter(|track| track.spec.class.is_error());
         let why = match errors.filter_map(|track| track.missing.as_ref()).next() {
@@ -181,7 +184,7 @@ fn counters(ports: &[(String, DevicePort)], list: &mut List) {
     });
     list.add_each("error rates", ports, |(_, port)| {
         let why = port.counters.no_comparison.filter(|_| port.counters.errors().next().is_some());
-        Some((false, why?.to_string()))
+        Some((false, why_not_compared(why?, hints)))
     });
     list.add_each("new errors", ports, |(_, port)| {
         let full = port.counters.errors().filter(|(_, track)| track.is_saturated());
@@ -190,12 +193,14 @@ fn counters(ports: &[(String, DevicePort)], list: &mut List) {
     });
 }
 
-fn rails(state: &State, list: &mut List) {
-    let rails = lag::rails(state).into_iter().flatten().map(|it| (it.0.label(it.1), it));
+fn why_not_compared(why: NoComparison, hints: Hints) -> String {
+    if why == NoComparison::OneLook { hints.needs_time(why) } else { why.to_string() }
+}
+
+fn rails(state: &State, hints: Hints, list: &mut List) {
+    let rails = lag::obstacles(state, hints).into_iter().map(|(it, why)| (it.0.label(it.1), why));
     let rails = rails.ordered_by(|a, b| natord::compare(&a.0, &b.0)).collect_vec();
-    list.add_each("slow traffic", &rails, |&it| {
-        Some((false, lag::obstacle(state, it)?.to_owned()))
-    });
+    list.add_each("slow traffic", &rails, |why| Some((false, why.clone()?)));
 }
 
 fn cables(state: &State, criteria: &Criteria, list: &mut List) {

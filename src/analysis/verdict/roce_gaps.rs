@@ -6,6 +6,7 @@ use strum::VariantArray;
 use super::gaps::List;
 use crate::analysis::advice::Fabric;
 use crate::analysis::findings::{Criteria, expected_settings, roce_netdevs};
+use crate::analysis::hints::Hints;
 use crate::analysis::like_rails::Rails;
 use crate::analysis::roce::Netdev;
 use crate::model::cable::Direction;
@@ -26,13 +27,16 @@ fn title(key: Key) -> &'static str {
     }
 }
 
-pub fn add(state: &State, criteria: &Criteria, list: &mut List) {
+pub fn add(state: &State, criteria: &Criteria, hints: Hints, list: &mut List) {
     let all = roce_netdevs(state)
         .filter(|it| Fabric::of(it.adapter, it.port) == Fabric::Ethernet)
         .map(|it| (it.label(), it))
         .collect_vec();
-    list.add_each("pause and discards", &all, |netdev| Some((false, of_statistics(*netdev)?)));
-    let counted = all.iter().filter(|it| of_statistics(it.1).is_none()).cloned().collect_vec();
+    list.add_each("pause and discards", &all, |netdev| {
+        Some((false, of_statistics(*netdev, hints)?))
+    });
+    let counted =
+        all.iter().filter(|it| of_statistics(it.1, hints).is_none()).cloned().collect_vec();
     let gap = |why: &str| Some((false, why.to_owned()));
     list.add_each("time paused", &counted, |netdev| {
         gap("the driver counts only frames").filter(|_| netdev.periods().is_some_and(lacks_time))
@@ -63,7 +67,7 @@ pub fn add(state: &State, criteria: &Criteria, list: &mut List) {
     }
 }
 
-fn of_statistics(netdev: Netdev) -> Option<String> {
+fn of_statistics(netdev: Netdev, hints: Hints) -> Option<String> {
     let no_comparison = netdev.port.counters.no_comparison;
     Some(match (netdev.statistics(), no_comparison) {
         _ if !netdev.is_real()
@@ -72,9 +76,11 @@ fn of_statistics(netdev: Netdev) -> Option<String> {
             "a virtual function does not count them; check its host".to_owned()
         }
         _ if netdev.periods().is_some_and(|periods| periods.has_rates()) => return None,
-        (Ok(_), None) => "there are no two readings to compare, a second or more apart".to_owned(),
+        (Ok(_), None) => {
+            hints.needs_time("there are no two readings to compare, a second or more apart")
+        }
         (Err(Missing::NoAnswer), _) | (Ok(_), Some(NoComparison::OneLook)) => {
-            "they need --for 2s or more, or --state".to_owned()
+            hints.needs_time("they need --for 2s or more, or --state")
         }
         (Err(why), _) => why.to_string(),
         (Ok(_), Some(why)) => why.to_string(),

@@ -10,7 +10,7 @@ use strum::VariantNames;
 
 use crate::analysis::findings::{Criteria, FindingId, Findings, all_probes, probes_over_time};
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Status, Verdict, of_unasked_signals};
+use crate::analysis::verdict::{Hints, Status, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::last_run::LastRun;
 use crate::cli::flags::values;
@@ -83,9 +83,8 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
         session.state.has_reader_stopped = true;
     });
     let state = &session.state;
-    let mut verdict = Verdict::of(state, &criteria, window.close(state, &criteria));
+    let mut verdict = Verdict::of(state, &criteria, window.close(state, &criteria), Hints::FLAGS);
     verdict.not_checked.extend(last_run.and_then(|last_run| last_run.save(state).err()));
-    verdict.not_checked.extend(of_unasked_signals(state, &criteria, "pass --link"));
     if !args.scope.is_empty() {
         verdict.scopes = args.scope;
     }

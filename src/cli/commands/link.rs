@@ -8,7 +8,7 @@ use enumset::enum_set;
 use crate::analysis::cable::cables;
 use crate::analysis::findings::{Criteria, Finding, FindingId, Findings, signal_probes};
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Verdict, signal_not_checked};
+use crate::analysis::verdict::{Hints, Verdict, signal_not_checked};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::{Selectors, values};
 use crate::cli::observe;
@@ -67,8 +67,8 @@ pub fn run(settings: &Settings, args: LinkArgs) -> Outcome {
     let findings = window.close(state, &criteria).all.into_iter().filter(is_of_a_cable);
     let findings = Findings::sorted(findings.collect(), state);
     let verdict = Verdict {
-        not_checked: signal_not_checked(state),
-        ..Verdict::of(state, &criteria, findings)
+        not_checked: signal_not_checked(state, Hints::FLAGS),
+        ..Verdict::of(state, &criteria, findings, Hints::FLAGS)
     };
     match settings.json {
         true => print_json(settings, Links::of(state, &verdict))?,

@@ -12,9 +12,7 @@ use anyhow::{Context, ensure};
 use super::{check, monitor, watch};
 use crate::analysis::findings::Criteria;
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{
-    NotChecked, SIGNAL_NOT_RECORDED, Verdict, explain_lack_of_time, of_unasked_signals,
-};
+use crate::analysis::verdict::{Hints, NotChecked, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::input;
 use crate::cli::flags::{Selectors, TimeArgs, VerdictArgs};
@@ -101,20 +99,15 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
             }
         }
     }
-    let Losses { newer_records, was_cut, is_damaged, damaged_files } = recording.sequence.losses();
+    let Losses { newer_records, was_cut, damaged_files } = recording.sequence.losses();
     if newer_records > 0 {
         note(format_args!("skipped {} that a newer hcatop wrote", count(newer_records, "record")));
     }
     if !damaged_files.is_empty() {
         note(format_args!(
-            "damaged, and read only as far as possible: {}",
+            "damaged, or several joined: {}; what follows the damage is lost, and figures near it may be wrong",
             some_of(&damaged_files)
         ));
-    }
-    if is_damaged {
-        note(
-            "the recording is damaged, or is several joined; what follows the damage is lost, and figures near it may be wrong",
-        );
     } else if was_cut && !kind.is_dir() {
         // The last file of a recorder that is running has no end yet.
         note("the recording was cut off; this is all of it that can be read");
@@ -137,11 +130,11 @@ fn judge(
             looked = state.now;
         }
     }
-    let mut verdict = Verdict::of(state, criteria, window.close(state, criteria));
-    verdict.not_checked.extend(of_unasked_signals(state, criteria, SIGNAL_NOT_RECORDED));
-    explain_lack_of_time(&mut verdict.not_checked, "the recording is too short");
-    if recording.sequence.losses().is_damaged {
-        let (what, why) = ("all of the recording".to_owned(), "it is damaged".to_owned());
+    let mut verdict = Verdict::of(state, criteria, window.close(state, criteria), Hints::REPLAY);
+    let Losses { damaged_files, .. } = recording.sequence.losses();
+    if !damaged_files.is_empty() {
+        let (what, why) =
+            (format!("all of {}", some_of(&damaged_files)), "it is damaged".to_owned());
         verdict.not_checked.insert(0, NotChecked { what, why, is_basic: true });
     }
     verdict

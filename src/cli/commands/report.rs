@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::lookup::EVERYTHING;
 use crate::analysis::findings::{Criteria, Findings, all_probes, signal_probes};
-use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::{Hints, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination::Destination;
 use crate::cli::flags::{Selectors, Target};
@@ -74,9 +74,8 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
     let criteria = Criteria { covers_signal: true, is_last_look: true, ..Criteria::default() };
     let history =
         past.events(settings, state)?.process_results(|events| History::of(range, events))?;
-    let mut verdict = Verdict::of(state, &criteria, Findings::of(state, &criteria));
-    // A ticket gives totals, and no rates.
-    verdict.not_checked.retain(|gap| !gap.needs_watching());
+    let mut verdict =
+        Verdict::of(state, &criteria, Findings::of(state, &criteria), Hints::ONE_LOOK);
     verdict.not_checked.extend(past.unread);
     verdict.not_checked = verdict.not_checked.into_iter().unique_by(|it| it.what.clone()).collect();
     let contents = Contents {

@@ -220,6 +220,7 @@ impl PortSampler {
     pub fn read_everything_anew(&mut self) {
         self.recount();
         self.make_link_due();
+        (Probe::DriverSignal | Probe::ToolSignal).iter().for_each(|it| self.probes.make_due(it));
         self.next_statistics = Moment::START;
         self.counters.iter_mut().for_each(CounterReader::make_all_due);
     }

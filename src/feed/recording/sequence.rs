@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -27,9 +28,7 @@ pub struct Losses {
     pub newer_records: u64,
     /// The last file ended in a damaged or unfinished line.
     pub was_cut: bool,
-    /// It is one file, whose end is not merely unfinished.
-    pub is_damaged: bool,
-    /// Those of a folder that cannot be read to their end, or at all.
+    /// Those that cannot be read to their end, or at all. A file that is played alone is "the recording".
     pub damaged_files: Vec<String>,
 }
 
@@ -38,6 +37,8 @@ pub struct Sequence {
     current: Recording,
     path: PathBuf,
     later: VecDeque<Part>,
+    /// Files that have no header, and so no time. Only their numbers place them.
+    unreadable: Vec<PathBuf>,
     /// Those that come before the next of the current file's.
     ahead: VecDeque<Update>,
     /// Added to the current file's moments, in milliseconds.
@@ -47,8 +48,8 @@ pub struct Sequence {
     losses: Losses,
 }
 
-/// Those of one host, oldest first, and the names of the files that are none.
-fn parts(folder: &Path) -> Result<(Vec<Part>, Vec<String>), RecordingError> {
+/// Those of one host, oldest first, and the files that are none.
+fn parts(folder: &Path) -> Result<(Vec<Part>, Vec<PathBuf>), RecordingError> {
     let (mut parts, mut unreadable) = (Vec::new(), Vec::new());
     for path in folder::recordings(folder)? {
         match Part::open(path.clone()) {
@@ -56,7 +57,7 @@ fn parts(folder: &Path) -> Result<(Vec<Part>, Vec<String>), RecordingError> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             // The recorder has just begun it, or the disk was full.
             Ok(None) if path.metadata().is_ok_and(|file| file.len() < SHORTEST_BYTES) => {}
-            Ok(None) => unreadable.push(name_of(&path)),
+            Ok(None) => unreadable.push(path),
             part => parts.extend(part?),
         }
     }
@@ -76,18 +77,19 @@ fn parts(folder: &Path) -> Result<(Vec<Part>, Vec<String>), RecordingError> {
 }
 
 fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name().map_or("the recording".to_owned(), |name| printable(name.as_bytes()))
 }
 
 impl Sequence {
     pub fn of_file(file: File) -> Result<Self, RecordingError> {
         let current = Recording::open(file)?;
-        let (path, later, ahead, shift, now, clock, losses) = Default::default();
+        let (path, later, unreadable, ahead, shift, now, clock, losses) = Default::default();
         Ok(Self {
             header: current.header.clone(),
             current,
             path,
             later,
+            unreadable,
             ahead,
             shift,
             now,
@@ -98,14 +100,15 @@ impl Sequence {
 
     /// Files that ended before `range` are not read.
     pub fn of_folder(folder: &Path, range: TimeRange) -> Result<Self, RecordingError> {
-        let (mut parts, damaged_files) = parts(folder)?;
+        let (mut parts, mut unreadable) = parts(folder)?;
         let needed = parts.iter().skip(1).take_while(|next| range.starts_after(next.start)).count();
         let Part { path, .. } =
             parts.drain(..=needed).next_back().ok_or(RecordingError::EmptyFolder)?;
-        let losses = Losses { damaged_files, ..Losses::default() };
+        let first = folder::number_of(&path).filter(|_| needed > 0);
+        unreadable.retain(|it| folder::number_of(it).is_none_or(|number| Some(number) > first));
         Ok(Self {
             later: parts.into(),
-            losses,
+            unreadable,
             path: path.clone(),
             ..Self::of_file(File::open(path)?)?
         })
@@ -128,14 +131,20 @@ impl Sequence {
         time.checked_add(self.now.since(then)).unwrap_or(time)
     }
 
+    /// Of the files that have been reached.
     pub fn losses(&self) -> Losses {
         let mut losses = self.losses.clone();
         losses.newer_records += self.current.skipped;
-        losses.damaged_files.extend(
-            self.current.is_damaged.then(|| name_of(&self.path)).filter(|it| !it.is_empty()),
-        );
-        let is_damaged = self.current.is_damaged && self.path.as_os_str().is_empty();
-        Losses { was_cut: self.current.was_cut, is_damaged, ..losses }
+        losses.damaged_files.extend(self.current.is_damaged.then(|| name_of(&self.path)));
+        Losses { was_cut: self.current.was_cut, ..losses }
+    }
+
+    /// Those before `next`, or all at the end.
+    fn pass_unreadable(&mut self, next: Option<&Part>) {
+        let next = next.and_then(|part| folder::number_of(&part.path));
+        let passed =
+            self.unreadable.extract_if(.., |it| next.is_none() || folder::number_of(it) < next);
+        self.losses.damaged_files.extend(passed.map(|it| name_of(&it)));
     }
 
     fn open_next(&mut self, Part { path, start, .. }: Part) {
@@ -163,8 +172,9 @@ impl Iterator for Sequence {
         loop {
             let of_file = || self.current.next().map(|update| shifted(update, self.shift));
             let Some(update) = self.ahead.pop_front().or_else(of_file) else {
-                let next = self.later.pop_front()?;
-                self.open_next(next);
+                let next = self.later.pop_front();
+                self.pass_unreadable(next.as_ref());
+                self.open_next(next?);
                 continue;
             };
             self.now = self.now.max(update.at);

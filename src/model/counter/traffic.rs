@@ -14,6 +14,7 @@ pub enum Measure {
 
 impl Measure {
     pub const ALL: [Self; 4] = [Self::RxBytes, Self::TxBytes, Self::RxPackets, Self::TxPackets];
+    pub const BYTES: [Self; 2] = [Self::RxBytes, Self::TxBytes];
 }
 
 /// Each measure is the sum of the counters named at its index.

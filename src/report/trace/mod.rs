@@ -72,7 +72,7 @@ impl Trace {
     fn recorded_traffic(&mut self, state: &State, key: PortKey) {
         let Some((_, Port { counters, .. })) = state.port(key) else { return };
         let (unit, measures) = match counters.measures(Measure::RxBytes) {
-            true => (Unit::Bytes, [Measure::RxBytes, Measure::TxBytes]),
+            true => (Unit::Bytes, Measure::BYTES),
             false => (Unit::Packets, [Measure::RxPackets, Measure::TxPackets]),
         };
         for (way, measure) in measures.into_iter().enumerate() {

@@ -201,7 +201,7 @@ fn grid(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Bu
             .map(|cell| if let Cell::Port(health) = cell { health.symbol() } else { ("W", BAD) });
         let cells = cells.pad_using(cells_width / 2, |_| (" ", PLAIN)).take(MOST_CELLS);
         line.extend(cells.map(|(symbol, style)| Span::styled(format!("{symbol} "), style)));
-        line.push_span(traffic([Measure::RxBytes, Measure::TxBytes].map(|measure| {
+        line.push_span(traffic(Measure::BYTES.map(|measure| {
             let ports = node.state.ports().filter(|(adapter, port)| {
                 let is_current = adapter.staleness(port, node.state.now).is_none();
                 adapter.is_judged() && is_current && summary.status > NodeStatus::Silent

@@ -42,7 +42,7 @@ impl Flow {
     /// Receive, then transmit.
     pub fn measures(self) -> [Measure; 2] {
         match self {
-            Self::Bytes => [Measure::RxBytes, Measure::TxBytes],
+            Self::Bytes => Measure::BYTES,
             Self::Packets => [Measure::RxPackets, Measure::TxPackets],
         }
     }

@@ -11,7 +11,7 @@ use anyhow::ensure;
 
 use super::nodes::{Fleet, FleetArgs, newer_flags, not_run};
 use crate::analysis::findings::{Criteria, Findings};
-use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::{Hints, Verdict};
 use crate::cli::answer::Outcome;
 use crate::cli::commands::compare;
 use crate::cli::settings::Settings;
@@ -135,7 +135,7 @@ impl Round<'_> {
             _ => {
                 node.state.give_up(node.state.now, PATIENCE);
                 let findings = Findings::of(&node.state, &self.criteria);
-                let verdict = Verdict::of(&node.state, &self.criteria, findings);
+                let verdict = Verdict::of(&node.state, &self.criteria, findings, Hints::ONE_LOOK);
                 self.health.faults.extend(verdict.faults().map(|it| (name.to_owned(), it.clone())));
                 self.health.gaps.extend(gaps(name, &verdict));
                 why_unknown(&node.state, &verdict)
@@ -171,9 +171,8 @@ impl Round<'_> {
 /// Leaves out the gap that makes the node unknown, which is reported as that.
 fn gaps(host: &str, verdict: &Verdict) -> impl Iterator<Item = Gap> {
     let others = verdict.not_checked.iter().filter(|gap| Some(*gap) != verdict.doubt());
-    // One moment never shows a rate, and the flags that `check` advises for it are not `fleet`'s.
-    let rates = ["error rates", "pause and discards"];
-    let others = others.filter(move |gap| !rates.iter().any(|it| gap.what.starts_with(it)));
+    // No node shows a rate in one look, so that would be said of all.
+    let others = others.filter(|gap| Some(&*gap.why) != Hints::ONE_LOOK.lack_of_time);
     others.map(|gap| Gap { host: host.to_owned(), what: gap.what.clone(), why: gap.why.clone() })
 }
 

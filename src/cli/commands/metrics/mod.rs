@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 
 use crate::analysis::findings::{Findings, all_probes, probes_over_time};
-use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::{Hints, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::last_run::LastRun;
 use crate::cli::files::replace;
@@ -56,7 +56,8 @@ pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     let last_run = args.state.as_deref().map(|path| LastRun::load(path, settings)).transpose()?;
     let Session { state, .. } = &mut Session::look(settings, args.selectors, probes)?;
     last_run.iter().for_each(|last_run| last_run.resume(state));
-    let mut verdict = Verdict::of(state, &criteria, Findings::of(state, &criteria));
+    let mut verdict =
+        Verdict::of(state, &criteria, Findings::of(state, &criteria), Hints::ONE_LOOK);
     let unsaved = last_run.and_then(|last_run| last_run.save(state).err());
     verdict.not_checked.extend(unsaved.clone());
     let mut text = Vec::new();

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::analysis::findings::{Criteria, needed_probes, probes_over_time};
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Verdict, explain_lack_of_time, of_unasked_signals};
+use crate::analysis::verdict::{Hints, Verdict};
 use crate::cli::output::note;
 use crate::cli::session::Session;
 use crate::model::congestion::BETWEEN_READS;
@@ -45,6 +45,7 @@ impl Demands {
         let own = Probe::Traffic | Probe::TransmitWait | Probe::Gpus | Probe::GpuLinks;
         let probes = needed_probes() | probes_over_time() | own | self.probes;
         let pace = Pace { statistics: BETWEEN_READS, ..Pace::monitoring(Pace::DEFAULT_INTERVAL) };
+        let pace = if probes.contains(Probe::ToolSignal) { pace.watching_signals() } else { pace };
         let seen_cache = Duration::from_micros(self.seen_cache.load(Ordering::Relaxed));
         Demand {
             metering: Some(Metering { interval: self.interval, phase, seen_cache }),
@@ -139,10 +140,7 @@ impl Meters {
     pub fn verdict(&mut self) -> Verdict {
         let (state, criteria) = (&self.session.state, &self.criteria);
         let findings = std::mem::take(&mut self.window).close(state, criteria);
-        let mut verdict = Verdict::of(state, criteria, findings);
-        explain_lack_of_time(&mut verdict.not_checked, "the command ended too soon");
-        verdict.not_checked.extend(of_unasked_signals(state, criteria, "run `hcatop link`"));
-        verdict
+        Verdict::of(state, criteria, findings, Hints::without_for("the command ended too soon"))
     }
 
     /// Of the ports that are metered and not known to be stuck.
