@@ -211,8 +211,14 @@ impl Link {
             PortState::Armed => Step::Armed,
             PortState::Init => Step::Init,
             PortState::Down | PortState::Other => match self.phys_state() {
-                // Ethernet drivers report Disabled whenever there is no carrier.
-                Some(PhysState::Disabled) if self.netdev_state != Ok(NetdevState::NoCarrier) => {
+                // Ethernet drivers report Disabled whenever there is no carrier. The netdev still
+                // says "up" for as long as a second after that.
+                Some(PhysState::Disabled)
+                    if !matches!(
+                        self.netdev_state,
+                        Ok(NetdevState::NoCarrier | NetdevState::Up)
+                    ) =>
+                {
                     Step::Disabled
                 }
                 Some(PhysState::Training | PhysState::Recovering | PhysState::LinkUp) => {

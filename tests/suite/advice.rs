@@ -109,3 +109,19 @@ fn a_swapped_pair_of_cables_is_one_finding() {
     wrong.retain(|fault| fault.ends_with("cable-wrong"));
     assert_eq!(wrong, ["mlx5_0 cable-wrong", "mlx5_3 cable-wrong"]);
 }
+
+/// The kernel's linkwatch updates `operstate` up to a second after the carrier is lost.
+#[test]
+fn an_ethernet_port_is_called_disabled_only_if_its_netdev_is_set_down() {
+    let (tree, cards) = Tree::with_cards(1);
+    cards[0].port.set("link_layer=Ethernet|state=1: DOWN|phys_state=3: Disabled");
+    for (netdev, is_set_down) in [
+        ("operstate=up|flags=0x1003", false),
+        ("operstate=down|flags=0x1003", false),
+        ("operstate=down|flags=0x1002", true),
+    ] {
+        cards[0].netdev.set(netdev);
+        let told = tree.run("check").exits(1).stdout;
+        assert_eq!(told.contains("ip link set"), is_set_down, "{netdev}: {told}");
+    }
+}

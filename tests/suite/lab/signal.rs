@@ -84,13 +84,10 @@ fn a_down_ethernet_link_has_the_reason_that_ethtool_gives() {
         card.set("down_substate", substate);
         card.set("down_state", state);
         assert!(after("Link detected:", &shell("ethtool fake0")).contains(theirs));
-        // The netdev's state follows a moment later, and outdates a reason read before it.
-        crate::support::eventually(|| {
-            let json = as_a_user("link");
-            let said = [&json["links"][0]["status"]["meaning"], &json["findings"][0]["message"]];
-            let is_told = said.iter().all(|it| it.as_str().unwrap().contains(ours));
-            is_told.then_some(()).ok_or(json.to_string())
-        });
+        let json = as_a_user("link");
+        for said in [&json["links"][0]["status"]["meaning"], &json["findings"][0]["message"]] {
+            assert!(said.as_str().unwrap().contains(ours), "{json}");
+        }
     }
 }
 
