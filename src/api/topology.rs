@@ -1,5 +1,7 @@
 //! Where devices sit, and how they are joined.
 
+use std::collections::HashSet;
+
 use super::node::{Error, Node};
 use crate::analysis::topology::{self, Device, LinkClass};
 use crate::model::adapter::Role;
@@ -45,7 +47,7 @@ impl Node {
                 tell(News::Adapter(id, news));
             }
         }
-        let mut survey = gpus::survey(&root.dir);
+        let mut survey = gpus::survey(&root.dir, &HashSet::new());
         survey.nvml = root.nvml(&survey.gpus);
         tell(News::Surveyed(Box::new(survey)));
         Topology(state)

@@ -21,11 +21,21 @@ pub fn function(root: &Dir, address: PciAddress) -> Function {
     (address, root.join(format!("sys/bus/pci/devices/{address}")))
 }
 
-/// The functions that should have an RDMA device, and have none.
-pub fn unregistered(root: &Root, registered: &HashSet<PciAddress>) -> Vec<Unregistered> {
-    let mut parents = None;
+pub struct Search {
+    /// The functions that should have an RDMA device, and have none.
+    pub unregistered: Vec<Unregistered>,
+    /// Those that are neither adapters nor GPUs, which is most of a bus.
+    pub unrelated: HashSet<PciAddress>,
+}
+
+pub fn search(root: &Root, registered: &HashSet<PciAddress>) -> Search {
+    let (mut parents, mut unrelated) = (None, HashSet::new());
     let idle = pci::functions(&root.dir, registered).filter_map(|(class, function)| {
-        let is_ethernet = pci::rdma_kind(class, &function)? == RdmaKind::Ethernet;
+        let kind = pci::rdma_kind(class, &function);
+        if kind.is_none() && !pci::may_be_accelerator(class) {
+            unrelated.insert(function.0);
+        }
+        let is_ethernet = kind? == RdmaKind::Ethernet;
         let (own, dir) = (pci::identity(&function), &function.1);
         let is_beside = |it: &PciAddress| it.first_function() == own.address.first_function();
         let is_bonded = || registered.iter().any(is_beside) && bond::has_member(dir);
@@ -42,7 +52,7 @@ pub fn unregistered(root: &Root, registered: &HashSet<PciAddress>) -> Vec<Unregi
         let is_missing = !is_of_the_host && !is_bonded() && !is_hidden();
         is_missing.then_some(Unregistered { function: own, is_ethernet })
     });
-    idle.ordered_by_key(|card| card.function.address).collect()
+    Search { unregistered: idle.ordered_by_key(|card| card.function.address).collect(), unrelated }
 }
 
 /// Empty unless every device is a virtual function.

@@ -17,9 +17,10 @@ const INTEL: u16 = 0x8086;
 const HABANA: u16 = 0x1da3;
 const KFD_LINK_XGMI: u64 = 11;
 
-pub fn survey(root: &Dir) -> GpuSurvey {
+/// What is known to be `unrelated` is not read.
+pub fn survey(root: &Dir, unrelated: &HashSet<PciAddress>) -> GpuSurvey {
     let (mut gpus, mut idle) = (Vec::new(), Vec::new());
-    for (class, function) in pci::functions(root, &HashSet::new()) {
+    for (class, function) in pci::functions(root, unrelated) {
         let lacks = |name| function.1.join(name).list().unwrap_or_default().is_empty();
         if is_accelerator(class, &function) {
             let (route, iommu) = (pci::route(&function), gpudirect::iommu(&function.1));
@@ -46,8 +47,7 @@ pub fn survey(root: &Dir) -> GpuSurvey {
 
 /// A BMC's display chip has another maker, and a GPU's audio function another class.
 fn is_accelerator(class: u16, (address, dir): &Function) -> bool {
-    let is_display = class >> 8 == 0x03;
-    if !is_display && class != 0x1200 || dir.link("physfn").is_some() {
+    if !pci::may_be_accelerator(class) || dir.link("physfn").is_some() {
         return false;
     }
     match pci::id(dir, "") {
@@ -55,7 +55,7 @@ fn is_accelerator(class: u16, (address, dir): &Function) -> bool {
         // The ES1000 is a server's console.
         Ok(PciId { vendor: AMD, device }) => device != 0x515e,
         // What is on bus 0 is part of the processor.
-        Ok(PciId { vendor: INTEL, .. }) => is_display && address.bus != 0,
+        Ok(PciId { vendor: INTEL, .. }) => pci::is_display(class) && address.bus != 0,
         _ => false,
     }
 }

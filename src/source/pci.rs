@@ -194,6 +194,14 @@ pub fn has_rdma_device(root: &Dir, function: PciAddress) -> bool {
     devices.is_ok_and(|devices| !devices.is_empty())
 }
 
+pub fn is_display(class: u16) -> bool {
+    class >> 8 == 0x03
+}
+
+pub fn may_be_accelerator(class: u16) -> bool {
+    is_display(class) || class == 0x1200
+}
+
 #[derive(PartialEq)]
 pub enum RdmaKind {
     Dedicated,

@@ -120,7 +120,7 @@ impl<'a> Line<'a> {
     }
 
     /// `PRIORITY,SEQUENCE,MICROSECONDS,FLAGS;TEXT`, by Documentation/ABI/testing/dev-kmsg.
-    fn of_kmsg(line: &'a str) -> Option<Self> {
+    pub fn of_kmsg(line: &'a str) -> Option<Self> {
         line.starts_with(|c: char| c.is_ascii_digit()).then_some(())?;
         let (fields, text) = line.split_once(';')?;
         let mut numbers = fields.split(',').map(|field| field.parse().ok());

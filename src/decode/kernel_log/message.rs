@@ -1,5 +1,6 @@
 //! Who sent a message, and what it means.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -95,8 +96,8 @@ pub fn is_about_a_card(text: &str) -> bool {
 pub fn message(text: &str, time: Option<Timestamp>, uptime: Option<Duration>) -> Option<Message> {
     let is_plain = text.len() <= LONGEST_BYTES && text.bytes().all(|it| matches!(it, b' '..=b'~'));
     let original = match is_plain {
-        true => text.to_owned(),
-        false => printable(&text.as_bytes()[..text.len().min(LONGEST_BYTES)]),
+        true => Cow::from(text),
+        false => printable(&text.as_bytes()[..text.len().min(LONGEST_BYTES)]).into(),
     };
     let (sender, kind, plain_words) = match original.strip_prefix(BANNER) {
         Some(rest) => {
@@ -116,7 +117,7 @@ pub fn message(text: &str, time: Option<Timestamp>, uptime: Option<Duration>) ->
             (Sender { driver, address, name, is_rdma }, kind, words)
         }
     };
-    Some(Message { time, uptime, sender, kind, plain_words, original })
+    Some(Message { time, uptime, sender, kind, plain_words, original: original.into_owned() })
 }
 
 /// For a boot whose first line a log lacks. `next` is the first message after it.

@@ -97,7 +97,8 @@ pub struct Phrase<'a> {
 impl<'a> Phrase<'a> {
     pub fn of(text: &'a str) -> Option<Self> {
         let first = *text.as_bytes().first()?;
-        let mut likely = PHRASES.iter().filter(|it| [first, b'*'].contains(&it.0.as_bytes()[0]));
+        let mut likely =
+            PHRASES.iter().filter(|it| it.0.as_bytes()[0] == first || it.0.as_bytes()[0] == b'*');
         likely.find_map(|&(pattern, kind, words)| {
             Some(Self { kind, words, parts: matched(pattern, text)? })
         })
@@ -115,6 +116,8 @@ fn matched<'a>(pattern: &str, text: &'a str) -> Option<[&'a str; 2]> {
     let (mut pieces, mut parts) = (pattern.split('*'), [""; 2]);
     let mut rest = text.strip_prefix(pieces.next()?)?;
     for (part, piece) in parts.iter_mut().zip(pieces) {
+        // Most lines match nothing, and this test is many times quicker than the split.
+        rest.contains(piece).then_some(())?;
         (*part, rest) = if piece.is_empty() { (rest, "") } else { rest.split_once(piece)? };
     }
     Some(parts)

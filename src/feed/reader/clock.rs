@@ -2,16 +2,18 @@
 
 #[cfg(test)]
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::model::time::Moment;
 
 #[derive(Clone, Copy)]
 pub enum Clock {
     Monotonic(Instant),
-    /// Moves only when a test says so.
+    /// Moves only when a test says so, and so does its processor time.
     #[cfg(test)]
-    Manual(&'static Mutex<Moment>),
+    Manual(&'static Mutex<(Moment, Duration)>),
 }
 
 impl Clock {
@@ -23,7 +25,18 @@ impl Clock {
         match self {
             Self::Monotonic(start) => Moment::START + start.elapsed(),
             #[cfg(test)]
-            Self::Manual(now) => *now.lock().unwrap(),
+            Self::Manual(times) => times.lock().unwrap().0,
+        }
+    }
+
+    /// Of all this process's threads.
+    pub fn cpu_used(self) -> Duration {
+        match self {
+            Self::Monotonic(_) => {
+                clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+            }
+            #[cfg(test)]
+            Self::Manual(times) => times.lock().unwrap().1,
         }
     }
 }
@@ -34,9 +47,13 @@ impl Clock {
         Self::Manual(Box::leak(Box::default()))
     }
 
-    pub fn advance(self, by: std::time::Duration) {
-        let Self::Manual(now) = self else { panic!("a real clock") };
-        let mut now = now.lock().unwrap();
-        *now = *now + by;
+    pub fn advance(self, by: Duration) {
+        self.spend(by, Duration::ZERO);
+    }
+
+    pub fn spend(self, time: Duration, cpu: Duration) {
+        let Self::Manual(times) = self else { panic!("a real clock") };
+        let mut times = times.lock().unwrap();
+        *times = (times.0 + time, times.1 + cpu);
     }
 }

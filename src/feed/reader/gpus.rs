@@ -1,25 +1,38 @@
 //! The thread that looks at GPUs. NVML may hang on a sick one, so it shares a thread with nothing.
 
+use std::collections::HashSet;
+use std::mem;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 
 use super::context::Context;
 use super::gpu_links::GpuLinkSampler;
 use crate::model::gpu::GpuSurvey;
+use crate::model::ids::PciAddress;
 use crate::model::reading::Missing;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::probe::update::News;
 use crate::source::gpus;
 
-pub fn spawn(context: Arc<Context>, demand: Arc<Demand>) -> Sender<Arc<Demand>> {
+/// The first survey skips the functions that have just been found to be `unrelated`.
+pub fn spawn(
+    context: Arc<Context>,
+    demand: Arc<Demand>,
+    unrelated: HashSet<PciAddress>,
+) -> Sender<Arc<Demand>> {
     let (sender, inbox) = mpsc::channel();
-    std::thread::spawn(move || serve(&context, demand, &inbox));
+    std::thread::spawn(move || serve(&context, demand, unrelated, &inbox));
     sender
 }
 
 /// Surveys the bus now and then, and asks NVML for the wiring once, when a demand first wants it.
-fn serve(context: &Context, mut demand: Arc<Demand>, inbox: &Receiver<Arc<Demand>>) -> Option<()> {
+fn serve(
+    context: &Context,
+    mut demand: Arc<Demand>,
+    mut unrelated: HashSet<PciAddress>,
+    inbox: &Receiver<Arc<Demand>>,
+) -> Option<()> {
     let (root, clock) = (&context.root, context.clock);
     let (mut nvml, mut links) = (Err(Missing::NoAnswer), GpuLinkSampler::default());
     let send = |survey: &GpuSurvey| {
@@ -27,7 +40,7 @@ fn serve(context: &Context, mut demand: Arc<Demand>, inbox: &Receiver<Arc<Demand
         context.outbox.flush();
     };
     loop {
-        let mut survey = GpuSurvey { nvml, ..gpus::survey(&root.dir) };
+        let mut survey = GpuSurvey { nvml, ..gpus::survey(&root.dir, &mem::take(&mut unrelated)) };
         log::info!("read the GPUs: {}", survey.gpus.len());
         send(&survey);
         let next_survey = demand.period_of(Probe::Gpus).map(|period| clock.now() + period);

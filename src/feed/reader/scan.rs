@@ -7,11 +7,11 @@ use super::context::Context;
 use super::devices::DeviceTable;
 use super::finder::Finder;
 use super::schedule::Timer;
-use crate::model::scan::Unregistered;
+use crate::model::ids::PciAddress;
 use crate::model::scan::{Absence, Scan};
 use crate::probe::registry::Probe;
 use crate::probe::update::News;
-use crate::source::bus;
+use crate::source::bus::{self, Search};
 use crate::source::changes::DirWatcher;
 use crate::source::node::{self, ListedDevice};
 
@@ -20,11 +20,13 @@ pub struct Scanner {
     finder: Arc<Finder>,
     last: Option<Scan>,
     pub bus_timer: Timer,
+    /// As the last look at the bus found them.
+    pub unrelated: HashSet<PciAddress>,
 }
 
 impl Scanner {
     pub fn new(context: Arc<Context>, finder: Arc<Finder>) -> Self {
-        Self { context, finder, last: None, bus_timer: Timer::default() }
+        Self { context, finder, last: None, bus_timer: Timer::default(), unrelated: HashSet::new() }
     }
 
     /// Brings `devices` up to date, and tells of the rest if that has changed.
@@ -62,7 +64,8 @@ impl Scanner {
             None => self.bus_timer.take_once(clock.now()),
         };
         if is_due && (wants_bus || all.is_empty()) {
-            scan.unregistered = self.unregistered(all);
+            Search { unregistered: scan.unregistered, unrelated: self.unrelated } =
+                self.search_bus(all);
         }
         scan.passed_over = passed_over.iter().map(|listed| listed.entry.name.clone()).collect();
         scan.excluded = excluded.iter().map(|listed| listed.entry.name.clone()).collect();
@@ -80,15 +83,15 @@ impl Scanner {
         }
     }
 
-    fn unregistered(&self, listed: &[ListedDevice]) -> Vec<Unregistered> {
+    fn search_bus(&self, listed: &[ListedDevice]) -> Search {
         let Context { root, selection, .. } = &*self.context;
         let registered: HashSet<_> = listed.iter().filter_map(ListedDevice::pci_address).collect();
-        let mut cards = bus::unregistered(root, &registered);
-        cards.retain(|card| {
+        let mut search = bus::search(root, &registered);
+        search.unregistered.retain(|card| {
             !selection.excludes("", Some(card.function.address))
                 && (self.finder.takes(card)
                     || selection.wants(|selector| selector.matches_function(&card.function)))
         });
-        cards
+        search
     }
 }

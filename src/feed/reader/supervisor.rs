@@ -100,7 +100,8 @@ impl Supervisor {
         self.rescan();
         let demand = self.devices.demand();
         if demand.probes.contains(Probe::Gpus) {
-            self.gpu_reader = Some(gpus::spawn(Arc::clone(&self.context), Arc::clone(demand)));
+            let (context, unrelated) = (Arc::clone(&self.context), self.scanner.unrelated.clone());
+            self.gpu_reader = Some(gpus::spawn(context, Arc::clone(demand), unrelated));
         }
         if demand.probes.contains(Probe::KernelLog) {
             kernel_log::spawn(Arc::clone(&self.context), demand.pace.is_some());

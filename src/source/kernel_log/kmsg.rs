@@ -69,8 +69,8 @@ impl Kmsg {
                 Err(errno) => return Err(Missing::Failed(errno.raw_os_error())),
             };
             let record = String::from_utf8_lossy(&record[..length]);
-            let Line { text, uptime, .. } = Line::parse(record.lines().next().unwrap_or_default());
-            messages.extend(message(&text, date(uptime), uptime));
+            let line = record.lines().next().and_then(Line::of_kmsg).unwrap_or_default();
+            messages.extend(message(line.text.trim_ascii_end(), date(line.uptime), line.uptime));
         }
         Ok(messages)
     }

@@ -29,11 +29,12 @@ pub struct Nearest {
 
 impl Nearest {
     pub fn find(root: &Root, selection: &Selection, devices: &[AdapterDirs], keys: &[Key]) -> Self {
-        let mut survey = gpus::survey(&root.dir);
-        survey.nvml = ask_nvml(root, &survey.gpus);
         let listed = node::list(root).unwrap_or_default();
         let registered = listed.iter().filter_map(ListedDevice::pci_address).collect();
-        let lost = bus::unregistered(root, &registered).into_iter().filter(|it| !it.is_spare());
+        let search = bus::search(root, &registered);
+        let mut survey = gpus::survey(&root.dir, &search.unrelated);
+        survey.nvml = ask_nvml(root, &survey.gpus);
+        let lost = search.unregistered.into_iter().filter(|it| !it.is_spare());
         let lost =
             lost.map(|it| it.function.address).filter(|&it| !selection.excludes("", Some(it)));
         let routes: Vec<_> = (lost

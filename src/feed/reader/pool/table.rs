@@ -61,10 +61,18 @@ pub struct JobTable<J: Job> {
     pub is_closed: bool,
     /// When a job was last started.
     pub started: Moment,
+    /// The time and the processor time at the last dispatch.
+    pub dispatched: (Moment, Duration),
 }
 
 impl<J: Job> JobTable<J> {
     pub fn next_due(&self) -> Option<Moment> {
         self.queue.first().map(|(due, _)| *due)
+    }
+
+    /// Returns whether the process has mostly been computing since the last dispatch.
+    pub fn note_dispatch(&mut self, now: Moment, cpu_used: Duration) -> bool {
+        let (then, used_then) = std::mem::replace(&mut self.dispatched, (now, cpu_used));
+        cpu_used.saturating_sub(used_then) > now.since(then) * 3 / 4
     }
 }

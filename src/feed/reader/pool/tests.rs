@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use super::table::SILENT_AFTER;
+use super::workers::BUSY_COMPUTING;
 use super::{Job, JobId, PATIENCE, Report, WorkerPool};
 use crate::feed::reader::clock::Clock;
 use crate::feed::reader::outbox::Outbox;
@@ -120,6 +121,20 @@ fn many_stuck_jobs_hold_up_no_other_and_their_threads_end_afterwards() {
     drop(gates);
     (0..20).for_each(|adapter| rig.until_told(&format!("{adapter} Settled")));
     rig.until(Duration::ZERO, |rig| rig.pool.threads() == 1);
+}
+
+#[test]
+fn a_job_that_computes_is_given_longer_than_one_that_sleeps_but_not_for_ever() {
+    for (cpu, time_given) in [(Duration::ZERO, PATIENCE), (PATIENCE, BUSY_COMPUTING)] {
+        let mut rig = Rig::new(64);
+        let _gates = [rig.add(0), rig.add(1)];
+        rig.until_told("0 Found");
+        while rig.pool.threads() == 1 {
+            rig.clock.spend(PATIENCE, cpu);
+            rig.pool.dispatch();
+        }
+        assert_eq!(rig.clock.now(), Moment::START + time_given);
+    }
 }
 
 #[test]

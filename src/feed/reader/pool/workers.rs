@@ -22,6 +22,8 @@ pub const PATIENCE: Duration = Duration::from_millis(25);
 /// If a job was started this recently, the pool is busy and not blocked; more threads would only
 /// compete for the CPU.
 const BUSY: Duration = Duration::from_millis(2);
+/// The same while the process is computing. It has an end, since some drivers wait by spinning.
+pub const BUSY_COMPUTING: Duration = Duration::from_millis(100);
 const NO_THREAD: &str = "stuck adapters hold every thread that `ulimit -u` and `-n` allow";
 const STACK_BYTES: usize = 256 << 10;
 
@@ -46,6 +48,7 @@ impl<J: Job> WorkerPool<J> {
             lacks_threads: false,
             is_closed: false,
             started: Moment::START,
+            dispatched: (clock.now(), clock.cpu_used()),
         });
         let pool =
             Self(Arc::new(Shared { jobs, changed: Condvar::new(), clock, outbox, most_threads }));
@@ -114,9 +117,11 @@ impl<J: Job> WorkerPool<J> {
         let (mut jobs, now) = (self.0.jobs(), self.0.clock.now());
         self.0.outbox.flush();
         let next_due = jobs.next_due();
+        let is_computing = jobs.note_dispatch(now, self.0.clock.cpu_used());
+        let is_busy = now < jobs.started + if is_computing { BUSY_COMPUTING } else { BUSY };
         if next_due.is_some_and(|due| due <= now) && jobs.has_idle_thread {
             self.0.changed.notify_one();
-        } else if next_due.is_some_and(|due| due + PATIENCE <= now) && jobs.started + BUSY <= now {
+        } else if next_due.is_some_and(|due| due + PATIENCE <= now) && !is_busy {
             let due = jobs.queue.iter().take_while(|(due, _)| *due <= now).count();
             let added = (0..due.min(jobs.threads * 3)).try_for_each(|_| self.add_thread(&mut jobs));
             jobs.lacks_threads = added.is_err();
