@@ -15,6 +15,7 @@ pub type Value = Vec<HealthReporter>;
 /// The kernel answers without the card, but waits while any card is being recovered.
 pub const SPEC: Spec = Spec {
     applies_to: enum_set!(DeviceKind::Physical | DeviceKind::Virtual),
+    is_in_last_reading: true,
     patience: Duration::from_secs(2),
     advice_if_silent: "; a card may be recovering",
     ..Spec::new("devlink health", Cost::Helper, Cadence::Varies(|now| Some(now.pace.pcie)))

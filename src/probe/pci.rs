@@ -9,7 +9,10 @@ use crate::source::{bus, pci};
 
 pub type Value = PciDetails;
 
-pub const SPEC: Spec = Spec::new("PCIe", Cost::Files, Cadence::Varies(|now| Some(now.pace.pcie)));
+pub const SPEC: Spec = Spec {
+    is_in_last_reading: true,
+    ..Spec::new("PCIe", Cost::Files, Cadence::Varies(|now| Some(now.pace.pcie)))
+};
 
 pub fn read(adapter: &AdapterTarget) -> Reading<Value> {
     let function = adapter.dirs.pci.as_ref().ok_or(Missing::Unsupported)?;

@@ -13,6 +13,7 @@ pub type Value = Vec<Sensor>;
 
 pub const SPEC: Spec = Spec {
     applies_to: enum_set!(Physical | SwitchManagement),
+    is_in_last_reading: true,
     ..Spec::new(
         "temperature",
         Cost::Driver,

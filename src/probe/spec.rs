@@ -27,6 +27,8 @@ pub struct Spec {
     pub cadence: Cadence,
     pub link_rule: LinkRule,
     pub kept_in: EnumSet<Evidence>,
+    /// A run that is about to be judged reads it once more, whatever its cadence.
+    pub is_in_last_reading: bool,
     /// How long a helper is waited for.
     pub patience: Duration,
     /// Follows "no answer in 4 s".
@@ -45,6 +47,7 @@ impl Spec {
             cadence,
             link_rule: LinkRule::None,
             kept_in,
+            is_in_last_reading: false,
             patience: HELPER_PATIENCE,
             advice_if_silent: "",
         }

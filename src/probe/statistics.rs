@@ -16,6 +16,7 @@ pub type Value = PerCable<Statistics>;
 pub const SPEC: Spec = Spec {
     applies_to: enum_set!(DeviceKind::Physical | DeviceKind::Virtual),
     is_only_for_ethernet: true,
+    is_in_last_reading: true,
     ..Spec::new(
         "pause and discards",
         Cost::Statistics,

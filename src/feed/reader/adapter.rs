@@ -142,9 +142,7 @@ impl AdapterSampler {
         let of_port =
             if is_after_command { PortSampler::read_everything_anew } else { PortSampler::recount };
         self.ports.iter_mut().for_each(of_port);
-        for probe in Probe::Pci | Probe::Sensors | Probe::Health {
-            self.probes.iter_mut().for_each(|probes| probes.make_due(probe));
-        }
+        self.probes.iter_mut().for_each(ProbeRunner::make_last_reading_due);
         self.stage = Stage::Starting;
     }
 

@@ -112,7 +112,7 @@ impl PortSampler {
     }
 
     pub fn recount(&mut self) {
-        self.probes.make_due(Probe::Statistics);
+        self.probes.make_last_reading_due();
         self.counters.iter_mut().for_each(CounterReader::recount);
     }
 

@@ -125,6 +125,13 @@ impl<T: Target> ProbeRunner<T> {
         self.schedules.iter_mut().filter(|it| it.probe == probe).for_each(Schedule::restart);
     }
 
+    pub fn make_last_reading_due(&mut self) {
+        self.schedules
+            .iter_mut()
+            .filter(|it| it.spec.is_in_last_reading)
+            .for_each(Schedule::restart);
+    }
+
     pub fn note_link_step(&mut self, is_up: bool) {
         for schedule in &mut self.schedules {
             match schedule.spec.link_rule {
