@@ -331,6 +331,14 @@ fn a_parent_shows_its_virtual_functions_traffic() {
         shares.any(|share: u32| (40..=60).contains(&share)).then_some(()).ok_or(text.clone())
     });
     screen.shows("Virtual functions  1 up");
+    assert!(!screen.text().contains("mean of"));
+}
+
+#[test]
+fn the_traffic_of_many_folded_functions_is_said_to_be_a_mean() {
+    let (tree, cards) = Tree::with_cards(1);
+    (1..=12).for_each(|number| drop(tree.virtual_function(&cards[0], number, number)));
+    monitor(&tree).shows("Virtual functions  12 up").shows("mean of");
 }
 
 #[test]

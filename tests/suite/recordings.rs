@@ -34,6 +34,15 @@ fn a_later_kind_is_always_in_a_file_and_on_standard_output_only_when_asked() {
 }
 
 #[test]
+fn the_shortest_recording_holds_the_first_look_at_every_adapter() {
+    let (tree, cards) = Tree::with_cards(24);
+    cards[23].port.set("state=2: INIT");
+    let file = tree.root().at("a.rec").0.display().to_string();
+    tree.run(&format!("record --for 100ms {file}")).exits(0);
+    hcatop(&format!("replay --findings {file}")).exits(1).says("mlx5_23");
+}
+
+#[test]
 fn a_damaged_recording_says_so_and_is_never_ok() {
     let (tree, _) = Tree::with_cards(1);
     let file = tree.root().at("a.rec").0.display().to_string();
