@@ -85,8 +85,12 @@ fn another_makers_card_is_not_given_to_it() {
 fn a_run_that_hangs_blames_no_adapter_is_not_killed_and_keeps_others_off_its_card() {
     let node = Node::with_cards(2);
     node.script(&format!("[ $2 = 0000:11:00.0 ] || exec cat $2\n{STUCK}"));
-    let first = node.run("check --link --json").exits(0);
+    let log = node.tree.root().at("log").0;
+    let first =
+        Output::of(command(&node.args("check --link --json")).env("HCATOP_LOG", &log)).exits(0);
     assert!(gaps(&first).contains("bit errors of mlx5_0:1: no answer in 10 s"), "{}", gaps(&first));
+    let log = std::fs::read_to_string(log).unwrap();
+    assert!(log.lines().any(|it| it.contains("WARN") && it.contains("no answer in 10 s")), "{log}");
     // That hcatop has ended, and its run still holds the card.
     let second = node.run("link --json").exits(0);
     assert!(gaps(&second).contains("mlx5_0:1: another run of the link tool"), "{}", gaps(&second));

@@ -170,6 +170,7 @@ impl<T: Target> ProbeRunner<T> {
         for schedule in self.schedules.iter_mut().filter(|it| it.spec.cost == cost) {
             let started = *time.get_or_insert_with(|| now.clock.now());
             let finished = collect::<T>(schedule, started);
+            let is_overdue = finished.is_some() && schedule.background.is_some();
             let value = finished.or_else(|| {
                 match (schedule.take_if_due(&now, started, are_cables_up), cost) {
                     (false, _) => None,
@@ -188,6 +189,7 @@ impl<T: Target> ProbeRunner<T> {
                 why => {
                     schedule.backoff = Backoff::default();
                     match why {
+                        Some(why) if is_overdue => log::warn!("{label}: {name} is stuck: {why}"),
                         Some(why) => log::info!("{label}: skipped {name}: {why}"),
                         None => log::info!("{label}: read {name}"),
                     }
