@@ -51,5 +51,10 @@ pub fn run(settings: &Settings, args: CaptureArgs) -> Outcome {
         "saved {} to {destination}; open it with --root",
         count(state.adapters().count(), "adapter")
     ));
+    if args.redact {
+        note(
+            "it has no kernel log, modules, signals, or replies of ethtool, DCB and devlink; a finding that rests on those will be missing",
+        );
+    }
     Ok(Answer::Yes)
 }
