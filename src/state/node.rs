@@ -140,6 +140,8 @@ impl State {
         let (adapter, device) = (AdapterId::NONE, String::new());
         let event = Event { at: since, time, adapter, device, port: None, change };
         self.timeline.record(&event);
+        // No counter is compared across it, so even a short one can hide a fault.
+        self.longest_pause = self.longest_pause.max(Some(self.now.since(since)));
         (self.adapters, self.order, self.unselected, self.scan, self.survey) = Default::default();
         vec![event]
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use crate::support::run::{Running, command, hcatop, text};
+use crate::support::run::{Running, command, hcatop, shell, text};
 use crate::support::terminal::Terminal;
 use crate::support::tree::{ACTIVE, Tree};
 use crate::support::{BINARY, eventually};
@@ -37,6 +37,32 @@ fn until_told(folder: &str, part: &str) {
         let told = story(&format!("replay {folder}"));
         told.iter().any(|line| line == part).then_some(()).ok_or(format!("{told:?}"))
     })
+}
+
+#[test]
+fn errors_while_the_recorder_restarts_are_not_passed() {
+    let (tree, cards) = Tree::with_cards(2);
+    let folder = folder_in(&tree);
+    let record = || tree.run(&format!("record --keep 1M --for 0.1 {folder}")).exits(0);
+    record();
+    hcatop(&format!("replay {folder} --findings")).exits(0);
+    cards[1].port.set("counters/symbol_error=50");
+    record();
+    hcatop(&format!("replay {folder} --findings")).exits(2).says("of the time watched");
+}
+
+#[test]
+fn the_time_after_a_killed_recorders_last_reading_of_errors_is_not_checked() {
+    let (tree, _) = Tree::with_cards(2);
+    let folder = folder_in(&tree);
+    let gaps =
+        || hcatop(&format!("replay {folder} --findings --json")).json()["not_checked"].to_string();
+    let mut recorder = Running::start(command(&tree.args(&format!("record --keep 1M {folder}"))));
+    until_told(&folder, "mlx5_1 null ACTIVE");
+    eventually(|| Some(gaps()).filter(|it| it.contains("counters in the last")).ok_or_else(gaps));
+    shell(&format!("kill {}", recorder.child.id()));
+    assert_eq!(recorder.exit_code(), 0);
+    assert!(!gaps().contains("counters in the last"), "{}", gaps());
 }
 
 #[test]

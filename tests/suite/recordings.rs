@@ -71,7 +71,6 @@ fn a_file_that_is_no_recording_makes_only_its_part_of_a_folder_unknown() {
         start
     });
     let judge = |range: &str| hcatop(&format!("replay --findings {} {range}", folder.display()));
-    judge("").exits(0);
     let mut files: Vec<_> = fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()).collect();
     files.sort();
     fs::write(&files[2], [7; 4096]).unwrap();

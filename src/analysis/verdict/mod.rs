@@ -11,7 +11,9 @@ use strum::{Display, VariantArray};
 
 pub use self::gaps::NotChecked;
 pub use self::limits::{Presence, presence};
-pub use self::not_checked::{list as not_checked, of_signals as signal_not_checked};
+pub use self::not_checked::{
+    list as not_checked, of_recordings_end as end_not_checked, of_signals as signal_not_checked,
+};
 use super::findings::{Criteria, Finding, Findings, Severity};
 use super::gpudirect::{self, Line, Outcome};
 pub use super::hints::Hints;

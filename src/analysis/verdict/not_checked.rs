@@ -20,9 +20,9 @@ use crate::model::scan::Absence;
 use crate::model::text::some_of;
 use crate::model::units::whole_age;
 use crate::probe::registry::Probe;
-use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::counters::NoComparison;
+use crate::state::{PATIENCE, State};
 
 pub const ACS: &str = "ACS on the PCIe switches";
 
@@ -64,6 +64,18 @@ pub fn of_signals(state: &State, hints: Hints) -> Vec<NotChecked> {
     list.0
 }
 
+/// A recorder that is killed makes no last reading.
+pub fn of_recordings_end(state: &State) -> Option<NotChecked> {
+    let up = counted_ports(state).filter(|(_, port)| port.link.is_up());
+    let errors = up.flat_map(|(_, port)| port.counters.errors());
+    let unread = state.now.since(errors.filter_map(|(_, track)| track.read_at()).min()?);
+    (unread > PATIENCE).then(|| NotChecked {
+        what: format!("error counters in the last {}", whole_age(unread)),
+        why: "the recording ends before their next reading".to_owned(),
+        is_basic: false,
+    })
+}
+
 /// Without `--link` one entry stands for all, unless someone has looked at each signal anyway.
 fn signals(state: &State, criteria: &Criteria, hints: Hints, list: &mut List) {
     let up = cable::cables(state).filter(|cable| cable.is_up()).collect_vec();
@@ -79,7 +91,8 @@ fn time(state: &State, list: &mut List) {
     if state.has_reader_stopped {
         list.add(true, "the present state", "the process that reads the adapters has stopped");
     } else if let Some(pause) = state.longest_pause {
-        let what = format!("{} of the time watched", whole_age(pause));
+        let lasted = if pause.as_secs() == 0 { "under 1 s".to_owned() } else { whole_age(pause) };
+        let what = format!("{lasted} of the time watched");
         list.add(
             true,
             what,
@@ -99,7 +112,7 @@ fn devices(state: &State, list: &mut List) {
         list.add(false, some_of(&scan.excluded), "excluded");
     }
     if !scan.passed_over.is_empty() || !state.unselected.is_empty() {
-        list.add(false, "the other ports", "not selected");
+        list.add(false, "the other ports", "not selected, so none is compared with these");
     }
 }
 

@@ -12,7 +12,7 @@ use anyhow::{Context, ensure};
 use super::{check, monitor, watch};
 use crate::analysis::findings::Criteria;
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Hints, NotChecked, Verdict};
+use crate::analysis::verdict::{Hints, NotChecked, Verdict, end_not_checked};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::input;
 use crate::cli::flags::{Selectors, TimeArgs, VerdictArgs};
@@ -137,6 +137,7 @@ fn judge(
             (format!("all of {}", some_of(&damaged_files)), "it is damaged".to_owned());
         verdict.not_checked.insert(0, NotChecked { what, why, is_basic: true });
     }
+    verdict.not_checked.extend(end_not_checked(state));
     verdict
 }
 
