@@ -48,7 +48,7 @@ pub fn has_extra_label(row: &[Cell], columns: Columns) -> bool {
         }
 }
 
-/// The cables whose rows start as [`Start::LabelOrComment`], and what tells which they are.
+/// The cables whose rows start with a `#`, and what tells which they are.
 ///
 /// Beside `#A16`, `#A17` is a label. Beside `A16` it may be either, and a guess would lose a cable
 /// or bring back an old one.
@@ -65,7 +65,7 @@ pub struct Doubts {
 impl Doubts {
     pub fn note(&mut self, line: u64, row: &[Cell]) {
         match row[0].strip_prefix('#') {
-            Some(rest) if Start::of(row) == Start::LabelOrComment => {
+            Some(rest) if matches!(Start::of(row), Start::Label | Start::LabelOrComment) => {
                 self.doubtful.push((line, rest.to_owned()));
             }
             None if !row[0].is_empty() && !self.plain.contains(&*row[0]) => {
@@ -77,7 +77,11 @@ impl Doubts {
 
     /// Each of several joined files has its own habits.
     pub fn end_of_file(&mut self) {
-        let (plain, doubtful) = (take(&mut self.plain), take(&mut self.doubtful));
+        let (plain, mut doubtful) = (take(&mut self.plain), take(&mut self.doubtful));
+        // `#102` is in doubt only beside a bare number, such as `101`.
+        if !plain.iter().any(|cell| cell.bytes().all(|it| it.is_ascii_digit())) {
+            doubtful.retain(|(_, text)| !text.starts_with(|c: char| c.is_ascii_digit()));
+        }
         // A cell that other rows have too, such as a rack's name, is no cable's label.
         let is_comment = |text: &String| text.starts_with(' ') || plain.contains(text);
         if !plain.is_empty() {

@@ -84,6 +84,7 @@ fn labels_are_read_and_comments_are_not() {
         format!("#,{HEAD}\n#A1,{A}\n# #A2,{old}\n#1 is the top one\n# 3,{B}"),
         format!("cable,{HEAD}\nA1,{A}\n# A2,{old}\n#,{old}\n#103,{B}"),
         format!("cable,{HEAD}\nA1,{A}\n#A2,n1,mlx5_1,1,leaf09,9\nA3,{B}"),
+        format!("cable,{HEAD}\n101,{A}\n#102,n1,mlx5_1,1,leaf09,9\n103,{B}"),
         format!("rack,{HEAD}\nR4,{A}\n#R4,{old}\nR4,{B}"),
         format!("cable,{HEAD}\nA1,{A}\n#N/A,{B}"),
         format!("cable,{HEAD}\n#BEZUG!,{A}\n#A17,{B}"),
@@ -156,6 +157,7 @@ fn a_row_that_cannot_be_read_is_never_passed_over() {
     let others = [
         (format!("cable,{HEAD}\nA16,{A}\n#A17,{B}"), 3, "label or a comment"),
         (format!("{HEAD}\n{A}\n#A17,{B}"), 3, "label or a comment"),
+        (format!("cable,{HEAD}\n101,{A}\n#102,{B}"), 3, "label or a comment"),
         (format!("#A17,{A}\n{HEAD}\n{B}"), 1, "no header"),
         (format!("{HEAD}\n{A}\n#REF!,mlx5_1,1,leaf01,4"), 3, "host is a spreadsheet's error"),
         (format!("#REF!,mlx5_1,1,leaf01,4\n{A}"), 1, "host is a spreadsheet's error"),
