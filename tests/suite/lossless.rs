@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::roce::{Node, ROUTED};
-use crate::support::run::{hcatop, items};
+use crate::support::run::{hcatop, items, shell};
 use crate::support::tree::{CONNECTX_7, GPU, pcie};
 
 const NONE: [&str; 0] = [];
@@ -46,6 +46,20 @@ fn show_gives_each_setting() {
     node.replies().remove("dcb");
     let own = &node.tree.run("show --json").json()["devices"][0]["ports"][0]["lossless"];
     assert_eq!([&own["pfc"], &own["mtu"]], [&json!(null), &json!(4200)]);
+}
+
+#[test]
+fn an_address_that_is_not_routable_stays_so_when_it_is_redacted() {
+    // 10.0.7.9, 169.254.7.9 (link-local by RFC 3927) and 0.0.0.0.
+    for (address, faults) in [("0a00:0709", 0), ("a9fe:0709", 1), ("0000:0000", 1)] {
+        let node = Node::with_rails(3);
+        node.cards[0].port.set(&format!("gids/3=0000:0000:0000:0000:0000:ffff:{address}"));
+        let file = node.tree.root().at("node.tar.gz").0.display().to_string();
+        node.tree.run(&format!("capture --redact {file}")).exits(0);
+        let redacted = hcatop(&format!("--root {file} check --json")).faults();
+        assert_eq!((redacted.len(), redacted), (faults, node.tree.faults()), "{address}");
+        assert!(!shell(&format!("zcat {file} | tr -cd '[:print:]'")).contains(":0709"));
+    }
 }
 
 #[test]

@@ -11,6 +11,8 @@ const PREFIXES: &str = "eth en eno ens enp enP enX em p net ib ibs ibp ibP ibo b
 const MARKS: &str = "p s f d n np v u c r i vf sf pf npf re bond";
 /// A longer number may be part of an address.
 const MOST_DIGITS: usize = 4;
+/// A VLAN in a VLAN has two. An address has three.
+const MOST_DOTS: usize = 2;
 
 /// Whether a name tells no more than a driver, a number and a place on the bus.
 pub fn is_generic(name: &str) -> bool {
@@ -18,6 +20,7 @@ pub fn is_generic(name: &str) -> bool {
     let mut words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|it| !it.is_empty());
     name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
         && name.split(|c: char| !c.is_ascii_digit()).all(|digits| digits.len() <= MOST_DIGITS)
+        && name.matches('.').count() <= MOST_DOTS
         && words.next().is_none_or(|first| is_in(PREFIXES, first))
         && words.all(|word| is_in(MARKS, word))
 }
@@ -30,8 +33,7 @@ mod tests {
     fn names_by_place_are_generic_and_names_by_address_or_by_choice_are_not() {
         let generic = "mlx5_0 mlx5_bond_1 bnxt_re3 ibp24s0f1 enP2p1s0f0np0 eth_r0_p1 ib0.8001 bond0.100 5 0-1";
         generic.split(' ').for_each(|name| assert!(is_generic(name), "{name}"));
-        let telling =
-            "enxb8599fd42c3a enx001122334455 rocex506b4b0300 ibacme mlx5_storage rack4-ib0 ïb0";
+        let telling = "enxb8599fd42c3a enx001122334455 rocex506b4b0300 ibacme mlx5_storage rack4-ib0 ïb0 eth10.9.8.7";
         telling.split(' ').for_each(|name| assert!(!is_generic(name), "{name}"));
     }
 }

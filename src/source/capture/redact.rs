@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::iter;
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -48,6 +49,8 @@ const SAFE_LINES: [(&str, &[&str]); 4] = [
 /// 198.18.0.0/15 and 2001:db8::/32 are reserved for tests and examples.
 const IPV4: u128 = 0xffff_c612_0000;
 const IPV6: u128 = 0x2001_0db8 << 96;
+/// 169.254.0.0/16. An address that no router passes stays one, or its finding would be lost.
+const LINK_LOCAL_IPV4: u128 = 0xffff_a9fe_0000;
 
 struct Aliases {
     numbers: HashMap<String, u64>,
@@ -70,6 +73,10 @@ impl Aliases {
     fn gid(&mut self, gid: Gid) -> Gid {
         Gid(match gid.0 >> 112 {
             _ if gid.0 == 0 => 0,
+            0 if gid.ip() == Ipv4Addr::UNSPECIFIED => gid.0,
+            0 if gid.ip().is_ipv4() && !gid.is_routable() => {
+                LINK_LOCAL_IPV4 + u128::from(self.number(gid))
+            }
             0 if gid.ip().is_ipv4() => IPV4 + u128::from(self.number(gid)),
             0xfe80 | 0xfec0 => gid.0 >> 112 << 112 | u128::from(self.guid(gid.guid()).0),
             _ => IPV6 | u128::from(self.guid(gid.guid()).0),
