@@ -4,7 +4,8 @@ use std::fs;
 use std::process::Command;
 
 use crate::support::BINARY;
-use crate::support::run::{Output, command, hcatop, shell};
+use crate::support::eventually;
+use crate::support::run::{Output, Running, command, hcatop, shell};
 use crate::support::tree::{Place, Tree};
 
 /// Runs `script` in the tree's root, where `hcatop` reads the simulated node.
@@ -210,6 +211,26 @@ fn redaction_leaves_out_whatever_it_does_not_know() {
             assert!(whole.contains(secret) && !redacted.contains(secret), "{secret}");
         }
     }
+}
+
+#[test]
+fn the_log_tells_when_a_counter_works_again() {
+    let (tree, cards) = Tree::with_cards(1);
+    let (log, counters) = (tree.root().at("log").0, cards[0].port.at("counters"));
+    let mut record = command(&tree.args("record -"));
+    record.env("HCATOP_LOG", &log);
+    let _recorder = Running::start(record);
+    let until_logged = |part| {
+        eventually(|| {
+            let text = fs::read_to_string(&log).unwrap_or_default();
+            text.contains(part).then_some(()).ok_or(text)
+        })
+    };
+    until_logged("port_rcv_data: ");
+    counters.remove("port_rcv_data").set("port_rcv_data/x=");
+    until_logged("reading port_rcv_data failed");
+    counters.remove("port_rcv_data").set("port_rcv_data=7");
+    until_logged("port_rcv_data can be read again");
 }
 
 #[test]

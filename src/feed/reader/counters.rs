@@ -172,6 +172,9 @@ impl Batch {
             matches!(sample.value, Ok(_) | Err(Missing::Blank | Missing::Malformed(_)))
         };
         if samples.iter().any(answered) {
+            if self.backoff.has_failed() {
+                log::info!("{label}: {} can be read again", samples[0].id.name);
+            }
             (self.has_worked, self.backoff) = (true, Backoff::default());
         } else {
             let shortest =

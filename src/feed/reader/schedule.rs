@@ -49,6 +49,10 @@ impl Backoff {
         now >= self.until
     }
 
+    pub fn has_failed(&self) -> bool {
+        !self.pause.is_zero()
+    }
+
     /// Returns the pause.
     pub fn failed(&mut self, now: Moment, shortest: Duration, longest: Duration) -> Duration {
         self.pause = (self.pause * 2).clamp(shortest, longest);
