@@ -52,7 +52,7 @@ impl Sub<Duration> for Moment {
 }
 
 /// What `--since` and `--until` ask for. Both ends belong to it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct TimeRange {
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,

@@ -15,6 +15,7 @@ use crate::model::kernel::Message;
 use crate::model::key::Lookup;
 use crate::model::link::Link;
 use crate::model::metering::Counts;
+use crate::model::rate::Rate;
 use crate::model::reading::{Missing, Reading};
 use crate::model::scan::Scan;
 use crate::model::time::Moment;
@@ -109,6 +110,8 @@ pub enum AdapterNews {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PortNews {
     Link(Box<Link>),
+    /// It was up before this feed began, and this is the fastest that it ran.
+    UpBefore(Option<Rate>),
     Counters(Vec<Sample>),
     /// Only for the command that asked for it: the state keeps none, and nor does a recording.
     Metered(Counts),

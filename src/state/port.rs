@@ -118,6 +118,7 @@ impl Port {
         let mut changes = Vec::new();
         match news {
             PortNews::Link(link) => self.read_link(at, *link, &mut changes),
+            PortNews::UpBefore(best) => (self.was_up, self.best) = (true, best),
             PortNews::Counters(samples) => {
                 self.counters.read_at = Some(at);
                 changes.extend(self.slowness.note(&samples));

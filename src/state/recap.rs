@@ -10,9 +10,15 @@ use crate::probe::update::{AdapterNews, News, PortNews, Update};
 
 impl State {
     pub fn recap(&self) -> Vec<Update> {
-        let present = self.devices().filter(|adapter| adapter.gone_since.is_none());
-        let adapters = present.flat_map(|it| {
-            of_adapter(it, self.now).into_iter().map(|news| News::Adapter(it.id, news))
+        let now = |news| Update { at: self.now, news };
+        let adapters = self.devices().flat_map(|it| {
+            let gone = it
+                .gone_since
+                .map(|at| Update { at, news: News::Adapter(it.id, AdapterNews::Gone) });
+            of_adapter(it, self.now)
+                .into_iter()
+                .map(move |news| now(News::Adapter(it.id, news)))
+                .chain(gone)
         });
         let of_node = [
             self.scan.clone().map(News::Scanned),
@@ -20,11 +26,8 @@ impl State {
             (self.kernel_log.access.clone())
                 .map(|access| News::KernelLog(access.map(|()| self.kernel_log.latest.in_order()))),
         ];
-        let news = [News::Clock(self.wall_time(self.now))]
-            .into_iter()
-            .chain(adapters)
-            .chain(of_node.into_iter().flatten());
-        news.map(|news| Update { at: self.now, news }).collect()
+        let clock = now(News::Clock(self.wall_time(self.now)));
+        [clock].into_iter().chain(adapters).chain(of_node.into_iter().flatten().map(now)).collect()
     }
 }
 
@@ -35,12 +38,20 @@ fn of_adapter(adapter: &Adapter, now: Moment) -> Vec<AdapterNews> {
     ];
     news.extend(adapter.unreadable.clone().map(AdapterNews::Unreadable));
     for port in &adapter.ports {
-        news.extend(of_port(port, now).map(|about| AdapterNews::Port(port.number(), about)));
+        let present = adapter.gone_since.is_none().then(|| of_port(port, now));
+        let all = present.into_iter().flatten().chain(up_before(port));
+        news.extend(all.map(|about| AdapterNews::Port(port.number(), about)));
     }
     news.extend(adapter.latest.all().map(AdapterNews::from));
     news.extend(adapter.is_settled.then_some(AdapterNews::Settled));
     news.extend(adapter.silent_since.map(AdapterNews::Silent));
     news
+}
+
+/// Without it, a link that is down or slower than it was would pass for one that always was.
+fn up_before(port: &Port) -> Option<PortNews> {
+    let is_as_good = port.link.is_up() && port.best == port.rate().ok();
+    (port.was_up && !is_as_good).then(|| PortNews::UpBefore(port.best.clone()))
 }
 
 fn of_port(port: &Port, now: Moment) -> impl Iterator<Item = PortNews> {

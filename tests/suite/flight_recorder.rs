@@ -66,6 +66,53 @@ fn the_time_after_a_killed_recorders_last_reading_of_errors_is_not_checked() {
 }
 
 #[test]
+fn what_was_lost_before_a_range_is_still_a_fault_in_it() {
+    let (tree, cards) = Tree::with_cards(2);
+    let second = tree.adapter(tree.second_function(&cards[0]), 2);
+    let (folder, file) = (folder_in(&tree), tree.root().at("a.rec").0.display().to_string());
+    let record = |to: &str| Running::start(command(&tree.args(&format!("record {to}"))));
+    let _recorders = [record(&format!("--keep 1M {folder}")), record(&file)];
+    let until_both_told = |part| [&folder, &file].map(|path| until_told(path, part));
+    until_both_told("mlx5_2 null ACTIVE");
+    second.unplug();
+    tree.sys().remove("bus/pci/devices/0000:13:00.0|class/infiniband/mlx5_1");
+    until_both_told("mlx5_2 ACTIVE DOWN");
+    let faults = |path, range: &str| {
+        let verdict = hcatop(&format!("replay {path} --findings --json {range}"));
+        if verdict.stdout.is_empty() { Vec::new() } else { verdict.faults() }
+    };
+    let until_both_found = |range: &str| {
+        for path in [&folder, &file] {
+            eventually(|| {
+                let found = faults(path, range).join(", ");
+                let wanted = ["mlx5_1 adapter-gone", "mlx5_2 port-down"];
+                wanted.iter().all(|it| found.contains(it)).then_some(()).ok_or(found)
+            });
+        }
+    };
+    until_both_found("");
+    until_both_found(&format!("--since {}", jiff::Timestamp::now()));
+}
+
+#[test]
+fn time_that_was_asked_for_and_not_recorded_is_not_passed() {
+    let (tree, _) = Tree::with_cards(1);
+    let (folder, now) = (folder_in(&tree), jiff::Timestamp::now);
+    let record = || tree.run(&format!("record --keep 1M --for 0.1 {folder}")).exits(0);
+    let judge = |range: String| hcatop(&format!("replay {folder} --findings {range}"));
+    record();
+    let stopped = now();
+    std::thread::sleep(std::time::Duration::from_secs(4));
+    let restarted = now();
+    judge(format!("--until {restarted}")).exits(2).says("cannot verify the last");
+    judge("--since 1h".to_owned()).exits(0).says("the first 59 min of").says("the last");
+    record();
+    judge(format!("--until {restarted}")).exits(2).says("cannot verify the last");
+    judge(format!("--since {stopped}")).exits(2).says("cannot verify the first");
+    judge(format!("--since {restarted}")).exits(0);
+}
+
+#[test]
 fn a_killed_recorder_loses_nothing_and_the_next_one_goes_on() {
     let (tree, cards) = Tree::with_cards(2);
     let folder = folder_in(&tree);

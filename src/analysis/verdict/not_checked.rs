@@ -71,7 +71,7 @@ pub fn of_recordings_end(state: &State) -> Option<NotChecked> {
     let unread = state.now.since(errors.filter_map(|(_, track)| track.read_at()).min()?);
     (unread > PATIENCE).then(|| NotChecked {
         what: format!("error counters in the last {}", whole_age(unread)),
-        why: "the recording ends before their next reading".to_owned(),
+        why: "the time judged ends before their next reading".to_owned(),
         is_basic: false,
     })
 }

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use jiff::Timestamp;
 
 use super::{check, monitor, watch};
 use crate::analysis::findings::Criteria;
@@ -18,12 +19,14 @@ use crate::cli::files::input;
 use crate::cli::flags::{Selectors, TimeArgs, VerdictArgs};
 use crate::cli::output::{emit, note};
 use crate::cli::settings::{Settings, local_now, local_zone};
-use crate::feed::recording::excerpt::Excerpt;
+use crate::feed::recording::excerpt::{Excerpt, Unrecorded};
 use crate::feed::recording::player::Opener;
 use crate::feed::recording::sequence::{Losses, Sequence};
 use crate::model::counter::traffic::measure_of;
+use crate::model::order::Order;
 use crate::model::text::{count, some_of};
 use crate::model::time::Moment;
+use crate::model::units::whole_age;
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::report::samples;
 use crate::report::trace::Trace;
@@ -131,14 +134,30 @@ fn judge(
         }
     }
     let mut verdict = Verdict::of(state, criteria, window.close(state, criteria), Hints::REPLAY);
-    let Losses { damaged_files, .. } = recording.sequence.losses();
-    if !damaged_files.is_empty() {
-        let (what, why) =
-            (format!("all of {}", some_of(&damaged_files)), "it is damaged".to_owned());
-        verdict.not_checked.insert(0, NotChecked { what, why, is_basic: true });
-    }
+    verdict.not_checked.splice(..0, unrecorded(recording));
     verdict.not_checked.extend(end_not_checked(state));
+    verdict.not_checked.order_by_key(|gap| !gap.is_basic);
     verdict
+}
+
+fn unrecorded(recording: &Excerpt) -> impl Iterator<Item = NotChecked> + use<> {
+    let Losses { damaged_files, .. } = recording.sequence.losses();
+    let damage = (!damaged_files.is_empty()).then(|| NotChecked {
+        what: format!("all of {}", some_of(&damaged_files)),
+        why: "it is damaged".to_owned(),
+        is_basic: true,
+    });
+    let at_end = |end, part: Option<Unrecorded>| {
+        part.map(|Unrecorded { lasted, is_gap }| NotChecked {
+            what: format!("the {end} {} of the time asked for", whole_age(lasted)),
+            why: "nothing was recorded then".to_owned(),
+            is_basic: is_gap,
+        })
+    };
+    let first = at_end("first", recording.unrecorded_start());
+    [damage, first, at_end("last", recording.unrecorded_end(Timestamp::now()))]
+        .into_iter()
+        .flatten()
 }
 
 fn write_trace(recording: &mut Excerpt, criteria: &Criteria, path: &Path) -> io::Result<()> {

@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use super::Header;
 use super::reader::RecordingError;
@@ -14,10 +15,10 @@ use crate::model::ids::AdapterId;
 use crate::model::key::{Key, Match};
 use crate::model::reading::Known;
 use crate::model::select::{Selection, Selector};
-use crate::model::time::TimeRange;
+use crate::model::time::{TimeRange, between};
 use crate::probe::update::{AdapterNews, News, Update};
-use crate::state::State;
 use crate::state::adapter::Adapter;
+use crate::state::{READER_QUIET, State};
 
 /// For an adapter that was silent when the recording began.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -32,6 +33,19 @@ pub struct Excerpt {
     /// By the device's name, as they were at the start.
     keys: HashMap<String, Vec<Match>>,
     is_over: bool,
+    /// The wall-clock time of the first update within a range.
+    began: Option<Timestamp>,
+    /// Something was recorded before the range.
+    has_past: bool,
+    /// The wall-clock time of the last update within the range.
+    reached: Timestamp,
+}
+
+/// A part of the time asked for, at one of its ends, that was not recorded.
+pub struct Unrecorded {
+    pub lasted: Duration,
+    /// The recorder should have run then.
+    pub is_gap: bool,
 }
 
 impl Excerpt {
@@ -41,8 +55,19 @@ impl Excerpt {
         selectors: Vec<Selector>,
     ) -> Result<Self, RecordingError> {
         let selection = Selection { selectors, excluded: Vec::new() };
-        let (ahead, names, keys, is_over) = Default::default();
-        let mut excerpt = Self { sequence, range, selection, ahead, names, keys, is_over };
+        let (ahead, names, keys, is_over, began, has_past, reached) = Default::default();
+        let mut excerpt = Self {
+            sequence,
+            range,
+            selection,
+            ahead,
+            names,
+            keys,
+            is_over,
+            began,
+            has_past,
+            reached,
+        };
         if range.since.or(range.until).is_some() || !excerpt.selection.selectors.is_empty() {
             excerpt.skip_to_start()?;
         }
@@ -61,6 +86,19 @@ impl Excerpt {
         state
     }
 
+    pub fn unrecorded_start(&self) -> Option<Unrecorded> {
+        let lasted = between(self.range.since?, self.began?);
+        (lasted > READER_QUIET).then_some(Unrecorded { lasted, is_gap: self.has_past })
+    }
+
+    /// Once it has been read. A folder's range that has only a start goes on until `now`.
+    pub fn unrecorded_end(&self, now: Timestamp) -> Option<Unrecorded> {
+        let TimeRange { since, until } = self.range;
+        let is_open = since.is_some() && self.sequence.is_of_folder();
+        let lasted = between(self.reached, until.or(is_open.then_some(now))?.min(now));
+        (lasted > READER_QUIET).then_some(Unrecorded { lasted, is_gap: until.is_some() })
+    }
+
     /// That is where the time has come, and what is selected has been read.
     fn skip_to_start(&mut self) -> Result<(), RecordingError> {
         let (mut state, mut failure) = (State::default(), RecordingError::OutsideRange);
@@ -71,6 +109,8 @@ impl Excerpt {
                 break;
             }
             let is_within = !self.range.starts_after(time);
+            self.has_past |= !is_within;
+            self.began = self.began.or(is_within.then_some(time));
             if std::mem::take(&mut is_first) && is_within && self.selection.selectors.is_empty() {
                 self.ahead.push_back(update);
                 return Ok(());
@@ -183,6 +223,9 @@ impl Iterator for Excerpt {
                 self.range.until.is_some() && self.range.ends_before(self.sequence.wall_time());
             (!self.is_over).then_some(next)
         })?;
+        if self.range != TimeRange::default() {
+            self.reached = self.sequence.wall_time();
+        }
         if !self.selection.selectors.is_empty() {
             self.select(&mut update.news);
         }

@@ -125,6 +125,10 @@ impl Sequence {
         Some((parts.first()?.start, last.wall_time()))
     }
 
+    pub fn is_of_folder(&self) -> bool {
+        self.path.file_name().is_some()
+    }
+
     /// Of the latest update.
     pub fn wall_time(&self) -> Timestamp {
         let (then, time) = self.clock;

@@ -61,6 +61,7 @@ pub enum PortRecord {
     DriverSignal(signal::PerCable<signal::DriverReport>),
     Statistics(signal::PerCable<roce::Statistics>),
     Lossless(signal::PerCable<roce::Lossless>),
+    UpBefore(Option<port::Rate>),
 }
 
 impl Record {
@@ -189,6 +190,7 @@ impl PortRecord {
         vec![match news {
             PortNews::Link(link) => Self::Link(Stores::store(link)),
             PortNews::Counters(samples) => return Self::store_counters(samples),
+            PortNews::UpBefore(best) => Self::UpBefore(Stores::store(best)),
             PortNews::Metered(_) => return Vec::new(),
             PortNews::Value(value) => return Self::store_value(value).into_iter().collect(),
         }]
@@ -229,6 +231,7 @@ impl PortRecord {
             Self::Counters(samples) => {
                 PortNews::Counters(samples.into_iter().filter_map(Sample::load).collect())
             }
+            Self::UpBefore(best) => PortNews::UpBefore(best.load()),
             Self::NetdevCounters(samples) => PortNews::Counters(samples.load()),
             Self::Tables(tables) => PortValue::Tables(Ok((*tables).load())).into(),
             Self::Neighbor(neighbor) => PortValue::Neighbor(neighbor.load()).into(),
