@@ -6,12 +6,14 @@ SECTIONS { .text.hot : { *(
 .text.*17h008fdf5887a5e30dE*
 .text.*17h00f37ebf25e1eaf5E*
 .text.*17h015cd170f7507ce3E*
+.text.*17h01d7eb403dd3e44fE*
 .text.*17h0200284cb0b6fdd5E*
 .text.*17h024df2ebe0d457e1E*
 .text.*17h02a998cf5a697aa3E*
 .text.*17h02ce97273e5f2a2aE*
 .text.*17h02e1058b9896add9E*
 .text.*17h031cf051f298a01dE*
+.text.*17h0373240a14b0d638E*
 .text.*17h037606df387ae847E*
 .text.*17h03b4e3efbfc0492fE*
 .text.*17h044d67435b8ffadeE*
@@ -39,7 +41,6 @@ SECTIONS { .text.hot : { *(
 .text.*17h09533cd047f71889E*
 .text.*17h09a946d98e822585E*
 .text.*17h09bc3363bd1bc0cdE*
-.text.*17h09c26c0b0a22cdbbE*
 .text.*17h0a3d25bf0fccf364E*
 .text.*17h0a85ce59e8f7bdc9E*
 .text.*17h0a98c0e3b7999ee6E*
@@ -60,6 +61,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h0e64073a563b8606E*
 .text.*17h0ed5c2de0141a609E*
 .text.*17h0f0ce2de55195ab2E*
+.text.*17h0f4363af0ce77d3bE*
 .text.*17h0f6b96236629d46cE*
 .text.*17h0f71940167043e06E*
 .text.*17h0fa169ac60c53effE*
@@ -175,6 +177,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h355af8816e7e8193E*
 .text.*17h355d46406ae87650E*
 .text.*17h35ac9897e018b54aE*
+.text.*17h3661c24620778117E*
 .text.*17h36b579a81201ea65E*
 .text.*17h36e1eefc6b8f38deE*
 .text.*17h3710e5f8d449d607E*
@@ -183,6 +186,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h380d27ccf1cb4ec9E*
 .text.*17h3829594285eb8a4eE*
 .text.*17h3936d4b88898057dE*
+.text.*17h399b02a3d3bece0dE*
 .text.*17h39a593d27b925dc1E*
 .text.*17h39edeb94950a73c4E*
 .text.*17h3a194bb5acbde33fE*
@@ -298,6 +302,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h5dcf21f2855ca6bdE*
 .text.*17h5f25601666bd6101E*
 .text.*17h5f2728b2d578cea2E*
+.text.*17h600af19cf34849cbE*
 .text.*17h601ef9deec634588E*
 .text.*17h6022458cedc52ae0E*
 .text.*17h602e0fb8edc004b4E*
@@ -428,9 +433,9 @@ SECTIONS { .text.hot : { *(
 .text.*17h82a3fbcd2a199d2aE*
 .text.*17h82f0ee49773fb655E*
 .text.*17h832bf53a67874202E*
+.text.*17h8386270514921a3aE*
 .text.*17h83e8f8c7ca71d268E*
 .text.*17h8456ac8bacf24627E*
-.text.*17h84fbcc18bb39f2c5E*
 .text.*17h8549267768a84989E*
 .text.*17h85e765ddccd031b4E*
 .text.*17h8607f2408ba61f60E*
@@ -498,7 +503,6 @@ SECTIONS { .text.hot : { *(
 .text.*17ha1823be06c81ac56E*
 .text.*17ha1edb781f4cb1ce7E*
 .text.*17ha275f4fbb5c8a163E*
-.text.*17ha372f14a6ed93dbfE*
 .text.*17ha3ebf7800a55dfd8E*
 .text.*17ha475a7946a0cb20dE*
 .text.*17ha49c400e3c6a860dE*
@@ -508,16 +512,17 @@ SECTIONS { .text.hot : { *(
 .text.*17ha542fdc6ebbec98dE*
 .text.*17ha549c3f3553f2d84E*
 .text.*17ha598cf53befbcbecE*
+.text.*17ha618ea56dc295d5cE*
 .text.*17ha672f05835ad1499E*
 .text.*17ha6b6dc02072b772aE*
 .text.*17ha6c0cf34991fce67E*
 .text.*17ha6ef4a19d86b5a76E*
 .text.*17ha78cbd5930589551E*
 .text.*17ha7b6f17b004ed3a3E*
+.text.*17ha7cb05c11855ba65E*
 .text.*17ha7f0d42a1f0c9476E*
 .text.*17ha8044e29ae40300aE*
 .text.*17ha8ceaec40030cb73E*
-.text.*17ha91b33d6d7cec8daE*
 .text.*17haaa6f1f0c1d459dcE*
 .text.*17hab02478929a91ac9E*
 .text.*17hab3ddd8915eb3bc4E*
@@ -545,9 +550,11 @@ SECTIONS { .text.hot : { *(
 .text.*17hb4d47ad8ea4f950cE*
 .text.*17hb5121df43d9d7180E*
 .text.*17hb5962db0969227feE*
+.text.*17hb6057749af3fc250E*
 .text.*17hb64df9377fa9feaaE*
 .text.*17hb6a6cfa148f8b67dE*
 .text.*17hb6a856dbb64d18cfE*
+.text.*17hb70bfb70926c3bf1E*
 .text.*17hb7c9858eb4160b2bE*
 .text.*17hb8779147ec0a6bd4E*
 .text.*17hb8e257905feaa623E*
@@ -570,7 +577,7 @@ SECTIONS { .text.hot : { *(
 .text.*17hbe967caa8a77828bE*
 .text.*17hbeb8c212fbcc33c9E*
 .text.*17hbec1b4b5c93e9917E*
-.text.*17hbede5a53789e1acdE*
+.text.*17hbf02db1c0a68c2adE*
 .text.*17hbf5a05d46ba8aeb9E*
 .text.*17hbfefbf3893aa28d7E*
 .text.*17hc132cd1edbb74b68E*
@@ -781,6 +788,7 @@ SECTIONS { .text.hot : { *(
 .text.*_RNvMsa_NtNtNtCs*_4core3fmt3num3impm4__fmt
 .text.*_RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c
 .text.*_RNvMsl_NtCs*_3std2fsNtB5_11OpenOptions5__open
+.text.*_RNvMsn_NtCs*_5alloc4syncINtB5_3ArcNtNtNtCs*_3std6thread6thread5InnerNtNtBM_5alloc6SystemE9drop_slowBM_
 .text.*_RNvMsn_NtCs*_5alloc4syncINtB5_3ArcNtNtNtNtCs*_3std3sys2fs4unix12InnerReadDirE9drop_slowBO_
 .text.*_RNvMsr_NtCs*_3std4pathNtB5_7PathBuf3pop
 .text.*_RNvMsr_NtCs*_3std4pathNtB5_7PathBuf5__push
@@ -818,6 +826,7 @@ SECTIONS { .text.hot : { *(
 .text.*_RNvNvMs0_NtNtNtCs*_3std3sys6thread4unixNtB7_6Thread3new12thread_start
 .text.*_RNvNvMsa_NtCs*_4core3fmtNtB7_9Formatter12pad_integral12write_prefix
 .text.*_RNvNvNtCs*_5alloc3fmt6format12format_inner
+.text.*_RNvNvNtNtNtNtCs*_3std3sys12thread_local5guard3key6enable3run
 .text.*_RNvNvNtNtNtNtCs*_3std3sys4args4unix3imp15ARGV_INIT_ARRAY12init_wrapper
 .text.*_RNvXNtNtCs*_3std6thread9spawnhookNtB2_10SpawnHooksNtNtNtCs*_4core3ops4drop4Drop4drop
 .text.*_RNvXNtNtNtCs*_4core3fmt3num3imphNtB6_7Display3fmt
@@ -903,7 +912,6 @@ SECTIONS { .text.hot : { *(
 .text.*17h0e83272998898cdbE*
 .text.*17h0ed6c0cfc3aa5217E*
 .text.*17h0f3d273343c4feedE*
-.text.*17h0f4363af0ce77d3bE*
 .text.*17h0f7144d617396b76E*
 .text.*17h0fd4b8cdba6cc882E*
 .text.*17h100f96d9e8b502e7E*
@@ -915,6 +923,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h1139f021787c8577E*
 .text.*17h11d9c969c5586db9E*
 .text.*17h11e940ffff5285c7E*
+.text.*17h12a0106e134d4609E*
 .text.*17h12f75e354ae74279E*
 .text.*17h1305c3786c2f0af3E*
 .text.*17h133184361d8b80a4E*
@@ -924,6 +933,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h14053a83fa8a49d5E*
 .text.*17h140e47050f4df7e8E*
 .text.*17h1432dec5c52c694fE*
+.text.*17h145a0e8c9cdeccfaE*
 .text.*17h1460918324ff352fE*
 .text.*17h1520cbe487743af9E*
 .text.*17h15334e49d6b49796E*
@@ -1109,6 +1119,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h428975a31746138fE*
 .text.*17h4349f1e9ea3ffc34E*
 .text.*17h436136b8dd25044eE*
+.text.*17h439115738992fad1E*
 .text.*17h43a02fe358d1610fE*
 .text.*17h43cf2cfe872b524bE*
 .text.*17h43eb940d4eb17ba9E*
@@ -1148,6 +1159,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h4ffb347b405be3d1E*
 .text.*17h5054cea38b879277E*
 .text.*17h50895e675143a111E*
+.text.*17h50f4d7e9be7cc89cE*
 .text.*17h510c31eaec5cecb3E*
 .text.*17h51f1aed3d5ee1cceE*
 .text.*17h520f28955c36537cE*
@@ -1177,7 +1189,6 @@ SECTIONS { .text.hot : { *(
 .text.*17h5617123f5456102aE*
 .text.*17h561e963fa35074d8E*
 .text.*17h568637508a0fbce6E*
-.text.*17h56d83ff25944b4e8E*
 .text.*17h56dd186b76aa165eE*
 .text.*17h5735c8b144d54e2fE*
 .text.*17h57411b0e1f3141feE*
@@ -1441,6 +1452,7 @@ SECTIONS { .text.hot : { *(
 .text.*17ha4321f76cbf3dd7eE*
 .text.*17ha4553fa279e640c8E*
 .text.*17ha4b33414b7778143E*
+.text.*17ha4f85c90f6be89abE*
 .text.*17ha52414fed379f220E*
 .text.*17ha56800c8deef09d3E*
 .text.*17ha6988b5403f662b5E*
@@ -1448,7 +1460,6 @@ SECTIONS { .text.hot : { *(
 .text.*17ha7b8666ee5f0afacE*
 .text.*17ha813447dc47b4845E*
 .text.*17ha83821e002b28290E*
-.text.*17ha880b1ecf7d97745E*
 .text.*17ha890c9b3531f5b6bE*
 .text.*17ha9b5e3eeb692c11cE*
 .text.*17ha9cf7f923efb0793E*
@@ -1562,7 +1573,6 @@ SECTIONS { .text.hot : { *(
 .text.*17hc82f172fb6c408fcE*
 .text.*17hc83d26227ec3c219E*
 .text.*17hc841e51bb6cc801bE*
-.text.*17hc8436fc455603041E*
 .text.*17hc89167d19da755c2E*
 .text.*17hc8cbbdc5f60b384aE*
 .text.*17hc9340812fdfdc840E*
@@ -1727,7 +1737,6 @@ SECTIONS { .text.hot : { *(
 .text.*17hf324044c378fa845E*
 .text.*17hf325d4ba5f439eeaE*
 .text.*17hf35151211a26f62cE*
-.text.*17hf3c9e5d76d0aaf37E*
 .text.*17hf3e9a1a73e136753E*
 .text.*17hf4157c64d6048be2E*
 .text.*17hf49285aa24cdbb0dE*
@@ -1788,7 +1797,6 @@ SECTIONS { .text.hot : { *(
 .text.*_RNvMs_NtNtCs*_3std6thread6threadNtB4_6Thread12park_timeout
 .text.*_RNvMs_NtNtCs*_3std6thread6threadNtB4_6Thread4park
 .text.*_RNvMs_NtNtNtCs*_3std2io8buffered9bufwriterINtB4_9BufWriterNtNtB8_5stdio9StdoutRawE14write_all_coldBa_
-.text.*_RNvMsn_NtCs*_5alloc4syncINtB5_3ArcNtNtNtCs*_3std6thread6thread5InnerNtNtBM_5alloc6SystemE9drop_slowBM_
 .text.*_RNvMsr_NtCs*_3std4pathNtB5_7PathBuf14__set_extension
 .text.*_RNvNtCs*_3std4path18compare_components
 .text.*_RNvNtNtCs*_3std6thread7current12init_current
@@ -1797,7 +1805,6 @@ SECTIONS { .text.hot : { *(
 .text.*_RNvNtNtNtNtCs*_4core3num7flt2dec8strategy6dragon9mul_pow10
 .text.*_RNvNvMNtNtCs*_4core3net6parserNtB4_6Parser14read_ipv6_addr11read_groups
 .text.*_RNvNvNtCs*_3std2fs4read5inner
-.text.*_RNvNvNtNtNtNtCs*_3std3sys12thread_local5guard3key6enable3run
 .text.*_RNvXs1_NtNtNtNtCs*_3std2os4unix3net6streamNtB5_10UnixStreamNtNtBd_2io4Read4read
 .text.*_RNvXs2_NtCs*_5alloc3streNtNtB7_6borrow7ToOwned8to_owned
 .text.*_RNvXs2_NtNtCs*_3std4hash6randomNtB5_13DefaultHasherNtNtCs*_4core4hash6Hasher5write
@@ -1822,7 +1829,6 @@ SECTIONS { .text.hot : { *(
 .text.*source7changes*
 .text.*source10kernel_log*
 ) *(
-.text.*17h01e67f44514ce743E*
 .text.*17h01f1717c21063c07E*
 .text.*17h0263fc98259d731eE*
 .text.*17h032f748702277eedE*
@@ -1838,7 +1844,6 @@ SECTIONS { .text.hot : { *(
 .text.*17h070e9cc0165bd72dE*
 .text.*17h07512f4e5550763aE*
 .text.*17h078e0a10391c8acfE*
-.text.*17h086a10b5b4e700abE*
 .text.*17h0a3b828253a99e9bE*
 .text.*17h0a6d9880dbe05bf1E*
 .text.*17h0bf1216ffaee92e0E*
@@ -1850,7 +1855,6 @@ SECTIONS { .text.hot : { *(
 .text.*17h150b0c94569a6013E*
 .text.*17h15e70a5700e44abaE*
 .text.*17h163a7dcddd66b4ceE*
-.text.*17h16716d6450782804E*
 .text.*17h1676e651f3b9e074E*
 .text.*17h1747fc32a90af419E*
 .text.*17h177643aa657e0016E*
@@ -1871,12 +1875,12 @@ SECTIONS { .text.hot : { *(
 .text.*17h1f49eb6f11776c2bE*
 .text.*17h1f890fa02bdce230E*
 .text.*17h20c5da8100a26d8bE*
-.text.*17h22b5d92b302811fdE*
 .text.*17h22cbcd052951667dE*
 .text.*17h22d84d4086c0ca22E*
 .text.*17h24a4c3768d9c767cE*
 .text.*17h261cd378d3c503dbE*
 .text.*17h275c56334067e1e0E*
+.text.*17h2767e856fab0e969E*
 .text.*17h2c5c534be127ebfbE*
 .text.*17h2d6b75cf26dc1b99E*
 .text.*17h2dd2193279dcca3bE*
@@ -1884,13 +1888,13 @@ SECTIONS { .text.hot : { *(
 .text.*17h2e9684202be5d22fE*
 .text.*17h2f7e23b479f5de2fE*
 .text.*17h3000b5d69d561558E*
+.text.*17h31887e7d3c2eb9f3E*
 .text.*17h32229075358c3f89E*
 .text.*17h33ef5d735f10916cE*
 .text.*17h341788b95197a5f3E*
 .text.*17h35536c41c4053f6aE*
 .text.*17h3561b9c7c4a23175E*
 .text.*17h35a0c0a76f61f029E*
-.text.*17h35fde332f85b517cE*
 .text.*17h37987bba90b09522E*
 .text.*17h37ab534ad05d474bE*
 .text.*17h3801ba184001b7c9E*
@@ -1921,6 +1925,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h4a8bb167389100e2E*
 .text.*17h4b73b495016c0080E*
 .text.*17h4d8dd8faa2020d6aE*
+.text.*17h4dae4f98b17f09b7E*
 .text.*17h4db2c7267eb573d0E*
 .text.*17h4dc8a986f638a9f5E*
 .text.*17h4efa5f8171385929E*
@@ -1929,6 +1934,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h503c9889cce94123E*
 .text.*17h515e9a70448a7db5E*
 .text.*17h51a1ce1b12554f61E*
+.text.*17h532277005c57da29E*
 .text.*17h5751d2043e2a5134E*
 .text.*17h585c4af9cd51171cE*
 .text.*17h58b83aaf8b7be256E*
@@ -1954,7 +1960,6 @@ SECTIONS { .text.hot : { *(
 .text.*17h6b9085794ac579e3E*
 .text.*17h6d3ec4bc6fa5628dE*
 .text.*17h6da5676fa52f6990E*
-.text.*17h6e16e2b1e67a77e5E*
 .text.*17h6eec987023d500daE*
 .text.*17h704af52b9a10bc3cE*
 .text.*17h704d4ce2db178499E*
@@ -1968,6 +1973,7 @@ SECTIONS { .text.hot : { *(
 .text.*17h7aa519a68687c451E*
 .text.*17h7ab83e0e1726b4d3E*
 .text.*17h7acd8dc2c0303569E*
+.text.*17h7cc15e7dc4dc31adE*
 .text.*17h7de5a4f202d1d1b8E*
 .text.*17h7f5b27c308bdafb6E*
 .text.*17h803b39eccf97b90eE*
@@ -1997,7 +2003,6 @@ SECTIONS { .text.hot : { *(
 .text.*17h9000ac154eaba9a2E*
 .text.*17h903b3798f7696f89E*
 .text.*17h903d6d29c15bd546E*
-.text.*17h90719b797634fb27E*
 .text.*17h90d9cb8b217e6651E*
 .text.*17h914be5d7e056aa4eE*
 .text.*17h917ef5609e52f4ffE*
@@ -2009,7 +2014,10 @@ SECTIONS { .text.hot : { *(
 .text.*17h97c35dd997c54e33E*
 .text.*17h9a614386344015d2E*
 .text.*17h9bfd95a0599aa7e5E*
+.text.*17h9c81056888b4eb08E*
 .text.*17h9d00c59031967cd0E*
+.text.*17h9d498159365a1b86E*
+.text.*17h9d6ac17737edee73E*
 .text.*17h9d9c92e62fb39e56E*
 .text.*17h9ea1eacf717f0e32E*
 .text.*17ha100cd78de14cbe1E*
@@ -2070,6 +2078,7 @@ SECTIONS { .text.hot : { *(
 .text.*17hc93119f7f27ddbdfE*
 .text.*17hca81dc120704563cE*
 .text.*17hcaa1b42a90cde1ddE*
+.text.*17hcaa2f167dc25aa46E*
 .text.*17hcaa3dbff45795aa0E*
 .text.*17hcbb82605feb9f6f8E*
 .text.*17hcbcba53071428313E*
@@ -2078,6 +2087,7 @@ SECTIONS { .text.hot : { *(
 .text.*17hce8137f013fa68cdE*
 .text.*17hced268efdf654849E*
 .text.*17hd1938a5d27ab05d7E*
+.text.*17hd1e2b6b5e1647b73E*
 .text.*17hd29148fe97abf1d7E*
 .text.*17hd2e54a400030d8dbE*
 .text.*17hd3c86497d8fda3e6E*
@@ -2103,7 +2113,6 @@ SECTIONS { .text.hot : { *(
 .text.*17he4e332f02552b375E*
 .text.*17he54bd1bf4e1299abE*
 .text.*17he65bf5483634e07bE*
-.text.*17he76d8111448e8fdeE*
 .text.*17he798854048b91678E*
 .text.*17he8968bda3c145a6fE*
 .text.*17he8a8938daea25dcaE*
@@ -2117,11 +2126,9 @@ SECTIONS { .text.hot : { *(
 .text.*17hec3c9fde5e774d6dE*
 .text.*17hecc5fbb790f8c085E*
 .text.*17hecdbb3903bac8995E*
-.text.*17hecf741a2f51ca5d8E*
 .text.*17hed6aaaa623b63903E*
 .text.*17heda3a5b10d09409eE*
 .text.*17hedcce49d92f00459E*
-.text.*17heecda91a3a6f5b1fE*
 .text.*17hef9de4ca4db6f305E*
 .text.*17hefc8c14a9114d0c5E*
 .text.*17hefd79716ed7a7517E*
@@ -2133,6 +2140,7 @@ SECTIONS { .text.hot : { *(
 .text.*17hf40ccc3210e4d8bbE*
 .text.*17hf42497417c8ff345E*
 .text.*17hf6a1db5a5190384aE*
+.text.*17hf712d6dd3e693b49E*
 .text.*17hf993637efb6ea60eE*
 .text.*17hfa897d05a92ce0bcE*
 .text.*17hfbe3a3f04422287bE*
@@ -2252,6 +2260,7 @@ SECTIONS { .text.hot : { *(
 .text.*17ha0962a08022dfd3bE*
 .text.*17ha4f8689b0fc4a5b9E*
 .text.*17ha5b13a871b0d261eE*
+.text.*17ha880b1ecf7d97745E*
 .text.*17had11f60ad69493c6E*
 .text.*17haea01e9c8b6e89adE*
 .text.*17hafc31ae46f382281E*
@@ -2720,6 +2729,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr85drop_in_place$LT$core..option..Option$LT$ratatui_core..buffer..buffer..Buffer$GT$$GT$17h*
 .text.*_ZN4core3ptr86drop_in_place$LT$alloc..vec..Vec$LT$$LP$$RF$str$C$serde_json..value..Value$RP$$GT$$GT$17h*
 .text.*_ZN4core3ptr86drop_in_place$LT$hcatop..cli..commands..monitor..open..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text.*_ZN4core3ptr86drop_in_place$LT$hcatop..feed..reader..process..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text.*_ZN4core3ptr87drop_in_place$LT$$u5b$$LP$alloc..string..String$C$serde_json..value..Value$RP$$u5d$$GT$17h*
 .text.*_ZN4core3ptr87drop_in_place$LT$core..option..Option$LT$hcatop..model..counter..traffic..Meter$GT$$GT$17h*
 .text.*_ZN4core3ptr89drop_in_place$LT$core..option..Option$LT$clap_builder..parser..parser..PendingArg$GT$$GT$17h*
@@ -3112,6 +3122,8 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN6hcatop5model4link4Link9true_rate17h*
 .text.*_ZN6hcatop5model4link5Coded10phys_state17h*
 .text.*_ZN6hcatop5model4link5Coded10port_state17h*
+.text.*_ZN6hcatop5model4rate1_82_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$hcatop..model..rate..Rate$GT$9serialize17h*
+.text.*_ZN6hcatop5model4rate1_83_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$hcatop..model..rate..Rate$GT$11deserialize17h*
 .text.*_ZN6hcatop5model4rate1_83_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$hcatop..model..rate..Speed$GT$9serialize17h*
 .text.*_ZN6hcatop5model4rate4Rate5lanes17h*
 .text.*_ZN6hcatop5model4rate4Rate6usable17h*
