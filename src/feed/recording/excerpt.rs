@@ -68,7 +68,7 @@ impl Excerpt {
             has_past,
             reached,
         };
-        if range.since.or(range.until).is_some() || !excerpt.selection.selectors.is_empty() {
+        if range != TimeRange::default() || !excerpt.selection.selectors.is_empty() {
             excerpt.skip_to_start()?;
         }
         Ok(excerpt)
