@@ -26,6 +26,7 @@ pub mod plan;
 pub mod port_errors;
 pub mod rate;
 pub mod reading;
+pub mod redaction;
 pub mod scan;
 pub mod select;
 pub mod signal;

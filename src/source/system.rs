@@ -6,6 +6,7 @@ use super::root::Root;
 use crate::decode::attribute;
 use crate::model::reading::{Missing, Reading};
 
+#[derive(Clone)]
 pub struct System {
     pub kernel: Reading<String>,
     pub distribution: Reading<String>,

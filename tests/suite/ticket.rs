@@ -1,8 +1,9 @@
 //! `report`.
 
 use crate::support::kernel_log::*;
+use crate::support::link_tool::Node;
 use crate::support::run::{Output, command, hcatop};
-use crate::support::tree::Tree;
+use crate::support::tree::{Place, Tree};
 
 #[test]
 fn a_ticket_has_what_a_vendor_asks_for() {
@@ -93,6 +94,45 @@ fn redaction_leaves_the_fault_and_no_name() {
     assert!(
         ["ext_synd 0x0041", "0000:11:00.0", "Link down"].iter().all(|it| redacted.contains(it))
     );
+}
+
+#[test]
+fn redaction_passes_no_text_from_a_source_that_it_does_not_know() {
+    let node = Node::with_cards(2);
+    let renamed = node.cards[1].device.0.with_file_name("zebra_store");
+    std::fs::rename(&node.cards[1].device.0, &renamed).unwrap();
+    node.tree.sys().remove("class/infiniband/mlx5_1");
+    node.tree.list("class/infiniband", &Place(renamed));
+    node.script("echo 'carol is not in the sudoers file' >&2; exit 1");
+    node.cards[0].port.set("counters/symbol_error=hunter");
+    node.cards[0].device.set("node_desc=cable room 4");
+    node.tree
+        .root()
+        .set("proc/sys/kernel/osrelease=6.1.0-initech|etc/os-release=PRETTY_NAME=Globex OS");
+    node.tree.sys().set("class/dmi/id/sys_vendor=Hooli|class/dmi/id/product_name=Box|class/dmi/id/bios_version=Piper1");
+    let [whole, redacted] = ["", "--redact"]
+        .map(|flag| node.run(&format!("report --exclude zebra* {flag}")).exits(0).stdout);
+    for secret in
+        ["zebra", "carol", "sudoers", "hunter", "room 4", "initech", "Globex", "Hooli", "Piper"]
+    {
+        assert!(whole.contains(secret) && !redacted.contains(secret), "{secret} in:\n{redacted}");
+    }
+    assert!(
+        redacted.contains("name1: excluded") && redacted.contains("6.1.0-redacted"),
+        "{redacted}"
+    );
+}
+
+#[test]
+fn redaction_changes_only_the_lines_that_identify() {
+    for machine in ["ndr", "roce", "xdr"] {
+        let ticket = hcatop(&format!("--demo-node {machine} report --redact")).exits(0).stdout;
+        let labels =
+            ["Host", "GUID", "Description", "Serial number", "Far end", ", serial redacted,"];
+        for line in ticket.lines().filter(|line| line.contains("redacted")) {
+            assert!(labels.iter().any(|label| line.contains(label)), "{line}");
+        }
+    }
 }
 
 #[test]

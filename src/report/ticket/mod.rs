@@ -10,12 +10,12 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 pub use self::history::History;
-use self::redact::{REDACTED, Redactor};
 use super::facts::{self, Facts};
 use super::{events, far_errors, findings, lossless_facts, show, signal_facts};
 use crate::analysis::advice::SAVE_A_TICKET;
 use crate::analysis::verdict::{NotChecked, Status, Verdict};
 use crate::model::reading::Missing;
+use crate::model::redaction::REDACTED;
 use crate::model::text::count;
 use crate::model::units::whole_age;
 use crate::source::system::System;
@@ -54,11 +54,12 @@ struct Page {
 impl Ticket {
     /// With the host's `other_names`, it is redacted.
     pub fn of(contents: &Contents, other_names: Option<Vec<String>>) -> io::Result<Self> {
-        let Contents { state, verdict, history, .. } = contents;
-        let redactor = other_names.map(|names| Redactor::new(state, history, names));
+        let Contents { state, verdict, history, system, .. } = contents;
+        let (redactor, redacted_system) =
+            other_names.map(|names| redact::prepare(state, history, system, names)).unzip();
         let mut page =
             Page { out: Vec::new(), is_redacted: redactor.is_some(), unread: Vec::new() };
-        page.node(contents)?;
+        page.node(contents, redacted_system.as_ref().unwrap_or(system))?;
         page.findings(contents)?;
         page.history(contents)?;
         state.devices().try_for_each(|adapter| page.adapter(state, adapter))?;
@@ -80,10 +81,7 @@ impl Page {
         writeln!(self.out, "\n== {title} ==")
     }
 
-    fn facts(&mut self, owner: &str, mut facts: Facts) -> io::Result<()> {
-        if self.is_redacted {
-            Redactor::facts(&mut facts);
-        }
+    fn facts(&mut self, owner: &str, facts: Facts) -> io::Result<()> {
         for (label, value) in &facts {
             self.unread.extend(
                 value.as_ref().err().map(|why| ((*label, why.to_string()), owner.to_owned())),
@@ -94,7 +92,8 @@ impl Page {
 
     fn node(
         &mut self,
-        Contents { state, system, zone, is_simulated, .. }: &Contents,
+        Contents { state, zone, is_simulated, .. }: &Contents,
+        system: &System,
     ) -> io::Result<()> {
         let simulated = if *is_simulated { ", of a simulated node" } else { "" };
         writeln!(
@@ -135,7 +134,7 @@ impl Page {
             if index == history.first.len() && history.left_out > 0 {
                 writeln!(self.out, "({} left out here)", count(history.left_out, "event"))?;
             }
-            match !self.is_redacted || Redactor::passes(event) {
+            match !self.is_redacted || redact::is_worth_keeping(event) {
                 true => events::write(event, zone, &mut self.out)?,
                 false => withheld += 1,
             }

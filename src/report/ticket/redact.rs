@@ -1,114 +1,152 @@
-//! Takes out of a ticket what tells whose node it is.
-//!
-//! A fact stays only if its label is known to be safe. Sentences are searched for every name that
-//! the node is known to have, and for whatever looks like an address or a path.
-
-use std::net::IpAddr;
+//! Tells the redactor what is known of a node, so that a ticket loses no more than it must.
 
 use itertools::Itertools;
 
 use super::history::History;
 use crate::analysis::cable::cables;
+use crate::analysis::roce::Netdev;
 use crate::model::cable::Neighbor;
 use crate::model::kernel::Kind;
+use crate::model::pci::PciFunction;
 use crate::model::reading::Known;
-use crate::report::facts::Facts;
-use crate::source::capture::{HostNames, is_generic};
+use crate::model::redaction::Redactor;
+use crate::source::system::System;
 use crate::state::State;
 use crate::state::event::{Change, Event};
 
-pub const REDACTED: &str = "redacted";
-const SAFE_LABELS: &str = "Model|Firmware|Board ID (PSID)|Product|Part number|Same card|HCA type|\
-    Hardware rev|Role|Netdevs|Queue pairs|Temperature|Health|PCI address|PCI device|Driver|\
-    Driver version|Subsystem|Revision|Slot|PCIe link|NUMA node|State|Physical state|Rate|Link layer|\
-    Base LID|SM LID|Received|Sent|Same link|Planes|Plane of|Bond members|Member|Status|FEC|\
-    Since cleared|While watched|FEC margin|Raw, by lane|Drops|Last drop|Cable|Light in|Light out|\
-    Damage|Both ends||Settings of|MTU|PFC|Link pause|Trust|DSCP map|ECN|Traffic class|Made|Kernel|System|Machine|BIOS|Uptime";
-/// A MAC address has this many, and a GUID more.
-const IDENTIFYING_DIGITS: usize = 12;
+/// The machine's model and BIOS pass only from these makers, as the firmware names them. A cloud or
+/// a large site may put its own name there.
+const MACHINE_MAKERS: [&str; 11] = [
+    "Dell",
+    "HP",
+    "Lenovo",
+    "Supermicro",
+    "NVIDIA",
+    "GIGABYTE",
+    "Giga Computing",
+    "ASUS",
+    "Cisco",
+    "FUJITSU",
+    "QEMU",
+];
 
-pub struct Redactor {
-    secrets: HostNames,
-    /// Names of devices that someone has chosen. Each is replaced by its place here.
-    chosen: Vec<String>,
+/// Returns the redactor, and what passes of the facts about the system.
+pub fn prepare(
+    state: &State,
+    history: &History,
+    system: &System,
+    other_host_names: Vec<String>,
+) -> (Redactor, System) {
+    let events = history.events().collect_vec();
+    let mut redactor = Redactor::new(&[other_host_names, secrets(state, &events)].concat());
+    for name in names(state, &events) {
+        redactor.name(&name);
+    }
+    for label in makers_labels(state) {
+        redactor.makers_label(&label);
+    }
+    for version in state.devices().filter_map(|adapter| adapter.latest.driver_version.known()) {
+        redactor.version(version);
+    }
+    let mut system = system.clone();
+    system.kernel = system.kernel.map(|release| redactor.version(&release));
+    let maker = system.machine.known().map(|machine| machine.to_lowercase()).unwrap_or_default();
+    if MACHINE_MAKERS.iter().any(|known| maker.starts_with(&known.to_lowercase())) {
+        for label in system.machine.iter().chain(&system.bios) {
+            redactor.makers_label(label);
+        }
+    }
+    (redactor, system)
 }
 
-impl Redactor {
-    pub fn new(state: &State, history: &History, mut secrets: Vec<String>) -> Self {
-        let mut names = Vec::new();
-        let far_end = |it: &Neighbor| it.name.clone().into_iter().chain([it.short_name()]);
-        secrets.push(state.host.clone());
-        for adapter in state.devices() {
-            secrets.extend(adapter.latest.vpd.known().and_then(|it| it.serial_number.clone()));
-            names.extend([&adapter.name].into_iter().chain(&adapter.identity.netdevs).cloned());
-        }
-        for (_, port) in state.ports() {
-            secrets.extend(port.latest.neighbor.iter().flat_map(far_end));
-            let info = &port.info;
-            names.extend(
-                [&info.netdevs, &info.members, &info.fellows]
-                    .into_iter()
-                    .flatten()
-                    .chain(&info.bonded_in)
-                    .cloned(),
-            );
-        }
-        secrets.extend(cables(state).filter_map(|it| it.signal.module()?.1.serial_number.clone()));
-        let logged = state.kernel_log.latest.in_order();
-        let logged = logged.iter().chain(history.events().filter_map(Event::message));
-        names.extend(logged.filter_map(|message| message.sender.name.clone()));
-        for Event { device, change, .. } in history.events() {
-            names.extend((!device.contains(':')).then(|| device.clone()));
-            match change {
-                Change::Neighbor(neighbor) => secrets.extend(far_end(neighbor)),
-                Change::Renamed(name) | Change::Carrier { netdev: name, .. } => {
-                    names.push(name.clone())
-                }
-                _ => {}
-            }
-        }
-        let chosen = names.into_iter().filter(|name| !is_generic(name)).unique().collect();
-        Self { secrets: HostNames::new(&secrets), chosen }
-    }
+/// Of a driver's other warnings, only the firmware's own report has a known form.
+pub fn is_worth_keeping(event: &Event) -> bool {
+    event.message().is_none_or(|message| {
+        message.kind != Kind::Other || message.original.contains("print_health_info")
+    })
+}
 
-    pub fn facts(facts: &mut Facts) {
-        for (label, value) in facts {
-            if !SAFE_LABELS.split('|').any(|safe| safe == *label) && value.is_ok() {
-                *value = Ok(REDACTED.to_owned());
-            }
+/// What must go even if it looks like a figure or like a word of our own.
+fn secrets(state: &State, events: &[&Event]) -> Vec<String> {
+    let mut secrets = vec![state.host.clone()];
+    for adapter in state.devices() {
+        secrets.extend(adapter.latest.vpd.known().and_then(|vpd| vpd.serial_number.clone()));
+        let description = adapter.identity.node_desc.known();
+        secrets.extend(description.filter(|text| **text != adapter.name).cloned());
+    }
+    secrets
+        .extend(cables(state).filter_map(|cable| cable.signal.module()?.1.serial_number.clone()));
+    let former = events.iter().filter_map(|event| match &event.change {
+        Change::Neighbor(neighbor) => Some(&**neighbor),
+        _ => None,
+    });
+    let present = state.ports().filter_map(|(_, port)| port.latest.neighbor.known());
+    let names_of = |far: &Neighbor| far.name.clone().into_iter().chain([far.short_name()]);
+    secrets.extend(present.chain(former).flat_map(names_of));
+    secrets
+}
+
+/// The names of devices, netdevs and slots, also of those that are not read.
+fn names(state: &State, events: &[&Event]) -> Vec<String> {
+    let mut names = Vec::new();
+    for adapter in state.devices() {
+        names.extend([&adapter.name].into_iter().chain(&adapter.identity.netdevs).cloned());
+        names.extend(adapter.latest.pci.known().and_then(|details| details.slot.clone()));
+    }
+    for (_, port) in state.ports() {
+        let lists = [&port.info.netdevs, &port.info.members, &port.info.fellows];
+        names.extend(lists.into_iter().flatten().chain(&port.info.bonded_in).cloned());
+    }
+    let unread = state.scan.iter().flat_map(|scan| scan.excluded.iter().chain(&scan.passed_over));
+    names.extend(unread.cloned());
+    let logged = state.kernel_log.latest.in_order();
+    let logged = logged.iter().chain(events.iter().filter_map(|event| event.message()));
+    names.extend(logged.filter_map(|message| message.sender.name.clone()));
+    for Event { device, change, .. } in events {
+        // A card without a device goes by its PCI address.
+        names.extend((!device.contains(':')).then(|| device.clone()));
+        if let Change::Renamed(name) | Change::Carrier { netdev: name, .. } = change {
+            names.push(name.clone());
         }
     }
+    names
+}
 
-    /// Of a driver's other warnings, only the firmware's own report has a known form.
-    pub fn passes(event: &Event) -> bool {
-        event
-            .message()
-            .is_none_or(|it| it.kind != Kind::Other || it.original.contains("print_health_info"))
+/// What the makers of the cards, the cables and the drivers have written.
+fn makers_labels(state: &State) -> Vec<String> {
+    let of_function = |function: &PciFunction| {
+        [function.product.known().map(ToString::to_string), function.driver.clone()]
+    };
+    let idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
+    let mut labels = idle.flat_map(|card| of_function(&card.function)).collect_vec();
+    for adapter in state.devices() {
+        let (identity, latest) = (&adapter.identity, &adapter.latest);
+        let files = [&identity.fw_ver, &identity.hca_type, &identity.hw_rev, &identity.board_id];
+        labels.extend(files.map(|file| file.known().cloned()));
+        labels.extend(
+            [&identity.model, &identity.guid_vendor, &identity.board_vendor].map(Clone::clone),
+        );
+        labels.extend(identity.pci.iter().flat_map(of_function));
+        labels.push(latest.pci.known().and_then(|pci| Some(pci.subsystem.known()?.to_string())));
+        labels.push(adapter.pending_firmware().map(|version| version.to_string()));
+        let vpd =
+            latest.vpd.iter().flat_map(|vpd| [&vpd.product_name, &vpd.part_number, &vpd.revision]);
+        labels.extend(vpd.cloned());
+        labels.extend(adapter.sensors().iter().map(|sensor| Some(sensor.label.clone())));
+        labels.extend(latest.health.iter().flatten().map(|reporter| Some(reporter.name.clone())));
     }
-
-    pub fn text(&self, text: &str) -> String {
-        let is_of_a_word = |c: char| c.is_alphanumeric() || "_-.:/@".contains(c);
-        let pieces = text.chars().chunk_by(|&c| is_of_a_word(c));
-        let pieces = pieces.into_iter().map(|(_, piece)| self.word(&piece.collect::<String>()));
-        self.secrets.remove_from(&pieces.collect::<String>())
+    for (adapter, port) in state.ports() {
+        let statistics =
+            Netdev::all_of((adapter, port)).filter_map(|netdev| netdev.statistics().ok());
+        labels.extend(
+            statistics.flat_map(|all| all.counts.keys()).map(|name| Some(name.to_string())),
+        );
+        labels.extend(port.counters.tracks.keys().map(|counter| Some(counter.name.to_string())));
+        let states = port.link.state.iter().chain(&port.link.phys_state);
+        labels.extend(states.map(|state| Some(state.name.clone())));
     }
-
-    fn word(&self, whole: &str) -> String {
-        let word = whole.trim_end_matches(['.', ':']);
-        let name = word.split(':').next().unwrap_or(word);
-        if let Some(index) = self.chosen.iter().position(|chosen| chosen == name) {
-            return format!("name{}{}", index + 1, &whole[name.len()..]);
-        }
-        let digits = word.trim_start_matches("0x").replace([':', '-'], "");
-        let is_identifier = digits.len() >= IDENTIFYING_DIGITS
-            && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
-            // A counter's value is no secret.
-            && !word.bytes().all(|byte| byte.is_ascii_digit());
-        let is_address = [word, name].iter().any(|it| it.parse::<IpAddr>().is_ok());
-        let is_path = word.contains('/') && word.starts_with(['/', '.']) && word != "/dev/kmsg";
-        match is_identifier || is_address || is_path || word.contains('@') {
-            true => format!("{REDACTED}{}", &whole[word.len()..]),
-            false => whole.to_owned(),
-        }
+    for (_, module) in cables(state).filter_map(|cable| cable.signal.module()) {
+        labels.extend([module.vendor.clone(), module.part_number.clone()]);
     }
+    labels.into_iter().flatten().collect()
 }

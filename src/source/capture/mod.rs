@@ -1,8 +1,6 @@
 //! Captures: the files that hcatop read on a node, as a `.tar.gz` that `--root` opens.
 
-mod host_name;
 mod item;
-mod names;
 mod redact;
 
 use std::collections::BTreeMap;
@@ -13,12 +11,11 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tar::{EntryType, Header};
 
-pub use self::host_name::HostNames;
 use self::item::Item;
-pub use self::names::is_generic;
 use super::manifest::Manifest;
 use super::tree::{MANIFEST, REPLIES};
 use crate::model::gpu::NvmlGpu;
+use crate::model::redaction::Redactor;
 use crate::source::tree::Seen;
 
 const HOSTNAME: &str = "proc/sys/kernel/hostname";
@@ -70,7 +67,7 @@ impl Capture {
     }
 
     pub fn redact(&mut self, host_names: &[String]) {
-        self.items = redact::apply(std::mem::take(&mut self.items), HostNames::new(host_names));
+        self.items = redact::apply(std::mem::take(&mut self.items), Redactor::new(host_names));
     }
 
     /// Everything lies in one folder, `name`, so that unpacking it is tidy.

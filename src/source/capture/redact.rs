@@ -1,10 +1,8 @@
-//! Passes only what is known to be safe. Names, serials, addresses and the unique part of GUIDs
-//! are replaced, and any other file is left out.
+//! Says which kind of text each file of a capture holds, and leaves out any other file.
 //!
-//! Equal values get equal replacements, so ports still find their netdevs. Replacements are
-//! counted out, not hashed, so nothing can be recovered from them.
+//! Equal values get equal replacements, so ports still find their netdevs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::iter;
 use std::net::Ipv4Addr;
@@ -12,15 +10,14 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::host_name::{HostNames, REPLACEMENT as HOST};
 use super::item::Item;
-use super::names::is_generic;
 use crate::decode::netlink::{Attributes, Payload, each_payload};
 use crate::decode::nldev::{Command, STAT_HWCOUNTERS};
 use crate::decode::vpd;
 use crate::model::adapter::Vpd;
 use crate::model::cable::is_factory_description;
 use crate::model::ids::{Gid, Guid};
+use crate::model::redaction::{REDACTED, Redactor};
 use crate::source::tree::REPLIES;
 
 /// How the words of a description start as it leaves the factory.
@@ -53,21 +50,19 @@ const IPV6: u128 = 0x2001_0db8 << 96;
 const LINK_LOCAL_IPV4: u128 = 0xffff_a9fe_0000;
 
 struct Aliases {
-    numbers: HashMap<String, u64>,
-    host: HostNames,
+    redactor: Redactor,
     /// The names that an administrator has given, wherever they stand.
     chosen: HashSet<String>,
 }
 
 impl Aliases {
-    fn number(&mut self, value: impl ToString) -> u64 {
-        let next = self.numbers.len() as u64 + 1;
-        *self.numbers.entry(value.to_string()).or_insert(next)
-    }
-
     /// The maker's three bytes stay.
     fn guid(&mut self, guid: Guid) -> Guid {
-        if guid.0 == 0 { guid } else { Guid(u64::from(guid.oui()) << 40 | self.number(guid)) }
+        if guid.0 == 0 {
+            guid
+        } else {
+            Guid(u64::from(guid.oui()) << 40 | self.redactor.number(guid))
+        }
     }
 
     fn gid(&mut self, gid: Gid) -> Gid {
@@ -75,9 +70,9 @@ impl Aliases {
             _ if gid.0 == 0 => 0,
             0 if gid.ip() == Ipv4Addr::UNSPECIFIED => gid.0,
             0 if gid.ip().is_ipv4() && !gid.is_routable() => {
-                LINK_LOCAL_IPV4 + u128::from(self.number(gid))
+                LINK_LOCAL_IPV4 + u128::from(self.redactor.number(gid))
             }
-            0 if gid.ip().is_ipv4() => IPV4 + u128::from(self.number(gid)),
+            0 if gid.ip().is_ipv4() => IPV4 + u128::from(self.redactor.number(gid)),
             0xfe80 | 0xfec0 => gid.0 >> 112 << 112 | u128::from(self.guid(gid.guid()).0),
             _ => IPV6 | u128::from(self.guid(gid.guid()).0),
         })
@@ -89,16 +84,9 @@ impl Aliases {
         let gid = digits.get(8..).and_then(|gid| u128::from_str_radix(gid, 16).ok());
         let digits = match gid.filter(|_| digits.len() == 40) {
             Some(gid) => format!("00000000{:032x}", self.gid(Gid(gid)).0),
-            None => format!("020000{:06x}", self.number(digits)),
+            None => format!("020000{:06x}", self.redactor.number(digits)),
         };
         digits.as_bytes().chunks(2).map(String::from_utf8_lossy).join(":")
-    }
-
-    fn name(&mut self, name: &str) -> String {
-        match is_generic(name) && self.host.remove_from(name) == name {
-            true => name.to_owned(),
-            false => format!("name{}", self.number(name)),
-        }
     }
 
     fn path(&mut self, path: &Path) -> PathBuf {
@@ -106,7 +94,7 @@ impl Aliases {
         let redacted = |(folder, name): (&OsStr, &OsStr)| {
             let name = name.to_string_lossy();
             let is_chosen = FOLDERS_OF_NAMES.iter().any(|it| folder == *it);
-            if is_chosen || is_uuid(&name) { self.name(&name) } else { name.into_owned() }
+            if is_chosen || is_uuid(&name) { self.redactor.name(&name) } else { name.into_owned() }
         };
         folders.zip(path).map(redacted).collect()
     }
@@ -116,7 +104,7 @@ impl Aliases {
         let name =
             target.file_name().and_then(OsStr::to_str).filter(|it| self.chosen.contains(*it));
         let path = self.path(target);
-        name.map_or(path.clone(), |name| path.with_file_name(self.name(name)))
+        name.map_or(path.clone(), |name| path.with_file_name(self.redactor.name(name)))
     }
 
     /// Only words that are known to be harmless stay: a description may hold any name, also one
@@ -134,10 +122,12 @@ impl Aliases {
                 false => *word == device || is_number_after(&"HCA-"),
             }
         };
-        let words = text.split_whitespace().map(|word| Some(word).filter(is_kept).unwrap_or(HOST));
-        let renamed = |word: &str| if word == device { self.name(word) } else { word.to_owned() };
-        let words = words.dedup().pad_using(1, |_| HOST).map(renamed).join(" ");
-        self.host.remove_from(&words)
+        let words =
+            text.split_whitespace().map(|word| Some(word).filter(is_kept).unwrap_or(REDACTED));
+        let renamed =
+            |word: &str| if word == device { self.redactor.name(word) } else { word.to_owned() };
+        let words = words.dedup().pad_using(1, |_| REDACTED).map(renamed).join(" ");
+        self.redactor.makers_label(&words)
     }
 
     /// `None` for a file that is not known.
@@ -157,7 +147,7 @@ impl Aliases {
                 return None;
             }
             (_, "vpd") => return Some(self.vpd(&bytes)),
-            (_, "hostname") => HOST.to_owned(),
+            (_, "hostname") => REDACTED.to_owned(),
             (_, "node_desc") => self.description(text, &folder),
             (_, "node_guid" | "sys_image_guid") => {
                 Guid::parse(text).map(|it| self.guid(it).to_string()).unwrap_or_default()
@@ -168,7 +158,7 @@ impl Aliases {
             (_, "address") if path.starts_with("sys/bus/pci/slots") => return Some(bytes),
             (_, "address") => self.address(text),
             ("ndevs", _) | (_, "parent" | "slaves") => {
-                text.split(' ').map(|name| self.name(name)).join(" ")
+                text.split(' ').map(|name| self.redactor.name(name)).join(" ")
             }
             ("id", "product_name") => {
                 text.contains("Virtual Machine").then_some("Virtual Machine")?.to_owned()
@@ -180,7 +170,7 @@ impl Aliases {
                 || folder.starts_with("hwmon") && file.starts_with("temp") =>
             {
                 match text.contains(char::is_alphabetic) {
-                    true => self.host.remove_from(text),
+                    true => self.redactor.makers_label(text),
                     false => return Some(bytes),
                 }
             }
@@ -195,11 +185,13 @@ impl Aliases {
     /// Written anew, since vendors repeat the serial in fields of their own.
     fn vpd(&mut self, bytes: &[u8]) -> Vec<u8> {
         let Ok(vpd) = vpd::from_bytes(bytes) else { return Vec::new() };
-        let serial_number =
-            vpd.serial_number.as_ref().map(|serial| format!("SERIAL{}", self.number(serial)));
+        let serial_number = vpd
+            .serial_number
+            .as_ref()
+            .map(|serial| format!("SERIAL{}", self.redactor.number(serial)));
         let [product_name, part_number, revision] =
             [&vpd.product_name, &vpd.part_number, &vpd.revision]
-                .map(|text| Some(self.host.remove_from(text.as_ref()?)));
+                .map(|text| Some(self.redactor.makers_label(text.as_ref()?)));
         vpd::encode(&Vpd { product_name, part_number, serial_number, revision, ..vpd })
     }
 }
@@ -226,11 +218,11 @@ fn counters_in_reply(path: &Path, reply: &[u8]) -> Option<Vec<u8>> {
     Some(payload.into_message(Command::Statistics.message_type(), 0))
 }
 
-pub(super) fn apply(items: BTreeMap<PathBuf, Item>, host: HostNames) -> BTreeMap<PathBuf, Item> {
+pub(super) fn apply(items: BTreeMap<PathBuf, Item>, redactor: Redactor) -> BTreeMap<PathBuf, Item> {
     let steps = items.keys().flat_map(|path| path.iter().filter_map(OsStr::to_str).tuple_windows());
     let chosen = steps.filter(|(folder, _)| FOLDERS_OF_NAMES.contains(folder));
     let chosen = chosen.map(|(_, name): (_, &str)| name.to_owned()).collect();
-    let mut aliases = Aliases { numbers: HashMap::new(), host, chosen };
+    let mut aliases = Aliases { redactor, chosen };
     let redacted = |(path, item): (PathBuf, Item)| {
         let item = match item {
             Item::File(bytes) => Item::File(aliases.file(&path, bytes)?),

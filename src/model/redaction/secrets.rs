@@ -1,23 +1,24 @@
-//! Finds a host's name in text that an administrator may have chosen.
+//! Finds a host's name, or another known secret, in any text.
 
-use crate::model::order::Ordered;
 use std::cmp::Reverse;
 
-pub const REPLACEMENT: &str = "redacted";
+use itertools::Itertools;
+
+pub const REDACTED: &str = "redacted";
 /// A shorter name, such as `n1`, is also a part of other words. It counts only as a word of its own.
 const DISTINCTIVE_BYTES: usize = 4;
 
 /// In lower case, and longest first.
-pub struct HostNames(Vec<String>);
+pub struct Secrets(Vec<String>);
 
-impl HostNames {
+impl Secrets {
     pub fn new(names: &[String]) -> Self {
         let short = names.iter().filter_map(|name| Some(name.split_once('.')?.0));
         // The first part of an IP address is a small number, which occurs everywhere and is no
         // secret.
         let is_name = |name: &&str| !name.is_empty() && name.parse::<u8>().is_err();
         let all = names.iter().map(String::as_str).chain(short).filter(is_name);
-        Self(all.map(str::to_ascii_lowercase).ordered_by_key(|name| Reverse(name.len())).collect())
+        Self(all.map(str::to_ascii_lowercase).sorted_by_key(|name| Reverse(name.len())).collect())
     }
 
     /// In any letter case, and with any domain that follows.
@@ -29,7 +30,7 @@ impl HostNames {
                 let is_word = !lower[..start].ends_with(char::is_alphanumeric)
                     && !lower[end..].starts_with(char::is_alphanumeric);
                 if start >= copied && (is_word || name.len() >= DISTINCTIVE_BYTES) {
-                    result.extend([&text[copied..start], REPLACEMENT]);
+                    result.extend([&text[copied..start], REDACTED]);
                     copied = end + domain_length(&lower[end..]);
                 }
             }
