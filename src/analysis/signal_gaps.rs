@@ -54,8 +54,18 @@ pub fn of_tool(cable: Cable) -> String {
 
 /// On Ethernet the kernel can read it too.
 fn of_module(cable: Cable) -> String {
-    match &cable.signal.eeprom.gap {
-        Some(Missing::Because(why)) if cable.port.info.is_ethernet() => why.clone(),
+    match of_eeprom(cable) {
+        Some(Missing::Because(why)) if cable.port.info.is_ethernet() => why,
         _ => of_tool(cable),
+    }
+}
+
+/// Why the kernel has not given the module.
+pub fn of_eeprom(cable: Cable) -> Option<Missing> {
+    match cable.signal.eeprom.gap.clone()? {
+        failure @ Missing::Failed(_) => {
+            Some(Missing::Because(format!("no module answers ({failure}); is the cage empty?")))
+        }
+        why => Some(why),
     }
 }

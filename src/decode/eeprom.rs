@@ -1,6 +1,10 @@
 //! Cable and transceiver EEPROMs: SFF-8472 (SFP), SFF-8636 (QSFP) and CMIS (QSFP-DD, OSFP).
 //!
 //! Offsets are the specifications' own, which run from 0 to 255 within a page.
+//!
+//! Only the bytes that are shown are read, since reading a latched flag clears it for the firmware
+//! and for other tools. Those flags are bytes 3 to 21 in SFF-8636, bytes 8 to 11 and 134 to 153 of
+//! page 11h in CMIS, and bytes 112 to 117 of an SFP's diagnostics.
 
 use std::ops::Range;
 
@@ -25,6 +29,7 @@ pub enum Half {
     Diagnostics,
 }
 
+/// One half. The bytes that were not read are zero.
 struct Bytes([u8; HALF_BYTES]);
 
 impl Bytes {
@@ -58,26 +63,34 @@ impl Bytes {
     }
 }
 
-type Fetch<'a> = &'a mut dyn FnMut(Half) -> Reading<Bytes>;
+/// Reads the ranges of one half, each given by its first offset and the offset after its last.
+type Fetch<'a> = &'a mut dyn FnMut(Half, &[(usize, usize)]) -> Reading<Bytes>;
 
-pub fn decode(mut read: impl FnMut(Half) -> Reading<Vec<u8>>) -> Reading<Module> {
-    let fetch: Fetch = &mut |half| {
-        let cut_short = |_| Missing::Because("the module's EEPROM is cut short".to_owned());
-        read(half)?.try_into().map(Bytes).map_err(cut_short)
+/// `read` gets a half, and the offsets in it that are wanted.
+pub fn decode(mut read: impl FnMut(Half, Range<usize>) -> Reading<Vec<u8>>) -> Reading<Module> {
+    let fetch: Fetch = &mut |half, ranges| {
+        let mut all = [0; HALF_BYTES];
+        for &(start, end) in ranges {
+            let bytes = read(half, start..end)?;
+            let cut_short = || Missing::Because("the module's EEPROM is cut short".to_owned());
+            let bytes = bytes.get(..end - start).ok_or_else(cut_short)?;
+            all[start % HALF_BYTES..][..bytes.len()].copy_from_slice(bytes);
+        }
+        Ok(Bytes(all))
     };
-    let lower = fetch(Half::Lower)?;
+    let head = fetch(Half::Lower, &[(0, 3)])?;
     // SFF-8024 table 4-1.
-    let (form, module) = match lower.at(0) {
-        0x03 => ("SFP", sff8472(&lower, fetch)),
-        0x0c => ("QSFP", sff8636(&lower, fetch)?),
-        0x0d => ("QSFP+", sff8636(&lower, fetch)?),
-        0x11 => ("QSFP28", sff8636(&lower, fetch)?),
-        0x18 => ("QSFP-DD", cmis(&lower, fetch)?),
-        0x19 => ("OSFP", cmis(&lower, fetch)?),
-        0x1b => ("DSFP", cmis(&lower, fetch)?),
-        0x1e => ("QSFP", cmis(&lower, fetch)?),
-        0x1f => ("SFP-DD", cmis(&lower, fetch)?),
-        0x20 => ("SFP", cmis(&lower, fetch)?),
+    let (form, module) = match head.at(0) {
+        0x03 => ("SFP", sff8472(fetch)?),
+        0x0c => ("QSFP", sff8636(&head, fetch)?),
+        0x0d => ("QSFP+", sff8636(&head, fetch)?),
+        0x11 => ("QSFP28", sff8636(&head, fetch)?),
+        0x18 => ("QSFP-DD", cmis(&head, fetch)?),
+        0x19 => ("OSFP", cmis(&head, fetch)?),
+        0x1b => ("DSFP", cmis(&head, fetch)?),
+        0x1e => ("QSFP", cmis(&head, fetch)?),
+        0x1f => ("SFP-DD", cmis(&head, fetch)?),
+        0x20 => ("SFP", cmis(&head, fetch)?),
         other => return Err(Missing::Because(format!("unknown module type {other:#04x}"))),
     };
     Ok(Module { form: form.to_owned(), ..module })
@@ -87,16 +100,17 @@ fn length(metres: f64) -> Option<f64> {
     (metres > 0.0).then_some(metres)
 }
 
-fn sff8472(lower: &Bytes, fetch: Fetch) -> Module {
+fn sff8472(fetch: Fetch) -> Reading<Module> {
+    let lower = fetch(Half::Lower, &[(8, 93)])?;
     let is_cable = lower.at(8) & 0x0c != 0;
     // Diagnostics are implemented (bit 6), and need no external calibration (bit 4).
     let calibrated = lower.at(92) & 0x50 == 0x40;
-    let live = calibrated.then(|| fetch(Half::Diagnostics).ok()).flatten();
+    let live = calibrated.then(|| fetch(Half::Diagnostics, &[(0, 36), (96, 106)]).ok()).flatten();
     let light = |live: &Bytes| LaneLight {
         rx_milliwatts: Some(live.milliwatts(104)),
         tx_milliwatts: Some(live.milliwatts(102)),
     };
-    Module {
+    Ok(Module {
         vendor: lower.text(20..36),
         part_number: lower.text(40..56),
         serial_number: lower.text(68..84),
@@ -105,11 +119,12 @@ fn sff8472(lower: &Bytes, fetch: Fetch) -> Module {
         lanes: live.iter().map(light).collect(),
         limits: live.map(|live| live.limits(0, 32, 24)).unwrap_or_default(),
         ..Module::default()
-    }
+    })
 }
 
-fn sff8636(lower: &Bytes, fetch: Fetch) -> Reading<Module> {
-    let upper = fetch(Half::Upper { page: 0 })?;
+fn sff8636(head: &Bytes, fetch: Fetch) -> Reading<Module> {
+    let lower = fetch(Half::Lower, &[(22, 24), (34, 58)])?;
+    let upper = fetch(Half::Upper { page: 0 }, &[(130, 221)])?;
     let is_copper = upper.at(147) >> 4 >= FIRST_COPPER_TECHNOLOGY;
     let is_cable = is_copper || upper.at(130) == NO_SEPARABLE_CONNECTOR;
     let measures_tx = upper.at(220) & 0x04 != 0;
@@ -120,8 +135,9 @@ fn sff8636(lower: &Bytes, fetch: Fetch) -> Reading<Module> {
     // Nothing says whether a cable has monitors; one without leaves them at zero.
     let unmonitored =
         |offsets: Range<usize>| is_cable && offsets.map(|at| lower.at(at)).max() == Some(0);
-    let has_pages = lower.at(2) & 0x04 == 0;
-    let thresholds = has_pages.then(|| fetch(Half::Upper { page: 3 }).ok()).flatten();
+    let has_pages = head.at(2) & 0x04 == 0;
+    let thresholds =
+        has_pages.then(|| fetch(Half::Upper { page: 3 }, &[(128, 132), (176, 196)]).ok()).flatten();
     Ok(Module {
         limits: thresholds.map(|page| page.limits(128, 176, 192)).unwrap_or_default(),
         vendor: upper.text(148..164),
@@ -134,32 +150,39 @@ fn sff8636(lower: &Bytes, fetch: Fetch) -> Reading<Module> {
     })
 }
 
-fn cmis(lower: &Bytes, fetch: Fetch) -> Reading<Module> {
-    let upper = fetch(Half::Upper { page: 0 })?;
+fn cmis(head: &Bytes, fetch: Fetch) -> Reading<Module> {
+    let upper = fetch(Half::Upper { page: 0 }, &[(129, 213)])?;
     // Flat memory has no pages beyond 0, and no monitors.
-    let advertised =
-        (lower.at(2) & 0x80 == 0).then(|| fetch(Half::Upper { page: 1 }).ok()).flatten();
+    let advertised = (head.at(2) & 0x80 == 0)
+        .then(|| fetch(Half::Upper { page: 1 }, &[(159, 161)]).ok())
+        .flatten();
     let has =
         |offset, bit: u8| advertised.as_ref().is_some_and(|page| page.at(offset) >> bit & 1 == 1);
     let (has_tx, has_rx) = (has(160, 1), has(160, 2));
     let lit = upper.at(212) < FIRST_COPPER_TECHNOLOGY && (has_tx || has_rx);
-    let lanes = lit.then(|| fetch(Half::Upper { page: 0x11 }).ok()).flatten().map(|live| {
-        let present = (0..8).filter(|lane| upper.at(210) >> lane & 1 == 0);
-        let light = |lane: usize| LaneLight {
-            rx_milliwatts: has_rx.then(|| live.milliwatts(186 + 2 * lane)),
-            tx_milliwatts: has_tx.then(|| live.milliwatts(154 + 2 * lane)),
-        };
-        present.map(light).collect()
-    });
+    let lanes = lit
+        .then(|| fetch(Half::Upper { page: 0x11 }, &[(154, 170), (186, 202)]).ok())
+        .flatten()
+        .map(|live| {
+            let present = (0..8).filter(|lane| upper.at(210) >> lane & 1 == 0);
+            let light = |lane: usize| LaneLight {
+                rx_milliwatts: has_rx.then(|| live.milliwatts(186 + 2 * lane)),
+                tx_milliwatts: has_tx.then(|| live.milliwatts(154 + 2 * lane)),
+            };
+            present.map(light).collect()
+        });
+    let monitors = has(159, 0).then(|| fetch(Half::Lower, &[(14, 16)])).transpose()?;
     let decimetres = u32::from(upper.at(202) & 0x3f) * 10u32.pow((upper.at(202) >> 6).into());
-    let thresholds = advertised.as_ref().and_then(|_| fetch(Half::Upper { page: 2 }).ok());
+    let thresholds = advertised
+        .as_ref()
+        .and_then(|_| fetch(Half::Upper { page: 2 }, &[(128, 132), (176, 196)]).ok());
     Ok(Module {
         limits: thresholds.map(|page| page.limits(128, 192, 176)).unwrap_or_default(),
         vendor: upper.text(129..145),
         part_number: upper.text(148..164),
         serial_number: upper.text(166..182),
         length_metres: length(f64::from(decimetres) / 10.0),
-        celsius: has(159, 0).then(|| lower.celsius(14)),
+        celsius: monitors.map(|lower| lower.celsius(14)),
         lanes: lanes.unwrap_or_default(),
         ..Module::default()
     })
@@ -171,14 +194,42 @@ pub(super) mod tests {
 
     /// A dump as `ethtool -m raw on` lays it out.
     pub fn from_dump(dump: &[u8]) -> Reading<Module> {
-        decode(|half| {
+        decode(|half, offsets| {
             let index = match half {
                 Half::Lower => 0,
                 Half::Upper { page } => 1 + usize::from(page),
                 Half::Diagnostics => 2,
             };
-            Ok(dump.chunks(HALF_BYTES).nth(index).unwrap_or_default().to_vec())
+            let half = dump.chunks(HALF_BYTES).nth(index).unwrap_or_default();
+            Ok(half.iter().skip(offsets.start % HALF_BYTES).take(offsets.len()).copied().collect())
         })
+    }
+
+    #[test]
+    fn no_latched_flag_is_read() {
+        let page_11 = Half::Upper { page: 0x11 };
+        for (form, flags, light) in [
+            (0x03, vec![(Half::Diagnostics, 112..118)], (Half::Diagnostics, 104)),
+            (0x11, vec![(Half::Lower, 3..22)], (Half::Lower, 34)),
+            (0x19, vec![(Half::Lower, 8..12), (page_11, 134..154)], (page_11, 186)),
+        ] {
+            let mut read = Vec::new();
+            // This module is optical, and has every page and monitor.
+            let byte = |offset| match offset {
+                0 => form,
+                92 => 0x40,
+                159 | 160 => 0x07,
+                _ => 0,
+            };
+            let module = decode(|half, offsets| {
+                read.extend(offsets.clone().map(|offset| (half, offset)));
+                Ok(offsets.map(byte).collect())
+            });
+            assert!(module.is_ok() && read.contains(&light), "{form}");
+            for (half, mut offsets) in flags {
+                assert!(offsets.all(|offset| !read.contains(&(half, offset))), "{form}");
+            }
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use enumset::enum_set_difference;
 
 use super::spec::{
-    Cadence, Cost, DeviceKind, LinkRule, ONLY_IN_CAPTURES, SHOWN_DEVICES, SLOW, Spec,
+    Cadence, Cost, DeviceKind, LinkRule, ONLY_IN_CAPTURES, RARE, SHOWN_DEVICES, SLOW, Spec,
 };
 use super::target::PortTarget;
 use crate::model::cable::Module;
@@ -18,6 +18,8 @@ pub const SPEC: Spec = Spec {
     applies_to: enum_set_difference!(SHOWN_DEVICES, DeviceKind::Smi),
     link_rule: LinkRule::AfterEachStep,
     kept_in: ONLY_IN_CAPTURES,
+    // An empty cage gives EIO, and mlx5 logs two errors for each try.
+    first_retry: RARE,
     ..Spec::new("the cable module", Cost::SlowDriver, Cadence::Every(SLOW))
 };
 
@@ -37,6 +39,8 @@ pub(super) fn of_netdev(
     module.map_err(|why| {
         let why = match why {
             Missing::Unsupported if !adapter.root.is_host => return why,
+            // Only this reason makes the probe back off.
+            Missing::Failed(_) => return why,
             Missing::Denied if info.is_ethernet() => "needs root".to_owned(),
             Missing::Because(_) => why.to_string(),
             _ if info.link_layer == Ok(LinkLayer::InfiniBand) => {

@@ -20,11 +20,13 @@ pub trait Target: Send + Sync + 'static {
     fn read(&self, probe: Probe) -> Option<Self::Value>;
     fn failed(probe: Probe, why: Missing) -> Option<Self::Value>;
     fn missing(value: &Self::Value) -> Option<&Missing>;
+    /// Why a part of the value is missing, if the driver failed to give it.
+    fn failed_part(value: &Self::Value) -> Option<&Missing>;
 }
 
 /// Declares the values of one kind of target: each alone, and the latest of all.
 macro_rules! values {
-    ($target:ident, $value:ident, $latest:ident, $($probe:ident($file:ident)),*) => {
+    ($target:ident, $value:ident, $latest:ident, $failed_part:expr, $($probe:ident($file:ident)),*) => {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[allow(clippy::large_enum_variant, reason = "it is sent in a box")]
         pub enum $value { $($probe(Reading<super::$file::Value>)),* }
@@ -71,6 +73,10 @@ macro_rules! values {
             fn missing(value: &$value) -> Option<&Missing> {
                 match value { $($value::$probe(reading) => reading.as_ref().err()),* }
             }
+
+            fn failed_part(value: &$value) -> Option<&Missing> {
+                $failed_part(value)
+            }
         }
     };
 }
@@ -94,8 +100,8 @@ macro_rules! registry {
             }
         }
 
-        values!(AdapterTarget, AdapterValue, AdapterValues, $($of_adapter($adapter_file)),*);
-        values!(PortTarget, PortValue, PortValues, $($of_port($port_file)),*);
+        values!(AdapterTarget, AdapterValue, AdapterValues, |_| None, $($of_adapter($adapter_file)),*);
+        values!(PortTarget, PortValue, PortValues, failed_member, $($of_port($port_file)),*);
     };
 }
 
@@ -141,6 +147,13 @@ registry! {
         GpuLinks(gpus::LINKS),
         KernelLog(kernel_log::KERNEL_LOG),
     }
+}
+
+/// One member of a bond can have an empty cage while the other has a module.
+fn failed_member(value: &PortValue) -> Option<&Missing> {
+    let PortValue::MemberModules(Ok(members)) = value else { return None };
+    let mut failures = members.iter().filter_map(|(_, module)| module.as_ref().err());
+    failures.find(|why| matches!(why, Missing::Failed(_)))
 }
 
 impl Probe {

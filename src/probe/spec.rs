@@ -29,6 +29,8 @@ pub struct Spec {
     pub kept_in: EnumSet<Evidence>,
     /// A run that is about to be judged reads it once more, whatever its cadence.
     pub is_in_last_reading: bool,
+    /// The pause after a read that has failed. It doubles with each further failure.
+    pub first_retry: Duration,
     /// How long a helper is waited for.
     pub patience: Duration,
     /// Follows "no answer in 4 s".
@@ -48,6 +50,7 @@ impl Spec {
             link_rule: LinkRule::None,
             kept_in,
             is_in_last_reading: false,
+            first_retry: Duration::from_secs(2),
             patience: HELPER_PATIENCE,
             advice_if_silent: "",
         }

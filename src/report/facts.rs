@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use crate::analysis::cable::Cable;
 use crate::analysis::likeness::DevicePort;
+use crate::analysis::signal_gaps;
 use crate::model::adapter::{GidEntry, PkeyEntry, Role};
 use crate::model::cable::{Direction, NO_LIGHT_DBM};
 use crate::model::counter::traffic::Measure;
@@ -190,7 +191,7 @@ pub fn link(port: &Port) -> Facts {
 pub fn module(cable: Cable) -> Facts {
     let Some((_, module)) = cable.signal.module() else {
         let is_ethernet = cable.port.info.is_ethernet();
-        let why = match (cable.signal.eeprom.gap.clone(), cable.mlxlink("-m")) {
+        let why = match (signal_gaps::of_eeprom(cable), cable.mlxlink("-m")) {
             _ if cable.signal.tool.report().is_some() => Missing::Unsupported,
             (Some(Missing::Because(why)), Some(tool)) if !is_ethernet => Missing::Because(
                 match cable.signal.tool.gap.as_ref().filter(|it| **it != Missing::NoAnswer) {

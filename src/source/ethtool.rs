@@ -42,21 +42,31 @@ fn header(netdev: &str, flags: u32) -> Payload {
 
 pub fn module(root: &Root, netdev: &str) -> Reading<Module> {
     let ethtool = Family::named("ethtool");
-    eeprom::decode(|half| {
-        let (address, page, offset) = match half {
+    eeprom::decode(|half, offsets| {
+        let (address, page, start_of_half) = match half {
             Half::Lower => (0x50, 0, 0),
-            Half::Upper { page } => (0x50, page, HALF_BYTES as u32),
+            Half::Upper { page } => (0x50, page, HALF_BYTES),
             Half::Diagnostics => (0x51, 0, 0),
         };
-        let request = header(netdev, 0)
-            .with_u32(OFFSET, offset)
-            .with_u32(LENGTH, HALF_BYTES as u32)
-            .with(PAGE, &[page])
-            .with(I2C_ADDRESS, &[address]);
-        let name = format_args!("ethtool/{netdev}/eeprom-{address:02x}-{page:02x}-{offset}");
-        let reply = replies::get(root, name, || ethtool.ask(MODULE_EEPROM_GET, request))?;
-        let reply = generic_attributes(&reply)?;
-        Attributes(&reply).bytes(DATA).map(<[u8]>::to_vec).ok_or(Missing::Unsupported)
+        let read_from = |offset: usize| {
+            let request = header(netdev, 0)
+                .with_u32(OFFSET, offset as u32)
+                .with_u32(LENGTH, offsets.len() as u32)
+                .with(PAGE, &[page])
+                .with(I2C_ADDRESS, &[address]);
+            let name = format_args!("ethtool/{netdev}/eeprom-{address:02x}-{page:02x}-{offset}");
+            let reply = replies::get(root, name, || ethtool.ask(MODULE_EEPROM_GET, request))?;
+            let reply = generic_attributes(&reply)?;
+            Attributes(&reply).bytes(DATA).map(<[u8]>::to_vec).ok_or(Missing::Unsupported)
+        };
+        match read_from(offsets.start) {
+            // A capture may hold the whole half as one reply.
+            Err(Missing::Unsupported) if !root.is_host => {
+                let whole = read_from(start_of_half)?;
+                Ok(whole.get(offsets.start - start_of_half..).unwrap_or_default().to_vec())
+            }
+            bytes => bytes,
+        }
     })
 }
 

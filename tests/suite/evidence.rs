@@ -264,6 +264,11 @@ fn the_files_of_every_release_still_open_whole() {
         .says("far end is leaf03");
     assert_eq!(replay.stderr, "");
     hcatop(&format!("--root {FROZEN}/capture-1.tar.gz topo")).exits(0).says("NV18");
+    let with_modules = format!("--root {FROZEN}/capture-1-replies.tar.gz show mlx5_5");
+    hcatop(&with_modules)
+        .exits(0)
+        .says("DEMO-400G, OSFP, 10 m, serial DEMOC0005, 52.0 C")
+        .says("-17.0 dBm");
     let check =
         hcatop(&format!("--root {FROZEN}/capture-1.tar.gz check --expect {FROZEN}/expect-1.toml"));
     check.exits(0).says("7 of 8 ports Active");

@@ -12,7 +12,6 @@ use crate::model::time::Moment;
 use crate::probe::registry::{Probe, Target};
 use crate::probe::spec::{Cost, LinkRule, STUCK_AFTER, Situation, Spec, TRIAL};
 
-const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const STACK_BYTES: usize = 256 << 10;
 
@@ -181,9 +180,10 @@ impl<T: Target> ProbeRunner<T> {
             let Some(value) = value else { continue };
             let (label, name, ended) = (&self.label, schedule.spec.name, now.clock.now());
             schedule.last_read_took = ended.since(started);
-            match T::missing(&value) {
+            match T::missing(&value).or(T::failed_part(&value)) {
                 Some(why @ Missing::Failed(_)) => {
-                    let pause = schedule.backoff.failed(ended, SHORTEST_PAUSE, LONGEST_PAUSE);
+                    let pause =
+                        schedule.backoff.failed(ended, schedule.spec.first_retry, LONGEST_PAUSE);
                     log::warn!("{label}: reading {name} failed ({why}); no retry for {pause:?}");
                 }
                 why => {

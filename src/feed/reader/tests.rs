@@ -189,6 +189,10 @@ impl Target for Scripted {
     fn missing(value: &Self::Value) -> Option<&Missing> {
         value.as_ref().err()
     }
+
+    fn failed_part(_: &Self::Value) -> Option<&Missing> {
+        None
+    }
 }
 
 struct Bench {

@@ -4,7 +4,8 @@
  *
  *   modprobe fakecable eeprom=17,8,6,...
  *
- * The bytes are laid out as `ethtool -m DEV raw on` dumps them.
+ * The bytes are laid out as `ethtool -m DEV raw on` dumps them. With none, the cage is empty.
+ * `flag_reads` counts the reads that touch the latched flags of SFF-8636.
  */
 #include <linux/etherdevice.h>
 #include <linux/ethtool.h>
@@ -13,6 +14,8 @@
 static u8 eeprom[1024];
 static int eeprom_len;
 module_param_array(eeprom, byte, &eeprom_len, 0444);
+static int flag_reads;
+module_param(flag_reads, int, 0444);
 
 static struct net_device *netdev;
 
@@ -21,6 +24,10 @@ static int read_page(struct net_device *dev, const struct ethtool_module_eeprom 
 {
 	u32 start = page->offset + (page->i2c_address == 0x51 ? 256 : 128 * page->page);
 
+	if (!eeprom_len)
+		return -EIO;
+	if (start <= 21 && start + page->length > 3)
+		flag_reads++;
 	if (start + page->length > eeprom_len)
 		return -EINVAL;
 	memcpy(page->data, eeprom + start, page->length);

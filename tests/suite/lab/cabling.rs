@@ -116,11 +116,25 @@ fn cable(dump: &str) -> Value {
     let cable = hcatop("show --json").json()["devices"][0]["ports"][0]["cable"].take();
     hcatop("capture --force /tmp/cable.tar.gz").exits(0);
     let denied = Output::of(Command::new("sh").args(["-c", &(as_nobody() + " show")]));
+    let flag_reads = shell("cat /sys/module/fakecable/parameters/flag_reads");
     shell("rdma link del rxe0; rmmod fakecable");
+    // An SFP has no flags there.
+    assert!(flag_reads == "0\n" || bytes[0] == "3", "{dump}: {flag_reads}");
     let captured = hcatop("--root /tmp/cable.tar.gz show --json").json();
     assert_eq!(captured["devices"][0]["ports"][0]["cable"], cable);
     denied.says("needs root");
     cable
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn an_empty_cage_is_not_asked_again_and_again() {
+    require_the_lab();
+    shell("modprobe fakecable; rdma link add rxe0 type rxe netdev cable0");
+    let link = Output::of(command("link --for 11s").env("HCATOP_LOG", "/tmp/cage.log"));
+    let log = shell("rdma link del rxe0; rmmod fakecable; grep 'the cable module' /tmp/cage.log");
+    link.says("is the cage empty?");
+    assert!(log.lines().count() == 1 && log.contains("no retry for 30s"), "{log}");
 }
 
 #[test]
