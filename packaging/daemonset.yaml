@@ -38,7 +38,7 @@ spec:
       containers:
         - name: hcatop
           # Built from packaging/Containerfile. Put your registry in front of the name.
-          image: hcatop:0.1.0
+          image: hcatop:0.2.0
           # Where nodes have IPv6 addresses, write "[$(NODE_IP)]:9753".
           args: ["metrics", "--listen", "$(NODE_IP):9753"]
           env:

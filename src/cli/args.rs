@@ -98,6 +98,9 @@ impl Args {
         }
         let matches = Self::definition_for(words.get(1)).try_get_matches_from(words)?;
         let mut args = Self::from_arg_matches(&matches)?;
+        let (name, own) = matches.subcommand().unwrap_or(("", &matches));
+        args.global.is_link_tool_requested =
+            name == "link" || matches!(own.try_get_one("link"), Ok(Some(true)));
         let Some((name, after)) = matches.subcommand() else { return Ok(args) };
         args.command = Some(Command::from_arg_matches(&matches)?);
         args.global.exclude.extend(after.get_many("exclude").into_iter().flatten().cloned());

@@ -1,13 +1,13 @@
 //! `HCATOP_LOG=FILE`: what was read, skipped and retried. Both processes append to it.
 
-use std::fs::File;
 use std::io::Write;
 use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use env_logger::{Builder, Target};
 use log::LevelFilter;
+
+use crate::source::files::output;
 
 /// Returns the file's descriptor, if there is a log. No trouble with it costs a verdict.
 pub fn start() -> Option<RawFd> {
@@ -20,9 +20,7 @@ pub fn start() -> Option<RawFd> {
 }
 
 fn log_to(path: &Path) -> anyhow::Result<RawFd> {
-    // A pipe that nobody reads would block.
-    let file =
-        File::options().append(true).create(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let file = output::append(path)?;
     let descriptor = file.as_raw_fd();
     Builder::new()
         .filter_module("hcatop", LevelFilter::Debug)

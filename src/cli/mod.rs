@@ -19,6 +19,7 @@ mod walking;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use self::answer::{Answer, Outcome};
 use self::args::{Args, complete_if_asked};
@@ -57,6 +58,11 @@ fn dispatch(mut args: Args) -> Outcome {
         !is_too_fast || matches!(args.command, Some(Command::Stat(_))),
         "for --interval give 10ms to 1h; only stat goes down to 1ms"
     );
+    // Under `ulimit -f` a write then fails, instead of killing us with a draft left behind. `stat`
+    // blocks the signal, since its command must not inherit a change.
+    if !matches!(args.command, Some(Command::Stat(_))) {
+        signal_hook::flag::register(libc::SIGXFSZ, Arc::default())?;
+    }
     let settings = Settings::resolve(args.global, units)?;
     if settings.json && args.command.as_ref().is_some_and(Command::has_own_format) {
         note("this command has its own format, and ignores --json; try `hcatop show --json`");

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use rustix::time::{ClockId, clock_gettime};
 
-use super::files::input;
+use super::files::saved_log;
 use super::flags::TimeArgs;
 use super::output::{explain, note};
 use super::settings::{Origin, Settings, local_now};
@@ -54,7 +54,7 @@ impl Past {
     ) -> anyhow::Result<Self> {
         // A mistyped time is told before a long file is read.
         times.range(&local_now(), || None)?;
-        let saved_log = input::saved_log(settings)?;
+        let saved_log = saved_log::load(settings)?;
         let mut range = times.range(&local_now(), || saved_log.as_ref()?.dates)?;
         if saved_log.is_none() && settings.origin == Origin::Host {
             let end = range.until.unwrap_or_else(Timestamp::now);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use itertools::Itertools;
 
-use super::files::input;
+use super::files::saved_log;
 use super::flags::Selectors;
 use super::output::note;
 use super::search::Search;
@@ -70,7 +70,7 @@ impl Session {
         demand: Demand,
     ) -> anyhow::Result<Self> {
         let wants_log = demand.probes.contains(Probe::KernelLog);
-        let mut log = if wants_log { input::saved_log(settings)? } else { None };
+        let mut log = if wants_log { saved_log::load(settings)? } else { None };
         Self::start_with_log(settings, selectors, demand, log.as_mut())
     }
 

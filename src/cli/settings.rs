@@ -16,6 +16,7 @@ use crate::feed::demo::{self, Machine};
 use crate::model::select::Pattern;
 use crate::model::text::printable;
 use crate::model::time::Pace;
+use crate::source::files::input;
 use crate::source::root::{LinkTool, Root};
 use crate::ui::{Look, Mode, Options, Units};
 
@@ -71,6 +72,8 @@ impl Settings {
             Some(path) if !origin.is_demo() => LinkTool::Named(path),
             _ => LinkTool::Usual,
         };
+        root.is_link_tool_requested = flags.is_link_tool_requested;
+        flags.link_tool.iter().chain(&root.nvml_library).for_each(|path| input::protect(path));
         if let Some(host) = &flags.host {
             root.host_name = printable(host.as_bytes());
         }

@@ -1,24 +1,52 @@
-//! JSON from elsewhere: a recording, a snapshot, another node.
+//! JSON from elsewhere: a recording, a snapshot, a stored file, another node.
 
 use serde::de::{DeserializeOwned, Error};
 use serde_json::Value;
 
 use crate::model::text::printable;
 
+/// An object of seven bytes can take 700 in memory, so a limit on the text alone is not enough.
+/// The snapshot of a node with 1,280 ports has less than a tenth of each of these.
+const MOST_CONTAINERS: usize = 250_000;
+const MOST_VALUES: usize = 2_000_000;
+
 /// Every string in the result is printable.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    check_size(json)?;
     // Controls can only come in as escapes, as DEL, or outside ASCII.
     let is_plain = |text: &&str| text.is_ascii() && !text.contains('\\') && !text.contains('\x7f');
-    if let Some(text) = str::from_utf8(json).ok().filter(is_plain) {
-        return serde_json::from_str(text);
+    match str::from_utf8(json).ok().filter(is_plain) {
+        Some(text) => serde_json::from_str(text),
+        None => serde_json::from_value(made_printable(serde_json::from_slice(json)?)),
     }
-    // `from_value` would add a second copy of each type's parser, some 130 kB.
-    let rewritten = serde_json::to_string(&made_printable(serde_json::from_slice(json)?))?;
-    serde_json::from_str(&rewritten).map_err(|error| {
-        // The line and column are not those of the user's file.
-        let message = error.to_string();
-        Error::custom(message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what))
-    })
+}
+
+/// Leaves the strings as they are, for JSON whose text is made printable where it is used.
+pub fn parse_unchanged<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    check_size(json).and_then(|()| serde_json::from_slice(json))
+}
+
+fn check_size(json: &[u8]) -> serde_json::Result<()> {
+    if json.len() <= MOST_CONTAINERS {
+        return Ok(());
+    }
+    let (mut containers, mut values, mut is_in_string) = (0, 0, false);
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, is_in_string) {
+            (b'"', _) => is_in_string = !is_in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b'{' | b'[', false) => containers += 1,
+            (b',', false) => values += 1,
+            _ => {}
+        }
+    }
+    match containers > MOST_CONTAINERS || values > MOST_VALUES {
+        true => Err(Error::custom(format_args!(
+            "it has more than {MOST_CONTAINERS} objects and lists, or {MOST_VALUES} values"
+        ))),
+        false => Ok(()),
+    }
 }
 
 fn made_printable(value: Value) -> Value {

@@ -2,19 +2,45 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use flate2::bufread::MultiGzDecoder;
+use encoding_rs_io::DecodeReaderBytes;
 
+use super::compression;
 use crate::model::hosts::is_plain;
 
 pub const MAX_LINE_MEBIBYTES: usize = 4;
+/// A longer line is skipped up to this length. Past it, the input is taken to be endless.
+const MAX_SKIPPED_MEBIBYTES: u64 = 256;
+const MOST_EMPTY_LINES: u32 = 1_000_000;
 
-const GZIP_MAGIC: u8 = 0x1f;
+/// The lines of a file as a user has saved it: gzipped or not, in UTF-8 or UTF-16, and with the
+/// line ends of any system. Empty lines are left out.
+pub fn of_saved_text(
+    input: impl Read + Send + 'static,
+) -> io::Result<impl Iterator<Item = io::Result<Line>>> {
+    let text = DecodeReaderBytes::new(compression::unzipped(BufReader::new(input))?);
+    let mut empty_lines = 0;
+    let keep_if_not_empty = move |line: io::Result<Line>| {
+        let is_empty = line.as_ref().is_ok_and(|line| line.bytes.is_empty());
+        empty_lines = if is_empty { empty_lines + 1 } else { 0 };
+        match empty_lines {
+            0 => Some(line),
+            1..MOST_EMPTY_LINES => None,
+            _ => Some(Err(io::Error::other("it goes on with nothing but empty lines"))),
+        }
+    };
+    Ok(bounded(BufReader::new(ReturnsAsNewlines(text))).filter_map(keep_if_not_empty))
+}
 
-pub fn unzipped(mut input: impl BufRead + Send + 'static) -> io::Result<Box<dyn BufRead + Send>> {
-    Ok(match input.fill_buf()?.first() {
-        Some(&GZIP_MAGIC) => Box::new(BufReader::new(MultiGzDecoder::new(input))),
-        _ => Box::new(input),
-    })
+struct ReturnsAsNewlines<R>(R);
+
+impl<R: Read> Read for ReturnsAsNewlines<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        for byte in &mut buffer[..length] {
+            *byte = if *byte == b'\r' { b'\n' } else { *byte };
+        }
+        Ok(length)
+    }
 }
 
 pub struct Line {
@@ -30,7 +56,12 @@ pub fn bounded(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Line>
         let length = (&mut input).take(limit as u64).read_until(b'\n', &mut bytes)?;
         let is_too_long = length == limit && !bytes.ends_with(b"\n");
         if is_too_long {
-            input.skip_until(b'\n')?;
+            let mut rest = (&mut input).take(MAX_SKIPPED_MEBIBYTES << 20);
+            rest.skip_until(b'\n')?;
+            if rest.limit() == 0 {
+                let why = format!("a line is longer than {MAX_SKIPPED_MEBIBYTES} MiB");
+                return Err(io::Error::other(why));
+            }
         }
         bytes.truncate(bytes.trim_ascii_end().len());
         Ok((length > 0).then_some(Line { bytes, is_too_long }))

@@ -3,6 +3,7 @@
 pub mod acs;
 pub mod attribute;
 pub mod cgroup;
+pub mod compression;
 pub mod dcb;
 pub mod devlink;
 pub mod eeprom;

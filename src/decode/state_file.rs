@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::json;
+
 const FORMAT: &str = "hcatop-state";
 const SCHEMA: u64 = 1;
 
@@ -108,8 +110,10 @@ pub struct SavedRise {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StateFileError {
-    #[error("it is damaged, or is not a state file")]
+    #[error("it is damaged")]
     Damaged,
+    #[error("it is not a state file, and is left as it is; name a file that does not exist yet")]
+    Foreign,
     #[error("schema {0} needs a newer hcatop; this one reads {SCHEMA}")]
     Newer(u64),
 }
@@ -121,15 +125,30 @@ fn checksum(node: &Value) -> u32 {
     crc.sum()
 }
 
+/// A power cut can leave only the start of a file, or only zeros.
+fn starts_like_a_state_file(bytes: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(64)]);
+    let after_checksum = match start.strip_prefix(r#"{"crc32":"#) {
+        Some(rest) => rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ','),
+        None => start.strip_prefix('{').unwrap_or("no object"),
+    };
+    let (own, wanted) = (after_checksum.trim_end_matches('\0'), format!(r#""format":"{FORMAT}""#));
+    own.starts_with(&wanted) || wanted.starts_with(own) || bytes.iter().all(|&byte| byte == 0)
+}
+
 impl StateFile {
+    /// An empty file is a state with nothing in it.
     pub fn parse(bytes: &[u8]) -> Result<Self, StateFileError> {
-        let mut file: Value = serde_json::from_slice(bytes).unwrap_or_default();
+        let mut file: Value = json::parse_unchanged(bytes).unwrap_or_default();
         match file["schema"].as_u64().filter(|_| file["format"] == FORMAT) {
             Some(schema) if schema > SCHEMA => Err(StateFileError::Newer(schema)),
             Some(_) if file["crc32"] == checksum(&file["node"]) => {
                 serde_json::from_value(file["node"].take()).map_err(|_| StateFileError::Damaged)
             }
-            _ => Err(StateFileError::Damaged),
+            Some(_) => Err(StateFileError::Damaged),
+            None if bytes.is_empty() => Ok(Self::default()),
+            None if starts_like_a_state_file(bytes) => Err(StateFileError::Damaged),
+            None => Err(StateFileError::Foreign),
         }
     }
 

@@ -13,6 +13,7 @@ use crate::model::order::Order;
 use crate::model::plan::is_same_host;
 use crate::model::reading::Reading;
 use crate::model::time::{Moment, TimeRange, between};
+use crate::source::files::input;
 use crate::source::kernel_log::{self, journal};
 use crate::source::root::Root;
 use crate::state::State;
@@ -72,7 +73,7 @@ impl<'a> Story<'a> {
     ) -> Result<(), RecordingError> {
         let sequence = match path.is_dir() {
             true => Sequence::of_folder(path, self.range)?,
-            false => Sequence::of_file(std::fs::File::open(path)?)?,
+            false => Sequence::of_file(input::open(path)?)?,
         };
         let mut excerpt =
             match Excerpt::of(sequence, TimeRange { since: None, ..self.range }, Vec::new()) {

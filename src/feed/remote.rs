@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use super::recording::Header;
 use super::recording::decoder::{Decoded, Decoder};
 use super::recording::reader::RecordingError;
-use super::recording::{Header, Kinds};
 use crate::decode::lines::MAX_LINE_MEBIBYTES;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::link::Coded;
@@ -21,8 +21,12 @@ const LONGEST_RETRY: Duration = Duration::from_secs(16);
 const QUOTED_BYTES: usize = 160;
 /// Ports that never return would otherwise pile up from one stream to the next.
 const FORMER_STATES_KEPT: usize = 1024;
-/// The flag of `record` that asks for [`Kinds::All`].
-pub const ALL_KINDS_FLAG: &str = "--all-kinds";
+/// What to say of a node whose stream names no version. Such a stream leaves out the kernel's log,
+/// pause and the signal, so finding no fault in it proves little.
+pub const NEEDS_UPGRADE: &str = concat!(
+    "it runs hcatop 0.1.0, which does not send all that is judged; upgrade it to ",
+    env!("CARGO_PKG_VERSION")
+);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Contact {
@@ -40,10 +44,8 @@ pub struct Remote {
     pub revision: u64,
     /// Which clush it is on, if any.
     pub connection: Option<u32>,
-    /// What its next or present command asks for.
-    pub kinds: Kinds,
-    /// Whether it has complained of [`ALL_KINDS_FLAG`], as hcatop 0.1.0 does.
-    has_refused_flag: bool,
+    /// True if its latest stream names no version. See [`NEEDS_UPGRADE`].
+    pub needs_upgrade: bool,
     decoder: Option<Decoder>,
     heard: Instant,
     /// Set at each periodic check, so that the grid and the timeline agree.
@@ -65,8 +67,7 @@ impl Remote {
             state: State::new(name),
             revision: 0,
             connection,
-            kinds: Kinds::All,
-            has_refused_flag: false,
+            needs_upgrade: false,
             decoder,
             heard: now,
             is_silent: false,
@@ -150,7 +151,7 @@ impl Remote {
                 self.distrust("its stream is damaged".to_owned())
             }
             _ => match Header::parse(line) {
-                Ok(_) => self.begin(now),
+                Ok(header) => self.begin(&header, now),
                 Err(error @ RecordingError::Newer(_)) => self.distrust(error.to_string()),
                 Err(_) if self.decoder.is_some() => {}
                 Err(_) => self.remark(line),
@@ -161,7 +162,8 @@ impl Remote {
     }
 
     /// What happened before a reboot stays in the timeline.
-    fn begin(&mut self, now: Instant) {
+    fn begin(&mut self, header: &Header, now: Instant) {
+        self.needs_upgrade = header.version.is_none();
         let before = std::mem::take(&mut self.state);
         if self.former_states.len() > FORMER_STATES_KEPT {
             self.former_states.clear();
@@ -183,20 +185,11 @@ impl Remote {
 
     pub fn remark(&mut self, line: &[u8]) {
         self.remark = Some(printable(&line[..line.len().min(QUOTED_BYTES)]));
-        self.has_refused_flag |= String::from_utf8_lossy(line).contains(ALL_KINDS_FLAG);
     }
 
     /// Its command has ended. It is tried again, more and more rarely.
     pub fn disconnect(&mut self, now: Instant) {
         self.connection = None;
-        let has_refused_flag = std::mem::take(&mut self.has_refused_flag) && self.decoder.is_none();
-        if has_refused_flag && self.kinds == Kinds::All {
-            // An older node is not a lost one: it is due again at once, without the flag.
-            (self.kinds, self.remark, self.heard) = (Kinds::Original, None, now);
-            return;
-        }
-        // It may come back upgraded.
-        self.kinds = Kinds::All;
         let why = self.remark.take().filter(|_| self.decoder.is_none()).or(self.lost.take());
         self.distrust(why.unwrap_or_else(|| "the connection ended".to_owned()));
         self.note_contact(now);
@@ -243,18 +236,14 @@ mod tests {
     }
 
     #[test]
-    fn a_node_that_refuses_the_flag_is_asked_without_it_until_it_is_lost() {
-        let now = Instant::now();
+    fn a_node_needs_an_upgrade_until_its_stream_names_a_version() {
+        let (now, old) =
+            (Instant::now(), include_str!("../../tests/formats/recording-1-roce.jsonl"));
         let mut node = Remote::new("n1".to_owned(), now);
-        node.remark(b"error: unexpected argument '--all-kinds' found");
-        node.remark(b"For more information, try '--help'.");
-        node.disconnect(now);
-        assert_eq!((node.kinds, node.contact(now)), (Kinds::Original, Contact::Connecting));
-        assert!(node.wants_connection(now) && node.state.timeline.newest_first().count() == 0);
-        node.remark(b"No such file");
-        node.disconnect(now);
-        assert_eq!(node.contact(now), Contact::Lost("No such file".to_owned()));
-        assert_eq!((node.kinds, node.wants_connection(now)), (Kinds::All, false));
+        node.receive(old.lines().next().unwrap().as_bytes(), false, now);
+        assert!(node.needs_upgrade);
+        node.receive(&header(), false, now);
+        assert!(!node.needs_upgrade);
     }
 
     #[test]

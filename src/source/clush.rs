@@ -1,12 +1,12 @@
 //! Runs a command on many nodes through ClusterShell, which knows node sets, groups and gateways.
 
 use std::io::{self, BufReader, Read};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 
 use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::program::{Lifetime, Program};
 use crate::decode::lines::{self, Line};
 use crate::model::hosts::{fold, is_plain};
 use crate::model::text::printable;
@@ -48,8 +48,8 @@ pub fn expand(node_sets: &[String]) -> Result<Vec<String>, ClushError> {
     if let Some(set) = node_sets.iter().find(|set| !is_harmless(set)) {
         return Err(refuse(set));
     }
-    let output =
-        Command::new("nodeset").args(["-e", "--"]).args(node_sets).stdin(Stdio::null()).output()?;
+    let mut nodeset = Program::find("nodeset")?.command(Lifetime::EndsWithCaller);
+    let output = nodeset.args(["-e", "--"]).args(node_sets).stdin(Stdio::null()).output()?;
     let nodes: Vec<_> =
         String::from_utf8_lossy(&output.stdout).split_whitespace().map(str::to_owned).collect();
     match nodes.iter().find(|node| !is_plain(node)) {
@@ -79,7 +79,7 @@ impl Clush {
         command: &str,
         deliver: impl Fn(Stream, Option<Line>) + Clone + Send + 'static,
     ) -> Result<Self, ClushError> {
-        let mut clush = Command::new("clush");
+        let mut clush = Program::find("clush")?.command(Lifetime::EndsWithCaller);
         clush.args(["--nostdin", "--color=never", "-O", KEEP_ALIVE]);
         // Commands that never end would starve the nodes beyond the fan-out.
         clush.arg(format!("--fanout={}", nodes.len())).args(options);
@@ -89,7 +89,7 @@ impl Clush {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let mut child = clush.process_group(0).spawn()?;
+        let mut child = clush.spawn()?;
         let pipes: [Option<Box<dyn Read + Send>>; 2] = [
             child.stdout.take().map(|it| Box::new(it) as _),
             child.stderr.take().map(|it| Box::new(it) as _),

@@ -2,13 +2,13 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Read};
-use std::os::unix::process::CommandExt;
-use std::process::{ChildStderr, ChildStdout, Command, Stdio};
+use std::process::{ChildStderr, ChildStdout, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group, set_parent_process_death_signal};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::deadline;
+use super::program::{Lifetime, Program};
 
 const MOST_BYTES: u64 = 1 << 20;
 
@@ -17,11 +17,6 @@ pub enum Failure {
     Failed,
     /// It was killed, with whatever it had started.
     TimedOut,
-}
-
-/// Ordinary users' paths lack sbin, where distributions put such tools.
-pub fn search_path() -> String {
-    format!("{}:/usr/sbin", std::env::var("PATH").unwrap_or_default())
 }
 
 pub fn output(program: &str, arguments: &[&str], patience: Duration) -> Result<Vec<u8>, Failure> {
@@ -39,10 +34,9 @@ pub fn run<T: Send + 'static>(
     patience: Duration,
     read: impl FnOnce(ChildStdout, &mut ChildStderr) -> io::Result<T> + Send + 'static,
 ) -> Result<(bool, T), Failure> {
-    let mut command = Command::new(program);
-    command.env("PATH", search_path()).args(arguments).process_group(0);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    end_with_this_thread(&mut command);
+    let found = Program::find(program).map_err(|_| Failure::NotStarted)?;
+    let mut command = found.command(Lifetime::EndsWithCaller);
+    command.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().map_err(|_| Failure::NotStarted)?;
     let group = Pid::from_child(&child);
     let finish = move || {
@@ -57,14 +51,6 @@ pub fn run<T: Send + 'static>(
             Err(Failure::TimedOut)
         }
     }
-}
-
-/// So that one that hangs does not outlive a hcatop that is stopped before its patience ends.
-#[expect(unsafe_code, reason = "pre_exec")]
-fn end_with_this_thread(command: &mut Command) {
-    let ask = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
-    // SAFETY: it makes one system call, and neither allocates nor locks.
-    unsafe { command.pre_exec(ask) };
 }
 
 #[cfg(test)]

@@ -8,17 +8,17 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rustix::fs::{
     FlockOperation, MemfdFlags, Mode, OFlags, SealFlags, fcntl_add_seals, flock, memfd_create,
 };
 
+use super::program::{Lifetime, Program};
+use super::replies;
 use super::root::{LinkTool, Root};
-use super::{helper, replies};
+use super::tree::Dir;
 use crate::decode::mlxlink;
 use crate::model::ids::PciAddress;
 use crate::model::reading::{Missing, Reading};
@@ -28,6 +28,9 @@ use crate::model::text::printable;
 const PROGRAMS: [&str; 2] = ["mlxlink", "mstlink"];
 const QUERY: [&str; 3] = ["-m", "-c", "--json"];
 const HISTOGRAM: [&str; 2] = ["--rx_fec_histogram", "--show_histogram"];
+/// With this module loaded, opening a card that was removed and added again has panicked the kernel
+/// (mstflint issue 1786). A DGX Spark removes its card whenever the cable is pulled.
+const RISKY_MODULE: &str = "mstflint_access";
 const MOST_BYTES: usize = 1 << 20;
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(8);
 const LOCK_POLL: Duration = Duration::from_millis(20);
@@ -69,9 +72,15 @@ impl Target<'_> {
     fn reply(&self, name: &str, ask: impl FnOnce(&Tool) -> Reading<Vec<u8>>) -> Reading<Vec<u8>> {
         let Self { root, address, lock } = *self;
         let name = format_args!("link-tool/{address}/{name}");
-        let with = |program: PathBuf| {
+        let with = |program: Program| {
+            if !root.is_link_tool_requested && is_risky_module_loaded(root) {
+                return Err(because(format!(
+                    "the link tool is not run unasked while {RISKY_MODULE} is loaded, since that has \
+                     crashed kernels; run `rmmod {RISKY_MODULE}`, or pass --link"
+                )));
+            }
             // A tree in memory has no file to lock, so its cards take turns.
-            let lock = lock_card(lock.unwrap_or(&program))?;
+            let lock = lock_card(lock.unwrap_or(program.path()))?;
             let tool = Tool { program, address, lock };
             let reply = ask(&tool);
             // Whatever the tool has left running must not keep it.
@@ -87,15 +96,15 @@ impl Target<'_> {
     }
 }
 
-fn on_path(name: impl AsRef<Path>) -> Option<PathBuf> {
-    let path = helper::search_path();
-    // As root, nothing is run from the working directory.
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(&name)).find(|file| file.is_file())
+/// The tool runs on this kernel, also where `root` is a tree of files.
+fn is_risky_module_loaded(root: &Root) -> bool {
+    let has_it = |top: &Dir| top.join("sys/module").join(RISKY_MODULE).list().is_ok();
+    has_it(&root.dir) || has_it(&Dir::host())
 }
 
-fn usual_program() -> Reading<PathBuf> {
-    match (PROGRAMS.into_iter().find_map(on_path), rustix::process::geteuid().is_root()) {
+fn usual_program() -> Reading<Program> {
+    let found = PROGRAMS.into_iter().find_map(|name| Program::find(name).ok());
+    match (found, rustix::process::geteuid().is_root()) {
         (Some(program), true) => Ok(program),
         (Some(_), false) => Err(because("mlxlink and mstlink need root")),
         (None, true) => Err(because("needs mstlink; install the package mstflint")),
@@ -104,12 +113,11 @@ fn usual_program() -> Reading<PathBuf> {
 }
 
 /// It may be a script that uses sudo, so it is run for any user.
-fn named_program(path: &Path) -> Reading<PathBuf> {
-    let is_bare = path.components().count() == 1;
-    let own = || std::path::absolute(path).ok().filter(|file| file.is_file());
-    let shown = printable(path.as_os_str().as_encoded_bytes());
-    (is_bare.then(|| on_path(path)).flatten().or_else(own))
-        .ok_or(because(format!("--link-tool {shown} does not exist; name mlxlink or mstlink")))
+fn named_program(path: &Path) -> Reading<Program> {
+    Program::find(path).map_err(|_| {
+        let shown = printable(path.as_os_str().as_encoded_bytes());
+        because(format!("--link-tool {shown} does not exist; give the path of mlxlink or mstlink"))
+    })
 }
 
 fn lock_card(file: &Path) -> Reading<File> {
@@ -134,7 +142,7 @@ fn lock_card(file: &Path) -> Reading<File> {
 }
 
 struct Tool {
-    program: PathBuf,
+    program: Program,
     address: PciAddress,
     lock: File,
 }
@@ -147,16 +155,15 @@ struct Output {
 impl Tool {
     fn run(&self, flags: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Reading<Output> {
         let (output, errors) = (file_in_memory()?, file_in_memory()?);
-        let mut command = Command::new(&self.program);
+        let mut command = self.program.command(Lifetime::RunsToItsEnd);
         command.args(["-d", &self.address.to_string()]).args(flags);
         command
             .stdin(self.lock.try_clone()?)
             .stdout(output.try_clone()?)
             .stderr(errors.try_clone()?);
-        detach(&mut command);
         log::info!("running {command:?}");
         let status = command.status().map_err(|error| {
-            let shown = printable(self.program.as_os_str().as_encoded_bytes());
+            let shown = printable(self.program.path().as_os_str().as_encoded_bytes());
             because(format!("{shown} cannot be run ({}); see --link-tool", Missing::from(error)))
         })?;
         let errors = String::from_utf8_lossy(&contents(&errors)?).into_owned();
@@ -188,11 +195,4 @@ fn contents(file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; (rustix::fs::tell(file)? as usize).min(MOST_BYTES)];
     file.read_exact_at(&mut bytes, 0)?;
     Ok(bytes)
-}
-
-/// No signal from the terminal, or to hcatop's process group, then reaches it.
-#[expect(unsafe_code, reason = "pre_exec")]
-fn detach(command: &mut Command) {
-    // SAFETY: it makes one system call, and neither allocates nor locks.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::tree::MANIFEST;
+use crate::decode::json;
 use crate::model::gpu::{NvLinkEnd, NvmlGpu};
 use crate::model::ids::PciAddress;
 use crate::model::text::printable;
@@ -50,7 +51,7 @@ impl Manifest {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let damaged =
             |error| format!("its {MANIFEST} is damaged ({error}); capture the node again");
-        let json: serde_json::Value = serde_json::from_slice(bytes).map_err(damaged)?;
+        let json: serde_json::Value = json::parse_unchanged(bytes).map_err(damaged)?;
         match json["schema"].as_u64() {
             Some(schema) if schema > SCHEMA.into() => {
                 Err(format!("it is a capture of schema {schema}, which needs a newer hcatop"))

@@ -4,6 +4,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::files::input;
 use super::manifest::Manifest;
 use super::tree::archive::{self, ArchiveError};
 use super::tree::{Dir, HOST_NAME_FILES, MANIFEST, REPLIES};
@@ -48,6 +49,8 @@ pub struct Root {
     /// From `--nvml-library none`: no library is loaded.
     pub is_nvml_off: bool,
     pub link_tool: LinkTool,
+    /// True if the user asked for the link tool, with `--link` or the command `link`.
+    pub is_link_tool_requested: bool,
     /// From `--kernel-log`, in place of the kernel's own.
     pub saved_log: Option<Vec<Message>>,
     /// Of a simulated node: the way into its fabric from the device of this name.
@@ -83,6 +86,7 @@ impl Root {
             nvml_library,
             is_nvml_off: false,
             link_tool,
+            is_link_tool_requested: false,
             saved_log,
             simulated_wire,
             simulated_gpu: None,
@@ -99,13 +103,16 @@ impl Root {
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let file_name = printable(path.file_name().unwrap_or(path.as_os_str()).as_bytes());
         let mut dir = match path.is_dir() {
-            true => Dir::confined(path),
+            true => Dir::confined(path.clone()),
             false => Dir::in_memory(archive::load(&path)?),
         };
         dir.join("sys").list().map_err(|why| match why {
             Missing::Unsupported => RootError::NoSys,
             why => RootError::Unreadable(why),
         })?;
+        input::protect(&path.join("sys"));
+        input::protect(&path.join(REPLIES));
+        input::protect(&path.join(MANIFEST));
         let manifest = dir.open(MANIFEST).and_then(|file| file.read_at(0, MANIFEST_BYTES));
         let manifest = manifest
             .ok()

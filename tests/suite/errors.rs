@@ -29,7 +29,7 @@ const MISTAKES: &[[&str; 3]] = &[
     ["--demo check --expect nowhere", "No such file", "check the path"],
     ["--demo check --expect folder", "Is a directory", "name a file"],
     ["--demo check --expect empty", "expects nothing", "check --learn"],
-    ["--demo check --expect /dev/zero", "larger than 64 MiB", "the right file"],
+    ["--demo check --expect /dev/zero", "may never end", "name a file"],
     ["--demo check --nagios=1", "--nagios", "--help"],
     ["--demo neighbors --plan text", "neither ibnetdiscover", "host,device,port"],
     ["--demo neighbors --plan plan", "names no port", "--host"],

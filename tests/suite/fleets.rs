@@ -144,7 +144,7 @@ fn a_node_set_cannot_inject_and_a_missing_clush_is_explained() {
     for set in ["n1;id", "$(id)", "-oProxyCommand=id", "n1,-oX=id", "@a`id`"] {
         hcatop(&format!("fleet --once --nodes={set}")).exits(2).says("is not a host's name");
     }
-    Output::of(command("fleet --once -w n1").env("PATH", ""))
+    Output::of(command("fleet --once -w n1").env("PATH", "/nonexistent"))
         .exits(2)
         .says("clustershell")
         .says("pdsh")

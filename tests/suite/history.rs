@@ -94,6 +94,36 @@ fn a_log_is_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_fatal_line_is_found_whatever_a_mail_or_a_web_page_did_to_it() {
+    let (tree, _) = Tree::with_cards(1);
+    let log_of = |text| {
+        format!("[ 5.0] usb 1-1: new device\n[ 9.5] {}\n[ 9.9] usb 1-1: gone\n", of_card(0, text))
+    };
+    let fatal = "poll_health:971:(pid 0): device's health compromised - reached miss count";
+    let wrapped = |log: &str, columns| {
+        let pieces = log.lines().flat_map(|line| line.as_bytes().chunks(columns));
+        pieces.map(|piece| String::from_utf8_lossy(piece) + "\n").collect::<String>()
+    };
+    let changes: [&dyn Fn(&str) -> String; 10] = [
+        &|log| log.replace('\'', "’").replace(" - ", " – "),
+        &|log| log.replace('\'', "&#39;"),
+        &|log| log.replace('\n', "\r"),
+        &|log| log.replace(' ', "\t"),
+        &|log| log.replace("\n[", "\n> ["),
+        &|log| log.replace("\n[", "\n    17\t["),
+        &|log| log.replace("\n[", "\n\0\0\0["),
+        &|log| log.replace(" health ", "\nhealth "),
+        &|log| wrapped(log, 72),
+        &|log| wrapped(log, 40),
+    ];
+    for change in changes {
+        let faults = |text| tree.run_with_log("check --json", change(&log_of(text))).faults();
+        assert_eq!(faults(fatal), ["mlx5_0 kernel-fatal"], "{}", change(&log_of(fatal)));
+        assert_eq!(faults(STARTED), [""; 0]);
+    }
+}
+
+#[test]
 fn escapes_stay_text() {
     let (tree, _) = Tree::with_cards(1);
     let log = stamped(&[&of_card(
@@ -181,7 +211,9 @@ fn what_is_no_log_is_refused_and_no_source_is_no_answer() {
     tree.run_with_log("check", "Dec  1 03:12:01 n1 sshd[9]: bye")
         .exits(2)
         .says("no line from the kernel");
-    tree.run_with_log("history", "-- No entries --\n").exits(0).says("nothing about the adapters");
+    for (command, empty) in [("history", "-- No entries --\n"), ("check", ""), ("report", "\r\n")] {
+        tree.run_with_log(command, empty).exits(2).says("it is empty");
+    }
     tree.run("history --kernel-log /no/such").exits(2).says("check the path");
     tree.run("history").exits(2).says("pass --kernel-log");
     hcatop("--demo history --since 12h mlx5_5").exits(0).says("cable plugged into cage 0");

@@ -60,7 +60,7 @@ fn a_damaged_file_is_set_aside_and_gives_no_finding() {
         |text| text[..text.len() / 2].to_owned(),
         |text| text.replace("port_rcv_errors\":4", "port_rcv_errors\":1"),
         |_| "\0\0\0\0".to_owned(),
-        |_| "[[adapters]]\ncount = 8".to_owned(),
+        |text| text[..12].to_owned(),
     ];
     for damage in damages {
         let faults = faults_after(|tree, _| {

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use crate::support::eventually;
 use crate::support::run::{Running, command, hcatop, shell};
 use crate::support::tree::{Card, Tree};
+use crate::support::{BINARY, eventually};
 
 const EVERY_KIND: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/recording-1-kinds.jsonl");
@@ -16,21 +16,23 @@ pub fn make_ethernet(card: &Card) {
 }
 
 #[test]
-fn a_later_kind_is_always_in_a_file_and_on_standard_output_only_when_asked() {
+fn a_stream_names_its_version_and_has_every_kind_that_a_file_has() {
     let (tree, cards) = Tree::with_cards(1);
     make_ethernet(&cards[0]);
-    for (flag, is_sent) in [("", false), ("--all-kinds", true)] {
-        let stream = Running::start(command(&tree.args(&format!("record - {flag}"))));
-        let lines = std::iter::repeat_with(|| stream.line());
-        let first_read: String = lines.take_while(|line| !line.contains("Settled")).collect();
-        assert_eq!(first_read.contains("rx_crc_errors"), is_sent, "{first_read}");
-    }
+    let stream = tree.run("record - --for 100ms").exits(0).says("rx_crc_errors").says("KernelLog");
+    assert_eq!(stream.lines()[0]["version"], env!("CARGO_PKG_VERSION"));
     let file = tree.root().at("night.rec").0.display().to_string();
     let _recorder = Running::start(command(&tree.args(&format!("record {file}"))));
     let has = |text: String, wanted| text.contains(wanted).then_some(()).ok_or(text);
     eventually(|| {
         has(shell(&format!("zcat {file} || true")), r#"NetdevCounters":[["rx_crc_errors""#)
     });
+}
+
+#[test]
+fn a_pause_storm_survives_a_stream() {
+    let (record, replay) = ("--demo-node roce record - --for 12s", "replay - --findings");
+    shell(&format!("{BINARY} {record} | {BINARY} {replay} | grep -F '[pause-storm]'"));
 }
 
 #[test]

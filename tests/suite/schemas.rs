@@ -95,7 +95,7 @@ fn events_and_recordings_follow_their_schemas() {
     assert_valid("event", &json(&format!("replay {recording}")));
     assert_valid("check", &json(&format!("replay {recording} --findings")));
     for node in ["ndr", "roce"] {
-        let flags = "--for 1s --all-kinds --link --neighbors --procs";
+        let flags = "--for 1s --link --neighbors --procs";
         assert_valid("recording", &hcatop(&format!("--demo-node {node} record - {flags}")).lines());
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::cli::answer::{Answer, Outcome};
-use crate::cli::files::destination::Destination;
+use crate::cli::files::destination;
 use crate::cli::flags::{Selectors, Target};
 use crate::cli::output::note;
 use crate::cli::session::Session;
@@ -21,13 +21,16 @@ pub struct CaptureArgs {
     /// Also ask the far end of each cable who it is
     #[arg(long, conflicts_with = "redact")]
     pub neighbors: bool,
+    /// Run mlxlink or mstlink also while the module mstflint_access is loaded
+    #[arg(long)]
+    pub link: bool,
     /// Keep only what is known to be safe: no host names, serials, addresses, GUIDs or processes
     #[arg(long)]
     pub redact: bool,
 }
 
 pub fn run(settings: &Settings, args: CaptureArgs) -> Outcome {
-    let destination = Destination::check(&args.target)?;
+    let destination = destination::of_binary_evidence(&args.target)?;
     let demand = Demand::for_capture(Probe::Neighbor.only_if(args.neighbors));
     let session = Session::look_for(settings, Selectors::default(), demand)?;
     let (state, mut capture) = (&session.state, Capture::new(&session.state.host));
@@ -46,7 +49,7 @@ pub fn run(settings: &Settings, args: CaptureArgs) -> Outcome {
         capture.redact(&names.collect::<Vec<_>>());
     }
     let nvml = state.survey.as_ref().and_then(|survey| survey.nvml.as_deref().ok());
-    destination.write(&capture.pack(Path::new("hcatop-capture"), nvml)?)?;
+    destination::write(&destination, &capture.pack(Path::new("hcatop-capture"), nvml)?)?;
     note(format_args!(
         "saved {} to {destination}; open it with --root",
         count(state.adapters().count(), "adapter")

@@ -1,7 +1,5 @@
 //! `compare`.
 
-use std::fs::File;
-use std::io::{self, BufReader};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
@@ -13,6 +11,7 @@ use crate::model::hosts::fold;
 use crate::report::comparison::gather::Snapshots;
 use crate::report::comparison::health::Health;
 use crate::report::comparison::{Comparison, inventory, transcript};
+use crate::source::files::input;
 
 #[derive(clap::Args)]
 pub struct CompareArgs {
@@ -27,11 +26,8 @@ pub struct CompareArgs {
 pub fn run(settings: &Settings, args: CompareArgs) -> Outcome {
     let mut snapshots = Snapshots::default();
     for path in &args.files {
-        let has_news = match path.to_str() {
-            Some("-") => transcript::read(io::stdin().lock(), &mut snapshots),
-            _ => File::open(path)
-                .and_then(|file| transcript::read(BufReader::new(file), &mut snapshots)),
-        };
+        let has_news =
+            input::open_or_stdin(path).and_then(|file| transcript::read(file, &mut snapshots));
         let has_news = has_news.with_context(|| format!("cannot compare {}", path.display()))?;
         ensure!(
             has_news,

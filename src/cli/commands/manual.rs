@@ -9,6 +9,7 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use crate::cli::answer::{Answer, Outcome};
+use crate::source::files::output::{Destination, OldFile};
 
 const ENVIRONMENT: &[(&str, &str)] = &[
     (
@@ -60,7 +61,7 @@ fn write_tree(command: Command, folder: &Path) -> io::Result<()> {
     } else {
         verbatim("SEE ALSO", "hcatop(1)", &mut page)?;
     }
-    std::fs::write(folder.join(man.get_filename()), page)
+    Destination::new(&folder.join(man.get_filename()), OldFile::Replace)?.write(&page)
 }
 
 fn verbatim(title: &str, text: &str, page: &mut impl Write) -> io::Result<()> {

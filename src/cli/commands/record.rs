@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::analysis::findings::signal_probes;
 use crate::cli::answer::{Answer, Outcome};
-use crate::cli::files::destination::Destination;
+use crate::cli::files::destination;
 use crate::cli::files::recording_output::Output;
 use crate::cli::flags::values;
 use crate::cli::flags::{Selectors, Target};
@@ -23,6 +23,7 @@ use crate::model::time::Moment;
 use crate::model::time::Pace;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
+use crate::source::files::output::Destination;
 use crate::state::{PATIENCE, State};
 
 const CHECK_EVERY: Duration = Duration::from_millis(200);
@@ -48,9 +49,6 @@ pub struct RecordArgs {
     /// Also record who holds queue pairs
     #[arg(long)]
     pub procs: bool,
-    /// On standard output, also write the records that hcatop 0.1.0 cannot read; a file has them all
-    #[arg(long)]
-    pub all_kinds: bool,
     /// Be a flight recorder: FILE is a folder, whose oldest recordings go once they take more than this
     #[arg(long, value_name = "SIZE", value_parser = values::size, conflicts_with = "force")]
     pub keep: Option<u64>,
@@ -71,7 +69,8 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
         args.keep.is_none() || path != Path::new("-") && !path.is_file(),
         "--keep needs a folder"
     );
-    let destination = args.keep.is_none().then(|| Destination::check(&args.target)).transpose()?;
+    let destination =
+        args.keep.is_none().then(|| destination::of_binary_evidence(&args.target)).transpose()?;
     let interval = settings.interval.unwrap_or(Pace::DEFAULT_INTERVAL);
     let mut demand = Demand::for_recording(interval);
     demand.probes |= Probe::Neighbor.only_if(args.neighbors);
@@ -91,9 +90,9 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
         signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
     }
     let header = header(&session.state, interval, settings.origin);
-    let is_stdout = destination.as_ref().is_some_and(Destination::is_stdout);
+    let is_stdout = destination.as_ref().is_some_and(Destination::is_standard_output);
     let mut output = match destination {
-        Some(destination) => Output::single(destination, args.all_kinds, &header)?,
+        Some(destination) => Output::single(&destination, &header)?,
         None => Output::folder(path, args.keep.unwrap_or(u64::MAX), header)?,
     };
     if !is_stdout {

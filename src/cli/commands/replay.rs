@@ -1,13 +1,11 @@
 //! `replay`, where it prints. On a terminal it opens the monitor.
 
-use std::fs::{File, Metadata};
 use std::io::{self, IsTerminal, Seek};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use jiff::Timestamp;
 
 use super::{check, monitor, watch};
@@ -15,7 +13,7 @@ use crate::analysis::findings::Criteria;
 use crate::analysis::verdict::window::Window;
 use crate::analysis::verdict::{Hints, NotChecked, Verdict, end_not_checked};
 use crate::cli::answer::{Answer, Outcome};
-use crate::cli::files::input;
+use crate::cli::files::destination::{self, cannot_write};
 use crate::cli::flags::{Selectors, TimeArgs, VerdictArgs};
 use crate::cli::output::{emit, note};
 use crate::cli::settings::{Settings, local_now, local_zone};
@@ -30,6 +28,8 @@ use crate::model::units::whole_age;
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::report::samples;
 use crate::report::trace::Trace;
+use crate::source::files::input;
+use crate::source::files::output::Destination;
 use crate::state::State;
 use crate::state::event::Event;
 
@@ -53,6 +53,9 @@ pub struct ReplayArgs {
     /// Write the rates and events to this file, for Perfetto
     #[arg(long, value_name = "FILE", conflicts_with_all = ["csv", "findings"])]
     pub trace: Option<PathBuf>,
+    /// Let --trace overwrite a file that is not a trace
+    #[arg(long, requires = "trace")]
+    pub force: bool,
     #[command(flatten)]
     pub judging: VerdictArgs,
 }
@@ -61,12 +64,9 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
     let failed = || format!("cannot replay {}", args.file.display());
     let criteria = args.judging.criteria()?;
     let range = args.times.range(&local_now(), || Sequence::first_and_last(&args.file))?;
-    let (file, path) = (input::open(&args.file).with_context(failed)?, args.file.clone());
-    let own = file.metadata()?;
-    let is_own = |it: Metadata| (it.dev(), it.ino()) == (own.dev(), own.ino());
-    let is_overwritten = args.trace.as_ref().is_some_and(|it| it.metadata().is_ok_and(is_own));
-    ensure!(!is_overwritten, "--trace names the recording itself; name another file");
-    let kind = own.file_type();
+    let (file, path) = (input::open_or_stdin(&args.file).with_context(failed)?, args.file.clone());
+    let trace = args.trace.as_deref().map(|path| destination::of_trace(path, args.force));
+    let (trace, kind) = (trace.transpose()?, file.metadata()?.file_type());
     let opener: Opener = Rc::new(move || {
         if kind.is_file() {
             (&file).rewind()?;
@@ -78,7 +78,7 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
         Excerpt::of(sequence, range, args.selectors.selectors.clone())
     });
     if io::stdout().is_terminal()
-        && !(settings.json || args.csv || args.findings || args.trace.is_some())
+        && !(settings.json || args.csv || args.findings || trace.is_some())
     {
         let is_piped = !kind.is_file() && !kind.is_dir();
         return monitor::replay(settings, opener, is_piped, args.judging).with_context(failed);
@@ -87,9 +87,8 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
     let (mut state, zone, mut answer) = (recording.state(), local_zone(), Ok(Answer::Yes));
     if args.csv {
         write_samples(&mut recording)?;
-    } else if let Some(path) = &args.trace {
-        write_trace(&mut recording, &criteria, path)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+    } else if let Some(trace) = &trace {
+        write_trace(&mut recording, &criteria, trace).with_context(|| cannot_write(trace))?;
     } else if args.findings {
         let verdict = judge(&mut recording, &mut state, &criteria, &mut State::apply);
         answer = check::report(settings, &state, &verdict, true);
@@ -160,9 +159,9 @@ fn unrecorded(recording: &Excerpt) -> impl Iterator<Item = NotChecked> + use<> {
         .flatten()
 }
 
-fn write_trace(recording: &mut Excerpt, criteria: &Criteria, path: &Path) -> io::Result<()> {
+fn write_trace(recording: &mut Excerpt, criteria: &Criteria, out: &Destination) -> io::Result<()> {
     let mut state = recording.state();
-    let mut trace = Trace::new(File::create(path)?, &state.host);
+    let mut trace = Trace::new(out.open()?, &state.host);
     let apply = &mut |state: &mut State, update| trace.apply_recorded(state, update);
     let verdict = judge(recording, &mut state, criteria, apply);
     trace.finish(&state, &verdict.findings)

@@ -8,7 +8,7 @@ use super::lookup::EVERYTHING;
 use crate::analysis::findings::{Criteria, Findings, all_probes, signal_probes};
 use crate::analysis::verdict::{Hints, Verdict};
 use crate::cli::answer::{Answer, Outcome};
-use crate::cli::files::destination::Destination;
+use crate::cli::files::destination;
 use crate::cli::flags::{Selectors, Target};
 use crate::cli::output::{json_line, note, print};
 use crate::cli::past::{Past, PastArgs};
@@ -29,7 +29,10 @@ pub struct ReportArgs {
     pub force: bool,
     #[command(flatten)]
     pub past: PastArgs,
-    /// Leave out host and switch names, serial numbers, GUIDs and addresses
+    /// Run mlxlink or mstlink also while the module mstflint_access is loaded
+    #[arg(long)]
+    pub link: bool,
+    /// Keep only what is known to be safe: no names, serial numbers, GUIDs or addresses
     #[arg(long)]
     pub redact: bool,
 }
@@ -50,7 +53,7 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
     let selector = args.words.first().filter(|_| file.is_none());
     let target =
         file.filter(|file| file != "-").map(|file| Target { file: file.into(), force: args.force });
-    let destination = target.as_ref().map(Destination::check).transpose()?;
+    let destination = target.as_ref().map(destination::of_evidence).transpose()?;
     let mut past = Past::open(settings, args.past)?;
     let probes = EVERYTHING
         | all_probes()
@@ -94,7 +97,7 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
     }
     match destination {
         Some(destination) => {
-            destination.write(&bytes)?;
+            destination::write(&destination, &bytes)?;
             note(format_args!("saved the report to {destination}"));
         }
         None => print(settings, |out| out.write_all(&bytes))?,

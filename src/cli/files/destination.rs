@@ -1,138 +1,67 @@
-//! Where `capture` and `record` write. A file that `--force` replaces stays as it is until the
-//! new one holds something.
+//! The rules of each kind of output for a file that is already there, and the words for a failure.
 
-use std::fmt::{self, Display};
-use std::fs::{File, Permissions};
-use std::io::{self, ErrorKind, IsTerminal, Seek, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
-use tempfile::TempPath;
 
 use crate::cli::flags::Target;
+use crate::report::trace;
+use crate::source::files::output::{Destination, OldFile};
 
-/// Names for a descriptor that the caller holds open. A new file would not be behind it.
-const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"];
+/// Enough of a file's start to tell a trace by.
+const TRACE_START_BYTES: u64 = 256;
 
-/// A file to write, or `-` for standard output.
-pub struct Destination<'a>(&'a Target);
-
-impl<'a> Destination<'a> {
-    /// Refuses early what `open` would refuse.
-    pub fn check(target: &'a Target) -> anyhow::Result<Self> {
-        let destination = Self(target);
-        match destination.is_stdout() {
-            true => ensure!(
-                !io::stdout().is_terminal(),
-                "this is not for a terminal; name a file, or pipe it"
-            ),
-            false => ensure!(
-                target.force || target.file.symlink_metadata().is_err(),
-                "{destination} exists; pass --force to overwrite it"
-            ),
-        }
-        Ok(destination)
-    }
-
-    pub fn is_stdout(&self) -> bool {
-        self.0.file == Path::new("-")
-    }
-
-    /// For a stream that flushes its header first. The next flush replaces an old file.
-    pub fn open(&self) -> anyhow::Result<Box<dyn Write>> {
-        self.open_replacing_at_flush(2)
-    }
-
-    /// Leaves the whole of `bytes`, or what was there before.
-    pub fn write(&self, bytes: &[u8]) -> anyhow::Result<()> {
-        let is_new = !self.is_stdout() && self.0.file.symlink_metadata().is_err();
-        let mut out = self.open_replacing_at_flush(1)?;
-        let written = out.write_all(bytes).and_then(|()| out.flush());
-        if written.is_err() && is_new {
-            let _ = std::fs::remove_file(&self.0.file);
-        }
-        written.with_context(|| format!("cannot write {self}"))
-    }
-
-    fn open_replacing_at_flush(&self, flush: u8) -> anyhow::Result<Box<dyn Write>> {
-        let Target { file: path, force } = self.0;
-        // Under `ulimit -f` a write then fails, instead of killing us with a draft left behind.
-        signal_hook::flag::register(libc::SIGXFSZ, Arc::default())?;
-        let is_descriptor = DESCRIPTORS.iter().any(|start| path.starts_with(start));
-        let open = || -> io::Result<Box<dyn Write>> {
-            Ok(match () {
-                () if self.is_stdout() => Box::new(io::stdout()),
-                () if !force => Box::new(File::create_new(path)?),
-                () if path.is_file() && !is_descriptor => Box::new(Replacement::of(path, flush)?),
-                () => Box::new(File::create(path)?),
-            })
-        };
-        open().with_context(|| format!("cannot create {self}"))
-    }
+pub fn cannot_write(destination: impl std::fmt::Display) -> String {
+    format!("cannot write {destination}")
 }
 
-impl Display for Destination<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_stdout() { f.write_str("standard output") } else { self.0.file.display().fmt(f) }
-    }
+fn named(path: &Path, old_file: OldFile) -> anyhow::Result<Destination> {
+    Destination::new(path, old_file).with_context(|| cannot_write(path.display()))
 }
 
-/// A draft that takes an ordinary file's place, owner and mode. Dropped before that, it is removed.
-struct Replacement {
-    file: File,
-    draft: Option<TempPath>,
-    /// Behind any links, so that they stay.
-    old: PathBuf,
-    flushes_left: u8,
+/// For output that is made anew again and again, such as metrics. It replaces an old file.
+pub fn replacing(path: &Path) -> anyhow::Result<Destination> {
+    named(path, OldFile::Replace)
 }
 
-impl Replacement {
-    fn of(path: &Path, flushes_left: u8) -> io::Result<Self> {
-        let old = path.canonicalize()?;
-        // A rename would replace a file that the user may not write.
-        let metadata = File::options().write(true).open(&old)?.metadata()?;
-        let mut builder = tempfile::Builder::new();
-        let draft = match builder.prefix(".hcatop-").tempfile_in(old.with_file_name("")) {
-            Err(error) if must_stay_in_place(&error) => builder.tempfile()?,
-            draft => draft?,
-        };
-        let (file, draft) = draft.into_parts();
-        // Only root can give a file away, and some file systems have no modes.
-        let _ = fchown(&file, Some(metadata.uid()), Some(metadata.gid()));
-        let _ = file.set_permissions(Permissions::from_mode(metadata.mode() & 0o777));
-        Ok(Self { file, draft: Some(draft), old, flushes_left })
-    }
-
-    fn take_place(&mut self, draft: TempPath) -> io::Result<()> {
-        self.file.sync_data()?;
-        match draft.persist(&self.old) {
-            Err(refusal) if must_stay_in_place(&refusal.error) => {
-                let mut written = std::mem::replace(&mut self.file, File::create(&self.old)?);
-                written.rewind()?;
-                io::copy(&mut written, &mut self.file).map(drop)
-            }
-            renamed => Ok(renamed?),
-        }
-    }
+/// For evidence, which cannot be made again. It replaces an old file only with `--force`.
+pub fn of_evidence(Target { file, force }: &Target) -> anyhow::Result<Destination> {
+    named(file, if *force { OldFile::Replace } else { OldFile::Keep })
 }
 
-/// The file is in a folder that is closed to the user, or is mounted into a container.
-fn must_stay_in_place(error: &io::Error) -> bool {
-    use ErrorKind::*;
-    matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem | ResourceBusy | CrossesDevices)
+/// Like [`of_evidence`], for bytes that a person cannot read.
+pub fn of_binary_evidence(target: &Target) -> anyhow::Result<Destination> {
+    let destination = of_evidence(target)?;
+    ensure!(
+        !(destination.is_standard_output() && io::stdout().is_terminal()),
+        "this is not for a terminal; name a file, or pipe it"
+    );
+    Ok(destination)
 }
 
-impl Write for Replacement {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        // Writers flush as they are dropped, and that must not put a broken draft in place.
-        self.file.write(bytes).inspect_err(|_| self.draft = None)
+/// A trace replaces an earlier trace or an empty file, and any other file only with `--force`.
+pub fn of_trace(path: &Path, force: bool) -> anyhow::Result<Destination> {
+    let destination = replacing(path)?;
+    if let Some(old) = destination.ordinary_file().filter(|old| !force && old.exists()) {
+        let mut start = Vec::new();
+        let read =
+            File::open(old).and_then(|old| old.take(TRACE_START_BYTES).read_to_end(&mut start));
+        ensure!(
+            read.is_ok() && (start.is_empty() || trace::is_start_of_trace(&start)),
+            "{destination} exists and is not a trace by hcatop; name another file after --trace, \
+             or pass --force to overwrite it"
+        );
     }
+    Ok(destination)
+}
 
-    fn flush(&mut self) -> io::Result<()> {
-        self.flushes_left = self.flushes_left.saturating_sub(1);
-        let due = self.draft.take_if(|_| self.flushes_left == 0);
-        due.map_or(Ok(()), |draft| self.take_place(draft))
-    }
+pub fn write(destination: &Destination, bytes: &[u8]) -> anyhow::Result<()> {
+    destination.write(bytes).with_context(|| cannot_write(destination))
+}
+
+/// True if writing to one would replace what was written to the other.
+pub fn are_one_file(first: &Destination, second: &Destination) -> bool {
+    first.ordinary_file().is_some() && first.ordinary_file() == second.ordinary_file()
 }

@@ -5,14 +5,14 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 
-use super::replace::replace;
 use crate::analysis::verdict::NotChecked;
 use crate::cli::output::note;
 use crate::cli::settings::Settings;
 use crate::decode::state_file::{StateFile, StateFileError};
 use crate::model::text::{printable, without_errno};
+use crate::source::files::output::{Destination, OldFile};
 use crate::source::node;
 use crate::state::State;
 
@@ -21,62 +21,88 @@ const MAX_MEBIBYTES: u64 = 16;
 pub struct LastRun {
     path: PathBuf,
     boot_id: Option<String>,
-    /// Or why the file must be left as it is.
-    file: Result<StateFile, String>,
+    /// The error says why the file must be left as it is.
+    file: io::Result<(Destination, StateFile)>,
 }
 
-fn read(path: &Path) -> io::Result<Result<StateFile, StateFileError>> {
+/// A file that does not exist yet is read as an empty one.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     match std::fs::File::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
-        file => file?.take(MAX_MEBIBYTES << 20).read_to_end(&mut bytes)?,
+        file => file?.take((MAX_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?,
     };
-    Ok(if bytes.is_empty() { Ok(StateFile::default()) } else { StateFile::parse(&bytes) })
+    Ok(bytes)
 }
 
 impl LastRun {
+    /// Fails if `path` is something other than a state file. Trouble with a state file does not
+    /// stop the command, and is told by [`Self::save`].
     pub fn load(path: &Path, settings: &Settings) -> anyhow::Result<Self> {
-        let is_special = path.metadata().is_ok_and(|existing| !existing.is_file());
-        ensure!(!is_special, "--state {} is not an ordinary file; name one", path.display());
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let file = read(&path).and_then(|parsed| match parsed {
-            Err(damaged @ StateFileError::Damaged) => set_aside(&path, &damaged),
-            parsed => parsed.map_err(io::Error::other),
-        });
-        let file = file.map_err(|error| without_errno(&error.to_string()).to_owned());
-        Ok(Self { path, boot_id: node::boot_id(&settings.root), file })
+        let (name, destination) = (path.display(), Destination::new(path, OldFile::Replace));
+        let is_special = path.metadata().is_ok_and(|existing| !existing.is_file())
+            || destination.as_ref().is_ok_and(|place| place.ordinary_file().is_none());
+        ensure!(!is_special, "--state {name} is not an ordinary file; name one");
+        let saved = match read(path) {
+            Ok(bytes) if bytes.len() as u64 > MAX_MEBIBYTES << 20 => {
+                bail!(
+                    "cannot use --state {name}: a state file has at most {MAX_MEBIBYTES} MiB; name a new file"
+                )
+            }
+            Ok(bytes) => match StateFile::parse(&bytes) {
+                Err(why @ StateFileError::Foreign) => bail!("cannot use --state {name}: {why}"),
+                Err(StateFileError::Damaged) => {
+                    keep_copy(path, &bytes).map(|()| StateFile::default())
+                }
+                parsed => parsed.map_err(io::Error::other),
+            },
+            Err(error) => Err(error),
+        };
+        let file = destination.and_then(|destination| Ok((destination, saved?)));
+        Ok(Self { path: path.to_owned(), boot_id: node::boot_id(&settings.root), file })
+    }
+
+    pub fn destination(&self) -> Option<&Destination> {
+        self.file.as_ref().ok().map(|(destination, _)| destination)
     }
 
     pub fn resume(&self, state: &mut State) {
-        self.file.iter().for_each(|file| state.resume(file, self.boot_id.as_deref()));
+        self.file.iter().for_each(|(_, file)| state.resume(file, self.boot_id.as_deref()));
     }
 
     /// A file that cannot be kept would leave every run without a comparison, and each of them OK.
     pub fn save(self, state: &State) -> Result<(), NotChecked> {
-        let saved = self.file.and_then(|loaded| {
+        let saved = self.file.and_then(|(destination, loaded)| {
             // Another run may have saved other devices meanwhile.
-            let latest = read(&self.path).ok().and_then(Result::ok).unwrap_or(loaded);
-            let text = state.save(latest, self.boot_id.as_deref()).to_text();
-            let written = replace(&self.path, text.as_bytes());
-            written.map_err(|error| without_errno(&error.to_string()).to_owned())
+            let latest = read(&self.path).ok().and_then(|bytes| StateFile::parse(&bytes).ok());
+            let text = state.save(latest.unwrap_or(loaded), self.boot_id.as_deref()).to_text();
+            destination.write(text.as_bytes())
         });
-        saved.map_err(|why| NotChecked {
-            what: "the rise between runs".to_owned(),
-            why: printable(format!("cannot keep {}: {why}", self.path.display()).as_bytes()),
-            is_basic: true,
+        saved.map_err(|error| {
+            let why = format!("cannot keep {}: {error}", self.path.display());
+            NotChecked {
+                what: "the rise between runs".to_owned(),
+                why: printable(without_errno(&why).as_bytes()),
+                is_basic: true,
+            }
         })
     }
 }
 
-/// It may be some other file, named by mistake.
-fn set_aside(path: &Path, why: &StateFileError) -> io::Result<StateFile> {
-    let mut aside = path.as_os_str().to_owned();
-    aside.push(".damaged");
-    match std::fs::rename(path, &aside) {
-        // Another run was first.
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-        moved => moved?,
-    }
-    note(format_args!("{}: {why}; it is now {}", path.display(), aside.display()));
-    Ok(StateFile::default())
+/// Saves a damaged file's bytes under the first of `FILE.damaged`, `FILE.damaged2`… that is free.
+fn keep_copy(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let numbers = std::iter::once(String::new()).chain((2..).map(|number: u32| number.to_string()));
+    let mut names = numbers.map(|number| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(format!(".damaged{number}"));
+        PathBuf::from(name)
+    });
+    let copy = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
+    Destination::new(&copy, OldFile::Keep)?.write(bytes)?;
+    note(format_args!(
+        "{} is damaged and starts anew; a copy is in {}",
+        path.display(),
+        copy.display()
+    ));
+    Ok(())
 }

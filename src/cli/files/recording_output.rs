@@ -1,21 +1,25 @@
 //! What `record` writes to, and what it does when that fails.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Context;
 
-use super::destination::Destination;
+use super::destination::cannot_write;
 use crate::cli::output::{explain, note};
+use crate::feed::recording::Header;
 use crate::feed::recording::recorder::FlightRecorder;
 use crate::feed::recording::writer::Writer;
-use crate::feed::recording::{Header, Kinds};
 use crate::probe::update::Update;
-use crate::state::State;
+use crate::source::files::output::{Destination, OutputFile};
+use crate::state::{PATIENCE, State};
 
 pub enum Output {
-    /// With what to say if it fails.
-    Single(Box<Writer>, String),
+    Single {
+        writer: Box<Writer>,
+        file: OutputFile,
+        /// What to say if a write fails.
+        failure: String,
+    },
     Folder {
         recorder: Box<FlightRecorder>,
         is_failing: bool,
@@ -23,24 +27,18 @@ pub enum Output {
 }
 
 impl Output {
-    pub fn single(
-        destination: Destination,
-        all_kinds: bool,
-        header: &Header,
-    ) -> anyhow::Result<Self> {
-        let failed =
-            format!("{destination} cannot be written any further; it keeps what was recorded");
-        let writer = match (destination.is_stdout(), all_kinds) {
-            (false, _) => Writer::file(destination.open()?, header),
-            (true, true) => Writer::stream(destination.open()?, Kinds::All, header),
-            (true, false) => Writer::stream(destination.open()?, Kinds::Original, header),
+    pub fn single(destination: &Destination, header: &Header) -> anyhow::Result<Self> {
+        let file = destination.open().with_context(|| cannot_write(destination))?;
+        let writer = match destination.is_dash() {
+            true => Writer::stream(file.clone(), header),
+            false => Writer::file(file.clone(), header),
         };
-        Ok(Self::Single(Box::new(writer.context(failed.clone())?), failed))
+        let writer = Box::new(writer.with_context(|| cannot_write(destination))?);
+        let failure = format!("{destination} cannot be written any further");
+        Ok(Self::Single { writer, file, failure })
     }
 
     pub fn folder(path: &Path, cap: u64, header: Header) -> anyhow::Result<Self> {
-        // Under `ulimit -f` a write then fails, instead of killing us.
-        signal_hook::flag::register(libc::SIGXFSZ, Arc::default())?;
         let recorder = FlightRecorder::start(path, cap, header);
         let recorder =
             recorder.with_context(|| format!("cannot record into {}", path.display()))?;
@@ -50,7 +48,17 @@ impl Output {
     /// A flight recorder outlasts a failure, and tells of it once.
     pub fn write(&mut self, updates: &[Update], state: &State) -> anyhow::Result<()> {
         match self {
-            Self::Single(writer, failed) => writer.write(updates).with_context(|| failed.clone()),
+            Self::Single { writer, file, failure } => {
+                let mut write = || {
+                    writer.write(updates)?;
+                    // A recording opens wherever it is cut, so it is whole once it has every adapter.
+                    match file.has_old_file() && state.is_settled(state.now, PATIENCE) {
+                        true => writer.flush().and_then(|()| file.replace_old_file()),
+                        false => Ok(()),
+                    }
+                };
+                write().with_context(|| failure.clone())
+            }
             Self::Folder { recorder, is_failing } => {
                 let written = recorder.write(updates, state);
                 match (std::mem::replace(is_failing, written.is_err()), written) {
@@ -68,7 +76,9 @@ impl Output {
 
     pub fn finish(self) -> anyhow::Result<()> {
         match self {
-            Self::Single(mut writer, failed) => writer.flush().context(failed),
+            Self::Single { mut writer, file, failure } => {
+                writer.flush().and_then(|()| file.replace_old_file()).context(failure)
+            }
             Self::Folder { mut recorder, .. } => {
                 recorder.end_file().map(drop).context("the end of the recording cannot be saved")
             }

@@ -1,7 +1,6 @@
 //! Loads the files that users write, and notices when one is saved again.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -10,10 +9,11 @@ use anyhow::{Context, anyhow, bail};
 use crate::analysis::findings::{Criteria, signal_probes};
 use crate::analysis::gpudirect;
 use crate::cli::flags::VerdictArgs;
-use crate::decode::{expectations, plan};
+use crate::decode::{compression, expectations, plan};
 use crate::model::plan::Plan;
 use crate::probe::registry::{Probe, Probes};
 use crate::source::changes::DirWatcher;
+use crate::source::files::input;
 
 const MAX_MEBIBYTES: u64 = 64;
 
@@ -24,10 +24,11 @@ pub fn load<T, E: Display>(
 ) -> anyhow::Result<T> {
     let read = || {
         let mut bytes = Vec::new();
-        File::open(path)?.take((MAX_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?;
+        input::open(path)?.take((MAX_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?;
         if bytes.len() as u64 > MAX_MEBIBYTES << 20 {
             bail!("it is larger than {MAX_MEBIBYTES} MiB; check that it is the right file");
         }
+        compression::expect_plain(&bytes)?;
         parse(&bytes).map_err(|error| anyhow!("{error}"))
     };
     read().with_context(|| format!("cannot use the {what} {}", path.display()))

@@ -56,6 +56,9 @@ pub struct Global {
     /// Read the kernel's messages from a saved log: dmesg, syslog or journalctl output; - is standard input
     #[arg(long, global = true, value_name = "FILE")]
     pub kernel_log: Option<PathBuf>,
+    /// True if the command is `link`, or was given `--link`.
+    #[arg(skip)]
+    pub is_link_tool_requested: bool,
 }
 
 impl Global {

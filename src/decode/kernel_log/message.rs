@@ -88,6 +88,11 @@ fn understand(text: &str) -> Option<(Parts<'_>, Option<Phrase<'_>>)> {
     (phrase.is_some() || parts.is_warning && parts.is_rdma).then_some((parts, phrase))
 }
 
+/// The kind of a message that has a known phrase.
+pub(super) fn known_kind(text: &str) -> Option<Kind> {
+    Some(understand(text)?.1?.kind)
+}
+
 /// Whether [`message`] makes something of it. Which card is meant, only a node's state can tell.
 pub fn is_about_a_card(text: &str) -> bool {
     text.starts_with(BANNER) || understand(text).is_some()

@@ -2,6 +2,7 @@
 
 mod date;
 mod line;
+mod mended;
 mod message;
 mod phrases;
 
@@ -13,6 +14,7 @@ use jiff::tz::TimeZone;
 
 pub use self::date::parse as date;
 pub use self::line::{Line, kept_line};
+pub use self::mended::Mended;
 pub use self::message::{LOST_BANNER, is_about_a_card, message, restart};
 use crate::model::kernel::Message;
 

@@ -18,7 +18,8 @@ const PHRASES: &[(&str, Kind, &str)] = &[
     ("Detected insufficient power on the PCIe slot (*W)", SlotPowerLow, "the PCIe slot offers too little power ($1 W)"),
     ("PCIe slot advertised sufficient power (*W)", SlotPowerEnough, "the PCIe slot offers enough power ($1 W)"),
     // mlx5/core/health.c
-    ("device's health compromised", FirmwareFatal, "the firmware has stopped running (health compromised)"),
+    // A mail or a web page may have put another apostrophe, here and below.
+    ("device*s health compromised", FirmwareFatal, "the firmware has stopped running (health compromised)"),
     ("Fatal error * detected", FirmwareFatal, "the card has failed (fatal error $1)"),
     ("Health issue observed, unrecoverable hardware error", FirmwareFatal, "the firmware reports an unrecoverable hardware error"),
     ("Health issue observed, HW fatal error", FirmwareFatal, "the firmware reports a fatal hardware error"),
@@ -66,7 +67,7 @@ const PHRASES: &[(&str, Kind, &str)] = &[
     ("*FW STALL Detected", FirmwareFatal, "the firmware has stopped running (stall)"),
     // efa/efa_com.c
     ("Wait for completion (polling) timeout", CommandTimeout, "a firmware command got no answer (timeout)"),
-    ("The device didn't send any completion", CommandTimeout, "a firmware command got no answer (timeout)"),
+    ("The device didn*t send any completion", CommandTimeout, "a firmware command got no answer (timeout)"),
     ("Admin queue is closed", FirmwareFatal, "the card takes no more commands (admin queue closed)"),
     // pci/pcie/aer.c, dpc.c and err.c; pci/hotplug/pciehp_ctrl.c
     ("PCIe Bus Error: severity=Correct", PcieCorrected, "a PCIe error was corrected"),

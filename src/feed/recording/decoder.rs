@@ -6,8 +6,10 @@ use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::node_size::NodeSize;
 use super::records::{AdapterRecord, PortRecord, Record, is_unknown_kind};
 use super::rises::{Numbering, Totals};
+use crate::decode::json;
 use crate::model::counter::Sample;
 use crate::model::ids::AdapterId;
 use crate::model::reading::Missing;
@@ -38,6 +40,7 @@ pub struct Decoder {
     /// Oldest first.
     removed: VecDeque<u32>,
     has_forgotten_totals: bool,
+    size: NodeSize,
     /// Of the last line. It is kept for its room.
     numbers: Vec<i64>,
 }
@@ -60,11 +63,12 @@ impl Decoder {
     }
 
     fn named(&mut self, line: &[u8]) -> Option<Decoded> {
-        match serde_json::from_slice(line) {
+        match json::parse_unchanged(line) {
             Ok((step, record)) => {
                 self.advance(step)?;
                 self.remember(&record);
-                Some(self.update(record.load()))
+                let news = record.load();
+                self.size.admits(&news).then(|| self.update(news))
             }
             Err(error) if is_unknown_kind(&error) => {
                 let whole: Vec<Value> = serde_json::from_slice(line).ok()?;

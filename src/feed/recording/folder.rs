@@ -1,28 +1,35 @@
 //! The files of a flight recorder's folder.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 
 use super::reader::Recording;
 use crate::model::order::Ordered;
 use crate::probe::update::{News, Update};
+use crate::source::files::input;
 
 /// Where the packages' service records to.
 pub const USUAL: &str = "/var/lib/hcatop";
 
+const TIME_IN_NAME: &str = "%Y%m%dT%H%M%SZ";
+
 /// Files are ordered by their numbers, since the clock may be set back.
 pub fn file_name(number: u64, start: Timestamp) -> String {
-    format!("hcatop-{number:08}-{}.rec", start.strftime("%Y%m%dT%H%M%SZ"))
+    format!("hcatop-{number:08}-{}.rec", start.strftime(TIME_IN_NAME))
 }
 
-/// `None` for a file that is not the recorder's.
+/// `None` unless the whole name is one that [`file_name`] makes. People rename a file to keep it.
 pub fn number_of(path: &Path) -> Option<u64> {
-    let name = path.file_name()?.to_str()?.strip_prefix("hcatop-")?.strip_suffix("Z.rec")?;
-    name.split_once('-').filter(|(number, _)| number.len() >= 8)?.0.parse().ok()
+    let name = path.file_name()?.to_str()?;
+    let (number, time) = name.strip_prefix("hcatop-")?.strip_suffix(".rec")?.split_once('-')?;
+    let start = Offset::UTC.to_timestamp(DateTime::strptime(TIME_IN_NAME, time).ok()?).ok()?;
+    number.parse().ok().filter(|&number| file_name(number, start) == name)
 }
 
 /// Oldest first.
@@ -43,7 +50,7 @@ pub struct Part {
 impl Part {
     /// `None` if it is no recording, or was cut off before it held anything.
     pub fn open(path: PathBuf) -> io::Result<Option<Self>> {
-        let Ok(mut recording) = Recording::open(File::open(&path)?) else { return Ok(None) };
+        let Ok(mut recording) = Recording::open(input::open(&path)?) else { return Ok(None) };
         Ok(match recording.next() {
             Some(Update { news: News::Clock(start), .. }) => {
                 Some(Self { path, host: recording.header.host, start })

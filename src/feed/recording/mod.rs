@@ -6,6 +6,7 @@
 pub mod decoder;
 pub mod excerpt;
 pub mod folder;
+mod node_size;
 pub mod player;
 pub mod reader;
 pub mod recorder;
@@ -28,6 +29,9 @@ const SCHEMA: u32 = 1;
 pub struct Header {
     format: String,
     schema: u32,
+    /// The version of hcatop that wrote it. Those before 0.2.0 name none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     pub host: String,
     pub interval_ms: u64,
     /// Whether selectors left some of the node out.
@@ -44,6 +48,7 @@ impl Header {
         Self {
             format: FORMAT.to_owned(),
             schema: SCHEMA,
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
             host,
             interval_ms,
             partial,
@@ -51,12 +56,4 @@ impl Header {
             follows: None,
         }
     }
-}
-
-/// Which kinds of record are written.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kinds {
-    /// Those of hcatop 0.1.0, which takes any other kind for damage.
-    Original,
-    All,
 }

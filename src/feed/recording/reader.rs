@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use super::decoder::{Decoded, Decoder};
 use super::{FORMAT, Header, SCHEMA};
-use crate::decode::{json, lines};
+use crate::decode::{compression, json};
 use crate::probe::update::Update;
 
 /// An empty stored block, by RFC 1951.
@@ -55,7 +55,7 @@ pub struct Recording {
 
 impl Recording {
     pub fn open(input: impl Read + Send + 'static) -> Result<Self, RecordingError> {
-        let mut input = lines::unzipped(ByFlush(BufReader::new(input)))?;
+        let mut input = compression::unzipped(ByFlush(BufReader::new(input)))?;
         let mut line = Vec::new();
         read_line(&mut input, &mut line).map_err(|_| RecordingError::Foreign)?;
         Ok(Self {

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -18,6 +18,7 @@ use super::writer::Writer;
 use super::{Header, folder};
 use crate::model::time::Moment;
 use crate::probe::update::{News, Update};
+use crate::source::files::output;
 use crate::state::State;
 
 /// Removing a file frees about this share of the cap.
@@ -27,6 +28,8 @@ const SHORTEST_FILE: Duration = Duration::from_secs(1);
 const LONGEST_FILE: Duration = Duration::from_secs(3600);
 /// Held in memory while the disk takes nothing: about a day of eight busy ports.
 const MOST_UNSAVED_BYTES: u64 = 16 << 20;
+/// Recordings hold serial numbers and lines of the kernel's log, which only root may read.
+const FOLDER_MODE: u32 = 0o750;
 /// Files take whole blocks.
 const BLOCK_BYTES: u64 = 4096;
 
@@ -143,7 +146,7 @@ impl FlightRecorder {
         let file = match &mut open.file {
             Some(file) => file,
             empty => {
-                let file = empty.insert(File::create_new(self.path.join(&open.name))?);
+                let file = empty.insert(output::create_new(&self.path.join(&open.name))?);
                 // Not every file system can do this, and then it needs none.
                 let _ = self.folder.sync_all();
                 file
@@ -166,7 +169,8 @@ impl FlightRecorder {
 }
 
 fn lock(path: &Path) -> io::Result<File> {
-    fs::create_dir_all(path)?;
+    path.parent().iter().try_for_each(fs::create_dir_all)?;
+    fs::DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(path)?;
     let folder = File::open(path)?;
     // Some network file systems have no locks.
     if flock(&folder, FlockOperation::NonBlockingLockExclusive) == Err(rustix::io::Errno::AGAIN) {

@@ -17,6 +17,7 @@ use crate::model::order::Order;
 use crate::model::text::{printable, some_of};
 use crate::model::time::{Moment, TimeRange, between};
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
+use crate::source::files::input;
 
 /// A file of less holds no more than its header.
 const SHORTEST_BYTES: u64 = 256;
@@ -110,7 +111,7 @@ impl Sequence {
             later: parts.into(),
             unreadable,
             path: path.clone(),
-            ..Self::of_file(File::open(path)?)?
+            ..Self::of_file(input::open(&path)?)?
         })
     }
 
@@ -120,7 +121,7 @@ impl Sequence {
             true => parts(path).ok()?.0,
             false => vec![Part::open(Some(path.to_owned()).filter(|it| it.is_file())?).ok()??],
         };
-        let mut last = Self::of_file(File::open(&parts.last()?.path).ok()?).ok()?;
+        let mut last = Self::of_file(input::open(&parts.last()?.path).ok()?).ok()?;
         last.by_ref().for_each(drop);
         Some((parts.first()?.start, last.wall_time()))
     }
@@ -152,7 +153,7 @@ impl Sequence {
     }
 
     fn open_next(&mut self, Part { path, start, .. }: Part) {
-        let Some(mut next) = File::open(&path).ok().and_then(|file| Recording::open(file).ok())
+        let Some(mut next) = input::open(&path).ok().and_then(|file| Recording::open(file).ok())
         else {
             return self.losses.damaged_files.push(name_of(&path));
         };

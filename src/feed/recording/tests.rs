@@ -6,11 +6,11 @@ use std::io::{self, Read, Seek};
 use flate2::read::GzDecoder;
 use serde_json::Value;
 
+use super::Header;
 use super::decoder::{Decoded, Decoder, REMOVED_ADAPTERS_KEPT};
 use super::reader::Recording;
 use super::records::Record;
 use super::writer::Writer;
-use super::{Header, Kinds};
 use crate::model::counter::{CounterId, Group, Sample};
 use crate::model::ids::AdapterId;
 use crate::model::reading::{Missing, Reading};
@@ -36,9 +36,9 @@ fn read(text: &str) -> (Header, Vec<Update>) {
     (recording.header, updates)
 }
 
-fn written(header: &Header, kinds: Kinds, updates: &[Update]) -> String {
+fn written(header: &Header, updates: &[Update]) -> String {
     let (mut file, mut text) = (tempfile::tempfile().unwrap(), String::new());
-    Writer::stream(file.try_clone().unwrap(), kinds, header).unwrap().write(updates).unwrap();
+    Writer::stream(file.try_clone().unwrap(), header).unwrap().write(updates).unwrap();
     file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
     text
 }
@@ -106,7 +106,7 @@ fn each_frozen_sample_opens_whole_and_is_written_again_byte_for_byte() {
     for text in frozen() {
         let (header, updates) = read(&text);
         assert_eq!(updates.len(), text.lines().count() - 1);
-        let again = written(&header, Kinds::All, &updates);
+        let again = written(&header, &updates);
         itertools::assert_equal(again.lines(), text.lines());
     }
 }
@@ -121,7 +121,7 @@ fn an_unknown_kind_at_any_level_is_skipped_and_its_time_is_kept() {
         r#"[100,{"Adapter":[0,{"Port":[1,{"Signal":{"raw_ber":1e-9}}]}]}]"#,
         r#"[100,{"Scanned":{"unregistered":[],"passed_over":[],"excluded":[],"absence":"Odd"}}]"#,
     ];
-    let text = written(&header(), Kinds::All, &[]) + &unknown.join("\n") + "\n[400]\n";
+    let text = written(&header(), &[]) + &unknown.join("\n") + "\n[400]\n";
     assert_eq!(read(&text).1, [Update { at: Moment::from_millis(1000), news: News::Tick }]);
     for line in unknown {
         for length in 0..line.len() {
@@ -153,7 +153,7 @@ fn an_unknown_group_reason_or_field_leaves_the_other_counters_right() {
     ];
     let full =
         format!(r#"[0,{{"Adapter":[0,{{"Port":[1,{{"Counters":[{}]}}]}}]}}]"#, samples.join(","));
-    let text = written(&header(), Kinds::All, &[]) + &full + "\n[5,0,1,0,0,100,2,0,4]\n";
+    let text = written(&header(), &[]) + &full + "\n[5,0,1,0,0,100,2,0,4]\n";
     let unknown = Err(Missing::Because("not read; a newer hcatop can say why".to_owned()));
     let first = counted(0, 0, &[(Group::Standard, "b", unknown), (Group::Standard, "c", Ok(30))]);
     assert_eq!(read(&text).1, [first, counted(0, 5, &[(Group::Standard, "c", Ok(34))])]);
@@ -164,17 +164,16 @@ fn a_gid_survives_beside_text_that_is_not_ascii() {
     let text = frozen().into_iter().find(|text| text.contains("NetdevCounters")).unwrap();
     let text = text.replace(r#""netdev":null"#, r#""netdev":"büro""#);
     let (header, updates) = read(&text);
-    assert!(text.contains("büro") && written(&header, Kinds::All, &updates) == text);
+    assert!(text.contains("büro") && written(&header, &updates) == text);
 }
 
 #[test]
-fn netdev_counters_are_a_later_kind_that_takes_no_number_and_no_time_from_the_others() {
+fn netdev_counters_take_no_number_and_no_time_from_the_others() {
     let (crc, data) = ((Group::Netdev, "rx_crc_errors", Ok(7)), (Group::Standard, "data", Ok(5)));
     let found = of_adapter(0, 0, AdapterNews::Found("mlx5_0".to_owned()));
     let [both, netdev, other] = [vec![crc.clone(), data.clone()], vec![crc], vec![data]];
     let updates = [found, counted(0, 10, &both), counted(0, 20, &netdev), counted(0, 30, &other)];
-    let [original, all] = [Kinds::Original, Kinds::All].map(|it| written(&header(), it, &updates));
-    assert!(!original.contains("crc") && original.ends_with("\n[20,0,1,0,0,0]\n"), "{original}");
+    let all = written(&header(), &updates);
     assert!(all.ends_with("\n[10,0,1,0,0,0]\n"), "{all}");
     let expected = [(10, &other), (10, &netdev), (20, &netdev), (30, &other)];
     assert_eq!(read(&all).1[1..], expected.map(|(millis, it)| counted(0, millis, it)));
@@ -194,12 +193,12 @@ fn thousands_of_adapters_that_come_and_go_are_forgotten() {
         [found, data(id, Ok(40)), of_adapter(id, 0, AdapterNews::Gone), sensors]
     };
     let updates: Vec<_> = (0..count).flat_map(life).collect();
-    let mut writer = Writer::stream(io::sink(), Kinds::All, &header()).unwrap();
+    let mut writer = Writer::stream(io::sink(), &header()).unwrap();
     writer.write(&updates).unwrap();
     assert!(writer.adapters.is_empty());
 
     let mut decoder = Decoder::default();
-    for (line, update) in written(&header(), Kinds::All, &updates).lines().skip(1).zip(updates) {
+    for (line, update) in written(&header(), &updates).lines().skip(1).zip(updates) {
         assert_eq!(decoder.decode(line.as_bytes()), Decoded::Update(update));
     }
     assert_eq!(decoder.totals.len(), REMOVED_ADAPTERS_KEPT);

@@ -8,9 +8,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::Serialize;
 
+use super::Header;
 use super::records::{AdapterRecord, PortRecord, Record, Sample, Stores};
 use super::rises::{Numbering, Totals};
-use super::{Header, Kinds};
 use crate::model::ids::PortNumber;
 use crate::model::time::Moment;
 use crate::probe::registry::{AdapterValue, PortValue};
@@ -36,7 +36,6 @@ pub(super) struct Written {
 /// Dropping it ends the stream properly.
 pub struct Writer {
     out: BufWriter<Box<dyn Write>>,
-    kinds: Kinds,
     /// The time of the last line, in milliseconds.
     time: i64,
     numbering: Numbering,
@@ -46,15 +45,15 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Compressed, and with every kind.
+    /// A file is compressed.
     pub fn file(out: impl Write + 'static, header: &Header) -> io::Result<Self> {
-        Self::stream(GzEncoder::new(out, TIGHTEST), Kinds::All, header)
+        Self::stream(GzEncoder::new(out, TIGHTEST), header)
     }
 
-    pub fn stream(out: impl Write + 'static, kinds: Kinds, header: &Header) -> io::Result<Self> {
+    pub fn stream(out: impl Write + 'static, header: &Header) -> io::Result<Self> {
         let (time, numbering, adapters, survey) = Default::default();
         let out = BufWriter::new(Box::new(out) as _);
-        let mut writer = Self { out, kinds, time, numbering, adapters, survey };
+        let mut writer = Self { out, time, numbering, adapters, survey };
         writer.line(header)?;
         writer.flush().map(|()| writer)
     }
@@ -71,9 +70,7 @@ impl Writer {
             let is_sample =
                 matches!(news, News::Adapter(_, AdapterNews::Port(_, PortNews::Counters(_))));
             for record in Record::store(news) {
-                if (self.kinds == Kinds::All || record.is_original())
-                    && !self.is_repeat(news, &record)
-                {
+                if !self.is_repeat(news, &record) {
                     self.record(*at, &record)?;
                     is_due |= !is_sample;
                 }

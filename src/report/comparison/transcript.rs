@@ -3,7 +3,7 @@
 //! An error can be any text, so a line counts as one only if its node sent no snapshot.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io::{self, BufRead};
+use std::io::{self, Read};
 
 use super::gather::Snapshots;
 use super::pieces::{Piece, Pieces};
@@ -12,6 +12,10 @@ use crate::model::hosts::is_plain;
 use crate::model::text::printable;
 
 const QUOTED_BYTES: usize = 200;
+/// Ten times the largest cluster. A file with more labels than this is some other text.
+const MOST_NODES: usize = 200_000;
+/// Ten thousand nodes may each print a long banner before the first snapshot comes.
+const MOST_LINES_BEFORE_A_SNAPSHOT: usize = 2_000_000;
 /// What starts a line of the local shell or of a banner, as if it were a node's label.
 const NOT_HOSTS: [&str; 13] = [
     "hcatop",
@@ -47,10 +51,18 @@ pub struct Transcript {
 }
 
 /// Returns whether `input` held a snapshot or named a failure.
-pub fn read(input: impl BufRead, snapshots: &mut Snapshots) -> io::Result<bool> {
+pub fn read(input: impl Read + Send + 'static, snapshots: &mut Snapshots) -> io::Result<bool> {
     let mut transcript = Transcript::default();
-    for line in lines::bounded(input) {
+    for (number, line) in lines::of_saved_text(input)?.enumerate() {
         transcript.add(&line?, snapshots);
+        if transcript.outputs.len().max(transcript.failures.len()) > MOST_NODES {
+            return Err(io::Error::other(format!("it names more than {MOST_NODES} nodes")));
+        }
+        if number == MOST_LINES_BEFORE_A_SNAPSHOT
+            && transcript.outputs.values().all(|output| !output.has_snapshot)
+        {
+            return Err(io::Error::other(format!("its first {number} lines hold no snapshot")));
+        }
     }
     transcript.finish(snapshots).map_err(io::Error::other)
 }

@@ -1,7 +1,6 @@
 //! The JSON trace format that Perfetto and Chrome open. It is written as it comes.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufWriter, Write};
 
@@ -9,13 +8,22 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::report::json::number;
+use crate::source::files::output::OutputFile;
 
 /// Linux gives no process an id this high, so a merged trace keeps ours apart.
 const FIRST_FREE_PID: u64 = 1 << 22;
 const SIGNIFICANT_DIGITS: usize = 5;
 
+const OPENING: &str = "{\"traceEvents\":[\n";
+
+/// Other programs write the same format, so the first event must also name hcatop.
+pub fn is_start_of_trace(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start);
+    start.starts_with(OPENING) && start.contains(r#""args":{"name":"hcatop "#)
+}
+
 pub struct TraceFile {
-    out: BufWriter<File>,
+    out: BufWriter<OutputFile>,
     pid: u64,
     /// The value that each track stands at.
     tracks: HashMap<String, f64>,
@@ -24,14 +32,14 @@ pub struct TraceFile {
 }
 
 impl TraceFile {
-    pub fn new(out: File, host: &str) -> Self {
+    pub fn new(out: OutputFile, host: &str) -> Self {
         // Each host gets a row of its own, where the traces of many are merged.
         let mut hasher = DefaultHasher::new();
         host.hash(&mut hasher);
         let (mut out, pid) = (BufWriter::new(out), FIRST_FREE_PID + hasher.finish() % (1 << 30));
         let name = json!({"name": format!("hcatop {host}")});
         let process = json!({"ph": "M", "name": "process_name", "pid": pid, "args": name});
-        let written = write!(out, "{{\"traceEvents\":[\n{process}");
+        let written = write!(out, "{OPENING}{process}");
         Self { out, pid, tracks: HashMap::new(), written }
     }
 
@@ -72,6 +80,7 @@ impl TraceFile {
     pub fn finish(mut self) -> io::Result<()> {
         self.written?;
         writeln!(self.out, "\n]}}")?;
-        self.out.flush()
+        self.out.flush()?;
+        self.out.get_ref().replace_old_file()
     }
 }

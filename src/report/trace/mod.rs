@@ -2,12 +2,12 @@
 
 mod file;
 
-use std::fs::File;
 use std::io;
 
 use serde_json::json;
 
 use self::file::TraceFile;
+pub use self::file::is_start_of_trace;
 use super::events::Line;
 use super::findings::Entry;
 use crate::analysis::findings::Findings;
@@ -19,6 +19,7 @@ use crate::model::metering::Unit;
 use crate::model::time::Moment;
 use crate::probe::registry::PortValue;
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
+use crate::source::files::output::OutputFile;
 use crate::state::State;
 use crate::state::event::Event;
 use crate::state::flow::Span;
@@ -55,7 +56,7 @@ impl Changed {
 pub struct Trace(TraceFile);
 
 impl Trace {
-    pub fn new(out: File, host: &str) -> Self {
+    pub fn new(out: OutputFile, host: &str) -> Self {
         Self(TraceFile::new(out, host))
     }
 

@@ -7,11 +7,10 @@ use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::time::Duration;
 
-use encoding_rs_io::DecodeReaderBytes;
 use jiff::{Timestamp, ZonedDateTime};
 use tempfile::SpooledTempFile;
 
-use crate::decode::kernel_log::{self, LOST_BANNER, Line};
+use crate::decode::kernel_log::{self, LOST_BANNER, Line, Mended};
 use crate::decode::lines;
 use crate::model::kernel::{Kind, Latest, Message};
 use crate::model::order::Order;
@@ -19,6 +18,10 @@ use crate::model::text::{printable, some_of};
 
 const MOST_BYTES_IN_MEMORY: usize = 1 << 20;
 const MOST_BYTES_SORTED: u64 = 32 << 20;
+/// The lines about cards go to a temporary file, which must not fill the disk.
+const MOST_GIBIBYTES_SET_ASIDE: usize = 1;
+/// Text that has no line from the kernel by then is not a log, and may be endless.
+const MOST_LINES_BEFORE_THE_KERNELS: usize = 10_000_000;
 const MOST_HOSTS: usize = 100;
 /// Lines of several processors may be a little out of order.
 const MOST_DISORDER: Duration = Duration::from_secs(10);
@@ -29,6 +32,12 @@ pub enum SavedLogError {
         "it has no line from the kernel; save one with `dmesg -T` or `journalctl _TRANSPORT=kernel`"
     )]
     Foreign,
+    #[error("it is empty, which proves nothing; saving the kernel's log may need root")]
+    Empty,
+    #[error(
+        "it has more than {MOST_GIBIBYTES_SET_ASIDE} GiB of lines about cards; save a shorter time"
+    )]
+    TooLong,
     #[error("it holds the logs of several hosts ({0}); choose one with --host")]
     ManyHosts(String),
     #[error("it is not in the order of time, and too long to sort; put its oldest lines first")]
@@ -38,7 +47,6 @@ pub enum SavedLogError {
 }
 
 pub struct SavedLog {
-    pub is_empty: bool,
     /// Set if the log is of one host, and that is another than ours.
     pub other_host: Option<String>,
     /// The first and the last date in it.
@@ -56,16 +64,6 @@ fn host_of(line: &Line) -> Option<String> {
 fn short_name(host: &str) -> String {
     let is_address = host.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     host.split('.').next().filter(|_| !is_address).unwrap_or(host).to_ascii_lowercase()
-}
-
-/// Colours from `dmesg --color` and `journalctl` go. Escapes inside a message stay, as text.
-fn without_colours(bytes: Vec<u8>) -> String {
-    let line = String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    match line.contains('\x1b') && Line::parse(&line).text.starts_with('\x1b') {
-        true => anstream::adapter::strip_str(&line).to_string(),
-        false => line,
-    }
 }
 
 /// For a log that ends before it begins: `journalctl -r`, or `cat messages*`. In any other, the
@@ -98,17 +96,16 @@ impl SavedLog {
         own_host: &str,
         now: ZonedDateTime,
     ) -> Result<Self, SavedLogError> {
-        let input = BufReader::new(DecodeReaderBytes::new(lines::unzipped(BufReader::new(input))?));
         let mut set_aside = BufWriter::new(SpooledTempFile::new(MOST_BYTES_IN_MEMORY));
         let (own_host, mut hosts) = (short_name(own_host), BTreeSet::new());
         let (mut first_date, mut last_date, mut last_host) = (None, String::new(), String::new());
         let (mut is_empty, mut has_kernel_lines, mut is_new_boot) = (true, false, false);
-        for line in lines::bounded(input) {
-            let mut text = without_colours(line?.bytes);
-            // Text that was copied from a web page.
-            if !text.is_ascii() {
-                text = text.replace('\u{a0}', " ");
+        let mut bytes_set_aside = 0;
+        for (number, text) in Mended::new(lines::of_saved_text(input)?).enumerate() {
+            if number == MOST_LINES_BEFORE_THE_KERNELS && !has_kernel_lines {
+                return Err(SavedLogError::Foreign);
             }
+            let text = text?;
             let line = Line::parse(&text);
             let is_ours = kernel_log::is_about_a_card(&line.text);
             let is_banner = line.text.starts_with("Linux version ");
@@ -122,6 +119,10 @@ impl SavedLog {
             // That a log starts with a boot is no news.
             if is_ours && (has_kernel_lines || !is_banner) {
                 set_aside.write_all(text.as_bytes()).and_then(|()| set_aside.write_all(b"\n"))?;
+                bytes_set_aside += text.len();
+                if bytes_set_aside > MOST_GIBIBYTES_SET_ASIDE << 30 {
+                    return Err(SavedLogError::TooLong);
+                }
             }
             is_empty &= line.text.is_empty() || line.text.starts_with("-- ");
             has_kernel_lines |= line.is_marked || is_ours;
@@ -136,8 +137,8 @@ impl SavedLog {
                 date.as_ref().clone_into(&mut last_date);
             }
         }
-        if !has_kernel_lines && !is_empty {
-            return Err(SavedLogError::Foreign);
+        if !has_kernel_lines {
+            return Err(if is_empty { SavedLogError::Empty } else { SavedLogError::Foreign });
         }
         let named = || hosts.iter().map(|it| printable(it.as_bytes())).collect::<Vec<_>>();
         let (host, other_host) = match hosts.len() {
@@ -153,14 +154,7 @@ impl SavedLog {
             }
             dates => dates,
         };
-        Ok(Self {
-            is_empty,
-            other_host,
-            dates,
-            host: host.filter(|_| hosts.len() > 1),
-            set_aside,
-            now,
-        })
+        Ok(Self { other_host, dates, host: host.filter(|_| hosts.len() > 1), set_aside, now })
     }
 
     /// Those that the state keeps.

@@ -2,7 +2,6 @@
 //! to disk.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -14,17 +13,16 @@ use super::layout::{is_top_level, sign_of_a_node};
 use super::memory::{MemoryTree, Node};
 use super::node_count::NodeCount;
 use super::roots::Roots;
+use crate::decode::compression::{Compressed, Compression};
+use crate::source::files::input;
 
 const MAX_MEBIBYTES: u64 = 256;
 const MAX_ENTRIES: usize = 200_000;
 const MAX_DEPTH: usize = 64;
 const MOST_NODES_NAMED: usize = 8;
 const BLOCK_BYTES: usize = 512;
-
-/// RFC 1952, section 2.3.1.
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-/// The .xz File Format, section 2.1.1.1.
-const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
+/// `xz -9` needs 65 MiB to unpack, and a file can ask for 1.5 GiB.
+const MAX_XZ_KIBIBYTES: u32 = 130 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ArchiveError {
@@ -33,11 +31,13 @@ pub enum ArchiveError {
          and name the directory, or open a recording with `hcatop replay`"
     )]
     Foreign,
+    #[error("{0}, and name the directory")]
+    Compressed(Compressed),
     #[error("it is damaged; copy it again")]
     Damaged,
     #[error("permission denied; use a user who may read it")]
     Denied,
-    #[error("it unpacks to more than {MAX_MEBIBYTES} MiB; unpack it and name the directory")]
+    #[error("it takes more than {MAX_MEBIBYTES} MiB to unpack; unpack it and name the directory")]
     TooLarge,
     #[error("it holds more than {MAX_ENTRIES} files; unpack it and name the directory")]
     TooManyFiles,
@@ -51,6 +51,7 @@ impl From<io::Error> for ArchiveError {
         match error.kind() {
             io::ErrorKind::PermissionDenied => Self::Denied,
             io::ErrorKind::InvalidData => Self::Damaged,
+            io::ErrorKind::OutOfMemory => Self::TooLarge,
             _ => Self::Foreign,
         }
     }
@@ -66,7 +67,7 @@ struct Member {
 }
 
 pub fn load(path: &Path) -> Result<MemoryTree, ArchiveError> {
-    let parts = read(BufReader::new(File::open(path)?))?;
+    let parts = read(BufReader::new(input::open(path)?))?;
     let roots = Roots::find(parts.iter().flatten().map(|member| &*member.path));
     check_for_one_node(&parts, &roots)?;
     let mut tree = MemoryTree::default();
@@ -89,13 +90,16 @@ pub fn load(path: &Path) -> Result<MemoryTree, ArchiveError> {
 
 /// The members of the archive, and those of any that `cat` has joined to it.
 fn read(mut file: impl BufRead) -> Result<[Vec<Member>; 2], ArchiveError> {
-    let (stream, is_compressed): (Box<dyn Read>, _) = match file.fill_buf()? {
-        start if start.starts_with(GZIP_MAGIC) => (Box::new(MultiGzDecoder::new(file)), true),
-        start if start.starts_with(XZ_MAGIC) => (Box::new(XzReader::new(file, true)), true),
-        _ => (Box::new(file), false),
+    let (stream, is_compressed): (Box<dyn Read>, _) = match Compression::of(file.fill_buf()?) {
+        Some(Compression::Gzip) => (Box::new(MultiGzDecoder::new(file)), true),
+        Some(Compression::Xz) => {
+            (Box::new(XzReader::new_mem_limit(file, true, MAX_XZ_KIBIBYTES)), true)
+        }
+        Some(other) => return Err(ArchiveError::Compressed(Compressed(other))),
+        None => (Box::new(file), false),
     };
     // The limit on the stream covers the long names that the tar reader takes in by itself.
-    let mut stream = stream.take(2 * (MAX_MEBIBYTES << 20));
+    let mut stream = stream.take((MAX_MEBIBYTES << 20) + (MAX_ENTRIES * 2 * BLOCK_BYTES) as u64);
     let (mut size, mut first, mut joined) = (Size::default(), Vec::new(), Vec::new());
     let whole = read_members(tar::Archive::new(&mut stream), &mut size, &mut first);
     if stream.limit() == 0 {
@@ -130,7 +134,9 @@ fn read_members(
 ) -> Result<(), ArchiveError> {
     for entry in archive.entries()? {
         let mut entry = entry?;
-        (size.entries, size.bytes) = (size.entries + 1, size.bytes.saturating_add(entry.size()));
+        let names = entry.path_bytes().len() + entry.link_name_bytes().map_or(0, |name| name.len());
+        size.entries += 1;
+        size.bytes = size.bytes.saturating_add(entry.size()).saturating_add(names as u64);
         if size.bytes > MAX_MEBIBYTES << 20 {
             return Err(ArchiveError::TooLarge);
         }
@@ -147,7 +153,7 @@ fn read_members(
             EntryType::Symlink => Node::Link(target),
             EntryType::Link => Node::Link(plain(&target).unwrap_or_default()),
             _ => {
-                let mut bytes = Vec::new();
+                let mut bytes = Vec::with_capacity(entry.size() as usize);
                 entry.read_to_end(&mut bytes)?;
                 Node::File(bytes)
             }

@@ -8,7 +8,7 @@ use ratatui::buffer::Buffer;
 use super::pages::{self, FleetScene, Page};
 use super::summary::{self, Summary};
 use crate::analysis::findings::Criteria;
-use crate::feed::remote::{Contact, Remote};
+use crate::feed::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::ui::app::{App, Effect};
 use crate::ui::controls::{Controls, Options, cycle};
 use crate::ui::keymap::{self, Action};
@@ -81,8 +81,12 @@ impl FleetApp {
         if let Some(node) = self.selected.filter(|_| self.is_open) {
             let contact = self.nodes[node].contact(now);
             self.monitor.badge = Some("Esc: fleet".to_owned());
-            self.monitor.warning = (contact != Contact::Streaming)
-                .then(|| format!("Not current. {}", summary::describe(&contact)));
+            self.monitor.warning = match contact {
+                Contact::Streaming => {
+                    self.nodes[node].needs_upgrade.then(|| format!("Not whole: {NEEDS_UPGRADE}."))
+                }
+                _ => Some(format!("Not current. {}", summary::describe(&contact))),
+            };
             self.with_open(|monitor| monitor.draw(buffer));
             return;
         }

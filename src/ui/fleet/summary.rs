@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::heat::PortLoad;
 use crate::analysis::findings::{Criteria, FindingId, Findings, Severity};
-use crate::feed::remote::{Contact, Remote};
+use crate::feed::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::model::units::whole_age;
 use crate::ui::health::Health;
 use crate::ui::item::{Item, links};
@@ -105,6 +105,9 @@ impl Summary {
                     },
                     format!("{} {}", worst.subject.label(), worst.message),
                 ),
+                None if node.needs_upgrade => {
+                    (NodeStatus::Warning, format!("Unknown: {NEEDS_UPGRADE}"))
+                }
                 None if absence.is_some() => (NodeStatus::Warning, "No RDMA devices".to_owned()),
                 None if criteria.plan.is_some() => {
                     (NodeStatus::Healthy, criteria.cabling(state).headline())

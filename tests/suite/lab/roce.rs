@@ -138,8 +138,7 @@ fn soft_roce_has_an_mtu_and_an_address_but_no_pfc() {
 fn device_files_and_the_limit_are_read_as_the_user_finds_them() {
     let _device = SoftRoce::add();
     let support = |limit: &str| {
-        let lines =
-            shell(&format!("ulimit -l {limit}; {} record - --all-kinds --for 100ms", as_nobody()));
+        let lines = shell(&format!("ulimit -l {limit}; {} record - --for 100ms", as_nobody()));
         let line = lines.lines().find(|line| line.contains("GpuDirect")).unwrap();
         serde_json::from_str::<Value>(line).unwrap()[1]["Adapter"][1]["GpuDirect"].take()
     };

@@ -17,6 +17,7 @@ fn a_healthy_node_and_one_without_adapters_exit_0() {
     let (tree, _) = Tree::with_cards(2);
     agree(&tree, 0, &["", "list", "show ib0", "get fw_ver", "topo", "topo --env", "metrics"]);
     agree(&tree, 0, &["check", "check --nagios", "check --for 1s", "check --learn", "wait"]);
+    agree(&tree, 0, &["link", "report", "stat -- true", "check --scope node,link"]);
     agree(&tree, 0, &["compat ibstat", "compat ibstatus", "compat ibdev2netdev"]);
     agree(&tree, 0, &["record - --for 1s", &format!("man {}", path_in(&tree, "etc"))]);
     agree(&tree, 0, &[&format!("capture --force {}", path_in(&tree, "node.tar.gz"))]);

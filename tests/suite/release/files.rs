@@ -101,15 +101,35 @@ fn its_recordings_open_and_it_reads_our_streams() {
 
 #[test]
 #[ignore = "needs the release"]
-fn it_reads_its_own_kinds_in_the_sample_of_every_kind() {
-    let (sample, folder) = (format!("{FROZEN}/recording-1-kinds.jsonl"), Tree::empty());
-    let text = fs::read_to_string(&sample).unwrap();
-    // The later kind ends the sample.
-    let (original, later) = text.trim_end().rsplit_once('\n').unwrap();
-    assert!(later.contains("NetdevCounters"));
-    fs::write(path_in(&folder, "original"), format!("{original}\n")).unwrap();
-    assert_eq!(release(&format!("replay {}", path_in(&folder, "original"))).exits(0).stderr, "");
-    replays_alike(&sample);
+fn every_frozen_recording_replays_alike() {
+    let samples =
+        fs::read_dir(FROZEN).unwrap().map(|entry| entry.unwrap().path().display().to_string());
+    for sample in samples.filter(|path| path.contains("/recording-")) {
+        let [release, ours] = both(&format!("replay --json {sample}")).map(|output| output.lines());
+        assert!(holds(&ours.into(), &release.into()), "{sample}");
+    }
+}
+
+#[test]
+#[ignore = "needs the release"]
+fn its_state_file_gives_the_rise_since_its_run() {
+    let (tree, cards) = Tree::with_cards(2);
+    let check = tree.args(&format!("check --json --state {}", path_in(&tree, "state")));
+    release(&check).exits(0);
+    cards[1].port.set("counters/symbol_error=500");
+    assert_eq!(hcatop(&check).faults(), ["mlx5_1 errors-rising"]);
+}
+
+#[test]
+#[ignore = "needs the release"]
+fn its_saved_fabric_opens() {
+    let folder = Tree::empty();
+    let fabric = path_in(&folder, "fabric.json");
+    fs::write(&fabric, release("--demo fabric --json").stdout).unwrap();
+    reads_alike(&format!("fabric --from {fabric} --csv"), rows);
+    reads_alike(&format!("fabric --from {fabric} --json"), |output| {
+        vec![output.json()["links"].take()]
+    });
 }
 
 #[test]

@@ -4,6 +4,9 @@ use super::{binaries, both, command_of, path_in, release};
 use crate::support::run::Output;
 use crate::support::tree::Tree;
 
+/// CHANGELOG.md says why each of these is gone.
+const REMOVED_FLAGS: [&str; 1] = ["--all-kinds"];
+
 /// The parser stops at `--help`, once it has accepted all that comes before.
 #[track_caller]
 fn still_parses(arguments: &str) {
@@ -25,6 +28,11 @@ fn values(placeholder: &str) -> &[&str] {
         "<WHEN>" => &["auto", "always", "never"],
         "<GBPS>" => &["400", "2.5"],
         "<ID>" => &["port-down,link-slow"],
+        "<KIND>" => &["ndr", "roce", "xdr"],
+        "<SCOPE>" => &["node,link", "network,application"],
+        "<SIZE>" => &["500M", "2G"],
+        "<IP:PORT>" => &["127.0.0.1:9753"],
+        "<N>" => &["0", "100"],
         _ => &["word"],
     }
 }
@@ -38,7 +46,7 @@ fn try_flags(command: &str) -> usize {
         let usage = line.trim_start().split("  ").next().unwrap();
         let (flags, placeholders): (Vec<_>, Vec<_>) =
             usage.split([' ', ',']).filter(|it| !it.is_empty()).partition(|it| it.starts_with('-'));
-        for flag in flags {
+        for flag in flags.into_iter().filter(|flag| !REMOVED_FLAGS.contains(flag)) {
             tried += 1;
             match placeholders.first() {
                 Some(placeholder) => values(placeholder)
@@ -63,15 +71,15 @@ fn try_flags(command: &str) -> usize {
 #[test]
 #[ignore = "needs the release"]
 fn every_command_and_flag_is_still_taken() {
-    // Twenty helps, each with a dozen flags that they share.
-    assert!(try_flags("") > 240);
+    // Each of 26 helps has at least a dozen flags.
+    assert!(try_flags("") > 26 * 12);
 }
 
 #[test]
 #[ignore = "needs the release"]
 fn every_finding_id_is_still_taken() {
     let ids = listed("check --ignore ?", "[possible values: ", "]");
-    assert_eq!(ids.len(), 42);
+    assert_eq!(ids.len(), 77);
     still_parses(&format!("check --ignore {}", ids.join(",")));
 }
 
@@ -108,4 +116,10 @@ fn every_setting_is_still_taken_from_a_file_and_from_a_variable() {
         // A key that is not known is an error, and such a variable gets a note.
         assert_eq!(Output::of(&mut list).exits(0).stderr, "");
     }
+}
+
+#[test]
+fn the_changelog_names_every_flag_that_is_gone() {
+    let changelog = include_str!("../../../CHANGELOG.md");
+    assert!(REMOVED_FLAGS.iter().all(|flag| changelog.contains(&format!("`{flag}` is gone"))));
 }

@@ -1,11 +1,13 @@
 //! A fleet in the middle of an upgrade, through the real clush.
 
 use std::fs;
+use std::process::Command;
 
 use super::{binaries, path_in};
 use crate::support::BINARY;
 use crate::support::cluster::Cluster;
 use crate::support::eventually;
+use crate::support::run::{Output, items};
 use crate::support::terminal::Terminal;
 use crate::support::tree::POLLING;
 
@@ -21,8 +23,8 @@ fn mixed_cluster() -> Cluster {
     cluster
 }
 
-/// Returns whether each node has sent a later kind of record.
-fn follows_both_nodes(cluster: &Cluster) -> Vec<bool> {
+/// Returns the grid as it was while all links were up.
+fn follows_both_nodes(cluster: &Cluster) -> String {
     let streams =
         || cluster.nodes.iter().map(|(tree, _)| fs::read_to_string(path_in(tree, "stream")));
     let mut grid = Terminal::start(&cluster.command(""), 120, 24);
@@ -30,8 +32,10 @@ fn follows_both_nodes(cluster: &Cluster) -> Vec<bool> {
     eventually(|| {
         streams().all(|it| it.is_ok_and(|it| is_read(&it))).then_some(()).ok_or(grid.text())
     });
+    grid.line_with(&["n1", "● ●"]);
+    grid.line_with(&["n2", "● ●"]);
+    let at_first = grid.text();
     for (node, (_, cards)) in ["n1", "n2"].iter().zip(&cluster.nodes) {
-        grid.line_with(&[node, "● ●"]);
         cards[1].port.set(POLLING);
         grid.line_with(&[node, "● ✖"]);
     }
@@ -39,13 +43,19 @@ fn follows_both_nodes(cluster: &Cluster) -> Vec<bool> {
     grid.line_with(&["n2", "ACTIVE -> DOWN"]);
     assert!(!grid.text().contains("--help") && !grid.text().contains("damaged"));
     assert_eq!(grid.press("q").exit_code(), 0);
-    streams().map(|stream| stream.unwrap().contains("NetdevCounters")).collect()
+    at_first
 }
 
 #[test]
 #[ignore = "needs the release and ClusterShell"]
-fn our_grid_follows_the_release_and_gets_every_kind_from_our_node() {
-    assert_eq!(follows_both_nodes(&mixed_cluster()), [true, false]);
+fn our_fleet_follows_a_node_of_the_release_and_does_not_pass_it() {
+    let (cluster, other) = (mixed_cluster(), mixed_cluster());
+    let once = Output::of(Command::new("sh").args(["-c", &other.command("--once --json")]));
+    let unknown = once.exits(1).says("upgrade it to").json()["unknown"].take();
+    assert_eq!(items(&unknown).map(|node| &node["host"]).collect::<Vec<_>>(), ["n2"]);
+    let grid = follows_both_nodes(&cluster);
+    let told: Vec<_> = grid.lines().filter(|line| line.contains("runs hcatop 0.1.0")).collect();
+    assert!(told.len() == 1 && told[0].contains("n2"), "{grid}");
 }
 
 #[test]
@@ -55,5 +65,5 @@ fn the_release_s_grid_follows_our_node() {
     let script = path_in(&cluster.home, "fleet");
     fs::write(&script, fs::read_to_string(&script).unwrap().replace(BINARY, binaries()[0]))
         .unwrap();
-    assert_eq!(follows_both_nodes(&cluster), [false, false]);
+    follows_both_nodes(&cluster);
 }

@@ -6,6 +6,7 @@ mod files;
 mod flags;
 mod fleets;
 mod library;
+mod library_checks;
 mod output;
 
 use std::path::Path;
@@ -28,8 +29,7 @@ fn binaries() -> [&'static str; 2] {
 
 fn command_of(binary: &str, arguments: &str) -> Command {
     let mut command = Command::new(binary);
-    // The release knows no HCATOP_CONFIG.
-    command.args(arguments.split_whitespace()).env("XDG_CONFIG_HOME", "/nonexistent");
+    command.args(arguments.split_whitespace());
     command
 }
 

@@ -55,14 +55,26 @@ fn keeps_its_fields(case: &str) {
 fn the_json_of_a_node_keeps_its_fields() {
     let troubled = troubled_node();
     for node in ["--demo", &format!("--root {FROZEN}/capture-1.tar.gz"), &troubled.args("")] {
-        for command in ["", "list", "show", "check", "topo", "get rate", "get fw_ver"] {
+        for command in
+            ["", "list", "show", "check", "topo", "get rate", "get fw_ver", "link", "report"]
+        {
             keeps_its_fields(&format!("{node} {command} --json"));
         }
     }
-    for command in ["procs", "procs --qps", "neighbors"] {
+    for command in [
+        "procs",
+        "procs --qps",
+        "neighbors --counters",
+        "fabric",
+        "show --link",
+        "check --link --gpudirect",
+        "history mlx5_5",
+    ] {
         keeps_its_fields(&format!("--demo {command} --json"));
     }
     keeps_its_fields(&format!("--demo neighbors --json --plan {FROZEN}/plan-1.csv"));
+    keeps_its_fields("--demo-node roce show --json");
+    keeps_its_fields("--demo stat --json --output /dev/stdout -- true");
     keeps_its_fields(&troubled.args("wait --timeout 1 --json"));
 }
 
@@ -111,7 +123,7 @@ fn metrics(output: Output) -> BTreeSet<String> {
 #[ignore = "needs the release"]
 fn metrics_keep_their_names_types_and_labels() {
     let troubled = troubled_node();
-    for case in ["--demo metrics", &troubled.args("metrics")] {
+    for case in ["--demo metrics --link", "--demo-node roce metrics", &troubled.args("metrics")] {
         nothing_is_lost(case, both(case).map(metrics));
     }
 }

@@ -7,15 +7,13 @@ use anyhow::bail;
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;
 
-use super::nodes::Fleet;
-use super::nodes::newer_flags;
+use super::nodes::{Fleet, record_flags};
 use crate::cli::answer::Outcome;
 use crate::cli::files::user_files;
 use crate::cli::flags::VerdictArgs;
 use crate::cli::screen::event_loop::{EventLoop, Mailbox, Program, TimerResult};
 use crate::cli::settings::Settings;
 use crate::decode::lines::{Line, labelled};
-use crate::feed::recording::Kinds;
 use crate::feed::remote::Remote;
 use crate::probe::registry::Probe;
 use crate::source::clush::{Clush, Stream};
@@ -37,11 +35,12 @@ pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
     let asks_neighbors = judging.probes().contains(Probe::Neighbor);
     let options =
         Options { interval, asks_neighbors, mode: Mode::Following, ..settings.screen_options() };
-    let neighbors = if asks_neighbors { " --neighbors" } else { "" };
+    // clush tells of a command's end only if it fails.
     let command = format!(
-        "{} record - -i {} --poll {LINK_POLL}{neighbors}",
+        "{} record - -i {} --poll {LINK_POLL}{}; exit 1",
         fleet.hcatop,
-        interval.as_secs_f64()
+        interval.as_secs_f64(),
+        record_flags(&judging)
     );
     let (events, now) = (EventLoop::new(), Instant::now());
     let _watchers = user_files::watch_all(&judging, || {
@@ -81,23 +80,20 @@ struct Grid {
 }
 
 impl Grid {
-    /// All the nodes that are due, and are asked for these kinds, share one clush.
-    fn connect(&mut self, kinds: Kinds, now: Instant) {
-        let asked = self.app.nodes.iter_mut().filter(|node| node.kinds == kinds);
-        let mut due: Vec<_> = asked.filter(|node| node.wants_connection(now)).collect();
+    /// All the nodes that are due share one clush.
+    fn connect(&mut self, now: Instant) {
+        let nodes = self.app.nodes.iter_mut();
+        let mut due: Vec<_> = nodes.filter(|node| node.wants_connection(now)).collect();
         if due.is_empty() {
             return;
         }
         self.started += 1;
         let (id, mailbox) = (self.started, self.mailbox.clone());
         let deliver = move |stream, line| mailbox.post(Message::Line(id, stream, line));
-        let flags = if kinds == Kinds::All { newer_flags(&self.judging) } else { String::new() };
-        // clush tells of a command's end only if it fails.
-        let command = format!("{} {flags}; exit 1", self.command);
         match Clush::start(
             due.iter().map(|node| &*node.state.host),
             &self.options,
-            &command,
+            &self.command,
             deliver,
         ) {
             Ok(clush) => {
@@ -181,8 +177,7 @@ impl Program for Grid {
                 self.app.nodes.iter_mut().for_each(|node| node.look_for_silence(now));
             }
             self.next_round = now + ROUND;
-            self.connect(Kinds::All, now);
-            self.connect(Kinds::Original, now);
+            self.connect(now);
             if std::mem::take(&mut self.is_file_saved) {
                 self.app.set_criteria(
                     self.judging.criteria().map_err(|error| error.root_cause().to_string()),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::cli::flags::VerdictArgs;
 use crate::cli::flags::values;
-use crate::feed::remote::ALL_KINDS_FLAG;
+use crate::probe::registry::Probe;
 
 #[derive(clap::Args)]
 pub struct FleetArgs {
@@ -42,7 +42,9 @@ pub fn not_run(own_words: &str) -> String {
     format!("clush did not run: {own_words}; try the same options with `clush -w NODES true`")
 }
 
-/// The flags of `record` that hcatop 0.1.0 refuses. It names the first in its complaint.
-pub fn newer_flags(judging: &VerdictArgs) -> String {
-    format!("{ALL_KINDS_FLAG}{}", if judging.link { " --link" } else { "" })
+/// The flags that make `record` on a node read what `judging` needs. Each has a space before it.
+pub fn record_flags(judging: &VerdictArgs) -> String {
+    let flags =
+        [(" --neighbors", judging.probes().contains(Probe::Neighbor)), (" --link", judging.link)];
+    flags.into_iter().filter_map(|(flag, is_needed)| is_needed.then_some(flag)).collect()
 }

@@ -1,7 +1,7 @@
 //! `fleet --once`: a snapshot of each node to compare, and a moment of its stream to judge.
 //!
 //! The stream is the live grid's, and is judged here as the grid judges it. So a plan or an
-//! expectation file need not be on the nodes, and every release of hcatop will do there.
+//! expectation file need not be on the nodes.
 
 use std::collections::HashMap;
 use std::sync::mpsc;
@@ -9,16 +9,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 
-use super::nodes::{Fleet, FleetArgs, newer_flags, not_run};
+use super::nodes::{Fleet, FleetArgs, not_run, record_flags};
 use crate::analysis::findings::{Criteria, Findings};
 use crate::analysis::verdict::{Hints, Verdict};
 use crate::cli::answer::Outcome;
 use crate::cli::commands::compare;
 use crate::cli::settings::Settings;
 use crate::decode::lines::{Line, labelled};
-use crate::feed::remote::{Contact, Remote};
+use crate::feed::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::model::order::Order;
-use crate::probe::registry::Probe;
 use crate::report::comparison::gaps::Gap;
 use crate::report::comparison::gather::Snapshots;
 use crate::report::comparison::health::Health;
@@ -43,13 +42,9 @@ pub fn run(settings: &Settings, fleet: &Fleet, args: &FleetArgs) -> Outcome {
         snapshots: Snapshots::default(),
         health: Health::default(),
     };
-    let neighbors =
-        if args.judging.probes().contains(Probe::Neighbor) { " --neighbors" } else { "" };
-    let [short, long] = STREAM_LENGTHS.map(|length| {
-        let record = format!("{} record - --for {length}{neighbors}", fleet.hcatop);
-        // hcatop 0.1.0 refuses the flags, and is asked again without them.
-        format!("({record} {} || {record})", newer_flags(&args.judging))
-    });
+    let flags = record_flags(&args.judging);
+    let [short, long] =
+        STREAM_LENGTHS.map(|length| format!("{} record - --for {length}{flags}", fleet.hcatop));
     round.ask(&format!("{} show --json && {short}", fleet.hcatop))?;
     round.unjudged.retain(|name, _| round.snapshots.has(name));
     round.ask(&long)?;
@@ -138,7 +133,8 @@ impl Round<'_> {
                 let verdict = Verdict::of(&node.state, &self.criteria, findings, Hints::ONE_LOOK);
                 self.health.faults.extend(verdict.faults().map(|it| (name.to_owned(), it.clone())));
                 self.health.gaps.extend(gaps(name, &verdict));
-                why_unknown(&node.state, &verdict)
+                let upgrade = node.needs_upgrade.then(|| NEEDS_UPGRADE.to_owned());
+                upgrade.or_else(|| why_unknown(&node.state, &verdict))
             }
         };
         self.health.unknown.extend(why.map(|why| (name.to_owned(), why)));

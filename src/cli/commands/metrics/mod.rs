@@ -8,13 +8,13 @@ use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::{bail, ensure};
 
 use crate::analysis::findings::{Findings, all_probes, probes_over_time};
 use crate::analysis::verdict::{Hints, Verdict};
 use crate::cli::answer::{Answer, Outcome};
+use crate::cli::files::destination;
 use crate::cli::files::last_run::LastRun;
-use crate::cli::files::replace;
 use crate::cli::flags::{Selectors, VerdictArgs};
 use crate::cli::output::print;
 use crate::cli::session::Session;
@@ -54,6 +54,12 @@ pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     }
     let criteria = criteria.at_last_look();
     let last_run = args.state.as_deref().map(|path| LastRun::load(path, settings)).transpose()?;
+    let output = args.output.as_deref().map(destination::replacing).transpose()?;
+    let both = output.as_ref().zip(last_run.as_ref().and_then(LastRun::destination));
+    ensure!(
+        !both.is_some_and(|(output, state)| destination::are_one_file(output, state)),
+        "--output and --state name the same file; give each its own"
+    );
     let Session { state, .. } = &mut Session::look(settings, args.selectors, probes)?;
     last_run.iter().for_each(|last_run| last_run.resume(state));
     let mut verdict =
@@ -62,11 +68,8 @@ pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     verdict.not_checked.extend(unsaved.clone());
     let mut text = Vec::new();
     metrics::write(state, &verdict, &mut text)?;
-    match args.output {
-        // node_exporter reads only `*.prom`, so it never sees the draft.
-        Some(path) => {
-            replace(&path, &text).with_context(|| format!("cannot write {}", path.display()))?
-        }
+    match output {
+        Some(output) => destination::write(&output, &text)?,
         None => print(settings, |out| out.write_all(&text))?,
     }
     unsaved.map_or(Ok(Answer::Yes), |unsaved| bail!(unsaved.why))

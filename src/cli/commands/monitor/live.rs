@@ -1,6 +1,5 @@
 //! The monitor's side of a live reader: demands, and the keys that need a reading.
 
-use std::fs::File;
 use std::io;
 
 use crate::cli::commands::record;
@@ -10,6 +9,7 @@ use crate::feed::reader::process::Reader;
 use crate::feed::recording::writer::Writer;
 use crate::probe::demand::Demand;
 use crate::probe::update::Update;
+use crate::source::files::output;
 use crate::ui::{App, Reset};
 
 pub struct Live {
@@ -98,7 +98,7 @@ impl Live {
         let state = app.state();
         let name = state.wall_time(state.now).strftime("hcatop-%Y%m%dT%H%M%SZ.rec").to_string();
         let mut writer = Writer::file(
-            File::create_new(&name)?,
+            output::create_new(name.as_ref())?,
             &record::header(state, app.interval(), self.origin),
         )?;
         writer.write(&state.recap())?;

@@ -21,6 +21,7 @@ pub fn start(words: &[OsString]) -> io::Result<Child> {
     let ignores_children = signals::set_ignored(libc::SIGCHLD, false);
     let restore = move || {
         signals::set_ignored(libc::SIGCHLD, ignores_children);
+        signals::set_ignored(libc::SIGPIPE, signals::did_caller_ignore_sigpipe());
         former_mask.restore();
         Ok(())
     };

@@ -5,7 +5,6 @@ mod meters;
 mod signals;
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
@@ -19,6 +18,7 @@ use anyhow::{Context, ensure};
 use self::meters::{Demands, Meters};
 use self::signals::{SignalSet, Witness};
 use crate::cli::answer::{Answer, Outcome};
+use crate::cli::files::destination::{self, cannot_write};
 use crate::cli::flags::{Selectors, VerdictArgs};
 use crate::cli::output::{explain, json_line, note};
 use crate::cli::session::Session;
@@ -28,6 +28,8 @@ use crate::model::text::printable;
 use crate::model::time::Moment;
 use crate::report::stat::{self, Run, Stat};
 use crate::report::trace::Trace;
+use crate::source::files::input;
+use crate::source::files::output::Destination;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
 /// The command's end makes the reader speak, so this matters only if the reader is stuck.
@@ -43,6 +45,9 @@ pub struct StatArgs {
     /// Write the rates and events to this file, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// Let --trace overwrite a file that is not a trace
+    #[arg(long, requires = "trace")]
+    pub force: bool,
     #[command(flatten)]
     pub judging: VerdictArgs,
     /// The command and its arguments
@@ -52,8 +57,7 @@ pub struct StatArgs {
 
 pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     let criteria = args.judging.criteria()?;
-    let is_one_file = args.output.is_some() && args.output == args.trace;
-    ensure!(!is_one_file, "--output and --trace name the same file; give each its own");
+    let (output, trace) = destinations(&args)?;
     let interval = settings.interval.unwrap_or(DEFAULT_INTERVAL);
     let demands =
         Demands { probes: args.judging.probes(), interval, seen_cache: Default::default() };
@@ -69,9 +73,13 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
         meters.session.explain(settings);
     }
     // A job may run for days, so a file that cannot be written is found out before it starts.
-    let output = args.output.as_deref().map(create).transpose()?;
-    let trace = args.trace.as_deref().map(create).transpose()?;
-    meters.trace = trace.map(|file| Trace::new(file, &meters.session.state.host));
+    if let Some(output) = &output {
+        output.try_out().with_context(|| cannot_write(output))?;
+    }
+    if let Some(trace) = &trace {
+        let file = trace.open().with_context(|| cannot_write(trace))?;
+        meters.trace = Some(Trace::new(file, &meters.session.state.host));
+    }
     let words: Vec<_> = args.command.iter().map(|word| printable(word.as_bytes())).collect();
     meters.mark_start();
     let started = meters.session.now();
@@ -114,12 +122,24 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     Ok(Answer::Code(exit))
 }
 
-fn create(path: &Path) -> anyhow::Result<File> {
+/// Returns where the report and the trace go.
+fn destinations(args: &StatArgs) -> anyhow::Result<(Option<Destination>, Option<Destination>)> {
+    // A word that names a file may be the job's script or its data.
+    let named = args.command.iter().map(Path::new).filter(|word| word.is_file());
+    named.for_each(input::protect);
+    let output = args.output.as_deref().map(destination::replacing).transpose()?;
+    let trace = args.trace.as_deref().map(|path| destination::of_trace(path, args.force));
+    let trace = trace.transpose()?;
     ensure!(
-        path != Path::new("-"),
+        !output.iter().chain(&trace).any(Destination::is_dash),
         "standard output is the command's; name a file, or /dev/stdout"
     );
-    File::create(path).with_context(|| format!("cannot write {}", path.display()))
+    let both = output.as_ref().zip(trace.as_ref());
+    ensure!(
+        !both.is_some_and(|(output, trace)| destination::are_one_file(output, trace)),
+        "--output and --trace name the same file; give each its own"
+    );
+    Ok((output, trace))
 }
 
 /// Returns how and when the command ended.
@@ -145,7 +165,7 @@ fn follow(
     }
 }
 
-fn report(settings: &Settings, run: &Run, file: Option<File>) -> io::Result<()> {
+fn report(settings: &Settings, run: &Run, file: Option<Destination>) -> io::Result<()> {
     let mut text = Vec::new();
     match settings.json {
         true => json_line(&mut text, Stat::of(run))?,
@@ -154,5 +174,5 @@ fn report(settings: &Settings, run: &Run, file: Option<File>) -> io::Result<()> 
     if !(settings.color && file.is_none() && io::stderr().is_terminal()) {
         text = anstream::adapter::strip_bytes(&text).into_vec();
     }
-    file.map_or_else(|| io::stderr().write_all(&text), |mut file| file.write_all(&text))
+    file.map_or_else(|| io::stderr().write_all(&text), |file| file.write(&text))
 }

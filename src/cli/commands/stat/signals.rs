@@ -10,6 +10,7 @@ use std::io::{self, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::unix::net::UnixStream;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use libc::{c_int, sigset_t};
@@ -74,6 +75,29 @@ impl SignalSet {
         // SAFETY: the set is valid, and the other two may be null.
         Some(unsafe { libc::sigtimedwait(&self.0, ptr::null_mut(), timeout) }).filter(|it| *it > 0)
     }
+}
+
+static IS_SIGPIPE_IGNORED_AT_START: AtomicBool = AtomicBool::new(false);
+
+/// Rust ignores SIGPIPE before `main` begins. So the caller's setting is noted by a function that
+/// the loader runs even earlier.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_SIGPIPE_AT_START: extern "C" fn() = {
+    extern "C" fn note() {
+        // SAFETY: all zeros is a valid `sigaction`, and with no new action nothing is changed.
+        let handler = unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(libc::SIGPIPE, ptr::null(), &mut action);
+            action.sa_sigaction
+        };
+        IS_SIGPIPE_IGNORED_AT_START.store(handler == libc::SIG_IGN, Ordering::Relaxed);
+    }
+    note
+};
+
+pub fn did_caller_ignore_sigpipe() -> bool {
+    IS_SIGPIPE_IGNORED_AT_START.load(Ordering::Relaxed)
 }
 
 /// Returns whether it was ignored.

@@ -99,23 +99,6 @@ impl Record {
             Self::Adapter(id, record) => News::Adapter(AdapterId(id), record.load()),
         }
     }
-
-    /// Whether hcatop 0.1.0 reads it. These lists never grow.
-    pub fn is_original(&self) -> bool {
-        use AdapterRecord::*;
-        use PortRecord::*;
-        match self {
-            Self::Adapter(_, Port(_, record)) => {
-                matches!(record, Link(_) | Counters(_) | Tables(_) | Neighbor(_) | Module(_))
-            }
-            Self::Adapter(_, record) => {
-                matches!(record, Found(_) | Identity(_) | Unreadable(_) | Unselected { .. })
-                    || matches!(record, Pci(_) | Sensors(_) | Vpd(_) | Totals(_) | Holders(_))
-                    || matches!(record, Settled | Silent(_) | Answered | Gone)
-            }
-            _ => matches!(self, Self::Clock(_) | Self::Tick | Self::Scanned(_) | Self::Surveyed(_)),
-        }
-    }
 }
 
 impl AdapterRecord {

@@ -1,0 +1,68 @@
+//! Opens the files that a command reads, and remembers them, so that none is used as its output.
+
+use std::collections::BTreeSet;
+use std::fs::{File, Metadata};
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+/// The files and folders that this process reads. It is global so that no caller can forget to
+/// pass an input on to the code that writes.
+static INPUTS: Mutex<BTreeSet<FileId>> = Mutex::new(BTreeSet::new());
+
+/// Identifies a file under all of its names.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct FileId {
+    device: u64,
+    inode: u64,
+}
+
+impl From<&Metadata> for FileId {
+    fn from(file: &Metadata) -> Self {
+        Self { device: file.dev(), inode: file.ino() }
+    }
+}
+
+pub fn open(path: &Path) -> io::Result<File> {
+    accept(File::open(path)?)
+}
+
+/// Like [`open`], but `-` is standard input.
+pub fn open_or_stdin(path: &Path) -> io::Result<File> {
+    match path.to_str() {
+        Some("-") => accept(io::stdin().as_fd().try_clone_to_owned()?.into()),
+        _ => open(path),
+    }
+}
+
+fn accept(file: File) -> io::Result<File> {
+    let metadata = file.metadata()?;
+    let is_null =
+        || Path::new("/dev/null").metadata().is_ok_and(|null| null.rdev() == metadata.rdev());
+    if metadata.file_type().is_char_device() && !file.is_terminal() && !is_null() {
+        return Err(io::Error::other("it is a device, which may never end; name a file"));
+    }
+    // Opening a folder does not make everything in it an input.
+    if metadata.is_file() {
+        remember(&metadata);
+    }
+    Ok(file)
+}
+
+/// Marks a file, or all files in a folder, as an input that is not read through [`open`].
+pub fn protect(path: &Path) {
+    path.metadata().iter().for_each(remember);
+}
+
+fn remember(file: &Metadata) {
+    INPUTS.lock().unwrap_or_else(PoisonError::into_inner).insert(file.into());
+}
+
+/// `path` must be free of links, so that its folders are the ones that really hold it.
+pub(super) fn is_input(path: &Path) -> bool {
+    let inputs = INPUTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut places = path.ancestors().filter_map(|place| place.metadata().ok());
+    places.any(|place| inputs.contains(&FileId::from(&place)))
+}
