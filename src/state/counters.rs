@@ -8,7 +8,7 @@ use super::event::Change;
 use super::history::History;
 use super::rises::{PacketMark, RiseContext};
 use crate::model::counter::traffic::{Measure, Meter};
-use crate::model::counter::{Class, CounterId, Group, Sample};
+use crate::model::counter::{Class, CounterId, CounterRole, Group, Sample};
 use crate::model::driver::Driver;
 use crate::model::time::Moment;
 
@@ -219,14 +219,12 @@ impl Counters {
         (rate < IMPLAUSIBLE_BYTES).then_some(rate)
     }
 
-    /// The counter that means what this one of mlx5's does, whatever the driver calls it.
-    pub fn like(&self, group: Group, mlx5_name: &str) -> Option<&Counter> {
-        let meaning = CounterId::new(group, mlx5_name).spec().meaning;
-        self.tracks.values().find(|track| track.spec.meaning == meaning)
+    pub fn with_role(&self, role: CounterRole) -> Option<&Counter> {
+        self.tracks.values().find(|track| track.spec.role == Some(role))
     }
 
     pub fn notices_received(&self) -> Option<&Counter> {
-        self.like(Group::Hardware, "rp_cnp_handled")
+        self.with_role(CounterRole::NoticesReceived)
     }
 
     /// The error counters that can be read.

@@ -9,7 +9,7 @@ use super::list::Findings;
 use super::rule::{Inputs, Rule};
 use crate::analysis::advice::{link_tool, search_the_fabric, with_command};
 use crate::analysis::likeness::DevicePort;
-use crate::model::counter::{Class, Limit, Spec};
+use crate::model::counter::{Class, CounterRole, Limit, Spec};
 use crate::model::finding::FindingId as Id;
 use crate::model::order::Ordered;
 use crate::model::units::{age, short};
@@ -119,7 +119,7 @@ fn report(
             "A program lacks receive buffers",
             "Tell the job's owner; `hcatop procs` shows who uses the port.".to_owned(),
         ),
-        Class::Discard if worst.spec.meaning.contains("P_Key") => {
+        Class::Discard if worst.spec.role == Some(CounterRole::WrongPartition) => {
             ("Packets are discarded", "Check the partitions of this port and its peers.".to_owned())
         }
         Class::Discard => ("Packets are discarded", search_the_fabric(adapter, port)),

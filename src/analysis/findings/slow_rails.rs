@@ -11,7 +11,7 @@ use super::rule::{Inputs, Rule};
 use crate::analysis::lag::{Lag, lags};
 use crate::analysis::likeness::DevicePort;
 use crate::model::cable::Direction;
-use crate::model::counter::Group;
+use crate::model::counter::CounterRole;
 use crate::model::finding::{FindingId as Id, Scope};
 use crate::model::units::{percent, quantity, whole_age};
 use crate::probe::registry::{Probe, Probes};
@@ -118,8 +118,7 @@ const ON_THE_SWITCHES: &str = "Look for a slow, down or overloaded link on this 
 
 /// InfiniBand's pause: the port had data, and no credit to send it.
 fn congestion(lag: &Lag) -> Option<Cause> {
-    let waiting =
-        |(_, port): DevicePort| port.counters.like(Group::Standard, "port_xmit_wait")?.rate;
+    let waiting = |(_, port): DevicePort| port.counters.with_role(CounterRole::TransmitWait)?.rate;
     let own = waiting(lag.port).filter(|it| *it >= LEAST_TICKS_PER_SECOND)?;
     let calm =
         lag.others.iter().filter_map(|&it| waiting(it)).filter(|it| own >= TIMES_THE_OTHERS * it);
@@ -174,6 +173,7 @@ mod tests {
     use crate::analysis::verdict::window::Window;
     use crate::analysis::verdict::{Hints, Verdict};
     use crate::model::adapter::Role;
+    use crate::model::counter::Group;
     use crate::model::ids::{AdapterId, PciAddress};
     use crate::model::pci::PciFunction;
     use crate::model::reading::Missing;

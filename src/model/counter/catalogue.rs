@@ -4,9 +4,10 @@
 use super::id::{CounterId, Group};
 use super::limit::Limit;
 use super::spec::Class::*;
+use super::spec::CounterRole::*;
 use super::spec::Unit::{Bytes, Events, Packets, Ticks, Words};
 use super::spec::Width::{Sticks, SticksAt32Or64, Wraps};
-use super::spec::{Class, Spec, Unit, Width};
+use super::spec::{Class, CounterRole, Spec, Unit, Width};
 use super::traffic::{Measure, measure_of};
 use crate::model::driver::Driver::{self, *};
 
@@ -19,12 +20,16 @@ const fn spec(class: Class, unit: Unit, meaning: &'static str) -> Spec {
         Timeout => Limit::TIMEOUT,
         Pcie | Congestion | Traffic | Other => Limit::NONE,
     };
-    Spec { class, unit, width: Wraps(64), meaning, limit }
+    Spec { class, role: None, unit, width: Wraps(64), meaning, limit }
 }
 
 impl Spec {
     const fn limited(self, limit: Limit) -> Self {
         Self { limit, ..self }
+    }
+
+    const fn role(self, role: CounterRole) -> Self {
+        Self { role: Some(role), ..self }
     }
 
     const fn wide(self, width: Width) -> Self {
@@ -52,10 +57,10 @@ pub(super) const STANDARD: &[(&[&str], Spec)] = &[
     (&["port_rcv_remote_physical_errors"], spec(Discard, Packets, "Packets damaged on another link upstream").wide(Sticks(16))),
     (&["port_rcv_switch_relay_errors"], spec(Discard, Packets, "Packets that could not be forwarded: routing").wide(Sticks(16))),
     (&["port_xmit_discards"], spec(Discard, Packets, "Packets not sent: link down or congested").wide(Sticks(16))),
-    (&["port_xmit_constraint_errors"], spec(Discard, Packets, "Packets not sent: wrong partition (P_Key)").wide(Sticks(8))),
-    (&["port_rcv_constraint_errors"], spec(Discard, Packets, "Packets refused: wrong partition (P_Key)").wide(Sticks(8))),
+    (&["port_xmit_constraint_errors"], spec(Discard, Packets, "Packets not sent: wrong partition (P_Key)").role(WrongPartition).wide(Sticks(8))),
+    (&["port_rcv_constraint_errors"], spec(Discard, Packets, "Packets refused: wrong partition (P_Key)").role(WrongPartition).wide(Sticks(8))),
     (&["VL15_dropped"], spec(Loss, Packets, "Management packets lost; usually harmless").wide(Sticks(16)).limited(Limit::NONE)),
-    (&["port_xmit_wait"], spec(Congestion, Ticks, "Ticks spent waiting to send: congestion, no fault").wide(Sticks(32))),
+    (&["port_xmit_wait"], spec(Congestion, Ticks, "Ticks spent waiting to send: congestion, no fault").role(TransmitWait).wide(Sticks(32))),
     (&["unicast_rcv_packets", "port_unicast_rcv_packets"], spec(Traffic, Packets, "Unicast packets received").wide(SticksAt32Or64)),
     (&["unicast_xmit_packets", "port_unicast_xmit_packets"], spec(Traffic, Packets, "Unicast packets sent").wide(SticksAt32Or64)),
     (&["multicast_rcv_packets", "port_multicast_rcv_packets"], spec(Traffic, Packets, "Multicast packets received").wide(SticksAt32Or64)),
@@ -93,10 +98,10 @@ pub(super) const HARDWARE: &[(Names, Spec)] = &[
     (&[(Mlx5, "rnr_nak_retry_err"), (Mlx4, "sq_num_rnr"), (BnxtRe, "rnr_naks_rcvd"), (Irdma, "RNR received"), (Mana, "requester_rnr_nak"), (Ionic, "req_rx_rnr_retry_err"), (Rxe, "rcvd_rnr_err")], spec(NoBuffer, Packets, "A peer had no receive buffer ready")),
     (&[(Mlx5, "out_of_buffer"), (Mlx4, "rq_num_rnr"), (BnxtRe, "rx_out_of_buffer"), (Irdma, "RNR sent"), (Mana, "responder_rnr_nak"), (Ionic, "resp_rx_outof_buf"), (Ionic, "resp_tx_rnr_retry_err"), (Rxe, "send_rnr_err")], spec(NoBuffer, Packets, "The application had no receive buffer ready")),
     (&[(Mlx5, "req_rnr_retries_exceeded"), (Mlx4, "sq_num_rree"), (Mana, "requester_rnr_nak_retries_exceeded"), (Rxe, "retry_rnr_exceeded_err")], spec(NoBuffer, Events, "Gave up waiting for a peer's receive buffer").limited(Limit::ANY)),
-    (&[(Mlx5, "np_cnp_sent"), (BnxtRe, "tx_cnp_pkts"), (Irdma, "cnpSent"), (Ionic, "tx_rdma_cnp_pkts")], spec(Congestion, Packets, "Congestion notices sent")),
-    (&[(Mlx5, "rp_cnp_handled"), (BnxtRe, "rx_cnp_pkts"), (Irdma, "cnpHandled"), (Mana, "received_cnps"), (Ionic, "rx_rdma_cnp_pkts")], spec(Congestion, Packets, "Congestion notices received: sending slowed")),
+    (&[(Mlx5, "np_cnp_sent"), (BnxtRe, "tx_cnp_pkts"), (Irdma, "cnpSent"), (Ionic, "tx_rdma_cnp_pkts")], spec(Congestion, Packets, "Congestion notices sent").role(NoticesSent)),
+    (&[(Mlx5, "rp_cnp_handled"), (BnxtRe, "rx_cnp_pkts"), (Irdma, "cnpHandled"), (Mana, "received_cnps"), (Ionic, "rx_rdma_cnp_pkts")], spec(Congestion, Packets, "Congestion notices received: sending slowed").role(NoticesReceived)),
     (&[(Mlx5, "rp_cnp_ignored"), (Irdma, "cnpIgnored")], spec(Congestion, Packets, "Congestion notices ignored: control is off")),
-    (&[(Mlx5, "np_ecn_marked_roce_packets"), (BnxtRe, "rx_ecn_marked_pkts"), (Irdma, "RxECNMrkd"), (Ionic, "rx_rdma_ecn_pkts")], spec(Congestion, Packets, "Packets that a congested switch marked")),
+    (&[(Mlx5, "np_ecn_marked_roce_packets"), (BnxtRe, "rx_ecn_marked_pkts"), (Irdma, "RxECNMrkd"), (Ionic, "rx_rdma_ecn_pkts")], spec(Congestion, Packets, "Packets that a congested switch marked").role(MarkedPackets)),
     (&[(Mlx5, "roce_slow_restart"), (Mlx5, "roce_slow_restart_trans"), (Mlx5, "roce_slow_restart_cnps")], spec(Congestion, Events, "Sending restarted slowly after loss")),
     (&[(Mlx5, "rx_write_requests")], spec(Traffic, Events, "RDMA writes received")),
     (&[(Mlx5, "rx_read_requests")], spec(Traffic, Events, "RDMA reads received")),
@@ -152,6 +157,7 @@ fn bnxt(name: &str, usual: Spec) -> Spec {
         // `rx_roce_discards` has the whole number, and is judged.
         "port_rcv_constraint_errors" => Spec {
             meaning: "Received packets that the adapter dropped, cut to 8 bits",
+            role: None,
             ..usual.wide(Wraps(bits)).limited(Limit::NONE)
         },
         _ => usual.wide(Wraps(bits)),

@@ -69,9 +69,20 @@ pub enum Width {
     Wraps(u32),
 }
 
+/// What a counter tells, for the few that a rule or a view asks for under any driver's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CounterRole {
+    TransmitWait,
+    NoticesReceived,
+    NoticesSent,
+    MarkedPackets,
+    WrongPartition,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
     pub class: Class,
+    pub role: Option<CounterRole>,
     pub unit: Unit,
     pub width: Width,
     pub meaning: &'static str,

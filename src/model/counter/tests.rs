@@ -20,6 +20,7 @@ fn bnxt_s_constraint_errors_are_discards_that_wrap() {
     let id = CounterId::new(Group::Standard, "port_rcv_constraint_errors");
     let (own, usual) = (id.spec_on(Some(Driver::BnxtRe)), id.spec_on(Some(Driver::Mlx5)));
     assert!(!own.meaning.contains("partition") && usual.meaning.contains("partition"));
+    assert_eq!((own.role, usual.role), (None, Some(CounterRole::WrongPartition)));
     assert!(!own.is_saturated(255) && usual.is_saturated(255));
     assert!(!own.is_reset_from(250) && usual.is_reset_from(250));
 }

@@ -13,7 +13,7 @@ use super::findings::Entry;
 use crate::analysis::findings::Findings;
 use crate::analysis::topology::Topology;
 use crate::model::cable::Direction;
-use crate::model::counter::Group;
+use crate::model::counter::CounterRole;
 use crate::model::counter::traffic::Measure;
 use crate::model::metering::Unit;
 use crate::model::time::Moment;
@@ -113,7 +113,7 @@ impl Trace {
         let Some((adapter, port)) = state.port(key) else { return };
         let name = adapter.label(port);
         let tracks = [
-            ("transmit wait", "ticks/s", port.counters.like(Group::Standard, "port_xmit_wait")),
+            ("transmit wait", "ticks/s", port.counters.with_role(CounterRole::TransmitWait)),
             ("CNPs received", "per s", port.counters.notices_received()),
         ];
         for (what, unit, counter) in tracks {

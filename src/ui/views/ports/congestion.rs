@@ -14,7 +14,7 @@ use crate::analysis::findings::FindingId as Id;
 use crate::model::cable::Direction;
 use crate::model::congestion::BETWEEN_READS;
 use crate::model::counter::traffic::Measure;
-use crate::model::counter::{Class, CounterId, Group};
+use crate::model::counter::{Class, CounterId, CounterRole, Group};
 use crate::model::lossless::Priority;
 use crate::model::order::Ordered;
 use crate::model::reading::Missing;
@@ -36,14 +36,13 @@ use crate::ui::widgets::grid::{Column, or_faint_dash};
 use crate::ui::widgets::lines::{facts, remark, sections};
 use crate::ui::widgets::{chart, counters, priorities};
 
-/// A counter, by its name on mlx5. Other drivers' counters of the same meaning are taken too.
-#[derive(Clone, Copy)]
-struct Kind(Group, &'static str);
+#[derive(Clone, Copy, PartialEq)]
+struct Kind(CounterRole);
 
-const WAIT: Kind = Kind(Group::Standard, "port_xmit_wait");
-const NOTICES_IN: Kind = Kind(Group::Hardware, "rp_cnp_handled");
-const NOTICES_OUT: Kind = Kind(Group::Hardware, "np_cnp_sent");
-const MARKED: Kind = Kind(Group::Hardware, "np_ecn_marked_roce_packets");
+const WAIT: Kind = Kind(CounterRole::TransmitWait);
+const NOTICES_IN: Kind = Kind(CounterRole::NoticesReceived);
+const NOTICES_OUT: Kind = Kind(CounterRole::NoticesSent);
+const MARKED: Kind = Kind(CounterRole::MarkedPackets);
 
 const BY_WAIT: Sort = Sort::by_number("wait", |item, _| WAIT.of(item)?.rate);
 const BY_NOTICES: Sort = Sort::by_number("CNPs in", |item, _| NOTICES_IN.of(item)?.rate);
@@ -99,8 +98,8 @@ fn paused(item: Item, direction: Direction) -> Option<f64> {
 impl Kind {
     fn of(self, item: Item<'_>) -> Option<&Counter> {
         let Item::Device(_, Some(port)) = item else { return None };
-        let applies = port.info.is_ethernet() == (self.0 == Group::Hardware);
-        port.counters.like(self.0, self.1).filter(|counter| applies || counter.gained > 0)
+        let applies = port.info.is_ethernet() == (self != WAIT);
+        port.counters.with_role(self.0).filter(|counter| applies || counter.gained > 0)
     }
 
     fn rate(self, scene: &Scene, item: Item) -> Option<f64> {
@@ -114,7 +113,7 @@ impl Kind {
             }
             None => Span::styled("-", FAINT),
             Some(0.0) => Span::styled("0", FAINT),
-            Some(rate) if self.1 == NOTICES_IN.1 => {
+            Some(rate) if self == NOTICES_IN => {
                 Span::styled(compact(rate), scene.mark(item, &[Id::RailThrottled]))
             }
             Some(rate) => Span::raw(compact(rate)),
