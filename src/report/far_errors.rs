@@ -21,7 +21,7 @@ pub enum Damage {
 }
 
 fn own_total(port: &Port, name: &str) -> Option<u64> {
-    port.counters.tracks.get(&CounterId::new(Group::Standard, name))?.value
+    port.counters.tracks.get(&CounterId::new(Group::Standard, name))?.value()
 }
 
 impl Damage {

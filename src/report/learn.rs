@@ -73,7 +73,7 @@ pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Re
     for &(name, usual) in limits {
         let tracks = state.ports().flat_map(|(_, port)| port.counters.errors());
         let highest =
-            tracks.filter(|(id, _)| id.name == name).filter_map(|(_, track)| track.value).max();
+            tracks.filter(|(id, _)| id.name == name).filter_map(|(_, track)| track.value()).max();
         match highest.filter(|&highest| highest > usual) {
             Some(highest) => {
                 writeln!(out, "{name} = {highest}  # as high as this node's; {usual} is usual")?

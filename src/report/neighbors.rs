@@ -133,7 +133,7 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
 
 fn own_counters(port: &Port) -> BTreeMap<String, u64> {
     let own = port.counters.tracks.iter().filter(|(id, _)| id.group == Group::Standard);
-    own.filter_map(|(id, track)| Some((id.name.clone(), track.value?))).collect()
+    own.filter_map(|(id, track)| Some((id.name.clone(), track.value()?))).collect()
 }
 
 pub fn write_counters(state: &State, out: &mut impl Write) -> io::Result<()> {

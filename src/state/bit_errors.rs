@@ -1,57 +1,61 @@
-//! Readings of a link's bit error counters over time, and the rates between them.
+//! A link's bit error rates, over the times that it is judged by.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::series::{Amount, Cumulative, Retention, Rise, Saved, Series};
 use crate::model::signal::{BitErrors, ErrorRates, Stage};
 use crate::model::time::Moment;
 
 /// The shorter of the two times over which UFM judges a link.
 const RECENT: Duration = Duration::from_secs(12 * 60);
-/// Readings that are closer together are not all kept.
-const SPACING: Duration = Duration::from_secs(5);
+/// Some drivers refresh their counters only once a second, so a rate needs this long.
+const SHORTEST_SPAN: Duration = Duration::from_secs(5);
+const RETENTION: Retention =
+    Retention { max_age: RECENT, min_span: SHORTEST_SPAN, max_rises: usize::MAX };
 /// mlxlink gives its time in tenths of a minute.
 pub const CLOCK_STEP: Duration = Duration::from_secs(6);
 
-#[derive(Clone, Copy)]
-pub struct Counts {
-    pub at: Moment,
-    /// Since the counters were cleared, by the card's own clock.
-    pub age: Option<Duration>,
+/// What a link has counted, since its counters were cleared or between two readings.
+#[derive(Clone, Copy, Default)]
+pub struct BitCounts {
+    /// How long the link counted, by the card's own clock.
+    pub millis: Option<u64>,
     pub received_bits: Option<u64>,
-    /// For each stage.
+    /// The errors are in the order of `Stage`.
     pub errors: [Option<u64>; 3],
 }
 
-impl Counts {
-    fn were_cleared_since(&self, earlier: &Self) -> bool {
-        let has_fallen = |(now, then): (Option<u64>, Option<u64>)| {
-            now.zip(then).is_some_and(|(now, then)| now < then)
+impl BitCounts {
+    /// Combines each count that both have. Returns `None` if `combine` does for any.
+    fn zip_with(&self, other: &Self, combine: fn(u64, u64) -> Option<u64>) -> Option<Self> {
+        let pair = |own: Option<u64>, other: Option<u64>| match own.zip(other) {
+            Some((own, other)) => combine(own, other).map(Some),
+            None => Some(None),
         };
-        self.age.zip(earlier.age).is_some_and(|(now, then)| now < then)
-            || has_fallen((self.received_bits, earlier.received_bits))
-            || self.errors.into_iter().zip(earlier.errors).any(has_fallen)
+        let stage = |stage: usize| pair(self.errors[stage], other.errors[stage]);
+        Some(Self {
+            millis: pair(self.millis, other.millis)?,
+            received_bits: pair(self.received_bits, other.received_bits)?,
+            errors: [stage(0)?, stage(1)?, stage(2)?],
+        })
     }
 
-    fn since(&self, earlier: &Self, bits_a_second: Option<f64>) -> Option<ErrorRates> {
-        self.after(earlier, self.at.since(earlier.at), bits_a_second)
+    pub fn has_errors_counted(&self) -> bool {
+        self.errors.iter().any(Option::is_some)
     }
+}
 
-    fn after(
-        &self,
-        earlier: &Self,
-        by_clock: Duration,
-        bits_a_second: Option<f64>,
-    ) -> Option<ErrorRates> {
-        // A recording may start with a reading that is older than its first line.
-        let by_card = self.age.zip(earlier.age).map(|(now, then)| now.saturating_sub(then));
-        let covers = by_card.filter(|it| *it > by_clock + CLOCK_STEP).unwrap_or(by_clock);
-        let rise = |now: Option<u64>, then: Option<u64>| now?.checked_sub(then?);
-        let counted = rise(self.received_bits, earlier.received_bits).filter(|&bits| bits > 0);
-        let bits =
-            counted.map(|it| it as f64).or(bits_a_second.map(|it| it * covers.as_secs_f64()));
-        let errors = [0, 1, 2].map(|stage| rise(self.errors[stage], earlier.errors[stage]));
-        (!covers.is_zero()).then(|| rates(errors, bits, Some(covers)))
+impl Cumulative for BitCounts {
+    type Amount = Self;
+
+    fn rise_since(&self, earlier: &Self) -> Option<Self> {
+        self.zip_with(earlier, u64::checked_sub)
+    }
+}
+
+impl Amount for BitCounts {
+    fn add(&mut self, next: &Self) {
+        *self = self.zip_with(next, u64::checked_add).unwrap_or_default();
     }
 }
 
@@ -63,74 +67,82 @@ pub fn rates(errors: [Option<u64>; 3], bits: Option<f64>, covers: Option<Duratio
     ErrorRates { covers, stages: errors.map(stage) }
 }
 
-#[derive(Clone, Default)]
+fn rates_of(rise: Rise<BitCounts>, bits_a_second: Option<f64>) -> Option<ErrorRates> {
+    let BitCounts { millis, received_bits, errors } = rise.amount;
+    // A recording may start with a reading that is older than its first line.
+    let by_card = millis.map(Duration::from_millis).filter(|&time| time > rise.span + CLOCK_STEP);
+    let covers = by_card.unwrap_or(rise.span);
+    let counted = received_bits.filter(|&bits| bits > 0).map(|bits| bits as f64);
+    let bits = counted.or(bits_a_second.map(|rate| rate * covers.as_secs_f64()));
+    (!covers.is_zero()).then(|| rates(errors, bits, Some(covers)))
+}
+
+#[derive(Clone)]
 pub struct ErrorHistory {
-    first: Option<Counts>,
-    /// Oldest first. The last is the latest.
-    recent: VecDeque<Counts>,
-    /// The raw rate at the start, and the counts from which later ones are set against it.
-    baseline: Option<(f64, Counts)>,
-    /// What the last run saw, and how long before the first reading.
-    last_run: Option<(Counts, Duration)>,
+    pub series: Series<BitCounts>,
+    /// The raw rate at the start, and the moment from which later errors are set against it.
+    baseline: Option<(f64, Moment)>,
+    /// The last run's counts, and the rise from them to the first reading.
+    last_run: Option<(BitCounts, Rise<BitCounts>)>,
+}
+
+impl Default for ErrorHistory {
+    fn default() -> Self {
+        Self { series: Series::new(RETENTION), baseline: None, last_run: None }
+    }
 }
 
 impl ErrorHistory {
     /// `raw_so_far` is the raw rate up to these counts, if the source knows it.
-    pub fn add(&mut self, counts: Counts, raw_so_far: Option<f64>, bits_a_second: Option<f64>) {
-        if self.recent.back().is_some_and(|last| counts.were_cleared_since(last)) {
+    pub fn note(
+        &mut self,
+        at: Moment,
+        counts: BitCounts,
+        raw_so_far: Option<f64>,
+        bits_a_second: Option<f64>,
+    ) {
+        if counts.rise_since(&self.series.totals).is_none() {
             *self = Self::default();
         }
-        self.first.get_or_insert(counts);
-        let before_last = self.recent.iter().nth_back(1);
-        if before_last.is_some_and(|it| counts.at.since(it.at) < SPACING) {
-            self.recent.pop_back();
-        }
-        self.recent.push_back(counts);
-        while self.recent.get(1).is_some_and(|next| counts.at.since(next.at) > RECENT) {
-            self.recent.pop_front();
+        // A report that has lost its counts is a gap in the series.
+        if counts.has_errors_counted() || !self.series.totals.has_errors_counted() {
+            self.series.note(at, counts);
         }
         if self.baseline.is_none() {
-            // Some drivers refresh their counters only once a second.
-            let watched = self.whole(bits_a_second).filter(|it| it.covers >= Some(SPACING));
-            let raw =
-                raw_so_far.filter(|&raw| raw > 0.0).or(watched.and_then(|it| it[Stage::Raw].rate));
-            self.baseline = raw.map(|raw| (raw, counts));
+            let watched =
+                self.whole(bits_a_second).filter(|rates| rates.covers >= Some(SHORTEST_SPAN));
+            let watched = watched.and_then(|rates| rates[Stage::Raw].rate);
+            self.baseline = raw_so_far.filter(|&raw| raw > 0.0).or(watched).map(|raw| (raw, at));
         }
     }
 
-    pub fn latest(&self) -> Option<&Counts> {
-        self.recent.back()
+    pub fn resume(&mut self, saved: &Saved<BitCounts>, now: Moment) {
+        self.last_run = self.series.rise_from(saved, now).map(|rise| (saved.totals, rise));
     }
 
-    /// `before` gives how long before a moment the `counts` were read.
-    pub fn resume(&mut self, counts: Counts, before: impl Fn(Moment) -> Option<Duration>) {
-        let first = self.first.filter(|first| !first.were_cleared_since(&counts));
-        self.last_run = first.and_then(|first| Some((counts, before(first.at)?)));
-    }
-
-    /// With the raw rate up to that run, if its counts were of known age.
+    /// Returns the raw rate up to the last run, if that is known, and the rates since.
     pub fn since_last_run(&self, bits_a_second: Option<f64>) -> Option<(Option<f64>, ErrorRates)> {
-        let ((then, before), first, latest) = (self.last_run?, self.first?, self.latest()?);
-        let by_age = then.age.zip(bits_a_second).map(|(age, bits)| age.as_secs_f64() * bits);
+        let (then, mut rise) = self.last_run?;
+        rise.extend(&self.series.since_first()?);
+        let by_age = then.millis.zip(bits_a_second).map(|(age, rate)| age as f64 / 1e3 * rate);
         let bits = then.received_bits.map(|bits| bits as f64).or(by_age);
-        let since = latest.after(&then, before + latest.at.since(first.at), bits_a_second)?;
-        Some((rates(then.errors, bits, None)[Stage::Raw].rate, since))
+        Some((rates(then.errors, bits, None)[Stage::Raw].rate, rates_of(rise, bits_a_second)?))
     }
 
-    /// Since the first reading.
+    /// Returns the rates since the first reading.
     pub fn whole(&self, bits_a_second: Option<f64>) -> Option<ErrorRates> {
-        self.recent.back()?.since(self.first.as_ref()?, bits_a_second)
+        rates_of(self.series.since_first()?, bits_a_second)
     }
 
-    /// Of about the last twelve minutes.
+    /// Returns the rates of about the last twelve minutes.
     pub fn recent(&self, bits_a_second: Option<f64>) -> Option<ErrorRates> {
-        self.recent.back()?.since(self.recent.front()?, bits_a_second)
+        rates_of(Rise::sum(self.series.kept())?, bits_a_second)
     }
 
-    /// The raw rate at the start, and the errors of the recent time after that.
+    /// Returns the raw rate at the start, and the rates of the recent time after that.
     pub fn trend(&self, bits_a_second: Option<f64>) -> Option<(f64, ErrorRates)> {
-        let (raw, counts) = self.baseline.as_ref()?;
-        let start = [counts, self.recent.front()?].into_iter().max_by_key(|it| it.at)?;
-        Some((*raw, self.recent.back()?.since(start, bits_a_second)?))
+        let ((raw, start), kept) = (self.baseline?, self.series.kept());
+        let later = &kept[kept.partition_point(|rise| rise.end - rise.span < start)..];
+        Some((raw, rates_of(Rise::sum(later)?, bits_a_second)?))
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::counters::Counters;
-use super::periods::{self, Periods};
+use super::periods::Periods;
+use super::series::Amount;
 use crate::model::cable::Direction;
 use crate::model::congestion::{Counts, Quantity, Statistics};
 use crate::model::counter::traffic::Measure;
@@ -39,14 +40,14 @@ impl Congestion {
     pub fn take(&mut self, at: Moment, value: &PortValue, latest: &PortValues, own: &Counters) {
         match value {
             PortValue::Statistics(Ok(cables)) => {
-                if has_changed(&latest.statistics, cables, |it| it.pfc) {
+                if has_changed(&latest.statistics, cables, |statistics| statistics.pfc) {
                     self.is_pfc_outdated = true;
                     self.start_anew();
                 }
                 self.take_statistics(at, cables, own);
             }
             PortValue::Lossless(Ok(cables)) => {
-                if has_changed(&latest.lossless, cables, |it| it.pfc.clone().ok()) {
+                if has_changed(&latest.lossless, cables, |settings| settings.pfc.clone().ok()) {
                     self.start_anew();
                 }
                 (self.settings_read_at, self.is_pfc_outdated) = (at, false);
@@ -64,11 +65,12 @@ impl Congestion {
     }
 
     fn take_statistics(&mut self, at: Moment, cables: &PerCable<Statistics>, own: &Counters) {
-        self.members.retain(|name, _| cables.iter().any(|it| it.0.as_ref() == Some(name)));
+        self.members
+            .retain(|name, _| cables.iter().any(|(member, _)| member.as_ref() == Some(name)));
         let mut sum = Counts::new();
         for (member, statistics) in cables {
             let Some(Statistics { counts, .. }) = statistics.known() else { continue };
-            periods::add(&mut sum, counts);
+            sum.add(counts);
             if let Some(name) = member {
                 self.members.entry(name.clone()).or_default().note(at, counts.clone());
             }
@@ -86,7 +88,7 @@ impl Congestion {
     /// To be called when counters have been read.
     pub fn note_counters(&mut self, counters: &Counters) {
         let Some(notices) = counters.notices_received() else { return };
-        let Some((at, total)) = notices.read_at().zip(notices.value) else { return };
+        let Some((at, total)) = notices.read_at().zip(notices.value()) else { return };
         if Some(at) > self.notices.read_at {
             let mut totals = rdma_bytes(counters, at, BESIDE_NOTICES);
             totals.insert(Quantity::Notices.of(Direction::In, None), total);

@@ -1,10 +1,11 @@
-//! One counter over time.
+//! One counter of a port or a PCIe function: its value, its rate and its rises.
 //!
 //! A rate needs two good samples in a row, the second no lower than the first.
 
 use std::time::Duration;
 
-use super::rises::{RiseContext, Rises};
+use super::rises::{CounterReading, PacketMark, Rises};
+use super::series::Retention;
 use super::steps::STABLE_AFTER;
 use crate::model::counter::Spec;
 use crate::model::counter::traffic::Measure;
@@ -13,55 +14,64 @@ use crate::model::time::Moment;
 
 /// Samples closer than this give a rate that is mostly timing noise.
 const SHORTEST_SPAN: Duration = Duration::from_millis(40);
+const ERROR_RETENTION: Retention =
+    Retention { max_age: STABLE_AFTER, min_span: Duration::ZERO, max_rises: 32 };
 
 #[derive(Clone)]
 pub struct Counter {
     pub spec: Spec,
-    /// If the port's traffic is measured by it.
+    /// The part of the port's traffic that this counter measures.
     pub measure: Option<Measure>,
-    /// The last that could be read.
-    pub value: Option<u64>,
     /// Why the latest read failed.
     pub missing: Option<Missing>,
-    /// Since the baseline, across resets.
-    pub gained: u64,
-    /// Per second.
+    /// The rate is per second.
     pub rate: Option<f64>,
     /// The start of the time that `rate` is the mean of.
     pub rate_since: Option<Moment>,
-    /// Of an error counter.
+    /// Only an error counter keeps its single rises.
     pub rises: Rises,
-    /// What it stood at when it was first read, unless it was reset since.
+    /// What the counter stood at when it was first read, unless it was reset since.
     pub old_total: u64,
-    /// Whether that is known to be past: it was seen to stand still, or was acknowledged.
+    /// The old total is past if it was seen to stand still, or was acknowledged.
     pub is_old_total_past: bool,
-    /// When it was first read, or last seen to rise.
+    /// When the counter was first read, or last seen to rise.
     still_since: Option<Moment>,
+    /// The sample that the next rate is measured from.
     anchor: Option<(Moment, u64)>,
 }
 
 impl Counter {
     pub fn new(spec: Spec) -> Self {
-        let (value, missing, rate, rate_since, rises, anchor) = Default::default();
-        let (gained, old_total, is_old_total_past) = (0, 0, false);
         Self {
             spec,
             measure: None,
-            value,
-            missing,
-            gained,
-            rate,
-            rate_since,
-            rises,
-            old_total,
-            is_old_total_past,
+            missing: None,
+            rate: None,
+            rate_since: None,
+            rises: Rises::new(if spec.class.is_error() {
+                ERROR_RETENTION
+            } else {
+                Retention::NONE
+            }),
+            old_total: 0,
+            is_old_total_past: false,
             still_since: None,
-            anchor,
+            anchor: None,
         }
     }
 
+    /// Returns the last value that could be read.
+    pub fn value(&self) -> Option<u64> {
+        self.rises.last().map(|(_, reading)| reading.value)
+    }
+
+    /// Returns the rise since the baseline, across resets.
+    pub fn gained(&self) -> u64 {
+        self.rises.gained.map_or(0, |gained| gained.count)
+    }
+
     pub fn is_saturated(&self) -> bool {
-        self.value.is_some_and(|value| self.spec.is_saturated(value))
+        self.value().is_some_and(|value| self.spec.is_saturated(value))
     }
 
     /// A full counter stands still whatever happens.
@@ -75,41 +85,50 @@ impl Counter {
     }
 
     pub fn reading(&self) -> Reading<u64> {
-        self.missing.clone().map_or(self.value.ok_or(Missing::NoAnswer), Err)
+        self.missing.clone().map_or(self.value().ok_or(Missing::NoAnswer), Err)
     }
 
     /// Returns the time since the sample that the rate is measured from.
-    pub fn advance(&mut self, value: u64, now: RiseContext) -> Option<Duration> {
-        let rise = self.value.and_then(|old| self.spec.rise(old, value)).unwrap_or(0);
-        self.gained = self.gained.saturating_add(rise);
-        self.still_since = self.still_since.filter(|_| rise == 0).or(Some(now.at));
-        if self.spec.class.is_error() {
-            self.rises.note(rise, now);
-        }
-        match self.value {
+    pub fn note(
+        &mut self,
+        at: Moment,
+        value: u64,
+        is_up: bool,
+        packets: PacketMark,
+    ) -> Option<Duration> {
+        match self.value() {
             None => self.old_total = value,
             Some(old) if value < old => self.old_total = 0,
             Some(_) => {}
         }
-        (self.value, self.missing) = (Some(value), None);
-        let span = self.anchor.map(|(then, _)| now.at.since(then));
+        self.missing = None;
+        self.rises.note(at, CounterReading { value, width: self.spec.width, is_up, packets });
+        if self.still_since.is_none() || self.rises.latest.is_some_and(|rise| rise.amount.count > 0)
+        {
+            self.still_since = Some(at);
+        }
+        self.measure_rate(at, value)
+    }
+
+    fn measure_rate(&mut self, at: Moment, value: u64) -> Option<Duration> {
+        let span = self.anchor.map(|(then, _)| at.since(then));
         if span.is_some_and(|span| span < SHORTEST_SPAN) {
             return None;
         }
         self.rate_since = self.read_at();
-        let rise = self.anchor.replace((now.at, value)).and_then(|(_, old)| value.checked_sub(old));
+        let rise = self.anchor.replace((at, value)).and_then(|(_, old)| value.checked_sub(old));
         let rate = rise.zip(span).map(|(rise, span)| rise as f64 / span.as_secs_f64());
         self.rate = rate.filter(|_| !self.is_saturated());
         span
     }
 
-    /// The next sample gives no rate.
-    pub fn interrupt(&mut self) {
+    /// Makes the next sample give no rate. It still gives a rise.
+    pub fn interrupt_rate(&mut self) {
         (self.anchor, self.rate) = (None, None);
     }
 
     pub fn acknowledge(&mut self) {
-        self.rises.clear();
+        self.rises.acknowledge();
         self.is_old_total_past = true;
     }
 }

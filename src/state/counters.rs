@@ -6,13 +6,13 @@ use std::time::Duration;
 use super::counter::Counter;
 use super::event::Change;
 use super::history::History;
-use super::rises::{PacketMark, RiseContext};
+use super::rises::PacketMark;
 use crate::model::counter::traffic::{Measure, Meter};
 use crate::model::counter::{Class, CounterId, CounterRole, Group, Sample};
 use crate::model::driver::Driver;
 use crate::model::time::Moment;
 
-/// Per second. No link comes near; a jump like this is a counter that was replaced.
+/// No link comes near this many bytes a second. A jump like this is a counter that was replaced.
 const IMPLAUSIBLE_BYTES: f64 = 1e12;
 /// One reset shows up counter by counter, as each is next read.
 const RESET_SPREAD: Duration = Duration::from_secs(15);
@@ -85,14 +85,14 @@ impl Counters {
                 }
             };
             let (old, new) = match value {
-                Ok(new) => (track.value, new),
+                Ok(new) => (track.value(), new),
                 Err(why) => {
                     track.missing = Some(why);
-                    track.interrupt();
+                    track.interrupt_rate();
                     continue;
                 }
             };
-            let span = track.advance(new, RiseContext { at, is_up, packets: self.packet_mark });
+            let span = track.note(at, new, is_up, self.packet_mark);
             if let Some(measure) = track.measure {
                 spans[measure as usize] = span.map(|span| (at, span));
             }
@@ -111,23 +111,25 @@ impl Counters {
             }
         }
         if has_new_counter {
-            let readable = |id: &_| self.tracks.get(id).is_some_and(|track| track.value.is_some());
+            let readable =
+                |id: &_| self.tracks.get(id).is_some_and(|track| track.value().is_some());
             let is_omni_path = self.is_omni_path();
-            self.meters = Measure::ALL.map(|it| Meter::choose(it, is_omni_path, readable));
+            self.meters =
+                Measure::ALL.map(|measure| Meter::choose(measure, is_omni_path, readable));
             for (id, track) in &mut self.tracks {
-                let has_it =
-                    |meter: &Option<Meter>| meter.iter().any(|it| it.counters.contains(id));
-                track.measure = self.meters.iter().position(has_it).map(|at| Measure::ALL[at]);
+                let is_metered =
+                    |meter: &Option<Meter>| meter.iter().any(|meter| meter.counters.contains(id));
+                track.measure = self.meters.iter().position(is_metered).map(|at| Measure::ALL[at]);
             }
         }
         if has_packets {
             self.tracks.values_mut().for_each(|track| track.rises.note_packets(self.packet_mark));
         }
         if let Some((at, span)) = spans[0].or(spans[1]) {
-            self.bytes.push(at, span, Measure::BYTES.map(|it| self.rate(it)));
+            self.bytes.push(at, span, Measure::BYTES.map(|measure| self.rate(measure)));
         }
         if let Some((at, span)) = spans[2].or(spans[3]) {
-            let rates = [Measure::RxPackets, Measure::TxPackets].map(|it| self.rate(it));
+            let rates = [Measure::RxPackets, Measure::TxPackets].map(|measure| self.rate(measure));
             self.packets.push(at, span, rates);
         }
         link_downs
@@ -140,12 +142,13 @@ impl Counters {
         let mut has_read = received.is_none() && sent.is_none();
         mark.breaks = mark.breaks.wrapping_add(has_read.into());
         for (meter, total) in [(received, &mut mark.received), (sent, &mut mark.sent)] {
-            let is_metered = |it: &&Sample| meter.iter().any(|own| own.counters.contains(&it.id));
+            let is_metered =
+                |sample: &&Sample| meter.iter().any(|own| own.counters.contains(&sample.id));
             for Sample { id, value, .. } in samples.iter().filter(is_metered) {
                 has_read = true;
                 let rise = |track: &Counter| {
                     let new = value.clone().ok().filter(|&new| !track.spec.is_saturated(new));
-                    new?.checked_sub(track.value?)
+                    new?.checked_sub(track.value()?)
                 };
                 match self.tracks.get(id).and_then(rise) {
                     Some(rise) => *total = total.wrapping_add(rise),
@@ -187,7 +190,8 @@ impl Counters {
 
     /// Whether the latest reading of it worked.
     pub fn can_read(&self, measure: Measure) -> bool {
-        self.metered(measure).is_some_and(|(_, mut tracks)| tracks.all(|it| it.missing.is_none()))
+        self.metered(measure)
+            .is_some_and(|(_, mut tracks)| tracks.all(|track| track.missing.is_none()))
     }
 
     pub fn is_saturated(&self, measure: Measure) -> bool {
@@ -199,10 +203,11 @@ impl Counters {
         self.sum(self.meters[measure as usize].as_ref()?)
     }
 
-    /// The same from `counters/`, which is what other tools read, for as long as that is not full.
+    /// Returns the total from `counters/`, which other tools read, for as long as that is not full.
     pub fn standard_total(&self, measure: Measure) -> Option<u64> {
         let is_usable = |id: &CounterId| {
-            id.group == Group::Standard && self.tracks.get(id).is_some_and(|it| !it.is_saturated())
+            id.group == Group::Standard
+                && self.tracks.get(id).is_some_and(|track| !track.is_saturated())
         };
         self.sum(&Meter::choose(measure, self.is_omni_path(), is_usable)?)
     }
@@ -229,29 +234,22 @@ impl Counters {
 
     /// The error counters that can be read.
     pub fn errors(&self) -> impl Iterator<Item = (&CounterId, &Counter)> {
-        self.tracks.iter().filter(|(_, track)| track.spec.class.is_error() && track.value.is_some())
+        self.tracks
+            .iter()
+            .filter(|(_, track)| track.spec.class.is_error() && track.value().is_some())
     }
 
-    /// Errors since the baseline. `None` if no error counter can be read.
+    /// Returns the errors since the baseline, or `None` if no error counter can be read.
     pub fn new_errors(&self) -> Option<u64> {
-        let gains = |of_downs: bool| {
-            let own =
-                self.errors().filter(move |it| (it.1.spec.class == Class::LinkDown) == of_downs);
-            own.map(
-                move |(id, track)| {
-                    if of_downs { id.link_downs(track.gained) } else { track.gained }
-                },
-            )
-        };
+        let is_down = |(_, track): &(_, &Counter)| track.spec.class == Class::LinkDown;
         // The port and its netdev count the same link downs.
-        gains(false).chain(gains(true).max()).reduce(u64::saturating_add)
+        let downs = self.errors().filter(is_down).map(|(id, track)| id.link_downs(track.gained()));
+        let others = self.errors().filter(|named| !is_down(named)).map(|(_, track)| track.gained());
+        others.chain(downs.max()).reduce(u64::saturating_add)
     }
 
     pub fn zero(&mut self) {
-        for track in self.tracks.values_mut() {
-            track.gained = 0;
-            track.rises.clear();
-        }
+        self.tracks.values_mut().for_each(|track| track.rises.zero());
     }
 
     pub fn acknowledge(&mut self) {
@@ -260,7 +258,7 @@ impl Counters {
 
     /// The next sample gives no rate.
     pub fn interrupt(&mut self) {
-        self.tracks.values_mut().for_each(Counter::interrupt);
+        self.tracks.values_mut().for_each(Counter::interrupt_rate);
     }
 
     /// Another netdev has other counts.
@@ -271,6 +269,6 @@ impl Counters {
     /// The next sample gives no rate and no rise.
     pub fn forget_values(&mut self) {
         self.interrupt();
-        self.tracks.values_mut().for_each(|track| track.value = None);
+        self.tracks.values_mut().for_each(|track| track.rises.interrupt());
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::model::gpu_links::{GpuLinks, GpuRound, LinkError};
+use super::series::{Retention, Series};
+use crate::model::gpu_links::{GpuLinks, GpuRound, LinkError, PcieTraffic};
 use crate::model::ids::PciAddress;
 use crate::model::metering::Phase;
-use crate::model::reading::Reading;
+use crate::model::reading::{Missing, Reading};
 use crate::model::time::Moment;
 
 /// The counters move in steps, so a rate over less than this would be mostly noise.
@@ -20,8 +21,10 @@ pub struct GpuTraffic {
     pub read_at: Moment,
     /// Bytes a second, received and sent.
     pub rates: Option<[f64; 2]>,
-    /// The first reading, or the one from the start of the command that is metered.
-    baseline: Option<GpuLinks>,
+    /// The bytes received and sent. Like `errors`, they count from the first reading, or from the
+    /// start of the command that is metered.
+    bytes: [Series<u64>; 2],
+    errors: BTreeMap<LinkError, Series<u64>>,
     anchor: Option<(Moment, [u64; 2])>,
     span: Option<Duration>,
     /// By direction: the sum of the PCIe samples, and their number.
@@ -29,10 +32,29 @@ pub struct GpuTraffic {
 }
 
 impl GpuTraffic {
+    fn new(read_at: Moment) -> Self {
+        Self {
+            latest: Err(Missing::NoAnswer),
+            read_at,
+            rates: None,
+            bytes: [Retention::NONE; 2].map(Series::new),
+            errors: BTreeMap::new(),
+            anchor: None,
+            span: None,
+            pcie: BTreeMap::new(),
+        }
+    }
+
     fn note(&mut self, at: Moment, latest: Reading<GpuLinks>) {
         let totals = latest.as_ref().ok().and_then(|links| Some(links.bytes?.1));
-        self.baseline = self.baseline.take().or_else(|| latest.clone().ok());
-        for (way, rate) in latest.iter().filter_map(|it| it.pcie).flat_map(|it| it.rates()) {
+        for (series, total) in self.bytes.iter_mut().zip(totals.into_iter().flatten()) {
+            series.note(at, total);
+        }
+        for &(error, total) in latest.iter().flat_map(|links| &links.errors) {
+            self.errors.entry(error).or_insert(Series::new(Retention::NONE)).note(at, total);
+        }
+        for (way, rate) in latest.iter().filter_map(|links| links.pcie).flat_map(PcieTraffic::rates)
+        {
             let (sum, samples) = self.pcie.entry(way).or_default();
             (*sum, *samples) = (*sum + rate, *samples + 1);
         }
@@ -45,35 +67,32 @@ impl GpuTraffic {
         let usual = std::mem::replace(&mut self.span, span).unwrap_or(Duration::MAX);
         let span = span.filter(|span| *span / SPANS_PER_BREAK < usual);
         let rises = before.zip(totals).and_then(|((_, before), now)| rises(before, now));
-        self.rates = rises.zip(span).map(|(it, span)| it.map(|it| it as f64 / span.as_secs_f64()));
+        self.rates =
+            rises.zip(span).map(|(rises, span)| rises.map(|rise| rise as f64 / span.as_secs_f64()));
     }
 
     /// The start of the time that `rates` are the means of.
     pub fn rates_since(&self) -> Moment {
-        self.anchor.map_or(self.read_at, |it| it.0) - self.span.unwrap_or_default()
+        self.anchor.map_or(self.read_at, |(at, _)| at) - self.span.unwrap_or_default()
     }
 
-    /// Since the baseline. `None` if the counters were reset.
+    /// Returns the bytes since the baseline, unless the counters were reset or cannot be read.
     pub fn bytes_moved(&self) -> Option<[u64; 2]> {
-        rises(self.baseline.as_ref()?.bytes?.1, self.latest.as_ref().ok()?.bytes?.1)
+        self.latest.as_ref().ok()?.bytes?;
+        let [received, sent] = self.bytes.each_ref().map(Series::since_first);
+        Some([received?.amount, sent?.amount])
     }
 
-    /// Bytes a second, by direction.
+    /// Returns bytes a second, by direction.
     pub fn mean_pcie(&self) -> Vec<(&'static str, f64)> {
         self.pcie.iter().map(|(way, (sum, samples))| (*way, sum / f64::from(*samples))).collect()
     }
 
-    /// The counters that rose since the baseline, and by how much.
+    /// Returns the counters that rose since the baseline, and by how much.
     pub fn new_errors(&self) -> Vec<(LinkError, u64)> {
-        let before = |error| self.baseline.as_ref()?.errors.iter().find(|it| it.0 == error);
-        let rise =
-            |&(error, now): &(LinkError, u64)| Some((error, now.checked_sub(before(error)?.1)?));
-        self.latest
-            .iter()
-            .flat_map(|it| &it.errors)
-            .filter_map(rise)
-            .filter(|it| it.1 > 0)
-            .collect()
+        let read = self.latest.iter().flat_map(|links| &links.errors);
+        let gains = read.filter_map(|(error, _)| Some((*error, self.errors.get(error)?.gained?)));
+        gains.filter(|&(_, gain)| gain > 0).collect()
     }
 }
 
@@ -85,7 +104,7 @@ fn rises(before: [u64; 2], now: [u64; 2]) -> Option<[u64; 2]> {
 pub struct AllGpuTraffic {
     pub gpus: BTreeMap<PciAddress, GpuTraffic>,
     pub is_read: bool,
-    /// Of the latest round.
+    /// The phase of the metered command at the latest round.
     pub phase: Option<Phase>,
     /// Whether the baseline was read before the command started.
     pub marked_start: bool,
@@ -99,23 +118,16 @@ impl AllGpuTraffic {
             _ => {}
         }
         (self.is_read, self.phase) = (true, round.phase);
-        self.gpus.retain(|address, _| round.gpus.iter().any(|it| it.0 == *address));
+        self.gpus.retain(|address, _| round.gpus.iter().any(|(read, ..)| read == address));
         for (address, read_at, latest) in round.gpus {
-            let (rates, baseline, anchor, span, pcie) = Default::default();
-            let new = || GpuTraffic {
-                latest: latest.clone(),
-                read_at,
-                rates,
-                baseline,
-                anchor,
-                span,
-                pcie,
-            };
-            self.gpus.entry(address).or_insert_with(new).note(read_at, latest);
+            let gpu = self.gpus.entry(address).or_insert_with(|| GpuTraffic::new(read_at));
+            gpu.note(read_at, latest);
         }
     }
 
     pub fn zero(&mut self) {
-        self.gpus.values_mut().for_each(|gpu| gpu.baseline = gpu.latest.clone().ok());
+        for gpu in self.gpus.values_mut() {
+            gpu.bytes.iter_mut().chain(gpu.errors.values_mut()).for_each(Series::zero);
+        }
     }
 }

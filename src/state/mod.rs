@@ -23,6 +23,7 @@ pub mod port;
 mod recap;
 pub mod rises;
 mod senders;
+pub mod series;
 pub mod signal;
 mod signals;
 pub mod slowness;

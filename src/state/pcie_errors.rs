@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::counter::Counter;
-use super::rises::{PacketMark, RiseContext};
+use super::rises::PacketMark;
 use crate::model::counter::{PCIE_CORRECTED, PCIE_UNCORRECTED};
 use crate::model::ids::PciAddress;
 use crate::model::pci::Route;
 use crate::model::time::Moment;
 use crate::model::time::Pace;
 
-/// In the order of `PCIE_NAMES`.
+/// Each function's counters are in the order of `PCIE_NAMES`.
 #[derive(Clone, Default)]
 pub struct PcieErrors(pub BTreeMap<PciAddress, [Counter; 2]>);
 
 impl PcieErrors {
     pub fn note(&mut self, at: Moment, route: &Route) {
-        let when = |at| RiseContext { at, is_up: true, packets: PacketMark::default() };
         let last_look = Moment::from_millis(at.millis() - Pace::PCIE.as_millis() as i64);
         for node in route.nodes() {
             let Some(totals) = node.aer else { continue };
@@ -24,10 +23,10 @@ impl PcieErrors {
             let tracks = tracks.or_insert([PCIE_CORRECTED, PCIE_UNCORRECTED].map(Counter::new));
             for (track, total) in tracks.iter_mut().zip(<[u64; 2]>::from(totals)) {
                 // A recording leaves out the readings that showed no change.
-                if let Some(old) = track.value.filter(|_| track.read_at() < Some(last_look)) {
-                    track.advance(old, when(last_look));
+                if let Some(old) = track.value().filter(|_| track.read_at() < Some(last_look)) {
+                    track.note(last_look, old, true, PacketMark::default());
                 }
-                track.advance(total, when(at));
+                track.note(at, total, true, PacketMark::default());
             }
         }
     }

@@ -1,9 +1,9 @@
-//! How far a set of counts rose in each of the last minutes' periods.
+//! How far a netdev's statistics rose in each period of the last minutes.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::series::{Amount, Cumulative, Retention, Rise, Series};
 use super::steps::STABLE_AFTER;
 use crate::model::cable::Direction;
 use crate::model::congestion::{Counts, Quantity, Statistic};
@@ -15,126 +15,84 @@ const SUSTAINED: Duration = Duration::from_secs(5);
 /// bnxt_en refreshes its counts each second, so a shorter time tells nothing.
 const SHORTEST: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Period {
-    pub end: Moment,
-    pub span: Duration,
-    /// Only what rose.
-    pub rises: Counts,
+impl Cumulative for Counts {
+    /// The amount holds only the statistics that rose.
+    type Amount = Self;
+
+    /// One count that fell shows a reset, which the others may hide by their rise.
+    fn rise_since(&self, earlier: &Self) -> Option<Self> {
+        let mut rises = Self::new();
+        for (statistic, now) in self {
+            if let Some(before) = earlier.get(statistic).filter(|&before| before != now) {
+                rises.insert(*statistic, now.rise_since(before)?);
+            }
+        }
+        Some(rises)
+    }
 }
+
+impl Amount for Counts {
+    fn add(&mut self, next: &Self) {
+        next.iter().for_each(|(statistic, count)| self.entry(*statistic).or_default().add(count));
+    }
+}
+
+pub type Period = Rise<Counts>;
 
 impl Period {
     pub fn rise(&self, statistic: Statistic) -> u64 {
-        self.rises.get(&statistic).copied().unwrap_or(0)
+        self.amount.get(&statistic).copied().unwrap_or(0)
     }
 
     pub fn per_second(&self, statistic: Statistic) -> f64 {
         self.rise(statistic) as f64 / self.span.as_secs_f64().max(1e-3)
     }
 
-    /// From 0 to 1.
+    /// Returns a share from 0 to 1.
     pub fn paused_share(&self, direction: Direction, priority: Option<Priority>) -> f64 {
         (self.per_second(Quantity::PausedMicroseconds.of(direction, priority)) / 1e6).min(1.0)
     }
 
-    /// The share of the priority that was paused longest, or that of the whole link.
+    /// Returns the share of the priority that was paused longest, or that of the whole link.
     pub fn most_paused(&self, direction: Direction) -> f64 {
-        let priorities = self.rises.keys().map(|statistic| statistic.priority);
+        let priorities = self.amount.keys().map(|statistic| statistic.priority);
         priorities.map(|priority| self.paused_share(direction, priority)).fold(0.0, f64::max)
     }
-
-    /// Takes in the period that follows it.
-    fn extend(&mut self, next: &Self) {
-        (self.end, self.span) = (next.end, self.span + next.span);
-        add(&mut self.rises, &next.rises);
-    }
 }
 
-pub fn add(sums: &mut Counts, more: &Counts) {
-    for (statistic, count) in more {
-        let sum = sums.entry(*statistic).or_default();
-        *sum = sum.saturating_add(*count);
-    }
-}
-
-/// `None` if the driver does not count them.
+/// Returns `None` if the driver does not count discards.
 pub fn discards(counts: &Counts, direction: Direction, priority: Option<Priority>) -> Option<u64> {
     let of = |quantity: Quantity| counts.get(&quantity.of(direction, priority)).copied();
     let by_reason = [Quantity::BufferDiscards, Quantity::CongestionDiscards].map(of);
     of(Quantity::Discards).max(by_reason.into_iter().flatten().reduce(u64::saturating_add))
 }
 
-#[derive(Clone, Default)]
-pub struct Periods {
-    /// The latest reading.
-    pub totals: Counts,
-    pub read_at: Option<Moment>,
-    /// Between the last two readings.
-    pub latest: Option<Period>,
-    /// Since the baseline.
-    pub gained: Counts,
-    /// Oldest first. Each grows until it is sustained.
-    kept: VecDeque<Period>,
+pub type Periods = Series<Counts>;
+
+impl Default for Periods {
+    fn default() -> Self {
+        Self::new(Retention { max_age: STABLE_AFTER, min_span: SUSTAINED, max_rises: usize::MAX })
+    }
 }
 
 impl Periods {
-    pub fn note(&mut self, at: Moment, totals: Counts) {
-        let before = std::mem::replace(&mut self.totals, totals);
-        if let Some(then) = self.read_at.replace(at) {
-            self.compare(&before, at.since(then));
-        }
-    }
-
-    /// Takes the rise up to the latest reading, from one that was made `span` before it.
-    pub fn compare(&mut self, before: &Counts, span: Duration) {
-        let in_both =
-            self.totals.iter().filter_map(|(it, now)| Some((*it, *now, *before.get(it)?)));
-        // One count that fell shows a reset, which the others may hide by their rise.
-        let rises = in_both.map(|(it, now, before)| Some((it, now.checked_sub(before)?)));
-        self.latest =
-            rises.collect::<Option<Counts>>().zip(self.read_at).map(|(mut rises, end)| {
-                rises.retain(|_, rise| *rise > 0);
-                Period { end, span, rises }
-            });
-        let Some(new) = &self.latest else { return };
-        add(&mut self.gained, &new.rises);
-        self.kept.retain(|period| new.end.since(period.end) < STABLE_AFTER);
-        match self.kept.back_mut().filter(|last| last.span < SUSTAINED) {
-            Some(last) => last.extend(new),
-            None => self.kept.push_back(new.clone()),
-        }
-    }
-
-    /// The next reading gives no rise.
-    pub fn interrupt(&mut self) {
-        (self.read_at, self.latest) = (None, None);
-    }
-
-    pub fn zero(&mut self) {
-        self.gained.clear();
-        self.acknowledge();
-    }
-
-    pub fn acknowledge(&mut self) {
-        self.kept.clear();
-    }
-
     pub fn counts(&self, quantity: Quantity) -> bool {
         self.totals.keys().any(|statistic| statistic.quantity == quantity)
     }
 
     pub fn has_rates(&self) -> bool {
-        self.kept.iter().any(|period| period.span >= SHORTEST)
+        self.kept().iter().any(|period| period.span >= SHORTEST)
     }
 
     pub fn recent(&self, now: Moment) -> impl Iterator<Item = &Period> + Clone {
-        self.kept.iter().filter(move |period| now.since(period.end) < STABLE_AFTER)
+        self.within(STABLE_AFTER, now).iter()
     }
 
-    /// Those to judge rates by. At the last look, what is left over counts too: with the period
-    /// before it, or alone if it is all there is.
+    /// Returns the periods to judge rates by. At the last look, what is left over counts too: with
+    /// the period before it, or alone if it is all there is.
     pub fn sustained(&self, now: Moment, is_last_look: bool) -> Vec<Cow<'_, Period>> {
-        let (whole, rest): (Vec<_>, Vec<_>) = self.recent(now).partition(|it| it.span >= SUSTAINED);
+        let (whole, rest): (Vec<_>, Vec<_>) =
+            self.recent(now).partition(|period| period.span >= SUSTAINED);
         let rest = rest.last().filter(|_| is_last_look).and_then(|&rest| match whole.last() {
             Some(&before) => {
                 let mut both = before.clone();

@@ -4,12 +4,10 @@
 
 use std::time::Duration;
 
+use super::series::{Amount, Cumulative, Rise, Series};
 use super::steps::STABLE_AFTER;
-use crate::model::counter::Limit;
+use crate::model::counter::{Limit, Width};
 use crate::model::time::Moment;
-
-/// Beyond this many, the oldest are joined.
-const MOST_KEPT: usize = 32;
 
 /// How many packets a port had moved at some moment. Only the difference of two has a meaning.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,37 +19,60 @@ pub struct PacketMark {
 }
 
 impl PacketMark {
-    /// The packets received and sent since `earlier`.
+    /// Returns the packets received and sent since `earlier`.
     pub fn moved_since(self, earlier: Self) -> Option<[u64; 2]> {
         let received = self.received.wrapping_sub(earlier.received);
         (self.breaks == earlier.breaks).then(|| [received, self.sent.wrapping_sub(earlier.sent)])
     }
-
-    /// In the busier direction: an RDMA read's losses are counted by the end that sends little.
-    fn since(self, earlier: Self) -> Option<u64> {
-        self.moved_since(earlier)?.into_iter().max()
-    }
 }
 
-/// The port at one reading of the counter.
-#[derive(Clone, Copy, Debug)]
-pub struct RiseContext {
-    pub at: Moment,
+/// One reading of a counter, with the state of its port at that time.
+#[derive(Clone, Copy, Default)]
+pub struct CounterReading {
+    pub value: u64,
+    pub width: Width,
     pub is_up: bool,
     pub packets: PacketMark,
 }
 
+impl Cumulative for CounterReading {
+    type Amount = Counted;
+
+    fn rise_since(&self, earlier: &Self) -> Option<Counted> {
+        Some(Counted {
+            count: self.width.rise(earlier.value, self.value)?,
+            packets_before: earlier.packets,
+            packets_after: None,
+            is_excused: !earlier.is_up,
+        })
+    }
+}
+
+/// How far a counter rose, and what its port did meanwhile.
 #[derive(Clone, Copy, Debug)]
-pub struct Rise {
+pub struct Counted {
     pub count: u64,
-    /// Since the reading before.
-    pub span: Duration,
-    pub seen: Moment,
     pub packets_before: PacketMark,
-    /// `None` until the packets are next read.
+    /// It is `None` until the packet counters are next read.
     pub packets_after: Option<PacketMark>,
     /// The link was down at the reading before, and errors are normal while it trains.
     pub is_excused: bool,
+}
+
+impl Amount for Counted {
+    fn add(&mut self, next: &Self) {
+        self.count.add(&next.count);
+        self.packets_after = next.packets_after;
+        self.is_excused &= next.is_excused;
+    }
+
+    fn is_worth_keeping(&self) -> bool {
+        self.count > 0
+    }
+
+    fn can_join(&self, next: &Self) -> bool {
+        self.is_excused == next.is_excused
+    }
 }
 
 /// Rises that follow each other, taken together.
@@ -62,22 +83,25 @@ pub struct Run {
     pub span: Duration,
     pub first_seen: Moment,
     pub last_seen: Moment,
+    /// Packets are counted in the busier direction, since the end that counts an RDMA read's
+    /// losses sends little.
     pub packets: Option<u64>,
-    /// All of it came while the link was coming up.
+    /// All of the run came while the link was coming up.
     pub is_excused: bool,
 }
 
 impl Run {
-    fn of(rises: &[Rise]) -> Option<Self> {
-        let (first, last) = rises.first().zip(rises.last())?;
+    fn of(rises: &[Rise<Counted>]) -> Option<Self> {
+        let Rise { amount, span, end } = Rise::sum(rises)?;
+        let moved = amount.packets_after.and_then(|after| after.moved_since(amount.packets_before));
         Some(Self {
-            count: rises.iter().fold(0, |sum, rise| sum.saturating_add(rise.count)),
+            count: amount.count,
             readings: rises.len() as u32,
-            span: first.span + last.seen.since(first.seen),
-            first_seen: first.seen,
-            last_seen: last.seen,
-            packets: last.packets_after.and_then(|after| after.since(first.packets_before)),
-            is_excused: rises.iter().all(|rise| rise.is_excused),
+            span,
+            first_seen: rises[0].end,
+            last_seen: end,
+            packets: moved.map(|[received, sent]| received.max(sent)),
+            is_excused: amount.is_excused,
         })
     }
 
@@ -86,83 +110,42 @@ impl Run {
     }
 }
 
-#[derive(Clone, Default)]
-pub struct Rises {
-    /// Oldest first.
-    kept: Vec<Rise>,
-    /// What earlier runs saw, oldest first. Each spans the time from its start to this run.
-    pub earlier: Vec<Rise>,
-    previous: Option<RiseContext>,
-}
+pub type Rises = Series<CounterReading>;
 
 impl Rises {
-    /// The counter was read, and had risen by `count`.
-    pub fn note(&mut self, count: u64, now: RiseContext) {
-        self.kept.retain(|rise| now.at.since(rise.seen) < STABLE_AFTER);
-        let Some(before) = self.previous.replace(now).filter(|_| count > 0) else { return };
-        self.kept.push(Rise {
-            count,
-            span: now.at.since(before.at),
-            seen: now.at,
-            packets_before: before.packets,
-            packets_after: None,
-            is_excused: !before.is_up,
-        });
-        if self.kept.len() > MOST_KEPT {
-            let oldest = self.kept.remove(0);
-            let next = &mut self.kept[0];
-            if oldest.is_excused == next.is_excused {
-                next.count = next.count.saturating_add(oldest.count);
-                next.span = oldest.span + next.seen.since(oldest.seen);
-                next.packets_before = oldest.packets_before;
-            }
-        }
-    }
-
     pub fn note_packets(&mut self, packets: PacketMark) {
-        let waiting = self.kept.iter_mut().rev().take_while(|rise| rise.packets_after.is_none());
+        let waiting = self.amounts_mut().rev().take_while(|rise| rise.packets_after.is_none());
         waiting.for_each(|rise| rise.packets_after = Some(packets));
     }
 
-    /// What the counter did before its first reading.
-    pub fn begin_with(&mut self, rise: Rise) {
-        self.kept.insert(0, rise);
-    }
-
-    pub fn clear(&mut self) {
-        self.kept.clear();
-        self.earlier.clear();
-    }
-
-    /// Those of earlier runs and of this one, since the link last came up.
-    pub fn since_repair(&self) -> impl Iterator<Item = &Rise> {
-        let repair = self.kept.iter().rposition(|rise| rise.is_excused);
+    /// Returns the rises of earlier runs and of this one, since the link last came up.
+    pub fn since_repair(&self) -> impl Iterator<Item = &Rise<Counted>> {
+        let repair = self.kept().iter().rposition(|rise| rise.amount.is_excused);
         let earlier = self.earlier.iter().filter(move |_| repair.is_none());
-        earlier.chain(&self.kept[repair.map_or(0, |place| place + 1)..])
-    }
-
-    fn recent(&self, now: Moment) -> &[Rise] {
-        &self.kept[self.kept.partition_point(|rise| now.since(rise.seen) >= STABLE_AFTER)..]
+        earlier.chain(&self.kept()[repair.map_or(0, |place| place + 1)..])
     }
 
     pub fn all(&self, now: Moment) -> Option<Run> {
-        Run::of(self.recent(now))
+        Run::of(self.within(STABLE_AFTER, now))
     }
 
-    /// The largest run that passes `limit`. Where packets were not counted, a share is taken of
-    /// `full_rate`, the packets a second that would fill the link.
+    /// Returns the largest run that passes `limit`. Where packets were not counted, a share is
+    /// taken of `full_rate`, the packets a second that would fill the link.
     pub fn over(&self, limit: &Limit, full_rate: f64, now: Moment) -> Option<Run> {
         let is_fast = |run: &Run| {
-            let packets = run.packets.map_or(full_rate * run.span.as_secs_f64(), |it| it as f64);
+            let counted = run.packets.map(|packets| packets as f64);
+            let packets = counted.unwrap_or(full_rate * run.span.as_secs_f64());
             limit.is_exceeded_by_rate(run.count, run.span)
                 && limit.one_in.is_none_or(|one_in| run.count as f64 * one_in as f64 > packets)
         };
-        let is_left_out =
-            |rise: &Rise| rise.is_excused || limit.one_in.is_some() && rise.packets_after.is_none();
+        let is_left_out = |Rise { amount, .. }: &Rise<Counted>| {
+            amount.is_excused || limit.one_in.is_some() && amount.packets_after.is_none()
+        };
         // A rise that was large enough by itself has been judged.
-        let judged = self.earlier.iter().rposition(|rise| limit.is_reached_by(rise.count, 1));
+        let judged =
+            self.earlier.iter().rposition(|rise| limit.is_reached_by(rise.amount.count, 1));
         let earlier = &self.earlier[judged.map_or(0, |place| place + 1)..];
-        let (all, new) = ([earlier, self.recent(now)].concat(), earlier.len());
+        let (all, new) = ([earlier, self.within(STABLE_AFTER, now)].concat(), earlier.len());
         let ends = (new..all.len()).flat_map(|last| (0..=last).map(move |first| (first, last)));
         let runs = ends.filter_map(|(first, last)| {
             // Earlier runs add to the amount, but only while the errors come as fast as before.

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use super::bit_errors::{CLOCK_STEP, Counts, ErrorHistory, rates};
+use super::bit_errors::{BitCounts, CLOCK_STEP, ErrorHistory, rates};
 use crate::model::cable::Module;
 use crate::model::link_status::LinkStatus;
 use crate::model::rate::Bandwidth;
@@ -93,9 +93,10 @@ impl Signal {
         self.tool.set(at, reading);
         if let Ok(ToolReport { totals, .. }) = reading {
             let errors = totals.stages.map(|stage| stage.count);
-            let counts = Counts { at, age: totals.covers, received_bits: None, errors };
+            let millis = totals.covers.map(|age| age.as_millis() as u64);
+            let counts = BitCounts { millis, received_bits: None, errors };
             let raw = totals[Stage::Raw].rate.filter(|_| self.is_of_this_link(totals, at));
-            self.tool.history.add(counts, raw, self.bits_a_second());
+            self.tool.history.note(at, counts, raw, self.bits_a_second());
         }
     }
 
@@ -105,8 +106,8 @@ impl Signal {
             let (received_bits, errors) = (report.received_bits, report.counts());
             let totals = self.driver_totals().filter(|(_, it)| self.is_of_this_link(it, at));
             let raw = totals.and_then(|(_, totals)| totals[Stage::Raw].rate);
-            let counts = Counts { at, age: None, received_bits, errors };
-            self.driver.history.add(counts, raw, self.bits_a_second());
+            let counts = BitCounts { millis: None, received_bits, errors };
+            self.driver.history.note(at, counts, raw, self.bits_a_second());
         }
     }
 

@@ -87,9 +87,9 @@ fn counter_tables(scene: &Scene, item: Item, port: &Port, width: u16) -> [Lines;
     for named @ (_, counter) in port.counters.tracks.iter().ordered_by_key(|it| it.1.spec.class) {
         let list = match counter.reading() {
             Err(_) => &mut rest,
-            Ok(0) if counter.gained == 0 => &mut zero,
+            Ok(0) if counter.gained() == 0 => &mut zero,
             _ if counter.spec.class == Class::Traffic => &mut rest,
-            _ if counter.gained > 0 => &mut moved,
+            _ if counter.gained() > 0 => &mut moved,
             _ => &mut old,
         };
         list.push(named);

@@ -244,7 +244,7 @@ fn limits(state: &State, expectations: &Expectations, findings: &mut Findings) {
     for member @ (adapter, port) in super::ports::counted_ports(state) {
         for (id, track) in port.counters.errors() {
             let limit = expectations.error_limits.iter().find(|(counter, _)| counter.0 == id.name);
-            let Some(((_, &limit), value)) = limit.zip(track.value) else { continue };
+            let Some(((_, &limit), value)) = limit.zip(track.value()) else { continue };
             if value > limit {
                 // A total that has stopped rising passes, so that a repaired node comes back.
                 let rise = track.rises.all(state.now).map_or(0, |run| run.count);

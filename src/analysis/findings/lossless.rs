@@ -62,7 +62,7 @@ fn discarded(
     findings: &mut Findings,
 ) {
     let of =
-        |period: &Period, priority| discards(&period.rises, Direction::In, priority).unwrap_or(0);
+        |period: &Period, priority| discards(&period.amount, Direction::In, priority).unwrap_or(0);
     let is_by_priority =
         pfc.iter().any(|it| discards(&periods.totals, Direction::In, Some(it)).is_some());
     let of_port = |period: &Period| {

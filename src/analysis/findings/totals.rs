@@ -57,18 +57,22 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
 fn totals_of(members: &[DevicePort], id: &CounterId) -> Totals {
     let up = members.iter().filter(|(_, port)| port.link.is_up());
     let tracks = up.filter_map(|(_, port)| port.counters.tracks.get(id));
-    tracks.filter(|track| track.value.is_some()).map(|track| track.old_total).collect()
+    tracks.filter(|track| track.value().is_some()).map(|track| track.old_total).collect()
 }
 
 fn as_evidence<'a>(tracks: impl IntoIterator<Item = &'a Named<'a>>) -> Value {
-    let values = tracks.into_iter().map(|(id, track)| (id.name.clone(), track.value.into()));
+    let values = tracks.into_iter().map(|(id, track)| (id.name.clone(), track.value().into()));
     values.collect::<Map<_, _>>().into()
 }
 
 fn old_damage(member @ (adapter, port): DevicePort, odd: &[(Named, u64)], findings: &mut Findings) {
     let describe = |((id, track), usual): &(Named, u64)| {
         let stuck = if track.is_saturated() { " (its maximum)" } else { "" };
-        format!("{} is {}{stuck}; the other ports have {usual}", id.name, track.value.unwrap_or(0))
+        format!(
+            "{} is {}{stuck}; the other ports have {usual}",
+            id.name,
+            track.value().unwrap_or(0)
+        )
     };
     let ((id, track), usual) = odd[0];
     let action = match odd.iter().any(|((_, track), _)| track.is_saturated()) {
@@ -81,7 +85,7 @@ fn old_damage(member @ (adapter, port): DevicePort, odd: &[(Named, u64)], findin
     let message = format!("Since the last reset, {}.", odd.iter().map(describe).join(". "));
     (findings.add((Id::ErrorsOld, Severity::Warning), member, message, action))
         .with("counter", &*id.name)
-        .with("total", track.value)
+        .with("total", track.value())
         .with("like_ports", usual)
         .with("counters", as_evidence(odd.iter().map(|(named, _)| named)));
 }
@@ -90,14 +94,14 @@ fn old_errors(state: &State, member @ (adapter, port): DevicePort, findings: &mu
     let is_told = |(id, track): &Named| {
         // Every netdev starts without a carrier.
         let least = if id.group == Group::Netdev && id.name.starts_with("carrier") { 3 } else { 1 };
-        track.value >= Some(least)
+        track.value() >= Some(least)
             && !track.spec.class.is_routine()
             && !track.is_saturated()
             && (track.old_total > 0 || track.rises.all(state.now).is_none())
     };
     let old = port.counters.errors().filter(is_told).collect_vec();
     if !old.is_empty() {
-        let totals = old.iter().map(|(id, it)| format!("{} {}", id.name, it.value.unwrap_or(0)));
+        let totals = old.iter().map(|(id, it)| format!("{} {}", id.name, it.value().unwrap_or(0)));
         let device = shell_word(&adapter.name);
         (findings.add(
             (Id::ErrorsOld, Severity::Info),
@@ -114,7 +118,7 @@ fn blind_spots(member @ (adapter, port): DevicePort, findings: &mut Findings) {
     let full = tracks.iter().filter(|(_, track)| track.is_saturated()).collect_vec();
     if !full.is_empty() {
         let describe = |(id, track): &Named| {
-            format!("{} is stuck at its maximum ({})", id.name, track.value.unwrap_or(0))
+            format!("{} is stuck at its maximum ({})", id.name, track.value().unwrap_or(0))
         };
         (findings.add(
             (Id::CounterSaturated, Severity::Info),
@@ -125,7 +129,7 @@ fn blind_spots(member @ (adapter, port): DevicePort, findings: &mut Findings) {
         .with("counters", as_evidence(&full));
     }
     let own = || tracks.iter().filter(|(id, _)| id.group != Group::Netdev).map(|(_, track)| track);
-    if port.counters.read_at.is_some() && own().all(|track| track.value.is_none()) {
+    if port.counters.read_at.is_some() && own().all(|track| track.value().is_none()) {
         findings.add(
             (Id::CountersUnavailable, Severity::Info),
             member,

@@ -89,10 +89,11 @@ fn of_statistics(netdev: Netdev, hints: Hints) -> Option<String> {
 
 /// bnxt_en counts the time for PFC, and only the frames for pause of the whole link.
 fn lacks_time(periods: &Periods) -> bool {
+    let risen = || periods.gained.iter().flat_map(|gained| gained.keys());
     let is_untimed = |way| {
-        periods.gained.contains_key(&Quantity::PauseFrames.of(way, None))
+        risen().any(|&statistic| statistic == Quantity::PauseFrames.of(way, None))
             && !periods.totals.contains_key(&Quantity::PausedMicroseconds.of(way, None))
-            && !periods.gained.keys().any(|it| it.quantity == Quantity::PausedMicroseconds)
+            && !risen().any(|statistic| statistic.quantity == Quantity::PausedMicroseconds)
     };
     periods.counts(Quantity::PauseFrames) && !periods.counts(Quantity::PausedMicroseconds)
         || Direction::BOTH.into_iter().any(is_untimed)

@@ -12,4 +12,4 @@ mod tests;
 pub use self::catalogue::{PCIE_CORRECTED, PCIE_NAMES, PCIE_UNCORRECTED};
 pub use self::id::{CounterId, Group, Sample};
 pub use self::limit::{Limit, LimitSetting};
-pub use self::spec::{Class, CounterRole, Spec};
+pub use self::spec::{Class, CounterRole, Spec, Width};

@@ -69,6 +69,21 @@ pub enum Width {
     Wraps(u32),
 }
 
+impl Default for Width {
+    fn default() -> Self {
+        Self::Wraps(64)
+    }
+}
+
+impl Width {
+    /// Returns `None` if the counter fell. A fall from the last sixteenth of 32 bits is a wrap,
+    /// unless it is to zero.
+    pub fn rise(self, old: u64, new: u64) -> Option<u64> {
+        let has_wrapped = self == Self::Wraps(32) && old >> 28 == 15 && new > 0;
+        new.checked_sub(old).or_else(|| has_wrapped.then(|| new + (1 << 32) - old))
+    }
+}
+
 /// What a counter tells, for the few that a rule or a view asks for under any driver's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CounterRole {
@@ -96,12 +111,6 @@ impl Spec {
             Width::Sticks(bits) => value == (1 << bits) - 1,
             Width::Wraps(_) => false,
         }
-    }
-
-    /// `None` if it fell. A fall from the last sixteenth of 32 bits is a wrap, unless it is to zero.
-    pub fn rise(&self, old: u64, new: u64) -> Option<u64> {
-        let has_wrapped = self.width == Width::Wraps(32) && old >> 28 == 15 && new > 0;
-        new.checked_sub(old).or_else(|| has_wrapped.then(|| new + (1 << 32) - old))
     }
 
     /// Whether a fall from `old` shows a reset, and not a wrap or a gauge.

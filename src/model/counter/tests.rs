@@ -5,7 +5,6 @@ use std::fmt::Write;
 use itertools::Itertools;
 
 use super::catalogue::{HARDWARE, NETDEV, STANDARD, hardware_width};
-use super::spec::Width;
 use super::*;
 use crate::model::driver::Driver;
 

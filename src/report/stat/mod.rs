@@ -59,12 +59,12 @@ impl PortRun<'_> {
         let own = self.port.counters.tracks.iter();
         let own =
             own.filter(|(id, it)| measure_of(id).is_none() && it.spec.class != Class::Traffic);
-        let of_netdev = self.port.congestion.whole.gained.iter().filter(|(it, _)| {
+        let of_netdev = self.port.congestion.whole.gained.iter().flatten().filter(|(it, _)| {
             use Quantity::*;
             !matches!(it.quantity, Bytes | Packets | RdmaBytes | PlainBytes)
         });
         let of_netdev = of_netdev.map(|(statistic, rise)| (statistic.to_string(), *rise));
-        let own = own.map(|(id, track)| (id.name.clone(), track.gained));
+        let own = own.map(|(id, track)| (id.name.clone(), track.gained()));
         own.chain(of_netdev).filter(|(_, rise)| *rise > 0).collect()
     }
 }

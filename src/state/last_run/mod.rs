@@ -2,8 +2,7 @@
 //!
 //! Whatever puts a change in doubt (a reboot, a reset, another card) drops the comparison.
 
-mod bit_errors;
-mod congestion;
 mod keys;
 mod resume;
 mod save;
+mod series;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::keys::{identify, key};
-use super::{bit_errors, congestion};
+use super::series;
 use crate::decode::attribute;
 use crate::decode::state_file::{SavedCounters, SavedDevice, SavedPort, SavedRise, StateFile};
 use crate::model::counter::traffic::Measure;
@@ -18,7 +18,8 @@ use crate::state::counters::{Counters, NoComparison};
 use crate::state::lost_card::LostCard;
 use crate::state::node::State;
 use crate::state::port::Port;
-use crate::state::rises::Rise;
+use crate::state::rises::Counted;
+use crate::state::series::Rise;
 
 type Now = (Moment, Timestamp);
 
@@ -33,14 +34,13 @@ impl State {
             let saved = saved.filter(|_| is_same_boot);
             for port in &mut adapter.ports {
                 let ports = saved.iter().flat_map(|device| &device.ports);
-                let compared = match ports.into_iter().find(|it| it.number == port.number()) {
+                let compared = match ports.into_iter().find(|old| old.number == port.number()) {
                     Some(saved) => {
                         resume_link(port, saved);
                         let compared = resume_port(port, saved, now);
                         // A link that went down meanwhile may have another cable.
                         if saved.up && port.flaps.recent(now.0).is_none() {
-                            bit_errors::resume(port, &saved.bit_errors, now);
-                            congestion::resume(port, saved, now);
+                            series::resume(port, saved, now);
                         }
                         compared
                     }
@@ -56,44 +56,55 @@ impl State {
         }
     }
 
-    /// Not if another card has its place or its name, nor if this run did not look for it.
+    /// A card is not lost if another has its place or its name, or if this run did not look for it.
     fn as_lost(&self, saved: &SavedDevice, file: &StateFile) -> Option<LostCard> {
-        let is_sought = |it: &Selector| it.key.is_some() || it.matches_name(&saved.name);
+        let is_sought =
+            |selector: &Selector| selector.key.is_some() || selector.matches_name(&saved.name);
         let is_sought = !self.is_partial || self.selectors.iter().any(is_sought);
         let scan = self.scan.as_ref().filter(|_| saved.card && is_sought)?;
         let pci_address = saved.pci_address.clone()?;
-        let is_present = |it: SavedDevice| {
-            let is_moved = it.node_guid.is_some() && it.node_guid == saved.node_guid;
-            let is_new = file.place_of(&it).is_none();
-            is_new && (is_moved || it.name == saved.name) || it.pci_address == saved.pci_address
+        let is_present = |device: SavedDevice| {
+            let is_moved = device.node_guid.is_some() && device.node_guid == saved.node_guid;
+            let is_new = file.place_of(&device).is_none();
+            is_new && (is_moved || device.name == saved.name)
+                || device.pci_address == saved.pci_address
         };
         // A card that is on the bus without a device has a finding of its own.
         let is_accounted_for = self.devices().map(identify).any(is_present)
             || scan.excluded.contains(&saved.name)
             || scan.passed_over.contains(&saved.name)
-            || self.unselected.values().any(|it| it.device() == Some(&saved.name))
+            || self.unselected.values().any(|other| other.device() == Some(&saved.name))
             || matches!(scan.absence, Some(Absence::ClassUnreadable(_)))
-            || scan.unregistered.iter().any(|it| it.function.address.to_string() == pci_address);
+            || scan
+                .unregistered
+                .iter()
+                .any(|card| card.function.address.to_string() == pci_address);
         (!is_accounted_for).then(|| LostCard { name: saved.name.clone(), pci_address })
     }
 }
 
-/// How far the counter rose. `None` if that is not known, or if it fell.
+/// Returns how far the counter rose, or `None` if that is not known or the counter fell.
 fn rise_of(track: &Counter, name: &str, saved: &SavedCounters) -> Option<u64> {
-    track.value.and(track.spec.rise(*saved.values.get(name)?, track.old_total))
+    track.value().and(track.spec.width.rise(*saved.values.get(name)?, track.old_total))
 }
 
 fn has_been_reset(track: &Counter, name: &str, saved: &SavedCounters) -> bool {
-    let old = saved.values.get(name).filter(|_| track.value.is_some());
-    old.is_some_and(|&old| track.spec.rise(old, track.old_total).is_none())
+    let old = saved.values.get(name).filter(|_| track.value().is_some());
+    old.is_some_and(|&old| track.spec.width.rise(old, track.old_total).is_none())
 }
 
 /// A rise from `since` until now, in which time these packets were received and sent.
-fn rise(count: u64, since: Timestamp, moved: [Option<u64>; 2], (seen, time): Now) -> Option<Rise> {
+fn rise(
+    count: u64,
+    since: Timestamp,
+    moved: [Option<u64>; 2],
+    (end, time): Now,
+) -> Option<Rise<Counted>> {
     let [packets_before, packets_after] = Counters::marks_before(moved);
     let span = Duration::try_from(time.duration_since(since)).ok()?;
     let packets_after = Some(packets_after);
-    Some(Rise { count, span, seen, packets_before, packets_after, is_excused: false })
+    let amount = Counted { count, packets_before, packets_after, is_excused: false };
+    Some(Rise { amount, span, end })
 }
 
 /// What all counters of a port or a PCIe function have in common since the last run.
@@ -109,25 +120,25 @@ impl Interval<'_> {
     fn resume(&self, track: &mut Counter, name: &str) -> Option<u64> {
         let Self { saved, moved, was_down, now } = *self;
         let count = rise_of(track, name, saved)?;
-        let new = Rise { is_excused: was_down, ..rise(count, saved.time, moved, now)? };
+        let mut new = rise(count, saved.time, moved, now)?;
+        new.amount.is_excused = was_down;
         let is_past = count == 0 || was_down || saved.past.contains(name);
         // A full counter stands still whatever happens.
         track.is_old_total_past = is_past && !track.is_saturated();
-        let take_over = |it: &SavedRise| {
-            let moved = [0, 1].map(|way| moved[way]?.checked_add(it.packets?[way]));
-            rise(it.count, it.since, moved, now)
+        let take_over = |old: &SavedRise| {
+            let moved = [0, 1].map(|way| moved[way]?.checked_add(old.packets?[way]));
+            rise(old.count, old.since, moved, now)
         };
         let earlier = saved.rises.get(name).filter(|_| !was_down).into_iter().flatten();
         track.rises.earlier = earlier.filter_map(take_over).collect();
-        if count > 0 {
-            track.rises.begin_with(new);
-        }
+        track.rises.begin_with(new);
         Some(count)
     }
 }
 
 fn resume_pcie(tracks: &mut [Counter; 2], saved: &SavedCounters, now: Now) {
-    let is_reset = tracks.iter().zip(PCIE_NAMES).any(|(it, name)| has_been_reset(it, name, saved));
+    let is_reset =
+        tracks.iter().zip(PCIE_NAMES).any(|(track, name)| has_been_reset(track, name, saved));
     let interval = Interval { saved, moved: [None; 2], was_down: false, now };
     for (track, name) in tracks.iter_mut().zip(PCIE_NAMES).filter(|_| !is_reset) {
         interval.resume(track, name);
@@ -147,7 +158,8 @@ fn resume_port(
     now: Now,
 ) -> Result<(), NoComparison> {
     let counters = &mut port.counters;
-    let fallen = counters.tracks.iter().filter(|(id, it)| has_been_reset(it, &key(id), saved));
+    let fallen =
+        counters.tracks.iter().filter(|(id, track)| has_been_reset(track, &key(id), saved));
     let mut reset = Vec::new();
     for (id, track) in fallen {
         // Traffic starts anew when the driver does; `perfquery -R` resets one group alone.

@@ -4,14 +4,15 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::keys::{identify, key};
-use super::{bit_errors, congestion};
+use super::series::{save_bit_errors, save_congestion};
 use crate::decode::state_file::{SavedCounters, SavedPort, SavedRise, StateFile};
 use crate::model::counter::PCIE_NAMES;
 use crate::model::counter::traffic::measure_of;
 use crate::state::counter::Counter;
 use crate::state::node::State;
 use crate::state::port::Port;
-use crate::state::rises::{PacketMark, Rise};
+use crate::state::rises::{Counted, PacketMark};
+use crate::state::series::Rise;
 
 /// How long the file keeps a device that no run has seen.
 const KEPT_UNSEEN: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -38,10 +39,10 @@ impl State {
             let earlier = file.place_of(&device).map(|place| file.devices.remove(place).ports);
             let earlier = earlier.unwrap_or_default();
             let ports = adapter.ports.iter().map(|port| self.save_port(port, &earlier));
-            device.ports = ports.chain(earlier.clone()).unique_by(|it| it.number).collect();
+            device.ports = ports.chain(earlier.clone()).unique_by(|port| port.number).collect();
             // The card that this one has replaced is not lost.
-            let is_replaced = |it: &_| device.card && device.pci_address == *it;
-            file.devices.iter_mut().for_each(|it| it.card &= !is_replaced(&it.pci_address));
+            let is_replaced = |address: &_| device.card && device.pci_address == *address;
+            file.devices.iter_mut().for_each(|old| old.card &= !is_replaced(&old.pci_address));
             devices.push(device);
         }
         devices.extend(file.devices.into_iter().take(MOST_UNSEEN));
@@ -50,7 +51,8 @@ impl State {
 
     fn save_port(&self, port: &Port, earlier: &[SavedPort]) -> SavedPort {
         let tracks = port.counters.tracks.iter();
-        let tracks = tracks.filter(|(id, it)| it.spec.class.is_error() || measure_of(id).is_some());
+        let tracks =
+            tracks.filter(|(id, track)| track.spec.class.is_error() || measure_of(id).is_some());
         let tracks = tracks.map(|(id, track)| (key(id), track));
         let saved = SavedPort {
             number: port.number(),
@@ -60,14 +62,14 @@ impl State {
                 .map(|best| format!("{} Gb/sec ({})", best.nominal.gbps(), best.lanes())),
             netdev: port.info.netdev().map(str::to_owned),
             counters: self.save_counters(tracks, port.counters.packet_mark),
-            bit_errors: bit_errors::save(self, port),
-            congestion: congestion::save(self, port),
+            bit_errors: save_bit_errors(self, port),
+            congestion: save_congestion(self, port),
         };
         // Counters that cannot be read now are compared in the run that can.
-        let has_more = |it: &&SavedPort| {
-            it.number == saved.number
+        let has_more = |old: &&SavedPort| {
+            old.number == saved.number
                 && saved.counters.values.is_empty()
-                && !it.counters.values.is_empty()
+                && !old.counters.values.is_empty()
         };
         earlier.iter().find(has_more).cloned().unwrap_or(saved)
     }
@@ -92,11 +94,16 @@ impl State {
         saved
     }
 
-    fn save_rise(&self, rise: &Rise, now: Timestamp, packets: PacketMark) -> Option<SavedRise> {
-        let since = self.wall_time(rise.seen).checked_sub(rise.span).ok()?;
-        let packets = packets.moved_since(rise.packets_before);
+    fn save_rise(
+        &self,
+        rise: &Rise<Counted>,
+        now: Timestamp,
+        packets: PacketMark,
+    ) -> Option<SavedRise> {
+        let since = self.wall_time(rise.end).checked_sub(rise.span).ok()?;
+        let packets = packets.moved_since(rise.amount.packets_before);
         (now.duration_since(since) < RISES_KEPT_FOR).then_some(SavedRise {
-            count: rise.count,
+            count: rise.amount.count,
             since,
             packets,
         })

@@ -29,9 +29,9 @@ pub fn gained(item: Item, is_wanted: impl Fn(Class) -> bool + Copy) -> Option<u6
     let wanted = || errors().filter(|(_, counter)| is_wanted(counter.spec.class));
     // The port and its netdev count the same link downs.
     let downs = wanted().filter(|(_, counter)| counter.spec.class == Class::LinkDown);
-    let downs = downs.map(|(id, counter)| id.link_downs(counter.gained)).max();
+    let downs = downs.map(|(id, counter)| id.link_downs(counter.gained())).max();
     let others = wanted().filter(|(_, counter)| counter.spec.class != Class::LinkDown);
-    others.map(|(_, counter)| counter.gained).chain(downs).reduce(u64::saturating_add)
+    others.map(|(_, counter)| counter.gained()).chain(downs).reduce(u64::saturating_add)
 }
 
 /// The same as a cell, which is marked if the row has one of these findings as a fault.
@@ -91,7 +91,7 @@ pub fn table(scene: &Scene, item: Item, title: &str, counters: &[Named], width: 
             }
             None => format!("  {}", counter.spec.meaning),
         };
-        let meaning = Span::styled(meaning, if counter.gained > 0 { PLAIN } else { FAINT });
+        let meaning = Span::styled(meaning, if counter.gained() > 0 { PLAIN } else { FAINT });
         if is_one_line && line.width() + meaning.width() <= width {
             line.push_span(meaning);
             lines.push(line);
@@ -103,7 +103,7 @@ pub fn table(scene: &Scene, item: Item, title: &str, counters: &[Named], width: 
 }
 
 fn rise_of(scene: &Scene, item: Item, counter: &Counter) -> (String, Style) {
-    match counter.gained {
+    match counter.gained() {
         _ if counter.reading().is_err() => ("-".to_owned(), FAINT),
         0 if counter.is_saturated() => ("full".to_owned(), STRONG),
         0 => ("0".to_owned(), FAINT),

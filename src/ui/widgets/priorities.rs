@@ -96,7 +96,7 @@ fn discard_rate(scene: &Scene, item: Item, covered: Covered) -> Option<f64> {
             let each = Direction::BOTH
                 .into_iter()
                 .filter(|&way| discards(&all.totals, way, priority).is_some());
-            let rises = each.map(|way| discards(&last.rises, way, priority).unwrap_or(0));
+            let rises = each.map(|way| discards(&last.amount, way, priority).unwrap_or(0));
             rises.reduce(u64::saturating_add).filter(|_| covered.contains(&priority))
         };
         let by_priority =

@@ -83,7 +83,7 @@ fn applies(id: &CounterId, port: &Port) -> bool {
 fn of_port(port: &Port) -> impl Iterator<Item = (&CounterId, &Counter)> {
     let all = port.counters.tracks.iter();
     all.filter(|(id, it)| {
-        it.spec.class == Class::Congestion && (it.gained > 0 || applies(id, port))
+        it.spec.class == Class::Congestion && (it.gained() > 0 || applies(id, port))
     })
 }
 
@@ -99,7 +99,7 @@ impl Kind {
     fn of(self, item: Item<'_>) -> Option<&Counter> {
         let Item::Device(_, Some(port)) = item else { return None };
         let applies = port.info.is_ethernet() == (self != WAIT);
-        port.counters.with_role(self.0).filter(|counter| applies || counter.gained > 0)
+        port.counters.with_role(self.0).filter(|counter| applies || counter.gained() > 0)
     }
 
     fn rate(self, scene: &Scene, item: Item) -> Option<f64> {
@@ -172,7 +172,7 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
 }
 
 fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer) {
-    let own = of_port(port).ordered_by_key(|(_, counter)| counter.gained == 0).collect_vec();
+    let own = of_port(port).ordered_by_key(|(_, counter)| counter.gained() == 0).collect_vec();
     let table = counters::table(scene, item, "COUNTER", &own, area.width);
     let lines = match item {
         Item::Device(adapter, _) if port.info.is_ethernet() => {

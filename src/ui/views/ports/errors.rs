@@ -84,7 +84,7 @@ fn older(scene: &Scene, item: Item) -> Span<'static> {
     // Every netdev starts without a carrier.
     let errors =
         errors.filter(|(id, it)| id.group != Group::Netdev || it.spec.class != Class::LinkDown);
-    let older = errors.filter_map(|(_, it)| Some(it.value?.saturating_sub(it.gained)));
+    let older = errors.filter_map(|(_, it)| Some(it.value()?.saturating_sub(it.gained())));
     match older.reduce(u64::saturating_add) {
         None => or_faint_dash(None::<u64>),
         Some(0) => Span::styled("0", FAINT),
@@ -96,9 +96,9 @@ fn older(scene: &Scene, item: Item) -> Span<'static> {
 }
 
 fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer) {
-    let errors = port.counters.errors().ordered_by_key(|(_, it)| (it.gained == 0, it.spec.class));
+    let errors = port.counters.errors().ordered_by_key(|(_, it)| (it.gained() == 0, it.spec.class));
     let (zero, counted): (Vec<_>, Vec<_>) =
-        errors.partition(|(_, it)| it.value == Some(0) && it.gained == 0);
+        errors.partition(|(_, it)| it.value() == Some(0) && it.gained() == 0);
     let rest = match (counted.len(), zero.len()) {
         (0, 0) => "No error counter can be read on this port.".to_owned(),
         (0, _) => "All its error counters are at zero.".to_owned(),
