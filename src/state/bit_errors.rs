@@ -146,3 +146,20 @@ impl ErrorHistory {
         Some((raw, rates_of(Rise::sum(later)?, bits_a_second)?))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_without_counts_loses_no_errors_and_a_clearing_starts_anew() {
+        let mut history = ErrorHistory::default();
+        let readings = [(0, Some(10)), (10, None), (20, Some(14)), (30, Some(1)), (40, Some(3))];
+        let recent = readings.map(|(second, raw)| {
+            let counts = BitCounts { errors: [raw, None, None], ..BitCounts::default() };
+            history.note(Moment::from_millis(second * 1000), counts, None, None);
+            history.recent(None)?[Stage::Raw].count
+        });
+        assert_eq!(recent, [None, None, Some(4), None, Some(2)]);
+    }
+}

@@ -241,10 +241,15 @@ impl Counters {
 
     /// Returns the errors since the baseline, or `None` if no error counter can be read.
     pub fn new_errors(&self) -> Option<u64> {
+        self.new_errors_of(Class::is_error)
+    }
+
+    pub fn new_errors_of(&self, is_wanted: impl Fn(Class) -> bool) -> Option<u64> {
+        let wanted = || self.errors().filter(|(_, track)| is_wanted(track.spec.class));
         let is_down = |(_, track): &(_, &Counter)| track.spec.class == Class::LinkDown;
         // The port and its netdev count the same link downs.
-        let downs = self.errors().filter(is_down).map(|(id, track)| id.link_downs(track.gained()));
-        let others = self.errors().filter(|named| !is_down(named)).map(|(_, track)| track.gained());
+        let downs = wanted().filter(is_down).map(|(id, track)| id.link_downs(track.gained()));
+        let others = wanted().filter(|named| !is_down(named)).map(|(_, track)| track.gained());
         others.chain(downs.max()).reduce(u64::saturating_add)
     }
 

@@ -131,3 +131,21 @@ impl AllGpuTraffic {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::gpu_links::Interconnect;
+
+    #[test]
+    fn a_reset_keeps_the_errors_and_leaves_the_bytes_unknown() {
+        let mut gpu = GpuTraffic::new(Moment::START);
+        for total in [50, 53, 0, 2] {
+            let bytes = Some((Interconnect::NvLink, [total; 2]));
+            let errors = vec![(LinkError::NvlinkReplays, total)];
+            gpu.note(Moment::START, Ok(GpuLinks { bytes, pcie: None, errors }));
+        }
+        assert_eq!(gpu.new_errors(), [(LinkError::NvlinkReplays, 5)]);
+        assert_eq!(gpu.bytes_moved(), None);
+    }
+}

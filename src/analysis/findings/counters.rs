@@ -11,7 +11,6 @@ use crate::analysis::advice::{link_tool, search_the_fabric, with_command};
 use crate::analysis::likeness::DevicePort;
 use crate::model::counter::{Class, CounterRole, Limit, Spec};
 use crate::model::finding::FindingId as Id;
-use crate::model::order::Ordered;
 use crate::model::units::{age, short};
 use crate::probe::registry::Probe;
 use crate::state::rises::Run;
@@ -30,7 +29,8 @@ pub(super) struct Rising<'a> {
 
 impl Rising<'_> {
     fn share(&self) -> Option<f64> {
-        let packets = self.run.packets.filter(|&it| it > 0 && self.limit.one_in.is_some())?;
+        let packets =
+            self.run.packets.filter(|&packets| packets > 0 && self.limit.one_in.is_some())?;
         Some(self.run.count as f64 / packets as f64)
     }
 
@@ -68,7 +68,7 @@ pub const RULE: Rule =
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     for member @ (_, port) in super::ports::counted_ports(state) {
-        let full_rate = port.rate().map_or(0.0, |it| it.usable().bytes_per_second());
+        let full_rate = port.rate().map_or(0.0, |rate| rate.usable().bytes_per_second());
         let rising = port.counters.errors().filter_map(|(id, track)| {
             let (all, spec) = (track.rises.all(state.now)?, &track.spec);
             let limit = criteria.limit(&id.name, spec);
@@ -79,7 +79,7 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
             let rising = Rising { name: &id.name, spec, limit, run, is_over_limit };
             Some((finding_for(spec.class)?, rising))
         });
-        let rising = rising.ordered_by_key(|(id, it)| (*id as u8, it.spec.class));
+        let rising = rising.sorted_by_key(|(id, rising)| (*id as u8, rising.spec.class));
         for (id, group) in &rising.chunk_by(|(id, _)| *id) {
             report(id, member, group.map(|(_, rising)| rising).collect(), findings);
         }
@@ -103,7 +103,8 @@ fn report(
     mut all: Vec<Rising>,
     findings: &mut Findings,
 ) {
-    let counters: Map<_, _> = all.iter().map(|it| (it.name.into(), it.run.count.into())).collect();
+    let counters: Map<_, _> =
+        all.iter().map(|rising| (rising.name.into(), rising.run.count.into())).collect();
     let is_fault = all.iter().any(|rising| rising.is_over_limit);
     all.retain(|rising| rising.is_over_limit == is_fault);
     let (worst, rises) = (&all[0], all.iter().map(Rising::describe).join(", "));
@@ -132,14 +133,14 @@ fn report(
         false if !port.link.is_up() => {
             (format!("{rises}; the link is down."), "Bring the link up first.".to_owned())
         }
-        false if all.iter().all(|it| it.run.is_excused) => (
+        false if all.iter().all(|rising| rising.run.is_excused) => (
             format!("{rises} while the link came up, which is normal."),
             "Nothing to do unless they continue.".to_owned(),
         ),
         false => (format!("{rises}: within the limit."), "Nothing to do while it is rare.".into()),
     };
     let finding = findings.add((id, Severity::warning_if(is_fault)), member, message, action);
-    let first = all.iter().fold(worst.run.first_seen, |at, it| at.min(it.run.first_seen));
-    let last = all.iter().fold(worst.run.last_seen, |at, it| at.max(it.run.last_seen));
+    let first = all.iter().fold(worst.run.first_seen, |at, rising| at.min(rising.run.first_seen));
+    let last = all.iter().fold(worst.run.last_seen, |at, rising| at.max(rising.run.last_seen));
     worst.add_evidence(finding).with("counters", Value::Object(counters)).seen(first, last);
 }

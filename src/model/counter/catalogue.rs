@@ -128,7 +128,9 @@ fn look_up(id: &CounterId, driver: Option<Driver>) -> Spec {
         rows.iter().find(|(names, _)| names.contains(&name)).map(|(_, spec)| *spec)
     };
     let found = match id.group {
-        Group::Standard if driver == Some(BnxtRe) => by_name(STANDARD).map(|it| bnxt(name, it)),
+        Group::Standard if driver == Some(BnxtRe) => {
+            by_name(STANDARD).map(|usual| bnxt(name, usual))
+        }
         Group::Standard | Group::Extended => by_name(STANDARD),
         Group::Netdev => by_name(NETDEV),
         Group::Hardware => HARDWARE.iter().find_map(|(names, spec)| {

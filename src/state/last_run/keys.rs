@@ -19,8 +19,8 @@ impl StateFile {
     /// A name may change, and tells apart only the devices of one function.
     pub(super) fn place_of(&self, device: &SavedDevice) -> Option<usize> {
         let on_card = || {
-            self.devices.iter().positions(|it| {
-                (&it.node_guid, &it.pci_address) == (&device.node_guid, &device.pci_address)
+            self.devices.iter().positions(|saved| {
+                (&saved.node_guid, &saved.pci_address) == (&device.node_guid, &device.pci_address)
             })
         };
         let is_known = device.node_guid.is_some() || device.pci_address.is_some();

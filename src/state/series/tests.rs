@@ -96,8 +96,8 @@ proptest! {
         steps in prop::collection::vec((0..8u8, 0..200u32, 1..20u64), 1..60),
         (min_span, max_rises) in (0..30u64, 1..6usize),
     ) {
-        let retention = Retention { max_age: Duration::MAX, min_span: seconds(min_span), max_rises };
-        let mut series = Rises::new(retention);
+        let (max_age, min_span) = (Duration::MAX, seconds(min_span));
+        let mut series = Rises::new(Retention { max_age, min_span, max_rises });
         let mut read = |second, total: u32| {
             let (value, width) = (total.into(), Width::Wraps(32));
             series.note(at(second), CounterReading { value, width, ..CounterReading::default() });

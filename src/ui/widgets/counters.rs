@@ -25,13 +25,7 @@ pub const FINDINGS: &[Id] = &[
 
 /// How far the error counters of these classes rose since the baseline. `None` if there are none.
 pub fn gained(item: Item, is_wanted: impl Fn(Class) -> bool + Copy) -> Option<u64> {
-    let errors = || item.port().into_iter().flat_map(|port| port.counters.errors());
-    let wanted = || errors().filter(|(_, counter)| is_wanted(counter.spec.class));
-    // The port and its netdev count the same link downs.
-    let downs = wanted().filter(|(_, counter)| counter.spec.class == Class::LinkDown);
-    let downs = downs.map(|(id, counter)| id.link_downs(counter.gained())).max();
-    let others = wanted().filter(|(_, counter)| counter.spec.class != Class::LinkDown);
-    others.map(|(_, counter)| counter.gained()).chain(downs).reduce(u64::saturating_add)
+    item.port()?.counters.new_errors_of(is_wanted)
 }
 
 /// The same as a cell, which is marked if the row has one of these findings as a fault.
