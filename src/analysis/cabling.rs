@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::model::cable::{Neighbor, RemotePort, is_factory_description};
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::order::Ordered;
-use crate::model::plan::{FarEnd, NearEnd, Plan, PlannedCable, is_same_host};
+use crate::model::plan::{FarEnd, MAX_CABLES_OF_A_HOST, NearEnd, Plan, PlannedCable, is_same_host};
 use crate::model::reading::{Known, Missing};
 use crate::model::select::Pattern;
 use crate::state::State;
@@ -93,7 +93,7 @@ impl<'a> Cabling<'a> {
             .into_group_map();
         let mut cabling = Self::default();
         let mut described = Vec::new();
-        for cable in &plan.cables {
+        for cable in plan.cables.iter() {
             let found = match &cable.near {
                 NearEnd::Named { host, .. } if !is_same_host(host, &state.host) => continue,
                 NearEnd::Named { device, port, .. } => present()
@@ -128,6 +128,7 @@ impl<'a> Cabling<'a> {
             excluded().any(|name| cable.near.device_and_port().0.ends_with(name))
         };
         cabling.homeless.retain(|cable| !state.is_partial && !is_excluded(cable));
+        cabling.homeless.truncate(MAX_CABLES_OF_A_HOST);
         cabling
     }
 

@@ -1,8 +1,9 @@
 //! Standard output and standard error.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
+use anstream::AutoStream;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 
@@ -45,9 +46,7 @@ pub fn emit(
     }
     let mut stdout = io::stdout().lock();
     let written = stdout.write_all(&text).and_then(|()| stdout.flush());
-    written.map_err(|error| {
-        io::Error::new(error.kind(), format!("cannot write to standard output: {error}"))
-    })
+    written.map_err(on_stdout)
 }
 
 /// The same for a command that prints once, whose verdict stands even if nobody reads to the end.
@@ -58,12 +57,32 @@ pub fn print(
     emit(settings, write).or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
 }
 
-/// Indented for a person, and on one line for a program.
+/// Prints like [`print`], but piece by piece, for output that is too long to hold in memory.
+pub fn stream(
+    settings: &Settings,
+    write: impl FnOnce(&mut BufWriter<AutoStream<StdoutLock<'static>>>) -> io::Result<()>,
+) -> io::Result<()> {
+    let styled = if settings.color { AutoStream::always_ansi } else { AutoStream::never };
+    let mut out = BufWriter::new(styled(io::stdout().lock()));
+    let written = write(&mut out).and_then(|()| out.flush());
+    written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(on_stdout(error)) })
+}
+
+fn on_stdout(error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot write to standard output: {error}"))
+}
+
 pub fn print_json(settings: &Settings, body: impl Serialize) -> io::Result<()> {
-    print(settings, |out| match io::stdout().is_terminal() {
-        true => writeln!(out, "{}", serde_json::to_string_pretty(&versioned(body))?),
-        false => json_line(out, body),
-    })
+    print(settings, |out| write_json(out, body))
+}
+
+/// The JSON is indented for a person, and on one line for a program.
+pub fn write_json(out: &mut impl Write, body: impl Serialize) -> io::Result<()> {
+    match io::stdout().is_terminal() {
+        true => serde_json::to_writer_pretty(&mut *out, &versioned(body))?,
+        false => serde_json::to_writer(&mut *out, &versioned(body))?,
+    }
+    writeln!(out)
 }
 
 pub fn json_line(out: &mut Vec<u8>, body: impl Serialize) -> io::Result<()> {

@@ -1,87 +1,243 @@
-//! Saved `ibnetdiscover` output, plain or `--ports`, read as a cabling plan.
+//! The lines of saved `ibnetdiscover` output, plain or `--ports`.
+//!
+//! Plans and saved fabrics are both built from these entries. Lines that are no entries, such as
+//! a shell's prompt or a warning, are passed over. The formats are those of ibnetdiscover.c in
+//! rdma-core.
 
-use super::sheet::Cursor;
-use crate::model::cable::RemotePort;
-use crate::model::ids::Guid;
-use crate::model::plan::{FarEnd, NearEnd, PlannedCable};
+use std::borrow::Cow;
+
+use smol_str::SmolStr;
+
+use crate::model::cable::shortened;
+use crate::model::fabric::{Lanes, NodeKind};
+use crate::model::ids::{Guid, PortNumber};
+use crate::model::rate::Width;
 use crate::model::text::printable;
 
-/// `None` if the text has no adapter in either format. `Err` is the number of a line that
-/// should describe a cable and does not.
-pub fn cables(text: &str) -> Option<Result<Vec<PlannedCable>, u64>> {
-    let mut adapter = None;
-    let mut cables = Vec::new();
-    let mut cursor = Cursor::new(text);
-    while let Some((line, text)) = cursor.take_line() {
-        let text = text.trim();
-        let ends = match text.split_whitespace().next() {
-            Some("Ca" | "Switch" | "Rt") if text.contains('"') => {
-                adapter = text.starts_with("Ca").then(|| description(text).unwrap_or_default());
-                continue;
-            }
-            Some("CA") if text.contains(" - ") && text.contains("0x") => port_list_line(text),
-            _ => match adapter {
-                Some(node_desc) if text.starts_with('[') => adapter_port_line(node_desc, text),
-                _ => continue,
-            },
-        };
-        let Some((near, far)) = ends else { return Some(Err(line)) };
-        cables.push(PlannedCable { line, near, far });
-    }
-    (!cables.is_empty()).then_some(Ok(cables))
+pub enum Entry {
+    /// The node on which ibnetdiscover ran. Its own entry is the last of its kind.
+    Start(Guid),
+    Node(Node),
+    Cable(Cable),
+    /// The line starts like an entry, and cannot be read. The kind is that of its node, if known.
+    Damaged(Option<NodeKind>),
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub kind: NodeKind,
+    pub guid: Guid,
+    pub description: SmolStr,
+    pub device_id: u16,
+    pub ports: u8,
+    /// A switch has a LID here. Other nodes have 0, and a LID on each of their cables.
+    pub lid: u16,
+    /// True if the line ends early, as it does after it was wrapped.
+    pub is_cut_short: bool,
+}
+
+/// Each cable is listed twice, once from each end.
+pub struct Cable {
+    pub near: End,
+    pub far: End,
+    /// The LID of the near port, or 0.
+    pub lid: u16,
+    pub lanes: Option<Lanes>,
+    /// True if the line ends early, as it does after it was wrapped.
+    pub is_cut_short: bool,
+}
+
+pub struct End {
+    pub kind: NodeKind,
+    /// With `--ports`, an adapter has its port's GUID here, because its own is not printed.
+    pub node: Guid,
+    pub port: PortNumber,
+    /// A switch's ports have no GUIDs of their own.
+    pub port_guid: Option<Guid>,
+    /// The description is empty if the line lacks it.
+    pub description: SmolStr,
+}
+
+/// The entries, each with the number of its line. The lines of `text` must end in `\n`.
+pub fn entries(text: &str) -> impl Iterator<Item = (u64, Entry)> {
+    let mut reader = Reader::default();
+    (1..).zip(text.lines()).filter_map(move |(number, line)| {
+        Some((number, reader.read(&with_plain_quotes(without_margin(line)))?))
+    })
 }
 
 /// Whether the line is one of those that hold a node's description, which may be any text.
 pub fn describes_node(line: &str) -> bool {
-    let first = line.split_whitespace().next().unwrap_or_default();
+    let first = without_margin(line).split_whitespace().next().unwrap_or_default();
     (first.starts_with('[') || ["Ca", "Switch", "Rt", "CA", "SW", "RT"].contains(&first))
         && (line.contains('#') || line.contains("0x"))
+}
+
+#[derive(Default)]
+struct Reader {
+    device_id: u16,
+    /// The node whose cables are being listed.
+    node: Option<Node>,
+}
+
+impl Reader {
+    fn read(&mut self, line: &str) -> Option<Entry> {
+        if let Some(digits) = line.strip_prefix("devid=0x") {
+            self.device_id = u16::from_str_radix(digits, 16).unwrap_or(0);
+            return None;
+        }
+        if let Some(rest) = line.strip_prefix("# Initiated from node ") {
+            return guid(rest.split(' ').next()?).map(Entry::Start);
+        }
+        if let Some(rest) = line.strip_prefix('[') {
+            // A prompt such as `[root@node07 ~]#` starts with a bracket too.
+            let is_numbered = rest.split(']').next()?.bytes().all(|byte| byte.is_ascii_digit());
+            let node = self.node.as_ref();
+            let is_cable = is_numbered && node.is_some() || line.contains("\"[");
+            let cable = node.and_then(|node| cable_of(node, line)).map(Entry::Cable);
+            return is_cable.then(|| cable.unwrap_or(Entry::Damaged(node.map(|node| node.kind))));
+        }
+        let (word, rest) = line.split_once(char::is_whitespace)?;
+        let kind = kind_of(word).filter(|_| rest.trim_start().starts_with(char::is_numeric))?;
+        let entry = if word.contains(char::is_lowercase) {
+            line.contains('"').then_some(())?;
+            self.node = node(line, kind, self.device_id);
+            self.node.clone().map(Entry::Node)
+        } else {
+            // `--ports` also lists the ports that have no cable, without the dash.
+            let numbers = line.split('\'').next()?;
+            (numbers.contains(" -") && numbers.contains("0x")).then_some(())?;
+            listed_cable(line).map(Entry::Cable)
+        };
+        Some(entry.unwrap_or(Entry::Damaged(Some(kind))))
+    }
+}
+
+/// Removes indentation, and the `>` with which a mail quotes another.
+fn without_margin(line: &str) -> &str {
+    line.trim_start_matches([' ', '\t', '>']).trim_end()
+}
+
+fn with_plain_quotes(line: &str) -> Cow<'_, str> {
+    match line.is_ascii() {
+        true => line.into(),
+        false => line.replace(['“', '”', '„'], "\"").replace(['‘', '’', '‚'], "'").into(),
+    }
+}
+
+/// Plain output has the long words, and `--ports` has those in capitals.
+fn kind_of(word: &str) -> Option<NodeKind> {
+    match word {
+        "Switch" | "SW" => Some(NodeKind::Switch),
+        "Ca" | "CA" => Some(NodeKind::Adapter),
+        "Rt" | "RT" => Some(NodeKind::Router),
+        _ => None,
+    }
 }
 
 fn between(text: &str, open: char, close: char) -> Option<(&str, &str)> {
     text.split_once(open)?.1.split_once(close)
 }
 
-/// The quoted text in a line's comment.
-fn description(line: &str) -> Option<&str> {
-    Some(line.split_once('#')?.1.split_once('"')?.1.rsplit_once('"')?.0)
+/// Reads `S-2c5eab0300b87b40`, `0x2c5eab0300b87b40` or bare digits.
+fn guid(id: &str) -> Option<Guid> {
+    u64::from_str_radix(id.rsplit('-').next()?.trim_start_matches("0x"), 16).ok().map(Guid)
 }
 
-fn guid(hex: &str) -> Option<Guid> {
-    u64::from_str_radix(hex.trim_start_matches("0x"), 16).ok().map(Guid)
+fn port_guid(text: &str) -> Option<Guid> {
+    guid(between(text, '(', ')')?.0)
 }
 
-fn ends(near: [&str; 3], far: [&str; 3]) -> Option<(NearEnd, FarEnd)> {
-    let [(port_guid, port, node_desc), (far_guid, far_port, name)] = [near, far]
-        .map(|[id, port, name]| (guid(id), port.parse().ok(), printable(name.trim().as_bytes())));
-    Some((
-        NearEnd::Discovered { port_guid: port_guid?, node_desc, port: port? },
-        FarEnd {
-            guid: Some(far_guid?),
-            name: Some(name).filter(|name| !name.is_empty()),
-            port: RemotePort::Number(far_port?),
+/// The number after the word `lid`, or 0.
+fn lid(text: &str) -> u16 {
+    let number = text.split_whitespace().skip_while(|word| *word != "lid").nth(1);
+    number.and_then(|number| number.parse().ok()).unwrap_or(0)
+}
+
+fn description(text: &str) -> SmolStr {
+    shortened(&printable(shortened(text.trim()).as_bytes())).into()
+}
+
+/// Splits a comment into the text before the description, the description, and the text after it.
+fn around_description(comment: &str) -> Option<[&str; 3]> {
+    let (before, rest) = comment.split_once('"')?;
+    let (description, after) = rest.rsplit_once('"')?;
+    Some([before, description, after])
+}
+
+/// Reads `4xNDR`. A speed that was cut, such as `ND`, is none.
+fn lanes(word: &str) -> Option<Lanes> {
+    let (width, speed) = word.split_once('x')?;
+    matches!(speed.as_bytes(), [b'A'..=b'Z', b'D', b'R'] | b"FDR10").then_some(())?;
+    Some(Lanes { width: Width(width.parse().ok()?), speed: speed.parse().ok()? })
+}
+
+/// Reads `Switch 65 "S-GUID" # "DESCRIPTION" enhanced port 0 lid 73 lmc 0`.
+fn node(line: &str, kind: NodeKind, device_id: u16) -> Option<Node> {
+    let (id, comment) = between(line, '"', '"')?;
+    let [_, name, after] = match comment.contains('"') || comment.ends_with('#') {
+        true => around_description(comment)?,
+        false => [""; 3],
+    };
+    let has_details = matches!(after.split_whitespace().next(), Some("enhanced" | "base"));
+    Some(Node {
+        kind,
+        guid: guid(id)?,
+        description: description(name),
+        device_id,
+        ports: line.split_whitespace().nth(1)?.parse().ok()?,
+        lid: lid(after),
+        is_cut_short: has_details && !after.contains("lmc"),
+    })
+}
+
+/// Reads `[1](PORT_GUID) "S-GUID"[17] # lid 657 lmc 0 "DESCRIPTION" lid 73 4xNDR`.
+fn cable_of(node: &Node, line: &str) -> Option<Cable> {
+    let (ends, comment) = line.split_once('#').unwrap_or((line, ""));
+    let (near, rest) = ends.split_once('"')?;
+    let (far_id, far) = rest.split_once('"')?;
+    let [before, far_name, after] = around_description(comment).unwrap_or([comment, "", comment]);
+    let lanes = after.split_whitespace().find_map(lanes);
+    let port = |text| between(text, '[', ']')?.0.parse().ok();
+    Some(Cable {
+        near: End {
+            kind: node.kind,
+            node: node.guid,
+            port: port(near)?,
+            port_guid: port_guid(near),
+            description: node.description.clone(),
         },
-    ))
+        far: End {
+            kind: match far_id.split_once('-') {
+                Some(("H", _)) => NodeKind::Adapter,
+                Some(("R", _)) => NodeKind::Router,
+                _ => NodeKind::Switch,
+            },
+            node: guid(far_id)?,
+            port: port(far)?,
+            port_guid: port_guid(far),
+            description: description(far_name),
+        },
+        lid: lid(before),
+        // ibnetdiscover prints question marks for a rate that it does not know.
+        is_cut_short: line.contains('#') && lanes.is_none() && !after.contains("??"),
+        lanes,
+    })
 }
 
-/// `[1](PORT_GUID) "S-GUID"[17] # lid 657 lmc 0 "DESCRIPTION" lid 73 4xNDR`
-fn adapter_port_line(node_desc: &str, line: &str) -> Option<(NearEnd, FarEnd)> {
-    let (port, rest) = between(line, '[', ']')?;
-    let (port_guid, rest) = between(rest, '(', ')')?;
-    let (far_id, rest) = between(rest, '"', '"')?;
-    let (far_port, _) = between(rest, '[', ']')?;
-    let far_name = description(line).unwrap_or_default();
-    ends([port_guid, port, node_desc], [far_id.split_once('-')?.1, far_port, far_name])
-}
-
-/// `CA LID PORT GUID 4x EDR - SW LID PORT GUID ( 'NEAR' - 'FAR' )`
-fn port_list_line(line: &str) -> Option<(NearEnd, FarEnd)> {
+/// Reads `CA LID PORT GUID 4x EDR - SW LID PORT GUID ( 'NEAR' - 'FAR' )`. Only plans take this
+/// form, so its LID and its rate are not read.
+fn listed_cable(line: &str) -> Option<Cable> {
     let (numbers, names) = line.split_once("( '")?;
-    let (node_desc, far_name) = names.strip_suffix("' )")?.split_once("' - '")?;
-    match numbers.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, _, port, port_guid, .., far_port, far_guid] => {
-            ends([port_guid, port, node_desc], [far_guid, far_port, far_name])
-        }
-        _ => None,
-    }
+    let (near_name, far_name) = names.strip_suffix("' )")?.split_once("' - '")?;
+    let (near, far) = numbers.split_once(" - ")?;
+    let end = |numbers: &str, name| {
+        let mut words = numbers.split_whitespace();
+        let kind = kind_of(words.next()?)?;
+        let (port, node) = (words.nth(1)?.parse().ok()?, guid(words.next()?)?);
+        let port_guid = (kind != NodeKind::Switch).then_some(node);
+        Some(End { kind, node, port, port_guid, description: description(name) })
+    };
+    let (near, far) = (end(near, near_name)?, end(far, far_name)?);
+    Some(Cable { near, far, lid: 0, lanes: None, is_cut_short: false })
 }

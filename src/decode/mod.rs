@@ -22,6 +22,7 @@ pub mod mlxlink;
 pub mod names;
 pub mod netlink;
 pub mod nldev;
+pub mod pasted;
 pub mod plan;
 pub mod sheet;
 pub mod state_file;

@@ -9,8 +9,10 @@ use std::borrow::Cow;
 pub const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 /// A cell that starts with one of these is a formula to a spreadsheet.
 const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
+/// A row can go on over many lines. Its cells past this number are dropped, to bound the memory.
+const MAX_CELLS: usize = 1 << 20;
 
-/// Trimmed, and not yet made printable.
+/// A cell's text is trimmed, and not yet made printable.
 pub type Cell<'a> = Cow<'a, str>;
 
 /// What is left of a file. Its lines end in `\n`.
@@ -65,6 +67,7 @@ impl<'a> Cursor<'a> {
                     unguarded(&(inside.replace("\"\"", "\"") + tail)).to_owned().into()
                 }
             });
+            cells.truncate(MAX_CELLS);
             self.rest = rest.get(1..).unwrap_or_default();
             if !rest.starts_with(separator) {
                 self.line_number += 1;
@@ -112,7 +115,7 @@ pub fn is_failed_formula(cell: &str) -> bool {
     let is_numbered = cell.strip_prefix("Err:").is_some_and(|code| code.parse::<u16>().is_ok());
     is_numbered
         || cell.strip_prefix('#').is_some_and(|word| {
-            NOT_AVAILABLE.iter().any(|it| it.eq_ignore_ascii_case(word))
+            NOT_AVAILABLE.iter().any(|error| error.eq_ignore_ascii_case(word))
                 || word.ends_with(['!', '?'])
                     && word.contains(char::is_alphabetic)
                     && !word.contains([' ', '#'])

@@ -52,6 +52,14 @@ impl fmt::Display for Neighbor {
     }
 }
 
+/// The start of a name that is far longer than any real one. A node's description has 64 bytes.
+///
+/// A name is repeated in many findings, so a huge one in a file would fill the memory.
+pub fn shortened(name: &str) -> &str {
+    const MAX_NAME_BYTES: usize = 128;
+    (0..=MAX_NAME_BYTES).rev().find_map(|end| name.get(..end.min(name.len()))).unwrap_or_default()
+}
+
 /// Whether a node description is the one that every unit of its model is shipped with.
 pub fn is_factory_description(description: &str) -> bool {
     description.contains("Mellanox Technologies")
@@ -88,7 +96,7 @@ impl fmt::Display for RemotePort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Number(number) => number.fmt(f),
-            Self::Name(name) => name.fmt(f),
+            Self::Name(name) => shortened(name).fmt(f),
         }
     }
 }

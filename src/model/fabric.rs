@@ -12,6 +12,9 @@ use super::ids::Guid;
 use super::port_errors::PortErrors;
 use super::rate::{Speed, Width};
 
+/// A subnet of three tiers that uses every LID has about 140,000 cables.
+pub const MAX_CABLES: usize = 200_000;
+
 const QUANTUM_2: u16 = 0xd2f2;
 
 /// One end of a cable.
@@ -260,22 +263,25 @@ impl Fabric {
         match self.nodes.get(&node) {
             Some(node) if !node.is_switch() && node.ports.len() <= 2 => node.name(),
             Some(node) => {
-                let label = node.panel_label(port).map_or(String::new(), |it| format!(" ({it})"));
+                let label =
+                    node.panel_label(port).map_or(String::new(), |label| format!(" ({label})"));
                 format!("{} port {port}{label}", node.name())
             }
             None => format!("{} port {port}", node.hex()),
         }
     }
 
-    /// For a fabric that is read from a file. Both nodes must be there.
+    /// Adds a cable from a file. Returns `None` if either port is missing or has another cable.
     pub fn add_cable(&mut self, [a, b]: [End; 2], lanes: Option<Lanes>) -> Option<()> {
         let is_free = |end: End, far| {
-            self.port(end).is_some_and(|it| it.far_end().is_none_or(|it| it == far))
+            self.port(end).is_some_and(|port| port.far_end().is_none_or(|taken| taken == far))
         };
         (a != b && a.port > 0 && b.port > 0 && is_free(a, b) && is_free(b, a)).then_some(())?;
         for (end, far) in [(a, b), (b, a)] {
             let port = self.port_mut(end)?;
-            (port.far, port.status.lanes) = (Far::Is(far), lanes.clone());
+            port.far = Far::Is(far);
+            // A cable is listed at both its ends, and one of them may lack the rate.
+            port.status.lanes = lanes.clone().or(port.status.lanes.take());
         }
         Some(())
     }

@@ -1,15 +1,25 @@
 //! A cabling plan: where each port's cable belongs.
 
 use std::fmt;
+use std::sync::Arc;
 
-use super::cable::{Neighbor, RemotePort, is_factory_description, short_switch_name};
+use smol_str::SmolStr;
+
+use super::cable::{Neighbor, RemotePort, is_factory_description, short_switch_name, shortened};
 use super::ids::{Guid, PortNumber};
 
+/// On its own host, each cable becomes a verdict or a finding, which is far larger than its row.
+pub const MAX_CABLES_OF_A_HOST: usize = 10_000;
+
+/// A plan may have millions of cables, so its copies share them, and short names take no memory
+/// of their own.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
-    pub cables: Vec<PlannedCable>,
-    /// Of ibnetdiscover output: the cables between switches, which no host has.
-    pub between_switches: Vec<PlannedCable>,
+    pub cables: Arc<Vec<PlannedCable>>,
+    /// The cables between switches in ibnetdiscover output. No host has them.
+    pub between_switches: Arc<Vec<PlannedCable>>,
+    /// The first line in ibnetdiscover output that is about a switch and could not be read.
+    pub unread_line: Option<u64>,
 }
 
 impl Plan {
@@ -19,7 +29,7 @@ impl Plan {
             NearEnd::Named { host: other, .. }
                 if cable.far.is_same(far) && !is_same_host(other, host) =>
             {
-                Some((cable.line, &**other))
+                Some((cable.line, shortened(other)))
             }
             _ => None,
         })
@@ -35,25 +45,25 @@ pub struct PlannedCable {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum NearEnd {
-    /// From a CSV, in lower case.
-    Named { host: String, device: String, port: PortNumber },
-    /// From ibnetdiscover.
-    Discovered { port_guid: Guid, node_desc: String, port: PortNumber },
+    /// A row of a CSV names its port so. The names are in lower case.
+    Named { host: SmolStr, device: SmolStr, port: PortNumber },
+    /// ibnetdiscover names a port so. A switch's ports all have the switch's GUID.
+    Discovered { port_guid: Guid, node_desc: SmolStr, port: PortNumber },
 }
 
 impl NearEnd {
-    /// As the plan calls them.
+    /// The device and the port as the plan names them, for messages.
     pub fn device_and_port(&self) -> (&str, PortNumber) {
         let (Self::Named { device, port, .. } | Self::Discovered { node_desc: device, port, .. }) =
             self;
-        (device, *port)
+        (shortened(device), *port)
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FarEnd {
     pub guid: Option<Guid>,
-    pub name: Option<String>,
+    pub name: Option<SmolStr>,
     pub port: RemotePort,
 }
 
@@ -81,6 +91,7 @@ impl FarEnd {
 impl fmt::Display for FarEnd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { guid, name, port } = self.clone();
+        let name = name.map(|name| shortened(&name).to_owned());
         Neighbor { name, port, guid, ends: None, panel_label: None }.fmt(f)
     }
 }

@@ -1,10 +1,11 @@
 //! `fabric`: as text, JSON or a plan.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::findings::{not_checked, word_for};
@@ -27,13 +28,30 @@ pub const GROUP: usize = 8;
 pub struct Document<'a> {
     verdict: String,
     nodes: Vec<json::Node>,
-    links: Vec<Link<'a>>,
-    findings: Vec<Entry<'a>>,
+    #[cfg_attr(test, schemars(with = "Vec<Link<'a>>"))]
+    links: Streamed<'a, Link<'a>>,
+    #[cfg_attr(test, schemars(with = "Vec<Entry<'a>>"))]
+    findings: Streamed<'a, Entry<'a>>,
     /// With a plan: its cables that are not in `links`.
     absent: Vec<Absent<'a>>,
     not_checked: &'a [NotChecked],
     /// How many were sent.
     queries: u64,
+}
+
+/// An array whose items are made one by one as they are written, which can happen only once.
+struct Streamed<'a, T>(RefCell<Box<dyn Iterator<Item = T> + 'a>>);
+
+impl<'a, T> Streamed<'a, T> {
+    fn of(items: impl Iterator<Item = T> + 'a) -> Self {
+        Self(RefCell::new(Box::new(items)))
+    }
+}
+
+impl<T: Serialize> Serialize for Streamed<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(&mut *self.0.borrow_mut())
+    }
 }
 
 #[derive(Serialize)]
@@ -93,23 +111,29 @@ impl<'a> Document<'a> {
         not_checked: &'a [NotChecked],
         queries: u64,
     ) -> Self {
-        let link = |ends: [End; 2]| {
+        let link = move |ends: [End; 2]| {
             let (planned, stage) =
-                (survey.planned_at(ends[0]), fabric.port(ends[0]).map(|it| it.status.stage));
+                (survey.planned_at(ends[0]), fabric.port(ends[0]).map(|port| port.status.stage));
             Link {
                 cable: json::Link::of(fabric, ends),
-                state: stage.filter(|stage| *stage != Stage::Unknown).map(|it| it.to_string()),
-                verdict: planned.map(|it| it.verdict),
-                planned: planned.map(|it| &*it.far),
+                state: stage
+                    .filter(|stage| *stage != Stage::Unknown)
+                    .map(|stage| stage.to_string()),
+                verdict: planned.map(|cable| cable.verdict),
+                planned: planned.map(|cable| &*cable.far),
             }
         };
-        let absent =
-            survey.planned.iter().filter(|it| it.end.and_then(|end| fabric.far_end(end)).is_none());
+        let absent = survey
+            .planned
+            .iter()
+            .filter(|cable| cable.end.and_then(|end| fabric.far_end(end)).is_none());
         Self {
             verdict: status(survey, not_checked).to_string(),
             nodes: fabric.reached().map(|node| json::Node::of(fabric, node)).collect(),
-            links: fabric.cables().map(link).collect(),
-            findings: survey.findings.iter().map(|it| Entry::of(fabric, it)).collect(),
+            links: Streamed::of(fabric.cables().map(link)),
+            findings: Streamed::of(
+                survey.findings.iter().map(|finding| Entry::of(fabric, finding)),
+            ),
             absent: absent
                 .map(|Planned { near, far, verdict, .. }| Absent {
                     near,
@@ -203,7 +227,9 @@ pub fn write(
         writeln!(out, "{}\n", paint(FAINT, format!("Ports from 1: {}", plain(Mark::LEGEND))))?;
     }
     let word = word_for(status(survey, gaps));
-    let faults = Some(survey.faults().count()).filter(|&it| it > 0).map(|it| count(it, "fault"));
+    let faults = Some(survey.faults().count())
+        .filter(|&faults| faults > 0)
+        .map(|faults| count(faults, "fault"));
     writeln!(
         out,
         "{word}: {}",

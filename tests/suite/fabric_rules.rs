@@ -292,3 +292,24 @@ fn the_real_fabric_has_one_crossed_host() {
     }
     hcatop(&format!("fabric --from {0} --plan {0}", file.display())).says("; 1074 right\n");
 }
+
+#[test]
+fn a_saved_fabric_without_its_rates_or_its_nodes_is_not_ok() {
+    let (tree, whole) = (Tree::empty(), Subnet::in_rails(2, 2, 1).text());
+    let from = |text: &str| tree.run(&format!("fabric --from {}", save(&tree, "saved", text)));
+    from(&whole.replace(" 4xNDR", "\n4xNDR")).exits(2).says("may have been wrapped");
+    from(&whole.replace("]\t\t#", "]\n#")).exits(2).says("the rate of 6 cables");
+    from(r#"{"schema":1,"nodes":[],"links":[]}"#).exits(2).says("it has no cable");
+}
+
+#[test]
+fn a_deleted_host_in_a_plan_hides_no_wrong_cable_between_switches() {
+    let (tree, mut subnet) = (Tree::empty(), Subnet::in_rails(8, 4, 4));
+    let (whole, entry_of_host) = (subnet.text(), format!("Ca\t1 \"{}\"", subnet.id("gpu8 mlx5_3")));
+    let kept: Vec<_> =
+        whole.split("\n\n").filter(|entry| !entry.contains(&entry_of_host)).collect();
+    let plan = save(&tree, "plan.txt", kept.join("\n\n"));
+    subnet.wire(("leaf0", 33), ("spine0", 40));
+    let output = subnet.run(&format!("--plan {plan}")).exits(1);
+    output.says("46 right, 1 wrong, 1 not in the plan").says("leaf0 port 33 is on spine0 port 40");
+}

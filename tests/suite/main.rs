@@ -32,6 +32,7 @@ mod history;
 mod kernel_findings;
 mod lab;
 mod large_inputs;
+mod large_plans;
 mod last_run;
 mod layers;
 mod library;

@@ -37,6 +37,8 @@ impl Finding {
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+        // A fabric can have a finding for every cable, so no spare room is kept.
+        self.evidence.reserve_exact(1);
         self.evidence.push((name, value.into()));
         self
     }

@@ -20,23 +20,23 @@ use super::findings::{Criteria, FindingId as Id, Severity};
 use super::verdict::NotChecked;
 use crate::model::fabric::{End, Fabric, Far, Port};
 use crate::model::ids::Guid;
-use crate::model::order::{Order, Ordered};
 use crate::model::text::{count, some_of};
 use crate::state::walked::Walked;
 
 #[derive(Default)]
 pub struct Survey {
-    /// In the order of their names.
+    /// The switches, in the order of their names.
     pub switches: Vec<Guid>,
-    /// In the order of their switches. Without the links inside switches, to their aggregation nodes.
+    /// The cables, in the order of their switches. A link to an aggregation node is no cable.
     pub cables: Vec<[End; 2]>,
-    /// Worst first.
+    /// The worst finding comes first.
     pub findings: Vec<Finding>,
     pub planned: Vec<Planned>,
-    has_empty_plan: bool,
+    /// Why the plan, or a part of it, was not used.
+    plan_gap: Option<String>,
     /// The worst finding at each port, by its index. A cable's is at both its ends.
     marks: HashMap<End, usize>,
-    /// The same for `planned`.
+    /// The planned cable at each port, by its index.
     verdicts: HashMap<End, usize>,
 }
 
@@ -45,9 +45,11 @@ impl Survey {
         let fabric = &*walked.fabric;
         let is_inside = |[first, _]: &[End; 2]| fabric.nodes[&first.node].is_aggregation_node();
         let switches =
-            fabric.reached().filter(|node| node.is_switch()).map(|it| (it.name(), it.guid));
-        let switches =
-            switches.ordered_by(|a, b| natord::compare(&a.0, &b.0)).map(|it| it.1).collect_vec();
+            fabric.reached().filter(|node| node.is_switch()).map(|node| (node.name(), node.guid));
+        let switches = switches
+            .sorted_by(|a, b| natord::compare(&a.0, &b.0))
+            .map(|(_, guid)| guid)
+            .collect_vec();
         let places: HashMap<_, _> = switches.iter().copied().zip(0..).collect();
         let place = |end: End| (*places.get(&end.node).unwrap_or(&usize::MAX), end.port);
         let mut cables = fabric.cables().filter(|ends| !is_inside(ends)).collect_vec();
@@ -55,18 +57,20 @@ impl Survey {
         if !walked.is_whole() {
             return Self { switches, cables, ..Self::default() };
         }
-        let planned = criteria.plan.as_ref().map(|it| plan::judge(fabric, it)).unwrap_or_default();
-        let verdicts = at_both_ends(fabric, planned.iter().map(|it| it.end.as_slice()));
+        let plan = criteria.plan.as_ref();
+        let planned = plan.map(|plan| plan::judge(fabric, plan)).unwrap_or_default();
+        let verdicts = at_both_ends(fabric, planned.iter().map(|cable| cable.end.as_slice()));
         let mut findings =
             [links::judge(fabric, &cables), switches::judge(fabric), rails::judge(fabric, &cables)]
                 .into_iter()
                 .flatten()
                 .collect_vec();
         // What a plan covers is not guessed at.
-        let is_planned = |it: &Finding| {
-            let mut ends = it.nodes.iter().flat_map(|guid| fabric.nodes[guid].numbered_ports());
+        let is_planned = |finding: &Finding| {
+            let mut ends =
+                finding.nodes.iter().flat_map(|guid| fabric.nodes[guid].numbered_ports());
             let is_uplink = |port: &Port| fabric.far_node(port).is_some_and(|far| far.is_switch());
-            match it.id {
+            match finding.id {
                 Id::RailCrossed | Id::RailMissing => {
                     ends.any(|(end, _)| verdicts.contains_key(&end))
                 }
@@ -74,21 +78,21 @@ impl Survey {
                     ends.any(|(end, port)| is_uplink(port) && verdicts.contains_key(&end))
                 }
                 Id::PortDown => {
-                    it.ends.iter().all(|end| verdicts.contains_key(end))
-                        || it.ends.len() == 2 && verdicts.contains_key(&it.ends[0])
+                    finding.ends.iter().all(|end| verdicts.contains_key(end))
+                        || finding.ends.len() == 2 && verdicts.contains_key(&finding.ends[0])
                 }
                 _ => false,
             }
         };
-        findings.retain(|it| !is_planned(it));
-        findings.extend(planned.iter().filter_map(|it| plan::finding(fabric, it)));
+        findings.retain(|finding| !is_planned(finding));
+        findings.extend(planned.iter().filter_map(|cable| plan::finding(fabric, cable)));
         findings.retain(|finding| !criteria.ignored.contains(&finding.id));
-        findings.order_by(|a, b| {
+        findings.sort_by(|a, b| {
             rank(a).cmp(&rank(b)).then_with(|| natord::compare(&a.message, &b.message))
         });
-        let marks = at_both_ends(fabric, findings.iter().map(|it| &it.ends[..]));
-        let has_empty_plan = criteria.plan.is_some() && planned.is_empty();
-        Self { switches, cables, findings, planned, has_empty_plan, marks, verdicts }
+        let marks = at_both_ends(fabric, findings.iter().map(|finding| &finding.ends[..]));
+        let plan_gap = plan.and_then(|plan| plan::gap(plan, &planned));
+        Self { switches, cables, findings, planned, plan_gap, marks, verdicts }
     }
 
     pub fn faults(&self) -> impl Iterator<Item = &Finding> {
@@ -96,7 +100,7 @@ impl Survey {
     }
 
     pub fn fault_at(&self, end: End) -> Option<&Finding> {
-        Some(&self.findings[*self.marks.get(&end)?]).filter(|it| it.severity.is_fault())
+        Some(&self.findings[*self.marks.get(&end)?]).filter(|finding| finding.severity.is_fault())
     }
 
     pub fn planned_at(&self, end: End) -> Option<&Planned> {
@@ -106,8 +110,10 @@ impl Survey {
     /// "40 switches, 542 adapters, 1074 cables".
     pub fn size(&self, fabric: &Fabric) -> String {
         let switches = self.switches.len();
-        let adapters =
-            fabric.reached().filter(|it| !it.is_switch() && !it.is_aggregation_node()).count();
+        let adapters = fabric
+            .reached()
+            .filter(|node| !node.is_switch() && !node.is_aggregation_node())
+            .count();
         let plural = if switches == 1 { "" } else { "es" };
         format!(
             "{switches} switch{plural}, {}, {}",
@@ -118,7 +124,7 @@ impl Survey {
 
     /// "8 right, 1 missing".
     pub fn tally(&self) -> Option<String> {
-        let counts = self.planned.iter().counts_by(|it| it.verdict);
+        let counts = self.planned.iter().counts_by(|cable| cable.verdict);
         let all = [Verdict::Right, Verdict::Wrong, Verdict::Missing, Verdict::Unverified];
         let parts =
             all.iter().filter_map(|verdict| Some(format!("{} {verdict}", counts.get(verdict)?)));
@@ -138,7 +144,7 @@ impl Survey {
             .iter()
             .flatten()
             .filter(|&&end| !is_counted(end))
-            .map(|it| it.node)
+            .map(|end| end.node)
             .unique()
             .collect_vec();
         let counters = match (&walked.status.no_counters, &walked.file) {
@@ -151,16 +157,19 @@ impl Survey {
                 Some(gap(format!("error counters of {names}"), "no answer, or no LID", false))
             }
         };
-        let doubts =
-            self.planned.iter().filter_map(|it| Some((it.doubt?, &it.near))).into_group_map();
+        let doubts = self
+            .planned
+            .iter()
+            .filter_map(|cable| Some((cable.doubt?, &cable.near)))
+            .into_group_map();
         let doubts = doubts
             .into_iter()
-            .ordered()
+            .sorted()
             .map(|(why, near)| gap(format!("the cable of {}", some_of(&near)), why, true));
         let nameless = fabric
             .reached()
-            .filter(|it| {
-                !it.is_switch() && !it.is_aggregation_node() && it.host_and_card().is_none()
+            .filter(|node| {
+                !node.is_switch() && !node.is_aggregation_node() && node.host_and_card().is_none()
             })
             .count();
         let nameless = (nameless > 0 && self.planned.is_empty()).then(|| {
@@ -174,13 +183,17 @@ impl Survey {
             .status
             .start
             .and_then(|end| fabric.port(end))
-            .is_some_and(|it| it.far == Far::Nothing);
+            .is_some_and(|port| port.far == Far::Nothing);
         let alone =
             is_alone.then(|| gap("the fabric".to_owned(), "the local port has no link", true));
-        let unplanned = self
-            .has_empty_plan
-            .then(|| gap("the cabling".to_owned(), "the plan has no cable", true));
-        alone.into_iter().chain(unplanned).chain(doubts).chain(counters).chain(nameless).collect()
+        let unplanned = self.plan_gap.as_ref().map(|why| gap("the cabling".to_owned(), why, true));
+        let unrated = self.cables.iter().filter(|ends| fabric.lanes(**ends).is_none()).count();
+        let unrated = (unrated > 0 && walked.file.is_some()).then(|| {
+            let why = "the file has no rate there; its lines may have been wrapped or cut";
+            gap(format!("the rate of {}", count(unrated, "cable")), why, true)
+        });
+        let basic = [alone, unplanned, unrated].into_iter().flatten().chain(doubts);
+        basic.chain(counters).chain(nameless).collect()
     }
 }
 

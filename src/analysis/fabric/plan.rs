@@ -8,8 +8,8 @@ use strum::Display;
 
 use super::finding::Finding;
 use crate::analysis::findings::FindingId as Id;
-use crate::model::cable::{Neighbor, RemotePort, short_switch_name};
-use crate::model::fabric::{End, Fabric, Far, Node};
+use crate::model::cable::{Neighbor, RemotePort, short_switch_name, shortened};
+use crate::model::fabric::{End, Fabric, Far, MAX_CABLES, Node};
 use crate::model::ids::Guid;
 use crate::model::plan::{FarEnd, NearEnd, Plan, PlannedCable, is_same_host};
 
@@ -173,16 +173,35 @@ fn is_same_style(a: &str, b: &str) -> bool {
 }
 
 fn describe(near: &NearEnd) -> String {
+    let (device, port) = near.device_and_port();
     match near {
-        NearEnd::Named { host, device, port } if device == SWITCH => format!("{host} port {port}"),
-        NearEnd::Named { host, device, port } => format!("{host} {device}:{port}"),
-        NearEnd::Discovered { node_desc, port, .. } => {
-            format!("{} port {port}", short_switch_name(node_desc))
+        NearEnd::Named { host, .. } if device == SWITCH => {
+            format!("{} port {port}", shortened(host))
         }
+        NearEnd::Named { host, .. } => format!("{} {device}:{port}", shortened(host)),
+        NearEnd::Discovered { .. } => format!("{} port {port}", short_switch_name(device)),
     }
 }
 
+/// Refuses a plan that no subnet can match. Its findings would fill the memory.
+pub fn check_size(plan: &Plan) -> Result<(), String> {
+    let fits = plan.cables.len() + plan.between_switches.len() <= MAX_CABLES;
+    fits.then_some(()).ok_or_else(|| {
+        format!("the plan has more than {MAX_CABLES} cables; give each subnet a plan of its own")
+    })
+}
+
+/// Why the plan, or a part of it, was not used.
+pub fn gap(plan: &Plan, planned: &[Planned]) -> Option<String> {
+    let unread = |line| format!("line {line} of the plan is not as ibnetdiscover prints it");
+    let empty = || planned.is_empty().then(|| "the plan has no cable".to_owned());
+    check_size(plan).err().or(plan.unread_line.map(unread)).or_else(empty)
+}
+
 pub fn judge(fabric: &Fabric, plan: &Plan) -> Vec<Planned> {
+    if check_size(plan).is_err() {
+        return Vec::new();
+    }
     let index = Index::of(fabric);
     let is_a_cable =
         |it: &&PlannedCable| !it.near.device_and_port().0.ends_with("Aggregation Node");
@@ -190,7 +209,7 @@ pub fn judge(fabric: &Fabric, plan: &Plan) -> Vec<Planned> {
         let (verdict, end, doubt) = index.judge(cable);
         Planned { verdict, near: describe(&cable.near), far: cable.far.to_string(), end, doubt }
     };
-    plan.cables.iter().chain(&plan.between_switches).filter(is_a_cable).map(planned).collect()
+    plan.cables.iter().chain(&*plan.between_switches).filter(is_a_cable).map(planned).collect()
 }
 
 pub fn finding(

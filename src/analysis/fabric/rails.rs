@@ -18,6 +18,8 @@ use crate::model::text::{count, some_of};
 
 /// Of all the adapters of hosts with several, this share must be on their own rail's leaf.
 const LEAST_SHARE: f64 = 0.75;
+/// No machine has more. The bound keeps the work small on a fabric whose names are all alike.
+const MAX_RAILS: usize = 64;
 /// What hosts are called before they are set up.
 const UNNAMED_HOSTS: [&str; 4] = ["localhost", "localhost.localdomain", "ubuntu", "(none)"];
 
@@ -77,7 +79,9 @@ impl<'a> Layout<'a> {
         let mut hosts: BTreeMap<_, _> =
             cables.iter().filter_map(plug).into_group_map().into_iter().collect();
         // Several machines go by that name.
-        hosts.retain(|_, plugs| plugs.iter().map(|it| it.rail).all_unique());
+        hosts.retain(|_, plugs| {
+            plugs.len() <= MAX_RAILS && plugs.iter().map(|it| it.rail).all_unique()
+        });
         let leaves = hosts.values().flatten().map(|it| (it.leaf.node, *it)).into_group_map();
         let with_several = |plug: &&Plug| hosts[plug.host].len() > 1;
         let rails_of = |(leaf, plugs): (&Guid, &Vec<Plug<'a>>)| {
@@ -127,7 +131,7 @@ impl<'a> Layout<'a> {
         // Its cards are numbered in another way, so their names do not tell their rails.
         let is_renumbered = own < rails.len()
             && plugs.iter().any(|it| leaves.contains(&it.leaf.node) && !rails.contains(&it.rail));
-        rails.len() > 1
+        (2..=MAX_RAILS).contains(&rails.len())
             && is_in_rails
             && !is_renumbered
             && (2 * own > rails.len() || (2 * own == rails.len() || own > 2) && is_named_alike())

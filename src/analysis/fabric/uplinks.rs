@@ -73,12 +73,13 @@ fn among(fabric: &Fabric, like: &[Leaf]) -> Vec<Finding> {
         let is_like = |other: &Leaf| other.shape == leaf.shape && 2 * leaf.hosts > other.hosts;
         2 * leaf.uplinks <= usual && !whole().any(is_like)
     };
-    let is_usual_uplink =
-        |number: usize| 2 * like.iter().filter(|it| it.is_uplink[number]).count() > like.len();
+    let is_usual_uplink = (0..like[0].is_uplink.len())
+        .map(|number| 2 * like.iter().filter(|leaf| leaf.is_uplink[number]).count() > like.len())
+        .collect_vec();
     let finding = |&Leaf { node, ref is_uplink, uplinks, .. }: &Leaf| {
         let unused = node.numbered_ports().filter(|(end, port)| {
             !is_uplink[usize::from(end.port)]
-                && is_usual_uplink(end.port.into())
+                && is_usual_uplink[usize::from(end.port)]
                 && fabric.far_node(port).is_none_or(Node::is_switch)
         });
         let unused = unused.map(|(end, _)| end).collect_vec();

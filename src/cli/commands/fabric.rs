@@ -7,12 +7,12 @@ use std::time::Duration;
 use anyhow::{anyhow, bail};
 
 use super::monitor::{self, MonitorArgs};
-use crate::analysis::fabric::{Survey, walk_from};
+use crate::analysis::fabric::{Survey, plan, walk_from};
 use crate::analysis::verdict::Status;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::user_files;
 use crate::cli::flags::{Ignored, VerdictArgs, values};
-use crate::cli::output::{note, print, print_json};
+use crate::cli::output::{note, print, stream, write_json};
 use crate::cli::settings::Settings;
 use crate::cli::walking::{self, WalkArgs};
 use crate::decode;
@@ -68,6 +68,7 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
         );
     }
     let criteria = judging.criteria()?;
+    criteria.plan.iter().try_for_each(plan::check_size).map_err(|why| anyhow!(why))?;
     let goal = match (args.csv, args.period) {
         (true, _) => Goal::Cables,
         (_, Some(_)) => Goal::Watch,
@@ -88,9 +89,10 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
             return Ok(Answer::Yes);
         }
         () if settings.json => {
-            print_json(settings, Document::of(fabric, &survey, &gaps, walked.status.queries))?
+            let document = Document::of(fabric, &survey, &gaps, walked.status.queries);
+            stream(settings, |out| write_json(out, document))?
         }
-        () => print(settings, |out| fabric::write(fabric, &survey, &gaps, settings.ascii, out))?,
+        () => stream(settings, |out| fabric::write(fabric, &survey, &gaps, settings.ascii, out))?,
     }
     match (fabric::status(&survey, &gaps), gaps.first()) {
         (Status::Unknown, Some(doubt)) => bail!("{doubt}"),

@@ -1,26 +1,50 @@
 //! What can be wrong with a saved fabric.
 
-/// A subnet has no more LIDs.
-pub const MOST_NODES: usize = 49_152;
-/// Within this, a fabric takes less than 1 GiB of memory.
-pub const MOST_PORTS: usize = 2_000_000;
+use crate::model::fabric::MAX_CABLES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FabricError {
     #[error("it is neither the output of `ibnetdiscover` nor that of `hcatop fabric --json`")]
     Unrecognised,
-    #[error("line {0} is not as ibnetdiscover prints it; save its output again")]
-    Line(usize),
+    #[error("it is the output of `ibnetdiscover --ports`; save it again without that flag")]
+    PortList,
+    #[error("it has no cable; it is cut short, or was saved on a node that had no link")]
+    Empty,
+    #[error(
+        "line {0} is not as ibnetdiscover prints it; it may have been wrapped or cut short, \
+         so save the output straight to a file"
+    )]
+    Damaged(u64),
     #[error("{0}; the file is cut short, or joins two runs")]
     Cable(String),
-    #[error("it has more than {MOST_NODES} nodes or {MOST_PORTS} ports, which no subnet has")]
-    TooLarge,
+    #[error("it has more than {most} {0}, which no subnet has", most = .0.most())]
+    TooLarge(Limit),
     #[error("it is of schema {0}, which needs a newer hcatop")]
     Newer(u32),
     #[error("it is not as `hcatop fabric --json` prints it: {0}")]
     Json(String),
 }
 
-pub fn check_size(nodes: usize, ports: usize) -> Result<(), FabricError> {
-    (nodes <= MOST_NODES && ports <= MOST_PORTS).then_some(()).ok_or(FabricError::TooLarge)
+/// Within these limits, a fabric and its findings take less than 1 GiB of memory.
+#[derive(Clone, Copy, Debug, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Limit {
+    Nodes,
+    Ports,
+    Cables,
+}
+
+impl Limit {
+    fn most(self) -> usize {
+        match self {
+            // A subnet has no more LIDs.
+            Self::Nodes => 49_152,
+            Self::Ports => 500_000,
+            Self::Cables => MAX_CABLES,
+        }
+    }
+
+    pub fn check(self, count: usize) -> Result<(), FabricError> {
+        (count <= self.most()).then_some(()).ok_or(FabricError::TooLarge(self))
+    }
 }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::error::Category;
 
-use super::error::{FabricError, check_size};
+use super::error::{FabricError, Limit};
+use crate::model::cable::shortened;
 use crate::model::fabric::{self, Fabric, Far, Lanes, NodeKind};
 use crate::model::ids::Guid;
 use crate::model::port_errors::{FIELDS, PortErrors};
@@ -39,7 +42,21 @@ pub struct End {
     port_guid: Option<String>,
     lid: Option<u16>,
     /// Under the kernel's names.
-    counters: Option<BTreeMap<String, u64>>,
+    #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, u64>>"))]
+    counters: Option<BTreeMap<CounterName, u64>>,
+}
+
+/// Every name that is not in [`FIELDS`] is read as an empty one, so that a file cannot fill the memory
+/// with names.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+struct CounterName(&'static str);
+
+impl<'de> Deserialize<'de> for CounterName {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(input)?;
+        let known = FIELDS.iter().map(|(known, ..)| *known).find(|known| *known == name);
+        Ok(Self(known.unwrap_or_default()))
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,6 +78,13 @@ struct Document {
 #[derive(Deserialize)]
 struct Version {
     schema: u32,
+}
+
+/// The items of a document, which can be counted without taking memory.
+#[derive(Deserialize)]
+struct Outline {
+    nodes: Vec<IgnoredAny>,
+    links: Vec<IgnoredAny>,
 }
 
 pub fn counters(errors: PortErrors) -> BTreeMap<String, u64> {
@@ -91,11 +115,13 @@ impl End {
             port: end.port,
             label: node.panel_label(end.port),
             port_guid: port
-                .and_then(|it| it.guid)
+                .and_then(|port| port.guid)
                 .filter(|_| !node.is_switch())
-                .map(|it| it.to_string()),
+                .map(|guid| guid.to_string()),
             lid: fabric.lid_of(end),
-            counters: port.and_then(|it| it.errors).map(counters),
+            counters: port.and_then(|port| port.errors).map(|errors| {
+                errors.named().map(|(name, value)| (CounterName(name), value)).collect()
+            }),
         }
     }
 
@@ -105,10 +131,10 @@ impl End {
         port.guid = self.port_guid.as_deref().and_then(Guid::parse);
         port.status.lid = self.lid.unwrap_or(0);
         let value = |all: &BTreeMap<_, u64>, name| {
-            all.get(name).map_or(0, |&it| it.min(u32::MAX.into()) as u32)
+            all.get(&CounterName(name)).map_or(0, |&value| value.min(u32::MAX.into()) as u32)
         };
         port.errors =
-            self.counters.as_ref().map(|all| PortErrors(FIELDS.map(|it| value(all, it.0))));
+            self.counters.as_ref().map(|all| PortErrors(FIELDS.map(|(name, ..)| value(all, name))));
         Some(end)
     }
 }
@@ -119,40 +145,73 @@ impl Link {
         Self {
             a,
             b,
-            width: lanes.map(|it| it.width.0),
-            speed: lanes.map(|it| it.speed.to_string()),
+            width: lanes.map(|lanes| lanes.width.0),
+            speed: lanes.map(|lanes| lanes.speed.to_string()),
         }
     }
 }
 
+/// The text from the line on which a JSON document starts. A shell's prompt may stand above it.
+pub fn find(text: &str) -> Option<&str> {
+    let is_start = |line: &&str| line.trim_start().starts_with('{');
+    let above = text.split_inclusive('\n').take_while(|line| !is_start(line));
+    Some(&text[above.map(str::len).sum()..]).filter(|rest| !rest.is_empty())
+}
+
+/// Reads the document at the start of `text`. A shell's prompt may follow it.
+fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, FabricError> {
+    let mut documents = serde_json::Deserializer::from_str(text).into_iter();
+    let document = documents.next().ok_or(FabricError::Unrecognised)?.map_err(|error| {
+        let cause = match error.classify() {
+            Category::Eof => "; the file is cut short",
+            Category::Syntax => "; a mail or an editor may have wrapped it or changed its quotes",
+            Category::Data | Category::Io => "",
+        };
+        FabricError::Json(format!("{}{cause}", short_text(&error.to_string())))
+    })?;
+    match find(&text[documents.byte_offset()..]) {
+        Some(_) => Err(FabricError::Json("it holds more than one document".to_owned())),
+        None => Ok(document),
+    }
+}
+
+fn short_text(text: &str) -> String {
+    shortened(&printable(shortened(text).as_bytes())).to_owned()
+}
+
 pub fn parse(text: &str) -> Result<Fabric, FabricError> {
-    let unfit = |error: serde_json::Error| FabricError::Json(error.to_string());
-    let Version { schema } = serde_json::from_str(text).map_err(unfit)?;
+    let Version { schema } = read(text)?;
     if schema > SCHEMA {
         return Err(FabricError::Newer(schema));
     }
-    let Document { nodes, links } = serde_json::from_str(text).map_err(unfit)?;
-    check_size(nodes.len(), nodes.iter().map(|node| usize::from(node.ports)).sum())?;
+    let outline: Outline = read(text)?;
+    Limit::Nodes.check(outline.nodes.len())?;
+    Limit::Cables.check(outline.links.len())?;
+    let Document { nodes, links } = read(text)?;
+    Limit::Ports.check(nodes.iter().map(|node| usize::from(node.ports)).sum())?;
     let mut fabric = Fabric::default();
     for Node { guid, name, kind, device_id, ports, lid, silent_ports } in nodes {
-        let guid =
-            Guid::parse(&guid).ok_or_else(|| FabricError::Json(format!("{guid} is no GUID")))?;
+        let guid = Guid::parse(&guid)
+            .ok_or_else(|| FabricError::Json(format!("{} is no GUID", short_text(&guid))))?;
         let mut node = fabric::Node::new(guid, kind, device_id, ports);
-        node.description = printable(name.as_bytes());
+        node.description = short_text(&name);
         node.ports[0].status.lid = lid.unwrap_or(0);
         for port in silent_ports {
-            node.ports.get_mut(usize::from(port)).into_iter().for_each(|it| it.far = Far::Silent);
+            node.ports
+                .get_mut(usize::from(port))
+                .into_iter()
+                .for_each(|port| port.far = Far::Silent);
         }
         fabric.nodes.insert(guid, node);
     }
     for Link { a, b, width, speed } in links {
-        let speed = speed.and_then(|speed| printable(speed.as_bytes()).parse().ok());
+        let speed = speed.and_then(|speed| short_text(&speed).parse().ok());
         let lanes = width.zip(speed).map(|(width, speed)| Lanes { width: Width(width), speed });
         let ends = a.add_to(&mut fabric).zip(b.add_to(&mut fabric));
         let unknown = || {
             FabricError::Cable(format!(
                 "the link of {} has an end that is missing or taken",
-                a.guid
+                short_text(&a.guid)
             ))
         };
         ends.and_then(|ends| fabric.add_cable(ends.into(), lanes)).ok_or_else(unknown)?;

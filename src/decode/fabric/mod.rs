@@ -1,16 +1,24 @@
 //! A whole fabric from a file: saved `ibnetdiscover` output, or what `hcatop fabric --json` printed.
 
+mod discovered;
 mod error;
-pub mod ibnetdiscover;
 pub mod json;
+#[cfg(test)]
+mod tests;
 
 pub use self::error::FabricError;
+use self::error::Limit;
+use super::pasted;
 use crate::model::fabric::Fabric;
 
 pub fn parse(bytes: &[u8]) -> Result<Fabric, FabricError> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
-    match text.trim_start().starts_with('{') {
-        true => json::parse(&text),
-        false => ibnetdiscover::parse(&text),
+    let text = pasted::as_seen(bytes);
+    let fabric = match json::find(&text) {
+        Some(document) => json::parse(document)?,
+        None => discovered::parse(&text)?,
+    };
+    match fabric.cables().count() {
+        0 => Err(FabricError::Empty),
+        cables => Limit::Cables.check(cables).map(|()| fabric),
     }
 }

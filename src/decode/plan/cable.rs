@@ -25,7 +25,8 @@ pub fn is_undecided(cell: &str) -> bool {
 pub fn read(line: u64, cells: [&str; 6]) -> Result<Option<PlannedCable>, String> {
     let [host, device, port, switch, switch_port, schema] = cells;
     // A row of totals or of units has something under "schema" too.
-    let names_something = [device, switch].iter().any(|it| !it.is_empty() && !is_undecided(it));
+    let names_something =
+        [device, switch].iter().any(|cell| !cell.is_empty() && !is_undecided(cell));
     if names_something && !schema.is_empty() && port_number(schema) != Some(SCHEMA) {
         return Err(match port_number(schema) {
             Some(_) => format!("schema {schema} needs a newer hcatop; this one reads {SCHEMA}"),
@@ -55,13 +56,13 @@ pub fn read(line: u64, cells: [&str; 6]) -> Result<Option<PlannedCable>, String>
     Ok(Some(PlannedCable {
         line,
         near: NearEnd::Named {
-            host: host.to_lowercase(),
-            device: text(device).to_lowercase(),
+            host: host.to_lowercase().into(),
+            device: text(device).to_lowercase().into(),
             port,
         },
         far: FarEnd {
             guid,
-            name: guid.is_none().then(|| text(switch)),
+            name: guid.is_none().then(|| text(switch).into()),
             port: port_number(switch_port)
                 .map_or_else(|| RemotePort::Name(text(switch_port)), RemotePort::Number),
         },

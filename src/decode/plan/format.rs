@@ -4,7 +4,6 @@ pub const HEADER: [&str; 6] = ["host", "device", "port", "switch", "switch port"
 pub const SCHEMA: u32 = 1;
 /// Within these, a plan takes less than 1 GiB of memory whatever it holds.
 pub const MAX_ROWS: usize = 2_000_000;
-pub const MAX_CABLES_OF_A_HOST: usize = 10_000;
 pub const MAX_LINE_MEBIBYTES: usize = 1;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -14,6 +13,8 @@ pub enum PlanError {
          \"host,device,port,switch,switch port\""
     )]
     Unrecognised,
+    #[error("it is ibnetdiscover output that is cut short; save the output again")]
+    CutShort,
     #[error("line {0}: {1}")]
     Line(u64, String),
 }

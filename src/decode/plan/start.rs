@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::mem::take;
 
+use smol_str::SmolStr;
+
 use super::columns::{Columns, has_digit};
 use super::format::PlanError;
 use crate::decode::sheet::{Cell, is_failed_formula};
@@ -55,9 +57,9 @@ pub fn has_extra_label(row: &[Cell], columns: Columns) -> bool {
 #[derive(Default)]
 pub struct Doubts {
     /// The first cells that have no `#`, of the cables under this header.
-    plain: HashSet<String>,
+    plain: HashSet<SmolStr>,
     /// The doubtful ones under this header, by line and without their `#`.
-    doubtful: Vec<(u64, String)>,
+    doubtful: Vec<(u64, SmolStr)>,
     /// The lines that are no labels, in order, and whether each is surely a comment.
     unlike: Vec<(u64, bool)>,
 }
@@ -66,10 +68,10 @@ impl Doubts {
     pub fn note(&mut self, line: u64, row: &[Cell]) {
         match row[0].strip_prefix('#') {
             Some(rest) if matches!(Start::of(row), Start::Label | Start::LabelOrComment) => {
-                self.doubtful.push((line, rest.to_owned()));
+                self.doubtful.push((line, rest.into()));
             }
-            None if !row[0].is_empty() && !self.plain.contains(&*row[0]) => {
-                self.plain.insert(row[0].to_string());
+            None if !row[0].is_empty() => {
+                self.plain.insert(SmolStr::new(&row[0]));
             }
             _ => {}
         }
@@ -79,11 +81,11 @@ impl Doubts {
     pub fn end_of_file(&mut self) {
         let (plain, mut doubtful) = (take(&mut self.plain), take(&mut self.doubtful));
         // `#102` is in doubt only beside a bare number, such as `101`.
-        if !plain.iter().any(|cell| cell.bytes().all(|it| it.is_ascii_digit())) {
+        if !plain.iter().any(|cell| cell.bytes().all(|byte| byte.is_ascii_digit())) {
             doubtful.retain(|(_, text)| !text.starts_with(|c: char| c.is_ascii_digit()));
         }
         // A cell that other rows have too, such as a rack's name, is no cable's label.
-        let is_comment = |text: &String| text.starts_with(' ') || plain.contains(text);
+        let is_comment = |text: &SmolStr| text.starts_with(' ') || plain.contains(text);
         if !plain.is_empty() {
             self.unlike.extend(doubtful.iter().map(|(line, text)| (*line, is_comment(text))));
         }
@@ -95,21 +97,23 @@ impl Doubts {
         if self.unlike.is_empty() {
             return Ok(cables);
         }
-        let is_unlike = |cable: &mut PlannedCable| {
-            self.unlike.binary_search_by_key(&cable.line, |it| it.0).is_ok()
+        let unlike = |cable: &PlannedCable| {
+            let place = self.unlike.binary_search_by_key(&cable.line, |(line, _)| *line).ok()?;
+            Some(self.unlike[place])
         };
-        let unlike: Vec<_> = cables.extract_if(.., is_unlike).collect();
         // A row that another has replaced was commented out.
-        let planned: HashSet<_> = cables.iter().map(|cable| &cable.near).collect();
-        let mut unlike = unlike.iter().zip(&self.unlike);
-        match unlike.find(|(cable, (_, is_comment))| !is_comment && !planned.contains(&cable.near))
-        {
-            Some((cable, _)) => {
-                let problem = "the # here may start a cable's label or a comment; \
-                    delete it if the cable is planned, or else write ##";
-                Err(PlanError::Line(cable.line, problem.to_owned()))
-            }
-            None => Ok(cables),
+        let plain = cables.iter().filter(|cable| unlike(cable).is_none());
+        let planned: HashSet<_> = plain.map(|cable| &cable.near).collect();
+        let is_in_doubt = |cable: &&PlannedCable| {
+            unlike(cable).is_some_and(|(_, is_comment)| !is_comment)
+                && !planned.contains(&cable.near)
+        };
+        if let Some(cable) = cables.iter().find(is_in_doubt) {
+            let problem = "the # here may start a cable's label or a comment; \
+                delete it if the cable is planned, or else write ##";
+            return Err(PlanError::Line(cable.line, problem.to_owned()));
         }
+        cables.retain(|cable| unlike(cable).is_none());
+        Ok(cables)
     }
 }

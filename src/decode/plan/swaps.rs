@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use super::format::PlanError;
+use crate::model::cable::shortened;
 use crate::model::ids::PciAddress;
 use crate::model::plan::{NearEnd, PlannedCable};
 use crate::model::text::printable;
@@ -25,6 +26,9 @@ const DEVICES: [&str; 12] = [
 ];
 /// The same for netdevs, but a host may be called `ib1` too.
 const NETDEVS: [&str; 7] = ["ib", "ibs", "eth", "eno", "ens", "enp", "bond"];
+
+/// Picks a name from a row's line, host and device.
+type Column = for<'a> fn((u64, &'a str, &'a str)) -> &'a str;
 
 fn is_one_of(starts: &[&str], name: &str) -> bool {
     let mut rests = starts.iter().filter_map(|start| name.strip_prefix(start));
@@ -52,19 +56,24 @@ pub fn refuse(cables: &[PlannedCable]) -> Result<(), PlanError> {
         return Ok(());
     }
     // A site may give its devices any names, so the other rows must tell which is which.
-    let (mut hosts, mut devices) = (HashMap::new(), HashMap::new());
-    for (line, host, device) in rows() {
-        hosts.entry(without_domain(host)).or_insert(line);
-        devices.entry(device).or_insert(line);
-    }
-    let swapped = unusual().find(|&(line, host, device)| {
-        // Of two rows that disagree, the later is from the file that was joined, unless the
-        // earlier has a netdev for its host.
-        let is_witness = |other: &u64| *other < line || is_one_of(&NETDEVS, host);
-        let others = [hosts.get(without_domain(device)), devices.get(host)];
-        is_device(host) || others.into_iter().flatten().any(is_witness)
-    });
+    let first_swapped = |in_other_column: Column, in_own_row: Column| {
+        let mut first_lines = HashMap::new();
+        for row in rows() {
+            first_lines.entry(in_other_column(row)).or_insert(row.0);
+        }
+        unusual().find(|&row @ (line, host, _)| {
+            // Of two rows that disagree, the later is from the file that was joined, unless the
+            // earlier has a netdev for its host.
+            let is_witness = |other: &u64| *other < line || is_one_of(&NETDEVS, host);
+            is_device(host) || first_lines.get(in_own_row(row)).is_some_and(is_witness)
+        })
+    };
+    let device_is_a_host =
+        first_swapped(|(_, host, _)| without_domain(host), |(.., device)| without_domain(device));
+    let host_is_a_device = first_swapped(|(.., device)| device, |(_, host, _)| host);
+    let swapped = device_is_a_host.into_iter().chain(host_is_a_device).min();
     swapped.map_or(Ok(()), |(line, host, device)| {
+        let (host, device) = (shortened(host), shortened(device));
         let problem = format!(
             "the host is {host} and the device is {device}, which look swapped; \
              swap them back, or give such rows a header of their own"

@@ -64,7 +64,8 @@ pub fn cables(text: &str) -> Result<Vec<PlannedCable>, PlanError> {
     let Some((first_line, separator, row)) =
         first_row(text, is_header).or_else(|| first_row(text, is_bare_cable))
     else {
-        let cable = lines(text).take(TITLE_ROWS).find(|it| holds_cable(it.1, Columns::USUAL));
+        let cable =
+            lines(text).take(TITLE_ROWS).find(|(_, line)| holds_cable(line, Columns::USUAL));
         return Err(cable.map_or(PlanError::Unrecognised, |(number, _)| error(number, NO_HEADER)));
     };
     let columns = match is_header(&row) {
@@ -146,8 +147,10 @@ impl Table {
         let (start, number) = (*cursor, cursor.line_number);
         let row = cursor.take_row(self.separator);
         let mut quoted_lines =
-            row.iter().filter(|cell| cell.contains('\n')).flat_map(|it| it.lines());
-        if cursor.line_number > number + 1 && quoted_lines.any(|it| holds_cable(it, self.columns)) {
+            row.iter().filter(|cell| cell.contains('\n')).flat_map(|cell| cell.lines());
+        if cursor.line_number > number + 1
+            && quoted_lines.any(|quoted| holds_cable(quoted, self.columns))
+        {
             let last = cursor.line_number - 1;
             return Err(format!(
                 "a quote opens here and hides the cables down to line {last}; close it"
@@ -193,7 +196,7 @@ impl Table {
         start: Cursor<'a>,
         cursor: &mut Cursor<'a>,
     ) -> Result<bool, String> {
-        for separator in SEPARATORS.into_iter().filter(|&it| line.contains(it)) {
+        for separator in SEPARATORS.into_iter().filter(|&separator| line.contains(separator)) {
             let mut after = start;
             let row = after.take_row(separator);
             if !is_header(&row) {

@@ -1,13 +1,15 @@
 //! Plans as people save, join and mistype them.
 
+use itertools::Itertools;
+
 use super::format::MAX_ROWS;
 use super::*;
 
 const CLEAN: &str = "host,device,port,switch,switch port\nn1,mlx5_0,1,leaf01,3\n";
 
 fn ends(bytes: &[u8]) -> Vec<(NearEnd, String)> {
-    let cables = parse(bytes).unwrap().cables.into_iter();
-    cables.map(|cable| (cable.near, cable.far.to_string().to_lowercase())).collect()
+    let cables = parse(bytes).unwrap().cables;
+    cables.iter().map(|cable| (cable.near.clone(), cable.far.to_string().to_lowercase())).collect()
 }
 
 #[test]
@@ -214,4 +216,69 @@ fn hosts_that_are_named_like_devices_are_not_swapped() {
     let rows = "ib1,mlx5_0,1,leaf01,1\nn1,ib1,1,leaf01,2\nib2,rail0,1,leaf01,3\n\
         mlx-node5,rail0,1,leaf01,4\nn2,mlx5_0,1,n3,1\nn3,mlx5_0,1,n2,1";
     assert_eq!(parse(rows.as_bytes()).unwrap().cables.len(), 6);
+}
+
+const SAVED: &str = include_str!("../../../tests/samples/two-leaves.ibnetdiscover.txt");
+
+/// Every cable of the plan without its line, in a fixed order.
+fn cables_of(text: &str) -> Result<Vec<String>, PlanError> {
+    let plan = parse(text.as_bytes())?;
+    let all = plan.cables.iter().chain(&*plan.between_switches);
+    Ok(all.map(|cable| format!("{:?} {:?}", cable.near, cable.far)).sorted().collect())
+}
+
+#[test]
+fn ibnetdiscover_output_as_people_save_it_equals_the_clean_plan() {
+    assert_eq!(cables_of(SAVED).unwrap().len(), 5);
+    for variant in [
+        SAVED.replace('\n', "\r"),
+        SAVED.replace('\t', " "),
+        SAVED.replace('\n', "\n  "),
+        SAVED.replace(" \"", " “").replace('"', "”"),
+        SAVED.replace("/U1\" lid", "\n/U1\" lid"),
+        format!("[root@n1 ~]# ibnetdiscover\n{SAVED}[root@n1 ~]# "),
+        SAVED.repeat(2),
+    ] {
+        assert_eq!(cables_of(&variant), cables_of(SAVED), "{variant}");
+    }
+}
+
+#[test]
+fn ibnetdiscover_output_that_was_cut_is_refused_or_lacks_no_cable_that_it_tells_of() {
+    let adapters = SAVED.find("devid=0x1021").unwrap();
+    for end in adapters..SAVED.len() {
+        match cables_of(&SAVED[..end]) {
+            Err(error) => assert!(error.to_string().contains("cut short"), "{error}"),
+            read => assert_eq!(read, cables_of(SAVED), "{}", &SAVED[..end]),
+        }
+    }
+    let second_switch = SAVED.rfind("devid=0xd2f2").unwrap();
+    assert_eq!(cables_of(&SAVED[..second_switch]), Err(PlanError::CutShort));
+}
+
+#[test]
+fn a_line_that_leads_to_a_deleted_host_drops_no_other_cable() {
+    let kept = SAVED.split("\n\n").filter(|entry| !entry.contains("caguid=0x2c90300aa0030"));
+    let mut expected = cables_of(SAVED).unwrap();
+    expected.retain(|cable| !cable.contains("node02"));
+    assert_eq!(cables_of(&kept.collect_vec().join("\n\n")), Ok(expected));
+}
+
+#[test]
+fn a_damaged_line_of_a_switch_is_remembered() {
+    let plan = parse(SAVED.replacen("[33]\t", "[3e]\t", 1).as_bytes()).unwrap();
+    assert_eq!((plan.unread_line, plan.between_switches.len()), (Some(11), 2));
+}
+
+#[test]
+fn a_list_of_ports_has_the_cables_between_switches_too() {
+    let plan = parse(
+        b"CA 5 1 0x1 4x EDR - SW 6 7 0x2 ( 'n1 HCA-1' - 'leaf' )\n\
+          SW 6 7 0x2 4x EDR - CA 5 1 0x1 ( 'leaf' - 'n1 HCA-1' )\n\
+          SW 6 8 0x2 4x ???                'leaf - 1'\n\
+          SW 6 9 0x2 4x EDR - SW 8 1 0x3 ( 'leaf' - 'spine' )\n\
+          SW 8 1 0x3 4x EDR - SW 6 9 0x2 ( 'spine' - 'leaf' )",
+    );
+    let Plan { cables, between_switches, unread_line } = plan.unwrap();
+    assert_eq!((cables.len(), between_switches.len(), unread_line), (1, 1, None));
 }
