@@ -152,9 +152,8 @@ impl Node {
         self.kind == NodeKind::Switch
     }
 
-    /// The part of a switch that does SHARP's arithmetic. It looks like an adapter, and has no cable.
     pub fn is_aggregation_node(&self) -> bool {
-        self.description.ends_with("Aggregation Node")
+        is_aggregation_node(&self.description)
     }
 
     pub fn has_own_name(&self) -> bool {
@@ -186,6 +185,12 @@ impl Node {
     pub fn panel_label(&self, port: u8) -> Option<String> {
         panel_label(self.device_id, self.ports.len() - 1, port.into())
     }
+}
+
+/// An aggregation node is the part of a switch that does SHARP's arithmetic. It looks like an
+/// adapter, and has no cable.
+pub fn is_aggregation_node(description: &str) -> bool {
+    description.ends_with("Aggregation Node")
 }
 
 /// A switch port's name on the front panel, where that is not its number: module, cage, port, and

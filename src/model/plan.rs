@@ -8,6 +8,11 @@ use smol_str::SmolStr;
 use super::cable::{Neighbor, RemotePort, is_factory_description, short_switch_name, shortened};
 use super::ids::{Guid, PortNumber};
 
+/// These words in a plan's device column say that the host column names a switch, or an adapter
+/// by its GUID.
+pub const SWITCH: &str = "switch";
+pub const ADAPTER: &str = "adapter";
+
 /// On its own host, each cable becomes a verdict or a finding, which is far larger than its row.
 pub const MAX_CABLES_OF_A_HOST: usize = 10_000;
 
@@ -76,15 +81,25 @@ impl FarEnd {
     }
 
     pub fn matches(&self, neighbor: &Neighbor) -> bool {
+        self.is_on_switch_of(neighbor)
+            && self.is_at_port(&neighbor.port, neighbor.panel_label.as_deref())
+    }
+
+    /// A plan may name a port as the switch tells it, or as the front panel does.
+    pub fn is_at_port(&self, port: &RemotePort, panel_label: Option<&str>) -> bool {
+        let is_label = matches!(&self.port, RemotePort::Name(name) if Some(&**name) == panel_label);
+        is_label || self.port.is_same(port)
+    }
+
+    pub fn is_on_switch_of(&self, neighbor: &Neighbor) -> bool {
         let same_name = |(planned, actual): (&str, &str)| {
             let short = short_switch_name(actual);
             // Where the plan has a GUID too, a factory description must not overrule it.
             (self.guid.is_none() || !is_factory_description(planned))
                 && (planned.eq_ignore_ascii_case(actual) || is_same_host(planned, short))
         };
-        let same_switch = self.guid.is_some() && self.guid == neighbor.guid
-            || self.name.as_deref().zip(neighbor.name.as_deref()).is_some_and(same_name);
-        same_switch && self.port.is_same(&neighbor.port)
+        self.guid.is_some() && self.guid == neighbor.guid
+            || self.name.as_deref().zip(neighbor.name.as_deref()).is_some_and(same_name)
     }
 }
 

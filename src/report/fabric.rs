@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use super::findings::{not_checked, word_for};
 use super::style::{self, FAINT, HEADING, WARNING, paint};
-use crate::analysis::fabric::plan::{ADAPTER, Planned, SWITCH, Verdict};
+use crate::analysis::cabling::Verdict;
+use crate::analysis::fabric::plan::Planned;
 use crate::analysis::fabric::{Finding, Survey};
 use crate::analysis::findings::Severity;
 use crate::analysis::verdict::{NotChecked, Status};
@@ -18,6 +19,7 @@ use crate::decode::fabric::json;
 use crate::decode::{plan, sheet};
 use crate::model::fabric::{End, Fabric, Far, Node, Port, Stage};
 use crate::model::finding::Scope;
+use crate::model::plan::{ADAPTER, SWITCH};
 use crate::model::text::count;
 
 /// Ports are drawn in groups of this many.

@@ -63,14 +63,15 @@ struct Entry {
     both_support: Option<String>,
     /// Why the far end is unknown.
     error: Option<String>,
-    verdict: Option<&'static str>,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    verdict: Option<Verdict>,
     planned: Option<String>,
 }
 
 impl Neighbors {
     pub fn of(state: &State, cabling: &Cabling) -> Self {
         let present = cabled_ports(state).map(|(adapter, port)| {
-            let (far, verdict) = (port.latest.neighbor.known(), cabling.verdict(adapter, port));
+            let (far, judged) = (port.latest.neighbor.known(), cabling.verdict(adapter, port));
             Entry {
                 device: adapter.name.clone(),
                 port: port.number(),
@@ -89,19 +90,19 @@ impl Neighbors {
                     .far_errors
                     .as_ref()
                     .err()
-                    .filter(|it| **it != Missing::NoAnswer)
+                    .filter(|why| **why != Missing::NoAnswer)
                     .map(ToString::to_string),
                 both_support: both_support(port),
                 error: why_unknown(port).map(ToString::to_string),
-                verdict: verdict.map(Verdict::name),
-                planned: verdict.map(|verdict| verdict.planned().to_string()),
+                verdict: judged.map(|judged| judged.verdict),
+                planned: judged.map(|judged| judged.cable.far.to_string()),
             }
         });
-        let absent = cabling.homeless.iter().map(|cable| Entry {
+        let absent = cabling.without_port.iter().map(|cable| Entry {
             device: cable.near.device_and_port().0.to_owned(),
             port: cable.near.device_and_port().1,
             error: Some("no such port".to_owned()),
-            verdict: Some(Verdict::Missing(&cable.far).name()),
+            verdict: Some(Verdict::Missing),
             planned: Some(cable.far.to_string()),
             ..Entry::default()
         });
@@ -113,8 +114,10 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
     let mut table =
         Table::with_header(["PORT", "RUNS", "FAR END", "FAR PORT", "GUID", "BOTH SUPPORT"]);
     for (adapter, port) in cabled_ports(state) {
-        let runs =
-            port.rate().ok().map(|it| if it.width.is_some() { it.lanes() } else { it.to_string() });
+        let runs = port
+            .rate()
+            .ok()
+            .map(|rate| if rate.width.is_some() { rate.lanes() } else { rate.to_string() });
         let far: Vec<Cell> = match &port.latest.neighbor {
             Ok(far) => [
                 far.short_name(),
@@ -165,13 +168,13 @@ pub fn write_verdicts(state: &State, cabling: &Cabling, out: &mut impl Write) ->
     let mut table = Table::with_header(["PORT", "VERDICT", "CABLE"]);
     for (adapter, port) in cabled_ports(state) {
         let [verdict, detail] = match cabling.verdict(adapter, port) {
-            Some(verdict) => {
-                let style = match verdict {
-                    Verdict::Right(_) => GOOD,
-                    Verdict::Unverified(..) => WARNING,
-                    Verdict::Wrong(..) | Verdict::Missing(_) => BAD,
+            Some(judged) => {
+                let style = match judged.verdict {
+                    Verdict::Right => GOOD,
+                    Verdict::Unverified => WARNING,
+                    Verdict::Wrong | Verdict::Missing => BAD,
                 };
-                [Cell(style, verdict.name().into()), verdict.to_string().into()]
+                [Cell(style, judged.verdict.to_string()), judged.to_string().into()]
             }
             None => {
                 let far = port.latest.neighbor.known().map(|far| format!("is on {far}"));
@@ -180,7 +183,7 @@ pub fn write_verdicts(state: &State, cabling: &Cabling, out: &mut impl Write) ->
         };
         table.row([adapter.label(port).into(), verdict, detail]);
     }
-    for cable in &cabling.homeless {
+    for cable in &cabling.without_port {
         let (device, port) = cable.near.device_and_port();
         let detail = format!("no such port here; line {} puts it on {}", cable.line, cable.far);
         table.row([format!("{device}:{port}").into(), Cell(BAD, "missing".into()), detail.into()]);

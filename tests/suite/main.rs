@@ -5,6 +5,7 @@
 mod advice;
 mod archives;
 mod bonds;
+mod cabling;
 mod captures;
 mod capturing;
 mod causes;

@@ -4,6 +4,7 @@ mod finding;
 mod links;
 pub mod plan;
 mod rails;
+mod site;
 mod start;
 mod switches;
 mod uplinks;
@@ -14,8 +15,9 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 pub use self::finding::Finding;
-use self::plan::{Planned, Verdict};
+use self::plan::Planned;
 pub use self::start::walk_from;
+use super::cabling::Verdict;
 use super::findings::{Criteria, FindingId as Id, Severity};
 use super::verdict::NotChecked;
 use crate::model::fabric::{End, Fabric, Far, Port};
@@ -160,7 +162,7 @@ impl Survey {
         let doubts = self
             .planned
             .iter()
-            .filter_map(|cable| Some((cable.doubt?, &cable.near)))
+            .filter_map(|cable| Some((cable.doubt.as_deref()?, &cable.near)))
             .into_group_map();
         let doubts = doubts
             .into_iter()

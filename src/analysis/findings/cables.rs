@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::finding::{Severity, Subject};
 use super::list::Findings;
 use super::rule::{Inputs, Rule};
-use crate::analysis::cabling::Verdict;
+use crate::analysis::cabling::OwnCable;
 use crate::analysis::likeness::DevicePort;
 use crate::model::finding::FindingId as Id;
 use crate::model::plan::Plan;
@@ -18,18 +18,17 @@ pub const RULE: Rule = Rule::new(enum_set!(Probe::Link), judge);
 fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) {
     let Some(plan) = &criteria.plan else { return };
     let faulty = super::ports::judged_ports(state).filter_map(|member @ (adapter, port)| {
-        let verdict = cabling.verdict(adapter, port)?;
-        matches!(verdict, Verdict::Wrong(..) | Verdict::Missing(_)).then_some((member, verdict))
+        Some((member, cabling.verdict(adapter, port).filter(|judged| judged.verdict.is_fault())?))
     });
     let mut faulty = faulty.collect_vec();
     faulty.reverse();
-    while let Some((member, verdict)) = faulty.pop() {
-        match faulty.iter().position(|(_, other)| are_swapped(verdict, *other)) {
-            Some(place) => swapped(member, verdict, faulty.remove(place), findings),
-            None => misplaced(state, plan, member, verdict, findings),
+    while let Some((member, judged)) = faulty.pop() {
+        match faulty.iter().position(|(_, other)| are_swapped(judged, *other)) {
+            Some(place) => swapped(member, judged, faulty.remove(place), findings),
+            None => misplaced(state, plan, member, judged, findings),
         }
     }
-    for cable in &cabling.homeless {
+    for cable in &cabling.without_port {
         let (device, port) = cable.near.device_and_port();
         (findings.add(
             (Id::CableMissing, Severity::Warning),
@@ -45,21 +44,21 @@ fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) 
     }
 }
 
-fn are_swapped(a: Verdict, b: Verdict) -> bool {
-    let (Verdict::Wrong(planned_a, actual_a), Verdict::Wrong(planned_b, actual_b)) = (a, b) else {
-        return false;
+fn are_swapped(a: OwnCable, b: OwnCable) -> bool {
+    let belongs_where = |own: OwnCable, other: OwnCable| {
+        other.misplaced_on().is_some_and(|actual| own.cable.far.matches(actual))
     };
-    planned_a.matches(actual_b) && planned_b.matches(actual_a)
+    belongs_where(a, b) && belongs_where(b, a)
 }
 
 fn swapped(
     own: DevicePort,
-    verdict: Verdict,
-    other: (DevicePort, Verdict),
+    judged: OwnCable,
+    other: (DevicePort, OwnCable),
     findings: &mut Findings,
 ) {
     let (own_name, other_name) = (own.0.label(own.1), other.0.0.label(other.0.1));
-    let (planned, actual) = (verdict.planned(), other.1.planned());
+    let (planned, actual) = (&judged.cable.far, &other.1.cable.far);
     let finding = findings.add(
         (Id::CableWrong, Severity::Warning),
         own,
@@ -76,20 +75,19 @@ fn misplaced(
     state: &State,
     plan: &Plan,
     port: DevicePort,
-    verdict: Verdict,
+    judged: OwnCable,
     findings: &mut Findings,
 ) {
-    let (id, verb, actual) = match verdict {
-        Verdict::Wrong(_, actual) => {
-            (Id::CableWrong, "Move the cable to", Some(actual.to_string()))
-        }
-        _ => (Id::CableMissing, "Run a cable to", None),
+    let (planned, actual) = (&judged.cable.far, judged.misplaced_on());
+    let (id, verb) = match actual {
+        Some(_) => (Id::CableWrong, "Move the cable to"),
+        None => (Id::CableMissing, "Run a cable to"),
     };
-    let action = match plan.rival(&state.host, verdict.planned()) {
+    let action = match plan.rival(&state.host, planned) {
         Some((line, host)) => format!("Fix the plan: line {line} gives that port to {host} too."),
-        None => format!("{verb} {}.", verdict.planned()),
+        None => format!("{verb} {planned}."),
     };
-    (findings.add((id, Severity::Warning), port, format!("The cable {verdict}."), action))
-        .with("planned", verdict.planned().to_string())
-        .with("actual", actual);
+    (findings.add((id, Severity::Warning), port, format!("The cable {judged}."), action))
+        .with("planned", planned.to_string())
+        .with("actual", actual.map(ToString::to_string));
 }

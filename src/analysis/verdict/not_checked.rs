@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::gaps::{List, NotChecked};
 use super::limits::{Presence, presence};
 use super::roce_gaps;
-use crate::analysis::cabling::Verdict as Cable;
 use crate::analysis::findings::{Criteria, counted_ports, expected_active, needed_probes};
 use crate::analysis::hints::Hints;
 use crate::analysis::likeness::{DevicePort, pcie_link};
@@ -227,9 +226,8 @@ fn cables(state: &State, criteria: &Criteria, list: &mut List) {
     }
     let planned =
         state.ports().filter_map(|it| Some((it.0.label(it.1), cabling.verdict(it.0, it.1)?)));
-    list.add_each("the cable", &planned.collect_vec(), |verdict| match verdict {
-        Cable::Unverified(_, why) => Some((true, why.to_string())),
-        _ => None,
+    list.add_each("the cable", &planned.collect_vec(), |cable| {
+        Some((true, cable.doubt?.to_string()))
     });
 }
 

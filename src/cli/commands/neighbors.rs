@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 
-use crate::analysis::cabling::{Cabling, Verdict};
+use crate::analysis::cabling::Cabling;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::user_files;
 use crate::cli::flags::Selectors;
@@ -78,14 +78,9 @@ pub fn names_no_port(state: &State) -> String {
 
 /// A plan that could not be checked has not passed. One that is known to be broken has failed.
 fn require_verdicts(state: &State, cabling: &Cabling) -> anyhow::Result<()> {
-    if cabling.is_empty() {
-        bail!("{}", names_no_port(state));
-    }
-    let unverified =
-        state.ports().filter_map(|(adapter, port)| match cabling.verdict(adapter, port) {
-            Some(Verdict::Unverified(_, why)) => Some((adapter.label(port), why)),
-            _ => None,
-        });
+    let unverified = state.ports().filter_map(|(adapter, port)| {
+        Some((adapter.label(port), cabling.verdict(adapter, port)?.doubt?))
+    });
     let (ports, reasons): (Vec<_>, Vec<_>) = unverified.unzip();
     match reasons.first().filter(|_| !cabling.has_faults()) {
         Some(why) => bail!("cannot verify the cable of {}: {why}", ports.join(", ")),

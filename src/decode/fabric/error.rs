@@ -6,10 +6,12 @@ use crate::model::fabric::MAX_CABLES;
 pub enum FabricError {
     #[error("it is neither the output of `ibnetdiscover` nor that of `hcatop fabric --json`")]
     Unrecognised,
+    #[error("it is empty; saving a fabric may need root")]
+    Blank,
     #[error("it is the output of `ibnetdiscover --ports`; save it again without that flag")]
     PortList,
     #[error("it has no cable; it is cut short, or was saved on a node that had no link")]
-    Empty,
+    NoCable,
     #[error(
         "line {0} is not as ibnetdiscover prints it; it may have been wrapped or cut short, \
          so save the output straight to a file"

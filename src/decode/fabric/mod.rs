@@ -15,10 +15,11 @@ pub fn parse(bytes: &[u8]) -> Result<Fabric, FabricError> {
     let text = pasted::as_seen(bytes);
     let fabric = match json::find(&text) {
         Some(document) => json::parse(document)?,
+        None if text.trim().is_empty() => return Err(FabricError::Blank),
         None => discovered::parse(&text)?,
     };
     match fabric.cables().count() {
-        0 => Err(FabricError::Empty),
+        0 => Err(FabricError::NoCable),
         cables => Limit::Cables.check(cables).map(|()| fabric),
     }
 }

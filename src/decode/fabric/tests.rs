@@ -75,6 +75,7 @@ fn what_is_no_whole_fabric_is_refused_with_the_cause() {
     for (text, cause) in [
         (r#"{"schema":1,"nodes":[],"links":[]}"#.to_owned(), "no cable"),
         ("Ca 1 \"H-1\" # \"n1 mlx5_0\"".to_owned(), "no cable"),
+        ("\n".to_owned(), "it is empty"),
         (JSON.repeat(2), "more than one document"),
         ("CA 1 1 0x1 4x EDR - SW 2 7 0x2 ( 'n1 HCA-1' - 'leaf' )".to_owned(), "--ports"),
         (many(49_153, |guid| format!("Ca 1 \"H-{guid}\"")), "49152 nodes"),

@@ -13,6 +13,8 @@ pub enum PlanError {
          \"host,device,port,switch,switch port\""
     )]
     Unrecognised,
+    #[error("it is empty")]
+    Blank,
     #[error("it is ibnetdiscover output that is cut short; save the output again")]
     CutShort,
     #[error("line {0}: {1}")]

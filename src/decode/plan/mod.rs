@@ -22,6 +22,9 @@ use crate::model::plan::{MAX_CABLES_OF_A_HOST, NearEnd, Plan, PlannedCable};
 
 pub fn parse(bytes: &[u8]) -> Result<Plan, PlanError> {
     let text = pasted::as_seen(bytes);
+    if text.trim().is_empty() {
+        return Err(PlanError::Blank);
+    }
     table::check_size(&text)?;
     let mut plan = if discovered::is_output(&text) {
         table::refuse_among_ibnetdiscover(&text)?;

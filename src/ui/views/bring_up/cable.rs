@@ -2,13 +2,13 @@
 
 use ratatui::style::Style;
 
-use crate::analysis::cabling::Verdict;
+use crate::analysis::cabling::{OwnCable, Verdict};
 use crate::model::reading::Missing;
 use crate::ui::item::Item;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{BAD_MARK, FAINT, GOOD_MARK, WARNING_MARK};
 
-pub fn verdict<'a>(scene: &Scene<'a>, item: Item) -> Option<Verdict<'a>> {
+pub fn judged<'a>(scene: &Scene<'a>, item: Item) -> Option<OwnCable<'a>> {
     let (adapter, port) = item.adapter().zip(item.port())?;
     scene
         .cabling
@@ -18,11 +18,11 @@ pub fn verdict<'a>(scene: &Scene<'a>, item: Item) -> Option<Verdict<'a>> {
 
 /// `None` without a plan, and for a port with neither a cable nor a line in it.
 pub fn word(scene: &Scene, item: Item) -> Option<(&'static str, Style)> {
-    Some(match verdict(scene, item) {
-        Some(Verdict::Right(_)) => (" ✔ right ", GOOD_MARK),
-        Some(Verdict::Wrong(..)) => (" ✖ wrong ", BAD_MARK),
-        Some(Verdict::Missing(_)) => (" ✖ missing ", BAD_MARK),
-        Some(Verdict::Unverified(..)) => (" ? unknown ", WARNING_MARK),
+    Some(match judged(scene, item).map(|judged| judged.verdict) {
+        Some(Verdict::Right) => (" ✔ right ", GOOD_MARK),
+        Some(Verdict::Wrong) => (" ✖ wrong ", BAD_MARK),
+        Some(Verdict::Missing) => (" ✖ missing ", BAD_MARK),
+        Some(Verdict::Unverified) => (" ? unknown ", WARNING_MARK),
         None if !scene.cabling.is_empty() && item.port()?.latest.neighbor.is_ok() => {
             (" unplanned ", FAINT)
         }
@@ -33,17 +33,17 @@ pub fn word(scene: &Scene, item: Item) -> Option<(&'static str, Style)> {
 /// Where it is, if that is known; else where it belongs, or why it is not known.
 pub fn far_end(scene: &Scene, item: Item) -> Option<String> {
     let (adapter, port) = item.adapter().zip(item.port())?;
-    match (&port.latest.neighbor, verdict(scene, item)) {
+    match (&port.latest.neighbor, judged(scene, item)) {
         _ if adapter.staleness(port, scene.state.now).is_some() => None,
         (Ok(neighbor), _) => Some(neighbor.to_string()),
-        (_, Some(verdict)) => Some(format!("plan: {}", verdict.planned())),
+        (_, Some(judged)) => Some(format!("plan: {}", judged.cable.far)),
         (Err(Missing::NoAnswer | Missing::LinkDown), _) => None,
         (Err(why), _) => scene.options.asks_neighbors.then(|| format!("unknown: {why}")),
     }
 }
 
-/// Of a cable that is somewhere else.
+/// Where a wrong cable belongs.
 pub fn belongs_on(scene: &Scene, item: Item) -> Option<String> {
-    let Verdict::Wrong(planned, _) = verdict(scene, item)? else { return None };
-    Some(planned.to_string())
+    let wrong = judged(scene, item).filter(|judged| judged.verdict == Verdict::Wrong)?;
+    Some(wrong.cable.far.to_string())
 }

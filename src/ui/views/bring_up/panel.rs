@@ -54,7 +54,7 @@ pub fn draw<'a>(scene: &Scene<'a>, selected: Item<'a>, mut area: Rect, buffer: &
 /// until the cursor is moved.
 fn last_changed<'a>(scene: &Scene<'a>) -> Option<Item<'a>> {
     let changes = scene.rows.iter().filter_map(|row| {
-        let current = row.item.port()?.steps.current.filter(|it| it.was_entered)?;
+        let current = row.item.port()?.steps.current.filter(|step| step.was_entered)?;
         (current.since > scene.controls.selected_at).then_some((current.since, row.item))
     });
     changes.max_by_key(|(since, _)| *since).map(|(_, item)| item)
@@ -64,11 +64,11 @@ fn last_changed<'a>(scene: &Scene<'a>) -> Option<Item<'a>> {
 fn banner(scene: &Scene, item: Item, size: Size, width: u16) -> Option<Lines> {
     let (port, current) = stages::current(scene, item)?;
     let (name, timer, health) = (item.name(), stages::timer(scene, current), scene.health(item));
-    let verdict = match cable::verdict(scene, item) {
-        Some(Verdict::Wrong(..)) => ("wrong", BAD),
+    let verdict = match cable::judged(scene, item).map(|judged| judged.verdict) {
+        Some(Verdict::Wrong) => ("wrong", BAD),
         _ if matches!(signal::quality(scene, item), Some(Quality::Poor)) => ("poor", WARNING),
         _ if health == Health::Degraded => ("fault", WARNING),
-        Some(Verdict::Right(_)) => ("right", GOOD),
+        Some(Verdict::Right) => ("right", GOOD),
         _ => ("", PLAIN),
     };
     let stage = (stages::name(port, current.step), health.symbol().1);
@@ -94,15 +94,20 @@ fn status(scene: &Scene, item: Item, width: u16) -> Lines {
         && stages::current(scene, item).is_some()
     {
         lines.extend(
-            waiting_for(scene.state, adapter, port).iter().flat_map(|it| plain(&it.reason)),
+            waiting_for(scene.state, adapter, port)
+                .iter()
+                .flat_map(|waiting| plain(&waiting.reason)),
         );
     }
     lines.extend(
-        signal::quality(scene, item).and_then(|it| it.sentence()).iter().flat_map(|it| plain(it)),
+        signal::quality(scene, item)
+            .and_then(|quality| quality.sentence())
+            .iter()
+            .flat_map(|sentence| plain(sentence)),
     );
-    match (cable::verdict(scene, item), item.port().map(|port| &port.latest.neighbor)) {
-        (Some(verdict @ (Verdict::Right(_) | Verdict::Unverified(..))), _) => {
-            lines.extend(plain(&format!("The cable {verdict}.")));
+    match (cable::judged(scene, item), item.port().map(|port| &port.latest.neighbor)) {
+        (Some(judged), _) if !judged.verdict.is_fault() => {
+            lines.extend(plain(&format!("The cable {judged}.")));
         }
         (None, Some(Err(why)))
             if !matches!(why, Missing::NoAnswer | Missing::LinkDown)

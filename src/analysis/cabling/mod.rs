@@ -1,0 +1,9 @@
+//! Holds cables to a plan.
+//!
+//! There is one judge. A fabric gives it every cable of the plan, and a node gives it its own.
+
+mod judge;
+mod node;
+
+pub use self::judge::{Doubt, Judged, Link, Place, Site, Verdict, judge};
+pub use self::node::{Cabling, OwnCable};
