@@ -76,6 +76,7 @@ pub enum Place<Port> {
 }
 
 /// What a port leads to.
+#[expect(clippy::large_enum_variant, reason = "a link is compared at once, and never stored")]
 pub enum Link<'a> {
     Down,
     To(Cow<'a, Neighbor>),

@@ -21,16 +21,20 @@ const ONE_IN: usize = 10;
 
 pub fn judge(fabric: &Fabric, cables: &[[End; 2]]) -> Vec<Finding> {
     let models = |ends: &[End; 2]| {
-        let [a, b] = ends.map(|end| &fabric.nodes[&end.node]).map(|it| (it.kind, it.device_id));
+        let [a, b] =
+            ends.map(|end| &fabric.nodes[&end.node]).map(|node| (node.kind, node.device_id));
         (a.min(b), a.max(b))
     };
     let rated =
         cables.iter().filter_map(|ends| Some((models(ends), (*ends, fabric.lanes(*ends)?))));
     let mut all = Vec::new();
     for like in rated.into_group_map().into_values() {
-        let counts = like.iter().map(|(_, it)| (it.width.0, it.speed.to_string())).counts();
-        let count_of = |it: &Lanes| counts[&(it.width.0, it.speed.to_string())];
-        let Some(usual) = like.iter().map(|it| it.1).max_by_key(|it| (count_of(it), *it)) else {
+        let counts =
+            like.iter().map(|(_, lanes)| (lanes.width.0, lanes.speed.to_string())).counts();
+        let count_of = |lanes: &Lanes| counts[&(lanes.width.0, lanes.speed.to_string())];
+        let Some(usual) =
+            like.iter().map(|(_, lanes)| *lanes).max_by_key(|lanes| (count_of(lanes), *lanes))
+        else {
             continue;
         };
         let is_rare = |own: &Lanes| count_of(own) <= (like.len() / ONE_IN).max(1);
@@ -39,7 +43,7 @@ pub fn judge(fabric: &Fabric, cables: &[[End; 2]]) -> Vec<Finding> {
         );
     }
     let (mut totals, is_managed) =
-        (HashMap::new(), cables.iter().any(|it| stage(fabric, *it) == Stage::Active));
+        (HashMap::new(), cables.iter().any(|ends| stage(fabric, *ends) == Stage::Active));
     for &ends @ [a, b] in cables {
         for (end, far) in [(a, b), (b, a)] {
             let Some(port) = fabric.port(end) else { continue };
@@ -75,7 +79,7 @@ fn rate(
     let enabled =
         ends.iter().filter_map(|&end| fabric.port(end)?.status.enabled.as_ref()).collect_vec();
     let is_known = enabled.len() == 2;
-    let can_do_width = |width| enabled.iter().all(|it| it.widths.contains(&width));
+    let can_do_width = |width| enabled.iter().all(|modes| modes.widths.contains(&width));
     // One lane of four is never meant, even if every link is so.
     let is_one_of_four = own.width == Width(1) && is_known && can_do_width(Width(4));
     let (id, action) = match () {
@@ -83,7 +87,7 @@ fn rate(
             (Id::LinkNarrow, SWAP)
         }
         () if own.speed < usual.speed
-            && enabled.iter().all(|it| it.speeds.contains(&usual.speed)) =>
+            && enabled.iter().all(|modes| modes.speeds.contains(&usual.speed)) =>
         {
             (Id::LinkSlow, "Check that the cable is rated for that speed; then reseat or swap it.")
         }
@@ -139,8 +143,10 @@ fn old_errors(
 ) -> Option<Finding> {
     let of_all = |name| {
         let ports =
-            fabric.reached().flat_map(|node| &node.ports).filter(|it| it.far_end().is_some());
-        ports.filter_map(|port| Some(port.errors?.named().find(|it| it.0 == name)?.1)).collect()
+            fabric.reached().flat_map(|node| &node.ports).filter(|port| port.far_end().is_some());
+        ports
+            .filter_map(|port| Some(port.errors?.named().find(|(own, _)| *own == name)?.1))
+            .collect()
     };
     let (name, total, usual) = port.errors?.damage().find_map(|(name, total)| {
         let limit = Some(spec_of(name).limit).filter(|limit| limit.is_far_above(total, 0))?;

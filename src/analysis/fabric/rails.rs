@@ -13,7 +13,6 @@ use crate::analysis::findings::FindingId as Id;
 use crate::analysis::likeness::majority;
 use crate::model::fabric::{End, Fabric, Far};
 use crate::model::ids::Guid;
-use crate::model::order::Ordered;
 use crate::model::text::{count, some_of};
 
 /// Of all the adapters of hosts with several, this share must be on their own rail's leaf.
@@ -61,7 +60,7 @@ pub fn judge(fabric: &Fabric, cables: &[[End; 2]]) -> Vec<Finding> {
 
 /// `gpu-N` for `gpu-17`.
 pub fn shape(host: &str) -> String {
-    host.split(|c: char| c.is_ascii_digit()).filter(|it| !it.is_empty()).join("#")
+    host.split(|c: char| c.is_ascii_digit()).filter(|part| !part.is_empty()).join("#")
 }
 
 fn rail_name((card, port): Rail) -> String {
@@ -80,31 +79,32 @@ impl<'a> Layout<'a> {
             cables.iter().filter_map(plug).into_group_map().into_iter().collect();
         // Several machines go by that name.
         hosts.retain(|_, plugs| {
-            plugs.len() <= MAX_RAILS && plugs.iter().map(|it| it.rail).all_unique()
+            plugs.len() <= MAX_RAILS && plugs.iter().map(|plug| plug.rail).all_unique()
         });
-        let leaves = hosts.values().flatten().map(|it| (it.leaf.node, *it)).into_group_map();
+        let leaves = hosts.values().flatten().map(|plug| (plug.leaf.node, *plug)).into_group_map();
         let with_several = |plug: &&Plug| hosts[plug.host].len() > 1;
         let rails_of = |(leaf, plugs): (&Guid, &Vec<Plug<'a>>)| {
             let plugs = || plugs.iter().filter(with_several);
-            let hosts = plugs().map(|it| it.host).unique().count();
-            let counts = plugs().map(|it| it.rail).counts().into_iter();
+            let hosts = plugs().map(|plug| plug.host).unique().count();
+            let counts = plugs().map(|plug| plug.rail).counts().into_iter();
             let rails: BTreeMap<_, _> =
                 counts.filter(|&(_, having)| having > 1 && 2 * having > hosts).collect();
             (!rails.is_empty()).then_some((*leaf, rails))
         };
         let rails: HashMap<_, _> = leaves.iter().filter_map(rails_of).collect();
         let judged = hosts.values().flatten().filter(with_several).collect_vec();
-        let is_right =
-            |it: &Plug| rails.get(&it.leaf.node).is_some_and(|own| own.contains_key(&it.rail));
-        let right = judged.iter().filter(|it| is_right(it)).count();
+        let is_right = |plug: &Plug| {
+            rails.get(&plug.leaf.node).is_some_and(|own| own.contains_key(&plug.rail))
+        };
+        let right = judged.iter().filter(|plug| is_right(plug)).count();
         (right as f64 >= LEAST_SHARE * judged.len() as f64).then_some(())?;
         let fellows_of = |leaf: &Guid| {
-            let leaves_of = |host| hosts[host].iter().map(|it| it.leaf.node).unique();
+            let leaves_of = |host| hosts[host].iter().map(|plug| plug.leaf.node).unique();
             let beside =
-                leaves[leaf].iter().map(|it| it.host).unique().flat_map(leaves_of).counts();
+                leaves[leaf].iter().map(|plug| plug.host).unique().flat_map(leaves_of).counts();
             let shared =
                 beside.into_iter().filter(|(other, hosts)| *hosts > 1 && rails.contains_key(other));
-            (*leaf, shared.map(|(other, _)| other).ordered().collect())
+            (*leaf, shared.map(|(other, _)| other).sorted().collect())
         };
         let fellows = rails.keys().map(fellows_of).collect();
         Some(Self { fabric, hosts, leaves, rails, fellows })
@@ -125,12 +125,15 @@ impl<'a> Layout<'a> {
         let rails = self.rails_of(leaves);
         let own = plugs.iter().filter(|plug| rails.contains(&plug.rail)).count();
         let usual_shape =
-            || majority(self.leaves[&leaves[0]].iter().map(|it| shape(it.host)), Ord::cmp);
-        let is_named_alike = || usual_shape().is_some_and(|it| it.0 == shape(plugs[0].host));
+            || majority(self.leaves[&leaves[0]].iter().map(|plug| shape(plug.host)), Ord::cmp);
+        let is_named_alike =
+            || usual_shape().is_some_and(|(usual, _)| usual == shape(plugs[0].host));
         let is_in_rails = leaves.iter().all(|leaf| self.rails[leaf].len() < rails.len());
         // Its cards are numbered in another way, so their names do not tell their rails.
         let is_renumbered = own < rails.len()
-            && plugs.iter().any(|it| leaves.contains(&it.leaf.node) && !rails.contains(&it.rail));
+            && plugs
+                .iter()
+                .any(|plug| leaves.contains(&plug.leaf.node) && !rails.contains(&plug.rail));
         (2..=MAX_RAILS).contains(&rails.len())
             && is_in_rails
             && !is_renumbered
@@ -152,7 +155,7 @@ impl<'a> Layout<'a> {
                 self.leaf_for(plug.rail, leaves).filter(|_| is_on_another)?,
             ))
         };
-        let wrong = plugs.iter().ordered_by_key(|it| it.rail).filter_map(astray).collect_vec();
+        let wrong = plugs.iter().sorted_by_key(|plug| plug.rail).filter_map(astray).collect_vec();
         let tell = |&(_, leaf, rail, right): &(End, End, Rail, Guid)| {
             format!(
                 "{} is on {}, and belongs on {}",
@@ -180,7 +183,7 @@ impl<'a> Layout<'a> {
         ports
             .filter(|(_, port)| {
                 port.far == Far::Silent
-                    || self.fabric.far_node(port).is_some_and(|it| !it.is_switch())
+                    || self.fabric.far_node(port).is_some_and(|node| !node.is_switch())
             })
             .count()
     }
@@ -213,7 +216,7 @@ impl<'a> Layout<'a> {
             format!("Seat that cable; then run `hcatop check` on {host}."),
         );
         Some(Finding {
-            nodes: plugs.iter().map(|it| it.own.node).unique().collect(),
+            nodes: plugs.iter().map(|plug| plug.own.node).unique().collect(),
             ..finding.with("host", host).with("rails", rails)
         })
     }
@@ -229,7 +232,8 @@ impl<'a> Layout<'a> {
         let mut all = Vec::new();
         for like in placed.into_group_map_by(|(plugs, _)| shape(plugs[0].host)).into_values() {
             let rails = |leaves| self.rails_of(leaves).len();
-            let Some((usual, _)) = majority(like.iter().map(|it| rails(it.1)), Ord::cmp) else {
+            let Some((usual, _)) = majority(like.iter().map(|(_, leaves)| rails(leaves)), Ord::cmp)
+            else {
                 continue;
             };
             let short = like.iter().filter(|(plugs, leaves)| {
@@ -248,7 +252,7 @@ impl<'a> Layout<'a> {
                     self.fabric.name_of(leaves[0])
                 );
                 let nodes =
-                    group.iter().flat_map(|(plugs, _)| *plugs).map(|it| it.own.node).collect();
+                    group.iter().flat_map(|(plugs, _)| *plugs).map(|plug| plug.own.node).collect();
                 all.push(Finding {
                     nodes,
                     ..Finding::at(Id::RailMissing, &[], message, action).with("hosts", names)

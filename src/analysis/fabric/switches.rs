@@ -13,8 +13,9 @@ pub fn judge(fabric: &Fabric) -> Vec<Finding> {
     let lost = lost_links(fabric);
     let mut uplinks = uplinks::judge(fabric);
     // Where the link was seen to go, that says more.
-    uplinks
-        .retain(|leaf| !lost.iter().any(|it| it.ends.iter().any(|end| leaf.nodes == [end.node])));
+    uplinks.retain(|leaf| {
+        !lost.iter().any(|link| link.ends.iter().any(|end| leaf.nodes == [end.node]))
+    });
     [silence(fabric), lost, uplinks, managers(fabric)].into_iter().flatten().collect()
 }
 
@@ -24,12 +25,13 @@ fn ports(fabric: &Fabric) -> impl Iterator<Item = (End, &Port)> {
 
 fn silence(fabric: &Fabric) -> Vec<Finding> {
     let silent = ports(fabric).filter(|(_, port)| port.far == Far::Silent);
-    let by_node = silent.map(|(end, port)| (port.former.map(|it| it.node), end)).into_group_map();
+    let by_node =
+        silent.map(|(end, port)| (port.former.map(|former| former.node), end)).into_group_map();
     let finding = |(former, ends): (Option<Guid>, Vec<End>)| {
         let former = former.and_then(|guid| fabric.nodes.get(&guid));
         let message = match former {
             Some(node) if node.is_switch() && !node.is_reached => {
-                let hidden = fabric.hosts_on(node).filter(|it| !it.is_reached).count();
+                let hidden = fabric.hosts_on(node).filter(|host| !host.is_reached).count();
                 format!(
                     "{} has stopped answering, and hides {}.",
                     node.name(),
@@ -84,7 +86,8 @@ fn lost_links(fabric: &Fabric) -> Vec<Finding> {
 }
 
 fn managers(fabric: &Fabric) -> Vec<Finding> {
-    let masters = fabric.reached().filter(|node| node.ports.iter().any(|it| it.has_master_manager));
+    let masters =
+        fabric.reached().filter(|node| node.ports.iter().any(|port| port.has_master_manager));
     let masters = masters.collect_vec();
     let stages = || ports(fabric).map(|(_, port)| port.status.stage);
     if masters.len() > 1 {
@@ -95,10 +98,12 @@ fn managers(fabric: &Fabric) -> Vec<Finding> {
             Finding::at(Id::ManagersClash, &[], message, action).with("masters", masters.len());
         vec![Finding {
             severity: Severity::Critical,
-            nodes: masters.iter().map(|it| it.guid).collect(),
+            nodes: masters.iter().map(|master| master.guid).collect(),
             ..finding
         }]
-    } else if stages().any(|it| it == Stage::Init) && stages().all(|it| it != Stage::Active) {
+    } else if stages().any(|stage| stage == Stage::Init)
+        && stages().all(|stage| stage != Stage::Active)
+    {
         let message = "No link is Active: no subnet manager has set this fabric up.".to_owned();
         let finding =
             Finding::at(Id::NoSubnetManager, &[], message, "Start one once the cables are right.");

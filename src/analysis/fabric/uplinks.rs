@@ -26,8 +26,9 @@ struct Leaf<'a> {
 }
 
 pub fn judge(fabric: &Fabric) -> Vec<Finding> {
-    let models =
-        leaves(fabric).into_iter().into_group_map_by(|it| (it.node.device_id, it.is_uplink.len()));
+    let models = leaves(fabric)
+        .into_iter()
+        .into_group_map_by(|leaf| (leaf.node.device_id, leaf.is_uplink.len()));
     models.into_values().flat_map(|like| among(fabric, &like)).collect()
 }
 
@@ -35,35 +36,40 @@ pub fn judge(fabric: &Fabric) -> Vec<Finding> {
 fn leaves(fabric: &Fabric) -> Vec<Leaf<'_>> {
     let switches = || fabric.reached().filter(|node| node.is_switch());
     let hosts: HashMap<Guid, usize> =
-        switches().map(|it| (it.guid, fabric.hosts_on(it).count())).collect();
+        switches().map(|switch| (switch.guid, fabric.hosts_on(switch).count())).collect();
     let is_spine = |node: &&Node| {
         let own = hosts[&node.guid];
         let far = node.ports.iter().filter_map(|port| Some(port.far_end()?.node)).unique();
-        let below =
-            far.filter(|far| hosts.get(far).is_some_and(|&it| it >= LEAF_TO_SPINE_HOSTS * own));
+        let below = far.filter(|far| {
+            hosts.get(far).is_some_and(|&theirs| theirs >= LEAF_TO_SPINE_HOSTS * own)
+        });
         own == 0 || below.count() > 1
     };
-    let spines: HashSet<_> = switches().filter(is_spine).map(|it| it.guid).collect();
+    let spines: HashSet<_> = switches().filter(is_spine).map(|spine| spine.guid).collect();
     let is_to_spine = |port: &Port| port.far_end().is_some_and(|far| spines.contains(&far.node));
-    let is_leaf = |it: &&Node| !spines.contains(&it.guid) && it.ports.iter().any(is_to_spine);
+    let is_leaf =
+        |switch: &&Node| !spines.contains(&switch.guid) && switch.ports.iter().any(is_to_spine);
     let leaf = |node| {
-        let shapes = fabric.hosts_on(node).filter_map(|it| Some(shape(it.host_and_card()?.0)));
+        let shapes = fabric.hosts_on(node).filter_map(|host| Some(shape(host.host_and_card()?.0)));
         // A silent far end may be a spine.
-        let is_uplink =
-            node.ports.iter().map(|it| it.far == Far::Silent || is_to_spine(it)).collect_vec();
+        let is_uplink = node
+            .ports
+            .iter()
+            .map(|port| port.far == Far::Silent || is_to_spine(port))
+            .collect_vec();
         Leaf {
             node,
-            uplinks: is_uplink.iter().filter(|it| **it).count(),
+            uplinks: is_uplink.iter().filter(|is_uplink| **is_uplink).count(),
             is_uplink,
             hosts: hosts[&node.guid],
-            shape: majority(shapes, Ord::cmp).map(|it| it.0),
+            shape: majority(shapes, Ord::cmp).map(|(usual, _)| usual),
         }
     };
     switches().filter(is_leaf).map(leaf).collect()
 }
 
 fn among(fabric: &Fabric, like: &[Leaf]) -> Vec<Finding> {
-    let usual = majority(like.iter().map(|it| it.uplinks), Ord::cmp);
+    let usual = majority(like.iter().map(|leaf| leaf.uplinks), Ord::cmp);
     let Some((usual, _)) = usual.filter(|(_, having)| 2 * having >= like.len()) else {
         return Vec::new();
     };
@@ -92,5 +98,5 @@ fn among(fabric: &Fabric, like: &[Leaf]) -> Vec<Finding> {
         let finding = Finding::at(Id::UplinkMissing, &unused, message, action);
         Finding { nodes: vec![node.guid], ..finding.with("uplinks", uplinks).with("usual", usual) }
     };
-    like.iter().filter(|it| it.uplinks < usual && !is_built_so(it)).map(finding).collect()
+    like.iter().filter(|leaf| leaf.uplinks < usual && !is_built_so(leaf)).map(finding).collect()
 }

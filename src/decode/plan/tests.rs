@@ -71,7 +71,8 @@ const DISCOVERED: &str =
 #[track_caller]
 fn assert_reads_both(text: &str) {
     let read = parse(text.as_bytes()).unwrap_or_else(|error| panic!("{error}:\n{text}"));
-    let cables: Vec<_> = read.cables.iter().map(|it| format!("{:?} {}", it.near, it.far)).collect();
+    let cables: Vec<_> =
+        read.cables.iter().map(|cable| format!("{:?} {}", cable.near, cable.far)).collect();
     let cable = |device, port| {
         format!(r#"Named {{ host: "n1", device: "{device}", port: 1 }} leaf01 port {port}"#)
     };
@@ -148,11 +149,11 @@ fn each_of_two_joined_files_is_read_by_its_own_header() {
 #[test]
 fn a_row_that_cannot_be_read_is_never_passed_over() {
     let dittos =
-        ["\"", "\"\"\"\"", "''", "〃", "”", "-\"-", "ditto", "Do."].into_iter().flat_map(|it| {
+        ["\"", "\"\"\"\"", "''", "〃", "”", "-\"-", "ditto", "Do."].into_iter().flat_map(|mark| {
             [
-                format!("{it},mlx5_1,1,leaf01,4"),
-                format!("{it},mlx5_1,1,{it},4"),
-                format!("n1,mlx5_1,1,{it},4"),
+                format!("{mark},mlx5_1,1,leaf01,4"),
+                format!("{mark},mlx5_1,1,{mark},4"),
+                format!("n1,mlx5_1,1,{mark},4"),
             ]
         });
     let dittos = dittos.map(|row| (format!("{HEAD}\n{A}\n{row}\n{row}"), 3, "ditto mark"));
