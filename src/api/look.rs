@@ -2,10 +2,10 @@
 
 use super::node::{Error, Node};
 use crate::feed::reader::in_process;
+use crate::feed::reader::wait::Wait;
 use crate::model::select::{Selection, Selector};
-use crate::model::time::Moment;
 use crate::probe::registry::Probes;
-use crate::state::{DEADLINE, PATIENCE, State};
+use crate::state::{PATIENCE, State};
 
 impl Node {
     pub(super) fn look(&self, selectors: Vec<Selector>, probes: Probes) -> Result<State, Error> {
@@ -14,9 +14,7 @@ impl Node {
         let selection = Selection { selectors, excluded: Vec::new() };
         let ended = in_process::look(self.0.clone(), selection, probes, |updates, now| {
             updates.into_iter().for_each(|update| drop(state.apply(update)));
-            let lasted = now.since(Moment::START);
-            state.is_settled(now, PATIENCE) && (!state.awaits(probes) || lasted > PATIENCE)
-                || lasted > DEADLINE
+            Wait::for_first_look(probes).is_over(&state, now, false)
         });
         state.give_up(ended.map_err(|_| Error::NoThread)?, PATIENCE);
         Ok(state)

@@ -5,16 +5,13 @@ use std::path::Path;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args as _, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::CompleteEnv;
 
 use super::commands::compat::{self, TOOLS};
 use super::commands::monitor::MonitorArgs;
 use super::commands::{Command, check};
-use super::flags::{Global, Selectors};
-
-const MONITOR_FLAGS: [&str; 8] =
-    ["ignore", "expect", "plan", "neighbors", "link", "bell", "bytes", "bits"];
+use super::flags::Global;
 
 /// A terminal monitor for InfiniBand and RoCE adapters.
 ///
@@ -24,7 +21,7 @@ const MONITOR_FLAGS: [&str; 8] =
 /// The settings interval, units, color, exclude, ignore, expect and plan come from flags, then
 /// variables such as HCATOP_PLAN, then ~/.config/hcatop/config.toml, then /etc/hcatop/config.toml.
 /// HCATOP_CONFIG names one file to read instead. HCATOP_LOG=FILE logs what is read.
-#[derive(Parser, Default)]
+#[derive(Parser)]
 #[command(name = "hcatop", version, max_term_width = 100)]
 #[command(override_usage = "hcatop [OPTIONS] [SEL]...\n       hcatop <COMMAND> [OPTIONS] [ARG]...")]
 #[command(after_help = "Examples:
@@ -87,15 +84,6 @@ impl Args {
     }
 
     fn from_words(words: &[OsString]) -> Result<Self, clap::Error> {
-        // The commonest two need no parser, which would be a fifth of the code that `list` runs.
-        match words {
-            [_] => return Ok(Self::default()),
-            [_, word] if word == "list" => {
-                let command = Some(Command::List(Selectors::default()));
-                return Ok(Self { command, ..Self::default() });
-            }
-            _ => {}
-        }
         let matches = Self::definition_for(words.get(1)).try_get_matches_from(words)?;
         let mut args = Self::from_arg_matches(&matches)?;
         let (name, own) = matches.subcommand().unwrap_or(("", &matches));
@@ -104,8 +92,12 @@ impl Args {
         let Some((name, after)) = matches.subcommand() else { return Ok(args) };
         args.command = Some(Command::from_arg_matches(&matches)?);
         args.global.exclude.extend(after.get_many("exclude").into_iter().flatten().cloned());
-        let is_given = |id: &&str| matches.value_source(id) == Some(ValueSource::CommandLine);
-        let Some(flag) = MONITOR_FLAGS.into_iter().find(is_given) else { return Ok(args) };
+        let of_monitor = MonitorArgs::augment_args(clap::Command::default());
+        let is_given = |flag: &&clap::Arg| {
+            matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
+        };
+        let misplaced = of_monitor.get_arguments().filter(is_given).find_map(clap::Arg::get_long);
+        let Some(flag) = misplaced else { return Ok(args) };
         let message = match owners(flag) {
             owners if owners.iter().any(|it| it == name) => {
                 format!("--{flag} must come after `{name}`")
@@ -144,13 +136,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_parser_gives_no_value_that_skipping_it_would_lose() {
-        let mut top = Args::definition();
-        top.build();
-        let of_list = top.find_subcommand("list").unwrap().get_arguments();
-        for flag in top.get_arguments().chain(of_list) {
-            let is_off = flag.get_default_values().iter().all(|value| value == "false");
-            assert!(is_off, "{}", flag.get_id());
+    fn no_flag_of_the_monitor_is_ignored_before_a_command() {
+        for flag in ["--gpudirect", "--link", "--bell", "--expect=a", "--ignore=port-down"] {
+            let words = ["hcatop", flag, "check"].map(OsString::from);
+            let error = Args::from_words(&words).err().map(|error| error.kind());
+            assert_eq!(error, Some(ErrorKind::ArgumentConflict), "{flag}");
         }
     }
 }

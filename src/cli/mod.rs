@@ -5,7 +5,6 @@ mod args;
 mod commands;
 mod files;
 mod flags;
-mod last_reading;
 mod logging;
 mod observe;
 mod output;

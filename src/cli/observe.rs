@@ -3,19 +3,17 @@
 use std::time::Duration;
 
 use super::session::{ReaderGone, Session};
-use crate::analysis::cable::cables;
 use crate::analysis::findings::Criteria;
 use crate::analysis::verdict::window::Window;
-use crate::model::congestion::BETWEEN_READS;
-use crate::model::time::{Attention, Moment, Pace};
+use crate::feed::reader::wait::Wait;
+use crate::model::time::{Attention, Pace};
+use crate::probe::demand::Extent;
 use crate::probe::registry::Probe;
-use crate::state::{PATIENCE, State};
+use crate::state::PATIENCE;
 
 /// It takes this many readings to see that errors keep coming.
 const FEWEST_READINGS: u64 = 3;
 const LONGEST_BETWEEN_READINGS_MS: u64 = 9000;
-/// A short wait after the last counters, for the other reads of the same round.
-const GRACE: Duration = Duration::from_millis(100);
 
 /// The counters are read at even steps, of which the last ends the period.
 pub fn pace(period: Duration) -> Pace {
@@ -43,38 +41,15 @@ pub fn for_a_time(
 ) -> Result<(), ReaderGone> {
     let sample = pace(period).sample;
     let end = (session.now() + period.saturating_sub(sample)).next_beat(sample);
-    let is_awaited = |Session { state, .. }: &Session, now| {
-        now < end + GRACE
-            || now < end + PATIENCE && !are_counters_read(state, end)
-            || now < end + BETWEEN_READS + PATIENCE && !are_statistics_read(state, end)
-            || now < end + Probe::ToolSignal.spec().patience + PATIENCE
-                && !are_signals_read(state, end)
-    };
-    while is_awaited(session, session.now()) {
+    let mut look = |session: &mut Session, timeout| {
         window.look(&session.state, criteria);
-        session.advance(GRACE)?;
-    }
-    if session.state.now < end { Err(ReaderGone::Stopped) } else { Ok(()) }
-}
-
-fn are_counters_read(state: &State, since: Moment) -> bool {
-    let mut counted = state.ports().filter(|(adapter, port)| {
-        !port.counters.tracks.is_empty() && adapter.staleness(port, state.now).is_none()
-    });
-    state.now >= since && counted.all(|(_, port)| port.counters.read_at >= Some(since))
-}
-
-fn are_statistics_read(state: &State, since: Moment) -> bool {
-    let answering = state.ports().filter(|(it, port)| it.staleness(port, state.now).is_none());
-    let mut answering = answering.filter(|(_, port)| port.latest.statistics.is_ok());
-    answering.all(|(_, port)| port.congestion.whole.read_at.is_none_or(|at| at >= since))
-}
-
-/// Of the sources that have been answering.
-fn are_signals_read(state: &State, since: Moment) -> bool {
-    let answering = cables(state).filter(|it| it.adapter.staleness(it.port, state.now).is_none());
-    answering.map(|cable| cable.signal).all(|signal| {
-        (signal.tool.gap.is_some() || signal.tool.read_at() >= Some(since))
-            && (signal.driver.gap.is_some() || signal.driver.read_at() >= Some(since))
-    })
+        session.advance(timeout).map(|_| false)
+    };
+    session.wait(Wait::until(end), &mut look)?;
+    let timeout = Probe::ToolSignal.spec().patience + PATIENCE;
+    let last_reading = Wait { timeout, ..session.renew(end, Extent::Everything) };
+    let has_reader_stopped = session.wait(last_reading, |session, timeout| {
+        look(session, timeout).map(|_| session.state.has_reader_stopped)
+    })?;
+    if has_reader_stopped { Err(ReaderGone::Stopped) } else { Ok(()) }
 }

@@ -36,10 +36,6 @@ impl Search {
         matches.any(|it| Some(&it.key) == selector.key.as_ref())
     }
 
-    pub fn has_surveyed(&self) -> bool {
-        !self.gpus.is_empty()
-    }
-
     /// Whether waiting cannot make it match.
     pub fn is_hopeless(&self, selector: &Selector) -> bool {
         self.key(selector).is_some_and(|key| match key {

@@ -11,22 +11,18 @@ use super::output::note;
 use super::search::Search;
 use super::settings::Settings;
 use crate::feed::reader::process::{Ended, Reader, Updates};
+use crate::feed::reader::wait::Wait;
 use crate::model::order::Ordered;
 use crate::model::select::{Selection, Selector};
 use crate::model::time::Moment;
-use crate::probe::demand::Demand;
+use crate::probe::demand::{Demand, Extent};
 use crate::probe::registry::{Probe, Probes};
 use crate::probe::update::{News, Update};
 use crate::source::kernel_log::saved::SavedLog;
 use crate::source::root::Root;
-use crate::state::adapter::Adapter;
 use crate::state::event::Event;
-use crate::state::{DEADLINE, PATIENCE, READER_QUIET, State};
+use crate::state::{PATIENCE, READER_QUIET, State};
 
-/// A slow adapter is a finding already, and health checks are commonly killed after 10 s.
-const VERDICT_DEADLINE: Duration = Duration::from_secs(5);
-/// NVML may take seconds to load, and hangs on a sick GPU.
-const GPU_PATIENCE: Duration = Duration::from_secs(5);
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 const MOST_NAMES_LISTED: usize = 40;
 /// A command that must end by itself waits this long for a reader that says nothing.
@@ -59,7 +55,8 @@ pub struct Session {
     pub updates: Updates,
     /// If set, updates pile up here as well, until they are taken.
     pub kept: Option<Vec<Update>>,
-    probes: Probes,
+    /// The demand that the reader was started with, or last given by [`Self::renew`].
+    pub demand: Demand,
     search: Search,
 }
 
@@ -87,17 +84,16 @@ impl Session {
         state.is_partial = !selectors.is_empty();
         state.selectors = selectors.clone();
         let selection = Selection { selectors, excluded: settings.excluded.clone() };
-        let probes = demand.probes;
         let kept = demand.is_capture.then(Vec::new);
-        log::info!("wanted: {probes:?}");
-        let reader = Reader::spawn(root, selection, demand, settings.log)
+        log::info!("wanted: {:?}", demand.probes);
+        let reader = Reader::spawn(root, selection, demand.clone(), settings.log)
             .context("cannot start the process that reads the adapters; check ulimit -u")?;
         Ok(Self {
             state,
             updates: reader.updates()?,
             reader,
             kept,
-            probes,
+            demand,
             search: Search::default(),
         })
     }
@@ -154,55 +150,61 @@ impl Session {
         Ok(())
     }
 
-    /// Applies updates until the first look has come as far as `wanted`, or its time is up.
-    pub fn first_look(&mut self, wanted: FirstLook) -> Result<Vec<Event>, ReaderGone> {
-        let (slow_deadline, must_end) = match wanted {
-            FirstLook::Whole => (DEADLINE, true),
-            FirstLook::ForVerdict => (VERDICT_DEADLINE, true),
-            FirstLook::ThenFollow => (Duration::ZERO, false),
-            FirstLook::Selectors => (DEADLINE, false),
-        };
-        let mut events = Vec::new();
-        while !self.has_enough(wanted) {
-            let now = self.now();
-            // An adapter is not blamed for silence while updates are still waiting to be read,
-            // nor while the reader itself sends nothing.
-            let (is_behind, quiet) = (self.updates.is_waiting(), now.since(self.state.now));
-            if must_end && !is_behind && quiet > READER_PATIENCE {
-                return Err(ReaderGone::Stopped);
+    /// Runs `step` until `wait` is over, or until `step` returns true because it has enough. Returns
+    /// whether it did. `step` takes in the reader's updates, and is told how long it may block.
+    pub fn wait<E>(
+        &mut self,
+        wait: Wait,
+        mut step: impl FnMut(&mut Self, Duration) -> Result<bool, E>,
+    ) -> Result<bool, E> {
+        while !wait.is_over(&self.state, self.now(), self.updates.is_waiting()) {
+            if step(self, wait.time_left(self.now()).min(CHECK_EVERY))? {
+                return Ok(true);
             }
-            let patience =
-                if is_behind || quiet > PATIENCE * 3 / 4 { Duration::MAX } else { PATIENCE };
-            let lasted = now.since(Moment::START);
-            let worth_waiting_for = Probe::Nvlink
-                | Probe::KernelLog.only_if(lasted < patience)
-                // Resolving `gpu:N` may have used up the time. It also showed that the bus can be
-                // read.
-                | Probe::Gpus.only_if(lasted < patience || self.search.has_surveyed())
-                | Probe::GpuLinks.only_if(wanted == FirstLook::Whole && lasted < GPU_PATIENCE);
-            let is_judged =
-                |it: &Adapter| it.is_settled || it.silent_since.is_some() || it.is_slow();
-            let is_done = self.state.is_settled(now, patience)
-                || lasted > slow_deadline
-                    && self.state.scan.is_some()
-                    && self.state.devices().all(is_judged);
-            if is_done && !self.state.awaits(self.probes & worth_waiting_for) || lasted > DEADLINE {
-                events.extend(self.state.give_up(now, PATIENCE));
-                break;
-            }
-            events.extend(self.advance(CHECK_EVERY)?);
         }
-        Ok(events)
+        Ok(false)
     }
 
-    /// Whether the look can end before every adapter has been read.
-    fn has_enough(&self, wanted: FirstLook) -> bool {
-        let may_end = match wanted {
-            FirstLook::Whole | FirstLook::ForVerdict => false,
-            FirstLook::ThenFollow => self.now() > Moment::START + PATIENCE,
-            FirstLook::Selectors => true,
+    /// Has the adapters read what they have not read since that moment, and returns what to wait for.
+    pub fn renew(&mut self, since: Moment, extent: Extent) -> Wait {
+        self.demand.renewal = self.demand.renewal.next(since, extent);
+        self.reader.demand(&self.demand);
+        Wait::for_renewal(self.demand.renewal)
+    }
+
+    /// Applies updates until the first look has come as far as `wanted`, or its time is up.
+    pub fn first_look(&mut self, wanted: FirstLook) -> Result<Vec<Event>, ReaderGone> {
+        let whole = Wait::for_first_look(self.demand.probes);
+        let for_verdict = Wait::for_verdict(self.demand.probes);
+        // A command that goes on reading need not wait for every adapter, once its selectors match.
+        let (wait, may_go_on_after) = match wanted {
+            FirstLook::Whole => (whole, None),
+            FirstLook::ForVerdict => (for_verdict, None),
+            FirstLook::ThenFollow => {
+                (Wait { slow_timeout: Duration::ZERO, ..for_verdict }, Some(PATIENCE))
+            }
+            FirstLook::Selectors => {
+                (Wait { probes: for_verdict.probes, ..whole }, Some(Duration::ZERO))
+            }
         };
-        may_end && self.state.scan.is_some() && self.matches_all()
+        let mut events = Vec::new();
+        let has_enough = self.wait(wait, |session, timeout| {
+            events.extend(session.advance(timeout)?);
+            let (now, state) = (session.now(), &session.state);
+            match may_go_on_after {
+                None if now.since(state.now) > READER_PATIENCE && !session.updates.is_waiting() => {
+                    Err(ReaderGone::Stopped)
+                }
+                Some(time) => {
+                    Ok(now >= Moment::START + time && state.scan.is_some() && session.matches_all())
+                }
+                None => Ok(false),
+            }
+        })?;
+        if !has_enough {
+            events.extend(self.state.give_up(self.reader.clock.now(), PATIENCE));
+        }
+        Ok(events)
     }
 
     pub fn unmatched(&self) -> impl Iterator<Item = &Selector> {

@@ -10,6 +10,7 @@ use super::output::note;
 use super::session::{FirstLook, ReaderGone, Session};
 use super::settings::Settings;
 use crate::analysis::fabric::walk_from;
+use crate::feed::reader::wait::Wait;
 use crate::model::text::some_of;
 use crate::model::time::Pace;
 use crate::model::walk::{Goal, Progress, Walk};
@@ -17,7 +18,6 @@ use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::state::walked::Walked;
 
-const CHECK_EVERY: Duration = Duration::from_millis(100);
 /// Far longer than a switch with nothing but silent ports takes.
 const PATIENCE: Duration = Duration::from_secs(120);
 const SAYS_SO_AFTER: Duration = Duration::from_secs(2);
@@ -50,25 +50,31 @@ pub fn walk(
         _ => "cannot ask the fabric through",
     };
     session.reader.demand(&Demand { walk: Some(walk), ..demand });
-    let (mut heard, mut end) = ((session.now(), 0), None);
+    let mut heard = (session.now(), 0);
     let mut says_so_at = io::stderr().is_terminal().then(|| session.now() + SAYS_SO_AFTER);
-    while end.is_none_or(|end| session.now() < end) {
-        session.advance(CHECK_EVERY)?;
-        let (now, status) = (session.now(), session.state.walked.as_ref().map(|it| &it.status));
-        match status.map(|status| &status.progress) {
-            Some(Progress::Failed(why)) => bail!("{failure} {from}: {why}"),
-            Some(Progress::Done) => end = end.or(Some(now + period)),
-            _ if says_so_at.take_if(|at| now >= *at).is_some() => {
-                note(format_args!("asking the fabric through {from}"))
-            }
-            _ => {}
-        }
+    // Returns whether all has been read once.
+    let mut follow = |session: &mut Session, timeout| {
+        session.advance(timeout)?;
+        let (now, status) =
+            (session.now(), session.state.walked.as_ref().map(|walked| &walked.status));
         match status.map_or(0, |status| status.queries) {
             queries if queries != heard.1 => heard = (now, queries),
             _ if now.since(heard.0) > PATIENCE => bail!(ReaderGone::Stopped),
             _ => {}
         }
-    }
+        match status.map(|status| &status.progress) {
+            Some(Progress::Failed(why)) => bail!("{failure} {from}: {why}"),
+            Some(Progress::Done) => return Ok(true),
+            _ if says_so_at.take_if(|at| now >= *at).is_some() => {
+                note(format_args!("asking the fabric through {from}"))
+            }
+            _ => {}
+        }
+        Ok(false)
+    };
+    session.wait(Wait::WITHOUT_END, &mut follow)?;
+    let end = Wait::until(session.now() + period);
+    session.wait(end, |session, timeout| follow(session, timeout).map(|_| false))?;
     let walked = session.state.walked.take().unwrap_or_default();
     let is_elsewhere =
         |guid| !walked.fabric.reached().flat_map(|it| &it.ports).any(|it| it.guid == Some(guid));

@@ -185,11 +185,11 @@ pub const NO_LIGHT_DBM: f64 = -40.0;
 /// To a thousandth, as mlxlink prints it.
 pub fn dbm(milliwatts: f64) -> f64 {
     // Adding zero turns -0 into 0.
-    ((10_000.0 * libm::log10(milliwatts)).round() / 1000.0).max(NO_LIGHT_DBM) + 0.0
+    ((10_000.0 * milliwatts.log10()).round() / 1000.0).max(NO_LIGHT_DBM) + 0.0
 }
 
 pub fn milliwatts(dbm: f64) -> f64 {
-    libm::exp10(dbm / 10.0)
+    10_f64.powf(dbm / 10.0)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

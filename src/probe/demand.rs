@@ -8,7 +8,7 @@ use super::registry::{Probe, Probes};
 use super::spec::Evidence;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::metering::Metering;
-use crate::model::time::Pace;
+use crate::model::time::{Moment, Pace};
 use crate::model::walk::Walk;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,8 +25,7 @@ pub struct Demand {
     pub is_outline: bool,
     /// Every file that is read, and every reply, is sent too.
     pub is_capture: bool,
-    /// Each rise has the error counters, PCIe, the sensors and the health reporters read at once.
-    pub recounts: u32,
+    pub renewal: Renewal,
     /// Of the whole fabric. It puts packets on the wire.
     pub walk: Option<Walk>,
     pub metering: Option<Metering>,
@@ -34,7 +33,7 @@ pub struct Demand {
 
 impl Demand {
     pub fn once(probes: Probes) -> Self {
-        let (pace, focus, shown_functions, is_outline, is_capture, recounts) = Default::default();
+        let (pace, focus, shown_functions, is_outline, is_capture, renewal) = Default::default();
         let (walk, metering) = (None, None);
         Self {
             probes,
@@ -43,7 +42,7 @@ impl Demand {
             shown_functions,
             is_outline,
             is_capture,
-            recounts,
+            renewal,
             walk,
             metering,
         }
@@ -93,9 +92,34 @@ impl Demand {
 
     pub fn asks_alike(&self, other: &Self, adapter: AdapterId) -> bool {
         let of = |it: &Self| {
-            (it.probes, it.pace, it.focus_on(adapter), it.shows(adapter), it.recounts, it.metering)
+            (it.probes, it.pace, it.focus_on(adapter), it.shows(adapter), it.renewal, it.metering)
         };
         of(self) == of(other)
+    }
+}
+
+/// Numbers a demand. Under a new number, each adapter reads what it has not read since that moment,
+/// and then acknowledges the number. The first demand has the number 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Renewal {
+    pub number: u32,
+    pub since: Moment,
+    pub extent: Extent,
+}
+
+/// How much of a demand is read again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Extent {
+    /// What is read only every few seconds: error counters, PCIe, sensors and health reporters.
+    #[default]
+    Errors,
+    /// Also the link, the signal and every other counter.
+    Everything,
+}
+
+impl Renewal {
+    pub fn next(self, since: Moment, extent: Extent) -> Self {
+        Self { number: self.number + 1, since, extent }
     }
 }
 

@@ -98,8 +98,8 @@ pub enum AdapterNews {
     },
     Port(PortNumber, PortNews),
     Value(Box<AdapterValue>),
-    /// Everything demanded has been read once.
-    Settled,
+    /// Everything that the demand with this number asks for has been read.
+    Settled(u32),
     /// A read that began at this moment has not returned.
     Silent(Moment),
     /// That read, or one of several slow ones, has returned.

@@ -47,8 +47,8 @@ pub struct Adapter {
     /// Outlasts a read that fails, as one does during a recovery.
     known_health: Vec<HealthReporter>,
     first_settled: Option<Moment>,
-    /// It settles again after each reading that is asked for out of turn.
-    pub last_settled: Moment,
+    /// The number of the latest demand that it has answered in full.
+    acknowledged_demand: u32,
     is_announced: bool,
 }
 
@@ -93,9 +93,15 @@ impl Adapter {
             heard: at,
             known_health: Vec::new(),
             first_settled: None,
-            last_settled: Moment::START,
+            acknowledged_demand: 0,
             is_announced: !is_newcomer,
         }
+    }
+
+    /// True if it has answered the demand with this number, or was read once and cannot answer now.
+    pub fn has_acknowledged(&self, number: u32) -> bool {
+        let cannot_answer = self.gone_since.is_some() || self.silent_since.is_some();
+        self.is_settled && (self.acknowledged_demand >= number || cannot_answer)
     }
 
     pub fn apply(&mut self, at: Moment, news: AdapterNews, changes: &mut Changes) {
@@ -131,10 +137,10 @@ impl Adapter {
                 }
                 self.latest.set(*value);
             }
-            AdapterNews::Settled => {
+            AdapterNews::Settled(number) => {
                 (self.is_settled, self.is_cut_short) = (true, false);
                 self.first_settled.get_or_insert(at);
-                self.last_settled = at;
+                self.acknowledged_demand = number;
             }
             AdapterNews::Silent(since) => {
                 if self.silent_since.replace(since).is_none() {

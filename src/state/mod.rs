@@ -34,4 +34,4 @@ pub mod walked;
 #[cfg(test)]
 pub mod tests;
 
-pub use self::node::{DEADLINE, PATIENCE, READER_QUIET, State, Unselected};
+pub use self::node::{PATIENCE, READER_QUIET, State, Unselected};

@@ -33,8 +33,6 @@ const GONE_SHOWN_FOR: Duration = Duration::from_secs(24 * 3600);
 const MOST_GONE: usize = 64;
 /// An adapter that is quiet for this long has no answer.
 pub const PATIENCE: Duration = Duration::from_secs(2);
-/// One that answers slowly gets this long for its first look.
-pub const DEADLINE: Duration = Duration::from_secs(20);
 /// A reader tells the time every second.
 pub const READER_QUIET: Duration = Duration::from_secs(3);
 
@@ -184,7 +182,7 @@ impl State {
                     .insert(id, Unselected { ports: ports.clone(), is_physical: *is_physical });
                 self.forget(|adapter| *wholly && adapter.id == id);
             }
-            AdapterNews::Settled => self.last_settled = at,
+            AdapterNews::Settled(_) => self.last_settled = at,
             AdapterNews::Gone => {
                 self.unselected.remove(&id);
                 self.make_room_for_gone();
@@ -304,11 +302,14 @@ impl State {
 
     /// Whether every device has been read once, or has been quiet for `patience` at `now`.
     pub fn is_settled(&self, now: Moment, patience: Duration) -> bool {
-        // Adapters are read in turn, so one may be quiet only because others are ahead of it.
-        let is_done = |adapter: &Adapter| {
-            adapter.is_settled || now.since(adapter.heard.max(self.last_settled)) >= patience
-        };
+        let is_done =
+            |adapter: &Adapter| adapter.is_settled || self.is_quiet(adapter, now, patience);
         self.scan.is_some() && self.adapters.values().all(is_done)
+    }
+
+    /// Adapters are read in turn, so one does not count as quiet while others are being read.
+    pub fn is_quiet(&self, adapter: &Adapter, now: Moment, patience: Duration) -> bool {
+        now.since(adapter.heard.max(self.last_settled)) >= patience
     }
 
     /// Whether one of `probes` that is about the whole node has yet to give its first answer.

@@ -43,7 +43,7 @@ fn of_adapter(adapter: &Adapter, now: Moment) -> Vec<AdapterNews> {
         news.extend(all.map(|about| AdapterNews::Port(port.number(), about)));
     }
     news.extend(adapter.latest.all().map(AdapterNews::from));
-    news.extend(adapter.is_settled.then_some(AdapterNews::Settled));
+    news.extend(adapter.is_settled.then_some(AdapterNews::Settled(0)));
     news.extend(adapter.silent_since.map(AdapterNews::Silent));
     news
 }

@@ -41,10 +41,6 @@ impl<T: Clone> Source<T> {
     pub fn report(&self) -> Option<&T> {
         self.last.as_ref().map(|(_, report)| report)
     }
-
-    pub fn read_at(&self) -> Option<Moment> {
-        self.last.as_ref().map(|(at, _)| *at)
-    }
 }
 
 #[derive(Clone, Default)]

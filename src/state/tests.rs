@@ -36,7 +36,7 @@ impl Rig {
             rig.tell(index, AdapterNews::Found(format!("hca_{index}")));
             rig.identify(index, |_| {});
             rig.link(index, 4, 5, NDR);
-            rig.tell(index, AdapterNews::Settled);
+            rig.tell(index, AdapterNews::Settled(0));
         }
         rig.state.apply(Update { at: rig.now, news: News::Scanned(Scan::default()) });
         rig
@@ -169,7 +169,7 @@ fn an_adapter_that_waits_its_turn_is_not_given_up_on() {
     let mut rig = Rig::new(0);
     (0..2).for_each(|index| _ = rig.tell(index, AdapterNews::Found(format!("hca_{index}"))));
     rig.wait(3.0);
-    rig.tell(0, AdapterNews::Settled);
+    rig.tell(0, AdapterNews::Settled(0));
     let is_settled = [1.9, 0.1].map(|seconds| {
         rig.wait(seconds);
         rig.state.is_settled(rig.now, Duration::from_secs(2))

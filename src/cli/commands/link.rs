@@ -15,6 +15,7 @@ use crate::cli::observe;
 use crate::cli::output::{note, print, print_json};
 use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Origin, Settings};
+use crate::feed::reader::wait::Wait;
 use crate::model::finding::Scope;
 use crate::model::time::Pace;
 use crate::probe::demand::Demand;
@@ -27,7 +28,6 @@ use crate::state::State;
 const LINKS: Probes = enum_set!(Probe::Link | Probe::Addresses | Probe::Vpd | Probe::Firmware);
 /// ethtool's second reading comes within this time.
 const SECOND_READING: Duration = Duration::from_secs(3);
-const CHECK_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args)]
 pub struct LinkArgs {
@@ -55,9 +55,10 @@ pub fn run(settings: &Settings, args: LinkArgs) -> Outcome {
     if let Some(period) = args.period {
         observe::for_a_time(&mut session, period, &criteria, &mut window)?;
     }
-    let end = session.now() + SECOND_READING;
-    while settings.root.is_host && lacks_a_rate(&session.state) && session.now() < end {
-        session.advance(CHECK_EVERY)?;
+    if settings.root.is_host && lacks_a_rate(&session.state) {
+        session.wait(Wait::until(session.now() + SECOND_READING), |session, timeout| {
+            session.advance(timeout).map(|_| !lacks_a_rate(&session.state))
+        })?;
     }
     session.reader.stop();
     let state = &session.state;

@@ -14,19 +14,19 @@ use crate::cli::files::destination;
 use crate::cli::files::recording_output::Output;
 use crate::cli::flags::values;
 use crate::cli::flags::{Selectors, Target};
-use crate::cli::last_reading::LastReading;
 use crate::cli::output::{has_reader_left, note};
 use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Origin, Settings};
+use crate::feed::reader::wait::Wait;
 use crate::feed::recording::Header;
 use crate::model::time::Moment;
 use crate::model::time::Pace;
-use crate::probe::demand::Demand;
+use crate::probe::demand::{Demand, Extent};
 use crate::probe::registry::Probe;
 use crate::source::files::output::Destination;
 use crate::state::{PATIENCE, State};
 
-const CHECK_EVERY: Duration = Duration::from_millis(200);
+const CHECK_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub struct RecordArgs {
@@ -80,7 +80,7 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
         demand.probes |= signal_probes();
         demand.pace = demand.pace.map(Pace::watching_signals);
     }
-    let mut session = Session::start(settings, args.selectors, demand.clone())?;
+    let mut session = Session::start(settings, args.selectors, demand)?;
     session.kept = Some(Vec::new());
     session.first_look(FirstLook::Selectors)?;
     session.check_selectors()?;
@@ -99,28 +99,28 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
         note(format_args!("recording to {}; Ctrl-C stops", path.display()));
     }
     let has_lost_its_reader = || is_stdout && has_reader_left();
+    let mut write_more = |session: &mut Session, timeout| {
+        session.advance(timeout)?;
+        output.write(&session.kept.replace(Vec::new()).unwrap_or_default(), &session.state)?;
+        anyhow::Ok(has_lost_its_reader())
+    };
+    // Even a short recording holds the first look, and the link tool's first report.
+    let for_tool = if args.link { Probe::ToolSignal.spec().patience } else { Duration::ZERO };
+    let first_look =
+        Wait { timeout: for_tool + PATIENCE, ..Wait::for_verdict(session.demand.probes) };
+    let end = args.period.map(|period| Moment::START + period);
     let is_over = |session: &Session| {
-        let lasted = session.now().since(Moment::START);
-        // Even a short recording holds the first look, and the link tool's first report.
-        let for_tool = if args.link { Probe::ToolSignal.spec().patience } else { Duration::ZERO };
-        let is_starting =
-            lasted < for_tool + PATIENCE && !session.state.is_settled(session.now(), PATIENCE);
-        is_stopped.load(Ordering::Relaxed)
-            || args.period.is_some_and(|period| lasted > period + CHECK_EVERY) && !is_starting
-            || has_lost_its_reader()
+        let now = session.now();
+        end.is_some_and(|end| now >= end) && first_look.is_over(&session.state, now, false)
     };
-    let mut write_more = |session: &mut Session| {
-        session.advance(CHECK_EVERY)?;
-        output.write(&session.kept.replace(Vec::new()).unwrap_or_default(), &session.state)
-    };
-    while !is_over(&session) {
-        write_more(&mut session)?;
-    }
-    let last = LastReading(session.now());
-    session.reader.demand(&Demand { recounts: 1, ..demand });
-    while last.is_awaited(&session.state, session.now()) && !has_lost_its_reader() {
-        write_more(&mut session)?;
-    }
+    while !is_stopped.load(Ordering::Relaxed)
+        && !is_over(&session)
+        && !write_more(&mut session, CHECK_EVERY)?
+    {}
+    // People stop a recording just after a fault shows, and errors are read only every few seconds.
+    let last_reading = session.renew(session.now(), Extent::Errors);
+    write_more(&mut session, Duration::ZERO)?;
+    session.wait(last_reading, write_more)?;
     output.finish()?;
     Ok(Answer::Yes)
 }

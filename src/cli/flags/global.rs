@@ -13,7 +13,7 @@ use super::values::any_interval;
 use crate::feed::demo::Machine;
 use crate::model::select::Pattern;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Global {
     /// Read a directory that holds sys/, or a .tar, .tar.gz or .tar.xz of one, instead of this host

@@ -43,7 +43,7 @@ impl Painter {
         });
         let plain = style_of(&Cell::EMPTY);
         let (mut style, mut cursor) = (plain, None);
-        for (x, y, cell) in changes(&shown, &self.next) {
+        for (x, y, cell) in shown.diff_iter(&self.next) {
             let _ = match cursor {
                 Some(at) if at == (x, y) => Ok(()),
                 _ => write!(out, "\x1b[{};{}H", y + 1, x + 1),
@@ -64,33 +64,8 @@ impl Painter {
     }
 }
 
-/// `Buffer::diff` measures every cell's width, which takes a sixth of a frame's time.
-fn changes<'a>(shown: &Buffer, next: &'a Buffer) -> Vec<(u16, u16, &'a Cell)> {
-    let (mut changes, width) = (Vec::new(), usize::from(next.area.width).max(1));
-    for (y, (old, new)) in (0..).zip(shown.content.chunks(width).zip(next.content.chunks(width))) {
-        // Up to there, cells are covered by a new wide character, or uncovered by an old one.
-        let (mut covered, mut uncovered) = (0, 0);
-        for (x, (old, new)) in (0..).zip(old.iter().zip(new)) {
-            if x < uncovered || !look_alike(old, new) {
-                uncovered = uncovered.max(x + old.symbol().width() as u16);
-                if x >= covered {
-                    covered = x + new.symbol().width() as u16;
-                    changes.push((x, y, new));
-                }
-            }
-        }
-    }
-    changes
-}
-
 fn style_of(cell: &Cell) -> (Color, Color, Modifier) {
     (cell.fg, cell.bg, cell.modifier)
-}
-
-/// `==` calls `memcmp` for each cell's few bytes. Blank cells share one text.
-fn look_alike(old: &Cell, new: &Cell) -> bool {
-    let [was, is] = [old.symbol(), new.symbol()];
-    (std::ptr::eq(was, is) || was.bytes().eq(is.bytes())) && style_of(old) == style_of(new)
 }
 
 fn set_style(cell: &Cell, out: &mut String) {

@@ -69,7 +69,7 @@ fn add_counters(output: &mut Value, script: Script, card: u8) {
         let blocks = if bin == 0 {
             bits / BLOCK_BITS
         } else {
-            raw * bits * libm::pow(falls_by, f64::from(bin - 1))
+            raw * bits * f64::powf(falls_by, f64::from(bin - 1))
         };
         output["Histogram of FEC Errors"][format!("Bin {bin}")] =
             json!({"values": [format!("[{bin}]"), (blocks as u64).to_string()]});

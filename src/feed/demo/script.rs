@@ -58,7 +58,7 @@ pub struct Script {
 /// In seconds of full load: the integral of a steady load plus two waves.
 pub fn load_until(seconds: f64, shift: f64) -> f64 {
     let wave = |height: f64, period: f64| {
-        let angle = |time: f64| libm::sin(TAU * (time + shift) / period);
+        let angle = |time: f64| f64::sin(TAU * (time + shift) / period);
         height * period / TAU * (angle(seconds) - angle(0.0))
     };
     0.66 * seconds + wave(0.21, 17.0) + wave(0.09, 5.3)
@@ -148,7 +148,7 @@ impl Script {
     pub fn errors(self, adapter: u8, counter: &str) -> u64 {
         // In seconds, running now faster and now slower.
         let congested = match self.troubles.congested == Some(adapter) {
-            true => self.seconds() + 1.5 * libm::sin(TAU * self.seconds() / 17.0),
+            true => self.seconds() + 1.5 * f64::sin(TAU * self.seconds() / 17.0),
             false => 0.0,
         };
         // Under load, every RoCE port gets some notices.

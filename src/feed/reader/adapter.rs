@@ -120,8 +120,8 @@ impl AdapterSampler {
         self.next_whole_round = Moment::START;
         match notice {
             Notice::Demand(demand) => {
-                if demand.recounts != self.demand.recounts {
-                    self.read_again(demand.metering.is_some());
+                if demand.renewal != self.demand.renewal {
+                    self.renew(&demand);
                 }
                 self.demand = demand;
             }
@@ -137,12 +137,11 @@ impl AdapterSampler {
         }
     }
 
-    /// Whoever asks for this waits to hear that the adapter has settled.
-    fn read_again(&mut self, is_after_command: bool) {
-        let of_port =
-            if is_after_command { PortSampler::read_everything_anew } else { PortSampler::recount };
-        self.ports.iter_mut().for_each(of_port);
-        self.probes.iter_mut().for_each(ProbeRunner::make_last_reading_due);
+    fn renew(&mut self, demand: &Demand) {
+        // `stat` holds back its command's exit code meanwhile.
+        let is_urgent = demand.metering.is_some();
+        self.ports.iter_mut().for_each(|port| port.renew(demand.renewal, is_urgent));
+        self.probes.iter_mut().for_each(|probes| probes.renew(demand.renewal));
         self.stage = Stage::Starting;
     }
 
@@ -167,14 +166,15 @@ impl AdapterSampler {
         if self.ports.iter().any(|port| port.is_behind) {
             return Some(now);
         }
-        let of_ports = self.ports.iter().map(|port| port.probes.waiting_since());
-        let waiting_since =
-            self.probes.iter().map(ProbeRunner::waiting_since).chain(of_ports).max().flatten();
+        let wanted = self.plan(None).probes;
+        let of_ports = self.ports.iter().filter_map(|port| port.probes.waiting_since(wanted));
+        let own = self.probes.as_ref().and_then(|probes| probes.waiting_since(wanted));
+        let waiting_since = of_ports.chain(own).max();
         if self.stage != Stage::Settled {
             // A helper's silence must not be taken for the adapter's.
             let (stage, news) = match waiting_since {
                 Some(_) => (Stage::AwaitsHelpers, AdapterNews::Answered),
-                None => (Stage::Settled, AdapterNews::Settled),
+                None => (Stage::Settled, AdapterNews::Settled(self.demand.renewal.number)),
             };
             self.stage = stage;
             report.push(news);

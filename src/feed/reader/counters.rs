@@ -19,6 +19,7 @@ use crate::model::ids::PortNumber;
 use crate::model::order::Order;
 use crate::model::reading::{Missing, Reading};
 use crate::model::time::Moment;
+use crate::probe::demand::{Extent, Renewal};
 use crate::probe::registry::{Probe, Probes};
 use crate::probe::spec::{RARE, SLOW};
 use crate::source::counters;
@@ -345,15 +346,16 @@ impl CounterReader {
         self.make_due(Purpose::Errors);
     }
 
-    /// Reads all that a verdict needs in the next round.
-    pub fn recount(&mut self) {
-        [Purpose::Packets, Purpose::LinkDowns, Purpose::Errors]
-            .into_iter()
-            .for_each(|it| self.make_due(it));
-    }
-
-    pub fn make_all_due(&mut self) {
-        self.batches.iter_mut().for_each(|batch| batch.timer.make_due());
+    /// Makes due what `renewal` covers, unless it has been read since then.
+    pub fn renew(&mut self, Renewal { since, extent, .. }: Renewal) {
+        let for_verdict = [Purpose::Packets, Purpose::LinkDowns, Purpose::Errors];
+        for batch in self.batches.iter_mut().filter(|batch| !batch.timer.was_done_since(since)) {
+            if extent == Extent::Everything
+                || for_verdict.iter().any(|purpose| batch.purposes.contains(purpose))
+            {
+                batch.timer.make_due();
+            }
+        }
     }
 
     /// The adapter has recovered.

@@ -24,6 +24,7 @@ pub mod process;
 mod scan;
 mod schedule;
 mod supervisor;
+pub mod wait;
 mod walking;
 
 #[cfg(test)]

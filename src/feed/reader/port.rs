@@ -16,6 +16,7 @@ use crate::model::link::BondMember;
 use crate::model::metering::Counts;
 use crate::model::rate::Bandwidth;
 use crate::model::time::{Moment, Pace};
+use crate::probe::demand::{Extent, Renewal};
 use crate::probe::registry::{PortValue, Probe};
 use crate::probe::spec::{Cost, RARE, SLOW};
 use crate::probe::target::PortTarget;
@@ -111,9 +112,18 @@ impl PortSampler {
         self.probes.make_due(Probe::Lossless);
     }
 
-    pub fn recount(&mut self) {
-        self.probes.make_last_reading_due();
-        self.counters.iter_mut().for_each(CounterReader::recount);
+    /// `is_urgent` says that the statistics may not wait for their turn.
+    pub fn renew(&mut self, renewal: Renewal, is_urgent: bool) {
+        self.probes.renew(renewal);
+        self.counters.iter_mut().for_each(|counters| counters.renew(renewal));
+        if renewal.extent == Extent::Everything
+            && !self.timers.thorough.was_done_since(renewal.since)
+        {
+            self.make_link_due();
+        }
+        if is_urgent {
+            self.next_statistics = Moment::START;
+        }
     }
 
     /// A port that was looked at while it was being set up or renamed seemed to have none.
@@ -214,15 +224,6 @@ impl PortSampler {
             ))
         });
         meter.run(clock, metering, tell)
-    }
-
-    /// Whatever is wanted is read in the next round, however lately it was read.
-    pub fn read_everything_anew(&mut self) {
-        self.recount();
-        self.make_link_due();
-        (Probe::DriverSignal | Probe::ToolSignal).iter().for_each(|it| self.probes.make_due(it));
-        self.next_statistics = Moment::START;
-        self.counters.iter_mut().for_each(CounterReader::make_all_due);
     }
 
     pub fn read_counters(&mut self, clock: Clock, plan: ReadPlan) -> Option<PortNews> {

@@ -7,9 +7,11 @@ use std::time::Duration;
 use super::clock::Clock;
 use super::plan::ReadPlan;
 use super::schedule::{Backoff, Timer};
+use crate::model::congestion::BETWEEN_READS;
 use crate::model::reading::Missing;
 use crate::model::time::Moment;
-use crate::probe::registry::{Probe, Target};
+use crate::probe::demand::{Extent, Renewal};
+use crate::probe::registry::{Probe, Probes, Target};
 use crate::probe::spec::{Cost, LinkRule, STUCK_AFTER, Situation, Spec, TRIAL};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
@@ -44,6 +46,8 @@ struct Schedule<V> {
     due_after_change: Option<Moment>,
     /// Until the link that has changed has been read often enough to give a rate.
     reads_lacking: u8,
+    /// Set from a renewal until the probe has had its turn.
+    owed_since: Option<Moment>,
 }
 
 impl<V> Schedule<V> {
@@ -58,6 +62,8 @@ impl<V> Schedule<V> {
 
     fn take_if_due(&mut self, now: &Conditions, time: Moment, are_cables_up: bool) -> bool {
         let spec = self.spec;
+        // A read that began before the renewal must end first, unless it is stuck.
+        self.owed_since.take_if(|_| self.background.as_ref().is_none_or(|read| read.is_overdue));
         if !now.plan.probes.contains(self.probe) {
             // So that turning it off and on asks again.
             if spec.cost == Cost::Helper {
@@ -110,6 +116,7 @@ impl<T: Target> ProbeRunner<T> {
                 background,
                 due_after_change,
                 reads_lacking: 0,
+                owed_since: None,
             }
         };
         Self {
@@ -124,11 +131,26 @@ impl<T: Target> ProbeRunner<T> {
         self.schedules.iter_mut().filter(|it| it.probe == probe).for_each(Schedule::restart);
     }
 
-    pub fn make_last_reading_due(&mut self) {
-        self.schedules
-            .iter_mut()
-            .filter(|it| it.spec.is_in_last_reading)
-            .for_each(Schedule::restart);
+    /// Makes due what `renewal` covers, unless it has been read since then.
+    pub fn renew(&mut self, Renewal { since, extent, .. }: Renewal) {
+        for schedule in &mut self.schedules {
+            let is_signal = (Probe::DriverSignal | Probe::ToolSignal).contains(schedule.probe);
+            let is_covered =
+                schedule.spec.is_in_last_reading || is_signal && extent == Extent::Everything;
+            // Nobody is kept waiting for statistics that were read too lately to be read again.
+            let slack = match (schedule.spec.cost, extent) {
+                (Cost::Statistics, Extent::Errors) => BETWEEN_READS,
+                _ => Duration::ZERO,
+            };
+            if is_covered
+                && !schedule
+                    .timer
+                    .was_done_since(Moment::START + since.since(Moment::START + slack))
+            {
+                schedule.restart();
+                schedule.owed_since = Some(since);
+            }
+        }
     }
 
     pub fn note_link_step(&mut self, is_up: bool) {
@@ -156,10 +178,12 @@ impl<T: Target> ProbeRunner<T> {
         }
     }
 
-    /// When the latest helper began that is still waited for.
-    pub fn waiting_since(&self) -> Option<Moment> {
-        let running = self.schedules.iter().filter_map(|it| it.background.as_ref());
-        running.filter(|it| !it.is_overdue).map(|it| it.started).max()
+    /// When the latest read began that is still waited for: a helper's, or one that is owed.
+    pub fn waiting_since(&self, wanted: Probes) -> Option<Moment> {
+        let running = self.schedules.iter().filter_map(|schedule| schedule.background.as_ref());
+        let wanted = self.schedules.iter().filter(|schedule| wanted.contains(schedule.probe));
+        let owed = wanted.filter_map(|schedule| schedule.owed_since);
+        running.filter(|read| !read.is_overdue).map(|read| read.started).chain(owed).max()
     }
 
     /// Runs those of this cost that are due, and tells each value as it comes.

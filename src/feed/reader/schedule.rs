@@ -35,6 +35,10 @@ impl Timer {
     pub fn make_due(&mut self) {
         self.last = None;
     }
+
+    pub fn was_done_since(&self, since: Moment) -> bool {
+        self.last >= Some(since)
+    }
 }
 
 /// Leaves a failing file alone for longer and longer: each try may log a firmware error.

@@ -240,9 +240,9 @@ impl Bench {
 fn a_helper_that_hangs_has_no_answer_once_and_is_still_heard_when_it_returns() {
     let mut bench = Bench::new(Probe::Neighbor);
     assert_eq!((bench.after(SECOND), bench.after(HELPER_PATIENCE - SECOND)), (None, None));
-    assert!(bench.runner.waiting_since().is_some());
+    assert!(bench.runner.waiting_since(Probes::all()).is_some());
     assert_eq!(bench.after(SECOND), Some(Err(Missing::Because("no answer in 4 s".into()))));
-    assert_eq!((bench.after(SECOND * 60), bench.runner.waiting_since()), (None, None));
+    assert_eq!((bench.after(SECOND * 60), bench.runner.waiting_since(Probes::all())), (None, None));
     bench.answer.send(Ok(7)).unwrap();
     assert_eq!(bench.next_value(), Ok(7));
 }
@@ -263,7 +263,7 @@ fn unasked_the_link_tool_runs_once_for_a_stuck_link_and_once_after_it_comes_up()
         let starts = |&second: &u32| {
             bench.runner.note_cables(bench.now.clock.now(), is_up(second));
             bench.after(SECOND);
-            let is_running = bench.runner.waiting_since().is_some();
+            let is_running = bench.runner.waiting_since(Probes::all()).is_some();
             is_running && bench.answer.send(Ok(1)).is_ok() && bench.next_value().is_ok()
         };
         (1..=seconds).filter(starts).collect_vec()

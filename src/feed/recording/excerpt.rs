@@ -116,8 +116,10 @@ impl Excerpt {
                 return Ok(());
             }
             // Only a device that is new can bring a match.
-            is_due |=
-                matches!(update.news, News::Adapter(_, AdapterNews::Settled) | News::Surveyed(_));
+            is_due |= matches!(
+                update.news,
+                News::Adapter(_, AdapterNews::Settled(_)) | News::Surveyed(_)
+            );
             if is_within
                 && is_due
                 && update.news != News::Resumed

@@ -3,11 +3,11 @@
 use std::io;
 
 use crate::cli::commands::record;
-use crate::cli::last_reading::LastReading;
 use crate::cli::settings::Origin;
 use crate::feed::reader::process::Reader;
+use crate::feed::reader::wait::Wait;
 use crate::feed::recording::writer::Writer;
-use crate::probe::demand::Demand;
+use crate::probe::demand::{Demand, Extent, Renewal};
 use crate::probe::update::Update;
 use crate::source::files::output;
 use crate::ui::{App, Reset};
@@ -18,34 +18,34 @@ pub struct Live {
     origin: Origin,
     recording: Option<(String, Writer)>,
     /// Set while the recording is being stopped.
-    last_reading: Option<LastReading>,
+    last_reading: Option<Wait>,
     /// Each waits for its reading.
-    resets: Vec<(LastReading, Reset)>,
-    recounts: u32,
+    resets: Vec<(Wait, Reset)>,
+    renewal: Renewal,
 }
 
 impl Live {
     pub fn new(reader: Reader, demand: Demand, origin: Origin) -> Self {
-        let (recording, last_reading, resets, recounts) = Default::default();
-        Self { reader, demand, origin, recording, last_reading, resets, recounts }
+        let (recording, last_reading, resets, renewal) = Default::default();
+        Self { reader, demand, origin, recording, last_reading, resets, renewal }
     }
 
     /// A recording holds what `record` would, whichever view is open.
     pub fn demand(&mut self, app: &App) {
         let of_recording = self.recording.as_ref().map(|_| Demand::for_recording(app.interval()));
         let demand = of_recording.into_iter().fold(app.demand(), Demand::with);
-        let demand = Demand { recounts: self.recounts, ..demand };
+        let demand = Demand { renewal: self.renewal, ..demand };
         if demand != self.demand {
             self.reader.demand(&demand);
             self.demand = demand;
         }
     }
 
-    fn read_again(&mut self, app: &App) -> LastReading {
-        let asked = LastReading(self.reader.clock.now());
-        self.recounts += 1;
+    /// Errors are read only every few seconds, and people press a key just after touching a cable.
+    fn read_again(&mut self, app: &App) -> Wait {
+        self.renewal = self.renewal.next(self.reader.clock.now(), Extent::Errors);
         self.demand(app);
-        asked
+        Wait::for_renewal(self.renewal)
     }
 
     /// A key that is held down asks once.
@@ -59,7 +59,7 @@ impl Live {
     /// Returns whether any was done.
     pub fn finish_resets(&mut self, app: &mut App) -> bool {
         let now = self.reader.clock.now();
-        let ready = self.resets.extract_if(.., |(asked, _)| !asked.is_awaited(app.state(), now));
+        let ready = self.resets.extract_if(.., |(asked, _)| asked.is_over(app.state(), now, false));
         let ready: Vec<_> = ready.collect();
         ready.iter().for_each(|(_, reset)| app.reset(*reset));
         !ready.is_empty()
@@ -86,7 +86,7 @@ impl Live {
 
     pub fn close_recording_if_complete(&mut self, app: &mut App) {
         let now = self.reader.clock.now();
-        if self.last_reading.take_if(|last| !last.is_awaited(app.state(), now)).is_some()
+        if self.last_reading.take_if(|last| last.is_over(app.state(), now, false)).is_some()
             && let Some((name, _)) = self.recording.take()
         {
             app.announce(format!("Saved {name}; `hcatop replay` opens it."));

@@ -2,6 +2,7 @@
 //!
 //! Every wait here is short and bounded, so that no adapter or GPU holds the command up.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -11,10 +12,11 @@ use crate::analysis::verdict::window::Window;
 use crate::analysis::verdict::{Hints, Verdict};
 use crate::cli::output::note;
 use crate::cli::session::Session;
+use crate::feed::reader::wait::Wait;
 use crate::model::congestion::BETWEEN_READS;
 use crate::model::metering::{Metering, Phase, Unit, fresh_after};
 use crate::model::time::{Moment, Pace};
-use crate::probe::demand::Demand;
+use crate::probe::demand::{Demand, Extent};
 use crate::probe::registry::{Probe, Probes};
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::report::trace::Trace;
@@ -52,83 +54,60 @@ impl Demands {
             ..Demand::paced(probes | Probe::AllCounters.only_if(phase == Phase::Before), pace)
         }
     }
-
-    /// Every counter once more, to be set against the first look.
-    fn last_look(&self) -> Demand {
-        let after = self.during(Phase::After);
-        Demand { probes: after.probes | Probe::AllCounters, recounts: 1, ..after }
-    }
 }
 
 pub struct Meters {
-    pub session: Session,
     pub ports: MeteredPorts,
     pub trace: Option<Trace>,
     demands: Demands,
     criteria: Criteria,
     window: Window,
     judged_at: Moment,
-    /// How many adapters have answered the last look.
-    settled: usize,
     is_reader_gone: bool,
 }
 
 impl Meters {
-    pub fn new(session: Session, demands: Demands, criteria: Criteria) -> Self {
-        let (trace, window, judged_at, settled, is_reader_gone) = Default::default();
+    pub fn new(demands: Demands, criteria: Criteria) -> Self {
+        let (trace, window, judged_at, is_reader_gone) = Default::default();
         let ports = MeteredPorts::new(demands.interval);
-        Self {
+        Self { ports, trace, demands, criteria, window, judged_at, is_reader_gone }
+    }
+
+    pub fn look_first(&mut self, session: &mut Session) {
+        let first_look = Wait::for_first_look(session.demand.probes);
+        self.wait(
             session,
-            ports,
-            trace,
-            demands,
-            criteria,
-            window,
-            judged_at,
-            settled,
-            is_reader_gone,
-        }
-    }
-
-    pub fn look_first(&mut self) {
-        self.wait(LONGEST_WAIT, |Self { session, .. }| {
-            let state = &session.state;
-            state.is_settled(session.now(), PATIENCE) && state.gpu_traffic.is_read
-        });
-        let now = self.session.now();
-        self.session.state.give_up(now, PATIENCE);
+            Wait { silence_timeout: PATIENCE, timeout: LONGEST_WAIT, ..first_look },
+            |_, _| false,
+        );
+        session.state.give_up(session.reader.clock.now(), PATIENCE);
         // The reader's own stamps are to the millisecond.
-        let (now, time) = (self.session.now(), jiff::Timestamp::now());
-        self.session.state.apply(Update { at: now, news: News::Clock(time) });
+        let (now, time) = (session.now(), jiff::Timestamp::now());
+        session.state.apply(Update { at: now, news: News::Clock(time) });
     }
 
-    pub fn mark_start(&mut self) {
-        self.session.reader.demand(&self.demands.during(Phase::Running));
-        let awaits_gpus = self.session.state.gpu_traffic.is_read;
-        let has_gpus = |it: &Self| it.session.state.gpu_traffic.phase == Some(Phase::Running);
-        self.wait(PATIENCE, |it| it.are_all_at(Phase::Running) && (!awaits_gpus || has_gpus(it)));
-        self.session.state.gpu_traffic.marked_start = has_gpus(self);
+    pub fn mark_start(&mut self, session: &mut Session) {
+        session.reader.demand(&self.demands.during(Phase::Running));
+        let awaits_gpus = session.state.gpu_traffic.is_read;
+        self.wait_for_mark(session, Phase::Running, awaits_gpus, PATIENCE);
+        let gpus = &mut session.state.gpu_traffic;
+        gpus.marked_start = gpus.phase == Some(Phase::Running);
     }
 
     /// The demand for `Phase::After` has gone out already.
-    pub fn mark_end(&mut self, started: Moment) {
-        let cache = self.ports.longest_cache();
-        self.wait(fresh_after(cache).min(LONGEST_WAIT) + PATIENCE, |it| {
-            let gpus = &it.session.state.gpu_traffic;
-            it.are_all_at(Phase::After) && (!gpus.marked_start || gpus.phase == Some(Phase::After))
-        });
-        std::thread::sleep((started + BETWEEN_LOOKS).since(self.session.now()));
-        self.settled = 0;
-        self.session.reader.demand(&self.demands.last_look());
-        let has_ended =
-            |key: &PortKey| self.ports.ports.get(key).is_some_and(|it| it.phase == Phase::After);
-        let answering = self.session.state.adapters().filter(|it| it.gone_since.is_none());
-        let answering =
-            answering.filter(|it| it.ports.iter().any(|port| has_ended(&(it.id, port.number()))));
-        let answering = answering.count();
-        self.wait(LONGEST_WAIT, |it| it.settled >= answering);
-        self.session.reader.stop();
-        let (state, trace) = (&self.session.state, &mut self.trace);
+    pub fn mark_end(&mut self, session: &mut Session, started: Moment) {
+        let timeout = fresh_after(self.ports.longest_cache()).min(LONGEST_WAIT) + PATIENCE;
+        let awaits_gpus = session.state.gpu_traffic.marked_start;
+        self.wait_for_mark(session, Phase::After, awaits_gpus, timeout);
+        std::thread::sleep((started + BETWEEN_LOOKS).since(session.now()));
+        // Every counter is read once more, to be set against the first look.
+        session.demand = self.demands.during(Phase::After);
+        session.demand.probes |= Probe::AllCounters;
+        let last_look = session.renew(session.now(), Extent::Everything);
+        let last_look = Wait { silence_timeout: PATIENCE, timeout: LONGEST_WAIT, ..last_look };
+        self.wait(session, last_look, |_, _| false);
+        session.reader.stop();
+        let (state, trace) = (&session.state, &mut self.trace);
         self.ports.finish(&mut |key, unit, way, span| {
             trace
                 .iter_mut()
@@ -137,48 +116,65 @@ impl Meters {
         });
     }
 
-    pub fn verdict(&mut self) -> Verdict {
-        let (state, criteria) = (&self.session.state, &self.criteria);
+    pub fn verdict(&mut self, state: &State) -> Verdict {
+        let criteria = &self.criteria;
         let findings = std::mem::take(&mut self.window).close(state, criteria);
         Verdict::of(state, criteria, findings, Hints::without_for("the command ended too soon"))
     }
 
-    /// Of the ports that are metered and not known to be stuck.
-    fn are_all_at(&self, phase: Phase) -> bool {
-        let answering = self.session.state.ports().filter(|(it, _)| {
-            it.gone_since.is_none() && it.silent_since.is_none() && !it.identity.is_smi
-        });
-        let mut metered = answering.filter(|(_, port)| port.counters.read_at.is_some());
-        metered.all(|(adapter, port)| {
-            self.ports.ports.get(&(adapter.id, port.number())).is_some_and(|it| it.phase >= phase)
-        })
+    /// Waits until the meters that are not known to be stuck have come to `phase`.
+    fn wait_for_mark(
+        &mut self,
+        session: &mut Session,
+        phase: Phase,
+        awaits_gpus: bool,
+        timeout: Duration,
+    ) {
+        let is_marked = |meters: &Self, state: &State| {
+            let answering = state.ports().filter(|(adapter, _)| {
+                adapter.gone_since.is_none()
+                    && adapter.silent_since.is_none()
+                    && !adapter.identity.is_smi
+            });
+            let mut metered = answering.filter(|(_, port)| port.counters.read_at.is_some());
+            let has_come =
+                |key| meters.ports.ports.get(&key).is_some_and(|meter| meter.phase >= phase);
+            metered.all(|(adapter, port)| has_come((adapter.id, port.number())))
+                && (!awaits_gpus || state.gpu_traffic.phase == Some(phase))
+        };
+        if !is_marked(self, &session.state) {
+            self.wait(session, Wait::until(session.now() + timeout), is_marked);
+        }
     }
 
-    fn wait(&mut self, longest: Duration, is_done: impl Fn(&Self) -> bool) {
-        let end = self.session.now() + longest;
-        while !is_done(self) && !self.is_reader_gone && self.session.now() < end {
-            self.advance(CHECK_EVERY);
-        }
+    /// A reader that is gone ends the wait, and never the command.
+    fn wait(
+        &mut self,
+        session: &mut Session,
+        wait: Wait,
+        has_enough: impl Fn(&Self, &State) -> bool,
+    ) {
+        let Ok(_) = session.wait::<Infallible>(wait, |session, timeout| {
+            self.advance(session, timeout);
+            Ok(self.is_reader_gone || has_enough(self, &session.state))
+        });
     }
 
     /// Waits up to `timeout` for the reader, and takes in what it tells.
-    pub fn advance(&mut self, timeout: Duration) {
+    pub fn advance(&mut self, session: &mut Session, timeout: Duration) {
         if self.is_reader_gone {
             return std::thread::sleep(timeout.min(CHECK_EVERY));
         }
-        let (ports, trace, settled) = (&mut self.ports, &mut self.trace, &mut self.settled);
+        let (ports, trace) = (&mut self.ports, &mut self.trace);
         let mut has_events = false;
-        let heard = self.session.advance_by(timeout, &mut |state, update| {
-            match update.news {
-                News::Adapter(id, AdapterNews::Port(number, PortNews::Metered(counts))) => {
-                    let (key, unit) = ((id, number), counts.unit.unwrap_or(Unit::Bytes));
-                    ports.add(key, counts, capacity(state, key), &mut |way, span| {
-                        trace.iter_mut().for_each(|it| it.traffic(state, key, unit, way, span));
-                    });
-                    return;
-                }
-                News::Adapter(_, AdapterNews::Settled) => *settled += 1,
-                _ => {}
+        let heard = session.advance_by(timeout, &mut |state, update| {
+            if let News::Adapter(id, AdapterNews::Port(number, PortNews::Metered(counts))) =
+                update.news
+            {
+                let (key, unit) = ((id, number), counts.unit.unwrap_or(Unit::Bytes));
+                return ports.add(key, counts, capacity(state, key), &mut |way, span| {
+                    trace.iter_mut().for_each(|trace| trace.traffic(state, key, unit, way, span));
+                });
             }
             let events = match trace {
                 Some(trace) => trace.apply(state, update),
@@ -188,7 +184,7 @@ impl Meters {
         });
         let seen_cache = self.ports.unstated_cache().as_micros() as u64;
         self.demands.seen_cache.store(seen_cache, Ordering::Relaxed);
-        let state = &mut self.session.state;
+        let state = &mut session.state;
         if let Err(gone) = heard {
             note(gone);
             (self.is_reader_gone, state.has_reader_stopped) = (true, true);

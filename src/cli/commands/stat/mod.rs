@@ -64,13 +64,13 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     // Both children keep the signals blocked, and so outlive one that is sent to the whole job.
     let mask = SignalSet::awaited().block();
     let witness = Witness::spawn().context("cannot start a process; check ulimit -u")?;
-    let session = Session::start(settings, args.selectors, demands.during(Phase::Before))?;
+    let mut session = Session::start(settings, args.selectors, demands.during(Phase::Before))?;
     mask.restore();
-    let mut meters = Meters::new(session, demands.clone(), criteria);
-    meters.look_first();
-    meters.session.check_selectors()?;
-    if meters.session.state.devices().next().is_none() {
-        meters.session.explain(settings);
+    let mut meters = Meters::new(demands.clone(), criteria);
+    meters.look_first(&mut session);
+    session.check_selectors()?;
+    if session.state.devices().next().is_none() {
+        session.explain(settings);
     }
     // A job may run for days, so a file that cannot be written is found out before it starts.
     if let Some(output) = &output {
@@ -78,11 +78,11 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     }
     if let Some(trace) = &trace {
         let file = trace.open().with_context(|| cannot_write(trace))?;
-        meters.trace = Some(Trace::new(file, &meters.session.state.host));
+        meters.trace = Some(Trace::new(file, &session.state.host));
     }
     let words: Vec<_> = args.command.iter().map(|word| printable(word.as_bytes())).collect();
-    meters.mark_start();
-    let started = meters.session.now();
+    meters.mark_start(&mut session);
+    let started = session.now();
     let child = match command::start(&args.command) {
         Ok(child) => child,
         Err(failure) => {
@@ -91,11 +91,11 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
             return Ok(Answer::Code(code));
         }
     };
-    let (status, ended) = follow(&mut meters, child, witness, demands)?;
-    meters.mark_end(started);
-    let (verdict, signal) = (meters.verdict(), status.signal());
+    let (status, ended) = follow(&mut session, &mut meters, child, witness, demands)?;
+    meters.mark_end(&mut session, started);
+    let (verdict, signal) = (meters.verdict(&session.state), status.signal());
     let exit = status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1) as u8;
-    let (state, metered) = (&meters.session.state, &meters.ports);
+    let (state, metered) = (&session.state, &meters.ports);
     let traced = meters.trace.take().map_or(Ok(()), |mut trace| {
         trace.command(state, &words.join(" "), started, ended);
         trace.finish(state, &verdict.findings)
@@ -117,7 +117,7 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
         report(settings, &run, output).context("cannot write the report"),
     ];
     written.iter().filter_map(|it| it.as_ref().err()).for_each(|error| note(explain(error)));
-    drop(meters);
+    drop(session);
     signal.into_iter().for_each(signals::die_by);
     Ok(Answer::Code(exit))
 }
@@ -144,12 +144,13 @@ fn destinations(args: &StatArgs) -> anyhow::Result<(Option<Destination>, Option<
 
 /// Returns how and when the command ended.
 fn follow(
+    session: &mut Session,
     meters: &mut Meters,
     child: Child,
     mut witness: Witness,
     demands: Demands,
 ) -> io::Result<(ExitStatus, Moment)> {
-    let (clock, ask) = (meters.session.reader.clock, meters.session.reader.asker()?);
+    let (clock, ask) = (session.reader.clock, session.reader.asker()?);
     let (sender, outcome) = mpsc::channel();
     // A thread of its own marks the end at once, however busy this one is.
     std::thread::Builder::new().spawn(move || {
@@ -160,7 +161,7 @@ fn follow(
     loop {
         match outcome.try_recv() {
             Ok(ended) => return ended,
-            Err(_) => meters.advance(LONGEST_QUIET),
+            Err(_) => meters.advance(session, LONGEST_QUIET),
         }
     }
 }

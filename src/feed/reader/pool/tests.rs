@@ -22,7 +22,7 @@ impl Job for Gated {
         report.push(AdapterNews::Found(String::new()));
         report.send();
         let _ = self.0.recv();
-        report.push(AdapterNews::Settled);
+        report.push(AdapterNews::Settled(0));
         None
     }
 }

@@ -115,7 +115,7 @@ impl AdapterRecord {
                 return records.map(|record| Self::Port(*number, record)).collect();
             }
             AdapterNews::Value(value) => return Self::store_value(value).into_iter().collect(),
-            AdapterNews::Settled => Self::Settled,
+            AdapterNews::Settled(_) => Self::Settled,
             AdapterNews::Silent(since) => Self::Silent(Stores::store(since)),
             AdapterNews::Answered => Self::Answered,
             AdapterNews::Gone => Self::Gone,
@@ -160,7 +160,7 @@ impl AdapterRecord {
             Self::Firmware(versions) => AdapterValue::Firmware(Ok(versions.load())).into(),
             Self::GpuDirect(support) => AdapterValue::GpuDirect(Ok(support.load())).into(),
             Self::Health(reporters) => AdapterValue::Health(reporters.load()).into(),
-            Self::Settled => AdapterNews::Settled,
+            Self::Settled => AdapterNews::Settled(0),
             Self::Silent(since) => AdapterNews::Silent(since.load()),
             Self::Answered => AdapterNews::Answered,
             Self::Gone => AdapterNews::Gone,
