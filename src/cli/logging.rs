@@ -20,7 +20,7 @@ pub fn start() -> Option<RawFd> {
 }
 
 fn log_to(path: &Path) -> anyhow::Result<RawFd> {
-    let file = output::append(path)?;
+    let file = output::append(path, std::env::args_os())?;
     let descriptor = file.as_raw_fd();
     Builder::new()
         .filter_module("hcatop", LevelFilter::Debug)

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytes;
 
-use super::compression;
+use super::compression::{self, Compression};
 use crate::model::hosts::is_plain;
 
 pub const MAX_LINE_MEBIBYTES: usize = 4;
@@ -20,6 +20,7 @@ pub fn of_saved_text(
     let text = DecodeReaderBytes::new(compression::unzipped(BufReader::new(input))?);
     let mut empty_lines = 0;
     let keep_if_not_empty = move |line: io::Result<Line>| {
+        let line = line.and_then(without_binary);
         let is_empty = line.as_ref().is_ok_and(|line| line.bytes.is_empty());
         empty_lines = if is_empty { empty_lines + 1 } else { 0 };
         match empty_lines {
@@ -29,6 +30,22 @@ pub fn of_saved_text(
         }
     };
     Ok(bounded(BufReader::new(ReturnsAsNewlines(text))).filter_map(keep_if_not_empty))
+}
+
+/// `cat` joins files of any kind. A power cut leaves zeros before the next line, and UTF-16 has one
+/// beside each letter.
+fn without_binary(mut line: Line) -> io::Result<Line> {
+    if let Some(name) =
+        Compression::of(&line.bytes).filter(|_| str::from_utf8(&line.bytes).is_err())
+    {
+        let why =
+            format!("a file that is compressed with {name} is joined to it; unpack that first");
+        return Err(io::Error::other(why));
+    }
+    if line.bytes.contains(&0) {
+        line.bytes.retain(|&byte| byte != 0);
+    }
+    Ok(line)
 }
 
 struct ReturnsAsNewlines<R>(R);

@@ -31,7 +31,7 @@ mod nvml;
 mod nvml_links;
 pub mod pci;
 pub mod processes;
-mod program;
+pub mod program;
 pub mod progress;
 pub mod replies;
 pub mod root;

@@ -22,10 +22,12 @@ fn folder_of_programs(names: &str) -> Tree {
 fn no_program_is_run_from_the_working_folder() {
     let folder = folder_of_programs("journalctl nodeset clush mlxlink");
     let (node, _) = Tree::with_cards(1);
-    for path in [None, Some(""), Some("."), Some(":/usr/bin"), Some("sys/..:/usr/bin")] {
-        for arguments in
-            ["history", "--demo fleet --once -w a", &node.args("link --link-tool mlxlink")]
-        {
+    for path in [None, Some(":.:sys/..:/usr/bin")] {
+        for arguments in [
+            "history",
+            "--demo fleet --once -w a --timeout 100ms",
+            &node.args("link --link-tool mlxlink"),
+        ] {
             let mut command = Command::new(BINARY);
             command
                 .args(arguments.split_whitespace())

@@ -104,7 +104,14 @@ fn a_fatal_line_is_found_whatever_a_mail_or_a_web_page_did_to_it() {
         let pieces = log.lines().flat_map(|line| line.as_bytes().chunks(columns));
         pieces.map(|piece| String::from_utf8_lossy(piece) + "\n").collect::<String>()
     };
-    let changes: [&dyn Fn(&str) -> String; 10] = [
+    let changes: [&dyn Fn(&str) -> String; 15] = [
+        &|log| log.replace('\n', " "),
+        &|log| log.replace('_', "\\_"),
+        &|log| log.replace("[ 9.5] ", "We see this: "),
+        &|log| log.replace("[ 9.5] ", "2026-12-01 03:12:01\tnode07\t"),
+        &|log| {
+            log.replace("[ 9.5] ", "Dec  1 03:12:01 node07 kernel: message repeated 3 times: [ ")
+        },
         &|log| log.replace('\'', "’").replace(" - ", " – "),
         &|log| log.replace('\'', "&#39;"),
         &|log| log.replace('\n', "\r"),
@@ -121,6 +128,22 @@ fn a_fatal_line_is_found_whatever_a_mail_or_a_web_page_did_to_it() {
         assert_eq!(faults(fatal), ["mlx5_0 kernel-fatal"], "{}", change(&log_of(fatal)));
         assert_eq!(faults(STARTED), [""; 0]);
     }
+}
+
+#[test]
+fn a_log_that_may_have_lost_a_fault_is_refused() {
+    let (tree, _) = Tree::with_cards(1);
+    let run = |text| tree.run_with_log("check", format!("[ 9.5] {}\n", of_card(0, text)));
+    for cut in [
+        "poll_health:819:(pid 0)>",
+        "poll_health:819:(pid 0): device's hea...s count",
+        "health recovery f",
+    ] {
+        run(cut).exits(2).says("is cut off");
+    }
+    run("wait_fw_init:202:(pid 0): Waiting for FW initialization...").exits(0);
+    let joined = b"[ 1.0] usb 1-1: new device\n\x1f\x8b\x08\0\xff\n";
+    tree.run_with_log("check", joined).exits(2).says("compressed with gzip is joined");
 }
 
 #[test]

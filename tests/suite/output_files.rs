@@ -92,6 +92,10 @@ fn an_input_is_never_an_output_under_any_name() {
         (log, "hcatop report --kernel-log in --force ./other"),
         (log, "hcatop report --kernel-log - --force ./other < in"),
         (log, "hcatop stat --output other -- cat in"),
+        (log, "hcatop stat --output other -- cat < in"),
+        (log, "hcatop stat --output other -- dd if=in"),
+        (log, "hcatop stat --output other -- sh -c 'cat in'"),
+        ("cp /bin/true in", "PATH=$PWD hcatop stat --output other -- ./in"),
         (recording, "hcatop replay in --force --trace other"),
         (recording, "hcatop report --recordings in --force ./other"),
         ("hcatop record --for 100ms a.rec; ln a.rec in", "hcatop replay . --force --trace other"),
@@ -101,6 +105,10 @@ fn an_input_is_never_an_output_under_any_name() {
         );
         assert_eq!(run(&script).exits(0).stdout, "2\n", "{command}");
     }
+    run(&format!("{log}; cp in copy; HCATOP_LOG=./in hcatop check --kernel-log in; cmp in copy"))
+        .exits(0);
+    let of_the_job = run("hcatop stat --output result -- sh -c 'echo 42 > result'; cat result");
+    assert_eq!(of_the_job.says("was written while the command ran").stdout, "42\n");
     run("hcatop stat --output a --trace ./a -- true").exits(2).says("the same file");
 }
 

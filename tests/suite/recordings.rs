@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use crate::support::eventually;
 use crate::support::run::{Running, command, hcatop, shell};
 use crate::support::tree::{Card, Tree};
-use crate::support::{BINARY, eventually};
 
 const EVERY_KIND: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/recording-1-kinds.jsonl");
@@ -31,8 +31,14 @@ fn a_stream_names_its_version_and_has_every_kind_that_a_file_has() {
 
 #[test]
 fn a_pause_storm_survives_a_stream() {
-    let (record, replay) = ("--demo-node roce record - --for 12s", "replay - --findings");
-    shell(&format!("{BINARY} {record} | {BINARY} {replay} | grep -F '[pause-storm]'"));
+    let folder = Tree::empty();
+    let file = folder.root().at("stream").0;
+    fs::write(&file, hcatop("--demo-node roce record - --for 2s").stdout).unwrap();
+    for selector in ["", "mlx5_2"] {
+        hcatop(&format!("replay {} {selector} --findings", file.display()))
+            .exits(1)
+            .says("[pause-storm]");
+    }
 }
 
 #[test]

@@ -306,3 +306,18 @@ fn the_documented_pipeline_reports_a_failed_node_through_the_real_shells() {
         run(&shell).exits(1).says("unreachable n3: sudo: no tty").says("unreachable n4: ");
     }
 }
+
+#[test]
+fn a_snapshot_that_was_saved_in_another_way_is_never_passed_over() {
+    let (tree, cards) = Tree::with_cards(1);
+    let first = tree.run("show --json --host n1").stdout;
+    cards[0].device.set("fw_ver=28.36.1010");
+    let second = tree.run("show --json --host n2").stdout;
+    let utf16: Vec<_> =
+        "\u{feff}".encode_utf16().chain(second.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let file = tree.root().at("joined").0;
+    for (saved, code) in [(utf16, 1), (second.replace('"', "”").into(), 2)] {
+        std::fs::write(&file, [first.as_bytes(), &saved].concat()).unwrap();
+        crate::support::run::hcatop(&format!("compare {}", file.display())).exits(code);
+    }
+}

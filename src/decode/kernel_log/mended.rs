@@ -7,9 +7,10 @@ use std::io;
 use itertools::Itertools;
 
 use super::line::Line;
-use super::message::{is_about_a_card, known_kind};
+use super::message::{is_about_a_card, is_cut_short, known_kind, starts_of_messages};
 use crate::decode::lines;
 use crate::model::kernel::Kind;
+use crate::model::text::printable;
 
 /// At 72 columns, the longest message with a date and a host before it takes four lines.
 const MOST_CONTINUATIONS: usize = 3;
@@ -30,7 +31,8 @@ impl<I: Iterator<Item = io::Result<lines::Line>>> Mended<I> {
     /// Reads on until the line that is `index` places ahead is there.
     fn peek(&mut self, index: usize) -> io::Result<Option<&str>> {
         if self.ahead.len() == index {
-            self.ahead.extend(self.input.next().transpose()?.map(|line| plain_text(line.bytes)));
+            let Some(line) = self.input.next().transpose()? else { return Ok(None) };
+            separate_messages(plain_text(line.bytes), &mut self.ahead);
         }
         Ok(self.ahead.get(index).map(String::as_str))
     }
@@ -57,7 +59,14 @@ impl<I: Iterator<Item = io::Result<lines::Line>>> Mended<I> {
             }
         }
         self.ahead.drain(..pieces_used);
-        Ok(Some(best.unwrap_or(first)))
+        let line = best.unwrap_or(first);
+        if starts_of_messages(&line).next().is_some() && is_cut_short(&Line::parse(&line).text) {
+            return Err(io::Error::other(format!(
+                "a line is cut off where it may tell of a fault ({}); save the log with `>`, and not from a screen",
+                printable(line.as_bytes())
+            )));
+        }
+        Ok(Some(line))
     }
 }
 
@@ -67,6 +76,25 @@ impl<I: Iterator<Item = io::Result<lines::Line>>> Iterator for Mended<I> {
     fn next(&mut self) -> Option<Self::Item> {
         self.next_line().transpose()
     }
+}
+
+/// Adds `line`, and a line for each message that stands inside it: in a sentence, in a table's row,
+/// in rsyslog's "message repeated", or in a log whose line ends were lost.
+fn separate_messages(line: String, lines: &mut VecDeque<String>) {
+    let starts = starts_of_messages(&line).collect_vec();
+    let Some(&first) = starts.first() else { return lines.push_back(line) };
+    let parsed = Line::parse(&line);
+    let stamp = line.trim_end().strip_suffix(&*parsed.text).unwrap_or_default();
+    // Another program may have logged a driver's words, as sudo does with a command line.
+    let is_other_programs = !parsed.is_marked
+        && line[..first].rsplit_once(": ").is_some_and(|(head, _)| head.matches(':').count() >= 2);
+    let is_plain = starts.len() == 1 && first == stamp.len();
+    if is_plain || is_other_programs || line.starts_with('{') || first < stamp.len() {
+        return lines.push_back(line);
+    }
+    let ends = starts.iter().skip(1).copied().chain([line.len()]);
+    let messages = starts.iter().zip(ends).map(|(&start, end)| &line[start..end]);
+    lines.extend(messages.map(|text| format!("{stamp}{}", text.trim_end_matches([' ', '|', '"']))));
 }
 
 fn kind_of(line: &str) -> Option<Kind> {
@@ -91,6 +119,10 @@ fn plain_text(bytes: Vec<u8>) -> String {
     if !text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\x1b')) {
         text = text.chars().filter_map(plain_character).collect();
     }
+    if text.contains("\\_") {
+        // Markdown puts a backslash before its own marks.
+        text = text.replace('\\', "");
+    }
     // Colours from `dmesg --color` and `journalctl` go. Escapes inside a message stay, as text.
     if text.contains('\x1b') && Line::parse(&text).text.starts_with('\x1b') {
         text = anstream::adapter::strip_str(&text).to_string();
@@ -104,8 +136,7 @@ fn plain_text(bytes: Vec<u8>) -> String {
 /// The character that the kernel printed, for one that a word processor puts in its place.
 fn plain_character(character: char) -> Option<char> {
     Some(match character {
-        // A power cut leaves zeros before the next line.
-        '\0' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => return None,
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => return None,
         '\u{2010}'..='\u{2015}' | '−' => '-',
         space if space.is_whitespace() => ' ',
         other => other,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::phrases::Phrase;
+use super::phrases::{Phrase, begins_a_fatal_phrase};
 use crate::model::ids::PciAddress;
 use crate::model::kernel::{Kind, Message, Sender};
 use crate::model::text::printable;
@@ -86,6 +86,30 @@ fn understand(text: &str) -> Option<(Parts<'_>, Option<Phrase<'_>>)> {
     // With no sender at all, the form and the words together are mlx5's alone.
     parts.is_rdma |= parts.is_warning && phrase.is_some() && parts.driver.is_none();
     (phrase.is_some() || parts.is_warning && parts.is_rdma).then_some((parts, phrase))
+}
+
+/// True for a line of an RDMA driver's that a pager or a narrow window has cut short, so that it
+/// may have told of a fault.
+pub(super) fn is_cut_short(text: &str) -> bool {
+    split(text).filter(|parts| parts.is_rdma && Phrase::of(parts.body).is_none()).is_some_and(
+        |parts| {
+            let start = parts.body.split("...").next().unwrap_or_default();
+            text.ends_with('>') || text.contains('…') || begins_a_fatal_phrase(start)
+        },
+    )
+}
+
+/// The places in `text` where an RDMA driver's name is followed by a PCI address.
+pub(super) fn starts_of_messages(text: &str) -> impl Iterator<Item = usize> {
+    // Most lines have no PCI address, and its dot is quick to look for.
+    let addresses = text.match_indices('.').filter_map(|(dot, _)| {
+        let start = dot.checked_sub("0000:00:00".len())?;
+        PciAddress::parse(text.get(start..dot + 2)?).map(|_| start)
+    });
+    addresses.filter_map(|address| {
+        let before = text[..address].strip_suffix(' ')?;
+        RDMA_DRIVERS.iter().find_map(|driver| Some(before.strip_suffix(driver)?.len()))
+    })
 }
 
 /// The kind of a message that has a known phrase.

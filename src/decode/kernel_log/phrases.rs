@@ -113,6 +113,14 @@ impl<'a> Phrase<'a> {
     }
 }
 
+/// True if `start` is how a fatal message begins. A few letters could begin anything.
+pub fn begins_a_fatal_phrase(start: &str) -> bool {
+    const FEWEST_BYTES: usize = 8;
+    let begins = |pattern: &str| pattern.replace("*s ", "'s ").starts_with(start);
+    start.len() >= FEWEST_BYTES
+        && PHRASES.iter().any(|(pattern, kind, _)| kind.is_fatal() && begins(pattern))
+}
+
 fn matched<'a>(pattern: &str, text: &'a str) -> Option<[&'a str; 2]> {
     let (mut pieces, mut parts) = (pattern.split('*'), [""; 2]);
     let mut rest = text.strip_prefix(pieces.next()?)?;

@@ -22,6 +22,8 @@ use crate::state::{READER_QUIET, State};
 
 /// For an adapter that was silent when the recording began.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// The first look at a thousand ports has fewer.
+const MOST_UPDATES_KEPT: usize = 50_000;
 
 pub struct Excerpt {
     pub sequence: Sequence,
@@ -103,6 +105,8 @@ impl Excerpt {
     fn skip_to_start(&mut self) -> Result<(), RecordingError> {
         let (mut state, mut failure) = (State::default(), RecordingError::OutsideRange);
         let (mut is_first, mut is_due) = (true, true);
+        // A summary of the state lacks the first statistics, so the updates themselves are better.
+        let mut from_the_start = Some(Vec::new());
         while let Some(update) = self.sequence.next() {
             let time = self.sequence.wall_time();
             if self.range.ends_before(time) {
@@ -128,12 +132,15 @@ impl Excerpt {
                 self.keys = keys(&state);
                 match self.check_selectors(&state) {
                     Ok(()) => {
-                        self.ahead = state.recap().into_iter().chain([update]).collect();
+                        let so_far = from_the_start.unwrap_or_else(|| state.recap());
+                        self.ahead = so_far.into_iter().chain([update]).collect();
                         return Ok(());
                     }
                     Err(error) => (failure, is_due) = (error, false),
                 }
             }
+            from_the_start.take_if(|kept| self.has_past || kept.len() == MOST_UPDATES_KEPT);
+            from_the_start.iter_mut().for_each(|kept| kept.push(update.clone()));
             state.apply(update);
         }
         Err(failure)

@@ -57,6 +57,11 @@ fn find(text: &[u8], wanted: &[u8]) -> Option<usize> {
 
 fn classify(text: &[u8]) -> Piece {
     let has_key = KEYS.iter().any(|key| find(text, key).is_some());
+    if !has_key && text.starts_with(b"{") && find(text, b"unregistered").is_some() {
+        return Piece::Broken(
+            "a snapshot's quotes were changed; save it again as plain text".into(),
+        );
+    }
     let parsed = match (text.starts_with(b"{"), has_key) {
         (true, true) => parse(text),
         (true, false) => match serde_json::from_slice::<IgnoredAny>(text) {

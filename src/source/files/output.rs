@@ -4,6 +4,7 @@
 //! or cut short. An ordinary file is replaced only by a whole one, and never if it is an input.
 
 use std::cell::RefCell;
+use std::ffi::OsString;
 use std::fmt::{self, Display};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -145,8 +146,13 @@ pub fn create_new(path: &Path) -> io::Result<File> {
 }
 
 /// Opens a log, to which several processes may add. A write to a full pipe fails and does not wait.
-pub fn append(path: &Path) -> io::Result<File> {
-    Destination::new(path, OldFile::Replace)?;
+/// It is opened before the inputs are, so it is held against the files that `arguments` name.
+pub fn append(path: &Path, mut arguments: impl Iterator<Item = OsString>) -> io::Result<File> {
+    let id_of = |path: &Path| path.metadata().ok().map(|file| FileId::from(&file));
+    let old = Destination::new(path, OldFile::Replace)?.ordinary_file().and_then(id_of);
+    if old.is_some() && arguments.any(|word| id_of(word.as_ref()) == old) {
+        return Err(Refusal::IsInput.into());
+    }
     let log =
         File::options().append(true).create(true).custom_flags(libc::O_NONBLOCK).open(path)?;
     input::protect(path);

@@ -21,7 +21,7 @@ const MOST_BYTES_SORTED: u64 = 32 << 20;
 /// The lines about cards go to a temporary file, which must not fill the disk.
 const MOST_GIBIBYTES_SET_ASIDE: usize = 1;
 /// Text that has no line from the kernel by then is not a log, and may be endless.
-const MOST_LINES_BEFORE_THE_KERNELS: usize = 10_000_000;
+const MOST_LINES_BEFORE_THE_KERNELS: usize = 5_000_000;
 const MOST_HOSTS: usize = 100;
 /// Lines of several processors may be a little out of order.
 const MOST_DISORDER: Duration = Duration::from_secs(10);

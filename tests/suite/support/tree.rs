@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
 use super::run::{Output, hcatop};
 
 pub struct Tree(tempfile::TempDir);
@@ -61,7 +63,11 @@ impl Place {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             let draft = path.with_file_name(".draft");
             fs::write(&draft, format!("{text}\n")).unwrap();
-            fs::rename(draft, path).unwrap();
+            // ext4 writes a file to the disk when it is renamed over another, but not for an exchange.
+            match renameat_with(CWD, &draft, CWD, &path, RenameFlags::EXCHANGE) {
+                Ok(()) => fs::remove_file(draft).unwrap(),
+                Err(_) => fs::rename(draft, path).unwrap(),
+            }
         }
         self
     }

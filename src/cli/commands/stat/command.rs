@@ -1,17 +1,33 @@
 //! Runs the user's command as if nothing stood between it and the shell.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 
 use rustix::process::{self, Pid};
 
 use super::signals::{self, SignalSet, Witness};
+use crate::source::files::input;
+use crate::source::program::Program;
 
 /// What a shell answers for a command that it cannot run, and for one that it cannot find.
 const NOT_RUNNABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
+
+/// Keeps `--output` and `--trace` off whatever may be the job's program, script or data: its standard
+/// input, and each file that it names, also as in `if=FILE` or `sh -c 'cat FILE'`.
+pub fn protect_its_files(words: &[OsString]) {
+    let program = words.first().and_then(|name| Program::find(name).ok());
+    let parts =
+        words.iter().flat_map(|word| word.as_bytes().split(|byte| b" =<'\";|,".contains(byte)));
+    let named =
+        parts.map(OsStr::from_bytes).chain(words.iter().map(OsString::as_os_str)).map(Path::new);
+    let all = named.chain(program.iter().map(Program::path)).chain([Path::new("/proc/self/fd/0")]);
+    all.filter(|path| path.is_file()).for_each(input::protect);
+}
 
 /// The signals stay blocked from here on, for `wait` to take.
 #[expect(unsafe_code, reason = "pre_exec")]

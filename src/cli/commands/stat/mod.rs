@@ -8,10 +8,10 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, ExitStatus};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
 
@@ -28,7 +28,6 @@ use crate::model::text::printable;
 use crate::model::time::Moment;
 use crate::report::stat::{self, Run, Stat};
 use crate::report::trace::Trace;
-use crate::source::files::input;
 use crate::source::files::output::Destination;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
@@ -80,6 +79,7 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
         let file = trace.open().with_context(|| cannot_write(trace))?;
         meters.trace = Some(Trace::new(file, &session.state.host));
     }
+    let output_before = output.as_ref().and_then(last_change);
     let words: Vec<_> = args.command.iter().map(|word| printable(word.as_bytes())).collect();
     meters.mark_start(&mut session);
     let started = session.now();
@@ -112,6 +112,13 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
         signal,
     };
     // From here on the exit code is the command's, whatever goes wrong.
+    let output = output.filter(|output| {
+        let is_untouched = last_change(output) == output_before;
+        if !is_untouched {
+            note(format_args!("{output} was written while the command ran, and is left as it is"));
+        }
+        is_untouched
+    });
     let written = [
         traced.context("cannot write the trace"),
         report(settings, &run, output).context("cannot write the report"),
@@ -124,9 +131,7 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
 
 /// Returns where the report and the trace go.
 fn destinations(args: &StatArgs) -> anyhow::Result<(Option<Destination>, Option<Destination>)> {
-    // A word that names a file may be the job's script or its data.
-    let named = args.command.iter().map(Path::new).filter(|word| word.is_file());
-    named.for_each(input::protect);
+    command::protect_its_files(&args.command);
     let output = args.output.as_deref().map(destination::replacing).transpose()?;
     let trace = args.trace.as_deref().map(|path| destination::of_trace(path, args.force));
     let trace = trace.transpose()?;
@@ -140,6 +145,11 @@ fn destinations(args: &StatArgs) -> anyhow::Result<(Option<Destination>, Option<
         "--output and --trace name the same file; give each its own"
     );
     Ok((output, trace))
+}
+
+fn last_change(destination: &Destination) -> Option<(SystemTime, u64)> {
+    let file = destination.ordinary_file()?.metadata().ok()?;
+    Some((file.modified().ok()?, file.len()))
 }
 
 /// Returns how and when the command ended.
