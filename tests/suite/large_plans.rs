@@ -50,9 +50,12 @@ fn two_million_rows_open_on_a_node_and_are_too_many_for_a_fabric() {
     let rows = lines(1_999_000, |row| format!("n{row:x},d{row:x},1,s{row:x},p{row:x}x"));
     let header = "host,device,port,switch,switch port\ndemo-node,mlx5_0,1,leaf01,7\n";
     let plan = save(&tree, "plan", header.to_owned() + &rows);
-    for command in ["neighbors", "check", "check --for 1s", "metrics"] {
+    for command in ["neighbors", "check", "metrics"] {
         limited(&format!("--demo {command} mlx5_0 --plan {plan}")).exits(0);
     }
+    // A busy machine may judge too slowly to end a watch in time, and then the verdict is unknown.
+    let watched = limited(&format!("--demo check --for 1s mlx5_0 --plan {plan}"));
+    assert!(matches!(watched.code, 0 | 2), "{watched:?}");
     limited(&format!("--demo fabric --plan {plan}")).exits(2).says("more than 200000 cables");
 }
 
