@@ -104,7 +104,8 @@ fn a_fatal_line_is_found_whatever_a_mail_or_a_web_page_did_to_it() {
         let pieces = log.lines().flat_map(|line| line.as_bytes().chunks(columns));
         pieces.map(|piece| String::from_utf8_lossy(piece) + "\n").collect::<String>()
     };
-    let changes: [&dyn Fn(&str) -> String; 15] = [
+    let changes: [&dyn Fn(&str) -> String; 16] = [
+        &|log| log.replace("[ 9.5] ", "2026-12-01T03:12:01Z,node07,\""),
         &|log| log.replace('\n', " "),
         &|log| log.replace('_', "\\_"),
         &|log| log.replace("[ 9.5] ", "We see this: "),

@@ -3,6 +3,7 @@
 //! `captures`, `fabric`, `lab`, `mstlink` and `release` need more than a checkout, and run only if asked for.
 
 mod advice;
+mod agreement;
 mod archives;
 mod bonds;
 mod cabling;

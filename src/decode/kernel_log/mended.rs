@@ -85,11 +85,13 @@ fn separate_messages(line: String, lines: &mut VecDeque<String>) {
     let Some(&first) = starts.first() else { return lines.push_back(line) };
     let parsed = Line::parse(&line);
     let stamp = line.trim_end().strip_suffix(&*parsed.text).unwrap_or_default();
+    // A row of a table may have been taken for a date, up to the driver's name.
+    let stamp = if first < stamp.len() { "" } else { stamp };
     // Another program may have logged a driver's words, as sudo does with a command line.
     let is_other_programs = !parsed.is_marked
         && line[..first].rsplit_once(": ").is_some_and(|(head, _)| head.matches(':').count() >= 2);
     let is_plain = starts.len() == 1 && first == stamp.len();
-    if is_plain || is_other_programs || line.starts_with('{') || first < stamp.len() {
+    if is_plain || is_other_programs || line.starts_with('{') {
         return lines.push_back(line);
     }
     let ends = starts.iter().skip(1).copied().chain([line.len()]);
