@@ -127,6 +127,3 @@ pub fn may_start_a_manager(state: &State) -> bool {
 
 /// For a fault that rests on what earlier runs saw.
 pub const FORGET_EARLIER_RUNS: &str = "If the change is intended, delete the --state file.";
-
-/// A reset erases the evidence.
-pub const SAVE_A_TICKET: &str = "Save the evidence with `hcatop report ticket.txt`. ";

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::advice::{Fabric, mlxlink};
 use crate::model::link::BondMember;
+use crate::model::reading::Missing;
 use crate::model::time::Moment;
 use crate::model::units::whole_age;
 use crate::state::State;
@@ -57,6 +58,25 @@ impl<'a> Cable<'a> {
 
     pub fn is_up(self) -> bool {
         self.member.map_or(self.port.link.is_up(), |member| member.is_up == Ok(true))
+    }
+
+    pub fn why_tool_gave_nothing(self) -> String {
+        let tool = &self.signal.tool;
+        match (&tool.gap, tool.report().and_then(|report| report.complaint.as_ref())) {
+            (Some(Missing::NoAnswer), _) => "not read".to_owned(),
+            (Some(why), _) => why.to_string(),
+            (None, Some(complaint)) => format!("the link tool says: {complaint}"),
+            (None, None) => "the link tool does not give it for this card".to_owned(),
+        }
+    }
+
+    pub fn why_kernel_gave_no_module(self) -> Option<Missing> {
+        match self.signal.eeprom.gap.clone()? {
+            failure @ Missing::Failed(_) => {
+                Some(Missing::Because(format!("no module answers ({failure}); is the cage empty?")))
+            }
+            why => Some(why),
+        }
     }
 
     /// A bond's address is only that of its first member.

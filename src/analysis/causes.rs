@@ -7,9 +7,10 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::findings::{Finding, FindingId as Id, Severity};
-use crate::model::counter::{Class, CounterId};
+use super::findings::{Detail, Finding, FindingId as Id, Severity};
 use crate::model::finding::Scope;
+use crate::model::ids::PciAddress;
+use crate::model::lossless::Setting;
 use crate::state::State;
 use crate::state::part::PortKey;
 
@@ -35,7 +36,7 @@ pub fn group<'a>(
     state: &State,
     decides: impl Fn(&Finding) -> bool,
 ) -> Vec<Cause<'a>> {
-    let card_of = |finding: &Finding| Some(state.adapter(finding.subject.adapter?)?.card);
+    let card_of = |finding: &Finding| Some(state.adapter(finding.subject.adapter()?)?.card);
     let faults = all.iter().enumerate().filter(|(_, finding)| finding.severity.is_fault());
     let faults = faults.filter_map(|(index, it)| Some((card_of(it)?, index))).into_group_map();
     let may_lead = |lead: &Finding, sign: &Finding| {
@@ -75,7 +76,7 @@ pub fn group<'a>(
 #[derive(PartialEq, Eq, Hash)]
 enum Shared<'a> {
     /// Such as the uplink of a switch with several cards.
-    PcieLink(&'a str),
+    PcieLink(PciAddress),
     Bond(&'a str),
     /// A PCI function that has lost its device.
     Function(String),
@@ -84,28 +85,29 @@ enum Shared<'a> {
     /// One job uses the wrong traffic class on several rails, and this is the remedy.
     Job(&'a str),
     /// What a port waits for. It is one cause only if the node's every port does.
-    Wait(String),
+    Wait(Id),
 }
 
 fn shared_parts<'a>(finding: &'a Finding, state: &State) -> Vec<Shared<'a>> {
-    let text = |name| finding.fact(name).and_then(|value| value.as_str());
-    let of_adapter = || state.adapter(finding.subject.adapter?)?.identity.pci_address();
-    let part = match finding.id {
-        Id::PcieDowngraded => text("address").map(Shared::PcieLink),
-        Id::TrafficNotLossless if finding.scope == Scope::Application => {
+    let of_adapter = || state.adapter(finding.subject.adapter()?)?.identity.pci_address();
+    let function = |address: PciAddress| Shared::Function(address.to_string());
+    let part = match (finding.id, &finding.detail) {
+        (Id::PcieDowngraded, Detail::Function(address)) => Some(Shared::PcieLink(*address)),
+        (Id::TrafficNotLossless, _) if finding.scope == Scope::Application => {
             Some(Shared::Job(&finding.action))
         }
-        Id::BondSplit => text("bond").map(Shared::Bond),
-        Id::AdapterMissing | Id::AdapterGone => {
-            let address = text("address").map(str::to_owned);
-            // One that was removed and came back has its device.
-            let gone = of_adapter().filter(|_| finding.fact("times").is_none());
-            address.or(gone.map(|it| it.to_string())).map(Shared::Function)
+        (_, Detail::Bond(name)) => Some(Shared::Bond(name)),
+        (Id::AdapterMissing | Id::AdapterGone, Detail::Function(address)) => {
+            Some(function(*address))
         }
-        Id::KernelFatal if finding.subject.adapter.is_some() => None,
-        Id::NoRdmaDevice | Id::KernelFatal => finding.subject.device.clone().map(Shared::Function),
-        Id::NoActivePort => text("all_wait_as").map(|id| Shared::Wait(id.to_owned())),
-        id => is_not_up(id).then(|| Shared::Wait(id.to_string())),
+        // An adapter that came back has its device.
+        (Id::AdapterGone, detail) if *detail != Detail::CameBack => of_adapter().map(function),
+        (Id::KernelFatal, _) if finding.subject.adapter().is_some() => None,
+        (Id::NoRdmaDevice | Id::KernelFatal, _) => {
+            finding.subject.device().map(|name| Shared::Function(name.to_owned()))
+        }
+        (_, Detail::EveryPort(id)) => Some(Shared::Wait(*id)),
+        (id, _) => is_not_up(id).then_some(Shared::Wait(id)),
     };
     let has_no_driver = finding.id == Id::NoRdmaDevice && finding.severity == Severity::Critical;
     part.into_iter().chain(has_no_driver.then(|| Shared::Driver(&finding.message))).collect()
@@ -117,26 +119,14 @@ fn is_not_up(id: Id) -> bool {
 }
 
 fn link_of(finding: &Finding, state: &State) -> Option<PortKey> {
-    let (adapter, port) = state.port(finding.subject.adapter.zip(finding.subject.port)?)?;
+    let (adapter, port) = state.port(finding.subject.adapter().zip(finding.subject.port())?)?;
     Some(adapter.link_of(port))
-}
-
-/// Whether all the counters that it lists are of a bad signal.
-fn is_of_signal(finding: &Finding) -> bool {
-    let is_signal = |name: &String| {
-        CounterId::of_error(name).is_some_and(|id| id.spec().class == Class::Signal)
-    };
-    finding
-        .fact("counters")
-        .and_then(|it| it.as_object())
-        .is_some_and(|it| it.keys().all(is_signal))
 }
 
 /// Both are about one card, and `lead` is a fault.
 fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
     use Id::*;
     let is_fault = sign.severity.is_fault();
-    let number = |name| sign.fact(name).and_then(|value| value.as_f64());
     match (lead.id, sign.id) {
         (KernelFatal, HealthError | AdapterSilent | AdapterFailing | AdapterSlow | AdapterGone) => {
             return true;
@@ -144,22 +134,21 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
         (KernelFatal, PortDown | PortDisabled | LinkFlapping | RetriesRising) => return is_fault,
         (PcieDowngraded, PcieUnexpected) => return true,
         (PcieDowngraded, PcieTooNarrow) => {
-            return is_fault && number("possible_pcie_gbps") >= number("port_gbps");
+            return is_fault && sign.detail != Detail::SlotTooSmall;
         }
         (PcieDowngraded | PcieTooNarrow, PauseSent | PauseStorm) => {
             return is_fault && sign.scope == Scope::Node;
         }
         (id, RailSlow) => {
-            return sign.fact("cause_finding").is_some_and(|it| *it == id.to_string())
-                && lead.subject.port.is_none_or(|port| {
-                    (lead.subject.adapter, Some(port)) == (sign.subject.adapter, sign.subject.port)
-                });
+            return sign.detail == Detail::SlowedBy(Some(id))
+                && (lead.subject.port().is_none() || lead.subject == sign.subject);
         }
-        (FirmwareMixed, FirmwareUnexpected) => return lead.fact("usual") == sign.fact("expected"),
+        (FirmwareMixed, FirmwareUnexpected) => return lead.detail == sign.detail,
         _ => {}
     }
-    let expects_rate = sign.fact("expected_gbps").is_some();
-    let expects_active = |it: &Finding| it.fact("expected").is_some_and(|value| value == "Active");
+    let expects_rate = sign.detail == Detail::WantedRate;
+    let expects_active = |finding: &Finding| finding.detail == Detail::WantedActive;
+    let is_of_signal = sign.detail == Detail::SignalCounters;
     let follows = match (lead.id, sign.id) {
         (LinkNarrow | LinkSlow | PlaneDown | BondMemberDown, PortUnexpected) => expects_rate,
         (LinkNarrow | PlaneDown | PortDown | PortTraining, ErrorsRising | LinkFlapping) => true,
@@ -168,9 +157,9 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
         (LaneDark | LaneTooBright | LinkNarrow, BitErrors | SignalPoor | SignalWorsening) => true,
         (BitErrors, SignalPoor | SignalWorsening) | (SignalPoor, SignalWorsening) => true,
         (LaneDark | BitErrors, ErrorsRising | LinkFlapping | RetriesRising) => true,
-        (LaneDark | BitErrors, ErrorsOld) => is_fault || is_of_signal(sign),
+        (LaneDark | BitErrors, ErrorsOld) => is_fault || is_of_signal,
         (LinkNarrow | PlaneDown | ErrorsRising | LinkFlapping, ErrorsOld) => {
-            is_fault || is_of_signal(sign)
+            is_fault || is_of_signal
         }
         // A narrow link loses no packets. A damaged or interrupted one does.
         (ErrorsRising | LinkFlapping | PortDown | PortTraining, RetriesRising) => true,
@@ -178,9 +167,9 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
         (PauseStorm, LosslessDiscards) => lead.scope == Scope::Node,
         (PauseStorm | LosslessDiscards | TrafficNotLossless, RetriesRising) => is_fault,
         (PauseStorm | PauseReceived, RailThrottled) => lead.scope == Scope::Network,
-        (RailDiffers, SettingUnexpected) => lead.fact("usual") == sign.fact("expected"),
+        (RailDiffers, SettingUnexpected) => lead.detail == sign.detail,
         (RailDiffers | SettingUnexpected, TrafficNotLossless) => {
-            lead.fact("setting").is_some_and(|it| it == "pfc" || it == "trust")
+            matches!(lead.detail, Detail::WantedSetting(Setting::Pfc(_) | Setting::Trust(_)))
         }
         (CableMissing | LinkLayerDiffers, PortDown) => true,
         (LinkLayerDiffers, PortUnexpected) => sign.scope == Scope::Node || expects_active(sign),
@@ -188,7 +177,7 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
         (PortUnexpected, id) => is_not_up(id) && expects_active(lead) && !is_fault,
         _ => false,
     };
-    let members = lead.fact("member").zip(sign.fact("member"));
+    let members = lead.member.as_ref().zip(sign.member.as_ref());
     follows
         && members.is_none_or(|(own, other)| own == other)
         && link_of(lead, state).is_some_and(|link| Some(link) == link_of(sign, state))
@@ -197,7 +186,6 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::findings::Subject;
     use crate::state::tests::Rig;
 
     /// Warnings about ports of these adapters, told as "lead+sign".
@@ -207,17 +195,8 @@ mod tests {
         decides: impl Fn(&Finding) -> bool,
     ) -> Vec<String> {
         let state = Rig::new(2).state;
-        let finding = |&(index, id): &(usize, Id)| Finding {
-            id,
-            severity: Severity::Warning,
-            scope: id.usual_scope(),
-            subject: Subject::from(state.ports().nth(index).unwrap()),
-            also: Vec::new(),
-            message: String::new(),
-            action: String::new(),
-            evidence: Vec::new(),
-            seen: None,
-            is_over: false,
+        let finding = |&(index, id): &(usize, Id)| {
+            Finding::new((id, Severity::Warning), state.ports().nth(index).unwrap(), "", "")
         };
         let mut all = found.iter().map(finding).collect_vec();
         adjust(&mut all);
@@ -263,7 +242,7 @@ mod tests {
         let with = |severity| {
             let adjust = |all: &mut [Finding]| {
                 all[0].severity = severity;
-                all[1].evidence.push(("expected", "Active".into()));
+                all[1].detail = Detail::WantedActive;
             };
             told(&down, adjust, |_| true)
         };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::hints::Hints;
+use super::gap::Reason;
 use super::like_rails::rail_sets;
 use super::likeness::DevicePort;
 use crate::model::cable::Direction;
@@ -82,17 +82,19 @@ pub fn rails(state: &State) -> Vec<Vec<DevicePort<'_>>> {
 }
 
 /// Every rail, with why its pace cannot be judged in one direction or in both.
-pub fn obstacles(state: &State, hints: Hints) -> Vec<(DevicePort<'_>, Option<String>)> {
+pub fn obstacles(state: &State) -> Vec<(DevicePort<'_>, Option<Reason>)> {
     let of_set = |rails: Vec<_>| {
         let is_too_coarse = least_seconds(state, &rails, state.now) > SECONDS_JUDGED;
         let of_all = is_too_coarse
             .then_some("virtual functions are read too seldom; use a shorter interval");
-        rails.into_iter().map(move |it| (it, obstacle(state, it, hints).or(of_all.map(Into::into))))
+        rails
+            .into_iter()
+            .map(move |rail| (rail, obstacle(state, rail).or(of_all.map(Reason::other))))
     };
     rails(state).into_iter().flat_map(of_set).collect()
 }
 
-fn obstacle(state: &State, rail @ (_, port): DevicePort, hints: Hints) -> Option<String> {
+fn obstacle(state: &State, rail @ (_, port): DevicePort) -> Option<Reason> {
     let counters = &port.counters;
     let seconds = counters.bytes.slices(state.now, SECOND, SECONDS_JUDGED);
     let is_short = |way: usize| seconds.iter().filter_map(|it| it[way]).count() < LEAST_SECONDS;
@@ -103,12 +105,12 @@ fn obstacle(state: &State, rail @ (_, port): DevicePort, hints: Hints) -> Option
         }
         () if counters.read_at.is_some() && !can_read => "a count of bytes cannot be read",
         () if is_short(0) || is_short(1) => {
-            return Some(hints.needs_time("it needs --for 5s or more"));
+            return Some(Reason::NeedsTime("it needs --for 5s or more".to_owned()));
         }
         () if has_unknown_function(state, rail) => "the traffic of a virtual function is unknown",
         () => return None,
     };
-    Some(why.to_owned())
+    Some(Reason::other(why))
 }
 
 fn has_unknown_function(state: &State, (adapter, port): DevicePort) -> bool {

@@ -2,7 +2,8 @@
 
 use super::node::{Error, Node};
 use crate::analysis::findings::{self, Criteria, Findings, all_probes};
-use crate::analysis::verdict::{self, Hints};
+use crate::analysis::verdict::{self, Caller};
+use crate::report::gaps::NotChecked;
 
 /// What `hcatop check` says of a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,9 +79,13 @@ impl Node {
     pub fn check(&self) -> Result<Verdict, Error> {
         let state = self.look(Vec::new(), all_probes())?;
         let criteria = Criteria::default().at_last_look();
-        let hints = Hints { unread_signal: "run `hcatop check --link`", ..Hints::ONE_LOOK };
-        let verdict =
-            verdict::Verdict::of(&state, &criteria, Findings::of(&state, &criteria), hints);
+
+        let verdict = verdict::Verdict::of(
+            &state,
+            &criteria,
+            Findings::of(&state, &criteria),
+            Caller::Library,
+        );
         Ok(Verdict {
             status: match verdict.status() {
                 verdict::Status::Ok => Status::Ok,
@@ -88,7 +93,7 @@ impl Node {
                 verdict::Status::Critical => Status::Critical,
                 verdict::Status::Unknown => Status::Unknown,
             },
-            not_checked: verdict.not_checked.iter().map(ToString::to_string).collect(),
+            not_checked: NotChecked::all(&verdict).iter().map(NotChecked::as_complaint).collect(),
             findings: verdict.findings.all.into_iter().map(Finding::of).collect(),
         })
     }
@@ -104,8 +109,8 @@ impl Finding {
                 findings::Severity::Critical => Severity::Critical,
             },
             scope: finding.scope.to_string(),
-            device: finding.subject.device,
-            port: finding.subject.port,
+            device: finding.subject.device().map(str::to_owned),
+            port: finding.subject.port(),
             message: finding.message,
             action: finding.action,
         }

@@ -13,12 +13,13 @@ use super::files::saved_log;
 use super::flags::TimeArgs;
 use super::output::{explain, note};
 use super::settings::{Origin, Settings, local_now};
-use crate::analysis::verdict::NotChecked;
+use crate::analysis::gap::{Gap, Reason, Topic};
 use crate::feed::history::{self, Story};
 use crate::feed::recording::folder;
 use crate::feed::recording::reader::RecordingError;
 use crate::model::text::some_of;
 use crate::model::time::TimeRange;
+use crate::probe::registry::Probe;
 use crate::source::kernel_log::journal;
 use crate::source::kernel_log::saved::SavedLog;
 use crate::state::State;
@@ -38,7 +39,7 @@ pub struct PastArgs {
 pub struct Past {
     pub saved_log: Option<SavedLog>,
     pub range: TimeRange,
-    pub unread: Vec<NotChecked>,
+    pub unread: Vec<Gap>,
     /// How many sources could be read.
     pub sources: usize,
     /// The names that its sources have for the host.
@@ -71,15 +72,11 @@ impl Past {
         })
     }
 
-    fn lack(&mut self, what: &str, why: impl ToString) {
-        self.unread.push(NotChecked {
-            what: what.to_owned(),
-            why: why.to_string(),
-            is_basic: false,
-        });
+    fn lack(&mut self, what: impl Into<Topic>, why: impl ToString) {
+        self.unread.push(Gap::new(what, Reason::other(why)));
     }
 
-    fn count(&mut self, what: &str, read: Result<(), impl ToString>) {
+    fn count(&mut self, what: impl Into<Topic>, read: Result<(), impl ToString>) {
         match read {
             Ok(()) => self.sources += 1,
             Err(why) => self.lack(what, why),
@@ -109,10 +106,10 @@ impl Past {
             self.add_journal(&mut story);
         }
         if is_own_log {
-            self.count("the kernel log", story.add_kernel_log(&settings.root));
+            self.count(Probe::KernelLog, story.add_kernel_log(&settings.root));
         }
         if !story.damaged_files.is_empty() {
-            self.lack(&format!("the end of {}", some_of(&story.damaged_files)), "it is damaged");
+            self.lack(format!("the end of {}", some_of(&story.damaged_files)), "it is damaged");
         }
         self.other_hosts.extend(
             story

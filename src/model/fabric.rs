@@ -11,6 +11,7 @@ use super::cable::{Modes, is_factory_description, short_switch_name};
 use super::ids::Guid;
 use super::port_errors::PortErrors;
 use super::rate::{Speed, Width};
+use super::text::some_of;
 
 /// A subnet of three tiers that uses every LID has about 140,000 cables.
 pub const MAX_CABLES: usize = 200_000;
@@ -261,6 +262,11 @@ impl Fabric {
 
     pub fn name_of(&self, guid: Guid) -> String {
         self.nodes.get(&guid).map_or_else(|| guid.hex(), Node::name)
+    }
+
+    /// Describes the first few of `ends`, and says how many more there are.
+    pub fn describe_some(&self, ends: &[End]) -> String {
+        some_of(&ends.iter().map(|&end| self.describe(end)).collect::<Vec<_>>())
     }
 
     /// "leaf05 port 7 (1/4/1)", or "node07 mlx5_0" for an adapter with one port.

@@ -19,6 +19,6 @@ pub fn read(port @ PortTarget { adapter, info, .. }: &PortTarget) -> Reading<Val
     let mut silence = port.turn_on_the_wire();
     silence.clone().map_or(Ok(()), Err)?;
     let errors = umad::far_errors(&adapter.root, &adapter.name, info.number);
-    *silence = errors.as_ref().err().filter(|why| umad::is_silence(why)).cloned();
-    errors.map_err(|why| replies::explain(&adapter.root, why))
+    *silence = matches!(errors, Err(umad::Failure::Silence)).then(|| umad::Failure::Silence.into());
+    errors.map_err(|why| replies::explain(&adapter.root, why.into()))
 }

@@ -87,7 +87,7 @@ macro_rules! registry {
         port { $($of_port:ident($port_file:ident)),* $(,)? }
         shared_reader { $($shared:ident($file:ident::$spec:ident)),* $(,)? }
     ) => {
-        #[derive(Debug, EnumSetType)]
+        #[derive(Debug, Hash, EnumSetType)]
         pub enum Probe { $($shared,)* $($of_adapter,)* $($of_port,)* }
 
         impl Probe {

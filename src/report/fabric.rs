@@ -1,24 +1,20 @@
 //! `fabric`: as text, JSON or a plan.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
-use serde_json::Value;
 
-use super::findings::{not_checked, word_for};
-use super::style::{self, FAINT, HEADING, WARNING, paint};
+use super::findings::{Entry, word_for, write_finding};
+use super::gaps::{self, NotChecked};
+use super::style::{FAINT, HEADING, WARNING, paint};
 use crate::analysis::cabling::Verdict;
+use crate::analysis::fabric::Survey;
 use crate::analysis::fabric::plan::Planned;
-use crate::analysis::fabric::{Finding, Survey};
-use crate::analysis::findings::Severity;
-use crate::analysis::verdict::{NotChecked, Status};
 use crate::decode::fabric::json;
 use crate::decode::{plan, sheet};
 use crate::model::fabric::{End, Fabric, Far, Node, Port, Stage};
-use crate::model::finding::Scope;
 use crate::model::plan::{ADAPTER, SWITCH};
 use crate::model::text::count;
 
@@ -36,7 +32,7 @@ pub struct Document<'a> {
     findings: Streamed<'a, Entry<'a>>,
     /// With a plan: its cables that are not in `links`.
     absent: Vec<Absent<'a>>,
-    not_checked: &'a [NotChecked],
+    not_checked: Vec<NotChecked>,
     /// How many were sent.
     queries: u64,
 }
@@ -75,44 +71,8 @@ struct Absent<'a> {
     verdict: Verdict,
 }
 
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Entry<'a> {
-    id: String,
-    severity: Severity,
-    scope: Scope,
-    /// The descriptions of those at fault.
-    nodes: Vec<&'a str>,
-    message: &'a str,
-    action: &'a str,
-    evidence: BTreeMap<&'static str, &'a Value>,
-}
-
-impl<'a> Entry<'a> {
-    pub fn of(fabric: &'a Fabric, finding: &'a Finding) -> Self {
-        Self {
-            id: finding.id.to_string(),
-            severity: finding.severity,
-            scope: finding.id.usual_scope(),
-            nodes: finding.nodes.iter().map(|guid| &*fabric.nodes[guid].description).collect(),
-            message: &finding.message,
-            action: &finding.action,
-            evidence: finding.evidence.iter().map(|(name, value)| (*name, value)).collect(),
-        }
-    }
-}
-
-pub fn status(survey: &Survey, gaps: &[NotChecked]) -> Status {
-    Status::of(survey.faults().next().map(|worst| worst.severity), gaps)
-}
-
 impl<'a> Document<'a> {
-    pub fn of(
-        fabric: &'a Fabric,
-        survey: &'a Survey,
-        not_checked: &'a [NotChecked],
-        queries: u64,
-    ) -> Self {
+    pub fn of(fabric: &'a Fabric, survey: &'a Survey, queries: u64) -> Self {
         let link = move |ends: [End; 2]| {
             let (planned, stage) =
                 (survey.planned_at(ends[0]), fabric.port(ends[0]).map(|port| port.status.stage));
@@ -130,11 +90,11 @@ impl<'a> Document<'a> {
             .iter()
             .filter(|cable| cable.end.and_then(|end| fabric.far_end(end)).is_none());
         Self {
-            verdict: status(survey, not_checked).to_string(),
+            verdict: survey.verdict.status().to_string(),
             nodes: fabric.reached().map(|node| json::Node::of(fabric, node)).collect(),
             links: Streamed::of(fabric.cables().map(link)),
             findings: Streamed::of(
-                survey.findings.iter().map(|finding| Entry::of(fabric, finding)),
+                survey.verdict.findings.all.iter().map(|finding| Entry::in_fabric(fabric, finding)),
             ),
             absent: absent
                 .map(|Planned { near, far, verdict, .. }| Absent {
@@ -143,7 +103,7 @@ impl<'a> Document<'a> {
                     verdict: *verdict,
                 })
                 .collect(),
-            not_checked,
+            not_checked: NotChecked::all(&survey.verdict),
             queries,
         }
     }
@@ -189,20 +149,10 @@ pub fn outer_ports<'a>(
     switch.numbered_ports().filter(move |port| !is_inside(port))
 }
 
-pub fn write_findings<'a>(
-    all: impl IntoIterator<Item = &'a Finding>,
-    out: &mut impl Write,
-) -> io::Result<()> {
-    all.into_iter().try_for_each(|Finding { id, severity, message, action, .. }| {
-        let name = paint(style::of_severity(*severity), format!("{severity:8}"));
-        writeln!(out, "{name} {message} {}\n{:8} {action}", paint(FAINT, format!("[{id}]")), "")
-    })
-}
-
 pub fn write(
     fabric: &Fabric,
     survey: &Survey,
-    gaps: &[NotChecked],
+
     is_ascii: bool,
     out: &mut impl Write,
 ) -> io::Result<()> {
@@ -212,8 +162,9 @@ pub fn write(
             .fold(text.to_owned(), |text, (a, b)| text.replace(a, b)),
         false => text.to_owned(),
     };
-    write_findings(&survey.findings, out)?;
-    write!(out, "{}", if survey.findings.is_empty() { "" } else { "\n" })?;
+    let findings = &survey.verdict.findings.all;
+    findings.iter().try_for_each(|finding| write_finding(finding, "", out))?;
+    write!(out, "{}", if findings.is_empty() { "" } else { "\n" })?;
     let switches = survey.switches.iter().map(|guid| &fabric.nodes[guid]);
     let width = switches.clone().map(|switch| switch.name().chars().count()).max().unwrap_or(0);
     for switch in switches {
@@ -228,8 +179,8 @@ pub fn write(
     if !survey.switches.is_empty() {
         writeln!(out, "{}\n", paint(FAINT, format!("Ports from 1: {}", plain(Mark::LEGEND))))?;
     }
-    let word = word_for(status(survey, gaps));
-    let faults = Some(survey.faults().count())
+    let word = word_for(survey.verdict.status());
+    let faults = Some(survey.verdict.faults().count())
         .filter(|&faults| faults > 0)
         .map(|faults| count(faults, "fault"));
     writeln!(
@@ -237,7 +188,7 @@ pub fn write(
         "{word}: {}",
         faults.into_iter().chain([survey.size(fabric)]).chain(survey.tally()).join("; ")
     )?;
-    not_checked(gaps).into_iter().try_for_each(|line| writeln!(out, "{}", paint(FAINT, line)))
+    gaps::write(&survey.verdict, out)
 }
 
 /// The cables as they are now. A node whose name is not its alone goes by its GUID.

@@ -4,7 +4,6 @@ use itertools::Itertools;
 
 use crate::analysis::cable::Cable;
 use crate::analysis::likeness::DevicePort;
-use crate::analysis::signal_gaps;
 use crate::model::adapter::{GidEntry, PkeyEntry, Role};
 use crate::model::cable::{Direction, NO_LIGHT_DBM};
 use crate::model::counter::traffic::Measure;
@@ -42,17 +41,32 @@ pub(super) fn applicable(mut facts: Facts) -> Facts {
     facts
 }
 
-pub fn card(state: &State, adapter: &Adapter) -> Facts {
+/// A card's facts come in parts, which the screen and the ticket arrange in their own ways.
+pub struct Card {
+    pub model_and_firmware: Facts,
+    pub board: Facts,
+    pub vpd: Facts,
+    pub same_card: Facts,
+    pub rest: Facts,
+}
+
+impl Card {
+    pub fn all(self) -> Facts {
+        [self.model_and_firmware, self.board, self.vpd, self.same_card, self.rest].concat()
+    }
+}
+
+pub fn card(state: &State, adapter: &Adapter) -> Card {
     let identity = &adapter.identity;
     let firmware_for =
         identity.board_vendor.as_ref().map(|vendor| format!("takes {vendor} firmware"));
     let pending =
         adapter.pending_firmware().map(|it| format!("{it} is flashed, and runs after a reset"));
-    let mut facts = vec![
+    let model_and_firmware = vec![
         ("Model", optional(identity.model.as_ref())),
         ("Firmware", noted(shown(&identity.fw_ver), pending)),
-        ("Board ID (PSID)", noted(shown(&identity.board_id), firmware_for)),
     ];
+    let board = vec![("Board ID (PSID)", noted(shown(&identity.board_id), firmware_for))];
     let label = match &adapter.latest.vpd {
         Ok(vpd) => vec![
             ("Product", optional(vpd.product_name.as_ref())),
@@ -73,9 +87,8 @@ pub fn card(state: &State, adapter: &Adapter) -> Facts {
     });
     let others = state.card_of(adapter).filter(|other| other.id != adapter.id);
     let others = others.map(|other| other.name.clone()).collect_vec();
-    facts.extend(applicable(label));
-    facts.extend(applicable(vec![
-        ("Same card", list(&others)),
+    let same_card = applicable(vec![("Same card", list(&others))]);
+    let rest = applicable(vec![
         ("Node GUID", noted(shown(&identity.node_guid), identity.guid_vendor.as_ref())),
         ("System GUID", shown(&identity.sys_image_guid)),
         ("Description", shown(&identity.node_desc)),
@@ -86,8 +99,8 @@ pub fn card(state: &State, adapter: &Adapter) -> Facts {
         ("Queue pairs", optional(adapter.latest.totals.known().map(|totals| totals.queue_pairs))),
         ("Temperature", optional(temperatures.reduce(|a, b| format!("{a}, {b}")))),
         ("Health", adapter.latest.health.clone().map(|reporters| reporters.iter().join(", "))),
-    ]));
-    facts
+    ]);
+    Card { model_and_firmware, board, vpd: applicable(label), same_card, rest }
 }
 
 fn role(state: &State, adapter: &Adapter) -> Option<String> {
@@ -132,24 +145,26 @@ pub fn function(function: &PciFunction) -> Facts {
 }
 
 pub fn pci(adapter: &Adapter) -> Facts {
-    let mut facts = adapter.identity.pci.as_ref().map(function).unwrap_or_default();
-    if let Ok(details) = &adapter.latest.pci {
-        let (route, card) = (&details.route, &details.route.endpoint);
-        let most = card.max.filter(|max| Some(*max) != card.current);
-        let numa = route.numa_node.map_or("unknown".to_owned(), |node| node.to_string());
-        let cpus = route.numa_node.and(route.cpus.as_ref()).map(|cpus| format!("CPUs {cpus}"));
-        facts.extend(applicable(vec![
-            ("Subsystem", shown(&details.subsystem)),
-            ("Revision", details.revision.clone().map(|revision| format!("{revision:02x}"))),
-            ("Slot", optional(details.slot.as_ref())),
-            (
-                "PCIe link",
-                noted(optional(card.current), most.map(|max| format!("the card can do {max}"))),
-            ),
-            ("NUMA node", noted(Ok(numa), cpus)),
-        ]));
-    }
-    facts
+    [adapter.identity.pci.as_ref().map(function).unwrap_or_default(), slot(adapter)].concat()
+}
+
+/// Returns the PCI facts that follow those of the [`function`].
+pub fn slot(adapter: &Adapter) -> Facts {
+    let Ok(details) = &adapter.latest.pci else { return Vec::new() };
+    let (route, card) = (&details.route, &details.route.endpoint);
+    let most = card.max.filter(|max| Some(*max) != card.current);
+    let numa = route.numa_node.map_or("unknown".to_owned(), |node| node.to_string());
+    let cpus = route.numa_node.and(route.cpus.as_ref()).map(|cpus| format!("CPUs {cpus}"));
+    applicable(vec![
+        ("Subsystem", shown(&details.subsystem)),
+        ("Revision", details.revision.clone().map(|revision| format!("{revision:02x}"))),
+        ("Slot", optional(details.slot.as_ref())),
+        (
+            "PCIe link",
+            noted(optional(card.current), most.map(|max| format!("the card can do {max}"))),
+        ),
+        ("NUMA node", noted(Ok(numa), cpus)),
+    ])
 }
 
 pub fn link(port: &Port) -> Facts {
@@ -191,7 +206,7 @@ pub fn link(port: &Port) -> Facts {
 pub fn module(cable: Cable) -> Facts {
     let Some((_, module)) = cable.signal.module() else {
         let is_ethernet = cable.port.info.is_ethernet();
-        let why = match (signal_gaps::of_eeprom(cable), cable.mlxlink("-m")) {
+        let why = match (cable.why_kernel_gave_no_module(), cable.mlxlink("-m")) {
             _ if cable.signal.tool.report().is_some() => Missing::Unsupported,
             (Some(Missing::Because(why)), Some(tool)) if !is_ethernet => Missing::Because(
                 match cable.signal.tool.gap.as_ref().filter(|it| **it != Missing::NoAnswer) {

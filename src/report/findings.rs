@@ -1,19 +1,18 @@
-//! `check`: findings and a verdict.
+//! Findings as text and as JSON, and the verdict of `check`.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use itertools::Itertools;
 use jiff::tz::TimeZone;
 use serde::Serialize;
-use serde_json::Value;
 
+use super::gaps::{self, NotChecked};
 use super::style::{self, FAINT, GOOD, HEADING, WARNING, paint};
 use super::{gpudirect, json};
 use crate::analysis::causes::{self, Cause};
-use crate::analysis::findings::{Finding, Severity, Subject, TimeSeen};
-use crate::analysis::gpudirect::Line;
-use crate::analysis::verdict::{NotChecked, Status, Verdict};
+use crate::analysis::findings::{Figures, Finding, Severity, Subject, TimeSeen};
+use crate::analysis::verdict::{Status, Verdict};
+use crate::model::fabric::Fabric;
 use crate::model::finding::Scope;
 use crate::model::order::Order;
 use crate::model::text::count;
@@ -27,10 +26,10 @@ pub struct Check<'a> {
     host: &'a str,
     verdict: Status,
     findings: Vec<Entry<'a>>,
-    not_checked: &'a [NotChecked],
+    not_checked: Vec<NotChecked>,
     /// With `--gpudirect`.
-    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    gpudirect: &'a [Line],
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    gpudirect: Vec<gpudirect::Line<'a>>,
 }
 
 #[derive(Serialize)]
@@ -43,9 +42,12 @@ pub struct Entry<'a> {
     port: Option<u32>,
     /// Other devices and ports that it is about, such as those of the same card.
     also: Vec<String>,
+    /// In a fabric, these are the descriptions of the switches and adapters that are at fault.
+    nodes: Vec<&'a str>,
     message: &'a str,
     action: &'a str,
-    evidence: BTreeMap<&'static str, &'a Value>,
+    #[cfg_attr(test, schemars(with = "serde_json::Map<String, serde_json::Value>"))]
+    evidence: &'a Figures,
     /// `null` after a single look.
     first_seen: Option<String>,
     last_seen: Option<String>,
@@ -59,16 +61,23 @@ impl<'a> Entry<'a> {
             id: finding.id.to_string(),
             severity: finding.severity,
             scope: finding.scope,
-            device: finding.subject.device.as_deref(),
-            port: finding.subject.port,
+            device: finding.subject.device(),
+            port: finding.subject.port(),
             also: finding.also.iter().map(Subject::label).collect(),
+            nodes: Vec::new(),
             message: &finding.message,
             action: &finding.action,
-            evidence: finding.evidence.iter().map(|(name, value)| (*name, value)).collect(),
+            evidence: &finding.figures,
             first_seen: None,
             last_seen: None,
             over: finding.is_over,
         }
+    }
+
+    pub fn in_fabric(fabric: &'a Fabric, finding: &'a Finding) -> Self {
+        let nodes =
+            finding.subject.guids().into_iter().map(|guid| &*fabric.nodes[&guid].description);
+        Self { nodes: nodes.collect(), ..Self::of(finding) }
     }
 
     /// For a finding of a time that was watched.
@@ -87,8 +96,8 @@ impl<'a> Check<'a> {
             host: &state.host,
             verdict: verdict.status(),
             findings: verdict.findings.all.iter().map(entry).collect(),
-            not_checked: &verdict.not_checked,
-            gpudirect: &verdict.gpudirect,
+            not_checked: NotChecked::all(verdict),
+            gpudirect: gpudirect::lines(verdict),
         }
     }
 }
@@ -176,7 +185,19 @@ pub fn related<'a>(Cause { lead, signs }: &Cause<'a>) -> Vec<(String, &'a Findin
 }
 
 fn is_on_checklist(verdict: &Verdict, finding: &Finding) -> bool {
-    verdict.gpudirect.iter().any(|line| line.item.finding() == finding.id)
+    verdict.gpudirect.iter().any(|(item, _)| item.finding() == finding.id)
+}
+
+/// Writes the finding's own lines. `name` is that of its subject, or of all that have it alike.
+pub fn write_finding(finding: &Finding, name: &str, out: &mut impl Write) -> io::Result<()> {
+    let Finding { id, severity, subject, message, action, .. } = finding;
+    let word = paint(style::of_severity(*severity), format!("{severity:8}"));
+    let name = if name.is_empty() { String::new() } else { paint(HEADING, name) + "  " };
+    writeln!(out, "{word} {name}{message} {}", paint(FAINT, format!("[{id}]")))?;
+    if severity.is_fault() || subject.is_in_fabric() {
+        writeln!(out, "{:8} {action}", "")?;
+    }
+    Ok(())
 }
 
 /// With a `zone`, the findings are of a time and not of a moment, and say when they were seen.
@@ -196,16 +217,13 @@ pub fn write_causes<'a>(
     let notes = notes.iter().unique_by(|note| &note.lead.message);
     let seen = |finding| zone.and_then(|zone| time_seen(state, finding, zone));
     for cause @ Cause { lead: finding, .. } in faults.iter().chain(notes) {
-        let Finding { id, severity, scope, message, action, .. } = finding;
+        let Finding { severity, scope, message, .. } = finding;
         let mut subject = finding.subjects().map(Subject::label).join(", ");
         if let Some(many @ 2..) = alike.get(message).filter(|_| !severity.is_fault()) {
             subject += &format!(" and {} more", many - 1);
         }
-        let name = paint(style::of_severity(*severity), format!("{severity:8}"));
-        let id = paint(FAINT, format!("[{id}]"));
-        writeln!(out, "{name} {}  {message} {id}", paint(HEADING, subject))?;
+        write_finding(finding, &subject, out)?;
         if severity.is_fault() {
-            writeln!(out, "{:8} {action}", "")?;
             for (text, sign) in related(cause) {
                 let id = paint(FAINT, format!("[{}]", sign.id));
                 let text = [text].into_iter().chain(seen(sign)).join(" ");
@@ -233,14 +251,13 @@ pub fn write(
     if has_other_faults {
         gpudirect::write(verdict, out)?;
     }
+    let summary = summary(state, verdict, causes.iter().map(|cause| cause.lead));
     let word = match verdict.status() {
         Status::Ok if state.devices().next().is_none() => paint(HEADING, "NOTHING TO CHECK"),
         status => word_for(status),
     };
-    writeln!(out, "{word}: {}", summary(state, verdict, causes.iter().map(|it| it.lead)))?;
-    not_checked(&verdict.not_checked)
-        .into_iter()
-        .try_for_each(|line| writeln!(out, "{}", paint(FAINT, line)))
+    writeln!(out, "{word}: {summary}")?;
+    gaps::write(verdict, out)
 }
 
 pub(super) fn word_for(status: Status) -> String {
@@ -252,17 +269,10 @@ pub(super) fn word_for(status: Status) -> String {
     }
 }
 
-pub fn not_checked(all: &[NotChecked]) -> Option<String> {
-    let gaps = all.chunk_by(|a, b| a.why == b.why);
-    let gaps =
-        gaps.map(|it| format!("{} ({})", it.iter().map(|gap| &gap.what).join(", "), it[0].why));
-    (!all.is_empty()).then(|| format!("Not checked: {}.", gaps.format("; ")))
-}
-
 /// A status line with performance data, then a line per fault. A bar may appear only once.
 pub fn write_nagios(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Result<()> {
     let faults = verdict.faults().map(|it| format!("{}: {}", it.subject.label(), it.message));
-    let doubt = verdict.doubt().map(|it| format!("Not checked: {} ({})", it.what, it.why));
+    let doubt = NotChecked::doubt(verdict).map(|doubt| format!("Not checked: {doubt}"));
     let mut lines = faults.chain(doubt).map(|line| line.replace('|', "/"));
     let first = lines.next().map_or(String::new(), |first| format!(". {first}"));
     let (active, ports, faults) =

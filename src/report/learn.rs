@@ -8,8 +8,8 @@ use strum::VariantArray;
 
 use crate::analysis::findings::{Finding, Findings, counted_ports, listed};
 use crate::analysis::likeness::pcie_link;
+use crate::analysis::presence::{Presence, presence};
 use crate::analysis::roce::Netdev;
-use crate::analysis::verdict::{Presence, presence};
 use crate::model::expectation::Expectations;
 use crate::model::lossless::Key;
 use crate::model::reading::Known;
@@ -42,7 +42,7 @@ pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Re
     )?;
     writeln!(out, "schema = {}", Expectations::SCHEMA)?;
     writeln!(out, "fixed_names = false  # if true, an adapter under another name is a warning")?;
-    write!(out, "{}", accepted(findings.all.iter().filter(|it| it.subject.adapter.is_none())))?;
+    write!(out, "{}", accepted(findings.all.iter().filter(|it| it.subject.adapter().is_none())))?;
     let described: Vec<_> =
         listed(state).map(|adapter| (describe(adapter, findings), adapter)).collect();
     for description in described.iter().map(|(description, _)| description).unique() {

@@ -6,13 +6,14 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::findings::{Entry, write_causes};
+use super::gaps::NotChecked;
 use super::show::write_facts;
 use super::signal_facts;
 use super::signal_json::Signal;
 use super::snapshot;
 use super::style::{HEADING, paint};
 use crate::analysis::cable::{Cable, cables};
-use crate::analysis::verdict::{NotChecked, Verdict};
+use crate::analysis::verdict::Verdict;
 use crate::state::State;
 
 #[derive(Serialize)]
@@ -21,7 +22,7 @@ pub struct Links<'a> {
     host: &'a str,
     links: Vec<Link<'a>>,
     findings: Vec<Entry<'a>>,
-    not_checked: &'a [NotChecked],
+    not_checked: Vec<NotChecked>,
 }
 
 #[derive(Serialize)]
@@ -41,7 +42,7 @@ fn state_of(cable: Cable, state: &State) -> String {
 }
 
 impl<'a> Links<'a> {
-    pub fn of(state: &'a State, Verdict { findings, not_checked, .. }: &'a Verdict) -> Self {
+    pub fn of(state: &'a State, verdict @ Verdict { findings, .. }: &'a Verdict) -> Self {
         let link = |cable: Cable<'a>| Link {
             device: &cable.adapter.name,
             port: cable.port.number(),
@@ -54,7 +55,7 @@ impl<'a> Links<'a> {
             host: &state.host,
             links,
             findings: findings.all.iter().map(Entry::of).collect(),
-            not_checked,
+            not_checked: NotChecked::all(verdict),
         }
     }
 }

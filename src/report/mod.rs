@@ -8,6 +8,7 @@ pub mod facts;
 pub mod far_errors;
 pub mod field;
 pub mod findings;
+pub mod gaps;
 mod gpudirect;
 mod health_json;
 pub mod json;

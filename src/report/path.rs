@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::fabric::{Entry, write_findings};
+use super::findings::{Entry, write_finding};
 use super::style::{BAD, FAINT, HEADING, PLAIN, WARNING, paint};
 use super::table::{Cell, Table, or_dash};
-use crate::analysis::fabric::{Finding, Survey};
-use crate::analysis::findings::FindingId as Id;
+use crate::analysis::fabric::Survey;
+use crate::analysis::findings::{Finding, FindingId as Id};
 use crate::decode::fabric::json;
 use crate::model::fabric::{End, Fabric};
 use crate::model::walk::{self, Path, Route};
@@ -68,10 +68,12 @@ struct Hop<'a> {
 impl<'a> Trace<'a> {
     pub fn of(fabric: &'a Fabric, survey: &'a Survey, start: End, path: &'a Path) -> Self {
         let ends = path.ends(start);
-        let is_on_it = |it: &&Finding| {
-            OF_A_LINK.contains(&it.id) && it.ends.iter().any(|end| ends.contains(end))
+        let is_on_it = |finding: &&Finding| {
+            OF_A_LINK.contains(&finding.id)
+                && finding.subject.ends().iter().any(|end| ends.contains(end))
         };
-        Self { fabric, path, start, findings: survey.findings.iter().filter(is_on_it).collect() }
+        let findings = survey.verdict.findings.all.iter().filter(is_on_it).collect();
+        Self { fabric, path, start, findings }
     }
 
     pub fn failure(&self) -> Option<String> {
@@ -81,9 +83,9 @@ impl<'a> Trace<'a> {
 
     /// Errors mark only the port that counts them.
     fn is_bad(&self, end: End) -> bool {
-        let marks = |it: &Finding| match it.id {
-            Id::ErrorsRising | Id::ErrorsOld => it.ends[0] == end,
-            _ => it.ends.contains(&end),
+        let marks = |finding: &Finding| match finding.id {
+            Id::ErrorsRising | Id::ErrorsOld => finding.subject.ends()[0] == end,
+            _ => finding.subject.ends().contains(&end),
         };
         self.findings.iter().any(|it| it.severity.is_fault() && marks(it))
     }
@@ -119,7 +121,11 @@ impl<'a> Trace<'a> {
             hops: self.path.there.hops.iter().map(hop).collect(),
             return_hops: self.path.back.hops.iter().map(hop).collect(),
             error: self.failure(),
-            findings: self.findings.iter().map(|it| Entry::of(fabric, it)).collect(),
+            findings: self
+                .findings
+                .iter()
+                .map(|finding| Entry::in_fabric(fabric, finding))
+                .collect(),
         }
     }
 
@@ -178,7 +184,7 @@ impl<'a> Trace<'a> {
             self.write_route("And back", end, back, out)?;
         }
         writeln!(out)?;
-        write_findings(self.findings.iter().copied(), out)?;
+        self.findings.iter().try_for_each(|finding| write_finding(finding, "", out))?;
         writeln!(out, "{}", paint(FAINT, "Adaptive routing, where it is on, may take other ways."))
     }
 }

@@ -27,7 +27,11 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
             writeln!(out, "  {}", paint(BAD, format!("Cannot be read: {error}")))?;
         }
         if !adapter.ports.is_empty() {
-            write_facts([facts::card(state, adapter), facts::pci(adapter)].concat(), "  ", out)?;
+            write_facts(
+                [facts::card(state, adapter).all(), facts::pci(adapter)].concat(),
+                "  ",
+                out,
+            )?;
         }
         for port in &adapter.ports {
             writeln!(out, "\n  {}", paint(HEADING, format!("Port {}", port.number())))?;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::facts::{self, Facts, applicable, optional};
 use crate::analysis::cable::{Cable, if_old};
-use crate::analysis::{down_reason, signal_gaps};
+use crate::analysis::down_reason;
 use crate::model::link_status::LinkStatus;
 use crate::model::reading::{Missing, Reading};
 use crate::model::signal::{ErrorRates, LastDrop, LinkEnd, Stage, describe_rate, describe_time};
@@ -48,11 +48,12 @@ pub fn of_port(adapter: &Adapter, port: &Port, now: Moment) -> Facts {
     Cable::all_of(adapter, port).flat_map(named).collect()
 }
 
-/// Nothing for a cable whose signal was never asked for.
-fn of_signal(cable: Cable, now: Moment) -> Facts {
+/// Returns the facts that come before the module's, and those that come after. There are none for a
+/// cable whose signal was never asked for.
+fn of_signal(cable: Cable, now: Moment) -> [Facts; 2] {
     let signal = cable.signal;
     if !signal.was_asked_for() {
-        return Vec::new();
+        return Default::default();
     }
     let totals = signal.totals().map(|(at, totals)| {
         let time = match totals.covers {
@@ -71,12 +72,14 @@ fn of_signal(cable: Cable, now: Moment) -> Facts {
         if is_drop_unasked { "; `hcatop link --last-drop` asks who caused the last" } else { "" };
     let gap =
         signal.tool.gap.is_some() || signal.tool.report().is_some_and(|it| it.complaint.is_some());
-    applicable(vec![
+    let summary = applicable(vec![
         ("Status", optional(status(cable, now))),
         ("FEC", optional(signal.fec())),
         ("Since cleared", optional(totals)),
         ("While watched", optional(watched)),
         ("FEC margin", optional(signal.margin().map(margin))),
+    ]);
+    let details = applicable(vec![
         (
             "Raw, by lane",
             optional(lanes.reduce(|a, b| format!("{a}  {b}")).map(|it| it + " errors")),
@@ -86,22 +89,38 @@ fn of_signal(cable: Cable, now: Moment) -> Facts {
         (
             "Link tool",
             Err(if gap {
-                Missing::Because(signal_gaps::of_tool(cable))
+                Missing::Because(cable.why_tool_gave_nothing())
             } else {
                 Missing::Unsupported
             }),
         ),
-    ])
+    ]);
+    [summary, details]
 }
 
-/// The signal and the module. A gap that they share is told once.
-pub fn of_cable(cable: Cable, now: Moment) -> Facts {
-    let mut all = of_signal(cable, now);
+/// Returns the facts of the module, and those of the signal around them. A reason that both have is
+/// told once, with the signal.
+fn parts(cable: Cable, now: Moment) -> [Facts; 3] {
+    let [mut summary, mut details] = of_signal(cable, now);
+    // The module stands directly before the errors of its lanes, or else last.
+    if cable.signal.lane_errors().is_empty() {
+        summary.append(&mut details);
+    }
     let mut module = facts::module(cable);
-    module.retain(|(_, own)| own.is_ok() || all.iter().all(|(_, other)| other != own));
-    let place = all.iter().position(|(label, _)| *label == "Raw, by lane").unwrap_or(all.len());
-    all.splice(place..place, module);
-    all
+    module.retain(|(_, own)| {
+        own.is_ok() || summary.iter().chain(&details).all(|(_, other)| other != own)
+    });
+    [summary, module, details]
+}
+
+pub fn of_cable(cable: Cable, now: Moment) -> Facts {
+    parts(cable, now).concat()
+}
+
+/// Returns whether [`of_cable`] says anything of the module.
+pub fn tells_of_module(cable: Cable, now: Moment) -> bool {
+    let [_, module, _] = parts(cable, now);
+    !module.is_empty()
 }
 
 /// "raw 5e-10, effective 2e-13 (51 errors), symbol none".

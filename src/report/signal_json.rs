@@ -7,7 +7,6 @@ use super::json::number;
 use super::signal_facts::describe_drop;
 use crate::analysis::cable::Cable;
 use crate::analysis::findings::{FindingId, Findings};
-use crate::analysis::signal_gaps;
 use crate::model::cable::Direction;
 use crate::model::signal::{ErrorRates, LinkEnd, Stage};
 
@@ -139,7 +138,7 @@ impl Signal {
             drops: signal.tool.report().and_then(|report| report.drops),
             last_drop,
             faults: faults.map(|finding| finding.id.to_string()).collect(),
-            error: signal.tool.gap.as_ref().map(|_| signal_gaps::of_tool(cable)),
+            error: signal.tool.gap.as_ref().map(|_| cable.why_tool_gave_nothing()),
         }
     }
 }

@@ -30,7 +30,10 @@ impl Walked {
     /// Returns what has become of each switch port that changed: its switch's name, and the news.
     pub fn apply(&mut self, WalkNews { status, nodes }: WalkNews) -> Vec<(String, u8, String)> {
         let was_whole = self.is_whole();
-        self.revision += u64::from(!nodes.is_empty() || status.progress != self.status.progress);
+        let is_same = status.progress == self.status.progress
+            && status.start == self.status.start
+            && status.no_counters == self.status.no_counters;
+        self.revision += u64::from(!nodes.is_empty() || !is_same);
         if matches!(status.progress, Progress::Starting | Progress::Failed(_)) {
             *self = Self { revision: self.revision + 1, ..Self::default() };
         }

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use itertools::Itertools;
 
 use crate::analysis::cable::Cable;
-use crate::analysis::findings::{Finding, FindingId, Findings};
+use crate::analysis::findings::{Detail, Finding, FindingId, Findings};
 use crate::model::adapter::Role;
 use crate::model::ids::{AdapterId, PciAddress, PortNumber};
 use crate::model::link::BondMember;
@@ -115,9 +115,7 @@ impl<'a> Item<'a> {
             Self::Device(adapter, None) | Self::Holder(adapter, _) => adapter.name.clone(),
             Self::Member(.., member) => member.netdev.clone(),
             Self::Unregistered(card) => card.function.address.to_string(),
-            Self::Missing(finding, _) => {
-                finding.subject.device.clone().unwrap_or("adapter".to_owned())
-            }
+            Self::Missing(finding, _) => finding.subject.device().unwrap_or("adapter").to_owned(),
             Self::Job(job) => job.to_string(),
         }
     }
@@ -187,8 +185,7 @@ impl<'a> Item<'a> {
                 all.unique_by(|finding| std::ptr::from_ref(*finding)).collect()
             }
             Self::Member(adapter, port, member) => {
-                let is_its =
-                    |it: &&Finding| it.evidence.iter().any(|(_, value)| *value == *member.netdev);
+                let is_its = |finding: &&Finding| finding.member.as_ref() == Some(&member.netdev);
                 findings.about(adapter.id, Some(port.number())).filter(is_its).collect()
             }
             Self::Missing(own, _) => {
@@ -196,11 +193,13 @@ impl<'a> Item<'a> {
             }
             Self::Holder(..) | Self::Job(_) => Vec::new(),
             Self::Unregistered(_) => {
-                let name = Some(self.name());
+                let name = self.name();
                 findings
                     .all
                     .iter()
-                    .filter(|it| it.id == FindingId::NoRdmaDevice && it.subject.device == name)
+                    .filter(|it| {
+                        it.id == FindingId::NoRdmaDevice && it.subject.device() == Some(&name)
+                    })
                     .collect()
             }
         }
@@ -235,9 +234,8 @@ fn cards_without_device<'a>(state: &'a State, findings: &'a Findings) -> Vec<Ite
     let gone = gone.filter_map(|adapter| adapter.identity.pci_address()).collect_vec();
     let idle = state.scan.iter().flat_map(|scan| &scan.unregistered).collect_vec();
     let has_row = |finding: &Finding| {
-        let address = finding.fact("address").and_then(|it| PciAddress::parse(it.as_str()?));
-        idle.iter().any(|card| Some(card.function.address) == address)
-            || state.devices().any(|it| Some(&it.name) == finding.subject.device.as_ref())
+        idle.iter().any(|card| finding.detail == Detail::Function(card.function.address))
+            || state.devices().any(|adapter| finding.subject.device() == Some(&adapter.name))
     };
     let missing = findings.all.iter().filter(|it| {
         matches!(it.id, FindingId::AdapterMissing | FindingId::AdapterGone)

@@ -13,9 +13,11 @@ use super::theme::{self, PLAIN};
 use crate::analysis::cabling::Cabling;
 use crate::analysis::causes::Cause;
 use crate::analysis::fabric::Survey;
-use crate::analysis::findings::{Criteria, Finding, FindingId, Findings, Severity};
-use crate::analysis::verdict::{Hints, NotChecked, not_checked};
+use crate::analysis::findings::{self, Criteria, Finding, FindingId, Findings, Severity};
+use crate::analysis::gap::Gap;
+use crate::analysis::verdict::Caller;
 use crate::model::walk::Walk;
+use crate::report::gaps::NotChecked;
 use crate::state::State;
 use crate::state::walked::Walked;
 
@@ -24,7 +26,7 @@ pub struct Scene<'a> {
     pub criteria: &'a Criteria,
     pub findings: &'a Findings,
     /// Filled by [`Self::not_checked`], since few frames need it.
-    pub gaps: &'a OnceCell<Vec<NotChecked>>,
+    pub gaps: &'a OnceCell<Vec<Gap>>,
     /// Worst first.
     pub causes: &'a [Cause<'a>],
     /// How many links have each health.
@@ -69,24 +71,27 @@ impl<'a> Scene<'a> {
         self.causes.iter().take_while(|cause| cause.is_fault())
     }
 
-    pub fn not_checked(&self) -> &'a [NotChecked] {
-        let Self { state, criteria, options, .. } = self;
-        let unread_signal = match options.mode {
-            Mode::Live => "open the Signal lens of the Ports view",
-            Mode::Replay => Hints::REPLAY.unread_signal,
-            Mode::Following => Hints::FLAGS.unread_signal,
-        };
-        self.gaps.get_or_init(|| {
-            not_checked(state, criteria, Hints { unread_signal, ..Hints::WATCHING })
-        })
+    pub fn not_checked(&self) -> &'a [Gap] {
+        self.gaps.get_or_init(|| findings::gaps(self.state, self.criteria))
+    }
+
+    pub fn caller(&self) -> Caller {
+        match self.options.mode {
+            Mode::Live => Caller::Monitor,
+            Mode::Replay => Caller::Player,
+            Mode::Following => Caller::Watcher,
+        }
     }
 
     /// The first thing that the site's expectations or plan ask for, and that cannot be checked.
-    pub fn doubt(&self) -> Option<&'a NotChecked> {
+    pub fn doubt(&self) -> Option<NotChecked> {
         let Criteria { expectations, plan, .. } = self.criteria;
         let is_of_fabric = self.walk.is_some() || self.state.walked.is_some();
         (expectations.is_some() || plan.is_some() && !is_of_fabric).then_some(())?;
-        self.not_checked().iter().find(|gap| gap.is_basic)
+        self.not_checked()
+            .iter()
+            .find(|gap| gap.is_basic)
+            .map(|gap| NotChecked::of(gap, self.caller()))
     }
 
     /// No fault, no doubt, and no port whose state is unknown or still changing.

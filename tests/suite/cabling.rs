@@ -68,3 +68,16 @@ fn a_lost_card_is_missing_even_if_another_has_taken_its_name() {
         .says("is on leaf01 port 7, as planned")
         .says("line 2 puts it on leaf09 port 7");
 }
+
+#[test]
+fn a_planned_cable_without_a_link_is_missing_for_the_node_and_for_the_fabric() {
+    let tree = Tree::empty();
+    for (device, port, is_missing) in [("mlx5_0", 7, false), ("mlx5_99", 60, true)] {
+        let plan = save(&tree, "plan", format!("demo-node,{device},1,leaf01,{port}"));
+        for command in ["check", "fabric --rate 0"] {
+            let json = hcatop(&format!("--demo {command} --json --plan {plan}")).json();
+            let found = items(&json["findings"]).any(|finding| finding["id"] == "cable-missing");
+            assert_eq!(found, is_missing, "{command}, {device}");
+        }
+    }
+}

@@ -1,5 +1,8 @@
 //! What `check` makes of one look at a node.
 
+use std::collections::HashSet;
+
+use crate::support::run::{items, shell};
 use crate::support::tree::{BRIDGE, CONNECTX_7, Card, POLLING, Tree};
 
 const NONE: [&str; 0] = [];
@@ -125,4 +128,45 @@ fn a_card_without_an_rdma_device_is_a_fault_unless_a_guest_has_it() {
     assert_eq!(tree.faults(), ["0000:13:00.0 no-rdma-device"]);
     cards[1].pci.set("uevent=DRIVER=vfio-pci");
     assert_eq!(tree.faults(), NONE);
+}
+
+#[test]
+fn information_is_given_of_the_changed_card_alone() {
+    type Change = fn(&Card);
+    let cases: [(Change, &str); 5] = [
+        (|card| _ = card.device.remove("ports"), "device-unreadable"),
+        (|card| _ = card.port.set("lid=junk"), "value-unreadable"),
+        (|card| _ = card.device.set("board_id=MT_0000001121"), "switch-management"),
+        (|card| _ = card.port.set("counters/port_xmit_discards=65535"), "counter-saturated"),
+        (|card| _ = card.port.remove("counters"), "counters-unavailable"),
+    ];
+    for (change, id) in cases {
+        let (tree, cards) = Tree::with_cards(2);
+        let found = || -> Vec<_> {
+            let json = tree.run("check --json").exits(0).json();
+            let own = items(&json["findings"]).filter(|finding| finding["id"] == id);
+            own.map(|finding| finding["device"].clone()).collect()
+        };
+        assert_eq!(found(), NONE, "{id}");
+        change(&cards[1]);
+        assert_eq!(found(), ["mlx5_1"], "{id}");
+    }
+}
+
+/// A unit test holds the ids in docs/findings.md to those of the code.
+#[test]
+fn every_finding_is_named_in_a_test() {
+    let project = env!("CARGO_MANIFEST_DIR");
+    let code = shell(&format!(
+        "cd '{project}'; find tests src -name '*.rs' -path '*tests*' -exec cat {{}} +; \
+         find src -name '*.rs' -exec sed -sn '/^mod tests {{/,$p' {{}} +"
+    ));
+    let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let words: HashSet<_> = lines
+        .flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '-'))
+        .collect();
+    let rows = include_str!("../../docs/findings.md").lines();
+    let ids: Vec<_> = rows.filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+    assert!(!ids.is_empty());
+    assert_eq!(Vec::from_iter(ids.into_iter().filter(|id| !words.contains(id))), NONE);
 }

@@ -171,3 +171,30 @@ fn selectors_leave_the_other_gpus_out() {
         .exits(0)
         .says("no selected adapter is on a PCIe switch");
 }
+
+#[test]
+fn each_line_that_fails_is_a_finding_with_its_own_id() {
+    type Change = fn(&Node);
+    let cases: [(Change, &str); 5] = [
+        (|node| _ = node.tree.root().set("proc/sys/kernel/osrelease=5.4.0"), "node no-peer-memory"),
+        (|node| _ = node.tree.sys().set("kernel/iommu_groups/7/type=DMA"), "node iommu-translates"),
+        (
+            |node| {
+                node.gpus
+                    .iter()
+                    .for_each(|gpu| _ = node.tree.sys().at("bus/pci/devices").remove(gpu.name()));
+                node.tree.behind("0000:e0:01.0/0000:e1:00.0", GPU, &pcie("32.0", 16));
+            },
+            "node gpu-far-from-adapter",
+        ),
+        (|node| _ = node.tree.root().at("proc/self").set(LOW_LIMIT), "node locked-memory-low"),
+        (|node| _ = node.tree.root().remove("dev/infiniband/uverbs1"), "node device-file-unusable"),
+    ];
+    for (change, fault) in cases {
+        let node = ready();
+        let faults = || node.tree.run("check --gpudirect --json").faults();
+        assert_eq!(faults(), NONE);
+        change(&node);
+        assert_eq!(faults(), [fault]);
+    }
+}

@@ -149,12 +149,14 @@ fn a_learned_file_keeps_the_settings() {
     let file = good.tree.root().at("good.toml").0;
     std::fs::write(&file, &learned).unwrap();
     let expect = format!("--expect {}", file.display());
-    assert_eq!(differing(&other, &expect), NONE);
+    let faults = || other.tree.run(&format!("check --json {expect}")).faults();
+    assert_eq!(faults(), NONE);
     other.replies().remove("dcb");
     other.tree.run(&format!("check {expect}")).exits(2).says("cannot verify PFC");
     // Rails that agree with each other.
     ["ib0", "ib1"].iter().for_each(|netdev| other.set_qos(netdev, 0, &[(26, 3)]));
     assert_eq!(differing(&other, &expect), ["mlx5_0 pfc", "mlx5_1 pfc"]);
+    assert_eq!(faults(), ["mlx5_0 setting-unexpected", "mlx5_1 setting-unexpected"]);
     for (wrong, complaint) in [("pfc = [8]", "from 0 to 7"), ("pfc = 3", "pfc")] {
         std::fs::write(&file, learned.replace("pfc = [3]", wrong)).unwrap();
         other.tree.run(&format!("check {expect}")).exits(2).says(complaint);

@@ -83,7 +83,7 @@ fn the_monitor_is_in_doubt_where_the_verdict_is_and_tells_what_was_not_checked()
     limited.press("6").line_with(&["No fault so far", "the limit on symbol_error", "hidden"]);
     let mut plain = open("");
     plain.line_with(&["hcatop", "no faults"]);
-    plain.press("6").line_with(&["Not checked: error counters of mlx5_0:1 (hidden"]);
+    plain.press("6").line_with(&["Not checked: ", "error counters of mlx5_0:1 (hidden"]);
 }
 
 #[test]

@@ -4,22 +4,24 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::finding::Finding;
-use crate::analysis::findings::{FindingId as Id, Severity};
+use crate::analysis::findings::{Finding, FindingId as Id, Findings, Severity};
+use crate::analysis::gap::{Gap, Reason};
 use crate::analysis::likeness::Totals;
 use crate::model::counter::Class;
 use crate::model::fabric::{End, Fabric, Lanes, Port, Rise, Stage};
 use crate::model::port_errors::{FIELDS, spec_of};
 use crate::model::rate::Speed;
 use crate::model::rate::Width;
+use crate::model::text::count;
 use crate::model::units::age;
+use crate::state::walked::Walked;
 
 const SWAP: &str = "Clean and reseat both ends; then swap the cable.";
 /// In a saved fabric nothing tells what the ends can do. If more than one in this many of like
 /// links are as slow, they are taken to be so on purpose, as split cables are.
 const ONE_IN: usize = 10;
 
-pub fn judge(fabric: &Fabric, cables: &[[End; 2]]) -> Vec<Finding> {
+pub fn judge(fabric: &Fabric, cables: &[[End; 2]], findings: &mut Findings) {
     let models = |ends: &[End; 2]| {
         let [a, b] =
             ends.map(|end| &fabric.nodes[&end.node]).map(|node| (node.kind, node.device_id));
@@ -27,7 +29,7 @@ pub fn judge(fabric: &Fabric, cables: &[[End; 2]]) -> Vec<Finding> {
     };
     let rated =
         cables.iter().filter_map(|ends| Some((models(ends), (*ends, fabric.lanes(*ends)?))));
-    let mut all = Vec::new();
+
     for like in rated.into_group_map().into_values() {
         let counts =
             like.iter().map(|(_, lanes)| (lanes.width.0, lanes.speed.to_string())).counts();
@@ -38,26 +40,24 @@ pub fn judge(fabric: &Fabric, cables: &[[End; 2]]) -> Vec<Finding> {
             continue;
         };
         let is_rare = |own: &Lanes| count_of(own) <= (like.len() / ONE_IN).max(1);
-        all.extend(
-            like.iter().filter_map(|&(ends, own)| rate(fabric, ends, own, usual, || is_rare(own))),
-        );
+        for &(ends, own) in &like {
+            rate(fabric, ends, [own, usual], || is_rare(own), findings);
+        }
     }
     let (mut totals, is_managed) =
         (HashMap::new(), cables.iter().any(|ends| stage(fabric, *ends) == Stage::Active));
     for &ends @ [a, b] in cables {
         for (end, far) in [(a, b), (b, a)] {
             let Some(port) = fabric.port(end) else { continue };
-            let rising = rising(fabric, (end, far), port);
-            let old = || old_errors(fabric, (end, far), port, &mut totals);
-            all.extend(rising.or_else(old));
+            if !rising(fabric, [end, far], port, findings) {
+                old_errors(fabric, [end, far], port, &mut totals, findings);
+            }
         }
-        all.extend(
-            flapping(fabric, ends)
-                .into_iter()
-                .chain(unmanaged(fabric, ends).filter(|_| is_managed)),
-        );
+        flapping(fabric, ends, findings);
+        if is_managed {
+            unmanaged(fabric, ends, findings);
+        }
     }
-    all
 }
 
 fn stage(fabric: &Fabric, ends: [End; 2]) -> Stage {
@@ -72,10 +72,10 @@ pub fn describe(fabric: &Fabric, [a, b]: [End; 2]) -> String {
 fn rate(
     fabric: &Fabric,
     ends: [End; 2],
-    own: &Lanes,
-    usual: &Lanes,
+    [own, usual]: [&Lanes; 2],
     is_rare: impl Fn() -> bool,
-) -> Option<Finding> {
+    findings: &mut Findings,
+) {
     let enabled =
         ends.iter().filter_map(|&end| fabric.port(end)?.status.enabled.as_ref()).collect_vec();
     let is_known = enabled.len() == 2;
@@ -91,27 +91,21 @@ fn rate(
         {
             (Id::LinkSlow, "Check that the cable is rated for that speed; then reseat or swap it.")
         }
-        () => return None,
+        () => return,
     };
     let contrast = if own == usual {
         "both ends can do 4X".to_owned()
     } else {
         format!("most like it run {usual}")
     };
-    let finding = Finding::at(
-        id,
-        &ends,
-        format!("{} runs {own}; {contrast}.", describe(fabric, ends)),
-        action,
-    );
+    let message = format!("{} runs {own}; {contrast}.", describe(fabric, ends));
     // One lane, and the lowest speed, are what a link falls back to.
     let is_fallback = own.width == Width(1) || own.speed == Speed::Sdr;
-    let severity =
-        if is_known || is_fallback || is_rare() { Severity::Warning } else { Severity::Info };
-    Some(Finding {
-        severity,
-        ..finding.with("runs", own.to_string()).with("usual", usual.to_string())
-    })
+    let severity = Severity::warning_if(is_known || is_fallback || is_rare());
+    findings
+        .add((id, severity), &ends[..], message, action)
+        .with("runs", own.to_string())
+        .with("usual", usual.to_string());
 }
 
 fn is_over_limit(&Rise { counter, count, readings, span }: &Rise, class: Class) -> bool {
@@ -120,27 +114,41 @@ fn is_over_limit(&Rise { counter, count, readings, span }: &Rise, class: Class) 
 }
 
 /// The receiver counts errors, so they are of what comes from `far`.
-fn damage(fabric: &Fabric, id: Id, (end, far): (End, End), counted: String) -> Finding {
+fn damage<'a>(
+    fabric: &Fabric,
+    id: Id,
+    ends @ [end, far]: [End; 2],
+    (counted, action): (String, &str),
+    findings: &'a mut Findings,
+) -> &'a mut Finding {
     let message =
         format!("{} takes errors from {}: {counted}.", fabric.describe(end), fabric.describe(far));
-    Finding::at(id, &[end, far], message, SWAP).with("receiver", fabric.describe(end))
+    findings
+        .add((id, Severity::Warning), &ends[..], message, action)
+        .with("receiver", fabric.describe(end))
 }
 
-fn rising(fabric: &Fabric, ends: (End, End), port: &Port) -> Option<Finding> {
+/// Returns whether the port's errors are rising.
+fn rising(fabric: &Fabric, ends: [End; 2], port: &Port, findings: &mut Findings) -> bool {
     let over = port.rises.iter().filter(|rise| is_over_limit(rise, Class::Signal)).collect_vec();
-    let Rise { counter, count, span, .. } = **over.first()?;
+    let Some(&&Rise { counter, count, span, .. }) = over.first() else { return false };
     let counted =
         over.iter().map(|rise| format!("{} +{}", FIELDS[rise.counter].0, rise.count)).join(", ");
-    let finding = damage(fabric, Id::ErrorsRising, ends, format!("{counted} in {}", age(span)));
-    Some(finding.with("counter", FIELDS[counter].0).with("rise", count))
+    let counted = format!("{counted} in {}", age(span));
+    damage(fabric, Id::ErrorsRising, ends, (counted, SWAP), findings)
+        .with("counter", FIELDS[counter].0)
+        .with("rise", count);
+    true
 }
 
 fn old_errors(
     fabric: &Fabric,
-    ends: (End, End),
+    ends: [End; 2],
     port: &Port,
     totals: &mut HashMap<&'static str, Totals>,
-) -> Option<Finding> {
+    findings: &mut Findings,
+) {
+    let Some(errors) = port.errors else { return };
     let of_all = |name| {
         let ports =
             fabric.reached().flat_map(|node| &node.ports).filter(|port| port.far_end().is_some());
@@ -148,35 +156,65 @@ fn old_errors(
             .filter_map(|port| Some(port.errors?.named().find(|(own, _)| *own == name)?.1))
             .collect()
     };
-    let (name, total, usual) = port.errors?.damage().find_map(|(name, total)| {
+    let far_above = errors.damage().find_map(|(name, total)| {
         let limit = Some(spec_of(name).limit).filter(|limit| limit.is_far_above(total, 0))?;
         let usual = totals.entry(name).or_insert_with(|| of_all(name)).usual_beside(total)?;
         limit.is_far_above(total, usual).then_some((name, total, usual))
-    })?;
+    });
+    let Some((name, total, usual)) = far_above else { return };
     let counted = format!("{name} is {total} since its last reset, and {usual} on most ports");
-    let action = "Unless it was repaired since, reseat or swap the cable.".to_owned();
-    Some(Finding {
-        action,
-        ..damage(fabric, Id::ErrorsOld, ends, counted).with("counter", name).with("total", total)
-    })
+    let action = "Unless it was repaired since, reseat or swap the cable.";
+    damage(fabric, Id::ErrorsOld, ends, (counted, action), findings)
+        .with("counter", name)
+        .with("total", total);
 }
 
-fn flapping(fabric: &Fabric, ends: [End; 2]) -> Option<Finding> {
+fn flapping(fabric: &Fabric, ends: [End; 2], findings: &mut Findings) {
     let rises = ends.iter().filter_map(|&end| fabric.port(end)).flat_map(|port| &port.rises);
-    let rise =
-        rises.filter(|rise| is_over_limit(rise, Class::LinkDown)).max_by_key(|rise| rise.count)?;
+    let drops = rises.filter(|rise| is_over_limit(rise, Class::LinkDown)).map(|rise| rise.count);
+    let Some(drops) = drops.max() else { return };
     let message =
-        format!("{} went down and came back: link_downed +{}.", describe(fabric, ends), rise.count);
-    Some(Finding::at(Id::LinkFlapping, &ends, message, SWAP).with("rise", rise.count))
+        format!("{} went down and came back: link_downed +{drops}.", describe(fabric, ends));
+    findings
+        .add((Id::LinkFlapping, Severity::Warning), &ends[..], message, SWAP)
+        .with("rise", drops);
 }
 
-fn unmanaged(fabric: &Fabric, ends: [End; 2]) -> Option<Finding> {
+fn unmanaged(fabric: &Fabric, ends: [End; 2], findings: &mut Findings) {
     let stage = stage(fabric, ends);
     let id = match stage {
         Stage::Init => Id::NoSubnetManager,
         Stage::Armed => Id::PortArmed,
-        _ => return None,
+        _ => return,
     };
     let message = format!("{} is in {stage}, while others are Active.", describe(fabric, ends));
-    Some(Finding::at(id, &ends, message, "If it stays so, read the subnet manager's log."))
+    let action = "If it stays so, read the subnet manager's log.";
+    findings.add((id, Severity::Warning), &ends[..], message, action);
+}
+
+pub fn gaps(
+    Walked { fabric, status, file, .. }: &Walked,
+    cables: &[[End; 2]],
+    gaps: &mut Vec<Gap>,
+) {
+    let unrated = cables.iter().filter(|ends| fabric.lanes(**ends).is_none()).count();
+    if unrated > 0 && file.is_some() {
+        let why = "the file has no rate there; its lines may have been wrapped or cut";
+        gaps.push(Gap::basic(
+            format!("the rate of {}", count(unrated, "cable")),
+            Reason::other(why),
+        ));
+    }
+    let is_counted = |end| fabric.port(end).is_some_and(|port| port.errors.is_some());
+    let uncounted = cables.iter().flatten().filter(|&&end| !is_counted(end));
+    let uncounted = uncounted.map(|end| end.node).unique().collect_vec();
+    let (why, whose) = match &status.no_counters {
+        _ if uncounted.is_empty() => return,
+        Some(why) => (&**why, Vec::new()),
+        None if file.is_some() => ("the file lacks them", Vec::new()),
+        None => {
+            ("no answer, or no LID", uncounted.iter().map(|&guid| fabric.name_of(guid)).collect())
+        }
+    };
+    gaps.push(Gap { whose, ..Gap::new("error counters", Reason::other(why)) });
 }

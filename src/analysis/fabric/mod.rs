@@ -1,6 +1,5 @@
 //! What is wrong in a whole fabric, with a plan or without. docs/fabric.md has the rules.
 
-mod finding;
 mod links;
 pub mod plan;
 mod rails;
@@ -14,32 +13,29 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-pub use self::finding::Finding;
 use self::plan::Planned;
 pub use self::start::walk_from;
-use super::cabling::Verdict;
-use super::findings::{Criteria, FindingId as Id, Severity};
-use super::verdict::NotChecked;
+use super::cabling;
+use super::findings::{Criteria, Finding, FindingId as Id, Findings, Severity};
+use super::gap::{Gap, Reason};
+use super::verdict::Verdict;
 use crate::model::fabric::{End, Fabric, Far, Port};
 use crate::model::ids::Guid;
-use crate::model::text::{count, some_of};
+use crate::model::text::count;
 use crate::state::walked::Walked;
 
-#[derive(Default)]
 pub struct Survey {
     /// The switches, in the order of their names.
     pub switches: Vec<Guid>,
     /// The cables, in the order of their switches. A link to an aggregation node is no cable.
     pub cables: Vec<[End; 2]>,
-    /// The worst finding comes first.
-    pub findings: Vec<Finding>,
+    pub verdict: Verdict,
     pub planned: Vec<Planned>,
-    /// Why the plan, or a part of it, was not used.
-    plan_gap: Option<String>,
+
     /// The worst finding at each port, by its index. A cable's is at both its ends.
     marks: HashMap<End, usize>,
     /// The planned cable at each port, by its index.
-    verdicts: HashMap<End, usize>,
+    planned_ends: HashMap<End, usize>,
 }
 
 impl Survey {
@@ -56,57 +52,39 @@ impl Survey {
         let place = |end: End| (*places.get(&end.node).unwrap_or(&usize::MAX), end.port);
         let mut cables = fabric.cables().filter(|ends| !is_inside(ends)).collect_vec();
         cables.sort_by_cached_key(|ends| ends.map(place).into_iter().min());
-        if !walked.is_whole() {
-            return Self { switches, cables, ..Self::default() };
-        }
-        let plan = criteria.plan.as_ref();
+        // A part of a fabric would seem to lack cables, so only a whole one is judged.
+        let plan = criteria.plan.as_ref().filter(|_| walked.is_whole());
         let planned = plan.map(|plan| plan::judge(fabric, plan)).unwrap_or_default();
-        let verdicts = at_both_ends(fabric, planned.iter().map(|cable| cable.end.as_slice()));
-        let mut findings =
-            [links::judge(fabric, &cables), switches::judge(fabric), rails::judge(fabric, &cables)]
-                .into_iter()
-                .flatten()
-                .collect_vec();
-        // What a plan covers is not guessed at.
-        let is_planned = |finding: &Finding| {
-            let mut ends =
-                finding.nodes.iter().flat_map(|guid| fabric.nodes[guid].numbered_ports());
-            let is_uplink = |port: &Port| fabric.far_node(port).is_some_and(|far| far.is_switch());
-            match finding.id {
-                Id::RailCrossed | Id::RailMissing => {
-                    ends.any(|(end, _)| verdicts.contains_key(&end))
-                }
-                Id::UplinkMissing => {
-                    ends.any(|(end, port)| is_uplink(port) && verdicts.contains_key(&end))
-                }
-                Id::PortDown => {
-                    finding.ends.iter().all(|end| verdicts.contains_key(end))
-                        || finding.ends.len() == 2 && verdicts.contains_key(&finding.ends[0])
-                }
-                _ => false,
-            }
-        };
-        findings.retain(|finding| !is_planned(finding));
-        findings.extend(planned.iter().filter_map(|cable| plan::finding(fabric, cable)));
-        findings.retain(|finding| !criteria.ignored.contains(&finding.id));
-        findings.sort_by(|a, b| {
+        let planned_ends = at_both_ends(fabric, planned.iter().map(|cable| cable.end.as_slice()));
+        let mut findings = Findings::default();
+        if walked.is_whole() {
+            links::judge(fabric, &cables, &mut findings);
+            switches::judge(fabric, &mut findings);
+            rails::judge(fabric, &cables, &mut findings);
+        }
+        findings.all.retain(|finding| !is_covered_by_plan(finding, fabric, &planned_ends));
+        planned.iter().for_each(|cable| plan::report(fabric, cable, &mut findings));
+        findings.all.retain(|finding| !criteria.ignored.contains(&finding.id));
+        findings.all.sort_by(|a, b| {
             rank(a).cmp(&rank(b)).then_with(|| natord::compare(&a.message, &b.message))
         });
-        let marks = at_both_ends(fabric, findings.iter().map(|finding| &finding.ends[..]));
-        let plan_gap = plan.and_then(|plan| plan::gap(plan, &planned));
-        Self { switches, cables, findings, planned, plan_gap, marks, verdicts }
-    }
+        let marks = at_both_ends(fabric, findings.all.iter().map(|finding| finding.subject.ends()));
 
-    pub fn faults(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().take_while(|finding| finding.severity.is_fault())
+        let mut gaps = Vec::from_iter(gap_at_start(walked));
+        plan.iter().for_each(|plan| plan::gaps(plan, &planned, &mut gaps));
+        links::gaps(walked, &cables, &mut gaps);
+        gaps.extend(rails::gap(fabric).filter(|_| planned.is_empty()));
+        let verdict = Verdict::new(findings, gaps);
+        Self { switches, cables, verdict, planned, marks, planned_ends }
     }
 
     pub fn fault_at(&self, end: End) -> Option<&Finding> {
-        Some(&self.findings[*self.marks.get(&end)?]).filter(|finding| finding.severity.is_fault())
+        Some(&self.verdict.findings.all[*self.marks.get(&end)?])
+            .filter(|finding| finding.severity.is_fault())
     }
 
     pub fn planned_at(&self, end: End) -> Option<&Planned> {
-        Some(&self.planned[*self.verdicts.get(&end)?])
+        Some(&self.planned[*self.planned_ends.get(&end)?])
     }
 
     /// "40 switches, 542 adapters, 1074 cables".
@@ -126,76 +104,39 @@ impl Survey {
 
     /// "8 right, 1 missing".
     pub fn tally(&self) -> Option<String> {
+        use cabling::Verdict::*;
         let counts = self.planned.iter().counts_by(|cable| cable.verdict);
-        let all = [Verdict::Right, Verdict::Wrong, Verdict::Missing, Verdict::Unverified];
+        let all = [Right, Wrong, Missing, Unverified];
         let parts =
             all.iter().filter_map(|verdict| Some(format!("{} {verdict}", counts.get(verdict)?)));
         let unplanned =
-            self.cables.iter().filter(|[end, _]| !self.verdicts.contains_key(end)).count();
+            self.cables.iter().filter(|[end, _]| !self.planned_ends.contains_key(end)).count();
         let unplanned = (unplanned > 0).then(|| format!("{unplanned} not in the plan"));
         (!counts.is_empty()).then(|| parts.chain(unplanned).join(", "))
     }
+}
 
-    pub fn not_checked(&self, walked: &Walked) -> Vec<NotChecked> {
-        let fabric = &walked.fabric;
-        let gap =
-            |what: String, why: &str, is_basic| NotChecked { what, why: why.to_owned(), is_basic };
-        let is_counted = |end| fabric.port(end).is_some_and(|port| port.errors.is_some());
-        let uncounted = self
-            .cables
-            .iter()
-            .flatten()
-            .filter(|&&end| !is_counted(end))
-            .map(|end| end.node)
-            .unique()
-            .collect_vec();
-        let counters = match (&walked.status.no_counters, &walked.file) {
-            _ if uncounted.is_empty() => None,
-            (Some(why), _) => Some(gap("error counters".to_owned(), why, false)),
-            (_, Some(_)) => Some(gap("error counters".to_owned(), "the file lacks them", false)),
-            _ => {
-                let names =
-                    some_of(&uncounted.iter().map(|&guid| fabric.name_of(guid)).collect_vec());
-                Some(gap(format!("error counters of {names}"), "no answer, or no LID", false))
-            }
-        };
-        let doubts = self
-            .planned
-            .iter()
-            .filter_map(|cable| Some((cable.doubt.as_deref()?, &cable.near)))
-            .into_group_map();
-        let doubts = doubts
-            .into_iter()
-            .sorted()
-            .map(|(why, near)| gap(format!("the cable of {}", some_of(&near)), why, true));
-        let nameless = fabric
-            .reached()
-            .filter(|node| {
-                !node.is_switch() && !node.is_aggregation_node() && node.host_and_card().is_none()
-            })
-            .count();
-        let nameless = (nameless > 0 && self.planned.is_empty()).then(|| {
-            gap(
-                format!("the rails of {}", count(nameless, "adapter")),
-                "their descriptions name no host",
-                false,
-            )
-        });
-        let is_alone = walked
-            .status
-            .start
-            .and_then(|end| fabric.port(end))
-            .is_some_and(|port| port.far == Far::Nothing);
-        let alone =
-            is_alone.then(|| gap("the fabric".to_owned(), "the local port has no link", true));
-        let unplanned = self.plan_gap.as_ref().map(|why| gap("the cabling".to_owned(), why, true));
-        let unrated = self.cables.iter().filter(|ends| fabric.lanes(**ends).is_none()).count();
-        let unrated = (unrated > 0 && walked.file.is_some()).then(|| {
-            let why = "the file has no rate there; its lines may have been wrapped or cut";
-            gap(format!("the rate of {}", count(unrated, "cable")), why, true)
-        });
-        let basic = [alone, unplanned, unrated].into_iter().flatten().chain(doubts);
-        basic.chain(counters).chain(nameless).collect()
+fn gap_at_start(Walked { fabric, status, .. }: &Walked) -> Option<Gap> {
+    let is_alone = fabric.port(status.start?)?.far == Far::Nothing;
+    is_alone.then(|| Gap::basic("the fabric", Reason::other("the local port has no link")))
+}
+
+/// The rules do not guess at what a plan covers.
+fn is_covered_by_plan(finding: &Finding, fabric: &Fabric, planned: &HashMap<End, usize>) -> bool {
+    let ports = || {
+        finding.subject.guids().into_iter().flat_map(|guid| fabric.nodes[&guid].numbered_ports())
+    };
+    let is_uplink = |port: &Port| fabric.far_node(port).is_some_and(|far| far.is_switch());
+    match (finding.id, finding.subject.ends()) {
+        (Id::RailCrossed | Id::RailMissing, _) => {
+            ports().any(|(end, _)| planned.contains_key(&end))
+        }
+        (Id::UplinkMissing, _) => {
+            ports().any(|(end, port)| is_uplink(port) && planned.contains_key(&end))
+        }
+        (Id::PortDown, [near, _]) => planned.contains_key(near),
+        (Id::PortDown, ends) => ends.iter().all(|end| planned.contains_key(end)),
+        _ => false,
     }
 }
 

@@ -1,9 +1,11 @@
 //! The verdicts and findings of a whole fabric against a plan.
 
-use super::finding::Finding;
+use itertools::Itertools;
+
 use super::site::FabricSite;
 use crate::analysis::cabling::{self, Judged, Verdict};
-use crate::analysis::findings::FindingId as Id;
+use crate::analysis::findings::{FindingId as Id, Findings, Severity};
+use crate::analysis::gap::{Gap, Reason};
 use crate::model::cable::{short_switch_name, shortened};
 use crate::model::fabric::{End, Fabric, MAX_CABLES, is_aggregation_node};
 use crate::model::plan::{NearEnd, Plan, SWITCH};
@@ -39,11 +41,17 @@ pub fn check_size(plan: &Plan) -> Result<(), String> {
     })
 }
 
-/// Why the plan, or a part of it, was not used.
-pub fn gap(plan: &Plan, planned: &[Planned]) -> Option<String> {
+/// Adds the parts of the plan that were not used, and the cables that could not be verified.
+pub fn gaps(plan: &Plan, planned: &[Planned], gaps: &mut Vec<Gap>) {
     let unread = |line| format!("line {line} of the plan is not as ibnetdiscover prints it");
     let empty = || planned.is_empty().then(|| "the plan has no cable".to_owned());
-    check_size(plan).err().or(plan.unread_line.map(unread)).or_else(empty)
+    let unused = check_size(plan).err().or(plan.unread_line.map(unread)).or_else(empty);
+    gaps.extend(unused.map(|why| Gap::basic("the cabling", Reason::Other(why))));
+    let doubts =
+        planned.iter().filter_map(|cable| Some((cable.doubt.as_ref()?, cable.near.clone())));
+    for (why, whose) in doubts.into_group_map().into_iter().sorted() {
+        gaps.push(Gap { whose, ..Gap::basic("the cable", Reason::other(why)) });
+    }
 }
 
 pub fn judge(fabric: &Fabric, plan: &Plan) -> Vec<Planned> {
@@ -62,10 +70,11 @@ pub fn judge(fabric: &Fabric, plan: &Plan) -> Vec<Planned> {
     cabling::judge(&FabricSite::of(fabric), cables.collect()).map(in_words).collect()
 }
 
-pub fn finding(
+pub fn report(
     fabric: &Fabric,
     Planned { verdict, near, far, end, .. }: &Planned,
-) -> Option<Finding> {
+    findings: &mut Findings,
+) {
     let (id, message, action) = match (verdict, end.and_then(|end| fabric.far_end(end))) {
         (Verdict::Wrong, Some(actual)) => (
             Id::CableWrong,
@@ -77,7 +86,7 @@ pub fn finding(
             format!("{near} has no link, and belongs on {far}."),
             "Plug it in, and seat both ends.",
         ),
-        _ => return None,
+        _ => return,
     };
-    Some(Finding::at(id, end.as_slice(), message, action).with("planned", &**far))
+    findings.add((id, Severity::Warning), end.as_slice(), message, action).with("planned", &**far);
 }

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::finding::Finding;
-use crate::analysis::findings::FindingId as Id;
+use crate::analysis::findings::{FindingId as Id, Findings, Severity, Subject};
+use crate::analysis::gap::{Gap, Reason};
 use crate::analysis::likeness::majority;
 use crate::model::fabric::{End, Fabric, Far};
 use crate::model::ids::Guid;
@@ -43,19 +43,23 @@ struct Layout<'a> {
     fellows: HashMap<Guid, Vec<Guid>>,
 }
 
-pub fn judge(fabric: &Fabric, cables: &[[End; 2]]) -> Vec<Finding> {
-    let Some(layout) = Layout::of(fabric, cables) else { return Vec::new() };
-    let mut all = Vec::new();
+pub fn judge(fabric: &Fabric, cables: &[[End; 2]], findings: &mut Findings) {
+    let Some(layout) = Layout::of(fabric, cables) else { return };
     for plugs in layout.hosts.values() {
         let leaves = layout.leaves_of(plugs);
         if layout.is_like_the_others(plugs, leaves) {
-            all.extend(
-                layout.crossed(plugs, leaves).into_iter().chain(layout.missing(plugs, leaves)),
-            );
+            layout.crossed(plugs, leaves, findings);
+            layout.missing(plugs, leaves, findings);
         }
     }
-    all.extend(layout.missing_leaves());
-    all
+    layout.missing_leaves(findings);
+}
+
+pub fn gap(fabric: &Fabric) -> Option<Gap> {
+    let adapters = fabric.reached().filter(|node| !node.is_switch() && !node.is_aggregation_node());
+    let nameless = adapters.filter(|node| node.host_and_card().is_none()).count();
+    let what = format!("the rails of {}", count(nameless, "adapter"));
+    (nameless > 0).then(|| Gap::new(what, Reason::other("their descriptions name no host")))
 }
 
 /// `gpu-N` for `gpu-17`.
@@ -144,7 +148,7 @@ impl<'a> Layout<'a> {
         leaves.iter().copied().find(|leaf| self.rails[leaf].contains_key(&rail))
     }
 
-    fn crossed(&self, plugs: &[Plug<'a>], leaves: &[Guid]) -> Option<Finding> {
+    fn crossed(&self, plugs: &[Plug<'a>], leaves: &[Guid], findings: &mut Findings) {
         let astray = |plug: &Plug<'a>| {
             let is_on_another =
                 self.rails.get(&plug.leaf.node).is_some_and(|own| !own.contains_key(&plug.rail));
@@ -165,14 +169,16 @@ impl<'a> Layout<'a> {
             )
         };
         let action = match wrong[..] {
-            [] => return None,
+            [] => return,
             [a, b] if (a.3, b.3) == (b.1.node, a.1.node) => "Swap the two cables at the host.",
             _ => "Move each cable to its own leaf.",
         };
         let message =
             format!("{} has crossed rails: {}.", plugs[0].host, wrong.iter().map(tell).join("; "));
         let ends = wrong.iter().map(|(own, ..)| *own).collect_vec();
-        Some(Finding::at(Id::RailCrossed, &ends, message, action).with("host", plugs[0].host))
+        findings
+            .add((Id::RailCrossed, Severity::Warning), Subject::Cables(ends), message, action)
+            .with("host", plugs[0].host);
     }
 
     /// Ports that may hold any host's card: those with a silent or a nameless one.
@@ -188,7 +194,7 @@ impl<'a> Layout<'a> {
             .count()
     }
 
-    fn missing(&self, plugs: &[Plug], leaves: &[Guid]) -> Option<Finding> {
+    fn missing(&self, plugs: &[Plug], leaves: &[Guid], findings: &mut Findings) {
         let has = |rail: &Rail| plugs.iter().any(|plug| plug.rail == *rail);
         // A nameless host has a card on every leaf, and a card that has lost its name is one more.
         let fewest_unknown = leaves.iter().map(|&leaf| self.unknown_plugs(leaf)).min();
@@ -202,34 +208,33 @@ impl<'a> Layout<'a> {
             .filter(is_usual)
             .map(|(rail, leaf)| (rail_name(rail), self.fabric.name_of(leaf)))
             .unzip();
-        (!rails.is_empty()).then_some(())?;
+        if rails.is_empty() {
+            return;
+        }
         let host = plugs[0].host;
         let message = format!(
             "{host} lacks {}, which the hosts beside it have on {}.",
             some_of(&rails),
             some_of(&places)
         );
-        let finding = Finding::at(
-            Id::RailMissing,
-            &[],
-            message,
-            format!("Seat that cable; then run `hcatop check` on {host}."),
-        );
-        Some(Finding {
-            nodes: plugs.iter().map(|plug| plug.own.node).unique().collect(),
-            ..finding.with("host", host).with("rails", rails)
-        })
+        let action = format!("Seat that cable; then run `hcatop check` on {host}.");
+        let guids = plugs.iter().map(|plug| plug.own.node).unique().collect();
+        let subject = Subject::FabricNodes { guids, ends: Vec::new() };
+        findings
+            .add((Id::RailMissing, Severity::Warning), subject, message, action)
+            .with("host", host)
+            .with("rails", rails);
     }
 
     /// The hosts of some leaves all lack a rail that hosts with like names have. A silent switch
     /// would look the same, and has its own finding.
-    fn missing_leaves(&self) -> Vec<Finding> {
+    fn missing_leaves(&self, findings: &mut Findings) {
         if self.fabric.reached().flat_map(|node| &node.ports).any(|port| port.far == Far::Silent) {
-            return Vec::new();
+            return;
         }
         let placed = self.hosts.values().map(|plugs| (plugs, self.leaves_of(plugs)));
         let placed = placed.filter(|(plugs, leaves)| self.is_like_the_others(plugs, leaves));
-        let mut all = Vec::new();
+
         for like in placed.into_group_map_by(|(plugs, _)| shape(plugs[0].host)).into_values() {
             let rails = |leaves| self.rails_of(leaves).len();
             let Some((usual, _)) = majority(like.iter().map(|(_, leaves)| rails(leaves)), Ord::cmp)
@@ -251,14 +256,13 @@ impl<'a> Layout<'a> {
                     "A whole leaf is missing beside {}. Check its power and its uplinks.",
                     self.fabric.name_of(leaves[0])
                 );
-                let nodes =
+                let guids =
                     group.iter().flat_map(|(plugs, _)| *plugs).map(|plug| plug.own.node).collect();
-                all.push(Finding {
-                    nodes,
-                    ..Finding::at(Id::RailMissing, &[], message, action).with("hosts", names)
-                });
+                let subject = Subject::FabricNodes { guids, ends: Vec::new() };
+                findings
+                    .add((Id::RailMissing, Severity::Warning), subject, message, action)
+                    .with("hosts", names);
             }
         }
-        all
     }
 }

@@ -4,9 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::finding::{Finding, named};
 use super::rails::shape;
-use crate::analysis::findings::FindingId as Id;
+use crate::analysis::findings::{FindingId as Id, Findings, Severity, Subject};
 use crate::analysis::likeness::majority;
 use crate::model::fabric::{Fabric, Far, Node, Port};
 use crate::model::ids::Guid;
@@ -25,11 +24,11 @@ struct Leaf<'a> {
     shape: Option<String>,
 }
 
-pub fn judge(fabric: &Fabric) -> Vec<Finding> {
+pub fn judge(fabric: &Fabric, findings: &mut Findings) {
     let models = leaves(fabric)
         .into_iter()
         .into_group_map_by(|leaf| (leaf.node.device_id, leaf.is_uplink.len()));
-    models.into_values().flat_map(|like| among(fabric, &like)).collect()
+    models.into_values().for_each(|like| among(fabric, &like, findings));
 }
 
 /// In a chain or a mesh there are none: there switches differ by their place.
@@ -68,11 +67,9 @@ fn leaves(fabric: &Fabric) -> Vec<Leaf<'_>> {
     switches().filter(is_leaf).map(leaf).collect()
 }
 
-fn among(fabric: &Fabric, like: &[Leaf]) -> Vec<Finding> {
+fn among(fabric: &Fabric, like: &[Leaf], findings: &mut Findings) {
     let usual = majority(like.iter().map(|leaf| leaf.uplinks), Ord::cmp);
-    let Some((usual, _)) = usual.filter(|(_, having)| 2 * having >= like.len()) else {
-        return Vec::new();
-    };
+    let Some((usual, _)) = usual.filter(|(_, having)| 2 * having >= like.len()) else { return };
     let whole = || like.iter().filter(|leaf| leaf.uplinks == usual);
     // For storage or management: it has half the uplinks at most, and few hosts or another kind.
     let is_built_so = |leaf: &Leaf| {
@@ -82,7 +79,13 @@ fn among(fabric: &Fabric, like: &[Leaf]) -> Vec<Finding> {
     let is_usual_uplink = (0..like[0].is_uplink.len())
         .map(|number| 2 * like.iter().filter(|leaf| leaf.is_uplink[number]).count() > like.len())
         .collect_vec();
-    let finding = |&Leaf { node, ref is_uplink, uplinks, .. }: &Leaf| {
+    // Where a link was seen to go, that finding says more.
+    let lost = findings.all.iter().filter(|finding| finding.id == Id::PortDown);
+    let told: HashSet<_> = lost.flat_map(|finding| finding.subject.guids()).collect();
+    let short = like.iter().filter(|leaf| leaf.uplinks < usual && !is_built_so(leaf));
+    for &Leaf { node, ref is_uplink, uplinks, .. } in
+        short.filter(|leaf| !told.contains(&leaf.node.guid))
+    {
         let unused = node.numbered_ports().filter(|(end, port)| {
             !is_uplink[usize::from(end.port)]
                 && is_usual_uplink[usize::from(end.port)]
@@ -91,12 +94,16 @@ fn among(fabric: &Fabric, like: &[Leaf]) -> Vec<Finding> {
         let unused = unused.map(|(end, _)| end).collect_vec();
         let action = match unused.is_empty() {
             true => "Look for a cable between it and a spine that has no link.".to_owned(),
-            false => format!("Look at {}, where most leaves have one.", named(fabric, &unused)),
+            false => {
+                format!("Look at {}, where most leaves have one.", fabric.describe_some(&unused))
+            }
         };
         let message =
             format!("{} has {}; most leaves have {usual}.", node.name(), count(uplinks, "uplink"));
-        let finding = Finding::at(Id::UplinkMissing, &unused, message, action);
-        Finding { nodes: vec![node.guid], ..finding.with("uplinks", uplinks).with("usual", usual) }
-    };
-    like.iter().filter(|leaf| leaf.uplinks < usual && !is_built_so(leaf)).map(finding).collect()
+        let subject = Subject::FabricNodes { guids: vec![node.guid], ends: unused };
+        findings
+            .add((Id::UplinkMissing, Severity::Warning), subject, message, action)
+            .with("uplinks", uplinks)
+            .with("usual", usual);
+    }
 }

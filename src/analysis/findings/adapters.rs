@@ -3,15 +3,18 @@
 use enumset::enum_set;
 use itertools::Itertools;
 
-use super::finding::{Severity, Subject};
+use super::evidence::Detail;
+use super::finding::Severity;
 use super::list::Findings;
 use super::rule::{Inputs, Rule};
+use super::subject::Subject;
 use crate::analysis::advice::{FORGET_EARLIER_RUNS, mellanox_tool};
 use crate::analysis::likeness::minority;
 use crate::analysis::waiting::waiting_for;
 use crate::model::adapter::Role;
 use crate::model::finding::FindingId as Id;
 use crate::model::finding::Scope;
+use crate::model::ids::PciAddress;
 use crate::model::reading::{Known, Missing};
 use crate::model::text::{count, printable, shell_word};
 use crate::probe::registry::Probe;
@@ -64,7 +67,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
                         None => "Flash the same version on all.".to_owned(),
                     },
                 )
-                .with("fw_ver", &**own)
+                .detailed(Detail::WantedFirmware(usual.to_string())).with("fw_ver", &**own)
                 .with("usual", *usual)
                 .with("like_adapters", *others);
         }
@@ -96,8 +99,9 @@ fn no_active_port(state: &State, findings: &mut Findings) {
         let action =
             wait.map_or("See what each port waits for, in its own finding.", |it| &it.action);
         let severity = (Id::NoActivePort, Severity::Critical);
-        (findings.add(severity, Subject::default(), "No port is Active.", action))
+        (findings.add(severity, Subject::Host, "No port is Active.", action))
             .scoped(scope)
+            .detailed(wait.map_or(Detail::None, |wait| Detail::EveryPort(wait.id)))
             .with("ports", ports().count())
             .with("active_ports", 0)
             .with("all_wait_as", wait.map(|it| it.id.to_string()));
@@ -107,10 +111,11 @@ fn no_active_port(state: &State, findings: &mut Findings) {
 fn lost(LostCard { name, pci_address }: &LostCard, findings: &mut Findings) {
     (findings.add(
         (Id::AdapterGone, Severity::Warning),
-        Subject { device: Some(printable(name.as_bytes())), ..Subject::default() },
+        Subject::Card { adapter: None, name: printable(name.as_bytes()) },
         format!("An earlier run saw it at {}, and it is gone.", printable(pci_address.as_bytes())),
         format!("Look for it in `lspci` and `dmesg`. {FORGET_EARLIER_RUNS}"),
     ))
+    .detailed(PciAddress::parse(pci_address).map_or(Detail::None, Detail::Function))
     .with("address", &**pci_address);
 }
 
@@ -145,7 +150,7 @@ fn unregistered(state: &State, findings: &mut Findings) {
         let look = format!("`dmesg | grep {address}`");
         findings.add(
             (Id::NoRdmaDevice, severity),
-            Subject { device: Some(address.to_string()), ..Subject::default() },
+            Subject::Card { adapter: None, name: address.to_string() },
             format!("{model} has no RDMA device: {}.", idle.reason()),
             match idle.module() {
                 _ if idle.is_passed_through() => "Look inside the guest that has it.".to_owned(),

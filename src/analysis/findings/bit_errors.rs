@@ -7,10 +7,13 @@ use std::time::Duration;
 
 use enumset::enum_set;
 
+use super::evidence::Detail;
 use super::finding::Severity;
 use super::list::Findings;
 use super::rule::{Inputs, Rule};
+use super::signal_coverage::listed_cables;
 use crate::analysis::cable::{Cable, cables, if_old};
+use crate::analysis::gap::{Gap, Reason};
 use crate::model::finding::FindingId as Id;
 use crate::model::link_status::LinkStatus;
 use crate::model::rate::Speed;
@@ -32,7 +35,8 @@ const HEALTHY_RAW: f64 = 1e-7;
 /// A link is getting worse once its raw rate is this far above its earlier one, and a healthy one.
 const WORSE_BY: f64 = 10.0;
 
-pub const RULE: Rule = Rule::of_signal(enum_set!(Probe::DriverSignal | Probe::ToolSignal), judge);
+pub const RULE: Rule =
+    Rule::of_signal(enum_set!(Probe::DriverSignal | Probe::ToolSignal), judge).with_gaps(gaps);
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     for cable in cables(state).filter(|cable| cable.is_up()) {
@@ -110,6 +114,7 @@ fn after_fec(cable: Cable, now: Moment, findings: &mut Findings) {
         message,
         action,
     ))
+    .detailed(Detail::BitErrors(stage))
     .with("stage", stage.to_string())
     .with("ber", rate)
     .with("limit_ber", limit(cable, stage))
@@ -163,4 +168,31 @@ fn worsening(cable: Cable, findings: &mut Findings) {
         .with("earlier_raw_ber", earlier)
         .with("raw_ber", now)
         .with("seconds", covers.as_secs());
+}
+
+fn gaps(inputs: &Inputs, gaps: &mut Vec<Gap>) {
+    let all = match listed_cables(inputs) {
+        Ok(all) => all,
+        Err(reason) => return gaps.push(Gap::new("signal quality", reason)),
+    };
+    let of_tool = |cable: &Cable| Reason::Other(cable.why_tool_gave_nothing());
+    gaps.extend(Gap::of_each("bit errors", &all, |cable @ Cable { signal, .. }| {
+        let mut periods = signal.judged_totals().chain(signal.watched_periods());
+        let has_rate = periods
+            .any(|(_, rates)| Stage::AFTER_FEC.iter().any(|&stage| rates[stage].rate.is_some()));
+        (cable.is_up() && !has_rate).then(|| {
+            match signal.totals().and_then(|(_, totals)| totals.count_after_fec()) {
+                Some(_) => {
+                    Reason::NeedsTime("a rate takes two readings; pass --for 10s".to_owned())
+                }
+                None => of_tool(cable),
+            }
+        })
+    }));
+    gaps.extend(Gap::of_each("the latest signal", &all, |cable @ Cable { signal, .. }| {
+        (signal.tool.gap.is_some() && signal.tool.last.is_some()).then(|| of_tool(cable))
+    }));
+    gaps.extend(Gap::of_each("the diagnosis", &all, |cable| {
+        (cable.signal.diagnosis().is_none() && !cable.is_up()).then(|| of_tool(cable))
+    }));
 }

@@ -3,6 +3,7 @@
 use enumset::enum_set;
 use itertools::Itertools;
 
+use super::evidence::Detail;
 use super::finding::Severity;
 use super::list::Findings;
 use super::rule::{Inputs, Rule};
@@ -71,7 +72,7 @@ fn dead_members(
             of_card.map_or((String::new(), action), |it| (format!(": {}", it.words), it.action));
         let message = format!("{} is down, so {name} runs on {up} of {links}{why}.", dead.netdev);
         (findings.add((Id::BondMemberDown, Severity::Warning), *port, message, action))
-            .with("member", &*dead.netdev)
+            .of_member(&dead.netdev)
             .with("members", members.len())
             .with("members_up", up);
     }
@@ -96,7 +97,7 @@ fn slow_members(state: &State, bond: &Bond, findings: &mut Findings) {
         );
         let message = format!("{} runs {speed}; other members run {best}.", member.netdev);
         (findings.add((Id::LinkSlow, Severity::Warning), bond.port, message, action))
-            .with("member", &*member.netdev)
+            .of_member(&member.netdev)
             .with("gbps", speed.gbps())
             .with("possible_gbps", best.gbps());
     }
@@ -116,6 +117,7 @@ fn split(Bond { port, name, members }: &Bond, findings: &mut Findings) {
         );
         findings
             .add((Id::BondSplit, Severity::Warning), *port, message, action)
+            .detailed(Detail::Bond(name.to_string()))
             .with("bond", *name)
             .with("aggregators", groups);
     }

@@ -3,17 +3,19 @@
 use enumset::enum_set;
 use itertools::Itertools;
 
-use super::finding::{Severity, Subject};
+use super::finding::Severity;
 use super::list::Findings;
 use super::rule::{Inputs, Rule};
+use super::subject::Subject;
 use crate::analysis::cabling::OwnCable;
+use crate::analysis::gap::{Gap, Reason};
 use crate::analysis::likeness::DevicePort;
 use crate::model::finding::FindingId as Id;
 use crate::model::plan::Plan;
 use crate::probe::registry::Probe;
 use crate::state::State;
 
-pub const RULE: Rule = Rule::new(enum_set!(Probe::Link), judge);
+pub const RULE: Rule = Rule::new(enum_set!(Probe::Link), judge).with_gaps(gaps);
 
 fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) {
     let Some(plan) = &criteria.plan else { return };
@@ -32,7 +34,7 @@ fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) 
         let (device, port) = cable.near.device_and_port();
         (findings.add(
             (Id::CableMissing, Severity::Warning),
-            Subject { adapter: None, device: Some(device.to_owned()), port: Some(port) },
+            Subject::Link { adapter: None, name: device.to_owned(), port },
             format!(
                 "Line {} of the plan cables this port to {}, but it is not here.",
                 cable.line, cable.far
@@ -90,4 +92,20 @@ fn misplaced(
     (findings.add((id, Severity::Warning), port, format!("The cable {judged}."), action))
         .with("planned", planned.to_string())
         .with("actual", actual.map(ToString::to_string));
+}
+
+fn gaps(Inputs { state, criteria, cabling }: &Inputs, gaps: &mut Vec<Gap>) {
+    if criteria.plan.is_some() && cabling.is_empty() {
+        let why = format!(
+            "the plan names no port of {}; if the host goes by another name there, pass --host",
+            state.host
+        );
+        return gaps.push(Gap::basic("cables", Reason::Other(why)));
+    }
+    let planned = state.ports().filter_map(|(adapter, port)| {
+        cabling.verdict(adapter, port).map(|cable| (adapter.label(port), cable))
+    });
+    gaps.extend(Gap::basic_of_each("the cable", &planned.collect_vec(), |cable| {
+        Some((true, Reason::other(cable.doubt?)))
+    }));
 }

@@ -6,13 +6,17 @@ use serde_json::{Map, Value};
 
 use super::finding::{Finding, Severity};
 use super::list::Findings;
+use super::ports::live_ports;
 use super::rule::{Inputs, Rule};
 use crate::analysis::advice::{link_tool, search_the_fabric, with_command};
+use crate::analysis::gap::{Gap, Reason};
 use crate::analysis::likeness::DevicePort;
+use crate::analysis::presence::{Presence, presence};
 use crate::model::counter::{Class, CounterRole, Limit, Spec};
 use crate::model::finding::FindingId as Id;
 use crate::model::units::{age, short};
 use crate::probe::registry::Probe;
+use crate::state::counters::NoComparison;
 use crate::state::rises::Run;
 
 /// InfiniBand's largest, with its headers.
@@ -63,8 +67,10 @@ impl Rising<'_> {
     }
 }
 
-pub const RULE: Rule =
-    Rule { also_uses: enum_set!(Probe::AllCounters), ..Rule::new(enum_set!(Probe::Errors), judge) };
+pub const RULE: Rule = Rule {
+    also_uses: enum_set!(Probe::AllCounters),
+    ..Rule::new(enum_set!(Probe::Errors), judge).with_gaps(gaps)
+};
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     for member @ (_, port) in super::ports::counted_ports(state) {
@@ -143,4 +149,30 @@ fn report(
     let first = all.iter().fold(worst.run.first_seen, |at, rising| at.min(rising.run.first_seen));
     let last = all.iter().fold(worst.run.last_seen, |at, rising| at.max(rising.run.last_seen));
     worst.add_evidence(finding).with("counters", Value::Object(counters)).seen(first, last);
+}
+
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    let ports = live_ports(state);
+    gaps.extend(Gap::of_each("error counters", &ports, |(adapter, port)| {
+        let mut errors = port.counters.tracks.values().filter(|track| track.spec.class.is_error());
+        match errors.find_map(|track| track.missing.as_ref()) {
+            Some(why) => Some(Reason::Other(format!("not all can be read: {why}"))),
+            None if presence(adapter, port, "symbol_error").is_gap() => Presence::Hidden.reason(),
+            None if port.counters.errors().next().is_none() => {
+                Some(Reason::NotOffered("the port shows none"))
+            }
+            None => None,
+        }
+    }));
+    gaps.extend(Gap::of_each("error rates", &ports, |(_, port)| {
+        Some(match port.counters.errors().next().and(port.counters.no_comparison)? {
+            why @ NoComparison::OneLook => Reason::NeedsTime(why.to_string()),
+            why => Reason::other(why),
+        })
+    }));
+    gaps.extend(Gap::of_each("new errors", &ports, |(_, port)| {
+        let full = port.counters.errors().filter(|(_, track)| track.is_saturated());
+        let full = full.map(|(id, _)| &id.name).join(", ");
+        (!full.is_empty()).then(|| Reason::Other(format!("{full} cannot count higher")))
+    }));
 }

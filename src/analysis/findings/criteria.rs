@@ -17,11 +17,21 @@ pub struct Criteria {
     pub covers_gpudirect: bool,
     /// No more readings will come, so a time that is shorter than usual is judged too.
     pub is_last_look: bool,
+    /// The findings go into the report for a vendor, so none tells the user to make that report.
+    pub is_for_ticket: bool,
 }
 
 impl Criteria {
     pub fn at_last_look(&self) -> Self {
         Self { is_last_look: true, ..self.clone() }
+    }
+
+    /// Returns the step that comes before a reset, which erases the evidence.
+    pub(super) fn save_the_evidence(&self) -> &'static str {
+        match self.is_for_ticket {
+            true => "Keep this report.",
+            false => "Save the evidence with `hcatop report ticket.txt`.",
+        }
     }
 
     pub fn cabling<'a>(&'a self, state: &'a State) -> Cabling<'a> {

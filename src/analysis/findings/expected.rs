@@ -6,18 +6,21 @@ use enumset::enum_set;
 use itertools::Itertools;
 
 use super::criteria::Criteria;
-use super::finding::{Finding, Severity, Subject};
+use super::evidence::Detail;
+use super::finding::{Finding, Severity};
 use super::list::Findings;
 use super::matching::{ExpectedSlot, Matching, is_same, missing};
 use super::rule::{Inputs, Rule};
-use crate::analysis::advice::{link_tool, mellanox_tool, then_reset, with_command};
+use super::site_limits;
+use super::subject::Subject;
+use crate::analysis::advice::{link_tool, mellanox_tool, with_command};
 use crate::analysis::likeness::pcie_link;
 use crate::analysis::roce::Netdev;
 use crate::analysis::waiting::waiting_for;
-use crate::model::expectation::{Expectations, ExpectedAdapters, ExpectedPort};
+use crate::model::expectation::{ExpectedAdapters, ExpectedPort};
 use crate::model::finding::FindingId as Id;
 use crate::model::finding::Scope;
-use crate::model::ids::AdapterId;
+use crate::model::ids::{AdapterId, PciAddress};
 use crate::model::lossless::Setting;
 use crate::model::reading::Known;
 use crate::model::scan::Unregistered;
@@ -28,7 +31,8 @@ use crate::state::adapter::Adapter;
 const COMPARE: &str = "If the node is right, change the expectation file.";
 
 /// Must come last: it lowers the findings that the file accepts.
-pub const RULE: Rule = Rule::new(enum_set!(Probe::Link | Probe::Pci | Probe::Errors), judge);
+pub const RULE: Rule = Rule::new(enum_set!(Probe::Link | Probe::Pci | Probe::Errors), judge)
+    .with_gaps(site_limits::gaps);
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let Some(expectations) = &criteria.expectations else { return };
@@ -52,23 +56,24 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
         let (address, action) = take_idle_card(&mut idle, group, findings).unzip();
         (findings.add(
             (Id::AdapterMissing, Severity::Critical),
-            Subject { device: name.map(str::to_owned), ..Subject::default() },
+            Subject::without_device(name.map(str::to_owned)),
             format!("One {make} of {} expected is missing.", group.count()),
             action.unwrap_or_else(|| "Look for it in `lspci` and `dmesg`.".to_owned()),
         ))
         .with("expected", group.count())
         .with("found", present.count())
-        .with("address", address);
+        .with("address", address.map(|address| address.to_string()))
+        .detailed(address.map_or(Detail::None, Detail::Function));
     }
     for adapter in extra.into_iter().filter(|_| !expectations.adapters.is_empty()) {
         let message = "The expectation file does not list it.";
         findings.add((Id::AdapterExtra, Severity::Info), adapter, message, COMPARE);
     }
     super::names::judge(&slots, expectations, findings);
-    limits(state, expectations, findings);
+    site_limits::judge(state, expectations, findings);
     settings(state, criteria, findings);
     for finding in &mut findings.all {
-        let Subject { adapter, port, .. } = finding.subject;
+        let (adapter, port) = (finding.subject.adapter(), finding.subject.port());
         if [(None, None), (adapter, None), (adapter, port)]
             .iter()
             .any(|&(a, p)| accepted.contains(&(a, p, finding.id)))
@@ -83,17 +88,17 @@ fn take_idle_card(
     idle: &mut Vec<&Unregistered>,
     group: &ExpectedAdapters,
     findings: &Findings,
-) -> Option<(String, String)> {
+) -> Option<(PciAddress, String)> {
     let (place, finding) = idle.iter().enumerate().find_map(|(place, card)| {
         let model = card.function.product.known().and_then(|product| product.short_name());
-        let address = Some(card.function.address.to_string());
+        let address = card.function.address.to_string();
         let mut faults = findings.all.iter().filter(|it| it.severity.is_fault());
         let finding =
-            faults.find(|it| it.id == Id::NoRdmaDevice && it.subject.device == address)?;
+            faults.find(|it| it.id == Id::NoRdmaDevice && it.subject.device() == Some(&address))?;
         (group.model.is_none() || is_same(group.model.as_ref(), model.as_ref()))
             .then_some((place, finding))
     })?;
-    Some((idle.remove(place).function.address.to_string(), finding.action.clone()))
+    Some((idle.remove(place).function.address, finding.action.clone()))
 }
 
 /// The adapters that must have an Active port.
@@ -133,6 +138,7 @@ fn settings(state: &State, criteria: &Criteria, findings: &mut Findings) {
             format!("It has {own}; expected {expected}."),
         );
         (findings.add_of_netdev(kind, netdev, message, netdev.remedy(expected)))
+            .detailed(Detail::WantedSetting(expected))
             .with("setting", expected.key().to_string())
             .with("actual", own.to_json())
             .with("expected", expected.to_json());
@@ -161,7 +167,11 @@ fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
         (Id::FirmwareUnexpected, "Firmware", &group.fw_ver, firmware),
     ] {
         if let Some(text) = expected.as_ref().filter(|_| !is_same(expected.as_ref(), actual)) {
-            differs(findings, (id, adapter.into()), what, (actual.cloned(), text.clone()), COMPARE);
+            let values = (actual.cloned(), text.clone());
+            let finding = differs(findings, (id, adapter.into()), what, values, COMPARE);
+            if id == Id::FirmwareUnexpected {
+                finding.detailed(Detail::WantedFirmware(text.clone()));
+            }
         }
     }
     let parts =
@@ -200,7 +210,7 @@ fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
 }
 
 fn port(state: &State, adapter: &Adapter, expected: &ExpectedPort, findings: &mut Findings) {
-    let about = || (Id::PortUnexpected, Subject { port: Some(expected.number), ..adapter.into() });
+    let about = || (Id::PortUnexpected, Subject::port_of(adapter, expected.number));
     let Some(port) = adapter.ports.iter().find(|port| port.number() == expected.number) else {
         if !state.is_partial {
             let ((id, subject), message) = (about(), "The adapter has no such port.");
@@ -227,7 +237,9 @@ fn port(state: &State, adapter: &Adapter, expected: &ExpectedPort, findings: &mu
         let scope = wait.as_ref().map_or(Scope::Link, |wait| wait.id.usual_scope());
         let action = wait.map_or(COMPARE.to_owned(), |wait| wait.action);
         let values = (Some(port.link.describe()), "Active".to_owned());
-        differs(findings, about(), "The state", values, &action).scoped(scope);
+        differs(findings, about(), "The state", values, &action)
+            .scoped(scope)
+            .detailed(Detail::WantedActive);
     } else if let Some(gbps) =
         expected.rate_gbps.filter(|&gbps| rate.is_none_or(|rate| rate.gbps() < gbps))
     {
@@ -235,34 +247,8 @@ fn port(state: &State, adapter: &Adapter, expected: &ExpectedPort, findings: &mu
             with_command("Check the cable and the far port", link_tool(adapter, port, "-m"));
         let values = (rate.map(|rate| rate.to_string()), format!("{gbps} Gb/s"));
         (differs(findings, about(), "The rate", values, &action))
+            .detailed(Detail::WantedRate)
             .with("gbps", rate.map(|rate| rate.gbps()))
             .with("expected_gbps", gbps);
-    }
-}
-
-fn limits(state: &State, expectations: &Expectations, findings: &mut Findings) {
-    for member @ (adapter, port) in super::ports::counted_ports(state) {
-        for (id, track) in port.counters.errors() {
-            let limit = expectations.error_limits.iter().find(|(counter, _)| counter.0 == id.name);
-            let Some(((_, &limit), value)) = limit.zip(track.value()) else { continue };
-            if value > limit {
-                // A total that has stopped rising passes, so that a repaired node comes back.
-                let rise = track.rises.all(state.now).map_or(0, |run| run.count);
-                let is_past = track.is_old_total_past && value.saturating_sub(rise) > limit;
-                let past = if is_past && rise == 0 { " It has stopped rising." } else { "" };
-                let scope = track.spec.class.scope();
-                let first = if scope == Scope::Link { "Fix the link" } else { "Find the cause" };
-                (findings.add(
-                    (Id::ErrorsOverLimit, Severity::warning_if(!is_past)),
-                    member,
-                    format!("{} is {value}; the limit is {limit}.{past}", id.name),
-                    then_reset(first, adapter, port),
-                ))
-                .scoped(scope)
-                .with("counter", &*id.name)
-                .with("total", value)
-                .with("limit", limit);
-            }
-        }
     }
 }

@@ -4,13 +4,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::Display;
 
+use super::evidence::{Detail, Figures};
+use super::subject::Subject;
 use crate::model::finding::{FindingId, Scope};
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::time::Moment;
-use crate::state::adapter::Adapter;
-use crate::state::port::Port;
 
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Display, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -21,42 +23,12 @@ pub enum Severity {
 }
 
 impl Severity {
-    pub(super) fn warning_if(is_fault: bool) -> Self {
+    pub fn warning_if(is_fault: bool) -> Self {
         if is_fault { Self::Warning } else { Self::Info }
     }
 
     pub fn is_fault(self) -> bool {
         self >= Self::Warning
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Subject {
-    pub adapter: Option<AdapterId>,
-    /// A PCI address, for a card with no RDMA device. `None` for the node as a whole.
-    pub device: Option<String>,
-    pub port: Option<PortNumber>,
-}
-
-impl Subject {
-    pub fn label(&self) -> String {
-        match (&self.device, self.port) {
-            (Some(device), Some(port)) => format!("{device}:{port}"),
-            (Some(device), None) => device.clone(),
-            (None, _) => "node".to_owned(),
-        }
-    }
-}
-
-impl From<&Adapter> for Subject {
-    fn from(adapter: &Adapter) -> Self {
-        Self { adapter: Some(adapter.id), device: Some(adapter.name.clone()), port: None }
-    }
-}
-
-impl From<(&Adapter, &Port)> for Subject {
-    fn from((adapter, port): (&Adapter, &Port)) -> Self {
-        Self { port: Some(port.number()), ..adapter.into() }
     }
 }
 
@@ -77,8 +49,10 @@ pub struct Finding {
     pub also: Vec<Subject>,
     pub message: String,
     pub action: String,
-    /// The numbers of the message, by name.
-    pub evidence: Vec<(&'static str, Value)>,
+    pub figures: Figures,
+    pub detail: Detail,
+    /// If the finding is about one member of a bond, this is that member's netdev.
+    pub member: Option<String>,
     /// `None` for what simply holds now.
     pub seen: Option<TimeSeen>,
     /// It held earlier in the time watched, and no longer does.
@@ -86,9 +60,42 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn with(&mut self, name: &'static str, value: impl Into<Value>) -> &mut Self {
-        self.evidence.push((name, value.into()));
+    pub fn new(
+        (id, severity): (FindingId, Severity),
+        subject: impl Into<Subject>,
+        message: impl Into<String>,
+        action: impl Into<String>,
+    ) -> Self {
+        Self {
+            id,
+            severity,
+            scope: id.usual_scope(),
+            subject: subject.into(),
+            also: Vec::new(),
+            message: message.into(),
+            action: action.into(),
+            figures: Figures::default(),
+            detail: Detail::None,
+            member: None,
+            seen: None,
+            is_over: false,
+        }
+    }
+
+    /// Adds a figure to the `evidence` that JSON gives.
+    pub fn with(&mut self, name: &'static str, value: impl Into<Value>) -> &mut Self {
+        self.figures.add(name, value.into());
         self
+    }
+
+    pub(super) fn detailed(&mut self, detail: Detail) -> &mut Self {
+        self.detail = detail;
+        self
+    }
+
+    pub(super) fn of_member(&mut self, netdev: &str) -> &mut Self {
+        self.member = Some(netdev.to_owned());
+        self.with("member", netdev)
     }
 
     /// Where the id's usual scope is not the right one.
@@ -102,14 +109,12 @@ impl Finding {
         self
     }
 
-    pub fn fact(&self, name: &str) -> Option<&Value> {
-        self.evidence.iter().find(|(own, _)| *own == name).map(|(_, value)| value)
-    }
-
     /// Whether it is about this port or its adapter or, for `None`, about any part of the adapter.
     pub(super) fn is_about(&self, adapter: AdapterId, port: Option<PortNumber>) -> bool {
-        self.subjects()
-            .any(|it| it.adapter == Some(adapter) && it.port.zip(port).is_none_or(|(a, b)| a == b))
+        self.subjects().any(|subject| {
+            subject.adapter() == Some(adapter)
+                && subject.port().zip(port).is_none_or(|(a, b)| a == b)
+        })
     }
 
     pub fn subjects(&self) -> impl Iterator<Item = &Subject> {

@@ -5,10 +5,15 @@ use std::time::Duration;
 use enumset::enum_set;
 use itertools::Itertools;
 
-use super::finding::{Finding, Severity, Subject};
+use super::criteria::Criteria;
+use super::evidence::Detail;
+use super::finding::{Finding, Severity};
 use super::list::Findings;
+use super::ports::{is_pod, real_cards};
 use super::rule::{Inputs, Rule};
-use crate::analysis::advice::{SAVE_A_TICKET, mellanox_tool, with_command};
+use super::subject::Subject;
+use crate::analysis::advice::{mellanox_tool, with_command};
+use crate::analysis::gap::{Gap, Reason};
 use crate::model::finding::{FindingId as Id, Scope};
 use crate::model::kernel::{Kind, Message};
 use crate::model::text::count;
@@ -22,12 +27,12 @@ const REPEATS: usize = 3;
 pub(super) const LATELY: Duration = Duration::from_secs(3600);
 const MENTIONED_FOR: Duration = Duration::from_secs(24 * 3600);
 
-pub const RULE: Rule = Rule::new(enum_set!(Probe::KernelLog), judge);
+pub const RULE: Rule = Rule::new(enum_set!(Probe::KernelLog), judge).with_gaps(gaps);
 
 /// A message with its place in the log.
 type Placed<'a> = &'a (u64, Message);
 
-fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
+fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let log = &state.kernel_log;
     let boot = log.latest.of_kinds(|kind| kind == Kind::Boot).last().map_or(0, |boot| boot.0);
     let mut troubles = log.unacknowledged(|kind| kind.is_fatal() || kind.is_warning());
@@ -39,7 +44,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     let ends = by_subject(state, ends);
     for (subject, troubles) in by_subject(state, troubles) {
         let ends = ends.iter().find(|(own, _)| *own == subject).map_or(&[][..], |(_, ends)| ends);
-        let card = Card { state, subject, ends };
+        let card = Card { state, criteria, subject, ends };
         let (fatal, lesser): (Vec<_>, Vec<_>) =
             troubles.into_iter().partition(|it| it.1.kind.is_fatal());
         if !card.fatal(&fatal, findings) {
@@ -79,12 +84,13 @@ fn subjects(state: &State, Message { sender, .. }: &Message) -> Vec<Subject> {
             (None, None) => true,
         };
     let device = sender.address.map(|it| it.to_string()).or_else(|| sender.name.clone());
-    let stray = Subject { device, ..Subject::default() };
+    let stray = Subject::without_device(device);
     (is_card && state.takes_stray(sender)).then_some(stray).into_iter().collect()
 }
 
 struct Card<'a> {
     state: &'a State,
+    criteria: &'a Criteria,
     subject: Subject,
     /// The messages that may have ended a trouble.
     ends: &'a [Placed<'a>],
@@ -150,10 +156,10 @@ impl Card<'_> {
             Kind::PcieFatal => "Then reseat the card and its riser",
             _ => "Then reboot the node, or reset the card",
         };
-        let adapter = self.subject.adapter.and_then(|id| self.state.adapter(id));
+        let adapter = self.subject.adapter().and_then(|id| self.state.adapter(id));
         let reset = adapter.and_then(|it| mellanox_tool("mlxfwreset", it, "query"));
         let repair = with_command(repair, reset.filter(|_| first.kind != Kind::PcieFatal));
-        format!("{SAVE_A_TICKET}{repair}")
+        format!("{} {repair}", self.criteria.save_the_evidence())
     }
 
     /// All of one kind.
@@ -192,8 +198,20 @@ impl Card<'_> {
 
 fn add_evidence<'a>(finding: &'a mut Finding, message: &Message, count: usize) -> &'a mut Finding {
     finding
+        .detailed(Detail::KernelMessage(message.kind))
         .with("kind", <&str>::from(message.kind))
         .with("original", &*message.original)
         .with("time", message.time.map(|time| format!("{time:.3}")))
         .with("messages", count)
+}
+
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    if !real_cards(state).is_empty() || is_pod(state) {
+        let reason = match &state.kernel_log.access {
+            None => Reason::other("it was not read"),
+            Some(Err(why)) => Reason::other(why),
+            Some(Ok(())) => return,
+        };
+        gaps.push(Gap::new(Probe::KernelLog, reason));
+    }
 }

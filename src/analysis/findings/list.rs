@@ -1,11 +1,12 @@
-//! All the findings about a node.
+//! All the findings about a node or a fabric.
 
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::finding::{Finding, Severity, Subject};
+use super::finding::{Finding, Severity};
+use super::subject::Subject;
 use crate::analysis::cable::Cable;
 use crate::analysis::likeness::DevicePort;
 use crate::analysis::roce::Netdev;
@@ -26,34 +27,23 @@ impl Findings {
     pub fn sorted(mut all: Vec<Finding>, state: &State) -> Self {
         let places: HashMap<_, _> = state.devices().map(|adapter| adapter.id).zip(0..).collect();
         all.order_by_key(|Finding { severity, subject, .. }| {
-            (Reverse(*severity), subject.adapter.and_then(|id| places.get(&id)), subject.port)
+            (Reverse(*severity), subject.adapter().and_then(|id| places.get(&id)), subject.port())
         });
         let by_adapter = all.iter().enumerate().flat_map(|(index, finding)| {
-            finding.subjects().filter_map(|it| it.adapter).dedup().map(move |id| (id, index))
+            finding.subjects().filter_map(Subject::adapter).dedup().map(move |id| (id, index))
         });
         Self { by_adapter: by_adapter.grouped(), all }
     }
 
-    pub(super) fn add(
+    pub fn add(
         &mut self,
-        (id, severity): (FindingId, Severity),
+        kind: (FindingId, Severity),
         subject: impl Into<Subject>,
         message: impl Into<String>,
         action: impl Into<String>,
     ) -> &mut Finding {
         let index = self.all.len();
-        self.all.push(Finding {
-            id,
-            severity,
-            scope: id.usual_scope(),
-            subject: subject.into(),
-            also: Vec::new(),
-            message: message.into(),
-            action: action.into(),
-            evidence: Vec::new(),
-            seen: None,
-            is_over: false,
-        });
+        self.all.push(Finding::new(kind, subject, message, action));
         &mut self.all[index]
     }
 
@@ -94,7 +84,7 @@ impl Findings {
     ) -> &mut Finding {
         match member {
             Some(name) => {
-                self.add(kind, port, format!("{name}: {message}"), action).with("member", name)
+                self.add(kind, port, format!("{name}: {message}"), action).of_member(name)
             }
             None => self.add(kind, port, message, action),
         }
@@ -109,14 +99,8 @@ impl Findings {
         self.earlier(id, subject.into()).any(|finding| finding.severity.is_fault())
     }
 
-    fn earlier(
-        &self,
-        id: FindingId,
-        Subject { adapter, port, .. }: Subject,
-    ) -> impl Iterator<Item = &Finding> {
-        self.all
-            .iter()
-            .filter(move |it| (it.id, it.subject.adapter, it.subject.port) == (id, adapter, port))
+    fn earlier(&self, id: FindingId, subject: Subject) -> impl Iterator<Item = &Finding> {
+        self.all.iter().filter(move |finding| finding.id == id && finding.subject == subject)
     }
 
     /// Those of one port and of its adapter or, for `None`, of the adapter and all its ports.
@@ -133,7 +117,11 @@ impl Findings {
     /// Of a bond's findings, those about another member are left out.
     pub fn about_cable(&self, cable: Cable) -> impl Iterator<Item = &Finding> {
         let is_its = move |finding: &&Finding| {
-            finding.fact("member").zip(cable.member_name()).is_none_or(|(named, own)| named == own)
+            finding
+                .member
+                .as_deref()
+                .zip(cable.member_name())
+                .is_none_or(|(named, own)| named == own)
         };
         self.about(cable.adapter.id, Some(cable.port.number())).filter(is_its)
     }

@@ -4,10 +4,13 @@
 use enumset::enum_set;
 use itertools::Itertools;
 
+use super::evidence::Detail;
 use super::finding::Severity;
 use super::list::Findings;
-use super::ports::{roce_netdevs, roce_ports};
+use super::pause::why_no_statistics;
+use super::ports::{ethernet_netdevs, roce_netdevs, roce_ports};
 use super::rule::{Inputs, Rule};
+use crate::analysis::gap::{Gap, Reason};
 use crate::analysis::likeness::DevicePort;
 use crate::analysis::roce::Netdev;
 use crate::model::cable::Direction;
@@ -34,7 +37,7 @@ const FULL_PACKET_BYTES: u64 = 4200;
 /// A priority whose packets are smaller on average carries congestion notices, of 78 bytes.
 const SMALL_PACKET_BYTES: u64 = 100;
 
-pub const RULE: Rule = Rule::over_time(enum_set!(Probe::Statistics), judge);
+pub const RULE: Rule = Rule::over_time(enum_set!(Probe::Statistics), judge).with_gaps(gaps);
 
 fn judge(inputs @ Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     for netdev in roce_netdevs(state) {
@@ -180,6 +183,7 @@ fn misplaced(Inputs { state, criteria, .. }: &Inputs, port: DevicePort, findings
     (findings
         .add((Id::TrafficNotLossless, Severity::Warning), port, message, action)
         .scoped(scope))
+    .detailed(Detail::Lossy(priority))
     .with("direction", verb)
     .with("priority", priority.number())
     .with("pfc", pfc.numbers())
@@ -224,4 +228,15 @@ fn how_to_move_traffic(netdev: Netdev, pfc: Priorities) -> (Scope, String) {
             format!("Give the job a traffic class that leads to {pfc}; see `{tool}`."),
         ),
     }
+}
+
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    let mut all = ethernet_netdevs(state);
+    // The rule about pause lists the netdevs that have no statistics.
+    all.retain(|(_, netdev)| why_no_statistics(*netdev).is_none());
+    gaps.extend(Gap::of_each("loss despite PFC", &all, |netdev| match netdev.pfc() {
+        Err(why) => Some(Reason::Other(format!("PFC is unknown: {why}"))),
+        Ok(pfc) if pfc.is_empty() || netdev.periods()?.counts(Quantity::Packets) => None,
+        Ok(_) => Some(Reason::NotOffered("the driver counts no traffic by priority")),
+    }));
 }

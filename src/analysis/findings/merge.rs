@@ -2,42 +2,49 @@
 
 use std::collections::HashMap;
 
+use super::evidence::{Detail, Figures};
 use super::finding::Finding;
 use crate::model::finding::FindingId as Id;
 use crate::model::finding::Scope;
 use crate::model::ids::{AdapterId, PciAddress};
+use crate::model::kernel::Kind;
 use crate::state::State;
 use crate::state::part::PortKey;
 
+/// Findings with the same id are merged if they are about the same hardware.
 #[derive(PartialEq, Eq, Hash)]
 enum Hardware {
-    /// With the part of it that is meant.
-    Card(AdapterId, String),
+    Card(AdapterId, Aspect),
     Link(PortKey),
 }
 
+/// An aspect tells apart two findings with one id about one card.
+#[derive(PartialEq, Eq, Hash)]
+enum Aspect {
+    PcieLink(PciAddress),
+    Named(String),
+    KernelMessage(Kind),
+    Figures(Figures),
+}
+
 fn hardware_of(finding: &Finding, state: &State) -> Option<Hardware> {
-    let adapter = state.adapter(finding.subject.adapter?)?;
-    let evidence = |name| finding.fact(name)?.as_str();
-    let part = match finding.id {
-        Id::PcieDowngraded | Id::PcieErrors | Id::PcieErrorsOld => {
-            PciAddress::parse(evidence("address")?)?.first_function().to_string()
-        }
-        Id::TemperatureHigh => evidence("sensor")?.to_owned(),
-        Id::KernelFatal | Id::KernelWarning => evidence("kind")?.to_owned(),
-        Id::HealthError => evidence("reporter").filter(|name| name.starts_with("fw"))?.to_owned(),
-        Id::FirmwareMixed
-        | Id::FirmwarePending
-        | Id::FirmwareUnexpected
-        | Id::ModelUnexpected
-        | Id::AcsRedirect => finding.message.clone(),
-        id if finding.scope == Scope::Link || matches!(id, Id::NoSubnetManager | Id::PortArmed) => {
-            let (_, port) = state.port((adapter.id, finding.subject.port?))?;
+    use Id::*;
+    let adapter = state.adapter(finding.subject.adapter()?)?;
+    let aspect = match (finding.id, &finding.detail) {
+        (_, Detail::Function(address)) => Aspect::PcieLink(address.first_function()),
+        (_, Detail::Sensor(name) | Detail::FirmwareReporter(name)) => Aspect::Named(name.clone()),
+        (_, Detail::KernelMessage(kind)) => Aspect::KernelMessage(*kind),
+        (
+            FirmwareMixed | FirmwarePending | FirmwareUnexpected | ModelUnexpected | AcsRedirect,
+            _,
+        ) => Aspect::Figures(finding.figures.clone()),
+        (id, _) if finding.scope == Scope::Link || matches!(id, NoSubnetManager | PortArmed) => {
+            let (_, port) = state.port((adapter.id, finding.subject.port()?))?;
             return Some(Hardware::Link(adapter.link_of(port)));
         }
         _ => return None,
     };
-    Some(Hardware::Card(adapter.card, part))
+    Some(Hardware::Card(adapter.card, aspect))
 }
 
 pub fn same_faults(all: Vec<Finding>, state: &State) -> Vec<Finding> {

@@ -8,11 +8,13 @@ mod bit_errors;
 mod bonds;
 mod cables;
 mod counters;
+mod coverage;
 mod criteria;
+mod evidence;
 mod expected;
 mod finding;
 mod firmware;
-mod gpudirect;
+pub mod gpudirect;
 mod health;
 mod kernel_log;
 mod links;
@@ -32,8 +34,11 @@ mod rates;
 mod responsiveness;
 mod rule;
 mod settings;
+mod signal_coverage;
+mod site_limits;
 mod slow_rails;
 mod spare;
+mod subject;
 mod temperature;
 mod throttling;
 mod totals;
@@ -41,20 +46,25 @@ mod totals;
 #[cfg(test)]
 mod tests;
 
+use itertools::Itertools;
+
 pub use self::criteria::Criteria;
-pub use self::expected::{expected_active, expected_settings};
-pub use self::finding::{Finding, Severity, Subject, TimeSeen};
+pub use self::evidence::{Detail, Figures};
+pub use self::finding::{Finding, Severity, TimeSeen};
 pub use self::list::Findings;
 pub use self::matching::listed;
-pub use self::ports::{counted_ports, roce_netdevs};
+pub use self::ports::counted_ports;
 use self::rule::{Inputs, Rule};
+pub use self::subject::Subject;
+use super::gap::{Gap, Reason};
 pub use crate::model::finding::FindingId;
-use crate::probe::registry::Probes;
+use crate::probe::registry::{Probe, Probes};
 use crate::state::State;
 
 /// What is read for a verdict, and what it lists as not checked, follow from this list.
 /// Findings of one severity about one thing stay in this order.
 const RULES: &[Rule] = &[
+    coverage::RULE,
     kernel_log::RULE,
     health::RULE,
     adapters::RULE,
@@ -103,10 +113,34 @@ pub fn signal_probes() -> Probes {
 
 impl Findings {
     pub fn of(state: &State, criteria: &Criteria) -> Self {
-        let inputs = Inputs { state, criteria, cabling: criteria.cabling(state) };
+        let inputs = Inputs::of(state, criteria);
         let mut findings = Self::default();
         RULES.iter().for_each(|rule| (rule.judge)(&inputs, &mut findings));
         findings.all.retain(|finding| !criteria.ignored.contains(&finding.id));
         Self::sorted(merge::same_faults(findings.all, state), state)
     }
+}
+
+/// Returns what the rules could not check, with the basic gaps first.
+pub fn gaps(state: &State, criteria: &Criteria) -> Vec<Gap> {
+    let (inputs, mut gaps) = (Inputs::of(state, criteria), Vec::new());
+    RULES.iter().for_each(|rule| (rule.gaps)(&inputs, &mut gaps));
+    // The rules that need these probes say by themselves what was missed.
+    let told_by_rules = Probe::Health | Probe::Lossless;
+    coverage::of_probes(state, needed_probes() - told_by_rules, &mut gaps);
+    if !criteria.ignored.is_empty() {
+        let ids = criteria.ignored.iter().unique().join(", ");
+        gaps.push(Gap::new(ids, Reason::LeftOut("ignored on request")));
+    }
+    gaps.sort_by_key(|gap| !gap.is_basic);
+    gaps
+}
+
+/// Returns what the rules about the signal could not check.
+pub fn signal_gaps(state: &State) -> Vec<Gap> {
+    let criteria = Criteria { covers_signal: true, ..Criteria::default() };
+    let (inputs, mut gaps) = (Inputs::of(state, &criteria), Vec::new());
+    let of_signal = RULES.iter().filter(|rule| !rule.with_link_flag.is_empty());
+    of_signal.for_each(|rule| (rule.gaps)(&inputs, &mut gaps));
+    gaps
 }

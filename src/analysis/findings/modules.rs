@@ -3,14 +3,18 @@
 use enumset::enum_set;
 use itertools::Itertools;
 
+use super::evidence::Detail;
 use super::finding::Severity;
 use super::list::Findings;
 use super::rule::{Inputs, Rule};
+use super::signal_coverage::listed_cables;
 use super::temperature::severity_of;
 use crate::analysis::cable::{Cable, cables, if_old};
+use crate::analysis::gap::{Gap, Reason};
 use crate::model::cable::{Direction, Module};
 use crate::model::finding::FindingId as Id;
 use crate::model::rate::{Speed, Width};
+use crate::model::reading::Missing;
 use crate::probe::registry::Probe;
 
 /// A lane at this level has no light at all; what is measured is noise.
@@ -26,7 +30,8 @@ enum Light {
 }
 
 pub const RULE: Rule =
-    Rule::of_signal(enum_set!(Probe::ToolSignal | Probe::Module | Probe::MemberModules), judge);
+    Rule::of_signal(enum_set!(Probe::ToolSignal | Probe::Module | Probe::MemberModules), judge)
+        .with_gaps(gaps);
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     for cable in cables(state) {
@@ -143,8 +148,33 @@ fn light(
         message,
         action,
     ))
+    .detailed(Detail::Lanes(direction, lanes.clone()))
     .with("direction", direction.to_string())
     .with("lanes", lanes)
     .with("dbm", levels)
     .with("limit_dbm", limit);
+}
+
+fn gaps(inputs: &Inputs, gaps: &mut Vec<Gap>) {
+    let all = listed_cables(inputs).unwrap_or_default();
+    gaps.extend(Gap::of_each("the module", &all, |cable| {
+        (cable.signal.module().is_none() && cable.is_up()).then(|| {
+            match cable.why_kernel_gave_no_module() {
+                // On Ethernet the kernel can read the module too.
+                Some(Missing::Because(why)) if cable.port.info.is_ethernet() => Reason::Other(why),
+                _ => Reason::Other(cable.why_tool_gave_nothing()),
+            }
+        })
+    }));
+    gaps.extend(Gap::of_each("the module's limits", &all, |cable| {
+        let (_, module) = cable.signal.module()?;
+        lacks_limits(module).then_some(Reason::NotOffered("it states none; see its data sheet"))
+    }));
+}
+
+/// Returns whether the module measures something for which it states no limit.
+fn lacks_limits(module: &Module) -> bool {
+    let of_light = |way| !module.light(way).is_empty() && module.light_limits(way).is_none();
+    module.celsius.is_some() && module.limits.celsius.is_none()
+        || Direction::BOTH.into_iter().any(of_light)
 }

@@ -4,19 +4,23 @@
 use enumset::enum_set;
 use itertools::iproduct;
 
+use super::evidence::Detail;
 use super::finding::Severity;
 use super::list::Findings;
-use super::ports::roce_netdevs;
+use super::ports::{ethernet_netdevs, roce_netdevs};
 use super::rule::{Inputs, Rule};
+use crate::analysis::gap::{Gap, Reason};
 use crate::analysis::roce::Netdev;
 use crate::model::cable::Direction;
 use crate::model::congestion::Quantity;
 use crate::model::finding::{FindingId as Id, Scope};
 use crate::model::lossless::Priority;
+use crate::model::reading::Missing;
 use crate::model::text::count;
 use crate::model::time::Moment;
 use crate::model::units::{age, percent};
 use crate::probe::registry::Probe;
+use crate::state::counters::NoComparison;
 use crate::state::periods::{Period, Periods};
 
 const WORTH_TELLING: f64 = 0.001;
@@ -24,7 +28,7 @@ const LIMIT_PERCENT: f64 = 5.0;
 /// Next to nothing gets through.
 const STORM: f64 = 0.8;
 
-pub const RULE: Rule = Rule::over_time(enum_set!(Probe::Statistics), judge);
+pub const RULE: Rule = Rule::over_time(enum_set!(Probe::Statistics), judge).with_gaps(gaps);
 
 fn judge(inputs @ Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     for netdev in roce_netdevs(state) {
@@ -80,6 +84,7 @@ fn storm_events(netdev: Netdev, periods: &Periods, now: Moment, findings: &mut F
     let message = format!("{what} ({}).", count(events, "time"));
     let kind = (Id::PauseStorm, Severity::warning_if(is_fault));
     (findings.add_of_netdev(kind, netdev, message, slow_host(netdev, last)))
+        .detailed(Detail::Pause { direction: Direction::Out, limit: None })
         .with("direction", "sent")
         .with(name, events)
         .seen(first.end, last.end);
@@ -137,9 +142,50 @@ fn paused(
     let mut ends = shares.filter(|it| it.0 >= limit.min(share)).map(|(.., period)| period.end);
     let first = ends.next().unwrap_or(period.end);
     (finding.with("direction", if direction == Direction::In { "received" } else { "sent" }))
+        .detailed(Detail::Pause { direction, limit: Some(limit) })
         .with("priority", priority.map(Priority::number))
         .with("paused_share", (share * 1e6).round() / 1e6)
         .with("limit_share", limit)
         .with("seconds", period.span.as_millis() as f64 / 1e3)
         .seen(first, ends.last().unwrap_or(first));
+}
+
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    let mut all = ethernet_netdevs(state);
+    gaps.extend(Gap::of_each("pause and discards", &all, |netdev| why_no_statistics(*netdev)));
+    all.retain(|(_, netdev)| why_no_statistics(*netdev).is_none());
+    gaps.extend(Gap::of_each("time paused", &all, |netdev| {
+        lacks_time(netdev.periods()?).then_some(Reason::NotOffered("the driver counts only frames"))
+    }));
+}
+
+pub(super) fn why_no_statistics(netdev: Netdev) -> Option<Reason> {
+    let counts_pause =
+        netdev.periods().is_some_and(|periods| periods.counts(Quantity::PauseFrames));
+    Some(match (netdev.statistics(), netdev.port.counters.no_comparison) {
+        _ if !netdev.is_real() && !counts_pause => {
+            Reason::NotOffered("a virtual function does not count them; check its host")
+        }
+        _ if netdev.periods().is_some_and(|periods| periods.has_rates()) => return None,
+        (Ok(_), None) => Reason::NeedsTime(
+            "there are no two readings to compare, a second or more apart".to_owned(),
+        ),
+        (Err(Missing::NoAnswer), _) | (Ok(_), Some(NoComparison::OneLook)) => {
+            Reason::NeedsTime("they need --for 2s or more, or --state".to_owned())
+        }
+        (Err(why), _) => Reason::Unread(why.clone()),
+        (Ok(_), Some(why)) => Reason::other(why),
+    })
+}
+
+/// bnxt_en counts the time for PFC, and only the frames for pause of the whole link.
+fn lacks_time(periods: &Periods) -> bool {
+    let risen = || periods.gained.iter().flat_map(|gained| gained.keys());
+    let is_untimed = |way| {
+        risen().any(|&statistic| statistic == Quantity::PauseFrames.of(way, None))
+            && !periods.totals.contains_key(&Quantity::PausedMicroseconds.of(way, None))
+            && !risen().any(|statistic| statistic.quantity == Quantity::PausedMicroseconds)
+    };
+    periods.counts(Quantity::PauseFrames) && !periods.counts(Quantity::PausedMicroseconds)
+        || Direction::BOTH.into_iter().any(is_untimed)
 }

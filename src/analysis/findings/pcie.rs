@@ -8,21 +8,26 @@ use std::collections::HashSet;
 use enumset::enum_set;
 use itertools::Itertools;
 
-use super::finding::{Severity, Subject};
+use super::evidence::Detail;
+use super::finding::Severity;
 use super::list::Findings;
+use super::ports::{placed_cards, real_cards};
 use super::rule::{Inputs, Rule};
+use super::subject::Subject;
+use crate::analysis::gap::{Gap, Reason};
+use crate::analysis::likeness::pcie_link;
 use crate::analysis::topology::{Device, LinkClass, Topology};
 use crate::model::finding::FindingId as Id;
 use crate::model::key::Key;
 use crate::model::pci::{Hop, PcieSpeed, Route};
-use crate::model::reading::Known;
+use crate::model::reading::{Known, Missing};
 use crate::model::select::Selector;
 use crate::probe::registry::Probe;
 use crate::state::State;
 
 const GEN1: PcieSpeed = PcieSpeed(25);
 
-pub const RULE: Rule = Rule::new(enum_set!(Probe::Pci | Probe::Gpus), judge);
+pub const RULE: Rule = Rule::new(enum_set!(Probe::Pci | Probe::Gpus), judge).with_gaps(gaps);
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     let is_real = !state.is_virtual_machine();
@@ -49,7 +54,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
         };
         for hop in gpu.route.hops().filter(is_fault) {
             if judged.insert(hop.lower.address) {
-                let subject = Subject { device: Some(gpu.key()), ..Subject::default() };
+                let subject = Subject::Card { adapter: None, name: gpu.key() };
                 downgrade((subject, &gpu.label), gpu.route, hop, is_real, findings);
             }
         }
@@ -88,6 +93,7 @@ fn downgrade(
             format!("{which} runs {current}; both ends support {possible}."),
             format!("Reseat {parts}; see `lspci -vvs {address}`."),
         )
+        .detailed(Detail::Function(address))
         .with("address", address.to_string())
         .with("lanes", current.lanes)
         .with("gts", current.speed.gigatransfers())
@@ -120,5 +126,18 @@ fn acs(topology: &Topology, is_real: bool, findings: &mut Findings) {
             )
             .with("gpu", gpu.key())
             .with("bridges", bridges.iter().map(ToString::to_string).collect_vec());
+    }
+}
+
+fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    gaps.extend(Gap::of_each("PCIe link", &placed_cards(state), |card| {
+        pcie_link(card).is_none().then_some(Reason::Unread(Missing::Unsupported))
+    }));
+    if state.survey.is_none() && !real_cards(state).is_empty() {
+        gaps.push(Gap::new(Probe::Gpus, Reason::Unread(Missing::NoAnswer)));
+    }
+    // The checklist of GPUDirect has its own line for ACS.
+    if !criteria.covers_gpudirect && Topology::of(state).is_acs_unknown() {
+        gaps.push(Gap::new("ACS on the PCIe switches", Reason::NeedsRoot));
     }
 }

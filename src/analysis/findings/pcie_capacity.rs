@@ -3,9 +3,11 @@
 use enumset::enum_set;
 use itertools::Itertools;
 
-use super::finding::{Severity, Subject};
+use super::evidence::Detail;
+use super::finding::Severity;
 use super::list::Findings;
 use super::rule::{Inputs, Rule};
+use super::subject::Subject;
 use crate::analysis::likeness::DevicePort;
 use crate::analysis::topology::shared_bridges;
 use crate::model::finding::FindingId as Id;
@@ -88,6 +90,7 @@ fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
         let verb = if links.len() == 1 { "carries" } else { "carry" };
         let message = format!("PCIe {pcie} {verb} {carries} Gb/s; {what} {needs} Gb/s.");
         (findings.add((Id::PcieTooNarrow, severity), subject, message, action))
+            .detailed(if possible.floor() < needs { Detail::SlotTooSmall } else { Detail::None })
             .with("address", links[0].1.to_string())
             .with("pcie_gbps", carries)
             .with("possible_pcie_gbps", possible.floor())

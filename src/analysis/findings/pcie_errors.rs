@@ -4,13 +4,17 @@ use enumset::enum_set;
 
 use super::counters::Rising;
 use super::criteria::Criteria;
+use super::evidence::Detail;
 use super::finding::Severity;
 use super::list::Findings;
+use super::ports::placed_cards;
 use super::rule::{Inputs, Rule};
+use crate::analysis::gap::{Gap, Reason};
 use crate::analysis::likeness::{Make, Totals};
 use crate::model::counter::PCIE_NAMES;
 use crate::model::finding::FindingId as Id;
 use crate::model::ids::PciAddress;
+use crate::model::reading::Missing;
 use crate::model::units::age;
 use crate::probe::registry::Probe;
 use crate::state::State;
@@ -19,7 +23,7 @@ use crate::state::counter::Counter;
 
 const RESEAT: &str = "Reseat the card and its riser; see `dmesg | grep AER`.";
 
-pub const RULE: Rule = Rule::new(enum_set!(Probe::Pci), judge);
+pub const RULE: Rule = Rule::new(enum_set!(Probe::Pci), judge).with_gaps(gaps);
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let present = state.adapters().filter(|it| it.is_judged() && it.gone_since.is_none());
@@ -58,6 +62,7 @@ fn new_errors(
     );
     let action = if is_fault { RESEAT } else { "Nothing to do while they are rare." };
     (worst.add_evidence(findings.add((Id::PcieErrors, severity), adapter, message, action)))
+        .detailed(Detail::Function(address))
         .with("address", address.to_string())
         .with("corrected", corrected)
         .with("uncorrected", uncorrected);
@@ -98,8 +103,15 @@ fn old_errors(
         message,
         action,
     ))
+    .detailed(Detail::Function(address))
     .with("address", address.to_string())
     .with("corrected", corrected)
     .with("uncorrected", uncorrected)
     .with("like_adapters", usual);
+}
+
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    gaps.extend(Gap::of_each("PCIe errors", &placed_cards(state), |card| {
+        card.pcie_errors.0.is_empty().then_some(Reason::Unread(Missing::Unsupported))
+    }));
 }

@@ -1,7 +1,10 @@
-//! Which ports the rules look at.
+//! Which cards and ports the rules look at.
 
+use crate::analysis::advice::Fabric;
+use crate::analysis::likeness::DevicePort;
 use crate::analysis::roce::Netdev;
 use crate::model::adapter::Role;
+use crate::model::driver::Driver;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::part::Part;
@@ -27,4 +30,38 @@ pub fn roce_ports(state: &State) -> impl Iterator<Item = (&Adapter, &Port)> {
 
 pub fn roce_netdevs(state: &State) -> impl Iterator<Item = Netdev<'_>> {
     roce_ports(state).flat_map(Netdev::all_of).filter(|netdev| netdev.is_up())
+}
+
+pub fn labelled<'a>(ports: impl Iterator<Item = DevicePort<'a>>) -> Vec<(String, DevicePort<'a>)> {
+    ports.map(|(adapter, port)| (adapter.label(port), (adapter, port))).collect()
+}
+
+/// Returns the ports whose counters are judged and whose link is up, each with its label.
+pub fn live_ports(state: &State) -> Vec<(String, DevicePort<'_>)> {
+    labelled(counted_ports(state).filter(|(_, port)| port.link.is_up()))
+}
+
+/// Returns the RoCE netdevs of real Ethernet cards, each with its label.
+pub fn ethernet_netdevs(state: &State) -> Vec<(String, Netdev<'_>)> {
+    let real = roce_netdevs(state)
+        .filter(|netdev| Fabric::of(netdev.adapter, netdev.port) == Fabric::Ethernet);
+    real.map(|netdev| (netdev.label(), netdev)).collect()
+}
+
+/// Returns the physical cards that are present, each with its name.
+pub fn real_cards(state: &State) -> Vec<(String, &Adapter)> {
+    let present = state.adapters().filter(|card| card.is_physical() && card.gone_since.is_none());
+    let real = present.filter(|card| !card.driver().is_some_and(Driver::is_software));
+    real.map(|card| (card.name.clone(), card)).collect()
+}
+
+/// Returns the real cards whose place on the PCI bus is known.
+pub fn placed_cards(state: &State) -> Vec<(String, &Adapter)> {
+    real_cards(state).into_iter().filter(|(_, card)| card.route().is_some()).collect()
+}
+
+/// A pod sees virtual functions, and none of their cards.
+pub fn is_pod(state: &State) -> bool {
+    let is_function = |adapter: &Adapter| matches!(adapter.role(), Role::Virtual(_));
+    !state.is_partial && state.adapters().next().is_some() && state.adapters().all(is_function)
 }

@@ -1,5 +1,6 @@
 //! Findings about an adapter that is away, stuck, failing or slow, or lately was.
 
+use super::evidence::Detail;
 use super::finding::Severity;
 use super::list::Findings;
 use crate::model::finding::FindingId as Id;
@@ -64,6 +65,7 @@ fn came_back(adapter: &Adapter, outage: &Outage, findings: &mut Findings) {
         times => format!("{what} {}, for up to {}.", count(times, "time"), age(outage.longest)),
     };
     (findings.add((id, Severity::warning_if(adapter.is_judged())), adapter, message, action))
+        .detailed(Detail::CameBack)
         .with("times", outage.times)
         .with("seconds", outage.longest.as_millis() as f64 / 1e3)
         .seen(outage.first_began, outage.last_ended);

@@ -1,8 +1,9 @@
-//! What a rule is: a judgement, and the probes that it rests on.
+//! What a rule is: a judgement, the probes that it rests on, and what it could not check.
 
 use super::criteria::Criteria;
 use super::list::Findings;
 use crate::analysis::cabling::Cabling;
+use crate::analysis::gap::Gap;
 use crate::probe::registry::Probes;
 use crate::state::State;
 
@@ -16,12 +17,25 @@ pub struct Rule {
     /// These tell nothing in a single look, and so are read only where there will be another.
     pub over_time: Probes,
     pub judge: fn(&Inputs, &mut Findings),
+    /// Adds what the rule could not check. It runs only when that is asked for.
+    pub gaps: fn(&Inputs, &mut Vec<Gap>),
 }
 
 impl Rule {
     pub const fn new(needs: Probes, judge: fn(&Inputs, &mut Findings)) -> Self {
         let none = Probes::empty();
-        Self { needs, also_uses: none, with_link_flag: none, over_time: none, judge }
+        Self {
+            needs,
+            also_uses: none,
+            with_link_flag: none,
+            over_time: none,
+            judge,
+            gaps: |_, _| {},
+        }
+    }
+
+    pub const fn with_gaps(self, gaps: fn(&Inputs, &mut Vec<Gap>)) -> Self {
+        Self { gaps, ..self }
     }
 
     pub const fn over_time(probes: Probes, judge: fn(&Inputs, &mut Findings)) -> Self {
@@ -37,4 +51,10 @@ pub struct Inputs<'a> {
     pub state: &'a State,
     pub criteria: &'a Criteria,
     pub cabling: Cabling<'a>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn of(state: &'a State, criteria: &'a Criteria) -> Self {
+        Self { state, criteria, cabling: criteria.cabling(state) }
+    }
 }

@@ -4,10 +4,13 @@ use enumset::enum_set;
 use itertools::Itertools;
 use strum::VariantArray;
 
+use super::evidence::Detail;
+use super::expected::expected_settings;
 use super::finding::Severity;
 use super::list::Findings;
-use super::ports::roce_ports;
+use super::ports::{ethernet_netdevs, roce_ports};
 use super::rule::{Inputs, Rule};
+use crate::analysis::gap::{Gap, Reason};
 use crate::analysis::like_rails::Rails;
 use crate::analysis::likeness::{DevicePort, majority};
 use crate::analysis::roce::Netdev;
@@ -15,7 +18,7 @@ use crate::model::finding::FindingId as Id;
 use crate::model::lossless::{Key, Priorities, Setting};
 use crate::probe::registry::Probe;
 
-pub const RULE: Rule = Rule::new(enum_set!(Probe::Lossless | Probe::Gpus), judge);
+pub const RULE: Rule = Rule::new(enum_set!(Probe::Lossless | Probe::Gpus), judge).with_gaps(gaps);
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     let mut judged = Vec::new();
@@ -87,9 +90,49 @@ fn compare(ports: &[DevicePort], rails: Option<&Rails>, findings: &mut Findings)
             let netdev = Netdev { member: netdev.member.filter(|_| is_of_member), ..netdev };
             let message = format!("It has {own}; {others} {usual}.");
             (findings.add_of_netdev((Id::RailDiffers, Severity::Warning), netdev, message, action))
+                .detailed(Detail::WantedSetting(usual))
                 .with("setting", key.to_string())
                 .with("actual", own.to_json())
                 .with("usual", usual.to_json());
         }
+    }
+}
+
+fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    let rails = Rails::of_roce(state);
+    if state.is_partial
+        && state.has_gpus()
+        && rails.is_empty()
+        && !ethernet_netdevs(state).is_empty()
+    {
+        gaps.push(Gap::new(
+            "differences between rails",
+            Reason::LeftOut("no two rails are selected"),
+        ));
+    }
+    let rails = rails.into_iter().flat_map(|rails| rails.ports).flat_map(Netdev::all_of);
+    let rails = rails.filter(|netdev| netdev.is_up() && netdev.is_real());
+    let mut rails = rails.map(|netdev| (netdev.label(), (netdev, false))).collect_vec();
+    rails.sort_by(|a, b| natord::compare(&a.0, &b.0));
+    let expected = expected_settings(state, criteria);
+    for &key in Key::VARIANTS {
+        let of_key = expected.iter().filter(|(_, setting)| setting.key() == key);
+        let all = of_key.map(|(netdev, _)| (netdev.label(), (*netdev, true))).chain(rails.clone());
+        let all = all.unique_by(|(label, _)| label.clone()).collect_vec();
+        gaps.extend(Gap::basic_of_each(title(key), &all, |(netdev, is_expected)| {
+            match netdev.is_being_set_up() {
+                true => Some((false, Reason::other("the link has only just come up"))),
+                false => Some((*is_expected, Reason::Unread(netdev.setting(key).err()?))),
+            }
+        }));
+    }
+}
+
+fn title(key: Key) -> &'static str {
+    match key {
+        Key::Mtu => "the MTU",
+        Key::Pfc => "PFC",
+        Key::Trust => "trust",
+        Key::RoutableGid => "the GIDs",
     }
 }

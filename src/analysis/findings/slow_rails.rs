@@ -5,10 +5,12 @@ use std::time::Duration;
 use enumset::enum_set;
 use strum::Display;
 
+use super::evidence::Detail;
 use super::finding::{Finding, Severity};
 use super::list::Findings;
 use super::rule::{Inputs, Rule};
-use crate::analysis::lag::{Lag, lags};
+use crate::analysis::gap::Gap;
+use crate::analysis::lag::{Lag, lags, obstacles};
 use crate::analysis::likeness::DevicePort;
 use crate::model::cable::Direction;
 use crate::model::counter::CounterRole;
@@ -24,7 +26,7 @@ const LEAST_TICKS_PER_SECOND: f64 = 10_000.0;
 
 /// `check --for` and the monitor read the traffic. One look, or two far apart, tell no pace.
 pub const RULE: Rule =
-    Rule { also_uses: enum_set!(Probe::Gpus), ..Rule::new(Probes::empty(), judge) };
+    Rule { also_uses: enum_set!(Probe::Gpus), ..Rule::new(Probes::empty(), judge).with_gaps(gaps) };
 
 /// The one that explains most comes first.
 #[derive(Clone, Copy, Display, PartialEq, Eq, PartialOrd, Ord)]
@@ -155,6 +157,7 @@ fn report(lag: &Lag, severity: Severity, cause: Option<Cause>, findings: &mut Fi
     };
     (findings.add((Id::RailSlow, severity), lag.port, format!("{figures} {why}."), action))
         .scoped(cause.as_ref().map_or(Scope::Application, |it| it.scope))
+        .detailed(cause.as_ref().map_or(Detail::None, |cause| Detail::SlowedBy(cause.finding)))
         .with("direction", lag.direction.rx_or_tx())
         .with("bytes_per_second", lag.own as u64)
         .with("usual_bytes_per_second", lag.usual as u64)
@@ -164,14 +167,22 @@ fn report(lag: &Lag, severity: Severity, cause: Option<Cause>, findings: &mut Fi
         .seen(lag.from, lag.to);
 }
 
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    let rails =
+        obstacles(state).into_iter().map(|((adapter, port), reason)| (adapter.label(port), reason));
+    let mut rails: Vec<_> = rails.collect();
+    rails.sort_by(|a, b| natord::compare(&a.0, &b.0));
+    gaps.extend(Gap::of_each("slow traffic", &rails, Clone::clone));
+}
+
 #[cfg(test)]
 mod tests {
     use itertools::Itertools;
 
     use super::*;
-    use crate::analysis::findings::Criteria;
+    use crate::analysis::findings::{self, Criteria};
+    use crate::analysis::gap::Topic;
     use crate::analysis::verdict::window::Window;
-    use crate::analysis::verdict::{Hints, Verdict};
     use crate::model::adapter::Role;
     use crate::model::counter::Group;
     use crate::model::ids::{AdapterId, PciAddress};
@@ -220,7 +231,8 @@ mod tests {
     fn describe(findings: Findings) -> Vec<String> {
         let slow = findings.all.into_iter().filter(|it| it.id == Id::RailSlow);
         let line = |it: Finding| {
-            let cause = it.fact("cause").and_then(|it| it.as_str()).unwrap_or("-");
+            let figures = serde_json::json!(it.figures);
+            let cause = figures["cause"].as_str().unwrap_or("-");
             format!("{} {} {} {cause}", it.subject.label(), it.severity, it.scope)
         };
         slow.map(line).collect()
@@ -313,10 +325,13 @@ mod tests {
     }
 
     fn not_judged(job: &Job) -> Vec<String> {
-        let verdict =
-            Verdict::of(&job.rig.state, &Criteria::default(), Findings::default(), Hints::FLAGS);
-        let gaps = verdict.not_checked.iter().filter(|it| it.what.starts_with("slow traffic"));
-        gaps.map(|it| format!("{}: {}", it.what, it.why)).collect()
+        let mut gaps = findings::gaps(&job.rig.state, &Criteria::default());
+        gaps.retain(|gap| gap.what == Topic::from("slow traffic"));
+        let describe = |Gap { whose, reason, .. }: &Gap| match &whose[..] {
+            [] => format!("slow traffic: {reason}"),
+            names => format!("slow traffic of {}: {reason}", names.join(", ")),
+        };
+        gaps.iter().map(describe).collect()
     }
 
     #[test]

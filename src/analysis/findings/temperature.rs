@@ -2,9 +2,12 @@
 
 use enumset::enum_set;
 
+use super::evidence::Detail;
 use super::finding::Severity;
 use super::list::Findings;
+use super::ports::placed_cards;
 use super::rule::{Inputs, Rule};
+use crate::analysis::gap::{Gap, Reason};
 use crate::model::finding::FindingId as Id;
 use crate::probe::registry::Probe;
 use crate::state::adapter::Adapter;
@@ -12,7 +15,7 @@ use crate::state::adapter::Adapter;
 /// How close to its critical temperature a sensor may come.
 const HEADROOM_CELSIUS: f64 = 5.0;
 
-pub const RULE: Rule = Rule::new(enum_set!(Probe::Sensors), judge);
+pub const RULE: Rule = Rule::new(enum_set!(Probe::Sensors), judge).with_gaps(gaps);
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     let present = state.devices().filter(|adapter| adapter.gone_since.is_none());
@@ -37,9 +40,17 @@ fn temperature(adapter: &Adapter, findings: &mut Findings) {
                     format!("{} is at {celsius:.0} C; its limit is {limit:.0} C.", sensor.label),
                     "Check the fans and the airflow over the card.",
                 )
+                .detailed(Detail::Sensor(sensor.label.clone()))
                 .with("sensor", &*sensor.label)
                 .with("celsius", celsius)
                 .with("limit_celsius", limit);
         }
     }
+}
+
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    gaps.extend(Gap::of_each("temperature", &placed_cards(state), |card| {
+        let failures = card.sensors().iter().map(|sensor| sensor.celsius.clone().err());
+        failures.collect::<Option<Vec<_>>>()?.into_iter().next().map(Reason::Unread)
+    }));
 }

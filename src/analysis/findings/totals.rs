@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
+use super::evidence::Detail;
 use super::finding::Severity;
 use super::list::Findings;
 use super::rule::{Inputs, Rule};
@@ -28,7 +29,7 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let (mut groups, mut totals) = (None, HashMap::default());
     let rising =
         findings.all.iter().filter(|it| it.id == Id::ErrorsRising && it.severity.is_fault());
-    let rising: HashSet<_> = rising.map(|it| (it.subject.adapter, it.subject.port)).collect();
+    let rising: HashSet<_> = rising.map(|it| (it.subject.adapter(), it.subject.port())).collect();
     for member @ (adapter, port) in super::ports::counted_ports(state) {
         // A counter that still rises has a finding for that, so its total is not reported too.
         let is_rising = rising.contains(&(Some(adapter.id), Some(port.number())));
@@ -65,6 +66,11 @@ fn as_evidence<'a>(tracks: impl IntoIterator<Item = &'a Named<'a>>) -> Value {
     values.collect::<Map<_, _>>().into()
 }
 
+fn detail_of<'a>(tracks: impl IntoIterator<Item = &'a Named<'a>>) -> Detail {
+    let is_signal = tracks.into_iter().all(|(_, track)| track.spec.class == Class::Signal);
+    if is_signal { Detail::SignalCounters } else { Detail::None }
+}
+
 fn old_damage(member @ (adapter, port): DevicePort, odd: &[(Named, u64)], findings: &mut Findings) {
     let describe = |((id, track), usual): &(Named, u64)| {
         let stuck = if track.is_saturated() { " (its maximum)" } else { "" };
@@ -87,6 +93,7 @@ fn old_damage(member @ (adapter, port): DevicePort, odd: &[(Named, u64)], findin
         .with("counter", &*id.name)
         .with("total", track.value())
         .with("like_ports", usual)
+        .detailed(detail_of(odd.iter().map(|(named, _)| named)))
         .with("counters", as_evidence(odd.iter().map(|(named, _)| named)));
 }
 
@@ -109,6 +116,7 @@ fn old_errors(state: &State, member @ (adapter, port): DevicePort, findings: &mu
             format!("Since the last reset: {}.", totals.format(", ")),
             format!("Run `hcatop check --for 1m {device}` under load to see whether they rise."),
         ))
+        .detailed(detail_of(&old))
         .with("counters", as_evidence(&old));
     }
 }

@@ -1,24 +1,16 @@
-//! One answer for the node, which a site can drain it on. What was not looked at is never OK.
+//! One answer for a node or a fabric, which a site can act on. What was not looked at is never OK.
 
-mod gaps;
-mod limits;
-mod not_checked;
-mod roce_gaps;
 pub mod window;
 
 use serde::Serialize;
 use strum::{Display, VariantArray};
 
-pub use self::gaps::NotChecked;
-pub use self::limits::{Presence, presence};
-pub use self::not_checked::{
-    list as not_checked, of_recordings_end as end_not_checked, of_signals as signal_not_checked,
-};
-use super::findings::{Criteria, Finding, Findings, Severity};
-use super::gpudirect::{self, Line, Outcome};
-pub use super::hints::Hints;
+use super::findings::gpudirect::{self, Item, Outcome};
+use super::findings::{self, Criteria, Finding, Findings, Severity, counted_ports};
+use super::gap::{Gap, Reason};
 use crate::model::finding::Scope;
-use crate::state::State;
+use crate::model::units::whole_age;
+use crate::state::{PATIENCE, State};
 
 /// Numbered as Nagios numbers its states.
 #[derive(Clone, Copy, Debug, Display, VariantArray, PartialEq, Serialize)]
@@ -32,29 +24,45 @@ pub enum Status {
     Unknown,
 }
 
+/// The caller decides the advice that is given for a gap, since commands differ in their flags.
+#[derive(Clone, Copy)]
+pub enum Caller {
+    /// The command has `--for` and `--link`.
+    Check,
+    /// The command takes one look, and cannot watch.
+    OneLook,
+    Library,
+    Stat,
+    Replay,
+    /// The command keeps watching, and reads the signal only with `--link`.
+    Watcher,
+    /// The monitor shows this host.
+    Monitor,
+    /// The monitor shows a recording.
+    Player,
+}
+
 pub struct Verdict {
+    /// The worst finding comes first.
     pub findings: Findings,
-    pub not_checked: Vec<NotChecked>,
-    /// Empty unless it was asked for.
-    pub gpudirect: Vec<Line>,
+    pub gaps: Vec<Gap>,
+    /// The checklist is empty unless it was asked for.
+    pub gpudirect: Vec<(Item, Outcome)>,
     /// Only findings of these scopes decide.
     pub scopes: Vec<Scope>,
+    pub caller: Caller,
 }
 
 impl Verdict {
-    pub fn of(state: &State, criteria: &Criteria, findings: Findings, hints: Hints) -> Self {
-        let mut not_checked = not_checked::list(state, criteria, hints);
-        let gpudirect =
-            if criteria.covers_gpudirect { gpudirect::checklist(state) } else { Vec::new() };
-        // ACS is on that list without the flag too.
-        not_checked.retain(|gap| gpudirect.is_empty() || gap.what != not_checked::ACS);
-        let unknown = gpudirect.iter().filter(|line| line.result == Outcome::Unknown);
-        not_checked.extend(unknown.map(|Line { item, message, .. }| NotChecked {
-            what: item.title().to_owned(),
-            why: message.clone(),
-            is_basic: false,
-        }));
-        Self { findings, not_checked, gpudirect, scopes: Scope::VARIANTS.to_vec() }
+    pub fn new(findings: Findings, gaps: Vec<Gap>) -> Self {
+        let scopes = Scope::VARIANTS.to_vec();
+        Self { findings, gaps, gpudirect: Vec::new(), scopes, caller: Caller::Check }
+    }
+
+    /// Returns the verdict on a node, with the gaps of every rule.
+    pub fn of(state: &State, criteria: &Criteria, findings: Findings, caller: Caller) -> Self {
+        let gpudirect = gpudirect::checklist(state, criteria);
+        Self { gpudirect, caller, ..Self::new(findings, findings::gaps(state, criteria)) }
     }
 
     pub fn is_decided_by(&self, finding: &Finding) -> bool {
@@ -63,26 +71,31 @@ impl Verdict {
 
     /// Worst first.
     pub fn faults(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.all.iter().filter(|finding| self.is_decided_by(finding))
+        let faults = self.findings.all.iter().take_while(|finding| finding.severity.is_fault());
+        faults.filter(|fault| self.is_decided_by(fault))
     }
 
     /// The first thing that had to be checked, and was not.
-    pub fn doubt(&self) -> Option<&NotChecked> {
-        self.not_checked.iter().find(|gap| gap.is_basic)
+    pub fn doubt(&self) -> Option<&Gap> {
+        self.gaps.iter().find(|gap| gap.is_basic)
     }
 
     pub fn status(&self) -> Status {
-        Status::of(self.faults().next().map(|worst| worst.severity), &self.not_checked)
+        match self.faults().next().map(|worst| worst.severity) {
+            Some(Severity::Critical) => Status::Critical,
+            Some(_) => Status::Warning,
+            None if self.doubt().is_some() => Status::Unknown,
+            None => Status::Ok,
+        }
     }
 }
 
-impl Status {
-    pub fn of(worst_fault: Option<Severity>, gaps: &[NotChecked]) -> Self {
-        match worst_fault {
-            Some(Severity::Critical) => Self::Critical,
-            Some(_) => Self::Warning,
-            None if gaps.iter().any(|gap| gap.is_basic) => Self::Unknown,
-            None => Self::Ok,
-        }
-    }
+/// A recorder that is killed makes no last reading of the error counters.
+pub fn gap_at_recordings_end(state: &State) -> Option<Gap> {
+    let up = counted_ports(state).filter(|(_, port)| port.link.is_up());
+    let errors = up.flat_map(|(_, port)| port.counters.errors());
+    let unread = state.now.since(errors.filter_map(|(_, track)| track.read_at()).min()?);
+    let what = format!("error counters in the last {}", whole_age(unread));
+    (unread > PATIENCE)
+        .then(|| Gap::new(what, Reason::other("the time judged ends before their next reading")))
 }

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use crate::analysis::findings::{Criteria, Finding, FindingId as Id, Findings, Subject, TimeSeen};
+use crate::analysis::findings::{
+    Criteria, Detail, Finding, FindingId as Id, Findings, Subject, TimeSeen,
+};
 use crate::model::finding::Scope;
 use crate::model::order::Ordered;
 use crate::state::State;
@@ -104,7 +106,7 @@ impl Window {
         };
         all.retain(|it| !(it.is_over && is_of_a_flap(it)));
         // A rail is seen to be slow before its cause is read.
-        let has_cause = |it: &Finding| it.fact("cause").is_some_and(|cause| !cause.is_null());
+        let has_cause = |finding: &Finding| matches!(finding.detail, Detail::SlowedBy(_));
         let explained = all.iter().filter(|it| it.id == Id::RailSlow && has_cause(it));
         let explained: HashSet<_> = explained.map(|it| it.subject.clone()).collect();
         all.retain(|it| it.id != Id::RailSlow || has_cause(it) || !explained.contains(&it.subject));

@@ -10,7 +10,7 @@ use strum::VariantNames;
 
 use crate::analysis::findings::{Criteria, FindingId, Findings, all_probes, probes_over_time};
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Hints, Status, Verdict};
+use crate::analysis::verdict::{Caller, Status, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::last_run::LastRun;
 use crate::cli::flags::values;
@@ -26,6 +26,7 @@ use crate::model::text::printable;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::report::findings::{self, Check};
+use crate::report::gaps::NotChecked;
 use crate::report::learn;
 use crate::state::State;
 
@@ -83,8 +84,8 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
         session.state.has_reader_stopped = true;
     });
     let state = &session.state;
-    let mut verdict = Verdict::of(state, &criteria, window.close(state, &criteria), Hints::FLAGS);
-    verdict.not_checked.extend(last_run.and_then(|last_run| last_run.save(state).err()));
+    let mut verdict = Verdict::of(state, &criteria, window.close(state, &criteria), Caller::Check);
+    verdict.gaps.extend(last_run.and_then(|last_run| last_run.save(state).err()));
     if !args.scope.is_empty() {
         verdict.scopes = args.scope;
     }
@@ -125,8 +126,9 @@ fn write_expectations(settings: &Settings, state: &State, verdict: &Verdict) -> 
         state.adapters().any(|it| it.is_judged()),
         "there is no adapter to learn from; run this on a good node"
     );
-    if let Some(doubt) = verdict.doubt().filter(|_| verdict.status() == Status::Unknown) {
-        bail!("there is too little to learn from: {doubt}");
+    if let Some(doubt) = NotChecked::doubt(verdict).filter(|_| verdict.status() == Status::Unknown)
+    {
+        bail!("there is too little to learn from: {}", doubt.as_complaint());
     }
     print(settings, |out| learn::write(state, &verdict.findings, out))?;
     if verdict.findings.has_fault() {
@@ -147,8 +149,13 @@ pub fn report(
         true => print_json(settings, Check::of(state, verdict, is_of_a_time))?,
         false => print(settings, |out| findings::write(state, verdict, zone.as_ref(), out))?,
     }
-    match (verdict.status(), verdict.doubt()) {
-        (Status::Unknown, Some(doubt)) => bail!("{doubt}"),
+    answer(verdict)
+}
+
+/// An unknown verdict is an error, which names what could not be checked.
+pub fn answer(verdict: &Verdict) -> Outcome {
+    match (verdict.status(), NotChecked::doubt(verdict)) {
+        (Status::Unknown, Some(doubt)) => bail!(doubt.as_complaint()),
         (status, _) => Ok((status == Status::Ok).into()),
     }
 }

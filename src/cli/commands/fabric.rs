@@ -4,11 +4,11 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{anyhow, bail};
+use anyhow::anyhow;
 
+use super::check;
 use super::monitor::{self, MonitorArgs};
 use crate::analysis::fabric::{Survey, plan, walk_from};
-use crate::analysis::verdict::Status;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::user_files;
 use crate::cli::flags::{Ignored, VerdictArgs, values};
@@ -79,7 +79,6 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
         Ok,
     )?;
     let (fabric, survey) = (&*walked.fabric, Survey::of(&walked, &criteria));
-    let gaps = survey.not_checked(&walked);
     match () {
         () if args.csv => {
             print(settings, |out| fabric::write_plan(fabric, &survey, out))?;
@@ -89,13 +88,10 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
             return Ok(Answer::Yes);
         }
         () if settings.json => {
-            let document = Document::of(fabric, &survey, &gaps, walked.status.queries);
+            let document = Document::of(fabric, &survey, walked.status.queries);
             stream(settings, |out| write_json(out, document))?
         }
-        () => stream(settings, |out| fabric::write(fabric, &survey, &gaps, settings.ascii, out))?,
+        () => stream(settings, |out| fabric::write(fabric, &survey, settings.ascii, out))?,
     }
-    match (fabric::status(&survey, &gaps), gaps.first()) {
-        (Status::Unknown, Some(doubt)) => bail!("{doubt}"),
-        (status, _) => Ok((status == Status::Ok).into()),
-    }
+    check::answer(&survey.verdict)
 }

@@ -4,6 +4,7 @@ use anyhow::bail;
 use itertools::Itertools;
 
 use super::watch;
+use crate::analysis::verdict::Caller;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
 use crate::cli::output::{emit, note};
@@ -15,6 +16,7 @@ use crate::model::text::count;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::report::events;
+use crate::report::gaps::NotChecked;
 use crate::state::event::Event;
 
 const EVENTS_PER_WRITE: usize = 256;
@@ -50,7 +52,7 @@ pub fn run(settings: &Settings, args: HistoryArgs) -> Outcome {
         note("this is a simulated node");
     }
     for gap in &past.unread {
-        note(format_args!("not read: {} ({})", gap.what, gap.why));
+        note(format_args!("not read: {}", NotChecked::of(gap, Caller::OneLook)));
     }
     if past.sources == 0 {
         bail!("there is no history that can be read");

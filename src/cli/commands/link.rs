@@ -6,9 +6,11 @@ use anyhow::ensure;
 use enumset::enum_set;
 
 use crate::analysis::cable::cables;
-use crate::analysis::findings::{Criteria, Finding, FindingId, Findings, signal_probes};
+use crate::analysis::findings::{
+    Criteria, Finding, FindingId, Findings, signal_gaps, signal_probes,
+};
+use crate::analysis::verdict::Verdict;
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Hints, Verdict, signal_not_checked};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::{Selectors, values};
 use crate::cli::observe;
@@ -67,10 +69,7 @@ pub fn run(settings: &Settings, args: LinkArgs) -> Outcome {
     }
     let findings = window.close(state, &criteria).all.into_iter().filter(is_of_a_cable);
     let findings = Findings::sorted(findings.collect(), state);
-    let verdict = Verdict {
-        not_checked: signal_not_checked(state, Hints::FLAGS),
-        ..Verdict::of(state, &criteria, findings, Hints::FLAGS)
-    };
+    let verdict = Verdict::new(findings, signal_gaps(state));
     match settings.json {
         true => print_json(settings, Links::of(state, &verdict))?,
         false => print(settings, |out| link::write(state, &verdict, out))?,
@@ -86,6 +85,6 @@ fn lacks_a_rate(state: &State) -> bool {
 }
 
 fn is_of_a_cable(finding: &Finding) -> bool {
-    finding.scope == Scope::Link && finding.subject.port.is_some()
+    finding.scope == Scope::Link && finding.subject.port().is_some()
         || matches!(finding.id, FindingId::ModuleHot | FindingId::FirmwarePending)
 }

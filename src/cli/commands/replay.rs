@@ -10,8 +10,9 @@ use jiff::Timestamp;
 
 use super::{check, monitor, watch};
 use crate::analysis::findings::Criteria;
+use crate::analysis::gap::{Gap, Reason};
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Hints, NotChecked, Verdict, end_not_checked};
+use crate::analysis::verdict::{Caller, Verdict, gap_at_recordings_end};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination::{self, cannot_write};
 use crate::cli::flags::{Selectors, TimeArgs, VerdictArgs};
@@ -21,7 +22,6 @@ use crate::feed::recording::excerpt::{Excerpt, Unrecorded};
 use crate::feed::recording::player::Opener;
 use crate::feed::recording::sequence::{Losses, Sequence};
 use crate::model::counter::traffic::measure_of;
-use crate::model::order::Order;
 use crate::model::text::{count, some_of};
 use crate::model::time::Moment;
 use crate::model::units::whole_age;
@@ -132,26 +132,22 @@ fn judge(
             looked = state.now;
         }
     }
-    let mut verdict = Verdict::of(state, criteria, window.close(state, criteria), Hints::REPLAY);
-    verdict.not_checked.splice(..0, unrecorded(recording));
-    verdict.not_checked.extend(end_not_checked(state));
-    verdict.not_checked.order_by_key(|gap| !gap.is_basic);
+    let mut verdict = Verdict::of(state, criteria, window.close(state, criteria), Caller::Replay);
+    verdict.gaps.splice(..0, unrecorded(recording));
+    verdict.gaps.extend(gap_at_recordings_end(state));
+    verdict.gaps.sort_by_key(|gap| !gap.is_basic);
     verdict
 }
 
-fn unrecorded(recording: &Excerpt) -> impl Iterator<Item = NotChecked> + use<> {
+fn unrecorded(recording: &Excerpt) -> impl Iterator<Item = Gap> + use<> {
     let Losses { damaged_files, .. } = recording.sequence.losses();
-    let damage = (!damaged_files.is_empty()).then(|| NotChecked {
-        what: format!("all of {}", some_of(&damaged_files)),
-        why: "it is damaged".to_owned(),
-        is_basic: true,
+    let damage = (!damaged_files.is_empty()).then(|| {
+        Gap::basic(format!("all of {}", some_of(&damaged_files)), Reason::other("it is damaged"))
     });
     let at_end = |end, part: Option<Unrecorded>| {
-        part.map(|Unrecorded { lasted, is_gap }| NotChecked {
-            what: format!("the {end} {} of the time asked for", whole_age(lasted)),
-            why: "nothing was recorded then".to_owned(),
-            is_basic: is_gap,
-        })
+        let Unrecorded { lasted, is_gap } = part?;
+        let what = format!("the {end} {} of the time asked for", whole_age(lasted));
+        Some(Gap { is_basic: is_gap, ..Gap::new(what, Reason::other("nothing was recorded then")) })
     };
     let first = at_end("first", recording.unrecorded_start());
     [damage, first, at_end("last", recording.unrecorded_end(Timestamp::now()))]

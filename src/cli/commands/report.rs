@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::lookup::EVERYTHING;
 use crate::analysis::findings::{Criteria, Findings, all_probes, signal_probes};
-use crate::analysis::verdict::{Hints, Verdict};
+use crate::analysis::verdict::{Caller, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination;
 use crate::cli::flags::{Selectors, Target};
@@ -74,13 +74,19 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
         _ => error,
     })?;
     let (state, range) = (&session.state, past.range);
-    let criteria = Criteria { covers_signal: true, is_last_look: true, ..Criteria::default() };
+    let criteria = Criteria {
+        covers_signal: true,
+        is_last_look: true,
+        is_for_ticket: true,
+        ..Criteria::default()
+    };
     let history =
         past.events(settings, state)?.process_results(|events| History::of(range, events))?;
     let mut verdict =
-        Verdict::of(state, &criteria, Findings::of(state, &criteria), Hints::ONE_LOOK);
-    verdict.not_checked.extend(past.unread);
-    verdict.not_checked = verdict.not_checked.into_iter().unique_by(|it| it.what.clone()).collect();
+        Verdict::of(state, &criteria, Findings::of(state, &criteria), Caller::OneLook);
+    verdict.gaps.extend(past.unread);
+    verdict.gaps =
+        verdict.gaps.into_iter().unique_by(|gap| (gap.what.clone(), gap.whose.clone())).collect();
     let contents = Contents {
         state,
         verdict,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
-use crate::analysis::verdict::NotChecked;
+use crate::analysis::gap::{Gap, Reason};
 use crate::cli::output::note;
 use crate::cli::settings::Settings;
 use crate::decode::state_file::{StateFile, StateFileError};
@@ -71,7 +71,7 @@ impl LastRun {
     }
 
     /// A file that cannot be kept would leave every run without a comparison, and each of them OK.
-    pub fn save(self, state: &State) -> Result<(), NotChecked> {
+    pub fn save(self, state: &State) -> Result<(), Gap> {
         let saved = self.file.and_then(|(destination, loaded)| {
             // Another run may have saved other devices meanwhile.
             let latest = read(&self.path).ok().and_then(|bytes| StateFile::parse(&bytes).ok());
@@ -80,11 +80,8 @@ impl LastRun {
         });
         saved.map_err(|error| {
             let why = format!("cannot keep {}: {error}", self.path.display());
-            NotChecked {
-                what: "the rise between runs".to_owned(),
-                why: printable(without_errno(&why).as_bytes()),
-                is_basic: true,
-            }
+            let reason = Reason::Other(printable(without_errno(&why).as_bytes()));
+            Gap::basic("the rise between runs", reason)
         })
     }
 }

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 
+use crate::analysis::findings::gpudirect;
 use crate::analysis::findings::{Criteria, signal_probes};
-use crate::analysis::gpudirect;
 use crate::cli::flags::VerdictArgs;
 use crate::decode::{compression, expectations, plan};
 use crate::model::plan::Plan;
@@ -48,7 +48,7 @@ impl VerdictArgs {
             expectations: self.expect.as_deref().map(expect).transpose()?,
             covers_signal: self.link,
             covers_gpudirect: self.gpudirect,
-            is_last_look: false,
+            ..Criteria::default()
         })
     }
 

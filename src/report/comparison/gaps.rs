@@ -6,24 +6,32 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::analysis::gap::Gap;
+use crate::analysis::verdict::Caller;
 use crate::model::hosts::fold;
-use crate::model::order::Ordered;
+use crate::report::gaps::NotChecked;
 use crate::report::style::{WARNING, paint};
 
-#[derive(Clone, Serialize)]
+#[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Gap {
-    pub host: String,
-    pub what: String,
-    pub why: String,
+pub struct OnHost {
+    host: String,
+    #[serde(flatten)]
+    gap: NotChecked,
+}
+
+impl OnHost {
+    pub fn of(host: &str, gap: &Gap) -> Self {
+        Self { host: host.to_owned(), gap: NotChecked::of(gap, Caller::OneLook) }
+    }
 }
 
 /// A line for each set of hosts. What few hosts have comes last, where it is seen.
-pub fn write(gaps: &[Gap], out: &mut impl Write) -> io::Result<()> {
-    let alike = gaps.iter().map(|it| ((&it.what, &it.why), &*it.host)).into_group_map();
+pub fn write(gaps: &[OnHost], out: &mut impl Write) -> io::Result<()> {
+    let alike = gaps.iter().map(|OnHost { host, gap }| (gap, &**host)).into_group_map();
     let by_hosts = alike.into_iter().map(|(gap, hosts)| ((Reverse(hosts.len()), fold(hosts)), gap));
-    for ((_, hosts), gaps) in by_hosts.into_group_map().into_iter().ordered() {
-        let gaps = gaps.iter().ordered().map(|(what, why)| format!("{what} ({why})")).join("; ");
+    for ((_, hosts), gaps) in by_hosts.into_group_map().into_iter().sorted() {
+        let gaps = gaps.iter().sorted().join("; ");
         writeln!(out, "{} {hosts}: {gaps}", paint(WARNING, "not checked"))?;
     }
     Ok(())

@@ -6,12 +6,12 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::gaps::Gap;
 use crate::analysis::findings::Finding;
+use crate::analysis::gap::Gap;
 use crate::model::hosts::fold;
 use crate::model::order::Ordered;
-use crate::report::findings::Entry;
-use crate::report::style::{self, FAINT, HEADING, WARNING, paint};
+use crate::report::findings::{Entry, write_finding};
+use crate::report::style::{WARNING, paint};
 
 #[derive(Default)]
 pub struct Health {
@@ -20,7 +20,7 @@ pub struct Health {
     /// The hosts that answered and could not be judged, each with the reason.
     pub unknown: Vec<(String, String)>,
     /// The rest of what their verdicts do not cover.
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<(String, Gap)>,
 }
 
 #[derive(Serialize)]
@@ -62,17 +62,13 @@ impl Health {
 
     /// What is said of several nodes alike is said once.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let alike = self.faults.iter().map(|(host, it)| {
-            let (subject, id) = (it.subject.label(), it.id.to_string());
-            ((Reverse(it.severity), subject, id, &it.message, &it.action), &**host)
+        let alike = self.faults.iter().into_group_map_by(|(_, fault)| {
+            let Finding { id, severity, subject, message, action, .. } = fault;
+            (Reverse(*severity), subject.label(), id.to_string(), message, action)
         });
-        for (fault, alike) in &alike.ordered().chunk_by(|(fault, _)| fault.clone()) {
-            let hosts = alike.map(|(_, host)| host);
-            let (Reverse(severity), subject, id, message, action) = fault;
-            let name = paint(style::of_severity(severity), format!("{severity:8}"));
-            let subject = paint(HEADING, format!("{} {subject}", fold(hosts)));
-            writeln!(out, "{name} {subject}  {message} {}", paint(FAINT, format!("[{id}]")))?;
-            writeln!(out, "{:8} {action}", "")?;
+        for (_, alike) in alike.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+            let (hosts, (_, fault)) = (alike.iter().map(|(host, _)| &**host), alike[0]);
+            write_finding(fault, &format!("{} {}", fold(hosts), fault.subject.label()), out)?;
         }
         let unknown = self.unknown.iter().map(|(host, why)| (why, &**host));
         for (why, hosts) in unknown.into_group_map().into_iter().ordered() {

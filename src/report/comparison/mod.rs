@@ -19,11 +19,12 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use self::gaps::Gap;
+use self::gaps::OnHost;
 use self::gather::Snapshots;
 use self::health::Health;
 use self::outliers::Difference;
 use super::style::{BAD, GOOD, HEADING, WARNING, paint};
+use crate::analysis::gap::{Gap, Reason};
 use crate::model::hosts::fold;
 use crate::model::order::Ordered;
 use crate::model::text::count;
@@ -43,7 +44,7 @@ pub struct Document<'a> {
     hosts: Vec<&'a str>,
     outliers: Vec<Outlier<'a>>,
     unreachable: Vec<&'a str>,
-    not_checked: Vec<Gap>,
+    not_checked: Vec<OnHost>,
     #[serde(flatten)]
     health: Option<health::Document<'a>>,
 }
@@ -77,26 +78,20 @@ impl<'a> Comparison<'a> {
     }
 
     /// Where there are verdicts, they list more gaps than the snapshots do, and say why.
-    fn gaps(&self) -> Vec<Gap> {
-        let of_snapshots = || {
-            let nodes = self.snapshots.latest().filter(|node| !node.stateless.is_empty());
-            nodes.map(|node| Gap {
-                host: node.host.clone(),
-                what: format!("port state of {}", node.stateless.join(", ")),
-                why: "it could not be read".to_owned(),
-            })
-        };
-        let has_signals = self.snapshots.latest().any(|node| node.has_signals());
-        let without_signals = self.snapshots.latest().filter(|it| has_signals && !it.has_signals());
-        let of_signals = without_signals.map(|node| Gap {
-            host: node.host.clone(),
-            what: "signal quality".to_owned(),
-            why: "its snapshot has none; run `show --link --json` as root".to_owned(),
+    fn gaps(&self) -> Vec<OnHost> {
+        if let Some(health) = self.health {
+            return health.gaps.iter().map(|(host, gap)| OnHost::of(host, gap)).collect();
+        }
+        let nodes = || self.snapshots.latest();
+        let of_states = nodes().filter(|node| !node.stateless.is_empty()).map(|node| {
+            let what = format!("port state of {}", node.stateless.join(", "));
+            OnHost::of(&node.host, &Gap::new(what, Reason::other("it could not be read")))
         });
-        self.health.map_or_else(
-            || of_snapshots().chain(of_signals).collect(),
-            |health| health.gaps.clone(),
-        )
+        let why = "its snapshot has none; run `show --link --json` as root";
+        let no_signal = Gap::new("signal quality", Reason::other(why));
+        let has_signals = nodes().any(|node| node.has_signals());
+        let without_signals = nodes().filter(|node| has_signals && !node.has_signals());
+        of_states.chain(without_signals.map(|node| OnHost::of(&node.host, &no_signal))).collect()
     }
 
     pub fn is_clean(&self) -> bool {

@@ -13,7 +13,7 @@ use strum::VariantArray;
 use self::samples::{Labels, Metrics};
 use crate::analysis::cable::cables;
 use crate::analysis::findings::Severity;
-use crate::analysis::gpudirect::Outcome;
+use crate::analysis::findings::gpudirect::Outcome;
 use crate::analysis::roce::Netdev;
 use crate::analysis::verdict::{Status, Verdict};
 use crate::model::counter::traffic::Measure;
@@ -236,21 +236,25 @@ impl Metrics {
             let help = "How many warnings and worse there are";
             self.add("faults", help, &[("scope", &scope.to_string())], Some(faults));
         }
-        for line in verdict.gpudirect.iter().filter(|line| line.result != Outcome::Unknown) {
-            let (help, is_ok) =
-                ("Whether a line of --gpudirect passes", line.result == Outcome::Ok);
+        for (item, outcome) in &verdict.gpudirect {
+            let is_ok = match outcome {
+                Outcome::Passed(_) => true,
+                Outcome::Failed(_) => false,
+                Outcome::Unknown { .. } => continue,
+            };
+            let help = "Whether a line of --gpudirect passes";
             self.add(
                 "gpudirect_ready",
                 help,
-                &[("item", &line.item.to_string())],
+                &[("item", &item.to_string())],
                 Some(u8::from(is_ok)),
             );
         }
         let findings = &verdict.findings;
         for finding in &findings.all {
             let (id, severity) = (finding.id.to_string(), finding.severity.to_string());
-            let port = finding.subject.port.map(|port| port.to_string()).unwrap_or_default();
-            let device = finding.subject.device.as_deref().unwrap_or("");
+            let port = finding.subject.port().map(|port| port.to_string()).unwrap_or_default();
+            let device = finding.subject.device().unwrap_or("");
             let labels =
                 [("id", &*id), ("severity", &severity), ("device", device), ("port", &port)];
             self.add("finding", "A finding of hcatop check", &labels, Some(1));

@@ -11,12 +11,13 @@ use serde_json::Number;
 use super::findings::Entry;
 use super::json;
 use crate::analysis::topology::{Pair, Topology};
-use crate::analysis::verdict::{NotChecked, Verdict};
+use crate::analysis::verdict::Verdict;
 use crate::model::congestion::Quantity;
 use crate::model::counter::Class;
 use crate::model::counter::traffic::measure_of;
 use crate::model::metering::{Phase, Unit};
 use crate::model::time::Moment;
+use crate::report::gaps::NotChecked;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::metered::{MeteredPorts, Way};
@@ -146,7 +147,7 @@ pub struct Stat<'a> {
     ports: Vec<PortEntry<'a>>,
     gpus: Vec<GpuEntry>,
     findings: Vec<Entry<'a>>,
-    not_checked: &'a [NotChecked],
+    not_checked: Vec<NotChecked>,
 }
 
 #[derive(Serialize)]
@@ -241,7 +242,7 @@ impl<'a> Stat<'a> {
                 .iter()
                 .map(|it| Entry::with_times(run.state, it))
                 .collect(),
-            not_checked: &run.verdict.not_checked,
+            not_checked: NotChecked::all(run.verdict),
         }
     }
 }

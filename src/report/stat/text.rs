@@ -13,7 +13,8 @@ use crate::model::adapter::Role;
 use crate::model::metering::Unit;
 use crate::model::text::{count, some_of};
 use crate::model::units::{age, compact, quantity, short};
-use crate::report::findings::{not_checked, write_causes};
+use crate::report::findings::write_causes;
+use crate::report::gaps;
 use crate::report::style::{FAINT, HEADING, paint};
 use crate::report::table::{Cell, Table, or_dash};
 use crate::state::metered::Way;
@@ -40,9 +41,9 @@ pub fn write(run: &Run, zone: &TimeZone, out: &mut impl Write) -> io::Result<()>
     if !write_causes(run.state, run.verdict, Some(zone), out)?.iter().any(|it| it.is_fault()) {
         writeln!(out, "No fault was found.")?;
     }
-    let basic = run.verdict.not_checked.iter().filter(|it| it.is_basic).cloned().collect_vec();
+    let basic = run.verdict.gaps.iter().filter(|gap| gap.is_basic);
     let whose = "Counters belong to the port, not to the process: other jobs' traffic is in them.";
-    let remarks = not_checked(&basic).into_iter().chain([whose.to_owned()]);
+    let remarks = gaps::sentence(basic, run.verdict.caller).into_iter().chain([whose.to_owned()]);
     remarks.into_iter().try_for_each(|remark| writeln!(out, "{}", paint(FAINT, remark)))
 }
 

@@ -11,10 +11,11 @@ use serde::Serialize;
 
 pub use self::history::History;
 use super::facts::{self, Facts};
+use super::gaps::NotChecked;
 use super::{events, far_errors, findings, lossless_facts, show, signal_facts};
-use crate::analysis::advice::SAVE_A_TICKET;
-use crate::analysis::verdict::{NotChecked, Status, Verdict};
-use crate::model::reading::Missing;
+use crate::analysis::cable::Cable;
+use crate::analysis::verdict::{Status, Verdict};
+use crate::model::reading::{Known, Missing};
 use crate::model::redaction::REDACTED;
 use crate::model::text::count;
 use crate::model::units::whole_age;
@@ -22,9 +23,6 @@ use crate::source::system::System;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::port::Port;
-
-/// A ticket has a line for each, also where there is no value.
-const ASKED_OF_A_CARD: [&str; 3] = ["Part number", "Serial number", "Slot"];
 
 pub struct Contents<'a> {
     pub state: &'a State,
@@ -64,9 +62,8 @@ impl Ticket {
         page.history(contents)?;
         state.devices().try_for_each(|adapter| page.adapter(state, adapter))?;
         page.cards_without_device(state)?;
-        page.unread(&verdict.not_checked)?;
+        page.unread(&NotChecked::all(verdict))?;
         let text = anstream::adapter::strip_str(&String::from_utf8_lossy(&page.out)).to_string();
-        let text = text.replace(SAVE_A_TICKET, "Keep this report. ");
         Ok(Self {
             host: if page.is_redacted { REDACTED.to_owned() } else { state.host.clone() },
             verdict: verdict.status().to_string(),
@@ -155,20 +152,25 @@ impl Page {
         if let Some(error) = adapter.error() {
             writeln!(self.out, "  Cannot be read: {error}")?;
         }
-        let mut all = [facts::card(state, adapter), facts::pci(adapter)].concat();
-        all.retain(|(label, _)| *label != "Part, serial");
-        if let Some(driver) = all.iter().position(|(label, _)| *label == "Driver") {
+        let mut card = facts::card(state, adapter);
+        if adapter.latest.vpd.is_err() {
+            // The part number and the serial number each get a line below.
+            card.vpd.clear();
+        }
+        let (mut all, function) = (card.all(), adapter.identity.pci.as_ref());
+        all.extend(function.into_iter().flat_map(facts::function));
+        if function.is_some_and(|function| function.driver.is_some()) {
             let version = match adapter.latest.driver_version.clone() {
                 Err(Missing::Unsupported) => {
                     Ok("none given, as with the kernel's own driver".to_owned())
                 }
                 version => version,
             };
-            all.insert(driver + 1, ("Driver version", version));
+            all.push(("Driver version", version));
         }
-        for label in ASKED_OF_A_CARD.into_iter().filter(|_| adapter.is_physical()) {
-            let why = adapter.latest.vpd.clone().err().filter(|_| label != "Slot");
-            add_if_absent(&mut all, label, why.unwrap_or(Missing::Unsupported));
+        all.extend(facts::slot(adapter));
+        if adapter.is_physical() {
+            all.extend(unknown_of_card(adapter));
         }
         self.facts(&adapter.name, all)?;
         adapter.ports.iter().try_for_each(|port| self.port(state, adapter, port))
@@ -186,8 +188,14 @@ impl Page {
         .concat();
         if adapter.is_physical() {
             let why = if port.link.is_up() { Missing::Unsupported } else { Missing::LinkDown };
-            add_if_absent(&mut all, "Far end", why);
-            add_if_absent(&mut all, "Cable", Missing::Unsupported);
+            if matches!(port.latest.neighbor, Err(Missing::Unsupported | Missing::NoAnswer)) {
+                all.push(("Far end", Err(why)));
+            }
+            if !Cable::all_of(adapter, port)
+                .any(|cable| signal_facts::tells_of_module(cable, state.now))
+            {
+                all.push(("Cable", Err(Missing::Unsupported)));
+            }
         }
         self.facts(&adapter.label(port), all)?;
         show::write_all_counters((adapter, port), &mut self.out)
@@ -217,8 +225,15 @@ impl Page {
     }
 }
 
-fn add_if_absent(facts: &mut Facts, label: &'static str, why: Missing) {
-    if facts.iter().all(|(own, _)| *own != label) {
-        facts.push((label, Err(why)));
-    }
+/// A vendor always asks for these facts, so each has a line even where it has no value.
+fn unknown_of_card(adapter: &Adapter) -> Facts {
+    let (vpd, pci) = (adapter.latest.vpd.known(), adapter.latest.pci.known());
+    let of_vpd = adapter.latest.vpd.clone().err().unwrap_or(Missing::Unsupported);
+    let asked = [
+        ("Part number", vpd.and_then(|vpd| vpd.part_number.as_ref()), of_vpd.clone()),
+        ("Serial number", vpd.and_then(|vpd| vpd.serial_number.as_ref()), of_vpd),
+        ("Slot", pci.and_then(|pci| pci.slot.as_ref()), Missing::Unsupported),
+    ];
+    let unknown = asked.into_iter().filter(|(_, value, _)| value.is_none());
+    unknown.map(|(label, _, why)| (label, Err(why))).collect()
 }

@@ -13,7 +13,29 @@ use crate::source::replies;
 use crate::source::root::Root;
 use crate::source::wire::Wire;
 
-const SILENCE: &str = "the far end did not answer; it may want a management key";
+/// A failure says why the far end gave no value.
+pub enum Failure {
+    /// The query was sent, and no answer came.
+    Silence,
+    Other(Missing),
+}
+
+impl From<Missing> for Failure {
+    fn from(why: Missing) -> Self {
+        Self::Other(why)
+    }
+}
+
+impl From<Failure> for Missing {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Silence => {
+                Self::Because("the far end did not answer; it may want a management key".to_owned())
+            }
+            Failure::Other(why) => why,
+        }
+    }
+}
 
 struct Asker<'a> {
     root: &'a Root,
@@ -37,7 +59,7 @@ impl<'a> Asker<'a> {
         (transaction, name): (u32, &str),
         attribute: Attribute,
         is_far: bool,
-    ) -> Reading<Data> {
+    ) -> Result<Data, Failure> {
         let Self { root, own, sender: (device, port), umad } = self;
         let query =
             Query { attribute, route: is_far.then_some(*port).into_iter().collect(), transaction };
@@ -47,12 +69,8 @@ impl<'a> Asker<'a> {
             umad.send(&query)?;
             Ok(query.without_keys(umad.receive()?.unwrap_or_default()))
         })?;
-        query.answer(&reply).ok_or_else(|| Missing::Because(SILENCE.to_owned()))
+        query.answer(&reply).ok_or(Failure::Silence)
     }
-}
-
-pub fn is_silence(why: &Missing) -> bool {
-    matches!(why, Missing::Because(text) if text == SILENCE)
 }
 
 pub fn neighbor(root: &Root, device: &str, port: PortNumber) -> Reading<Neighbor> {
@@ -76,7 +94,7 @@ pub fn neighbor(root: &Root, device: &str, port: PortNumber) -> Reading<Neighbor
 }
 
 /// Counters are asked at a LID, so this needs a subnet manager.
-pub fn far_errors(root: &Root, device: &str, port: PortNumber) -> Reading<PortErrors> {
+pub fn far_errors(root: &Root, device: &str, port: PortNumber) -> Result<PortErrors, Failure> {
     let mut asker = Asker::new(root, device, port)?;
     let far = mad::node_info(&asker.ask((1, "node-info"), Attribute::NodeInfo, true)?);
     let with_lid = if far.kind == NodeKind::Switch { 0 } else { far.entry.port };
@@ -87,7 +105,8 @@ pub fn far_errors(root: &Root, device: &str, port: PortNumber) -> Reading<PortEr
             asker.ask((6, "counters"), counters, false).map(|data| mad::port_errors(&data))
         }
         _ => {
-            Err(Missing::Because("the far end has no LID; that takes a subnet manager".to_owned()))
+            let why = "the far end has no LID; that takes a subnet manager";
+            Err(Missing::Because(why.to_owned()).into())
         }
     }
 }

@@ -5,7 +5,7 @@ mod far_end;
 mod place;
 
 use self::device::Umad;
-pub use self::far_end::{far_errors, is_silence, neighbor};
+pub use self::far_end::{Failure, far_errors, neighbor};
 use super::root::Root;
 use super::wire::Wire;
 use crate::model::ids::PortNumber;

@@ -11,11 +11,11 @@ use ratatui::buffer::Buffer;
 
 use crate::analysis::causes;
 use crate::analysis::fabric::Survey;
+use crate::analysis::findings::gpudirect;
 use crate::analysis::findings::{
     Criteria, Findings, needed_probes, probes_over_time, signal_probes,
 };
-use crate::analysis::gpudirect;
-use crate::analysis::verdict::NotChecked;
+use crate::analysis::gap::Gap;
 use crate::model::adapter::Role;
 use crate::model::grouping::Grouping;
 use crate::model::time::Moment;
@@ -69,7 +69,7 @@ pub struct App {
     /// Of what is shown, until that changes. A key is answered without judging every port again.
     findings: OnceCell<Findings>,
     /// What those findings do not cover.
-    gaps: OnceCell<Vec<NotChecked>>,
+    gaps: OnceCell<Vec<Gap>>,
     /// The same for the fabric, with the revision that it is of.
     survey: Option<(u64, Survey)>,
     walk: Option<Walk>,

@@ -312,8 +312,7 @@ fn faults(scene: &FleetScene, width: u16) -> Lines {
     let worst = faults.ordered_by_key(|(_, cause)| Reverse(cause.lead.severity)).take(MOST_EVENTS);
     let lines = worst.flat_map(|(host, cause)| {
         let subject = &cause.lead.subject;
-        let name =
-            subject.device.as_ref().map_or(host.clone(), |_| format!("{host} {}", subject.label()));
+        let name = subject.device().map_or(host.clone(), |_| format!("{host} {}", subject.label()));
         findings::told(&cause, Some(&name), None, width)
     });
     lines

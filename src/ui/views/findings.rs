@@ -5,7 +5,8 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::report::events;
-use crate::report::findings::{headline, not_checked};
+use crate::report::findings::headline;
+use crate::report::gaps::sentence;
 use crate::state::PATIENCE;
 use crate::ui::keymap::Action;
 use crate::ui::layout::Layout;
@@ -35,7 +36,8 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let causes = scene.causes.iter().filter(|cause| is_wanted(findings::words(cause)));
     let found = [findings::no_faults(scene, width), findings::named(scene, causes, width)].concat();
     let is_read = scene.state.is_settled(scene.state.now, PATIENCE);
-    let gaps = not_checked(scene.not_checked()).filter(|line| is_read && is_wanted(line.clone()));
+    let gaps = sentence(scene.not_checked(), scene.caller())
+        .filter(|line| is_read && is_wanted(line.clone()));
     let gaps = gaps.map_or(Vec::new(), |line| remark(&line, width));
     let mut happened = lines::timeline(scene, (width, usize::MAX), |event, line| {
         let original = events::original(event);

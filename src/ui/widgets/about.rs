@@ -9,10 +9,10 @@ use super::lines::{self, Lines, beside, remark};
 use super::panel::EDGES;
 use super::panel::boxed;
 use crate::analysis::cable::Cable;
-use crate::analysis::findings::{Finding, FindingId as Id};
+use crate::analysis::findings::{Detail, Finding, FindingId as Id};
 use crate::analysis::likeness::pcie_link;
 use crate::analysis::roce::Netdev;
-use crate::model::order::{Order, Ordered};
+use crate::model::order::Ordered;
 use crate::model::reading::Known;
 use crate::report::processes::{QUEUE_PAIR_TITLES, queue_pair_cells};
 use crate::report::{facts, lossless_facts, signal_facts};
@@ -47,7 +47,7 @@ pub fn titles(item: Item) -> Vec<String> {
 /// Marked if it is lower than it should be.
 pub fn rate(scene: &Scene, item: Item) -> Span<'static> {
     let too_low = [Id::LinkNarrow, Id::LinkSlow, Id::PlaneDown, Id::BondMemberDown];
-    let is_unexpected = |it: &&Finding| it.fact("expected_gbps").is_some();
+    let is_unexpected = |finding: &&Finding| finding.detail == Detail::WantedRate;
     let own = item.findings(scene.state, scene.findings);
     let worst = own.into_iter().find(|it| too_low.contains(&it.id) || is_unexpected(it));
     match rate_text(item) {
@@ -70,7 +70,7 @@ fn rate_text(item: Item) -> Option<String> {
 
 /// With `is_beside_table`, the PCI facts come first: the table has the model and firmware.
 pub fn card(scene: &Scene, item: Item, width: u16, is_beside_table: bool) -> Lines {
-    let (mut card, pci) = match item {
+    let (card, pci) = match item {
         Item::Device(adapter, _) if adapter.ports.is_empty() => return Vec::new(),
         Item::Member(..) | Item::Missing(..) | Item::Holder(..) | Item::Job(_) => {
             return Vec::new();
@@ -81,16 +81,12 @@ pub fn card(scene: &Scene, item: Item, width: u16, is_beside_table: bool) -> Lin
     match (width, is_beside_table) {
         (TWO_COLUMNS.., _) => {
             let half = (width / 2).min(80);
-            beside(lines::facts(card, half - 2), lines::facts(pci, width - half), half)
+            beside(lines::facts(card.all(), half - 2), lines::facts(pci, width - half), half)
         }
         (_, true) => {
-            let mut label = card.split_off(2);
-            label.order_by_key(|(name, _)| *name != "Same card");
-            let rest = label
-                .split_off(label.iter().position(|(name, _)| *name == "Node GUID").unwrap_or(1));
-            lines::facts([label, pci, rest].concat(), width)
+            lines::facts([card.same_card, card.board, card.vpd, pci, card.rest].concat(), width)
         }
-        (_, false) => lines::facts([card, pci].concat(), width),
+        (_, false) => lines::facts([card.all(), pci].concat(), width),
     }
 }
 

@@ -12,22 +12,24 @@ use crate::ui::rows::row_about;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{self, ACCENT, FAINT, GOOD, PLAIN, STRONG};
 
-/// With the `name` of its subject, the findings' ids are shown too.
+/// The findings' ids are shown where the subject is named, by `name` or by a fabric's message.
 pub fn told(cause: &Cause, name: Option<&str>, seen: Option<String>, width: u16) -> Lines {
     let (lead, is_fault) = (cause.lead, cause.is_fault());
     let (symbol, style) = theme::of_severity(lead.severity);
-    let id_of = |id: FindingId| name.map(|_| format!("[{id}]"));
+    let is_in_fabric = lead.subject.is_in_fabric();
+    let has_action_line = is_fault || is_in_fabric;
+    let id_of = |id: FindingId| (name.is_some() || is_in_fabric).then(|| format!("[{id}]"));
     let id = id_of(lead.id);
     let parts = [
         name.map(|name| (name, STRONG)),
         Some((&*lead.message, if is_fault { STRONG } else { PLAIN })),
-        (!is_fault).then_some((&*lead.action, PLAIN)),
+        (!has_action_line).then_some((&*lead.action, PLAIN)),
         seen.as_deref().map(|seen| (seen, FAINT)),
         id.as_deref().map(|id| (id, FAINT)),
     ];
     let mut lines =
         wrap(Span::styled(format!("{symbol} "), style), parts.into_iter().flatten(), width);
-    if is_fault {
+    if has_action_line {
         lines.extend(wrap(Span::styled("  → ", ACCENT), [(&*lead.action, PLAIN)], width));
     }
     for (text, sign) in related(cause) {
@@ -64,7 +66,9 @@ pub fn no_faults(scene: &Scene, width: u16) -> Lines {
         () if scene.faults().next().is_some() => Vec::new(),
         () if scene.is_all_well() => vec![Span::styled("✔ No fault was found.", GOOD).into()],
         () => match scene.doubt() {
-            Some(doubt) => remark(&format!("No fault so far, but hcatop {doubt}."), width),
+            Some(doubt) => {
+                remark(&format!("No fault so far, but hcatop {}.", doubt.as_complaint()), width)
+            }
             None => remark("No fault so far, but not every port is known to be up.", width),
         },
     }

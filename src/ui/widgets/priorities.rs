@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::grid::or_faint_dash;
 use super::lines::Lines;
-use crate::analysis::findings::FindingId as Id;
+use crate::analysis::findings::{Detail, FindingId as Id};
 use crate::analysis::roce::Netdev;
 use crate::model::cable::Direction;
 use crate::model::congestion::Quantity;
@@ -72,14 +72,11 @@ fn figure(value: Option<f64>, spell: impl Fn(f64) -> String, style: Style) -> Sp
 
 /// The share of the time, or frames a second where the driver counts no time.
 pub fn paused(scene: &Scene, item: Item, way: Direction, covered: Covered) -> Span<'static> {
-    let word = if way == Direction::In { "received" } else { "sent" };
     let share = paused_share(scene, item, way, covered);
     // A finding outlasts its cause, and the cell shows the present.
     let style = scene.mark_if(item, |finding| {
-        finding.fact("limit_share").and_then(|limit| limit.as_f64()) <= share
-            && matches!(finding.id, Id::PauseStorm | Id::PauseSent | Id::PauseReceived)
-            && finding.fact("direction").is_some_and(|own| own == word)
-    });
+        matches!(finding.detail, Detail::Pause { direction, limit } if direction == way && limit <= share)
+});
     match share {
         Some(_) => figure(share, percent, style),
         None => {
@@ -148,11 +145,7 @@ pub fn table(scene: &Scene, item: Item) -> Lines {
     let row = |priority: Option<Priority>| {
         let traffic = |way: Direction| {
             let style = scene.mark_if(item, |finding| {
-                finding.id == Id::TrafficNotLossless
-                    && finding
-                        .fact("priority")
-                        .zip(priority)
-                        .is_some_and(|(own, it)| own == it.number())
+                priority.is_some_and(|priority| finding.detail == Detail::Lossy(priority))
             });
             match has_bytes {
                 true => figure(

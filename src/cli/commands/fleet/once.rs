@@ -11,17 +11,18 @@ use anyhow::ensure;
 
 use super::nodes::{Fleet, FleetArgs, not_run, record_flags};
 use crate::analysis::findings::{Criteria, Findings};
-use crate::analysis::verdict::{Hints, Verdict};
+use crate::analysis::gap::{Gap, Reason};
+use crate::analysis::verdict::{Caller, Verdict};
 use crate::cli::answer::Outcome;
 use crate::cli::commands::compare;
 use crate::cli::settings::Settings;
 use crate::decode::lines::{Line, labelled};
 use crate::feed::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::model::order::Order;
-use crate::report::comparison::gaps::Gap;
 use crate::report::comparison::gather::Snapshots;
 use crate::report::comparison::health::Health;
 use crate::report::comparison::transcript::{Transcript, quote};
+use crate::report::gaps::NotChecked;
 use crate::source::clush::{Clush, Stream};
 use crate::state::{PATIENCE, State};
 
@@ -130,9 +131,9 @@ impl Round<'_> {
             _ => {
                 node.state.give_up(node.state.now, PATIENCE);
                 let findings = Findings::of(&node.state, &self.criteria);
-                let verdict = Verdict::of(&node.state, &self.criteria, findings, Hints::ONE_LOOK);
+                let verdict = Verdict::of(&node.state, &self.criteria, findings, Caller::OneLook);
                 self.health.faults.extend(verdict.faults().map(|it| (name.to_owned(), it.clone())));
-                self.health.gaps.extend(gaps(name, &verdict));
+                self.health.gaps.extend(gaps(&verdict).map(|gap| (name.to_owned(), gap.clone())));
                 let upgrade = node.needs_upgrade.then(|| NEEDS_UPGRADE.to_owned());
                 upgrade.or_else(|| why_unknown(&node.state, &verdict))
             }
@@ -159,17 +160,16 @@ impl Round<'_> {
         let _ = self.transcript.finish(&mut self.snapshots);
         self.health.faults.order_by(|a, b| natord::compare(&a.0, &b.0));
         self.health.unknown.order_by(|a, b| natord::compare(&a.0, &b.0));
-        self.health.gaps.order_by(|a, b| natord::compare(&a.host, &b.host));
+        self.health.gaps.order_by(|a, b| natord::compare(&a.0, &b.0));
         (self.snapshots, self.health)
     }
 }
 
 /// Leaves out the gap that makes the node unknown, which is reported as that.
-fn gaps(host: &str, verdict: &Verdict) -> impl Iterator<Item = Gap> {
-    let others = verdict.not_checked.iter().filter(|gap| Some(*gap) != verdict.doubt());
+fn gaps(verdict: &Verdict) -> impl Iterator<Item = &Gap> {
+    let others = verdict.gaps.iter().filter(|gap| Some(*gap) != verdict.doubt());
     // No node shows a rate in one look, so that would be said of all.
-    let others = others.filter(|gap| Some(&*gap.why) != Hints::ONE_LOOK.lack_of_time);
-    others.map(|gap| Gap { host: host.to_owned(), what: gap.what.clone(), why: gap.why.clone() })
+    others.filter(|gap| !matches!(gap.reason, Reason::NeedsTime(_)))
 }
 
 /// Why finding no fault on this node would not show that it has none.
@@ -177,5 +177,5 @@ fn why_unknown(state: &State, verdict: &Verdict) -> Option<String> {
     // In a cluster, a node without adapters has lost them.
     let absence = state.scan.as_ref().and_then(|scan| scan.absence.as_ref());
     let absence = absence.map(|absence| format!("no RDMA devices: {}", absence.explain()));
-    absence.or_else(|| verdict.doubt().map(ToString::to_string))
+    absence.or_else(|| NotChecked::doubt(verdict).map(|doubt| doubt.as_complaint()))
 }

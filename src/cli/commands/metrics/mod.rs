@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 
 use crate::analysis::findings::{Findings, all_probes, probes_over_time};
-use crate::analysis::verdict::{Hints, Verdict};
+use crate::analysis::verdict::{Caller, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination;
 use crate::cli::files::last_run::LastRun;
@@ -63,14 +63,14 @@ pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     let Session { state, .. } = &mut Session::look(settings, args.selectors, probes)?;
     last_run.iter().for_each(|last_run| last_run.resume(state));
     let mut verdict =
-        Verdict::of(state, &criteria, Findings::of(state, &criteria), Hints::ONE_LOOK);
+        Verdict::of(state, &criteria, Findings::of(state, &criteria), Caller::OneLook);
     let unsaved = last_run.and_then(|last_run| last_run.save(state).err());
-    verdict.not_checked.extend(unsaved.clone());
+    verdict.gaps.extend(unsaved.clone());
     let mut text = Vec::new();
     metrics::write(state, &verdict, &mut text)?;
     match output {
         Some(output) => destination::write(&output, &text)?,
         None => print(settings, |out| out.write_all(&text))?,
     }
-    unsaved.map_or(Ok(Answer::Yes), |unsaved| bail!(unsaved.why))
+    unsaved.map_or(Ok(Answer::Yes), |unsaved| bail!(unsaved.reason))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hyper::body::Bytes;
 
 use crate::analysis::findings::{Criteria, Findings};
-use crate::analysis::verdict::{Hints, Verdict};
+use crate::analysis::verdict::{Caller, Verdict};
 use crate::model::time::Moment;
 use crate::probe::update::Update;
 use crate::report::metrics;
@@ -49,7 +49,7 @@ impl Page {
             return Ok(text.clone());
         }
         state.let_old_totals_pass();
-        let verdict = Verdict::of(state, criteria, Findings::of(state, criteria), Hints::WATCHING);
+        let verdict = Verdict::of(state, criteria, Findings::of(state, criteria), Caller::Watcher);
         let mut written = Vec::new();
         metrics::write(state, &verdict, &mut written)?;
         Ok(text.insert(written.into()).clone())

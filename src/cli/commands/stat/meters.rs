@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::analysis::findings::{Criteria, needed_probes, probes_over_time};
 use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Hints, Verdict};
+use crate::analysis::verdict::{Caller, Verdict};
 use crate::cli::output::note;
 use crate::cli::session::Session;
 use crate::feed::reader::wait::Wait;
@@ -119,7 +119,7 @@ impl Meters {
     pub fn verdict(&mut self, state: &State) -> Verdict {
         let criteria = &self.criteria;
         let findings = std::mem::take(&mut self.window).close(state, criteria);
-        Verdict::of(state, criteria, findings, Hints::without_for("the command ended too soon"))
+        Verdict::of(state, criteria, findings, Caller::Stat)
     }
 
     /// Waits until the meters that are not known to be stuck have come to `phase`.

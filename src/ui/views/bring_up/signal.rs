@@ -5,7 +5,6 @@ use ratatui::text::Span;
 
 use crate::analysis::cable::Cable;
 use crate::analysis::findings::FindingId as Id;
-use crate::analysis::signal_gaps;
 use crate::model::reading::Missing;
 use crate::model::text::count;
 use crate::model::units::whole_age;
@@ -41,7 +40,7 @@ pub fn quality(scene: &Scene, item: Item) -> Option<Quality> {
                 "its counts are older than this link, so it takes a second reading".into(),
             )
         }
-        None => Quality::Unknown(signal_gaps::of_tool(cable)),
+        None => Quality::Unknown(cable.why_tool_gave_nothing()),
     })
 }
 

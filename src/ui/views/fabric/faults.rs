@@ -2,32 +2,26 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use super::status;
-use crate::analysis::fabric::Finding;
+use crate::analysis::causes::Cause;
+use crate::analysis::findings::Finding;
+use crate::report::gaps::NotChecked;
 use crate::state::event::Change;
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;
-use crate::ui::theme::{self, ACCENT, FAINT, PLAIN, STRONG};
 use crate::ui::view::Lens;
-use crate::ui::widgets::lines::{self, Lines, heading, remark, sections, wrap};
+use crate::ui::widgets::findings;
+use crate::ui::widgets::lines::{self, Lines, heading, remark, sections};
 use crate::ui::widgets::panel::{EDGES, page};
 
 pub const LENS: Lens = status::lens("Faults", draw);
 /// Each takes several lines, which are made anew for each frame.
 const MOST_TOLD: usize = 500;
 
-pub fn told(finding: &Finding, width: u16) -> Lines {
-    let (symbol, style) = theme::of_severity(finding.severity);
-    let words = if finding.severity.is_fault() { STRONG } else { PLAIN };
-    let id = format!("[{}]", finding.id);
-    let message = wrap(
-        Span::styled(format!("{symbol} "), style),
-        [(&*finding.message, words), (&*id, FAINT)],
-        width,
-    );
-    [message, wrap(Span::styled("  → ", ACCENT), [(&*finding.action, PLAIN)], width)].concat()
+pub fn told(lead: &Finding, width: u16) -> Lines {
+    findings::told(&Cause { lead, signs: Vec::new() }, None, None, width)
 }
 
 /// Newest first.
@@ -44,14 +38,13 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
         scene.controls.filter.is_empty()
             || scene.controls.matches(&format!("{} {}", it.id, it.message))
     };
-    let mut wanted = survey.findings.iter().filter(is_wanted);
+    let mut wanted = survey.verdict.findings.all.iter().filter(is_wanted);
     let mut found: Lines = wanted.by_ref().take(MOST_TOLD).flat_map(|it| told(it, width)).collect();
     if let more @ 1.. = wanted.count() {
         found.extend(remark(&format!("And {more} more; / filters them."), width));
     }
-    let gaps = survey.not_checked(walked).into_iter().filter(|_| walked.is_whole());
-    let gaps =
-        gaps.flat_map(|gap| remark(&format!("Not checked: {} ({}).", gap.what, gap.why), width));
+    let gaps = NotChecked::all(&survey.verdict).into_iter().filter(|_| walked.is_whole());
+    let gaps = gaps.flat_map(|gap| remark(&format!("Not checked: {gap}."), width));
     let mut changes: Lines = changes(scene)
         .take(MOST_TOLD)
         .filter(|it| scene.controls.matches(&it.to_string()))

@@ -55,8 +55,9 @@ fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer)
             .is_none_or(|found| found.contains(&switch.guid) || near.any(|it| found.contains(&it)))
     };
     let at_fault: HashSet<_> = survey
+        .verdict
         .faults()
-        .flat_map(|it| &it.ends)
+        .flat_map(|fault| fault.subject.ends())
         .flat_map(|&end| [Some(end), fabric.far_end(end)])
         .flatten()
         .map(|end| end.node)
@@ -87,6 +88,7 @@ fn worst_faults(scene: &Scene, survey: &Survey, area: Rect) -> Lines {
     let (mut lines, mut shown) = (Lines::new(), 0);
     let wanted = || {
         survey
+            .verdict
             .faults()
             .filter(|it| scene.controls.filter.is_empty() || scene.controls.matches(&it.message))
     };

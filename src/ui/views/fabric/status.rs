@@ -43,11 +43,9 @@ fn caption(scene: &Scene) -> String {
 }
 
 pub fn titles(walked: &Walked, survey: &Survey) -> Vec<String> {
-    let verdict = match survey.faults().count() {
+    let verdict = match survey.verdict.faults().count() {
         _ if !walked.is_whole() => "Not judged yet".to_owned(),
-        0 if survey.not_checked(walked).iter().any(|gap| gap.is_basic) => {
-            "Not all is known".to_owned()
-        }
+        0 if survey.verdict.doubt().is_some() => "Not all is known".to_owned(),
         0 => "No fault".to_owned(),
         faults => count(faults, "fault"),
     };

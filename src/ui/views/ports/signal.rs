@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::page;
 use crate::analysis::cable::cables;
-use crate::analysis::findings::{Finding, FindingId as Id};
+use crate::analysis::findings::{Detail, Finding, FindingId as Id};
 use crate::model::cable::Direction;
 use crate::model::reading::Missing;
 use crate::model::signal::{ErrorRates, Stage, describe_rate, describe_time};
@@ -134,8 +134,7 @@ fn rate(rates: Option<ErrorRates>, stage: Stage, style: Style) -> Span<'static> 
 fn style_of(scene: &Scene, item: Item, stage: Stage) -> Style {
     scene.mark_if(item, |finding| match finding.id {
         Id::SignalPoor | Id::SignalWorsening => stage == Stage::Raw,
-        Id::BitErrors => finding.fact("stage").is_some_and(|own| *own == stage.to_string()),
-        _ => false,
+        _ => finding.detail == Detail::BitErrors(stage),
     })
 }
 
@@ -148,14 +147,10 @@ fn light(scene: &Scene, item: Item, direction: Direction) -> Line<'static> {
         let weakest = levels.into_iter().reduce(f64::min);
         return or_faint_dash(weakest.map(|level| format!("{level:.0} dBm"))).into();
     };
-    let bar = |(lane, level): (u64, f64)| {
+    let bar = |(lane, level): (usize, f64)| {
         let step = ((level - low) / (high - low) * LEVELS.len() as f64) as usize;
         let bar = if level < low { BELOW_LIMIT } else { LEVELS[step.min(LEVELS.len() - 1)] };
-        let is_about_it = |finding: &Finding| {
-            let lanes = finding.fact("lanes").and_then(|lanes| lanes.as_array());
-            finding.fact("direction").is_some_and(|own| *own == direction.to_string())
-                && lanes.is_some_and(|lanes| lanes.contains(&lane.into()))
-        };
+        let is_about_it = |finding: &Finding| matches!(&finding.detail, Detail::Lanes(way, lanes) if *way == direction && lanes.contains(&lane));
         match scene.mark_if(item, is_about_it) {
             PLAIN if level < low => Span::styled(bar, FAINT),
             style => Span::styled(bar, style),

@@ -1,7 +1,6 @@
 //! Whether a counter that a site has set a limit on can be judged at all.
 
-use std::fmt;
-
+use super::gap::Reason;
 use crate::model::counter::{CounterId, Group};
 use crate::model::driver::Driver;
 use crate::model::link::LinkLayer;
@@ -24,16 +23,17 @@ impl Presence {
     pub fn is_gap(&self) -> bool {
         matches!(self, Self::Hidden | Self::Unreadable(_))
     }
-}
 
-impl fmt::Display for Presence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Read => f.write_str("it was read"),
-            Self::NeverKept => f.write_str("the driver has no such counter"),
-            Self::Hidden => f.write_str("hidden; in a container, pass the host's /sys with --root"),
-            Self::Unreadable(why) => write!(f, "cannot be read: {why}"),
-        }
+    /// Returns why the counter's value is not known, if it is not.
+    pub fn reason(&self) -> Option<Reason> {
+        Some(match self {
+            Self::Read => return None,
+            Self::NeverKept => Reason::NotOffered("the driver has no such counter"),
+            Self::Hidden => {
+                Reason::other("hidden; in a container, pass the host's /sys with --root")
+            }
+            Self::Unreadable(why) => Reason::Other(format!("cannot be read: {why}")),
+        })
     }
 }
 

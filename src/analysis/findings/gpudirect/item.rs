@@ -1,8 +1,10 @@
-//! One line of the checklist.
+//! The items of the checklist, and what can come of each.
 
 use serde::Serialize;
 use strum::{Display, VariantArray};
 
+use crate::analysis::findings::finding::{Finding, Severity};
+use crate::analysis::findings::subject::Subject;
 use crate::model::finding::FindingId;
 
 /// Their names are in JSON and metrics.
@@ -44,30 +46,20 @@ impl Item {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+/// The message of each outcome is a clause, without a capital or a full stop.
 pub enum Outcome {
-    Ok,
-    Failed,
-    /// It leaves the verdict as it is.
-    Unknown,
+    Passed(String),
+    Failed(Box<Finding>),
+    /// An unknown item is a gap, and leaves the verdict as it is. The action says how to find out.
+    Unknown {
+        why: String,
+        action: &'static str,
+    },
 }
 
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Line {
-    pub item: Item,
-    pub result: Outcome,
-    /// A clause, without a capital or a full stop.
-    pub message: String,
-    /// The remedy, or how to find out. `None` if it passes.
-    pub action: Option<String>,
-}
-
-impl Line {
-    pub(super) fn ok(item: Item, message: impl Into<String>) -> Self {
-        Self { item, result: Outcome::Ok, message: message.into(), action: None }
+impl Outcome {
+    pub(super) fn passed(message: impl Into<String>) -> Self {
+        Self::Passed(message.into())
     }
 
     pub(super) fn failed(
@@ -75,10 +67,11 @@ impl Line {
         message: impl Into<String>,
         action: impl Into<String>,
     ) -> Self {
-        Self { result: Outcome::Failed, action: Some(action.into()), ..Self::ok(item, message) }
+        let kind = (item.finding(), Severity::Warning);
+        Self::Failed(Box::new(Finding::new(kind, Subject::Host, message, action)))
     }
 
-    pub(super) fn unknown(item: Item, why: impl Into<String>, action: impl Into<String>) -> Self {
-        Self { result: Outcome::Unknown, ..Self::failed(item, why, action) }
+    pub(super) fn unknown(why: impl Into<String>, action: &'static str) -> Self {
+        Self::Unknown { why: why.into(), action }
     }
 }

@@ -3,15 +3,19 @@
 //! docs/roce.md has the source of each line.
 
 mod host;
-mod line;
+mod item;
 mod route;
 
 use enumset::enum_set;
 use itertools::Itertools;
 use strum::VariantArray;
 
-pub use self::line::{Item, Line, Outcome};
-use super::topology::Topology;
+pub use self::item::{Item, Outcome};
+use super::criteria::Criteria;
+use super::list::Findings;
+use super::rule::{Inputs, Rule};
+use crate::analysis::gap::{Gap, Reason};
+use crate::analysis::topology::Topology;
 use crate::model::reading::Known;
 use crate::probe::registry::{Probe, Probes};
 use crate::state::State;
@@ -21,7 +25,35 @@ pub const PROBES: Probes = enum_set!(Probe::GpuDirect | Probe::Holders | Probe::
 /// The GPU of a DGX Spark. It uses the processor's memory, so there is nothing else to reach.
 const GB10: u16 = 0x2e12;
 
-pub fn checklist(state: &State) -> Vec<Line> {
+/// The flag adds the checklist's own probes.
+pub(super) const RULE: Rule = Rule::new(Probes::empty(), judge).with_gaps(gaps);
+
+fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
+    for (item, outcome) in checklist(state, criteria) {
+        // ACS is judged with or without the flag.
+        if let Outcome::Failed(mut finding) = outcome
+            && item != Item::Acs
+        {
+            finding.message = format!("For GPUDirect: {}.", finding.message);
+            finding.with("item", item.to_string());
+            findings.all.push(*finding);
+        }
+    }
+}
+
+fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    for (item, outcome) in checklist(state, criteria) {
+        if let Outcome::Unknown { why, .. } = outcome {
+            gaps.push(Gap::new(item.title(), Reason::Other(why)));
+        }
+    }
+}
+
+/// The list is empty unless the criteria ask for it.
+pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
+    if !criteria.covers_gpudirect {
+        return Vec::new();
+    }
     let mut topology = Topology::of(state);
     let had_gpus = !topology.gpus.is_empty();
     topology.gpus.retain(|gpu| gpu.nvidia_chip() != Some(GB10));
@@ -43,15 +75,15 @@ pub fn checklist(state: &State) -> Vec<Line> {
         () if adapters.is_empty() => Some("no adapter was found"),
         () => None,
     };
-    let line = |&item| match (why_not, item) {
-        (Some(why), _) => Line::unknown(item, why, "Run this on a node with GPUs and adapters."),
+    let outcome = |item| match (why_not, item) {
+        (Some(why), _) => Outcome::unknown(why, "Run this on a node with GPUs and adapters."),
         (_, Item::Acs) => route::acs(&topology, state),
         (_, Item::Route) => route::distance(&topology, state),
-        _ if node.support.is_empty() => Line::unknown(item, "it was not read", host::ON_THE_NODE),
+        _ if node.support.is_empty() => Outcome::unknown("it was not read", host::ON_THE_NODE),
         (_, Item::PeerMemory) => node.peer_memory(),
         (_, Item::Iommu) => node.iommu(),
         (_, Item::LockedMemory) => node.locked_memory(),
         (_, Item::DeviceFiles) => node.device_files(),
     };
-    Item::VARIANTS.iter().map(line).collect()
+    Item::VARIANTS.iter().map(|&item| (item, outcome(item))).collect()
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::line::{Item, Line};
+use super::item::{Item, Outcome};
 use crate::analysis::topology::{Device, Topology};
 use crate::model::driver::Driver;
 use crate::model::gpudirect::{DeviceFile, HostSupport, Iommu, LockedMemory};
@@ -25,7 +25,7 @@ pub struct Node<'a> {
 }
 
 impl Node<'_> {
-    pub fn peer_memory(&self) -> Line {
+    pub fn peer_memory(&self) -> Outcome {
         let (item, (_, host)) = (Item::PeerMemory, self.support[0]);
         let gpus = || self.topology.gpus.iter().filter_map(Device::gpu);
         let ask_nccl = "Run a job with `NCCL_DEBUG=INFO`, and look for GDRDMA in its output.";
@@ -39,55 +39,49 @@ impl Node<'_> {
         let is_nvidia = gpus().any(|gpu| gpu.is_nvidia());
         let module = host.peer_module.as_ref().filter(|it| it.starts_with("nv") == is_nvidia);
         match (module, host.is_nvidia_driver_open, version) {
-            (Some(module), ..) => Line::ok(item, format!("{module} is loaded")),
-            _ if !is_nvidia => Line::unknown(
-                item,
+            (Some(module), ..) => Outcome::passed(format!("{module} is loaded")),
+            _ if !is_nvidia => Outcome::unknown(
                 "no peer memory module is loaded, and dmabuf is known only for NVIDIA GPUs",
                 ask_nccl,
             ),
-            (_, None, _) => Line::unknown(
-                item,
+            (_, None, _) => Outcome::unknown(
                 "NVIDIA's driver is not loaded, or is hidden",
                 "Check that `nvidia-smi` works on the node itself.",
             ),
-            (_, Some(false), _) => Line::failed(
+            (_, Some(false), _) => Outcome::failed(
                 item,
                 "nvidia_peermem is not loaded, and NVIDIA's closed driver has no dmabuf",
                 load,
             ),
-            (.., None) => Line::unknown(
-                item,
+            (.., None) => Outcome::unknown(
                 "nvidia_peermem is not loaded, and the kernel's version is unknown",
                 ON_THE_NODE,
             ),
             // Enterprise kernels take features from later ones.
-            (.., Some(old)) if old < DMABUF_KERNEL && kernel.contains(".el") => Line::unknown(
-                item,
+            (.., Some(old)) if old < DMABUF_KERNEL && kernel.contains(".el") => Outcome::unknown(
                 format!(
                     "nvidia_peermem is not loaded, and Linux {kernel} may or may not have dmabuf"
                 ),
                 ask_nccl,
             ),
-            (.., Some(old)) if old < DMABUF_KERNEL => Line::failed(
+            (.., Some(old)) if old < DMABUF_KERNEL => Outcome::failed(
                 item,
                 format!("nvidia_peermem is not loaded, and Linux {kernel} is too old for dmabuf"),
                 load,
             ),
-            _ if !self.support.iter().any(|(adapter, _)| takes_dmabuf(adapter)) => Line::unknown(
-                item,
-                "nvidia_peermem is not loaded, and this adapter may or may not take dmabuf",
-                ask_nccl,
-            ),
-            _ => Line::ok(
-                item,
-                format!(
-                    "dmabuf, by NVIDIA's open driver on Linux {kernel}; nvidia_peermem is not needed"
-                ),
-            ),
+            _ if !self.support.iter().any(|(adapter, _)| takes_dmabuf(adapter)) => {
+                Outcome::unknown(
+                    "nvidia_peermem is not loaded, and this adapter may or may not take dmabuf",
+                    ask_nccl,
+                )
+            }
+            _ => Outcome::passed(format!(
+                "dmabuf, by NVIDIA's open driver on Linux {kernel}; nvidia_peermem is not needed"
+            )),
         }
     }
 
-    pub fn iommu(&self) -> Line {
+    pub fn iommu(&self) -> Outcome {
         let (item, best) = (Item::Iommu, self.topology.best_adapters());
         // An adapter that no GPU uses may be set otherwise.
         let is_used = |adapter: &Adapter| {
@@ -103,35 +97,34 @@ impl Node<'_> {
         let modes = adapters.iter().map(|(_, mode)| *mode).collect_vec();
         let maker = "Follow the maker's guide for this machine.";
         if self.state.is_virtual_machine() {
-            Line::unknown(
-                item,
+            Outcome::unknown(
                 "the host's IOMMU translates for a virtual machine, and cannot be seen from it",
                 "On the host, check that the adapter has ATS turned on.",
             )
         } else if !translated.is_empty() && self.topology.gpus.iter().all(Device::is_chip_to_chip) {
-            Line::unknown(item, "it translates, which is usual on Grace", maker)
+            Outcome::unknown("it translates, which is usual on Grace", maker)
         } else if !translated.is_empty() {
-            Line::failed(
+            Outcome::failed(
                 item,
                 format!("the IOMMU translates addresses for {}", some_of(&translated)),
                 "Boot with `iommu=pt` (on Arm, `iommu.passthrough=1`), or turn the IOMMU off.",
             )
         } else if modes.is_empty() || modes.contains(&None) {
-            Line::unknown(
-                item,
+            Outcome::unknown(
                 "the adapters' IOMMU groups do not show their type",
                 "Look for \"Default domain type\" in the node's `dmesg`.",
             )
         } else {
-            Line::ok(
-                item,
-                if modes.contains(&Some(Iommu::PassesThrough)) { "pass-through" } else { "off" },
-            )
+            Outcome::passed(if modes.contains(&Some(Iommu::PassesThrough)) {
+                "pass-through"
+            } else {
+                "off"
+            })
         }
     }
 
     /// A job's limit is what matters. hcatop's own stands in for it while none runs.
-    pub fn locked_memory(&self) -> Line {
+    pub fn locked_memory(&self) -> Outcome {
         let item = Item::LockedMemory;
         let holders =
             self.support.iter().flat_map(|(adapter, _)| adapter.latest.holders.iter().flatten());
@@ -146,27 +139,28 @@ impl Node<'_> {
             .min_by_key(|(_, it)| it.limit_bytes.unwrap_or(u64::MAX));
         let own = self.support[0].1.locked_memory.map(|it| ("this shell".to_owned(), it));
         let Some((who, LockedMemory { limit_bytes, is_exempt })) = lowest.or(own) else {
-            return Line::unknown(item, "no process's limits were read", ON_THE_NODE);
+            return Outcome::unknown("no process's limits were read", ON_THE_NODE);
         };
-        let Some(bytes) = limit_bytes else { return Line::ok(item, format!("no limit for {who}")) };
-        let message = format!("{who} may lock {}", quantity(bytes as f64, "B"));
+        let Some(bytes) = limit_bytes else {
+            return Outcome::passed(format!("no limit for {who}"));
+        };
+        let limit = quantity(bytes as f64, "B");
         match (bytes < LEAST_LOCKED_BYTES, is_exempt) {
-            (false, _) => Line::ok(item, message),
-            (true, true) => Line::unknown(
-                item,
+            (false, _) => Outcome::passed(format!("{who} may lock {limit}")),
+            (true, true) => Outcome::unknown(
                 "root is not held to the limit, and no job is running",
                 "Run this inside a job, as its user.",
             ),
-            (true, false) => Line::failed(
+            (true, false) => Outcome::failed(
                 item,
-                message.replace("may lock", "may lock only"),
+                format!("{who} may lock only {limit}"),
                 "Make it unlimited: memlock in /etc/security/limits.conf, LimitMEMLOCK=infinity \
                  for the scheduler's service, or `--ulimit memlock=-1` for a container.",
             ),
         }
     }
 
-    pub fn device_files(&self) -> Line {
+    pub fn device_files(&self) -> Outcome {
         let item = Item::DeviceFiles;
         let with = |file| {
             let all = self.support.iter().filter(|(_, host)| host.device_file == Ok(file));
@@ -193,16 +187,15 @@ impl Node<'_> {
         let (usable, (_, host)) = (with(DeviceFile::Usable), self.support[0]);
         match (problem, self.support.iter().find_map(|(_, host)| host.device_file.as_ref().err())) {
             // A pod sees every adapter in sysfs, and is given only its own.
-            (Some(_), _) if host.is_container && !usable.is_empty() => Line::unknown(
-                item,
+            (Some(_), _) if host.is_container && !usable.is_empty() => Outcome::unknown(
                 format!("this container can open only {}, which may be meant", some_of(&usable)),
                 "Name the container's adapters, or set NCCL_IB_HCA to them.",
             ),
             (Some((file, what, action)), _) => {
-                Line::failed(item, format!("{what} {}", some_of(&with(file))), action)
+                Outcome::failed(item, format!("{what} {}", some_of(&with(file))), action)
             }
-            (None, Some(why)) => Line::unknown(item, why.to_string(), ON_THE_NODE),
-            (None, None) => Line::ok(item, "each adapter has its file in /dev/infiniband"),
+            (None, Some(why)) => Outcome::unknown(why.to_string(), ON_THE_NODE),
+            (None, None) => Outcome::passed("each adapter has its file in /dev/infiniband"),
         }
     }
 }

@@ -2,37 +2,37 @@
 
 use itertools::Itertools;
 
-use super::line::{Item, Line};
+use super::item::{Item, Outcome};
 use crate::analysis::topology::{Device, LinkClass, Topology, nvlinks};
 use crate::model::text::{count, some_of};
 use crate::state::State;
 
-pub fn acs(topology: &Topology, state: &State) -> Line {
+pub fn acs(topology: &Topology, state: &State) -> Outcome {
     let (item, routes) = (Item::Acs, topology.switched_routes());
     let bridges = routes.iter().flat_map(|(.., bridges)| bridges);
     let redirecting = bridges.filter(|it| it.acs_redirects == Some(true));
     let redirecting = redirecting.map(|it| it.address.to_string()).unique().collect_vec();
     if state.is_virtual_machine() {
         let why = "a virtual machine needs ACS on its host, with ATS, and cannot see either";
-        Line::unknown(item, why, "On the host, check that the adapter has ATS turned on.")
+        Outcome::unknown(why, "On the host, check that the adapter has ATS turned on.")
     } else if let Some(first) = redirecting.first() {
-        Line::failed(
+        Outcome::failed(
             item,
             format!("ACS on {} sends traffic through the root complex", some_of(&redirecting)),
             format!("Turn ACS off in the BIOS unless guests need it; see `lspci -vvs {first}`."),
         )
     } else if topology.is_acs_unknown() {
-        Line::unknown(item, "the PCIe switches' settings need root", "Run this as root.")
+        Outcome::unknown("the PCIe switches' settings need root", "Run this as root.")
     } else if routes.is_empty() {
-        Line::ok(item, "no GPU shares a PCIe switch with its adapter, so ACS changes nothing")
+        Outcome::passed("no GPU shares a PCIe switch with its adapter, so ACS changes nothing")
     } else {
-        Line::ok(item, "off between each GPU and its adapter")
+        Outcome::passed("off between each GPU and its adapter")
     }
 }
 
 /// NCCL's rule (graph/paths.cc): PXB or nearer, chip to chip, or through a GPU that has
 /// such a route.
-pub fn distance(topology: &Topology, state: &State) -> Line {
+pub fn distance(topology: &Topology, state: &State) -> Outcome {
     let (item, best) = (Item::Route, topology.best_adapters());
     let is_near =
         |it: &(&Device, &Device, LinkClass)| it.2 <= LinkClass::Pxb || it.0.is_chip_to_chip();
@@ -44,21 +44,18 @@ pub fn distance(topology: &Topology, state: &State) -> Line {
     let see = "`hcatop topo` shows the routes.";
     let Some((gpu, adapter, class)) = far.first() else {
         return match (best.len() < topology.gpus.len(), relayed.is_empty()) {
-            (true, _) => Line::unknown(item, "the PCI tree does not show how they are joined", see),
+            (true, _) => Outcome::unknown("the PCI tree does not show how they are joined", see),
             _ if near.iter().all(|it| it.0.is_chip_to_chip()) => {
-                Line::ok(item, "the GPUs are joined to the processor chip to chip")
+                Outcome::passed("the GPUs are joined to the processor chip to chip")
             }
-            (_, true) => Line::ok(
-                item,
-                format!("{} with an adapter at PXB or nearer", count(near.len(), "GPU")),
-            ),
-            (_, false) => Line::ok(
-                item,
-                format!(
-                    "{} only over NVLink, through another GPU; the others directly",
-                    names(&relayed)
-                ),
-            ),
+            (_, true) => Outcome::passed(format!(
+                "{} with an adapter at PXB or nearer",
+                count(near.len(), "GPU")
+            )),
+            (_, false) => Outcome::passed(format!(
+                "{} only over NVLink, through another GPU; the others directly",
+                names(&relayed)
+            )),
         };
     };
     let message = format!(
@@ -69,21 +66,19 @@ pub fn distance(topology: &Topology, state: &State) -> Line {
     );
     let is_nvidia = gpu.nvidia_chip().is_some();
     match topology.nvlink_unknown().filter(|_| !near.is_empty()) {
-        _ if state.is_virtual_machine() => Line::unknown(
-            item,
+        _ if state.is_virtual_machine() => Outcome::unknown(
             "a virtual machine's PCI tree does not show the real routes",
             "Give NCCL the real ones with the provider's NCCL_TOPO_FILE.",
         ),
-        _ if state.is_partial => Line::unknown(
-            item,
+        _ if state.is_partial => Outcome::unknown(
             "no selected adapter is on a PCIe switch with a GPU",
             "Run this without selectors.",
         ),
-        Some(why) => Line::unknown(item, format!("{message}, and NVLink is unknown ({why})"), see),
+        Some(why) => Outcome::unknown(format!("{message}, and NVLink is unknown ({why})"), see),
         None if !is_nvidia && !near.is_empty() => {
-            Line::unknown(item, message + ", and a route through another GPU is not judged", see)
+            Outcome::unknown(message + ", and a route through another GPU is not judged", see)
         }
-        None => Line::failed(
+        None => Outcome::failed(
             item,
             message,
             "Bring up or move an adapter to the GPU's PCIe switch, or try the longer route with \
