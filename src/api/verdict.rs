@@ -1,8 +1,8 @@
 //! What is wrong with a node.
 
 use super::node::{Error, Node};
-use crate::analysis::findings::{self, Criteria, Findings, all_probes};
-use crate::analysis::verdict::{self, Caller};
+use crate::analysis::findings::{self, Criteria};
+use crate::analysis::verdict::{self, Caller, Judge, Looks};
 use crate::report::gaps::NotChecked;
 
 /// What `hcatop check` says of a node.
@@ -77,15 +77,9 @@ impl Node {
     /// # Ok::<(), hcatop::Error>(())
     /// ```
     pub fn check(&self) -> Result<Verdict, Error> {
-        let state = self.look(Vec::new(), all_probes())?;
-        let criteria = Criteria::default().at_last_look();
-
-        let verdict = verdict::Verdict::of(
-            &state,
-            &criteria,
-            Findings::of(&state, &criteria),
-            Caller::Library,
-        );
+        let mut judge = Judge::new(Criteria::default(), Caller::Library);
+        let state = self.look(Vec::new(), judge.criteria.probes(Looks::One))?;
+        let verdict = judge.conclude(&state, []);
         Ok(Verdict {
             status: match verdict.status() {
                 verdict::Status::Ok => Status::Ok,

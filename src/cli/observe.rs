@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use super::session::{ReaderGone, Session};
-use crate::analysis::findings::Criteria;
-use crate::analysis::verdict::window::Window;
+use crate::analysis::verdict::Judge;
 use crate::feed::reader::wait::Wait;
 use crate::model::time::{Attention, Pace};
 use crate::probe::demand::Extent;
@@ -14,6 +13,8 @@ use crate::state::PATIENCE;
 /// It takes this many readings to see that errors keep coming.
 const FEWEST_READINGS: u64 = 3;
 const LONGEST_BETWEEN_READINGS_MS: u64 = 9000;
+/// Every new reading is judged, since a fault may last for only one of them.
+const LOOK_EVERY: Duration = Duration::from_millis(1);
 
 /// The counters are read at even steps, of which the last ends the period.
 pub fn pace(period: Duration) -> Pace {
@@ -36,14 +37,15 @@ pub fn pace(period: Duration) -> Pace {
 pub fn for_a_time(
     session: &mut Session,
     period: Duration,
-    criteria: &Criteria,
-    window: &mut Window,
+    judge: &mut Judge,
 ) -> Result<(), ReaderGone> {
     let sample = pace(period).sample;
     let end = (session.now() + period.saturating_sub(sample)).next_beat(sample);
-    let mut look = |session: &mut Session, timeout| {
-        window.look(&session.state, criteria);
-        session.advance(timeout).map(|_| false)
+    judge.watch(&session.state, true, LOOK_EVERY);
+    let mut look = |session: &mut Session, timeout| -> Result<_, ReaderGone> {
+        let has_news = !session.advance(timeout)?.is_empty();
+        judge.watch(&session.state, has_news, LOOK_EVERY);
+        Ok(false)
     };
     session.wait(Wait::until(end), &mut look)?;
     let timeout = Probe::ToolSignal.spec().patience + PATIENCE;

@@ -102,3 +102,13 @@ fn the_sample_of_every_kind_replays_whole_also_among_unknown_kinds() {
     fs::write(&file, &text[..text.len() - 4]).unwrap();
     hcatop(&format!("replay {}", file.display())).says("cut off");
 }
+
+#[test]
+fn a_recording_that_ends_in_its_first_look_is_not_ok() {
+    let (tree, _) = Tree::with_cards(4);
+    let whole = tree.run("record - --for 100ms").stdout;
+    let lines = whole.lines().take_while(|line| !line.contains("Settled"));
+    let file = tree.root().at("cut").0;
+    fs::write(&file, lines.map(|line| format!("{line}\n")).collect::<String>()).unwrap();
+    hcatop(&format!("replay --findings {}", file.display())).exits(2).says("UNKNOWN");
+}

@@ -15,6 +15,8 @@ pub struct Criteria {
     /// The verdict is to cover the links' signals.
     pub covers_signal: bool,
     pub covers_gpudirect: bool,
+    /// The far end of each cable is to be asked who it is.
+    pub covers_far_ends: bool,
     /// No more readings will come, so a time that is shorter than usual is judged too.
     pub is_last_look: bool,
     /// The findings go into the report for a vendor, so none tells the user to make that report.

@@ -96,9 +96,9 @@ pub fn needed_probes() -> Probes {
     RULES.iter().flat_map(|rule| rule.needs).collect()
 }
 
-/// What a single verdict reads: also what is too slow to be read again and again.
-pub fn all_probes() -> Probes {
-    needed_probes() | RULES.iter().flat_map(|rule| rule.also_uses).collect::<Probes>()
+/// What improves a verdict, and is too slow to be read again and again.
+pub fn helpful_probes() -> Probes {
+    RULES.iter().flat_map(|rule| rule.also_uses).collect()
 }
 
 /// What the monitor, `--for` and `--state` add.

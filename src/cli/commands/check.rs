@@ -8,9 +8,8 @@ use anyhow::{bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
-use crate::analysis::findings::{Criteria, FindingId, Findings, all_probes, probes_over_time};
-use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Caller, Status, Verdict};
+use crate::analysis::findings::{Criteria, FindingId, Findings};
+use crate::analysis::verdict::{Caller, Judge, Looks, Status, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::last_run::LastRun;
 use crate::cli::flags::values;
@@ -58,24 +57,21 @@ pub struct CheckArgs {
 
 pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     ensure!(!(args.nagios && settings.json), "--nagios prints a status line; leave out --json");
-    let criteria = args.judging.criteria()?;
+    let mut judge = Judge::new(args.judging.criteria()?, Caller::Check);
     let last_run = args.state.as_deref().map(|path| LastRun::load(path, settings)).transpose()?;
-    let mut probes = all_probes() | args.judging.probes();
-    probes |= Probe::Traffic.only_if(args.period.is_some());
-    if args.period >= Some(BETWEEN_READS) || args.state.is_some() {
-        probes |= probes_over_time();
-    }
+    let is_compared = args.period >= Some(BETWEEN_READS) || args.state.is_some();
+    let probes = judge.criteria.probes(if is_compared { Looks::Several } else { Looks::One })
+        | Probe::Traffic.only_if(args.period.is_some());
     let demand = Demand { pace: args.period.map(observe::pace), ..Demand::once(probes) };
     let mut session = Session::start(settings, args.selectors, demand)?;
-    let mut window = Window::default();
     let mut read = session.first_look(FirstLook::ForVerdict).map(drop);
     if read.is_ok() {
         last_run.iter().for_each(|last_run| last_run.resume(&mut session.state));
-        check_selectors(&session, &criteria)?;
+        check_selectors(&session, &judge.criteria)?;
         session.explain(settings);
         read = args
             .period
-            .map_or(Ok(()), |it| observe::for_a_time(&mut session, it, &criteria, &mut window));
+            .map_or(Ok(()), |period| observe::for_a_time(&mut session, period, &mut judge));
     }
     session.reader.stop();
     // What was found before the reader went still counts.
@@ -84,8 +80,7 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
         session.state.has_reader_stopped = true;
     });
     let state = &session.state;
-    let mut verdict = Verdict::of(state, &criteria, window.close(state, &criteria), Caller::Check);
-    verdict.gaps.extend(last_run.and_then(|last_run| last_run.save(state).err()));
+    let mut verdict = judge.conclude(state, last_run.and_then(|last_run| last_run.save(state).err()));
     if !args.scope.is_empty() {
         verdict.scopes = args.scope;
     }

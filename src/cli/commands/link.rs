@@ -9,8 +9,7 @@ use crate::analysis::cable::cables;
 use crate::analysis::findings::{
     Criteria, Finding, FindingId, Findings, signal_gaps, signal_probes,
 };
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::window::Window;
+use crate::analysis::verdict::{Caller, Judge, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::{Selectors, values};
 use crate::cli::observe;
@@ -53,9 +52,9 @@ pub fn run(settings: &Settings, args: LinkArgs) -> Outcome {
     session.first_look(FirstLook::Whole)?;
     session.check_selectors()?;
     session.explain(settings);
-    let (criteria, mut window) = (Criteria::default(), Window::default());
+    let mut judge = Judge::new(Criteria::default(), Caller::Check);
     if let Some(period) = args.period {
-        observe::for_a_time(&mut session, period, &criteria, &mut window)?;
+        observe::for_a_time(&mut session, period, &mut judge)?;
     }
     if settings.root.is_host && lacks_a_rate(&session.state) {
         session.wait(Wait::until(session.now() + SECOND_READING), |session, timeout| {
@@ -67,7 +66,7 @@ pub fn run(settings: &Settings, args: LinkArgs) -> Outcome {
     if cables(state).next().is_none() && state.adapters().next().is_some() {
         note("these devices have no cable of their own; run this for the card that carries them");
     }
-    let findings = window.close(state, &criteria).all.into_iter().filter(is_of_a_cable);
+    let findings = judge.conclude(state, []).findings.all.into_iter().filter(is_of_a_cable);
     let findings = Findings::sorted(findings.collect(), state);
     let verdict = Verdict::new(findings, signal_gaps(state));
     match settings.json {

@@ -10,21 +10,18 @@ use jiff::Timestamp;
 
 use super::{check, monitor, watch};
 use crate::analysis::findings::Criteria;
-use crate::analysis::gap::{Gap, Reason};
-use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Caller, Verdict, gap_at_recordings_end};
+use crate::analysis::verdict::{Caller, Judge, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination::{self, cannot_write};
 use crate::cli::flags::{Selectors, TimeArgs, VerdictArgs};
 use crate::cli::output::{emit, note};
 use crate::cli::settings::{Settings, local_now, local_zone};
-use crate::feed::recording::excerpt::{Excerpt, Unrecorded};
+use crate::feed::recording::excerpt::Excerpt;
+use crate::feed::recording::gaps;
 use crate::feed::recording::player::Opener;
 use crate::feed::recording::sequence::{Losses, Sequence};
 use crate::model::counter::traffic::measure_of;
 use crate::model::text::{count, some_of};
-use crate::model::time::Moment;
-use crate::model::units::whole_age;
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::report::samples;
 use crate::report::trace::Trace;
@@ -123,36 +120,13 @@ fn judge(
     criteria: &Criteria,
     apply: &mut dyn FnMut(&mut State, Update) -> Vec<Event>,
 ) -> Verdict {
-    let (mut window, mut looked) = (Window::default(), Moment::START);
+    let mut judge = Judge::new(criteria.clone(), Caller::Replay);
     for update in recording.by_ref() {
         let is_routine = update.news.is_routine();
-        if !apply(state, update).is_empty() || !is_routine || state.now.since(looked) >= LOOK_EVERY
-        {
-            window.look(state, criteria);
-            looked = state.now;
-        }
+        let has_events = !apply(state, update).is_empty();
+        judge.watch(state, has_events || !is_routine, LOOK_EVERY);
     }
-    let mut verdict = Verdict::of(state, criteria, window.close(state, criteria), Caller::Replay);
-    verdict.gaps.splice(..0, unrecorded(recording));
-    verdict.gaps.extend(gap_at_recordings_end(state));
-    verdict.gaps.sort_by_key(|gap| !gap.is_basic);
-    verdict
-}
-
-fn unrecorded(recording: &Excerpt) -> impl Iterator<Item = Gap> + use<> {
-    let Losses { damaged_files, .. } = recording.sequence.losses();
-    let damage = (!damaged_files.is_empty()).then(|| {
-        Gap::basic(format!("all of {}", some_of(&damaged_files)), Reason::other("it is damaged"))
-    });
-    let at_end = |end, part: Option<Unrecorded>| {
-        let Unrecorded { lasted, is_gap } = part?;
-        let what = format!("the {end} {} of the time asked for", whole_age(lasted));
-        Some(Gap { is_basic: is_gap, ..Gap::new(what, Reason::other("nothing was recorded then")) })
-    };
-    let first = at_end("first", recording.unrecorded_start());
-    [damage, first, at_end("last", recording.unrecorded_end(Timestamp::now()))]
-        .into_iter()
-        .flatten()
+    judge.conclude(state, gaps::of(recording, state, Timestamp::now()))
 }
 
 fn write_trace(recording: &mut Excerpt, criteria: &Criteria, out: &Destination) -> io::Result<()> {

@@ -2,17 +2,18 @@
 
 use std::io::Write;
 
+use anyhow::bail;
 use itertools::Itertools;
 
 use super::lookup::EVERYTHING;
-use crate::analysis::findings::{Criteria, Findings, all_probes, signal_probes};
-use crate::analysis::verdict::{Caller, Verdict};
+use crate::analysis::findings::Criteria;
+use crate::analysis::verdict::{Caller, Judge, Looks};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination;
 use crate::cli::flags::{Selectors, Target};
 use crate::cli::output::{json_line, note, print};
 use crate::cli::past::{Past, PastArgs};
-use crate::cli::session::Session;
+use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Settings, local_zone};
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
@@ -55,38 +56,28 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
         file.filter(|file| file != "-").map(|file| Target { file: file.into(), force: args.force });
     let destination = target.as_ref().map(destination::of_evidence).transpose()?;
     let mut past = Past::open(settings, args.past)?;
-    let probes = EVERYTHING
-        | all_probes()
-        | signal_probes()
-        | Probe::Neighbor
-        | Probe::FarErrors
-        | Probe::DriverVersion;
-    let session = Session::start_with_log(
+    let criteria =
+        Criteria { covers_signal: true, covers_far_ends: true, is_for_ticket: true, ..Criteria::default() };
+    let probes = criteria.probes(Looks::One) | EVERYTHING | Probe::FarErrors | Probe::DriverVersion;
+    let mut session = Session::start_with_log(
         settings,
         selectors,
         Demand::once(probes),
         past.saved_log.as_mut(),
     )?;
-    let session = session.read_whole().map_err(|error| match selector {
-        Some(word) if error.to_string().starts_with(&format!("\"{word}\"")) => {
-            anyhow::anyhow!("{error} To write a file of that name, give ./{word}")
+    session.first_look(FirstLook::Whole)?;
+    session.reader.stop();
+    match session.unmatched().next() {
+        Some(unmatched) if Some(&unmatched.text) == selector => {
+            let word = &unmatched.text;
+            bail!("{} To write a file of that name, give ./{word}", session.no_match(unmatched))
         }
-        _ => error,
-    })?;
+        _ => session.check_selectors()?,
+    }
     let (state, range) = (&session.state, past.range);
-    let criteria = Criteria {
-        covers_signal: true,
-        is_last_look: true,
-        is_for_ticket: true,
-        ..Criteria::default()
-    };
     let history =
         past.events(settings, state)?.process_results(|events| History::of(range, events))?;
-    let mut verdict =
-        Verdict::of(state, &criteria, Findings::of(state, &criteria), Caller::OneLook);
-    verdict.gaps.extend(past.unread);
-    verdict.gaps =
-        verdict.gaps.into_iter().unique_by(|gap| (gap.what.clone(), gap.whose.clone())).collect();
+    let verdict = Judge::new(criteria, Caller::OneLook).conclude(state, past.unread);
     let contents = Contents {
         state,
         verdict,

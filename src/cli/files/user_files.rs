@@ -7,11 +7,10 @@ use std::path::Path;
 use anyhow::{Context, anyhow, bail};
 
 use crate::analysis::findings::gpudirect;
-use crate::analysis::findings::{Criteria, signal_probes};
+use crate::analysis::findings::Criteria;
 use crate::cli::flags::VerdictArgs;
 use crate::decode::{compression, expectations, plan};
 use crate::model::plan::Plan;
-use crate::probe::registry::{Probe, Probes};
 use crate::source::changes::DirWatcher;
 use crate::source::files::input;
 
@@ -47,15 +46,14 @@ impl VerdictArgs {
             plan,
             expectations: self.expect.as_deref().map(expect).transpose()?,
             covers_signal: self.link,
+            covers_far_ends: self.covers_far_ends(),
             covers_gpudirect: self.gpudirect,
             ..Criteria::default()
         })
     }
 
-    pub fn probes(&self) -> Probes {
-        let of_signal = if self.link { signal_probes() } else { Probes::empty() };
-        let of_gpudirect = if self.gpudirect { gpudirect::PROBES } else { Probes::empty() };
-        Probe::Neighbor.only_if(self.neighbors || self.plan.is_some()) | of_signal | of_gpudirect
+    pub fn covers_far_ends(&self) -> bool {
+        self.neighbors || self.plan.is_some()
     }
 }
 

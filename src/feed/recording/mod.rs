@@ -6,6 +6,7 @@
 pub mod decoder;
 pub mod excerpt;
 pub mod folder;
+pub mod gaps;
 mod node_size;
 pub mod player;
 pub mod reader;

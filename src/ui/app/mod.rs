@@ -11,10 +11,8 @@ use ratatui::buffer::Buffer;
 
 use crate::analysis::causes;
 use crate::analysis::fabric::Survey;
-use crate::analysis::findings::gpudirect;
-use crate::analysis::findings::{
-    Criteria, Findings, needed_probes, probes_over_time, signal_probes,
-};
+use crate::analysis::findings::{Criteria, Findings};
+use crate::analysis::verdict::Looks;
 use crate::analysis::gap::Gap;
 use crate::model::adapter::Role;
 use crate::model::grouping::Grouping;
@@ -241,15 +239,11 @@ impl App {
     /// What must be read to keep the last frame current.
     pub fn demand(&self) -> Demand {
         let lens = self.lens();
-        let mut probes = needed_probes() | probes_over_time() | ALWAYS_READ | lens.probes;
-        let mut pace = (lens.pace)(self.options.interval);
-        if self.criteria.covers_signal {
-            (probes, pace) = (probes | signal_probes(), pace.watching_signals());
-        }
-        if self.criteria.covers_gpudirect {
-            probes |= gpudirect::PROBES;
-        }
+        // A key turns the questions to the far ends on and off.
+        let mut probes = (self.criteria.probes(Looks::Continuous) - Probe::Neighbor) | ALWAYS_READ | lens.probes;
         probes |= Probe::Neighbor.only_if(self.options.asks_neighbors);
+        let pace = (lens.pace)(self.options.interval);
+        let pace = if self.criteria.covers_signal { pace.watching_signals() } else { pace };
         let in_details = self.controls.overlay == Some(Overlay::Details);
         let focused = match self.layout.selected {
             Some(RowKey::Device(_, Some(_))) if in_details => {

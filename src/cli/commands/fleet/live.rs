@@ -15,7 +15,6 @@ use crate::cli::screen::event_loop::{EventLoop, Mailbox, Program, TimerResult};
 use crate::cli::settings::Settings;
 use crate::decode::lines::{Line, labelled};
 use crate::feed::remote::Remote;
-use crate::probe::registry::Probe;
 use crate::source::clush::{Clush, Stream};
 use crate::ui::{Effect, FleetApp, Mode, Options};
 
@@ -32,7 +31,7 @@ enum Message {
 
 pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
     let interval = settings.interval.unwrap_or(DEFAULT_INTERVAL);
-    let asks_neighbors = judging.probes().contains(Probe::Neighbor);
+    let asks_neighbors = judging.covers_far_ends();
     let options =
         Options { interval, asks_neighbors, mode: Mode::Following, ..settings.screen_options() };
     // clush tells of a command's end only if it fails.

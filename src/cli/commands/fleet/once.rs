@@ -10,9 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 
 use super::nodes::{Fleet, FleetArgs, not_run, record_flags};
-use crate::analysis::findings::{Criteria, Findings};
 use crate::analysis::gap::{Gap, Reason};
-use crate::analysis::verdict::{Caller, Verdict};
+use crate::analysis::verdict::{Caller, Judge, Verdict};
 use crate::cli::answer::Outcome;
 use crate::cli::commands::compare;
 use crate::cli::settings::Settings;
@@ -35,7 +34,7 @@ pub fn run(settings: &Settings, fleet: &Fleet, args: &FleetArgs) -> Outcome {
     let nodes = fleet.nodes.iter().map(|name| (&**name, Remote::new(name.clone(), start)));
     let mut round = Round {
         fleet,
-        criteria: args.judging.criteria()?,
+        judge: Judge::new(args.judging.criteria()?, Caller::OneLook),
         deadline: start + args.timeout,
         unjudged: nodes.collect(),
         last_errors: HashMap::new(),
@@ -55,7 +54,7 @@ pub fn run(settings: &Settings, fleet: &Fleet, args: &FleetArgs) -> Outcome {
 
 struct Round<'a> {
     fleet: &'a Fleet,
-    criteria: Criteria,
+    judge: Judge,
     deadline: Instant,
     unjudged: HashMap<&'a str, Remote>,
     /// Banners go to standard error too, so the last word is the one that counts.
@@ -130,8 +129,7 @@ impl Round<'_> {
             }
             _ => {
                 node.state.give_up(node.state.now, PATIENCE);
-                let findings = Findings::of(&node.state, &self.criteria);
-                let verdict = Verdict::of(&node.state, &self.criteria, findings, Caller::OneLook);
+                let verdict = self.judge.conclude(&node.state, []);
                 self.health.faults.extend(verdict.faults().map(|it| (name.to_owned(), it.clone())));
                 self.health.gaps.extend(gaps(&verdict).map(|gap| (name.to_owned(), gap.clone())));
                 let upgrade = node.needs_upgrade.then(|| NEEDS_UPGRADE.to_owned());

@@ -10,8 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 
-use crate::analysis::findings::{Findings, all_probes, probes_over_time};
-use crate::analysis::verdict::{Caller, Verdict};
+use crate::analysis::verdict::{Caller, Judge, Looks};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination;
 use crate::cli::files::last_run::LastRun;
@@ -47,12 +46,10 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     let criteria = args.judging.criteria()?;
-    let probes =
-        all_probes() | probes_over_time() | Probe::Gpus | Probe::GpuLinks | args.judging.probes();
+    let probes = criteria.probes(Looks::Several) | Probe::Gpus | Probe::GpuLinks;
     if let Some(address) = args.listen {
         return exporter::run(settings, address, args.selectors, probes, criteria);
     }
-    let criteria = criteria.at_last_look();
     let last_run = args.state.as_deref().map(|path| LastRun::load(path, settings)).transpose()?;
     let output = args.output.as_deref().map(destination::replacing).transpose()?;
     let both = output.as_ref().zip(last_run.as_ref().and_then(LastRun::destination));
@@ -62,10 +59,8 @@ pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     );
     let Session { state, .. } = &mut Session::look(settings, args.selectors, probes)?;
     last_run.iter().for_each(|last_run| last_run.resume(state));
-    let mut verdict =
-        Verdict::of(state, &criteria, Findings::of(state, &criteria), Caller::OneLook);
     let unsaved = last_run.and_then(|last_run| last_run.save(state).err());
-    verdict.gaps.extend(unsaved.clone());
+    let verdict = Judge::new(criteria, Caller::OneLook).conclude(state, unsaved.clone());
     let mut text = Vec::new();
     metrics::write(state, &verdict, &mut text)?;
     match output {

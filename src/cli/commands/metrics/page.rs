@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use hyper::body::Bytes;
 
-use crate::analysis::findings::{Criteria, Findings};
-use crate::analysis::verdict::{Caller, Verdict};
+use crate::analysis::findings::Criteria;
+use crate::analysis::verdict::{Caller, Judge};
 use crate::model::time::Moment;
 use crate::probe::update::Update;
 use crate::report::metrics;
@@ -18,7 +18,7 @@ const PAUSE_COUNTS_FOR: Duration = Duration::from_secs(300);
 
 pub struct Page {
     state: State,
-    criteria: Criteria,
+    judge: Judge,
     last_pause: Moment,
     /// Written by the first scrape after a change, and shared by those that follow.
     text: Option<Bytes>,
@@ -26,7 +26,7 @@ pub struct Page {
 
 impl Page {
     pub fn new(state: State, criteria: Criteria) -> Self {
-        Self { last_pause: state.now, state, criteria, text: None }
+        Self { last_pause: state.now, state, judge: Judge::new(criteria, Caller::Watcher), text: None }
     }
 
     pub fn apply(&mut self, update: Update) {
@@ -41,7 +41,7 @@ impl Page {
     }
 
     pub fn text(&mut self, now: Moment) -> io::Result<Bytes> {
-        let Self { state, criteria, text, .. } = self;
+        let Self { state, judge, text, .. } = self;
         if !state.has_reader_stopped && now.since(state.now) > READER_QUIET {
             (state.has_reader_stopped, *text) = (true, None);
         }
@@ -49,7 +49,7 @@ impl Page {
             return Ok(text.clone());
         }
         state.let_old_totals_pass();
-        let verdict = Verdict::of(state, criteria, Findings::of(state, criteria), Caller::Watcher);
+        let verdict = judge.present(state);
         let mut written = Vec::new();
         metrics::write(state, &verdict, &mut written)?;
         Ok(text.insert(written.into()).clone())

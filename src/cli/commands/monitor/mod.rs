@@ -23,7 +23,6 @@ use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::Settings;
 use crate::feed::reader::process::Ended;
 use crate::feed::recording::player::{Opener, Player};
-use crate::probe::registry::Probe;
 use crate::probe::update::Update;
 use crate::state::{PATIENCE, READER_QUIET};
 use crate::ui::{App, Effect, Mode, Options, Units};
@@ -75,7 +74,7 @@ pub fn open(settings: &Settings, args: MonitorArgs, prepare: Option<Prepare>) ->
         (_, true) => Units::Bytes,
         _ => options.units,
     };
-    options.asks_neighbors = prepare.is_none() && args.judging.probes().contains(Probe::Neighbor);
+    options.asks_neighbors = prepare.is_none() && args.judging.covers_far_ends();
     let mut app = App::new(options, args.judging.criteria()?);
     let demand = app.demand();
     let mut session = Session::start(settings, args.selectors, demand.clone())?;

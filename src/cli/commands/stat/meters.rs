@@ -7,9 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use crate::analysis::findings::{Criteria, needed_probes, probes_over_time};
-use crate::analysis::verdict::window::Window;
-use crate::analysis::verdict::{Caller, Verdict};
+use crate::analysis::verdict::Judge;
 use crate::cli::output::note;
 use crate::cli::session::Session;
 use crate::feed::reader::wait::Wait;
@@ -45,7 +43,7 @@ pub struct Demands {
 impl Demands {
     pub fn during(&self, phase: Phase) -> Demand {
         let own = Probe::Traffic | Probe::TransmitWait | Probe::Gpus | Probe::GpuLinks;
-        let probes = needed_probes() | probes_over_time() | own | self.probes;
+        let probes = own | self.probes;
         let pace = Pace { statistics: BETWEEN_READS, ..Pace::monitoring(Pace::DEFAULT_INTERVAL) };
         let pace = if probes.contains(Probe::ToolSignal) { pace.watching_signals() } else { pace };
         let seen_cache = Duration::from_micros(self.seen_cache.load(Ordering::Relaxed));
@@ -60,17 +58,15 @@ pub struct Meters {
     pub ports: MeteredPorts,
     pub trace: Option<Trace>,
     demands: Demands,
-    criteria: Criteria,
-    window: Window,
-    judged_at: Moment,
+    pub judge: Judge,
     is_reader_gone: bool,
 }
 
 impl Meters {
-    pub fn new(demands: Demands, criteria: Criteria) -> Self {
-        let (trace, window, judged_at, is_reader_gone) = Default::default();
+    pub fn new(demands: Demands, judge: Judge) -> Self {
+        let (trace, is_reader_gone) = Default::default();
         let ports = MeteredPorts::new(demands.interval);
-        Self { ports, trace, demands, criteria, window, judged_at, is_reader_gone }
+        Self { ports, trace, demands, judge, is_reader_gone }
     }
 
     pub fn look_first(&mut self, session: &mut Session) {
@@ -114,12 +110,6 @@ impl Meters {
                 .zip(unit)
                 .for_each(|(it, unit)| it.traffic(state, key, unit, way, span));
         });
-    }
-
-    pub fn verdict(&mut self, state: &State) -> Verdict {
-        let criteria = &self.criteria;
-        let findings = std::mem::take(&mut self.window).close(state, criteria);
-        Verdict::of(state, criteria, findings, Caller::Stat)
     }
 
     /// Waits until the meters that are not known to be stuck have come to `phase`.
@@ -189,10 +179,8 @@ impl Meters {
             note(gone);
             (self.is_reader_gone, state.has_reader_stopped) = (true, true);
         }
-        let is_due = has_events || state.now.since(self.judged_at) >= JUDGE_EVERY;
-        if is_due && !self.ports.ports.is_empty() {
-            self.window.look(state, &self.criteria);
-            self.judged_at = state.now;
+        if !self.ports.ports.is_empty() {
+            self.judge.watch(state, has_events, JUDGE_EVERY);
         }
     }
 }

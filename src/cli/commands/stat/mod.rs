@@ -17,6 +17,7 @@ use anyhow::{Context, ensure};
 
 use self::meters::{Demands, Meters};
 use self::signals::{SignalSet, Witness};
+use crate::analysis::verdict::{Caller, Judge, Looks};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination::{self, cannot_write};
 use crate::cli::flags::{Selectors, VerdictArgs};
@@ -55,17 +56,17 @@ pub struct StatArgs {
 }
 
 pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
-    let criteria = args.judging.criteria()?;
+    let judge = Judge::new(args.judging.criteria()?, Caller::Stat);
     let (output, trace) = destinations(&args)?;
     let interval = settings.interval.unwrap_or(DEFAULT_INTERVAL);
     let demands =
-        Demands { probes: args.judging.probes(), interval, seen_cache: Default::default() };
+        Demands { probes: judge.criteria.probes(Looks::Continuous), interval, seen_cache: Default::default() };
     // Both children keep the signals blocked, and so outlive one that is sent to the whole job.
     let mask = SignalSet::awaited().block();
     let witness = Witness::spawn().context("cannot start a process; check ulimit -u")?;
     let mut session = Session::start(settings, args.selectors, demands.during(Phase::Before))?;
     mask.restore();
-    let mut meters = Meters::new(demands.clone(), criteria);
+    let mut meters = Meters::new(demands.clone(), judge);
     meters.look_first(&mut session);
     session.check_selectors()?;
     if session.state.devices().next().is_none() {
@@ -93,7 +94,7 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     };
     let (status, ended) = follow(&mut session, &mut meters, child, witness, demands)?;
     meters.mark_end(&mut session, started);
-    let (verdict, signal) = (meters.verdict(&session.state), status.signal());
+    let (verdict, signal) = (meters.judge.conclude(&session.state, []), status.signal());
     let exit = status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1) as u8;
     let (state, metered) = (&session.state, &meters.ports);
     let traced = meters.trace.take().map_or(Ok(()), |mut trace| {
