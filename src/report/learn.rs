@@ -42,7 +42,11 @@ pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Re
     )?;
     writeln!(out, "schema = {}", Expectations::SCHEMA)?;
     writeln!(out, "fixed_names = false  # if true, an adapter under another name is a warning")?;
-    write!(out, "{}", accepted(findings.all.iter().filter(|it| it.subject.adapter().is_none())))?;
+    write!(
+        out,
+        "{}",
+        accepted(findings.all.iter().filter(|finding| finding.subject.adapter().is_none()))
+    )?;
     let described: Vec<_> =
         listed(state).map(|adapter| (describe(adapter, findings), adapter)).collect();
     for description in described.iter().map(|(description, _)| description).unique() {

@@ -197,8 +197,9 @@ impl<'a> Item<'a> {
                 findings
                     .all
                     .iter()
-                    .filter(|it| {
-                        it.id == FindingId::NoRdmaDevice && it.subject.device() == Some(&name)
+                    .filter(|finding| {
+                        finding.id == FindingId::NoRdmaDevice
+                            && finding.subject.device() == Some(&name)
                     })
                     .collect()
             }

@@ -68,8 +68,10 @@ fn nest(
             Part::Plane(link) => (port_row(link), true),
             Part::Link if adapter.is_dormant(port) => {
                 let live = adapter.ports.iter().find(|port| !adapter.is_dormant(port))?;
-                let is_missed =
-                    item.findings(state, findings).iter().any(|it| it.subject.port().is_some());
+                let is_missed = item
+                    .findings(state, findings)
+                    .iter()
+                    .any(|finding| finding.subject.port().is_some());
                 (!is_missed).then_some((port_row((adapter.id, live.number())), true))?
             }
             Part::Link => return None,

@@ -19,6 +19,8 @@ pub struct Figures(Vec<(&'static str, Value)>);
 
 impl Figures {
     pub(super) fn add(&mut self, name: &'static str, value: Value) {
+        // A fabric can have a finding for every cable, so no spare room is kept.
+        self.0.reserve_exact(1);
         self.0.push((name, value));
     }
 }

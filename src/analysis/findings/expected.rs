@@ -93,8 +93,9 @@ fn take_idle_card(
         let model = card.function.product.known().and_then(|product| product.short_name());
         let address = card.function.address.to_string();
         let mut faults = findings.all.iter().filter(|it| it.severity.is_fault());
-        let finding =
-            faults.find(|it| it.id == Id::NoRdmaDevice && it.subject.device() == Some(&address))?;
+        let finding = faults.find(|fault| {
+            fault.id == Id::NoRdmaDevice && fault.subject.device() == Some(&address)
+        })?;
         (group.model.is_none() || is_same(group.model.as_ref(), model.as_ref()))
             .then_some((place, finding))
     })?;

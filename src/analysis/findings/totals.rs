@@ -29,7 +29,8 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let (mut groups, mut totals) = (None, HashMap::default());
     let rising =
         findings.all.iter().filter(|it| it.id == Id::ErrorsRising && it.severity.is_fault());
-    let rising: HashSet<_> = rising.map(|it| (it.subject.adapter(), it.subject.port())).collect();
+    let rising: HashSet<_> =
+        rising.map(|fault| (fault.subject.adapter(), fault.subject.port())).collect();
     for member @ (adapter, port) in super::ports::counted_ports(state) {
         // A counter that still rises has a finding for that, so its total is not reported too.
         let is_rising = rising.contains(&(Some(adapter.id), Some(port.number())));

@@ -86,7 +86,7 @@ impl Rig {
     fn findings(&self) -> Vec<String> {
         let walked = Walked::of_file(self.walker.map.fabric.clone(), String::new());
         let survey = Survey::of(&walked, &Criteria::default());
-        survey.verdict.faults().map(|it| format!("{}: {}", it.id, it.message)).collect()
+        survey.verdict.faults().map(|fault| format!("{}: {}", fault.id, fault.message)).collect()
     }
 }
 

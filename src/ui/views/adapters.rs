@@ -53,7 +53,8 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
     // What is wrong with a cable matters less here than what the card is.
     let has_no_ports = item.adapter().is_none_or(|it| it.ports.is_empty());
     let faults = scene.causes_of(item).filter(|it| it.is_fault() || has_no_ports);
-    let (own, of_ports): (Vec<_>, Vec<_>) = faults.partition(|it| it.lead.subject.port().is_none());
+    let (own, of_ports): (Vec<_>, Vec<_>) =
+        faults.partition(|cause| cause.lead.subject.port().is_none());
     let [own, of_ports] = [own, of_ports]
         .map(|all| all.iter().flat_map(|it| findings::told(it, None, None, width)).collect());
     let lines = [own, about::card(scene, item, width, true), of_ports].concat();
