@@ -41,6 +41,8 @@ mod cli;
 mod api;
 
 #[cfg(test)]
+mod schemas;
+#[cfg(test)]
 mod testing;
 
 pub use analysis::topology::LinkClass;

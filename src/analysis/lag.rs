@@ -9,7 +9,6 @@ use super::like_rails::rail_sets;
 use super::likeness::DevicePort;
 use crate::model::cable::Direction;
 use crate::model::counter::traffic::Measure;
-use crate::model::order::Ordered;
 use crate::model::time::Moment;
 use crate::state::State;
 use crate::state::part::Part;
@@ -232,7 +231,7 @@ fn usual(rails: impl Iterator<Item = (Option<f64>, f64)>) -> Option<f64> {
     let known = rails.filter_map(|(rate, least)| Some((rate?, least))).collect_vec();
     let count = known.len();
     let busy = known.into_iter().filter(|(rate, least)| rate >= least).map(|(rate, _)| rate);
-    let busy = busy.map(|rate| rate as u64).ordered().collect_vec();
+    let busy = busy.map(|rate| rate as u64).sorted().collect_vec();
     let middle = *busy.get(busy.len() / 2)? as f64;
     let keeping_pace = busy.iter().filter(|&&rate| rate as f64 >= FAR_BELOW * middle).count();
     // Both of two rails are busy, so the one that keeps pace may be their measure.
@@ -263,7 +262,7 @@ fn slow_run(own: &[Rates], usual: &[Rates], way: usize) -> Option<Run> {
     let (&last, &first) = slow.first().zip(slow.last())?;
     let span = |rates: &[Rates]| rates[first..=last].iter().filter_map(|it| it[way]).collect_vec();
     let middle = |rates: &[Rates]| {
-        slow.iter().filter_map(|&at| rates[at][way]).ordered_by(f64::total_cmp).nth(slow.len() / 2)
+        slow.iter().filter_map(|&at| rates[at][way]).sorted_by(f64::total_cmp).nth(slow.len() / 2)
     };
     // A rail that is read a moment later than the others has each burst in the next second. A slow
     // one moves less, or takes longer over as much.

@@ -8,8 +8,6 @@ use super::likeness::{DevicePort, majority, place};
 use super::rails::{Network, nearest};
 use super::topology::{LinkClass, Topology};
 use crate::model::adapter::Role;
-use crate::model::grouping::Grouping;
-use crate::model::order::Ordered;
 use crate::state::State;
 use crate::state::part::PortKey;
 use crate::state::port::Port;
@@ -41,10 +39,10 @@ impl<'a> Rails<'a> {
             return Vec::new();
         }
         let served = best_ports(state).into_iter().filter(|(_, (_, port))| is_wanted(port));
-        let gpus_of = served.clone().map(|(gpu, port)| (key(port), gpu)).grouped();
-        let ports = served.map(|(_, port)| port).distinct_by(|&port| key(port));
+        let gpus_of = served.clone().map(|(gpu, port)| (key(port), gpu)).into_group_map();
+        let ports = served.map(|(_, port)| port).unique_by(|&port| key(port));
         let of = |ports: Vec<DevicePort<'a>>| {
-            let near = ports.iter().map(|&it| (&gpus_of[&key(it)], key(it))).grouped();
+            let near = ports.iter().map(|&it| (&gpus_of[&key(it)], key(it))).into_group_map();
             let sizes = near.values().map(Vec::len).filter(|_| near.len() > 1);
             let usual = majority(sizes, |a, b| b.cmp(a)).map_or(0, |(size, _)| size);
             let neighbours = near.into_iter().map(|(gpus, ports)| Neighbours {
@@ -66,7 +64,7 @@ impl<'a> Rails<'a> {
     pub fn likeliest(&self, differences: impl Fn(DevicePort<'a>) -> usize) -> Vec<DevicePort<'a>> {
         let of = |near: &Neighbours| {
             let own = self.ports.iter().copied().filter(|&it| near.ports.contains(&key(it)));
-            own.ordered_by_key(|&it| differences(it)).take(near.ports.len() - near.spare)
+            own.sorted_by_key(|&it| differences(it)).take(near.ports.len() - near.spare)
         };
         self.neighbours.iter().flat_map(of).collect()
     }
@@ -99,7 +97,7 @@ pub fn rail_sets<'a>(
 /// Like ports, two or more.
 fn alike<'a>(ports: impl Iterator<Item = DevicePort<'a>>) -> Vec<Vec<DevicePort<'a>>> {
     let keyed = ports.filter_map(|it| Some(((place(it.0, it.1)?, it.1.info.is_ethernet()), it)));
-    keyed.grouped().into_values().filter(|ports| ports.len() > 1).collect()
+    keyed.into_group_map().into_values().filter(|ports| ports.len() > 1).collect()
 }
 
 fn is_up(state: &State, (adapter, port): DevicePort) -> bool {

@@ -4,15 +4,14 @@
 //! layer, port number and PCI function number, since a dual-port mlx5 card is two one-port
 //! devices. Only adapters that are present and judged take part.
 
+use std::collections::HashMap;
 use std::hash::Hash;
 
-use foldhash::HashMap;
+use itertools::Itertools;
 
 use crate::model::adapter::Role;
-use crate::model::grouping::Grouping;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::link::LinkLayer;
-use crate::model::order::Ordered;
 use crate::model::pci::{PciId, PcieLink};
 use crate::model::reading::Known;
 use crate::state::State;
@@ -58,7 +57,7 @@ pub fn like_ports(state: &State) -> HashMap<(Place<'_>, Option<&LinkLayer>), Vec
     let keyed = state.ports().filter_map(|(adapter, port)| {
         Some(((place(adapter, port)?, port.info.link_layer.known()), (adapter, port)))
     });
-    keyed.grouped()
+    keyed.into_group_map()
 }
 
 /// The value that most have, and how many have it. A tie goes to the greatest.
@@ -66,7 +65,7 @@ pub fn majority<T: Eq + Hash>(
     values: impl Iterator<Item = T>,
     order: impl Fn(&T, &T) -> std::cmp::Ordering,
 ) -> Option<(T, usize)> {
-    let counts = values.counted();
+    let counts = values.counts();
     counts.into_iter().max_by(|a, b| a.1.cmp(&b.1).then_with(|| order(&a.0, &b.0)))
 }
 
@@ -76,12 +75,12 @@ pub fn minority<'a, T: AsRef<str> + Clone + Eq + Hash>(
     value: impl Fn(&'a Adapter) -> Option<T>,
 ) -> HashMap<AdapterId, (T, usize)> {
     let known = state.adapters().filter_map(|it| Some((Make::of(it)?, (it, value(it)?))));
-    let mut odd = HashMap::default();
-    for group in known.grouped().into_values() {
+    let mut odd = HashMap::new();
+    for group in known.into_group_map().into_values() {
         if group.iter().all(|(_, value)| *value == group[0].1) {
             continue;
         }
-        let cards = group.iter().distinct_by(|(adapter, value)| (adapter.card, value));
+        let cards = group.iter().unique_by(|(adapter, value)| (adapter.card, value));
         let values = cards.map(|(_, value)| value);
         let order = |a: &&T, b: &&T| natord::compare(a.as_ref(), b.as_ref());
         let Some((usual, count)) = majority(values, order) else { continue };
@@ -96,7 +95,7 @@ pub struct Totals(Vec<u64>);
 
 impl FromIterator<u64> for Totals {
     fn from_iter<T: IntoIterator<Item = u64>>(totals: T) -> Self {
-        Self(totals.into_iter().ordered().collect())
+        Self(totals.into_iter().sorted().collect())
     }
 }
 

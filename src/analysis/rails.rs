@@ -7,7 +7,6 @@ use super::topology::{Device, LinkClass, Topology};
 use crate::model::adapter::Role;
 use crate::model::driver::Driver;
 use crate::model::link::NetdevState;
-use crate::model::order::Ordered;
 use crate::model::rate::Bandwidth;
 use crate::model::reading::Known;
 use crate::state::State;
@@ -82,7 +81,7 @@ pub fn rails<'a>(state: &'a State, topology: &Topology) -> Vec<DevicePort<'a>> {
     let of_gpus =
         topology.gpus.iter().filter_map(|gpu| Some((gpu, nearest(topology, gpu, &usable)?)));
     let mut chosen = Vec::new();
-    for (gpu, (class, ports)) in of_gpus.ordered_by_key(|(_, (class, _))| *class) {
+    for (gpu, (class, ports)) in of_gpus.sorted_by_key(|(_, (class, _))| *class) {
         // A GPU whose own rail is dead shares another GPU's, rather than adding a storage port.
         let own = topology.nearest_adapters(gpu).first().and_then(|it| topology.class(gpu, it));
         let is_borrowed =

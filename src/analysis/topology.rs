@@ -9,7 +9,6 @@ use itertools::Itertools;
 use crate::model::adapter::Role;
 use crate::model::gpu::{Gpu, GpuSurvey, NvLinkEnd, NvmlGpu};
 use crate::model::ids::PciAddress;
-use crate::model::order::Order;
 use crate::model::pci::{PciNode, Route};
 use crate::model::reading::{Known, Missing};
 use crate::state::State;
@@ -274,7 +273,7 @@ pub fn numbered(survey: &GpuSurvey) -> Vec<(u32, &Gpu, Option<&NvmlGpu>)> {
     let known = survey.nvml.as_deref().unwrap_or_default();
     let nvml = |gpu: &Gpu| known.iter().find(|it| it.address == gpu.function.address);
     let mut gpus: Vec<_> = survey.gpus.iter().map(|gpu| (gpu, nvml(gpu))).collect();
-    gpus.order_by_key(|(_, nvml)| nvml.map_or(u32::MAX, |nvml| nvml.index));
+    gpus.sort_by_key(|(_, nvml)| nvml.map_or(u32::MAX, |nvml| nvml.index));
     let (mut devices, mut next) = (Vec::new(), 0);
     for (gpu, nvml) in gpus {
         let number = nvml.map_or(next, |nvml| nvml.index);

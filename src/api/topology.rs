@@ -9,7 +9,8 @@ use crate::model::ids::{AdapterId, PciAddress};
 use crate::model::time::Moment;
 use crate::probe::registry::AdapterValue;
 use crate::probe::update::{AdapterNews, News, Update};
-use crate::source::{gpus, pci};
+use crate::source::gpus;
+use crate::source::{nvml, pci_route};
 use crate::state::State;
 
 /// Where a device sits.
@@ -38,8 +39,9 @@ impl Node {
             let Ok((dirs, mut identity)) = self.identify(&name) else { continue };
             // Virtual functions can be asked about too.
             identity.role = Role::Physical;
-            let details =
-                dirs.pci.map(|function| AdapterValue::Pci(Ok(pci::details(&function))).into());
+            let details = dirs
+                .pci
+                .map(|function| AdapterValue::Pci(Ok(pci_route::details(&function))).into());
             for news in [AdapterNews::Found(name), AdapterNews::Identity(Box::new(identity))]
                 .into_iter()
                 .chain(details)
@@ -48,7 +50,7 @@ impl Node {
             }
         }
         let mut survey = gpus::survey(&root.dir, &HashSet::new());
-        survey.nvml = root.nvml(&survey.gpus);
+        survey.nvml = nvml::wiring(root, &survey.gpus);
         tell(News::Surveyed(Box::new(survey)));
         Topology(state)
     }

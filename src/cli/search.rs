@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::model::key::{Key, KeyKind, Labels, Lookup};
-use crate::model::order::{Order, Ordered};
 use crate::model::select::Selector;
 use crate::state::State;
 
@@ -74,7 +73,7 @@ impl Search {
         let silent = state.devices().filter(|it| it.silent_since.is_some() && it.ports.is_empty());
         let unread = unread.chain(silent.map(|it| ("no answer".to_owned(), it.name.clone())));
         let unread =
-            unread.into_group_map().into_iter().ordered().map(|(why, names)| {
+            unread.into_group_map().into_iter().sorted().map(|(why, names)| {
                 format!("The {noun} of {} could not be read: {why}.", list(names))
             });
         hint.into_iter().chain(there_are).chain(unread).join(" ")
@@ -99,7 +98,7 @@ impl Search {
 }
 
 fn list(mut items: Vec<String>) -> String {
-    items.order_by(|a, b| natord::compare(a, b));
+    items.sort_by(|a, b| natord::compare(a, b));
     items.dedup();
     let more = if items.len() > MOST_LISTED { ", and more" } else { "" };
     format!("{}{more}", items.iter().take(MOST_LISTED).join(", "))

@@ -12,7 +12,6 @@ use super::search::Search;
 use super::settings::Settings;
 use crate::feed::reader::process::{Ended, Reader, Updates};
 use crate::feed::reader::wait::Wait;
-use crate::model::order::Ordered;
 use crate::model::select::{Selection, Selector};
 use crate::model::time::Moment;
 use crate::probe::demand::{Demand, Extent};
@@ -275,7 +274,7 @@ impl Session {
         let names = selected
             .chain(state.unselected.values().flat_map(|it| it.ports.clone()))
             .chain(scan.passed_over);
-        let names: Vec<_> = names.ordered_by(|a, b| natord::compare(a, b)).dedup().collect();
+        let names: Vec<_> = names.sorted_by(|a, b| natord::compare(a, b)).dedup().collect();
         let more =
             if names.len() > MOST_NAMES_LISTED { ", and more: see `hcatop list`" } else { "" };
         format!("There are: {}{more}.", names.iter().take(MOST_NAMES_LISTED).join(", "))

@@ -7,7 +7,6 @@ use itertools::Itertools;
 
 use super::netlink::Attributes;
 use crate::model::lossless::{Priorities, Priority};
-use crate::model::order::Ordered;
 
 pub const IEEE: u16 = 13;
 pub const IEEE_PFC: u16 = 2;
@@ -30,5 +29,5 @@ pub fn dscp_map(reply: Attributes) -> Option<Vec<(u8, Priority)>> {
         }
         _ => None,
     });
-    Some(entries.ordered().dedup().collect())
+    Some(entries.sorted().dedup().collect())
 }

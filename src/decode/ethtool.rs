@@ -1,9 +1,9 @@
-//! ethtool's replies about a link's signal and its pause settings.
+//! ethtool's replies about a link's signal.
 //!
 //! The numbers are those of include/uapi/linux/{ethtool,ethtool_netlink}.h.
 
 use super::netlink::Attributes;
-use super::statistics::Table;
+use super::statistics_table::Table;
 use crate::model::signal::{DriverReport, Fec, FecCode};
 
 const LINK: u16 = 2;
@@ -13,19 +13,12 @@ const FEC_ACTIVE: u16 = 4;
 const FEC_STATISTICS: u16 = 5;
 const UNCORRECTABLE_BLOCKS: u16 = 3;
 const CORRECTED_BITS: u16 = 4;
-pub const PAUSE_RX: u16 = 3;
-pub const PAUSE_TX: u16 = 4;
 
 /// `None` unless the link is down.
 pub fn down_link(link_state: Attributes) -> Option<DriverReport> {
     let substate = link_state.u8(LINK_SUBSTATE).unwrap_or(0);
     let down_reason = link_state.u8(LINK_STATE).map(|state| [state, substate]);
     (link_state.u8(LINK)? == 0).then(|| DriverReport { down_reason, ..DriverReport::default() })
-}
-
-/// Whether the netdev obeys pause of the whole link, and whether it sends it.
-pub fn link_pause(pause: Attributes) -> Option<[bool; 2]> {
-    Some([pause.u8(PAUSE_RX)? != 0, pause.u8(PAUSE_TX)? != 0])
 }
 
 pub fn live_link(fec: Attributes, statistics: Table) -> DriverReport {

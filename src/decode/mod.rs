@@ -27,6 +27,7 @@ pub mod plan;
 pub mod sheet;
 pub mod state_file;
 pub mod statistics;
+pub mod statistics_table;
 pub mod toml_file;
 pub mod vpd;
 

@@ -4,7 +4,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::netlink::{Attributes, Payload};
-use super::statistics::{self, Table};
+use super::statistics;
+use super::statistics_table::Table;
 use super::*;
 use super::{dcb, limits};
 use crate::model::cable::Direction;

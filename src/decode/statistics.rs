@@ -8,14 +8,11 @@ use std::sync::LazyLock;
 
 use itertools::iproduct;
 
+use super::statistics_table::Table;
 use crate::model::cable::Direction;
 use crate::model::congestion::Quantity::{self, *};
 use crate::model::congestion::{Counts, Statistic, Statistics};
 use crate::model::lossless::Priority;
-use crate::model::order::Order;
-
-pub const NAME_BYTES: usize = 32;
-pub const VALUE_BYTES: usize = 8;
 
 /// `D` stands for `rx` or `tx`, and `N` for a priority. Names that share a statistic are added up.
 const NAMES: &[(&str, Quantity)] = &[
@@ -68,30 +65,6 @@ static KNOWN: LazyLock<HashMap<Vec<u8>, Statistic>> = LazyLock::new(|| {
     spelled.collect()
 });
 
-/// All of a driver's names, then all of its values, as the kernel lays each out.
-#[derive(Clone, Copy)]
-pub struct Table<'a>(pub &'a [u8]);
-
-impl<'a> Table<'a> {
-    fn entries(self) -> impl Iterator<Item = (&'a [u8], u64)> {
-        let (names, values) =
-            self.0.split_at(self.0.len() / (NAME_BYTES + VALUE_BYTES) * NAME_BYTES);
-        let names = names.chunks(NAME_BYTES).filter_map(|it| it.split(|&byte| byte == 0).next());
-        names.zip(values.as_chunks().0.iter().copied().map(u64::from_ne_bytes))
-    }
-
-    pub fn get(self, name: &str) -> Option<u64> {
-        self.entries().find(|(own, _)| *own == name.as_bytes()).map(|(_, value)| value)
-    }
-}
-
-/// The reverse of [`Table`].
-pub fn encode(entries: &[(impl AsRef<str>, u64)]) -> Vec<u8> {
-    let padded = |name: &str| name.bytes().chain([0; NAME_BYTES]).take(NAME_BYTES).collect();
-    let names = entries.iter().flat_map(|(name, _)| -> Vec<u8> { padded(name.as_ref()) });
-    names.chain(entries.iter().flat_map(|(_, value)| value.to_ne_bytes())).collect()
-}
-
 pub fn congestion(table: Table) -> Statistics {
     let mut counts = Counts::new();
     for (statistic, value) in table.entries().filter_map(|it| Some((KNOWN.get(it.0)?, it.1))) {
@@ -126,7 +99,7 @@ fn count_queues_once(table: Table, counts: &mut Counts) {
         let Some(bytes) = of_queue("bytes").filter(|&bytes| bytes > 0) else { continue };
         let is_user = |it: &Priority| counts.get(&Bytes.of(direction, Some(*it))) == Some(&bytes);
         let mut users: Vec<_> = Priority::each().filter(is_user).collect();
-        users.order_by_key(|&it| {
+        users.sort_by_key(|&it| {
             Direction::BOTH
                 .iter()
                 .all(|&way| counts.get(&PauseFrames.of(way, Some(it))) <= Some(&0))
@@ -144,6 +117,7 @@ fn count_queues_once(table: Table, counts: &mut Counts) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::decode::statistics_table::encode;
     use crate::model::congestion::by_name;
     use crate::model::lossless::Priorities;
 

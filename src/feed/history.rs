@@ -9,7 +9,6 @@ use super::recording::excerpt::Excerpt;
 use super::recording::reader::RecordingError;
 use super::recording::sequence::Sequence;
 use crate::model::kernel::Message;
-use crate::model::order::Order;
 use crate::model::plan::is_same_host;
 use crate::model::reading::Reading;
 use crate::model::time::{Moment, TimeRange, between};
@@ -139,7 +138,7 @@ impl<'a> Story<'a> {
             }
             told.push(event);
         }
-        told.order_by_key(|event| event.time);
+        told.sort_by_key(|event| event.time);
         join_rises(told)
     }
 }

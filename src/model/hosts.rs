@@ -1,6 +1,5 @@
 //! Names of many hosts.
 
-use super::order::{Order, Ordered};
 use itertools::Itertools;
 
 /// Folds names on their last number, as ClusterShell does: `node[01-06,08]`.
@@ -11,15 +10,15 @@ pub fn fold<'a>(hosts: impl IntoIterator<Item = &'a str>) -> String {
         ((prefix, &host[end..]), &host[prefix.len()..end])
     });
     let folded =
-        parts.into_group_map().into_iter().ordered().map(|((prefix, suffix), mut numbers)| {
-            numbers.order_by_key(|digits| (digits.len(), *digits));
+        parts.into_group_map().into_iter().sorted().map(|((prefix, suffix), mut numbers)| {
+            numbers.sort_by_key(|digits| (digits.len(), *digits));
             numbers.dedup();
             match numbers[..] {
                 [only] => format!("{prefix}{only}{suffix}"),
                 _ => format!("{prefix}[{}]{suffix}", ranges(&numbers)),
             }
         });
-    folded.ordered_by(|a, b| natord::compare(a, b)).join(",")
+    folded.sorted_by(|a, b| natord::compare(a, b)).join(",")
 }
 
 fn ranges(numbers: &[&str]) -> String {

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::ids::PciAddress;
-use super::order::Ordered;
 
 /// Enough for the report that mlx5 logs of a sick firmware, which has 17 lines.
 const MOST_OF_A_KIND: usize = 32;
@@ -155,7 +155,7 @@ impl Latest {
             (kind.is_fatal() || kind.ends(Kind::FirmwareFatal), group.back().map(|it| it.0))
         };
         let ranks = self.groups.iter().map(|((_, kind), group)| rank(*kind, group));
-        let middle = ranks.ordered().nth(MOST_GROUPS / 2);
+        let middle = ranks.sorted().nth(MOST_GROUPS / 2);
         self.groups.retain(|(_, kind), group| Some(rank(*kind, group)) >= middle);
     }
 
@@ -172,7 +172,7 @@ impl Latest {
     /// Oldest first, each with its place.
     pub fn of_kinds(&self, is_wanted: impl Fn(Kind) -> bool) -> Vec<&(u64, Message)> {
         let groups = self.groups.iter().filter(|((_, kind), _)| is_wanted(*kind));
-        groups.flat_map(|(_, group)| group).ordered_by_key(|(place, _)| *place).collect()
+        groups.flat_map(|(_, group)| group).sorted_by_key(|(place, _)| *place).collect()
     }
 
     pub fn in_order(&self) -> Vec<Message> {

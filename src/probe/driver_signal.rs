@@ -6,12 +6,21 @@ use enumset::enum_set;
 use super::cables;
 use super::spec::{Cadence, Cost, DeviceKind, LinkRule, RARE, Spec};
 use super::target::PortTarget;
+use crate::decode::ethtool::{down_link, live_link};
+use crate::decode::netlink::Attributes;
+use crate::decode::statistics_table::Table;
 use crate::model::congestion::BETWEEN_READS;
 use crate::model::reading::{Missing, Reading};
 use crate::model::signal::{DriverReport, PerCable};
-use crate::source::ethtool;
+use crate::source::ethtool::{self, Query};
+use crate::source::netlink::Family;
 
 pub type Value = PerCable<DriverReport>;
+
+/// These numbers are those of include/uapi/linux/ethtool_netlink.h.
+const LINK_STATE: Query = ("link-state", 6, 0);
+const FEC: Query = ("fec", 29, WITH_STATISTICS);
+const WITH_STATISTICS: u32 = 4;
 
 pub const SPEC: Spec = Spec {
     applies_to: enum_set!(DeviceKind::Physical),
@@ -24,9 +33,22 @@ pub const SPEC: Spec = Spec {
 };
 
 pub fn read(port: &PortTarget) -> Reading<Value> {
-    let (root, is_ethernet) = (&port.adapter.root, port.info.is_ethernet());
-    cables::each_or_failure(port, |netdev| {
-        let netdev = netdev.ok_or(Missing::Unsupported)?;
-        ethtool::signal(root, netdev, is_ethernet, || port.statistics(netdev))
-    })
+    cables::each_or_failure(port, |netdev| of_netdev(port, netdev.ok_or(Missing::Unsupported)?))
+}
+
+/// IPoIB has only the driver's own statistics.
+fn of_netdev(port: &PortTarget, netdev: &str) -> Reading<DriverReport> {
+    let family = Family::named("ethtool");
+    let ask = |query| match port.info.is_ethernet() {
+        true => ethtool::ask(&port.adapter.root, &family, netdev, query),
+        false => Vec::new(),
+    };
+    if let Some(down) = down_link(Attributes(&ask(LINK_STATE))) {
+        return Ok(down);
+    }
+    let (fec, statistics) = (ask(FEC), port.statistics(netdev));
+    match live_link(Attributes(&fec), Table(statistics.as_ref().map_or(&[], |it| it))) {
+        report if report == DriverReport::default() => statistics.and(Err(Missing::Unsupported)),
+        report => Ok(report),
+    }
 }

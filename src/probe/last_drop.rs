@@ -5,7 +5,7 @@ use enumset::EnumSet;
 
 use super::spec::{Cadence, LinkRule, Spec};
 use super::target::PortTarget;
-use super::{cables, tool_signal};
+use super::{tool_signal, tool_target};
 use crate::model::reading::Reading;
 use crate::model::signal::{LastDrop, PerCable};
 
@@ -20,5 +20,5 @@ pub const SPEC: Spec = Spec {
 };
 
 pub fn read(port: &PortTarget) -> Reading<Value> {
-    cables::with_link_tool(port, |link| link.last_drop())
+    tool_target::for_each_cable(port, |link| link.last_drop())
 }

@@ -17,7 +17,7 @@ use crate::model::lossless::{Lossless, Priorities, Priority, Trust};
 use crate::model::reading::{Missing, Reading};
 use crate::model::signal::PerCable;
 use crate::source::tree::Dir;
-use crate::source::{dcb, ethtool, netdev, replies};
+use crate::source::{dcb, link_pause, netdev, replies};
 
 pub type Value = PerCable<Lossless>;
 
@@ -56,7 +56,7 @@ pub fn read(port: &PortTarget) -> Reading<Value> {
             mtu: mtu_of(vlan.unwrap_or(name)),
             vlan: vlan.map(str::to_owned),
             pfc: pfc.map_err(|why| replies::explain(root, why)),
-            link_pause: ethtool::link_pause(root, name),
+            link_pause: link_pause::read(root, name),
             trust: dir.read("qos/trust", plain).ok().or(by_map),
             dscp_map: map.unwrap_or_default(),
             ecn: ecn(&dir, "roce_np").zip(ecn(&dir, "roce_rp")).map(Into::into),

@@ -30,6 +30,7 @@ mod statistics;
 mod tables;
 pub mod target;
 mod tool_signal;
+mod tool_target;
 mod totals;
 pub mod update;
-mod vpd;
+pub mod vpd;

@@ -10,7 +10,7 @@ use crate::model::cable::Module;
 use crate::model::link::LinkLayer;
 use crate::model::reading::{Missing, Reading};
 use crate::model::text::shell_word;
-use crate::source::ethtool;
+use crate::source::module_eeprom;
 
 pub type Value = Module;
 
@@ -35,7 +35,8 @@ pub(super) fn of_netdev(
     PortTarget { adapter, info, .. }: &PortTarget,
     netdev: Option<&str>,
 ) -> Reading<Value> {
-    let module = netdev.map_or(Err(Missing::Unsupported), |it| ethtool::module(&adapter.root, it));
+    let module =
+        netdev.map_or(Err(Missing::Unsupported), |it| module_eeprom::read(&adapter.root, it));
     module.map_err(|why| {
         let why = match why {
             Missing::Unsupported if !adapter.root.is_host => return why,

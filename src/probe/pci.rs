@@ -5,6 +5,7 @@ use super::target::AdapterTarget;
 use crate::model::adapter::Role;
 use crate::model::pci::PciDetails;
 use crate::model::reading::{Missing, Reading};
+use crate::source::pci_route;
 use crate::source::{bus, pci};
 
 pub type Value = PciDetails;
@@ -17,8 +18,8 @@ pub const SPEC: Spec = Spec {
 pub fn read(adapter: &AdapterTarget) -> Reading<Value> {
     let function = adapter.dirs.pci.as_ref().ok_or(Missing::Unsupported)?;
     let mut details = match adapter.first_pci_details.get() {
-        Some(first) => PciDetails { route: pci::route(function), ..first.clone() },
-        None => pci::details(function),
+        Some(first) => PciDetails { route: pci_route::of_function(function), ..first.clone() },
+        None => pci_route::details(function),
     };
     // A read that failed is not kept, so that it is tried again.
     if details.subsystem.is_ok() {
@@ -32,7 +33,8 @@ pub fn read(adapter: &AdapterTarget) -> Reading<Value> {
     if let Role::Virtual(parent) = adapter.identity.role
         && !pci::has_rdma_device(&adapter.root.dir, parent)
     {
-        details.other_routes = vec![pci::route(&bus::function(&adapter.root.dir, parent))];
+        details.other_routes =
+            vec![pci_route::of_function(&bus::function(&adapter.root.dir, parent))];
     }
     Ok(details)
 }

@@ -7,6 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::spec::{DeviceKind, Evidence, Spec};
 use super::target::{AdapterTarget, PortTarget};
+use super::{
+    bus, counters, driver_signal, driver_version, far_errors, firmware, gpudirect, gpus, health,
+    holders, kernel_log, last_drop, link, lossless, member_modules, module, neighbor, netlink_copy,
+    pci, raw, sensors, statistics, tables, tool_signal, totals, vpd,
+};
 use crate::model::reading::{Missing, Reading};
 
 pub type Probes = EnumSet<Probe>;
@@ -29,11 +34,11 @@ macro_rules! values {
     ($target:ident, $value:ident, $latest:ident, $failed_part:expr, $($probe:ident($file:ident)),*) => {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[allow(clippy::large_enum_variant, reason = "it is sent in a box")]
-        pub enum $value { $($probe(Reading<super::$file::Value>)),* }
+        pub enum $value { $($probe(Reading<$file::Value>)),* }
 
         /// The latest of each. One that was never read has no answer.
         #[derive(Clone)]
-        pub struct $latest { $(pub $file: Reading<super::$file::Value>),* }
+        pub struct $latest { $(pub $file: Reading<$file::Value>),* }
 
         impl Default for $latest {
             fn default() -> Self {
@@ -63,7 +68,7 @@ macro_rules! values {
             const PROBES: &[Probe] = &[$(Probe::$probe),*];
 
             fn read(&self, probe: Probe) -> Option<$value> {
-                match probe { $(Probe::$probe => Some($value::$probe(super::$file::read(self))),)* _ => None }
+                match probe { $(Probe::$probe => Some($value::$probe($file::read(self))),)* _ => None }
             }
 
             fn failed(probe: Probe, why: Missing) -> Option<$value> {
@@ -93,9 +98,9 @@ macro_rules! registry {
         impl Probe {
             pub fn spec(self) -> &'static Spec {
                 match self {
-                    $(Self::$shared => &super::$file::$spec,)*
-                    $(Self::$of_adapter => &super::$adapter_file::SPEC,)*
-                    $(Self::$of_port => &super::$port_file::SPEC,)*
+                    $(Self::$shared => &$file::$spec,)*
+                    $(Self::$of_adapter => &$adapter_file::SPEC,)*
+                    $(Self::$of_port => &$port_file::SPEC,)*
                 }
             }
         }
@@ -106,7 +111,7 @@ macro_rules! registry {
 }
 
 registry! {
-    // Each names a file beside this one, which has a `SPEC`, a `Value` and a `read`.
+    // Each names a file that has a `SPEC`, a `Value` and a `read`.
     adapter {
         Pci(pci),
         Raw(raw),
@@ -132,7 +137,7 @@ registry! {
         Statistics(statistics),
         Lossless(lossless),
     }
-    // One query serves several of these, so their readers in `feed::reader` take them together.
+    // One query serves several of these, so their readers in `reader` take them together.
     shared_reader {
         Link(link::LINK),
         Addresses(link::ADDRESSES),

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use enumset::enum_set;
 
-use super::cables;
 use super::spec::{Cadence, Cost, DeviceKind, LinkRule, Spec};
 use super::target::PortTarget;
+use super::tool_target;
 use crate::model::reading::Reading;
 use crate::model::signal::{PerCable, ToolReport};
 use crate::source::link_tool::LOCK_PATIENCE;
@@ -28,5 +28,5 @@ pub const SPEC: Spec = Spec {
 };
 
 pub fn read(port: &PortTarget) -> Reading<Value> {
-    cables::with_link_tool(port, |link| link.report())
+    tool_target::for_each_cable(port, |link| link.report())
 }

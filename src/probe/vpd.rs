@@ -2,14 +2,24 @@
 
 use super::spec::{Cadence, Cost, Spec};
 use super::target::AdapterTarget;
+use crate::decode::vpd;
 use crate::model::adapter::Vpd;
 use crate::model::reading::{Missing, Reading};
-use crate::source::pci;
+use crate::source::pci::Function;
 
 pub type Value = Vpd;
 
 pub const SPEC: Spec = Spec::new("the card's label", Cost::SlowDriver, Cadence::Once);
 
 pub fn read(adapter: &AdapterTarget) -> Reading<Value> {
-    pci::vpd(adapter.dirs.pci.as_ref().ok_or(Missing::Unsupported)?)
+    of_function(adapter.dirs.pci.as_ref().ok_or(Missing::Unsupported)?)
+}
+
+/// This is slow, since the card hands over four bytes at a time.
+pub fn of_function((_, dir): &Function) -> Reading<Vpd> {
+    let file = dir.open("vpd").map_err(|error| match error.into() {
+        Missing::Denied => Missing::Because("needs root".to_owned()),
+        why => why,
+    })?;
+    vpd::decode(|offset, length| Ok(file.read_at(offset, length)?))
 }

@@ -14,7 +14,6 @@ use crate::analysis::findings::{Figures, Finding, Severity, Subject, TimeSeen};
 use crate::analysis::verdict::{Status, Verdict};
 use crate::model::fabric::Fabric;
 use crate::model::finding::Scope;
-use crate::model::order::Order;
 use crate::model::text::count;
 use crate::state::State;
 
@@ -211,7 +210,7 @@ pub fn write_causes<'a>(
     let untold = causes.iter().filter(|cause| !is_on_checklist(verdict, cause.lead));
     let (mut faults, notes): (Vec<_>, Vec<_>) = untold.partition(|it| it.is_fault());
     // Scripts take the first line for the reason.
-    faults.order_by_key(|fault| !verdict.is_decided_by(fault.lead));
+    faults.sort_by_key(|fault| !verdict.is_decided_by(fault.lead));
     // The same remark about many ports is made once.
     let alike = notes.iter().counts_by(|note| &note.lead.message);
     let notes = notes.iter().unique_by(|note| &note.lead.message);

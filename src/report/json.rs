@@ -30,35 +30,3 @@ pub fn number(value: f64) -> Number {
         .filter(|_| value.fract() != 0.0)
         .unwrap_or_else(|| (value as i64).into())
 }
-
-#[cfg(test)]
-mod tests {
-    use schemars::JsonSchema;
-
-    use super::Versioned;
-    use crate::report::link::Links;
-    use crate::report::snapshot::Snapshot;
-    use crate::testing::check_schema;
-
-    fn check<T: JsonSchema>(name: &str) {
-        check_schema::<Versioned<T>>(name);
-    }
-
-    #[test]
-    fn the_published_schemas_are_those_of_the_types() {
-        check::<Snapshot>("snapshot");
-        check::<Links>("link");
-        check::<crate::report::stat::Stat>("stat");
-        check::<crate::report::events::Line>("event");
-        check::<crate::report::ticket::Ticket>("report");
-        check::<crate::report::fabric::Document>("fabric");
-        check::<crate::report::path::Document>("path");
-        check::<crate::report::findings::Check>("check");
-        check::<crate::report::neighbors::Neighbors>("neighbors");
-        check::<crate::report::topology::json::Document>("topo");
-        check::<crate::report::processes::Document>("procs");
-        check::<crate::report::comparison::Document>("compare");
-        check::<crate::report::wait::Readiness>("wait");
-        check::<crate::report::field::Document>("get");
-    }
-}

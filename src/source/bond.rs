@@ -9,7 +9,6 @@ use super::{netdev, pci};
 use crate::decode::attribute::{netdev_speed, plain};
 use crate::model::adapter::PortIdentity;
 use crate::model::link::BondMember;
-use crate::model::order::Order;
 
 /// If the port is a bond, that becomes its first netdev, and the members follow. If it is a member
 /// of one, its own netdev comes first, although its GIDs name the bond.
@@ -41,7 +40,7 @@ pub fn attach(dirs: &AdapterDirs, port: &mut PortIdentity, may_be_whole_bond: bo
         (port.netdevs, port.members) = (all.unique().collect(), members);
     } else {
         if port.is_ethernet() {
-            port.netdevs.order_by_key(|name| !members.contains(name));
+            port.netdevs.sort_by_key(|name| !members.contains(name));
         }
         // A standby on another kind of card may well be slower.
         port.fellows = members.into_iter().filter(|it| !has_other_chip(it)).collect();

@@ -11,11 +11,11 @@ use super::root::Root;
 use super::tree::Dir;
 use crate::model::adapter::Identity;
 use crate::model::ids::{Guid, PciAddress};
-use crate::model::order::Ordered;
 use crate::model::pci::{PciFunction, Route};
 use crate::model::reading::Known;
 use crate::model::scan::Unregistered;
 use crate::model::select::Selection;
+use crate::source::pci_route;
 
 pub fn function(root: &Dir, address: PciAddress) -> Function {
     (address, root.join(format!("sys/bus/pci/devices/{address}")))
@@ -52,7 +52,7 @@ pub fn search(root: &Root, registered: &HashSet<PciAddress>) -> Search {
         let is_missing = !is_of_the_host && !is_bonded() && !is_hidden();
         is_missing.then_some(Unregistered { function: own, is_ethernet })
     });
-    Search { unregistered: idle.ordered_by_key(|card| card.function.address).collect(), unrelated }
+    Search { unregistered: idle.sorted_by_key(|card| card.function.address).collect(), unrelated }
 }
 
 /// Empty unless every device is a virtual function.
@@ -79,5 +79,9 @@ pub fn other_routes(root: &Dir, card: &Identity, selection: &Selection) -> Vec<R
     };
     let halves =
         pci::functions(root, &HashSet::new()).map(|(_, it)| it).filter(is_half).collect_vec();
-    halves.iter().unique_by(|(address, _)| address.first_function()).map(pci::route).collect()
+    halves
+        .iter()
+        .unique_by(|(address, _)| address.first_function())
+        .map(pci_route::of_function)
+        .collect()
 }

@@ -12,7 +12,7 @@ use rustix::mm::{MapFlags, MprotectFlags, ProtFlags, mmap_anonymous, mprotect, m
 use rustix::net::netlink::GENERIC;
 
 use super::netlink;
-use crate::decode::statistics::{NAME_BYTES, VALUE_BYTES};
+use crate::decode::statistics_table::{NAME_BYTES, VALUE_BYTES};
 
 const GET_NAMES: u32 = 0x1b;
 const GET_VALUES: u32 = 0x1d;

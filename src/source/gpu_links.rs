@@ -28,7 +28,7 @@ impl GpuLinkReader {
             let table = root.dir.bytes(format!("sys/bus/pci/devices/{address}/gpu_metrics"))?;
             return gpu_metrics::links(&table);
         }
-        let load = || nvml::load(root.live_nvml()?);
+        let load = || nvml::load(nvml::library_to_load(root)?);
         let nvml = self.nvml.get_or_insert_with(load).as_ref().map_err(Missing::clone)?;
         nvml_links::counters(nvml, address)
     }

@@ -8,9 +8,9 @@ use super::tree::Dir;
 use crate::decode::attribute::keyed;
 use crate::model::gpu::{Gpu, GpuSurvey};
 use crate::model::ids::PciAddress;
-use crate::model::order::Order;
 use crate::model::pci::PciId;
 use crate::model::reading::Missing;
+use crate::source::pci_route;
 
 const AMD: u16 = 0x1002;
 const INTEL: u16 = 0x8086;
@@ -23,16 +23,16 @@ pub fn survey(root: &Dir, unrelated: &HashSet<PciAddress>) -> GpuSurvey {
     for (class, function) in pci::functions(root, unrelated) {
         let lacks = |name| function.1.join(name).list().unwrap_or_default().is_empty();
         if is_accelerator(class, &function) {
-            let (route, iommu) = (pci::route(&function), gpudirect::iommu(&function.1));
+            let (route, iommu) = (pci_route::of_function(&function), gpudirect::iommu(&function.1));
             gpus.push(Gpu { function: pci::identity(&function), route, iommu });
         } else if pci::rdma_kind(class, &function).is_some()
             && function.1.link("physfn").is_none()
             && lacks("infiniband")
         {
-            idle.push(pci::route(&function));
+            idle.push(pci_route::of_function(&function));
         }
     }
-    gpus.order_by_key(|gpu| gpu.function.address);
+    gpus.sort_by_key(|gpu| gpu.function.address);
     let nodes = root.join("sys/devices/system/node").list().unwrap_or_default();
     GpuSurvey {
         gpus,

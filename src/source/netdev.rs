@@ -7,7 +7,6 @@ use super::tree::{Dir, Entry};
 use crate::decode::attribute::{number, plain};
 use crate::model::adapter::{Identity, PortIdentity};
 use crate::model::ids::{Guid, PortNumber};
-use crate::model::order::Ordered;
 
 pub fn attach(dirs: &AdapterDirs, adapter: &mut Identity) {
     let net = &dirs.net;
@@ -29,7 +28,7 @@ pub fn attach(dirs: &AdapterDirs, adapter: &mut Identity) {
     }
     let on_ports = adapter.ports.iter().flat_map(|port| port.netdevs.iter().cloned());
     let all = own.into_iter().map(|entry| entry.name).chain(on_ports).unique();
-    adapter.netdevs = all.ordered_by(|a, b| natord::compare(a, b)).collect();
+    adapter.netdevs = all.sorted_by(|a, b| natord::compare(a, b)).collect();
 }
 
 /// Under the adapter if it is the adapter's own; a bond or a soft device's carrier is not.

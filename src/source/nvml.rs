@@ -6,11 +6,30 @@ use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
 use super::pci;
+use super::root::Root;
 use super::tree::Dir;
 use crate::model::gpu::{Gpu, NvLinkEnd, NvmlGpu};
 use crate::model::ids::PciAddress;
 use crate::model::reading::{Missing, Reading};
 use crate::model::text::printable;
+
+pub fn wiring(root: &Root, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
+    match library_to_load(root) {
+        _ if !gpus.iter().any(Gpu::is_nvidia) => Ok(Vec::new()),
+        Ok(library) => read(library, &root.dir, gpus),
+        Err(why) => root.kept_nvml.clone().filter(|_| !root.is_nvml_off).ok_or(why),
+    }
+}
+
+/// The library that may be loaded. `None` is the driver's own.
+pub fn library_to_load(root: &Root) -> Reading<Option<&Path>> {
+    let why = match root.nvml_library.as_deref() {
+        _ if root.is_nvml_off => "--nvml-library is none",
+        None if !root.is_host => "under --root, NVML is loaded only from --nvml-library",
+        library => return Ok(library),
+    };
+    Err(Missing::Because(why.to_owned()))
+}
 
 /// NVML_NVLINK_MAX_LINKS.
 pub const MOST_LINKS: u32 = 36;

@@ -9,7 +9,7 @@ use super::manifest::Manifest;
 use super::tree::archive::{self, ArchiveError};
 use super::tree::{Dir, HOST_NAME_FILES, MANIFEST, REPLIES};
 use super::wire::Wire;
-use crate::model::gpu::{Gpu, NvmlGpu};
+use crate::model::gpu::NvmlGpu;
 use crate::model::gpu_links::GpuLinks;
 use crate::model::ids::PciAddress;
 use crate::model::kernel::Message;
@@ -125,24 +125,6 @@ impl Root {
         let stem = ARCHIVE_ENDINGS.iter().fold(&*file_name, |name, end| name.trim_end_matches(end));
         let host_name = own_name.unwrap_or_else(|| stem.to_owned());
         Ok(Self { kept_nvml, ..Self::of_tree(dir, host_name) })
-    }
-
-    pub fn nvml(&self, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
-        match self.live_nvml() {
-            _ if !gpus.iter().any(Gpu::is_nvidia) => Ok(Vec::new()),
-            Ok(library) => super::nvml::read(library, &self.dir, gpus),
-            Err(why) => self.kept_nvml.clone().filter(|_| !self.is_nvml_off).ok_or(why),
-        }
-    }
-
-    /// The library that may be loaded. `None` is the driver's own.
-    pub fn live_nvml(&self) -> Reading<Option<&Path>> {
-        let why = match self.nvml_library.as_deref() {
-            _ if self.is_nvml_off => "--nvml-library is none",
-            None if !self.is_host => "under --root, NVML is loaded only from --nvml-library",
-            library => return Ok(library),
-        };
-        Err(Missing::Because(why.to_owned()))
     }
 
     /// Whether RDMA netlink can be asked, or its replies were kept.

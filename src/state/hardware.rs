@@ -12,7 +12,6 @@ use crate::model::adapter::Role;
 use crate::model::driver::Driver;
 use crate::model::ids::{AdapterId, Guid, PciAddress};
 use crate::model::link::{NetdevState, PhysState};
-use crate::model::order::Order;
 use crate::model::pci::PciId;
 use crate::model::reading::Known;
 
@@ -94,7 +93,7 @@ impl State {
     pub(super) fn join_hardware(&mut self) {
         let mut real: Vec<_> =
             self.adapters().filter(|it| !matches!(it.role(), Role::Virtual(_))).collect();
-        real.order_by_key(|adapter| adapter.identity.is_smi);
+        real.sort_by_key(|adapter| adapter.identity.is_smi);
         let mut first_with = HashMap::<_, usize>::with_capacity(2 * real.len());
         // For each device, the place of its card's first; for that one, the card's ports so far.
         let (mut firsts, mut ports) = (Vec::new(), vec![Vec::new(); real.len()]);

@@ -1,9 +1,9 @@
 //! The state of one node.
 
 use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::time::Duration;
 
-use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::adapter::Adapter;

@@ -1,6 +1,7 @@
 //! Everything about the selected row, as one page. A port's begins with what is wrong and what moved.
 
 use enumset::enum_set;
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -14,7 +15,6 @@ use super::widgets::lines::{self, Lines, beside, remark, sections};
 use super::widgets::panel::{EDGES, page};
 use super::widgets::{about, findings, priorities};
 use crate::model::counter::Class;
-use crate::model::order::Ordered;
 use crate::model::text::count;
 use crate::probe::registry::{Probe, Probes};
 use crate::report::{facts, far_errors, lossless_facts, signal_facts};
@@ -84,7 +84,7 @@ fn counter_tables(scene: &Scene, item: Item, port: &Port, width: u16) -> [Lines;
         return [remark(hint, width), Vec::new()];
     }
     let [mut moved, mut old, mut rest, mut zero]: [Vec<Named>; 4] = Default::default();
-    for named @ (_, counter) in port.counters.tracks.iter().ordered_by_key(|it| it.1.spec.class) {
+    for named @ (_, counter) in port.counters.tracks.iter().sorted_by_key(|it| it.1.spec.class) {
         let list = match counter.reading() {
             Err(_) => &mut rest,
             Ok(0) if counter.gained() == 0 => &mut zero,

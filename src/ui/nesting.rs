@@ -1,7 +1,8 @@
 //! Which rows are indented under which: the parts of a link or a card, virtual functions, and a job's
 //! processes.
 
-use foldhash::HashMap;
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use super::item::{Item, RowKey};
@@ -19,7 +20,7 @@ pub struct Nest {
 
 /// Where each of `items` belongs, if that is under another of them. Rows nest one deep.
 pub fn nests(items: &[Item], state: &State, findings: &Findings) -> Vec<Option<Nest>> {
-    let mut functions = HashMap::default();
+    let mut functions = HashMap::new();
     let has_parents = items.iter().any(|item| item.parent().is_some());
     let may_be_parent =
         |item: &&Item| has_parents && item.parent().is_none() && item.member().is_none();

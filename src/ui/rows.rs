@@ -1,13 +1,13 @@
 //! The rows of a list: filtered, sorted, and nested.
 
+use itertools::Itertools;
+
 use super::controls::Controls;
 use super::health::Health;
 use super::item::{Item, RowKey};
 use super::nesting::nests;
 use crate::analysis::causes::Cause;
 use crate::analysis::findings::{Finding, Findings};
-use crate::model::grouping::Grouping;
-use crate::model::order::Order;
 use crate::model::reading::Known;
 use crate::state::State;
 
@@ -34,13 +34,13 @@ pub fn rows<'a>(
     let nests = nests(&items, state, findings);
     let placed = || items.iter().copied().zip(nests.iter().copied());
     let children = placed().filter_map(|(item, nest)| nest.map(|it| (it.under, (item, it.folds))));
-    let mut children = children.grouped();
+    let mut children = children.into_group_map();
     let is_open = controls.is_unfolded || is_filtered;
     let mut rows = Vec::with_capacity(items.len());
     for (item, _) in placed().filter(|(_, nest)| nest.is_none()) {
         let mut shown = children.remove(&item.key()).unwrap_or_default();
         let folded = shown.extract_if(.., |(_, folds)| *folds && !is_open).count();
-        shown.order_by_key(|(_, folds)| *folds);
+        shown.sort_by_key(|(_, folds)| *folds);
         rows.push(Row { item, is_nested: false, folded });
         rows.extend(shown.into_iter().map(|(item, _)| Row { item, is_nested: true, folded: 0 }));
     }

@@ -5,7 +5,6 @@ use std::cmp::Ordering;
 use super::health::Health;
 use super::item::Item;
 use crate::analysis::findings::Findings;
-use crate::model::order::Order;
 use crate::state::State;
 
 #[derive(Clone, Copy)]
@@ -44,10 +43,10 @@ impl Sort {
         match self.key {
             Key::Name => {}
             Key::Health => items.sort_by_cached_key(|item| Health::of(*item, state, findings)),
-            Key::Text(text) => items.order_by(|a, b| {
+            Key::Text(text) => items.sort_by(|a, b| {
                 natord::compare(&text(*a).unwrap_or_default(), &text(*b).unwrap_or_default())
             }),
-            Key::Number(number) => items.order_by(|a, b| {
+            Key::Number(number) => items.sort_by(|a, b| {
                 number(*b, state).partial_cmp(&number(*a, state)).unwrap_or(Ordering::Equal)
             }),
         }

@@ -25,11 +25,17 @@ const MACHINES: [Machine; 8] = [
     (|_, cards| _ = cards[0].pci.set("current_link_width=8"), &["mlx5_0 pcie-downgraded"]),
     (|_, cards| _ = cards[1].port.set("counters/symbol_error=5000"), &["mlx5_1 errors-old"]),
     (
-        |_, cards| _ = cards[2].pci.set("hwmon/hwmon0/temp1_input=106000|hwmon/hwmon0/temp1_crit=105000"),
+        |_, cards| {
+            _ = cards[2].pci.set("hwmon/hwmon0/temp1_input=106000|hwmon/hwmon0/temp1_crit=105000")
+        },
         &["mlx5_2 temperature-high"],
     ),
     (
-        |tree, _| _ = tree.root().set(&format!("hcatop-replies/kernel/log={}", dated(&[(5, of_card(3, FATAL))]))),
+        |tree, _| {
+            _ = tree
+                .root()
+                .set(&format!("hcatop-replies/kernel/log={}", dated(&[(5, of_card(3, FATAL))])))
+        },
         &["mlx5_3 kernel-fatal"],
     ),
 ];
@@ -45,7 +51,9 @@ fn in_json(output: &Output) -> Faults {
 }
 
 fn in_metrics(output: &Output) -> Faults {
-    let label = |line: &str, name: &str| line.split(&format!("{name}=\"")).nth(1).unwrap().split('"').next().unwrap().to_owned();
+    let label = |line: &str, name: &str| {
+        line.split(&format!("{name}=\"")).nth(1).unwrap().split('"').next().unwrap().to_owned()
+    };
     let findings = output.stdout.lines().filter(|line| line.starts_with("hcatop_finding{"));
     let faults = findings.filter(|line| label(line, "severity") != "info");
     faults.map(|line| format!("{} {}", label(line, "device"), label(line, "id"))).collect()
@@ -62,10 +70,12 @@ fn agreed_faults(node: &str, judging: &str) -> Faults {
     let folder = Tree::empty();
     let recording = folder.root().at("a.rec").0.display().to_string();
     hcatop(&format!("{node} record --for 100ms --neighbors {recording}")).exits(0);
-    let replay = hcatop(&format!("replay {recording} --findings --json {judging}")).exits(check.code);
+    let replay =
+        hcatop(&format!("replay {recording} --findings --json {judging}")).exits(check.code);
     assert_eq!(in_json(&replay), faults, "replay");
 
-    let mut monitor = Terminal::start(&format!("{} {node} {judging}", crate::support::BINARY), 200, 50);
+    let mut monitor =
+        Terminal::start(&format!("{} {node} {judging}", crate::support::BINARY), 200, 50);
     monitor.shows("mlx5_0");
     monitor.press("6");
     for fault in items(&check.json()["findings"]).filter(is_fault) {
@@ -86,8 +96,10 @@ fn all_agree_on_a_machine() {
         assert_eq!(Vec::from_iter(&faults), expected);
 
         let verdict = hcatop::Node::open(tree.root().0).unwrap().check().unwrap();
-        let of_library = verdict.findings.iter().filter(|finding| finding.severity > hcatop::Severity::Info);
-        let of_library = of_library.map(|fault| format!("{} {}", fault.device.as_ref().unwrap(), fault.id));
+        let of_library =
+            verdict.findings.iter().filter(|finding| finding.severity > hcatop::Severity::Info);
+        let of_library =
+            of_library.map(|fault| format!("{} {}", fault.device.as_ref().unwrap(), fault.id));
         assert_eq!(of_library.collect::<Faults>(), faults, "the library");
 
         let ticket = tree.run("report --json").json();
@@ -102,8 +114,12 @@ fn all_agree_on_a_machine() {
 #[ignore = "needs ClusterShell"]
 fn the_fleet_agrees_on_each_machine() {
     let cluster = Cluster::new(MACHINES.len(), CARDS);
-    MACHINES.iter().zip(&cluster.nodes).for_each(|((change, _), (tree, cards))| change(tree, cards));
-    let fleet = Output::of(Command::new("sh").args(["-c", &cluster.command("--once --json")])).json();
+    MACHINES
+        .iter()
+        .zip(&cluster.nodes)
+        .for_each(|((change, _), (tree, cards))| change(tree, cards));
+    let fleet =
+        Output::of(Command::new("sh").args(["-c", &cluster.command("--once --json")])).json();
     for (number, (_, expected)) in (1..).zip(MACHINES) {
         let own = items(&fleet["findings"]).filter(|fault| fault["host"] == format!("n{number}"));
         let own = own.map(|fault| format!("{} {}", text(&fault["device"]), text(&fault["id"])));
@@ -123,7 +139,8 @@ fn all_agree_on_a_plan() {
     let faults = agreed_faults("--demo --exclude mlx5_[2-7]", &plan);
     assert_eq!(Vec::from_iter(&faults), ["mlx5_1 cable-wrong"]);
 
-    let neighbors = hcatop(&format!("--demo neighbors mlx5_0 mlx5_1 --json {plan}")).exits(1).json();
+    let neighbors =
+        hcatop(&format!("--demo neighbors mlx5_0 mlx5_1 --json {plan}")).exits(1).json();
     let verdicts = items(&neighbors["neighbors"]).map(|cable| text(&cable["verdict"]));
     assert_eq!(verdicts.collect::<Vec<_>>(), ["right", "wrong"]);
     let fabric = hcatop(&format!("--demo fabric --json {plan}")).exits(1).json();

@@ -1,10 +1,11 @@
 //! Findings about links: not up, or flapping.
 
 use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use enumset::enum_set;
-use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::criteria::Criteria;
 use super::finding::Severity;
@@ -17,7 +18,6 @@ use crate::analysis::waiting::{Wait, waiting_for};
 use crate::model::counter::{CounterId, Group};
 use crate::model::finding::FindingId as Id;
 use crate::model::link::{LinkLayer, NetdevState, Step};
-use crate::model::order::Ordered;
 use crate::model::rate::Rate;
 use crate::model::reading::Known;
 use crate::model::text::count;
@@ -42,7 +42,7 @@ struct Siblings {
 impl Siblings {
     fn of(members: &[DevicePort]) -> Self {
         let ports = members.iter().map(|&(adapter, port)| (adapter.link_of(port), port));
-        let ports = ports.ordered_by_key(|(link, _)| *link);
+        let ports = ports.sorted_by_key(|(link, _)| *link);
         let links = |is_counted: &dyn Fn(&Port) -> bool| {
             let links = ports.as_slice().chunk_by(|a, b| a.0 == b.0);
             links.filter(|parts| parts.iter().any(|(_, port)| is_counted(port))).count()

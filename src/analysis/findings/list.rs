@@ -1,8 +1,8 @@
 //! All the findings about a node or a fabric.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::finding::{Finding, Severity};
@@ -11,9 +11,7 @@ use crate::analysis::cable::Cable;
 use crate::analysis::likeness::DevicePort;
 use crate::analysis::roce::Netdev;
 use crate::model::finding::FindingId;
-use crate::model::grouping::Grouping;
 use crate::model::ids::{AdapterId, PortNumber};
-use crate::model::order::Order;
 use crate::state::State;
 
 #[derive(Default)]
@@ -26,13 +24,13 @@ pub struct Findings {
 impl Findings {
     pub fn sorted(mut all: Vec<Finding>, state: &State) -> Self {
         let places: HashMap<_, _> = state.devices().map(|adapter| adapter.id).zip(0..).collect();
-        all.order_by_key(|Finding { severity, subject, .. }| {
+        all.sort_by_key(|Finding { severity, subject, .. }| {
             (Reverse(*severity), subject.adapter().and_then(|id| places.get(&id)), subject.port())
         });
         let by_adapter = all.iter().enumerate().flat_map(|(index, finding)| {
             finding.subjects().filter_map(Subject::adapter).dedup().map(move |id| (id, index))
         });
-        Self { by_adapter: by_adapter.grouped(), all }
+        Self { by_adapter: by_adapter.into_group_map(), all }
     }
 
     pub fn add(

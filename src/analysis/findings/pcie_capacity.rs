@@ -12,7 +12,6 @@ use crate::analysis::likeness::DevicePort;
 use crate::analysis::topology::shared_bridges;
 use crate::model::finding::FindingId as Id;
 use crate::model::gpu::GpuSurvey;
-use crate::model::grouping::Grouping;
 use crate::model::ids::PciAddress;
 use crate::model::pci::{Hop, PcieLink, Route};
 use crate::model::rate::Bandwidth;
@@ -39,7 +38,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
         return;
     }
     let present = state.adapters().filter(|it| it.is_physical() && it.gone_since.is_none());
-    let cards = present.map(|adapter| (adapter.card, adapter)).grouped();
+    let cards = present.map(|adapter| (adapter.card, adapter)).into_group_map();
     cards.values().for_each(|devices| card(state, devices, findings));
 }
 
@@ -65,7 +64,7 @@ fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
     let routes = details.flat_map(|it| [&it.route].into_iter().chain(&it.other_routes));
     // One for each of the card's PCIe links.
     let link_of = |route: &&Route| route.endpoint.address.first_function();
-    let routes = routes.distinct_by(link_of).collect_vec();
+    let routes = routes.unique_by(link_of).collect_vec();
     let links_by = |link_of| {
         let links = routes.iter().map(|route| narrowest(route, state.survey.as_ref(), link_of));
         links.collect::<Option<Vec<_>>>().unwrap_or_default()
@@ -74,7 +73,7 @@ fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
     let ports =
         ports.filter(|(_, port)| !matches!(port.part, Part::Plane(_)) && port.rate().is_ok());
     let link_of = |(adapter, port): &DevicePort| adapter.link_of(port);
-    let ports = ports.distinct_by(link_of).collect_vec();
+    let ports = ports.unique_by(link_of).collect_vec();
     let together =
         ports.iter().flat_map(|(_, port)| port.cable_rates()).map(Bandwidth::gbps).sum::<f64>();
     let gbps = |links: &[(PcieLink, _)]| links.iter().map(|(it, _)| it.bandwidth().gbps()).sum();

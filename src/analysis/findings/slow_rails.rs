@@ -182,7 +182,7 @@ mod tests {
     use super::*;
     use crate::analysis::findings::{self, Criteria};
     use crate::analysis::gap::Topic;
-    use crate::analysis::verdict::window::Window;
+    use crate::analysis::verdict::{Caller, Judge};
     use crate::model::adapter::Role;
     use crate::model::counter::Group;
     use crate::model::ids::{AdapterId, PciAddress};
@@ -195,13 +195,17 @@ mod tests {
         rig: Rig,
         /// Each rail's received and sent words.
         totals: Vec<[u64; 2]>,
-        window: Window,
+        judge: Judge,
     }
 
     impl Job {
         fn on(rails: u32) -> Self {
             let totals = vec![[1 << 40; 2]; rails as usize];
-            let mut job = Self { rig: Rig::new(rails), totals, window: Window::default() };
+            let mut job = Self {
+                rig: Rig::new(rails),
+                totals,
+                judge: Judge::new(Criteria::default(), Caller::Check),
+            };
             (0..2).for_each(|_| job.second(|_| [0.0; 2]));
             job
         }
@@ -215,7 +219,7 @@ mod tests {
                 self.rig
                     .count_all(rail as u32, &counts.map(|(name, it)| (Group::Standard, name, it)));
             }
-            self.window.look(&self.rig.state, &Criteria::default());
+            self.judge.watch(&self.rig.state, true, std::time::Duration::ZERO);
         }
 
         fn run(mut self, seconds: u32, gbps: &[f64]) -> Self {
@@ -253,9 +257,9 @@ mod tests {
             Findings::of(&job.rig.state, &Criteria::default()).all[0].message,
             "Sent 30% as much as the other rails for 5 s: 90.0 Gb/s against 300 Gb/s. No cause is in sight."
         );
-        let job = job.run(1, &[300.0; 8]);
+        let mut job = job.run(1, &[300.0; 8]);
         assert_eq!(job.told(), [""; 0]);
-        assert_eq!(describe(job.window.close(&job.rig.state, &Criteria::default())).len(), 1);
+        assert_eq!(describe(job.judge.conclude(&job.rig.state, []).findings).len(), 1);
     }
 
     #[test]
@@ -291,7 +295,7 @@ mod tests {
                 let burst = |late: u32, gbps| [if second % 3 == late { gbps } else { 0.0 }; 2];
                 job.second(|rail| if rail == 1 { burst(delay, gbps) } else { burst(0, 300.0) });
             }
-            let all = job.window.close(&job.rig.state, &Criteria::default());
+            let all = job.judge.conclude(&job.rig.state, []).findings;
             assert_eq!(describe(all).len(), expected);
         }
     }
@@ -478,11 +482,8 @@ mod tests {
             ("port_rcv_errors", 900, "hca_2:1 warning link errors"),
             ("port_xmit_wait", 9_000_000, "hca_2:1 warning network congestion"),
         ] {
-            let job = with_rising(counter, own, 0);
-            assert_eq!(
-                describe(job.window.close(&job.rig.state, &Criteria::default())),
-                [expected]
-            );
+            let mut job = with_rising(counter, own, 0);
+            assert_eq!(describe(job.judge.conclude(&job.rig.state, []).findings), [expected]);
         }
     }
 

@@ -2,8 +2,9 @@
 //!
 //! Such a total may be years old. It is a fault only where it is far above like ports'.
 
+use std::collections::{HashMap, HashSet};
+
 use enumset::enum_set;
-use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
@@ -26,7 +27,7 @@ type Named<'a> = (&'a CounterId, &'a Counter);
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Errors), judge);
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
-    let (mut groups, mut totals) = (None, HashMap::default());
+    let (mut groups, mut totals) = (None, HashMap::new());
     let rising =
         findings.all.iter().filter(|it| it.id == Id::ErrorsRising && it.severity.is_fault());
     let rising: HashSet<_> =

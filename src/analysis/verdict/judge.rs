@@ -65,7 +65,12 @@ impl Judge {
         self.verdict(state, findings, own_gaps)
     }
 
-    fn verdict(&self, state: &State, findings: Findings, own_gaps: impl IntoIterator<Item = Gap>) -> Verdict {
+    fn verdict(
+        &self,
+        state: &State,
+        findings: Findings,
+        own_gaps: impl IntoIterator<Item = Gap>,
+    ) -> Verdict {
         let mut gaps = Vec::from_iter(own_gaps);
         let told = gaps.len();
         for gap in findings::gaps(state, &self.criteria) {

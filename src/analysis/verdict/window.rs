@@ -8,7 +8,6 @@ use crate::analysis::findings::{
     Criteria, Detail, Finding, FindingId as Id, Findings, Subject, TimeSeen,
 };
 use crate::model::finding::Scope;
-use crate::model::order::Ordered;
 use crate::state::State;
 
 /// Of one scope. Devices that come and go could fill any memory, and one fault decides.
@@ -92,10 +91,8 @@ impl Window {
                 None => now,
             });
         }
-        let over = self
-            .faults
-            .into_values()
-            .ordered_by_key(|it| (it.seen.map(|it| it.first), it.id as u8));
+        let over =
+            self.faults.into_values().sorted_by_key(|it| (it.seen.map(|it| it.first), it.id as u8));
         all.extend(over.map(|earlier| Finding { is_over: true, ..earlier }));
         let flaps = all.iter().filter(|it| it.id == Id::LinkFlapping).collect_vec();
         let is_allowed = !flaps.is_empty() && !flaps.iter().any(|it| it.severity.is_fault());

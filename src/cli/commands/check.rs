@@ -80,7 +80,8 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
         session.state.has_reader_stopped = true;
     });
     let state = &session.state;
-    let mut verdict = judge.conclude(state, last_run.and_then(|last_run| last_run.save(state).err()));
+    let mut verdict =
+        judge.conclude(state, last_run.and_then(|last_run| last_run.save(state).err()));
     if !args.scope.is_empty() {
         verdict.scopes = args.scope;
     }

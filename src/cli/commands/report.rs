@@ -56,8 +56,12 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
         file.filter(|file| file != "-").map(|file| Target { file: file.into(), force: args.force });
     let destination = target.as_ref().map(destination::of_evidence).transpose()?;
     let mut past = Past::open(settings, args.past)?;
-    let criteria =
-        Criteria { covers_signal: true, covers_far_ends: true, is_for_ticket: true, ..Criteria::default() };
+    let criteria = Criteria {
+        covers_signal: true,
+        covers_far_ends: true,
+        is_for_ticket: true,
+        ..Criteria::default()
+    };
     let probes = criteria.probes(Looks::One) | EVERYTHING | Probe::FarErrors | Probe::DriverVersion;
     let mut session = Session::start_with_log(
         settings,

@@ -12,7 +12,6 @@ use crate::cli::output::{emit, has_reader_left, json_line, note};
 use crate::cli::screen::terminal;
 use crate::cli::session::{FirstLook, ReaderGone, Session};
 use crate::cli::settings::{Settings, local_zone};
-use crate::model::order::Order;
 use crate::model::time::Pace;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
@@ -49,7 +48,7 @@ pub fn run(settings: &Settings, args: WatchArgs) -> Outcome {
     let mut events = session.first_look(FirstLook::ThenFollow)?;
     session.check_selectors()?;
     session.explain(settings);
-    events.order_by(|a, b| natord::compare(&a.device, &b.device));
+    events.sort_by(|a, b| natord::compare(&a.device, &b.device));
     let zone = local_zone();
     while !has_reader_left() {
         events.retain(|event| !event.change.is_earlier() && !event.is_detail());

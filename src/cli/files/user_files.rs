@@ -6,7 +6,6 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 
-use crate::analysis::findings::gpudirect;
 use crate::analysis::findings::Criteria;
 use crate::cli::flags::VerdictArgs;
 use crate::decode::{compression, expectations, plan};

@@ -12,7 +12,7 @@ use crate::model::gpu::{NvLinkEnd, NvmlGpu};
 use crate::model::gpu_links::{GpuLinks, Interconnect, LinkError, PcieTraffic};
 use crate::model::ids::PciAddress;
 use crate::model::time::Moment;
-use crate::source::ethtool;
+use crate::source::module_eeprom;
 use crate::source::tree::REPLIES;
 use crate::source::tree::memory::{MemoryTree, Node};
 
@@ -103,7 +103,7 @@ impl Replies<'_> {
             ("02-128", limits),
             ("11-128", light),
         ] {
-            let reply = Payload(vec![0; 4]).with(ethtool::DATA, &bytes).into_message(0x14, 0);
+            let reply = Payload(vec![0; 4]).with(module_eeprom::DATA, &bytes).into_message(0x14, 0);
             self.keep(format!("ethtool/{netdev}/eeprom-50-{page}"), reply);
         }
     }

@@ -4,10 +4,10 @@
 
 use super::script::Script;
 use crate::decode::dcb::{APP, IEEE, IEEE_APP_TABLE, IEEE_PFC, SELECTOR_DSCP};
-use crate::decode::ethtool::{PAUSE_RX, PAUSE_TX};
 use crate::decode::netlink::Payload;
-use crate::decode::statistics::encode;
+use crate::decode::statistics_table::encode;
 use crate::source::dcb::GET_DCB;
+use crate::source::link_pause::{PAUSE_RX, PAUSE_TX};
 use crate::source::tree::REPLIES;
 use crate::source::tree::memory::{MemoryTree, Node};
 

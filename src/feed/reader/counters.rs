@@ -16,7 +16,6 @@ use crate::decode::attribute::plain;
 use crate::model::counter::traffic::{Measure, Meter, measure_of};
 use crate::model::counter::{Class, CounterId, Group, Sample};
 use crate::model::ids::PortNumber;
-use crate::model::order::Order;
 use crate::model::reading::{Missing, Reading};
 use crate::model::time::Moment;
 use crate::probe::demand::{Extent, Renewal};
@@ -248,7 +247,7 @@ impl CounterReader {
             unsent = hardware_over_netlink(clock, port, nldev).unwrap_or_default();
             batches.push(Batch::of_hardware(dir, &unsent, clock));
         }
-        batches.order_by_key(|batch| !batch.is_traffic());
+        batches.sort_by_key(|batch| !batch.is_traffic());
         let ids: Vec<_> = batches.iter().flat_map(Batch::ids).collect();
         let counts_bytes = Meter::choose(Measure::RxBytes, false, |id| ids.contains(&id)).is_some();
         let (resume_at, has_counted_link_downs) = (None, false);

@@ -11,7 +11,6 @@ use super::context::Context;
 use super::finder::Finder;
 use super::pool::{JobId, WorkerPool};
 use crate::model::ids::{AdapterId, Guid};
-use crate::model::order::Ordered;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::probe::update::{AdapterNews, News};
@@ -107,7 +106,7 @@ impl DeviceTable {
         // A card that returns should be known again, so it is the last to be forgotten.
         let gone = self.entries.iter().filter(|(_, entry)| entry.job.is_none());
         let gone = gone.map(|(id, entry)| (matches!(entry.key, DeviceKey::Parent(_)), *id));
-        for (_, id) in gone.ordered().rev().skip(MOST_GONE) {
+        for (_, id) in gone.sorted().rev().skip(MOST_GONE) {
             self.entries.remove(&id);
         }
     }

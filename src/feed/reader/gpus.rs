@@ -14,6 +14,7 @@ use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::probe::update::News;
 use crate::source::gpus;
+use crate::source::nvml;
 
 /// The first survey skips the functions that have just been found to be `unrelated`.
 pub fn spawn(
@@ -51,7 +52,7 @@ fn serve(
                 newer.is_some()
             });
             if demand.probes.contains(Probe::Nvlink) && survey.nvml == Err(Missing::NoAnswer) {
-                survey.nvml = root.nvml(&survey.gpus);
+                survey.nvml = nvml::wiring(root, &survey.gpus);
                 let _ = survey.nvml.as_ref().inspect_err(|why| log::info!("skipped NVLink: {why}"));
                 send(&survey);
             }

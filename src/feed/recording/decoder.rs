@@ -1,8 +1,8 @@
 //! Turns the lines of a recording into updates, one at a time.
 
+use std::collections::HashMap;
 use std::collections::VecDeque;
 
-use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 

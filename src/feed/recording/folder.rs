@@ -10,7 +10,6 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
 use super::reader::Recording;
-use crate::model::order::Ordered;
 use crate::probe::update::{News, Update};
 use crate::source::files::input;
 
@@ -37,7 +36,7 @@ pub fn recordings(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let all: Vec<_> = fs::read_dir(folder)?.map_ok(|entry| entry.path()).try_collect()?;
     let own =
         all.into_iter().filter(|it| it.extension().is_some_and(|it| it == "rec") && it.is_file());
-    Ok(own.ordered_by_key(|path| (number_of(path), path.clone())).collect())
+    Ok(own.sorted_by_key(|path| (number_of(path), path.clone())).collect())
 }
 
 #[derive(Clone)]

@@ -12,14 +12,16 @@ use crate::state::{PATIENCE, State};
 /// `state` has had all of `recording`.
 pub fn of(recording: &Excerpt, state: &State, now: Timestamp) -> Vec<Gap> {
     let damaged = recording.sequence.losses().damaged_files;
-    let damage = (!damaged.is_empty())
-        .then(|| Gap::basic(format!("all of {}", some_of(&damaged)), Reason::other("it is damaged")));
+    let damage = (!damaged.is_empty()).then(|| {
+        Gap::basic(format!("all of {}", some_of(&damaged)), Reason::other("it is damaged"))
+    });
     let at_end = |end, part: Option<Unrecorded>| {
         let Unrecorded { lasted, is_gap } = part?;
         let what = format!("the {end} {} of the time asked for", whole_age(lasted));
         Some(Gap { is_basic: is_gap, ..Gap::new(what, Reason::other("nothing was recorded then")) })
     };
-    let is_without_later_kinds = recording.header().version.is_none() && state.kernel_log.access.is_none();
+    let is_without_later_kinds =
+        recording.header().version.is_none() && state.kernel_log.access.is_none();
     let later_kinds = is_without_later_kinds.then(|| {
         let why = "hcatop 0.1.0 recorded it without them; record again with this version";
         Gap::new("the kernel's messages, pause and the signal", Reason::other(why))
@@ -40,7 +42,8 @@ fn unfinished_first_look(state: &State) -> Option<Gap> {
     let unread = state.devices().filter(|adapter| {
         !adapter.is_settled && !adapter.is_newcomer && adapter.silent_since.is_none()
     });
-    let unread = unread.filter(|adapter| adapter.ports.iter().all(|port| port.counters.read_at.is_none()));
+    let unread =
+        unread.filter(|adapter| adapter.ports.iter().all(|port| port.counters.read_at.is_none()));
     let names: Vec<_> = unread.map(|adapter| &adapter.name).collect();
     let why = Reason::other("the recording ends before the first reading");
     (!names.is_empty()).then(|| Gap::basic(some_of(&names), why))

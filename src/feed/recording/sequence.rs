@@ -13,7 +13,6 @@ use jiff::Timestamp;
 use super::Header;
 use super::folder::{self, Part};
 use super::reader::{Recording, RecordingError};
-use crate::model::order::Order;
 use crate::model::text::{printable, some_of};
 use crate::model::time::{Moment, TimeRange, between};
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
@@ -62,7 +61,7 @@ fn parts(folder: &Path) -> Result<(Vec<Part>, Vec<PathBuf>), RecordingError> {
             part => parts.extend(part?),
         }
     }
-    parts.order_by_key(|part| (folder::number_of(&part.path), part.start));
+    parts.sort_by_key(|part| (folder::number_of(&part.path), part.start));
     // A recorder's own files stay one story when its host is renamed.
     let by_hand = parts.iter().filter(|part| folder::number_of(&part.path).is_none());
     let hosts = by_hand

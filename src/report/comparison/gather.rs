@@ -1,13 +1,12 @@
 //! The snapshots of many nodes, and why some nodes gave none.
 
 use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::rc::Rc;
 
-use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::profile::{Fact, Profile};
-use crate::model::order::{Order, Ordered};
 use crate::report::snapshot::Snapshot;
 
 /// A list stays when its snapshot is dropped for a later one.
@@ -39,7 +38,7 @@ impl Snapshots {
         }
         let kept = self.nodes.entry(host).or_default();
         kept.push(profile);
-        kept.order_by(|a, b| a.time.cmp(&b.time));
+        kept.sort_by(|a, b| a.time.cmp(&b.time));
         if kept.len() > 2 {
             kept.remove(1);
         }
@@ -62,7 +61,7 @@ impl Snapshots {
         self.nodes
             .values()
             .filter_map(|kept| kept.last())
-            .ordered_by(|a, b| natord::compare(&a.host, &b.host))
+            .sorted_by(|a, b| natord::compare(&a.host, &b.host))
     }
 
     pub fn before_and_after(&self) -> Option<[&Profile; 2]> {
@@ -77,6 +76,6 @@ impl Snapshots {
     pub fn unreachable(&self) -> impl Iterator<Item = (&str, &str)> {
         let lost = self.complaints.iter().filter(|(host, _)| !self.has(host));
         let all = self.damaged.iter().chain(lost).unique_by(|(host, _)| *host);
-        all.map(|(host, why)| (&**host, &**why)).ordered_by(|a, b| natord::compare(a.0, b.0))
+        all.map(|(host, why)| (&**host, &**why)).sorted_by(|a, b| natord::compare(a.0, b.0))
     }
 }

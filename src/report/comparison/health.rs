@@ -9,7 +9,6 @@ use serde::Serialize;
 use crate::analysis::findings::Finding;
 use crate::analysis::gap::Gap;
 use crate::model::hosts::fold;
-use crate::model::order::Ordered;
 use crate::report::findings::{Entry, write_finding};
 use crate::report::style::{WARNING, paint};
 
@@ -71,7 +70,7 @@ impl Health {
             write_finding(fault, &format!("{} {}", fold(hosts), fault.subject.label()), out)?;
         }
         let unknown = self.unknown.iter().map(|(host, why)| (why, &**host));
-        for (why, hosts) in unknown.into_group_map().into_iter().ordered() {
+        for (why, hosts) in unknown.into_group_map().into_iter().sorted() {
             writeln!(out, "{} {}: {why}", paint(WARNING, "unknown"), fold(hosts))?;
         }
         Ok(())

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::profile::Profile;
-use crate::model::order::Ordered;
 
 /// Nodes with the same adapters are of one kind. A smaller kind joins a larger one that it looks
 /// like a broken copy of; a node that is alone of its kind joins in any case, being the odd one.
@@ -13,7 +12,7 @@ use crate::model::order::Ordered;
 pub fn group<'a>(nodes: impl Iterator<Item = &'a Profile>) -> Vec<Vec<&'a Profile>> {
     let kinds = nodes.into_group_map_by(|node| (&node.make, node.names()));
     let total: usize = kinds.values().map(Vec::len).sum();
-    let kinds = kinds.into_iter().ordered_by_key(|((make, names), nodes)| {
+    let kinds = kinds.into_iter().sorted_by_key(|((make, names), nodes)| {
         (Reverse((nodes.len(), names.len())), *make, &nodes[0].host)
     });
     let mut groups: Vec<Vec<&Profile>> = Vec::new();

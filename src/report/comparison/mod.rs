@@ -26,7 +26,6 @@ use self::outliers::Difference;
 use super::style::{BAD, GOOD, HEADING, WARNING, paint};
 use crate::analysis::gap::{Gap, Reason};
 use crate::model::hosts::fold;
-use crate::model::order::Ordered;
 use crate::model::text::count;
 
 pub struct Comparison<'a> {
@@ -146,7 +145,7 @@ impl<'a> Comparison<'a> {
                 writeln!(out, "  {subjects}{}{line}", if subjects.is_empty() { "" } else { "  " })?;
             }
             let lacking = group.lacking.iter().map(|(host, absent)| (absent, *host));
-            for (absent, hosts) in lacking.into_group_map().into_iter().ordered() {
+            for (absent, hosts) in lacking.into_group_map().into_iter().sorted() {
                 writeln!(out, "  no {} on {}", absent.join(" "), fold(hosts))?;
             }
         }
@@ -156,7 +155,7 @@ impl<'a> Comparison<'a> {
             .map(|(host, why)| (why, host))
             .into_group_map()
             .into_iter()
-            .ordered()
+            .sorted()
         {
             writeln!(out, "{} {}: {why}", paint(BAD, "unreachable"), fold(hosts))?;
         }

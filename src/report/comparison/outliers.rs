@@ -1,15 +1,14 @@
 //! Finds what stands out in each group of like nodes.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::Value;
 
 use super::kinds;
 use super::profile::{NONE, Profile, is_error_count, limit_of};
 use crate::model::counter::Limit;
-use crate::model::order::{Order, Ordered};
 use crate::model::text::count;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -107,7 +106,7 @@ fn group<'a>(
     Group {
         hosts: nodes.iter().map(|node| &*node.host).collect(),
         description: format!("{most}{}{make}", count(nodes[0].devices.len(), "adapter")),
-        differences: differences.ordered_by(order).collect(),
+        differences: differences.sorted_by(order).collect(),
         lacking: lacking(usual, nodes),
     }
 }
@@ -120,7 +119,7 @@ fn parse(text: &str) -> Value {
 
 /// Each node's value for each key. Adapters go by the first node's names where there are as many.
 fn tabulate<'a>(nodes: &[&'a Profile]) -> HashMap<Key<'a>, Vec<(&'a str, Text<'a>)>> {
-    let (mut table, usual): (HashMap<_, Vec<_>>, _) = (HashMap::default(), nodes[0].names());
+    let (mut table, usual): (HashMap<_, Vec<_>>, _) = (HashMap::new(), nodes[0].names());
     for node in nodes {
         let host = &*node.host;
         table
@@ -146,7 +145,7 @@ fn minority<'a>(key: Key<'a>, values: &[(&'a str, Text)]) -> Option<Difference<'
     let by_value = values.iter().map(|(host, value)| (value, *host)).into_group_map();
     let mut odd: Vec<_> =
         by_value.into_iter().map(|(value, hosts)| (parse(value), hosts)).collect();
-    odd.order_by(|a, b| a.1.len().cmp(&b.1.len()).then_with(|| merit(key, &a.0, &b.0)));
+    odd.sort_by(|a, b| a.1.len().cmp(&b.1.len()).then_with(|| merit(key, &a.0, &b.0)));
     let (usual, usual_hosts) = odd.pop()?;
     // Error counts always differ, so only errors on a port where most nodes have none are reported.
     let is_noise = is_error_count(key.field) && (usual != 0 || 2 * usual_hosts.len() < total);
@@ -156,7 +155,7 @@ fn minority<'a>(key: Key<'a>, values: &[(&'a str, Text)]) -> Option<Difference<'
 /// The totals that are far above the median of the other nodes'.
 fn far_above<'a>(key: Key<'a>, values: &[(&'a str, Text)], limit: Limit) -> Option<Difference<'a>> {
     let totals = values.iter().filter_map(|(host, value)| Some((value.parse().ok()?, *host)));
-    let totals: Vec<(u64, _)> = totals.ordered().collect();
+    let totals: Vec<(u64, _)> = totals.sorted().collect();
     // Only a total above the middle can be odd. Leaving out any one of those gives this median.
     let median = totals.get(totals.len().checked_sub(1)? / 2)?.0;
     let (usual, odd): (Vec<_>, Vec<_>) =

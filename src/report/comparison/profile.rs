@@ -11,7 +11,6 @@ use strum::VariantArray;
 
 use super::card::{self, Card};
 use crate::model::counter::{Class, CounterId, Group, Limit};
-use crate::model::order::Ordered;
 use crate::report::roce_json::Lossless;
 use crate::report::signal_json::Signal;
 use crate::report::snapshot::{Device, Pci, Port, Snapshot};
@@ -148,7 +147,7 @@ fn signal_faults(port: &Port) -> Option<String> {
     let is_known =
         |it: &Signal| it.totals.raw_ber.is_some() || !it.rx_dbm.is_empty() || !it.faults.is_empty();
     let faults = port.signals.iter().flat_map(|signal| &signal.faults).map(String::as_str);
-    let faults = faults.ordered().dedup().pad_using(1, |_| NONE).join(", ");
+    let faults = faults.sorted().dedup().pad_using(1, |_| NONE).join(", ");
     port.signals.iter().any(is_known).then_some(faults)
 }
 

@@ -1,6 +1,5 @@
 //! The samples of all metrics, gathered by name.
 
-use crate::model::order::Ordered;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -26,7 +25,7 @@ impl Metrics {
         let escaped = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"");
         let labels = labels
             .iter()
-            .ordered()
+            .sorted()
             .map(|(key, text)| format!("{key}=\"{}\"", escaped(text)))
             .join(",");
         let labels = if labels.is_empty() { labels } else { format!("{{{labels}}}") };

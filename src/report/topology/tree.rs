@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use crate::analysis::topology::{Device, Kind, Topology};
-use crate::model::order::Ordered;
 use crate::model::pci::Hop;
 use crate::state::adapter::Adapter;
 
@@ -28,7 +27,7 @@ pub fn branches<'a>(topology: &Topology<'a>) -> Vec<Branch<'a>> {
             route.nodes().map(|it| it.address).collect_vec(),
         )
     };
-    let paths = topology.devices().ordered_by_key(order).map(path).collect();
+    let paths = topology.devices().sorted_by_key(order).map(path).collect();
     let mut branches = Vec::new();
     grow(paths, None, &mut branches);
     branches

@@ -13,7 +13,6 @@ use tempfile::SpooledTempFile;
 use crate::decode::kernel_log::{self, LOST_BANNER, Line, Mended};
 use crate::decode::lines;
 use crate::model::kernel::{Kind, Latest, Message};
-use crate::model::order::Order;
 use crate::model::text::{printable, some_of};
 
 const MOST_BYTES_IN_MEMORY: usize = 1 << 20;
@@ -83,7 +82,7 @@ fn sort(set_aside: &mut SpooledTempFile, now: &ZonedDateTime) -> Result<(), Save
     if lines.is_sorted_by(|a, b| a.0 >= b.0) && lines.chunk_by(|a, b| a.0 == b.0).count() > 2 {
         lines.reverse();
     }
-    lines.order_by_key(|(time, _)| *time);
+    lines.sort_by_key(|(time, _)| *time);
     set_aside.rewind()?;
     let mut out = BufWriter::new(set_aside);
     lines.iter().try_for_each(|(_, line)| writeln!(out, "{line}"))?;

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use super::memory::MemoryTree;
 use super::store::{ATTRIBUTE_BYTES, Observer, Opened, Seen, Store, Tree, joined};
 use crate::decode::attribute;
-use crate::model::order::Order;
 use crate::model::reading::Reading;
 use crate::model::text::printable;
 
@@ -184,7 +183,7 @@ impl Dir {
         let named =
             |(raw, is_link): (OsString, _)| Entry { name: printable(raw.as_bytes()), raw, is_link };
         let mut entries: Vec<_> = names.into_iter().map(named).collect();
-        entries.order_by(|a, b| natord::compare(&a.name, &b.name));
+        entries.sort_by(|a, b| natord::compare(&a.name, &b.name));
         if self.tree.observer.is_some() {
             self.observe_listing(self.path()?, &entries);
         }

@@ -12,10 +12,9 @@ use ratatui::buffer::Buffer;
 use crate::analysis::causes;
 use crate::analysis::fabric::Survey;
 use crate::analysis::findings::{Criteria, Findings};
-use crate::analysis::verdict::Looks;
 use crate::analysis::gap::Gap;
+use crate::analysis::verdict::Looks;
 use crate::model::adapter::Role;
-use crate::model::grouping::Grouping;
 use crate::model::time::Moment;
 use crate::model::walk::Walk;
 use crate::probe::demand::{Demand, Focus};
@@ -202,8 +201,7 @@ impl App {
             let first = rows.first().filter(|_| self.has_had_input).map(|row| row.item.key());
             self.controls.selected = worst.or(self.controls.selected).or(first);
         }
-        let healths =
-            links(state, findings).map(|item| Health::of(item, state, findings)).counted();
+        let healths = links(state, findings).map(|item| Health::of(item, state, findings)).counts();
         let selected = rows::selected_index(&rows, self.controls.selected);
         let walked =
             state.walked.as_ref().filter(|_| VIEWS[self.controls.view].title == FOR_FABRIC);
@@ -240,7 +238,8 @@ impl App {
     pub fn demand(&self) -> Demand {
         let lens = self.lens();
         // A key turns the questions to the far ends on and off.
-        let mut probes = (self.criteria.probes(Looks::Continuous) - Probe::Neighbor) | ALWAYS_READ | lens.probes;
+        let mut probes =
+            (self.criteria.probes(Looks::Continuous) - Probe::Neighbor) | ALWAYS_READ | lens.probes;
         probes |= Probe::Neighbor.only_if(self.options.asks_neighbors);
         let pace = (lens.pace)(self.options.interval);
         let pace = if self.criteria.covers_signal { pace.watching_signals() } else { pace };

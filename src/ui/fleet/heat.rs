@@ -16,7 +16,6 @@ use crate::analysis::findings::{FindingId, Findings};
 use crate::analysis::lag::{link_rates, rails};
 use crate::analysis::likeness::DevicePort;
 use crate::model::finding::Scope;
-use crate::model::order::Ordered;
 use crate::state::State;
 use crate::ui::controls::Units;
 use crate::ui::theme::{BAD_MARK, FAINT, GOOD, PLAIN, STRONG, WARNING_MARK};
@@ -103,7 +102,7 @@ impl<'a> HeatMap<'a> {
     pub fn new(nodes: Vec<&'a [PortLoad]>, room: usize, units: Units) -> Self {
         let rails = nodes.iter().copied().flatten().filter(|it| it.is_rail);
         let top = rails.clone().filter_map(|it| it.load.bytes()).fold(0.0, f64::max);
-        let names = rails.map(|it| &*it.name).unique().ordered_by(|a, b| natord::compare(a, b));
+        let names = rails.map(|it| &*it.name).unique().sorted_by(|a, b| natord::compare(a, b));
         let mut columns = names.collect_vec();
         let width = (room / columns.len().max(1)).clamp(3, WIDEST);
         let left_out = columns.drain((room / width).min(columns.len())..).count();
@@ -131,7 +130,7 @@ impl<'a> HeatMap<'a> {
             self.nodes.iter().filter(|ports| self.top == 0.0 || ports.iter().any(is_working));
         let median = |name: &&str| {
             let loads = working.clone().filter_map(|ports| load_of(ports, name)?.bytes());
-            let loads = loads.ordered_by(f64::total_cmp).collect_vec();
+            let loads = loads.sorted_by(f64::total_cmp).collect_vec();
             self.cell(loads.get(loads.len().saturating_sub(1) / 2).map(|&it| Load::Moving(it)))
         };
         self.columns.iter().flat_map(median).collect()

@@ -21,7 +21,6 @@ use super::summary::{Cell, NodeStatus, Summary};
 use crate::analysis::causes;
 use crate::feed::remote::Remote;
 use crate::model::counter::traffic::Measure;
-use crate::model::order::Ordered;
 use crate::model::text::count;
 use crate::ui::controls::{Controls, Options};
 use crate::ui::keymap::{self, Action};
@@ -117,7 +116,7 @@ fn header(scene: &FleetScene) -> Line<'static> {
         Span::styled(count(scene.nodes.len(), "node") + ":", STRONG),
     ]);
     let statuses = scene.summaries.iter().counts_by(|summary| summary.status);
-    for (index, (status, nodes)) in statuses.into_iter().ordered().rev().enumerate() {
+    for (index, (status, nodes)) in statuses.into_iter().sorted().rev().enumerate() {
         let (word, style) = status.look();
         line.extend([
             Span::raw(if index == 0 { " " } else { ", " }),
@@ -309,7 +308,7 @@ fn faults(scene: &FleetScene, width: u16) -> Lines {
     let faults = all.filter(|(host, cause)| {
         cause.is_fault() && scene.controls.matches(&format!("{host} {}", findings::words(cause)))
     });
-    let worst = faults.ordered_by_key(|(_, cause)| Reverse(cause.lead.severity)).take(MOST_EVENTS);
+    let worst = faults.sorted_by_key(|(_, cause)| Reverse(cause.lead.severity)).take(MOST_EVENTS);
     let lines = worst.flat_map(|(host, cause)| {
         let subject = &cause.lead.subject;
         let name = subject.device().map_or(host.clone(), |_| format!("{host} {}", subject.label()));

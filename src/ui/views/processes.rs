@@ -7,7 +7,6 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
 use crate::analysis::findings::Findings;
-use crate::model::order::Ordered;
 use crate::model::units::quantity;
 use crate::model::usage::Holder;
 use crate::probe::registry::Probe;
@@ -47,10 +46,9 @@ pub const VIEW: View = View {
 /// Jobs, then processes, then the kernel's modules. A job's processes are nested under it.
 fn items<'a>(state: &'a State, _: &Findings) -> Vec<Item<'a>> {
     let jobs = holders(state).filter_map(|(_, holder)| holder.process.job.as_ref());
-    let jobs =
-        jobs.map(|job| (job.to_string(), job)).ordered_by(|a, b| natord::compare(&a.0, &b.0));
+    let jobs = jobs.map(|job| (job.to_string(), job)).sorted_by(|a, b| natord::compare(&a.0, &b.0));
     let jobs = jobs.map(|(_, job)| job).dedup().map(Item::Job);
-    let holders = holders(state).ordered_by_key(|(_, holder)| holder.pid().is_none());
+    let holders = holders(state).sorted_by_key(|(_, holder)| holder.pid().is_none());
     jobs.chain(holders.map(|(adapter, holder)| Item::Holder(adapter, holder))).collect()
 }
 

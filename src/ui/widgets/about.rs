@@ -1,5 +1,6 @@
 //! What several views say about a row.
 
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -12,7 +13,6 @@ use crate::analysis::cable::Cable;
 use crate::analysis::findings::{Detail, Finding, FindingId as Id};
 use crate::analysis::likeness::pcie_link;
 use crate::analysis::roce::Netdev;
-use crate::model::order::Ordered;
 use crate::model::reading::Known;
 use crate::report::processes::{QUEUE_PAIR_TITLES, queue_pair_cells};
 use crate::report::{facts, lossless_facts, signal_facts};
@@ -113,7 +113,7 @@ pub fn queue_pairs(scene: &Scene, item: Item) -> Lines {
     let holders = item.holders(scene.state).into_iter();
     let pairs =
         holders.flat_map(|(adapter, it)| it.queue_pairs.iter().map(move |pair| (adapter, pair)));
-    let pairs = pairs.ordered_by_key(|(_, pair)| !pair.has_failed());
+    let pairs = pairs.sorted_by_key(|(_, pair)| !pair.has_failed());
     let hidden = pairs.len().saturating_sub(MOST_QUEUE_PAIRS);
     let pairs = pairs.take(MOST_QUEUE_PAIRS).map(|(adapter, pair)| {
         let of_state = if pair.has_failed() { WARNING_MARK } else { PLAIN };

@@ -43,7 +43,6 @@ pub fn not_run(own_words: &str) -> String {
 
 /// The flags that make `record` on a node read what `judging` needs. Each has a space before it.
 pub fn record_flags(judging: &VerdictArgs) -> String {
-    let flags =
-        [(" --neighbors", judging.covers_far_ends()), (" --link", judging.link)];
+    let flags = [(" --neighbors", judging.covers_far_ends()), (" --link", judging.link)];
     flags.into_iter().filter_map(|(flag, is_needed)| is_needed.then_some(flag)).collect()
 }

@@ -17,7 +17,6 @@ use crate::cli::commands::compare;
 use crate::cli::settings::Settings;
 use crate::decode::lines::{Line, labelled};
 use crate::feed::remote::{Contact, NEEDS_UPGRADE, Remote};
-use crate::model::order::Order;
 use crate::report::comparison::gather::Snapshots;
 use crate::report::comparison::health::Health;
 use crate::report::comparison::transcript::{Transcript, quote};
@@ -156,9 +155,9 @@ impl Round<'_> {
         }
         // Every line had a label, so none is an error.
         let _ = self.transcript.finish(&mut self.snapshots);
-        self.health.faults.order_by(|a, b| natord::compare(&a.0, &b.0));
-        self.health.unknown.order_by(|a, b| natord::compare(&a.0, &b.0));
-        self.health.gaps.order_by(|a, b| natord::compare(&a.0, &b.0));
+        self.health.faults.sort_by(|a, b| natord::compare(&a.0, &b.0));
+        self.health.unknown.sort_by(|a, b| natord::compare(&a.0, &b.0));
+        self.health.gaps.sort_by(|a, b| natord::compare(&a.0, &b.0));
         (self.snapshots, self.health)
     }
 }

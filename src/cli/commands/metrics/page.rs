@@ -26,7 +26,12 @@ pub struct Page {
 
 impl Page {
     pub fn new(state: State, criteria: Criteria) -> Self {
-        Self { last_pause: state.now, state, judge: Judge::new(criteria, Caller::Watcher), text: None }
+        Self {
+            last_pause: state.now,
+            state,
+            judge: Judge::new(criteria, Caller::Watcher),
+            text: None,
+        }
     }
 
     pub fn apply(&mut self, update: Update) {

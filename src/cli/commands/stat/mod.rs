@@ -59,8 +59,11 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     let judge = Judge::new(args.judging.criteria()?, Caller::Stat);
     let (output, trace) = destinations(&args)?;
     let interval = settings.interval.unwrap_or(DEFAULT_INTERVAL);
-    let demands =
-        Demands { probes: judge.criteria.probes(Looks::Continuous), interval, seen_cache: Default::default() };
+    let demands = Demands {
+        probes: judge.criteria.probes(Looks::Continuous),
+        interval,
+        seen_cache: Default::default(),
+    };
     // Both children keep the signals blocked, and so outlive one that is sent to the whole job.
     let mask = SignalSet::awaited().block();
     let witness = Witness::spawn().context("cannot start a process; check ulimit -u")?;

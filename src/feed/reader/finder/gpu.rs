@@ -4,17 +4,20 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use crate::analysis::topology::{LinkClass, numbered, pci_class};
 use crate::model::adapter::{Identity, Role};
 use crate::model::gpu::{Gpu, GpuSurvey, NvmlGpu};
 use crate::model::key::Key;
-use crate::model::order::Ordered;
 use crate::model::pci::Route;
 use crate::model::reading::{Missing, Reading};
 use crate::model::select::Selection;
 use crate::source::adapter;
 use crate::source::adapter_dirs::AdapterDirs;
 use crate::source::node::{self, ListedDevice};
+use crate::source::nvml;
+use crate::source::pci_route;
 use crate::source::root::Root;
 use crate::source::{bus, deadline, gpus, pci};
 
@@ -38,8 +41,12 @@ impl Nearest {
         let lost =
             lost.map(|it| it.function.address).filter(|&it| !selection.excludes("", Some(it)));
         let routes: Vec<_> = (lost
-            .map(|address| (pci::route(&bus::function(&root.dir, address)), None)))
-        .chain(devices.iter().filter_map(|it| Some((pci::route(it.pci.as_ref()?), Some(it)))))
+            .map(|address| (pci_route::of_function(&bus::function(&root.dir, address)), None)))
+        .chain(
+            devices
+                .iter()
+                .filter_map(|it| Some((pci_route::of_function(it.pci.as_ref()?), Some(it)))),
+        )
         .collect();
         // A device that cannot be read counts: it may be the dead rail.
         let counts = |dirs: &AdapterDirs| {
@@ -49,7 +56,7 @@ impl Nearest {
             let distances = routes.iter().filter_map(|(route, dirs)| {
                 Some((pci_class(Some(&survey), &gpu.route, route)?, *dirs))
             });
-            let mut nearest_first = distances.ordered_by_key(|(class, _)| *class);
+            let mut nearest_first = distances.sorted_by_key(|(class, _)| *class);
             let (class, _) = nearest_first.find(|(_, dirs)| dirs.is_none_or(counts))?;
             Some((number, gpu.route.clone(), class))
         };
@@ -81,5 +88,6 @@ pub fn is_rail(root: &Root, device: &Identity) -> bool {
 
 fn ask_nvml(root: &Root, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
     let (root, gpus) = (root.clone(), gpus.to_vec());
-    deadline::within(NVML_PATIENCE, move || root.nvml(&gpus)).unwrap_or(Err(Missing::NoAnswer))
+    deadline::within(NVML_PATIENCE, move || nvml::wiring(&root, &gpus))
+        .unwrap_or(Err(Missing::NoAnswer))
 }

@@ -15,10 +15,12 @@ use crate::model::reading::{Missing, Reading};
 use crate::model::scan::Unregistered;
 use crate::model::select::Selector;
 use crate::probe::update::News;
+use crate::probe::vpd;
 use crate::source::adapter_dirs::AdapterDirs;
 use crate::source::bus;
 use crate::source::node::{self, ListedDevice};
 use crate::source::pci::{self, Function};
+use crate::source::pci_route;
 use crate::source::root::Root;
 
 pub struct Finder {
@@ -137,7 +139,7 @@ impl Finder {
         if nearest.is_none() && !self.seeks(KeyKind::Slot) {
             return;
         }
-        let details = pci::details(function);
+        let details = pci_route::details(function);
         let gpus = nearest.iter().flat_map(|nearest| nearest.served_by(&details.route));
         labels.matches.extend(gpus.map(|number| Match { key: Key::Gpu(number), port: None }));
         details.slot.into_iter().for_each(|slot| self.note(Key::Slot(slot), labels));
@@ -151,7 +153,9 @@ impl Finder {
         let parent = pci::identity(function).parent.filter(|it| !self.excluded.contains(it));
         let function = parent.map_or_else(|| function.clone(), |it| bus::function(&root.dir, it));
         let serial = Arc::clone(lock(&self.serials).entry(function.0).or_default());
-        match serial.get_or_init(|| pci::vpd(&function)?.serial_number.ok_or(Missing::Blank)) {
+        match serial
+            .get_or_init(|| vpd::of_function(&function)?.serial_number.ok_or(Missing::Blank))
+        {
             Ok(serial) => self.note(Key::serial(serial), labels),
             Err(why) => labels.unread.push((KeyKind::Serial, why.clone())),
         }

@@ -16,7 +16,6 @@ use crate::model::congestion::BETWEEN_READS;
 use crate::model::counter::traffic::Measure;
 use crate::model::counter::{Class, CounterId, CounterRole, Group};
 use crate::model::lossless::Priority;
-use crate::model::order::Ordered;
 use crate::model::reading::Missing;
 use crate::model::time::Pace;
 use crate::model::units::compact;
@@ -172,7 +171,7 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
 }
 
 fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer) {
-    let own = of_port(port).ordered_by_key(|(_, counter)| counter.gained() == 0).collect_vec();
+    let own = of_port(port).sorted_by_key(|(_, counter)| counter.gained() == 0).collect_vec();
     let table = counters::table(scene, item, "COUNTER", &own, area.width);
     let lines = match item {
         Item::Device(adapter, _) if port.info.is_ethernet() => {

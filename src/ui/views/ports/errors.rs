@@ -1,6 +1,7 @@
 //! The Errors lens: which kind of error does each port count?
 
 use enumset::enum_set;
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -8,7 +9,6 @@ use ratatui::text::Span;
 use super::page;
 use crate::analysis::findings::FindingId as Id;
 use crate::model::counter::{Class, Group};
-use crate::model::order::Ordered;
 use crate::model::units::{age, compact};
 use crate::probe::registry::Probe;
 use crate::probe::spec::SLOW;
@@ -96,7 +96,7 @@ fn older(scene: &Scene, item: Item) -> Span<'static> {
 }
 
 fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer) {
-    let errors = port.counters.errors().ordered_by_key(|(_, it)| (it.gained() == 0, it.spec.class));
+    let errors = port.counters.errors().sorted_by_key(|(_, it)| (it.gained() == 0, it.spec.class));
     let (zero, counted): (Vec<_>, Vec<_>) =
         errors.partition(|(_, it)| it.value() == Some(0) && it.gained() == 0);
     let rest = match (counted.len(), zero.len()) {

@@ -7,7 +7,6 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::causes::Cause;
-use crate::model::order::Ordered;
 use crate::model::units::{age, quantity};
 use crate::ui::item::Item;
 use crate::ui::layout::{take_left, take_top};
@@ -27,10 +26,8 @@ pub fn beside(scene: &Scene, item: Item, first_row: usize, mut area: Rect, buffe
     // The selected row's faults must not be among those that do not fit.
     let own = scene.causes_of(item).collect_vec();
     let is_own = |cause| own.iter().any(|it| std::ptr::eq(*it, cause));
-    let causes = scene
-        .causes
-        .iter()
-        .ordered_by_key(|it| (std::cmp::Reverse(it.lead.severity), !is_own(*it)));
+    let causes =
+        scene.causes.iter().sorted_by_key(|it| (std::cmp::Reverse(it.lead.severity), !is_own(*it)));
     let found = findings::named(scene, causes.take(most.into()), width);
     let found = [findings::no_faults(scene, width), found].concat();
     let height = (found.len() as u16 + 2).min(most).max(7);
