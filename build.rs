@@ -11,7 +11,8 @@ use proc_macro2::{TokenStream, TokenTree};
 mod tokens;
 
 /// The text of these is in no ticket, and has examples of the very names that must not pass.
-const LEFT_OUT: [&str; 7] = ["ui", "demo", "commands", "flags", "args.rs", "tests.rs", "tests"];
+const LEFT_OUT: [&str; 8] =
+    ["ui", "demo", "commands", "flags", "args.rs", "robustness.rs", "tests.rs", "tests"];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=src");

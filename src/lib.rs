@@ -20,19 +20,31 @@
 // Each layer imports only from those listed above it.
 mod model;
 
-mod decode;
+mod formats;
 
-mod source;
+mod host;
+
+mod plan;
 
 mod probe;
 
+mod capture;
+
 mod state;
 
-mod analysis;
+mod demo;
 
-mod feed;
+mod rules;
+
+mod recording;
+
+mod fabric;
+
+mod reader;
 
 mod report;
+
+mod fleet;
 
 mod ui;
 
@@ -41,14 +53,16 @@ mod cli;
 mod api;
 
 #[cfg(test)]
+mod robustness;
+#[cfg(test)]
 mod schemas;
 #[cfg(test)]
 mod testing;
 
-pub use analysis::topology::LinkClass;
 pub use api::{
     AdapterInfo, Counter, Error, Finding, Node, Placement, PortCounters, PortInfo, PortState,
     Severity, Status, Topology, Verdict,
 };
 #[doc(hidden)]
 pub use cli::run;
+pub use rules::node::topology::LinkClass;

@@ -24,7 +24,7 @@ fn the_published_schemas_are_those_of_the_types() {
     check::<crate::report::neighbors::Neighbors>("neighbors");
     check::<crate::report::topology::json::Document>("topo");
     check::<crate::report::processes::Document>("procs");
-    check::<crate::report::comparison::Document>("compare");
+    check::<crate::fleet::comparison::Document>("compare");
     check::<crate::report::wait::Readiness>("wait");
     check::<crate::report::field::Document>("get");
 }

@@ -1,7 +1,7 @@
 //! A port's counters.
 
 use super::node::{Error, Node};
-use crate::model::counter::traffic::Measure;
+use crate::model::counters::traffic::Measure;
 use crate::model::select::Selector;
 use crate::probe::registry::Probe;
 use crate::state::port::Port;

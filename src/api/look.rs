@@ -1,11 +1,11 @@
 //! One look at a node, by the reader that the commands use.
 
 use super::node::{Error, Node};
-use crate::feed::reader::in_process;
-use crate::feed::reader::wait::Wait;
 use crate::model::select::{Selection, Selector};
 use crate::probe::registry::Probes;
-use crate::state::{PATIENCE, State};
+use crate::reader::in_process;
+use crate::reader::wait::Wait;
+use crate::state::{SILENCE_TIMEOUT, State};
 
 impl Node {
     pub(super) fn look(&self, selectors: Vec<Selector>, probes: Probes) -> Result<State, Error> {
@@ -16,7 +16,7 @@ impl Node {
             updates.into_iter().for_each(|update| drop(state.apply(update)));
             Wait::for_first_look(probes).is_over(&state, now, false)
         });
-        state.give_up(ended.map_err(|_| Error::NoThread)?, PATIENCE);
+        state.give_up(ended.map_err(|_| Error::NoThread)?, SILENCE_TIMEOUT);
         Ok(state)
     }
 }

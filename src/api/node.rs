@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::host::adapter_dirs::AdapterDirs;
+use crate::host::root::{Root, RootError};
+use crate::host::{adapter, node, pci};
 use crate::model::adapter::Identity;
 use crate::model::ids::PciAddress;
 use crate::model::link;
 use crate::model::reading::Missing;
-use crate::source::adapter;
-use crate::source::adapter_dirs::AdapterDirs;
-use crate::source::link::{Depth, LinkReader};
-use crate::source::root::{Root, RootError};
-use crate::source::{node, pci};
+use crate::probe::link::reader::{Depth, LinkReader};
 
 /// Why a question could not be answered.
 #[derive(Debug, thiserror::Error)]
@@ -130,7 +129,7 @@ impl Node {
 
     /// The simulated node of `hcatop --demo`.
     pub fn demo() -> Self {
-        Self(crate::feed::demo::root(Default::default(), None))
+        Self(crate::demo::root(Default::default(), None))
     }
 
     /// In natural order (`mlx5_2` before `mlx5_10`); empty if there are none.

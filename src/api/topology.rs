@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::node::{Error, Node};
-use crate::analysis::topology::{self, Device, LinkClass};
 use crate::model::adapter::Role;
 use crate::model::ids::{AdapterId, PciAddress};
 use crate::model::time::Moment;
+use crate::probe::gpu::{nvml, survey};
+use crate::probe::pcie::route;
 use crate::probe::registry::AdapterValue;
 use crate::probe::update::{AdapterNews, News, Update};
-use crate::source::gpus;
-use crate::source::{nvml, pci_route};
+use crate::rules::node::topology::{self, Device, LinkClass};
 use crate::state::State;
 
 /// Where a device sits.
@@ -39,9 +39,8 @@ impl Node {
             let Ok((dirs, mut identity)) = self.identify(&name) else { continue };
             // Virtual functions can be asked about too.
             identity.role = Role::Physical;
-            let details = dirs
-                .pci
-                .map(|function| AdapterValue::Pci(Ok(pci_route::details(&function))).into());
+            let details =
+                dirs.pci.map(|function| AdapterValue::Pci(Ok(route::details(&function))).into());
             for news in [AdapterNews::Found(name), AdapterNews::Identity(Box::new(identity))]
                 .into_iter()
                 .chain(details)
@@ -49,7 +48,7 @@ impl Node {
                 tell(News::Adapter(id, news));
             }
         }
-        let mut survey = gpus::survey(&root.dir, &HashSet::new());
+        let mut survey = survey::survey(&root.dir, &HashSet::new());
         survey.nvml = nvml::wiring(root, &survey.gpus);
         tell(News::Surveyed(Box::new(survey)));
         Topology(state)

@@ -1,9 +1,9 @@
 //! What is wrong with a node.
 
 use super::node::{Error, Node};
-use crate::analysis::findings::{self, Criteria};
-use crate::analysis::verdict::{self, Caller, Judge, Looks};
 use crate::report::gaps::NotChecked;
+use crate::rules::verdict::{self, Caller, Judge, Looks};
+use crate::rules::{self, Criteria};
 
 /// What `hcatop check` says of a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,13 +94,13 @@ impl Node {
 }
 
 impl Finding {
-    fn of(finding: findings::Finding) -> Self {
+    fn of(finding: rules::Finding) -> Self {
         Self {
             id: finding.id.to_string(),
             severity: match finding.severity {
-                findings::Severity::Info => Severity::Info,
-                findings::Severity::Warning => Severity::Warning,
-                findings::Severity::Critical => Severity::Critical,
+                rules::Severity::Info => Severity::Info,
+                rules::Severity::Warning => Severity::Warning,
+                rules::Severity::Critical => Severity::Critical,
             },
             scope: finding.scope.to_string(),
             device: finding.subject.device().map(str::to_owned),

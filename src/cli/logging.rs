@@ -7,7 +7,7 @@ use std::path::Path;
 use env_logger::{Builder, Target};
 use log::LevelFilter;
 
-use crate::source::files::output;
+use crate::host::files::output;
 
 /// Returns the file's descriptor, if there is a log. No trouble with it costs a verdict.
 pub fn start() -> Option<RawFd> {

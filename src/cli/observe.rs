@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::session::{ReaderGone, Session};
-use crate::analysis::verdict::Judge;
-use crate::feed::reader::wait::Wait;
 use crate::model::time::{Attention, Pace};
 use crate::probe::demand::Extent;
 use crate::probe::registry::Probe;
-use crate::state::PATIENCE;
+use crate::reader::wait::Wait;
+use crate::rules::verdict::Judge;
+use crate::state::SILENCE_TIMEOUT;
 
 /// It takes this many readings to see that errors keep coming.
 const FEWEST_READINGS: u64 = 3;
@@ -48,7 +48,7 @@ pub fn for_a_time(
         Ok(false)
     };
     session.wait(Wait::until(end), &mut look)?;
-    let timeout = Probe::ToolSignal.spec().patience + PATIENCE;
+    let timeout = Probe::ToolSignal.spec().timeout + SILENCE_TIMEOUT;
     let last_reading = Wait { timeout, ..session.renew(end, Extent::Everything) };
     let has_reader_stopped = session.wait(last_reading, |session, timeout| {
         look(session, timeout).map(|_| session.state.has_reader_stopped)

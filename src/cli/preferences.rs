@@ -15,7 +15,7 @@ use super::commands::Command;
 use super::files::user_files;
 use super::flags::values::interval;
 use super::output::note;
-use crate::decode::toml_file;
+use crate::formats::toml_file;
 use crate::model::finding::FindingId;
 use crate::model::select::Pattern;
 use crate::ui::Units;

@@ -10,22 +10,22 @@ use super::flags::Selectors;
 use super::output::note;
 use super::search::Search;
 use super::settings::Settings;
-use crate::feed::reader::process::{Ended, Reader, Updates};
-use crate::feed::reader::wait::Wait;
+use crate::host::root::Root;
 use crate::model::select::{Selection, Selector};
 use crate::model::time::Moment;
 use crate::probe::demand::{Demand, Extent};
+use crate::probe::kernel::logs::saved::SavedLog;
 use crate::probe::registry::{Probe, Probes};
 use crate::probe::update::{News, Update};
-use crate::source::kernel_log::saved::SavedLog;
-use crate::source::root::Root;
+use crate::reader::process::{Ended, Reader, Updates};
+use crate::reader::wait::Wait;
 use crate::state::event::Event;
-use crate::state::{PATIENCE, READER_QUIET, State};
+use crate::state::{READER_QUIET, SILENCE_TIMEOUT, State};
 
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 const MOST_NAMES_LISTED: usize = 40;
 /// A command that must end by itself waits this long for a reader that says nothing.
-const READER_PATIENCE: Duration = Duration::from_secs(6);
+const READER_TIMEOUT: Duration = Duration::from_secs(6);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReaderGone {
@@ -180,7 +180,7 @@ impl Session {
             FirstLook::Whole => (whole, None),
             FirstLook::ForVerdict => (for_verdict, None),
             FirstLook::ThenFollow => {
-                (Wait { slow_timeout: Duration::ZERO, ..for_verdict }, Some(PATIENCE))
+                (Wait { slow_timeout: Duration::ZERO, ..for_verdict }, Some(SILENCE_TIMEOUT))
             }
             FirstLook::Selectors => {
                 (Wait { probes: for_verdict.probes, ..whole }, Some(Duration::ZERO))
@@ -191,7 +191,7 @@ impl Session {
             events.extend(session.advance(timeout)?);
             let (now, state) = (session.now(), &session.state);
             match may_go_on_after {
-                None if now.since(state.now) > READER_PATIENCE && !session.updates.is_waiting() => {
+                None if now.since(state.now) > READER_TIMEOUT && !session.updates.is_waiting() => {
                     Err(ReaderGone::Stopped)
                 }
                 Some(time) => {
@@ -201,7 +201,7 @@ impl Session {
             }
         })?;
         if !has_enough {
-            events.extend(self.state.give_up(self.reader.clock.now(), PATIENCE));
+            events.extend(self.state.give_up(self.reader.clock.now(), SILENCE_TIMEOUT));
         }
         Ok(events)
     }

@@ -12,12 +12,12 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use super::flags::Global;
 use super::logging;
-use crate::feed::demo::{self, Machine};
+use crate::demo::{self, Machine};
+use crate::host::files::input;
+use crate::host::root::{LinkTool, Root};
 use crate::model::select::Pattern;
 use crate::model::text::printable;
 use crate::model::time::Pace;
-use crate::source::files::input;
-use crate::source::root::{LinkTool, Root};
 use crate::ui::{Look, Mode, Options, Units};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -9,17 +9,17 @@ use super::flags::Selectors;
 use super::output::note;
 use super::session::{FirstLook, ReaderGone, Session};
 use super::settings::Settings;
-use crate::analysis::fabric::walk_from;
-use crate::feed::reader::wait::Wait;
+use crate::fabric::rules::walk_from;
 use crate::model::text::some_of;
 use crate::model::time::Pace;
 use crate::model::walk::{Goal, Progress, Walk};
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
+use crate::reader::wait::Wait;
 use crate::state::walked::Walked;
 
 /// Far longer than a switch with nothing but silent ports takes.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const SAYS_SO_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
@@ -59,7 +59,7 @@ pub fn walk(
             (session.now(), session.state.walked.as_ref().map(|walked| &walked.status));
         match status.map_or(0, |status| status.queries) {
             queries if queries != heard.1 => heard = (now, queries),
-            _ if now.since(heard.0) > PATIENCE => bail!(ReaderGone::Stopped),
+            _ if now.since(heard.0) > TIMEOUT => bail!(ReaderGone::Stopped),
             _ => {}
         }
         match status.map(|status| &status.progress) {

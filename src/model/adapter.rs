@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::{Gid, Guid, PciAddress, PortNumber};
 use super::key::Match;
 use super::link::{Coded, LinkLayer};
-use super::pci::PciFunction;
+use super::pcie::PciFunction;
 use super::reading::{Known, Missing, Reading};
 use super::text::count;
 

@@ -3,7 +3,7 @@
 use strum::Display;
 
 use super::adapter::Identity;
-use super::pci::PciId;
+use super::pcie::PciId;
 use super::reading::Known;
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq)]

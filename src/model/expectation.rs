@@ -7,10 +7,10 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use strum::VariantArray;
 
-use super::counter::{Class, CounterId, LimitSetting, PCIE_NAMES};
+use super::counters::{Class, CounterId, LimitSetting, PCIE_NAMES};
 use super::finding::FindingId;
 use super::ids::{PciAddress, PortNumber};
-use super::lossless::{Priorities, Priority, Setting, Trust};
+use super::roce::lossless::{Priorities, Priority, Setting, Trust};
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields, default)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::counter::{Class, CounterId, Group, Spec};
+use super::counters::{Class, CounterId, Group, Spec};
 
 /// The kernel's name of each, its first bit and its width (`struct ib_pma_portcounters`).
 pub const FIELDS: [(&str, usize, usize); 13] = [

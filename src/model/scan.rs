@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::driver::Driver;
-use super::pci::PciFunction;
+use super::pcie::PciFunction;
 use super::reading::Missing;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

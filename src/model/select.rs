@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::adapter::{Identity, PortIdentity};
 use super::ids::{Guid, PciAddress, PortNumber};
 use super::key::{Key, Match};
-use super::pci::PciFunction;
+use super::pcie::PciFunction;
 use super::reading::Known;
 
 /// A name, perhaps with wildcards.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::gpudirect::LockedMemory;
+use super::gpu::gpudirect::LockedMemory;
 
 /// The adapter's totals, which cost no driver call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,13 +5,17 @@ use std::sync::LazyLock;
 use enumset::{EnumSet, EnumSetType};
 use serde::{Deserialize, Serialize};
 
+use super::card::{raw, sensors};
+use super::firmware::{self, driver_version, health, vpd};
+use super::gpu::{self, gpudirect};
+use super::link::{self, far_errors, neighbor, netlink_copy, tables};
+use super::pcie::{pci, unregistered};
+use super::processes::{holders, totals};
+use super::roce::{lossless, statistics};
+use super::signal::{driver_signal, last_drop, member_modules, module, tool_signal};
 use super::spec::{DeviceKind, Evidence, Spec};
 use super::target::{AdapterTarget, PortTarget};
-use super::{
-    bus, counters, driver_signal, driver_version, far_errors, firmware, gpudirect, gpus, health,
-    holders, kernel_log, last_drop, link, lossless, member_modules, module, neighbor, netlink_copy,
-    pci, raw, sensors, statistics, tables, tool_signal, totals, vpd,
-};
+use super::{counters, kernel};
 use crate::model::reading::{Missing, Reading};
 
 pub type Probes = EnumSet<Probe>;
@@ -146,11 +150,11 @@ registry! {
         TransmitWait(counters::TRANSMIT_WAIT),
         Congestion(counters::CONGESTION),
         AllCounters(counters::ALL),
-        Unregistered(bus::UNREGISTERED),
-        Gpus(gpus::GPUS),
-        Nvlink(gpus::NVLINK),
-        GpuLinks(gpus::LINKS),
-        KernelLog(kernel_log::KERNEL_LOG),
+        Unregistered(unregistered::UNREGISTERED),
+        Gpus(gpu::GPUS),
+        Nvlink(gpu::NVLINK),
+        GpuLinks(gpu::LINKS),
+        KernelLog(kernel::KERNEL_LOG),
     }
 }
 

@@ -12,7 +12,7 @@ pub const SLOW: Duration = Duration::from_secs(9);
 /// For what rarely changes, or is not on screen.
 pub const RARE: Duration = Duration::from_secs(30);
 /// Longer than a helper's own timeouts, and short enough for a health check.
-pub const HELPER_PATIENCE: Duration = Duration::from_secs(4);
+pub const HELPER_TIMEOUT: Duration = Duration::from_secs(4);
 /// A link that is down for this long is stuck.
 pub const STUCK_AFTER: Duration = Duration::from_secs(5);
 /// How long a new link is watched, to tell a bad cable from a good one.
@@ -32,7 +32,7 @@ pub struct Spec {
     /// The pause after a read that has failed. It doubles with each further failure.
     pub first_retry: Duration,
     /// How long a helper is waited for.
-    pub patience: Duration,
+    pub timeout: Duration,
     /// Follows "no answer in 4 s".
     pub advice_if_silent: &'static str,
 }
@@ -51,7 +51,7 @@ impl Spec {
             kept_in,
             is_in_last_reading: false,
             first_retry: Duration::from_secs(2),
-            patience: HELPER_PATIENCE,
+            timeout: HELPER_TIMEOUT,
             advice_if_silent: "",
         }
     }

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use crate::host::adapter_dirs::AdapterDirs;
+use crate::host::ethtool;
+use crate::host::nldev::Nldev;
+use crate::host::root::Root;
+use crate::host::tree::Dir;
 use crate::model::adapter::{Identity, PortIdentity};
-use crate::model::pci::PciDetails;
+use crate::model::pcie::PciDetails;
 use crate::model::reading::{Missing, Reading};
 use crate::model::select::Selection;
-use crate::source::adapter_dirs::AdapterDirs;
-use crate::source::ethtool;
-use crate::source::nldev::Nldev;
-use crate::source::root::Root;
-use crate::source::tree::Dir;
 
 #[derive(Clone)]
 pub struct AdapterTarget {

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::registry::{AdapterValue, PortValue};
+use crate::host::tree::Seen;
 use crate::model::adapter::Identity;
-use crate::model::counter::Sample;
+use crate::model::counters::Sample;
 use crate::model::gpu::GpuSurvey;
-use crate::model::gpu_links::GpuRound;
+use crate::model::gpu::links::GpuRound;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::kernel::Message;
 use crate::model::key::Lookup;
@@ -20,7 +21,6 @@ use crate::model::reading::{Missing, Reading};
 use crate::model::scan::Scan;
 use crate::model::time::Moment;
 use crate::model::walk::WalkNews;
-use crate::source::tree::Seen;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Update {

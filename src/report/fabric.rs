@@ -9,14 +9,15 @@ use serde::{Serialize, Serializer};
 use super::findings::{Entry, word_for, write_finding};
 use super::gaps::{self, NotChecked};
 use super::style::{FAINT, HEADING, WARNING, paint};
-use crate::analysis::cabling::Verdict;
-use crate::analysis::fabric::Survey;
-use crate::analysis::fabric::plan::Planned;
-use crate::decode::fabric::json;
-use crate::decode::{plan, sheet};
+use crate::fabric::rules::Survey;
+use crate::fabric::rules::plan::Planned;
+use crate::fabric::saved::json;
+use crate::formats::sheet;
 use crate::model::fabric::{End, Fabric, Far, Node, Port, Stage};
 use crate::model::plan::{ADAPTER, SWITCH};
 use crate::model::text::count;
+use crate::plan;
+use crate::rules::cabling::Verdict;
 
 /// Ports are drawn in groups of this many.
 pub const GROUP: usize = 8;

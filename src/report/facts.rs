@@ -2,15 +2,15 @@
 
 use itertools::Itertools;
 
-use crate::analysis::cable::Cable;
-use crate::analysis::likeness::DevicePort;
 use crate::model::adapter::{GidEntry, PkeyEntry, Role};
 use crate::model::cable::{Direction, NO_LIGHT_DBM};
-use crate::model::counter::traffic::Measure;
+use crate::model::counters::traffic::Measure;
 use crate::model::link::Coded;
-use crate::model::pci::PciFunction;
+use crate::model::pcie::PciFunction;
 use crate::model::reading::{Known, Missing, Reading};
 use crate::model::units::quantity;
+use crate::rules::node::cable::Cable;
+use crate::rules::node::likeness::DevicePort;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::hardware::Kind;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::facts::{Facts, applicable};
 use super::table::or_dash;
-use crate::model::counter::{Class, CounterId, Group};
+use crate::model::counters::{Class, CounterId, Group};
 use crate::model::port_errors::{PortErrors, spec_of};
 use crate::model::reading::Known;
 use crate::state::port::Port;

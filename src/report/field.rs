@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::snapshot::Snapshot;
-use crate::model::counter::{Class, CounterId, Group};
+use crate::model::counters::{Class, CounterId, Group};
 use crate::probe::registry::{Probe, Probes};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

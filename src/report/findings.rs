@@ -9,12 +9,12 @@ use serde::Serialize;
 use super::gaps::{self, NotChecked};
 use super::style::{self, FAINT, GOOD, HEADING, WARNING, paint};
 use super::{gpudirect, json};
-use crate::analysis::causes::{self, Cause};
-use crate::analysis::findings::{Figures, Finding, Severity, Subject, TimeSeen};
-use crate::analysis::verdict::{Status, Verdict};
 use crate::model::fabric::Fabric;
 use crate::model::finding::Scope;
 use crate::model::text::count;
+use crate::rules::causes::{self, Cause};
+use crate::rules::verdict::{Status, Verdict};
+use crate::rules::{Figures, Finding, Severity, Subject, TimeSeen};
 use crate::state::State;
 
 const MOST_NAMES: usize = 8;

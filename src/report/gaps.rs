@@ -7,9 +7,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::style::{FAINT, paint};
-use crate::analysis::gap::{Gap, Reason, Topic};
-use crate::analysis::verdict::{Caller, Verdict};
 use crate::model::text::some_of;
+use crate::rules::gap::{Gap, Reason, Topic};
+use crate::rules::verdict::{Caller, Verdict};
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

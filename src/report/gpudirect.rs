@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::style::{FAINT, GOOD, HEADING, WARNING, paint};
-use crate::analysis::findings::gpudirect::{self, Item};
-use crate::analysis::verdict::Verdict;
+use crate::rules::gpu::gpudirect::{self, Item};
+use crate::rules::verdict::Verdict;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

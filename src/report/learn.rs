@@ -6,13 +6,13 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use strum::VariantArray;
 
-use crate::analysis::findings::{Finding, Findings, counted_ports, listed};
-use crate::analysis::likeness::pcie_link;
-use crate::analysis::presence::{Presence, presence};
-use crate::analysis::roce::Netdev;
 use crate::model::expectation::Expectations;
-use crate::model::lossless::Key;
 use crate::model::reading::Known;
+use crate::model::roce::lossless::Key;
+use crate::rules::node::likeness::pcie_link;
+use crate::rules::node::netdev::Netdev;
+use crate::rules::node::presence::{Presence, presence};
+use crate::rules::{Finding, Findings, counted_ports, listed};
 use crate::state::State;
 use crate::state::adapter::Adapter;
 

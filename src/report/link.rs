@@ -8,12 +8,11 @@ use serde::Serialize;
 use super::findings::{Entry, write_causes};
 use super::gaps::NotChecked;
 use super::show::write_facts;
-use super::signal_facts;
-use super::signal_json::Signal;
-use super::snapshot;
+use super::signal::document::Signal;
 use super::style::{HEADING, paint};
-use crate::analysis::cable::{Cable, cables};
-use crate::analysis::verdict::Verdict;
+use super::{signal, snapshot};
+use crate::rules::node::cable::{Cable, cables};
+use crate::rules::verdict::Verdict;
 use crate::state::State;
 
 #[derive(Serialize)]
@@ -67,7 +66,7 @@ pub fn write(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Resu
         let rate = cable.member.map_or_else(of_port, |it| Some(it.speed?.to_string()));
         let title = [paint(HEADING, cable.label()), state_of(cable, state)].into_iter().chain(rate);
         writeln!(out, "{}{}", std::mem::replace(&mut separator, "\n"), title.format("  "))?;
-        write_facts(signal_facts::of_cable(cable, state.now), "  ", out)?;
+        write_facts(signal::of_cable(cable, state.now), "  ", out)?;
     }
     write!(out, "{}", if verdict.findings.all.is_empty() { "" } else { separator })?;
     write_causes(state, verdict, None, out).map(drop)

@@ -1,6 +1,5 @@
 //! What commands print: text for people, and versioned JSON for programs.
 
-pub mod comparison;
 pub mod compat;
 pub mod events;
 pub mod fabric;
@@ -15,16 +14,14 @@ pub mod json;
 pub mod learn;
 pub mod link;
 pub mod list;
-pub mod lossless_facts;
 pub mod metrics;
 pub mod neighbors;
 pub mod path;
 pub mod processes;
-mod roce_json;
+pub mod roce;
 pub mod samples;
 pub mod show;
-pub mod signal_facts;
-pub mod signal_json;
+pub mod signal;
 pub mod snapshot;
 pub mod stat;
 pub mod style;

@@ -9,11 +9,11 @@ use serde::Serialize;
 use super::findings::{Entry, write_finding};
 use super::style::{BAD, FAINT, HEADING, PLAIN, WARNING, paint};
 use super::table::{Cell, Table, or_dash};
-use crate::analysis::fabric::Survey;
-use crate::analysis::findings::{Finding, FindingId as Id};
-use crate::decode::fabric::json;
+use crate::fabric::rules::Survey;
+use crate::fabric::saved::json;
 use crate::model::fabric::{End, Fabric};
 use crate::model::walk::{self, Path, Route};
+use crate::rules::{Finding, FindingId as Id};
 
 /// What is wrong with a cable itself, and not with where it is plugged in.
 const OF_A_LINK: [Id; 7] = [

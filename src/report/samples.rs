@@ -1,8 +1,8 @@
 //! `replay --csv`: a row for each traffic sample.
 
 use super::json;
-use crate::decode::sheet::guarded;
-use crate::model::counter::traffic::Measure;
+use crate::formats::sheet::guarded;
+use crate::model::counters::traffic::Measure;
 use crate::model::reading::Known;
 use crate::state::State;
 use crate::state::adapter::Adapter;

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use super::facts::{self, Facts};
 use super::style::{BAD, FAINT, HEADING, PLAIN, WARNING, paint};
 use super::table::{Cell, Table};
-use super::{lossless_facts, signal_facts};
-use crate::analysis::likeness::DevicePort;
-use crate::analysis::roce::Netdev;
-use crate::model::counter::Group;
+use super::{roce, signal};
+use crate::model::counters::Group;
+use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::netdev::Netdev;
 use crate::state::State;
 use crate::state::port::Port;
 
@@ -39,8 +39,8 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
                 [
                     facts::link(port),
                     facts::parts(state, adapter, port),
-                    lossless_facts::of_port((adapter, port)),
-                    signal_facts::of_port(adapter, port, state.now),
+                    roce::of_port((adapter, port)),
+                    signal::of_port(adapter, port, state.now),
                     facts::tables(port),
                 ]
                 .concat(),

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::analysis::findings::Severity;
+use crate::rules::Severity;
 
 pub const PLAIN: Style = Style::new();
 pub const HEADING: Style = Style::new().bold();

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::event::Change;
-use super::outage::{Cause, Outages};
-use super::pcie_errors::PcieErrors;
+use super::link::outage::{Cause, Outages};
+use super::pcie::PcieErrors;
 use super::port::Port;
 use crate::model::adapter::{HealthReporter, Identity, Role, Sensor};
 use crate::model::driver::Driver;
 use crate::model::ids::{AdapterId, PortNumber};
-use crate::model::pci::Route;
+use crate::model::pcie::Route;
 use crate::model::reading::{Known, Missing, Reading};
 use crate::model::time::Moment;
 use crate::model::units::whole_age;

@@ -12,7 +12,7 @@ use crate::model::adapter::Role;
 use crate::model::driver::Driver;
 use crate::model::ids::{AdapterId, Guid, PciAddress};
 use crate::model::link::{NetdevState, PhysState};
-use crate::model::pci::PciId;
+use crate::model::pcie::PciId;
 use crate::model::reading::Known;
 
 /// What a device is of its card. `show --json` prints these names.

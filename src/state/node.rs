@@ -8,11 +8,11 @@ use jiff::Timestamp;
 
 use super::adapter::Adapter;
 use super::event::{Change, Event};
-use super::gpu_links::AllGpuTraffic;
-use super::kernel_log::{KernelLog, Untold};
+use super::gpu::AllGpuTraffic;
+use super::kernel::{KernelLog, Untold};
 use super::lost_card::LostCard;
-use super::periods::Periods;
 use super::port::Port;
+use super::roce::periods::Periods;
 use super::signal::Signal;
 use super::timeline::Timeline;
 use super::walked::Walked;
@@ -32,7 +32,7 @@ const GONE_SHOWN_FOR: Duration = Duration::from_secs(24 * 3600);
 /// Virtual functions can come and go under ever new names.
 const MOST_GONE: usize = 64;
 /// An adapter that is quiet for this long has no answer.
-pub const PATIENCE: Duration = Duration::from_secs(2);
+pub const SILENCE_TIMEOUT: Duration = Duration::from_secs(2);
 /// A reader tells the time every second.
 pub const READER_QUIET: Duration = Duration::from_secs(3);
 
@@ -300,16 +300,16 @@ impl State {
         self.adapters().flat_map(|adapter| adapter.ports.iter().map(move |port| (adapter, port)))
     }
 
-    /// Whether every device has been read once, or has been quiet for `patience` at `now`.
-    pub fn is_settled(&self, now: Moment, patience: Duration) -> bool {
+    /// Whether every device has been read once, or has been quiet for `timeout` at `now`.
+    pub fn is_settled(&self, now: Moment, timeout: Duration) -> bool {
         let is_done =
-            |adapter: &Adapter| adapter.is_settled || self.is_quiet(adapter, now, patience);
+            |adapter: &Adapter| adapter.is_settled || self.is_quiet(adapter, now, timeout);
         self.scan.is_some() && self.adapters.values().all(is_done)
     }
 
     /// Adapters are read in turn, so one does not count as quiet while others are being read.
-    pub fn is_quiet(&self, adapter: &Adapter, now: Moment, patience: Duration) -> bool {
-        now.since(adapter.heard.max(self.last_settled)) >= patience
+    pub fn is_quiet(&self, adapter: &Adapter, now: Moment, timeout: Duration) -> bool {
+        now.since(adapter.heard.max(self.last_settled)) >= timeout
     }
 
     /// Whether one of `probes` that is about the whole node has yet to give its first answer.
@@ -326,10 +326,10 @@ impl State {
     }
 
     /// Stops waiting. An adapter that has not been read to its end is slow if it was heard within
-    /// `patience`, and else has no answer.
-    pub fn give_up(&mut self, now: Moment, patience: Duration) -> Vec<Event> {
+    /// `timeout`, and else has no answer.
+    pub fn give_up(&mut self, now: Moment, timeout: Duration) -> Vec<Event> {
         for adapter in self.adapters.values_mut().filter(|adapter| !adapter.is_settled) {
-            adapter.is_cut_short = now.since(adapter.heard) < patience;
+            adapter.is_cut_short = now.since(adapter.heard) < timeout;
             adapter.is_settled = adapter.is_cut_short;
         }
         let late = self.devices().filter(|adapter| !adapter.is_settled);

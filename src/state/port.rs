@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::congestion::Congestion;
 use super::counters::Counters;
 use super::event::Change;
+use super::link::steps::{Flaps, Steps};
 use super::part::Part;
-use super::periods::Periods;
+use super::roce::congestion::Congestion;
+use super::roce::periods::Periods;
 use super::signal::Signal;
-use super::signals::Signals;
+use super::signal::cables::Signals;
 use super::slowness::Slowness;
-use super::steps::{Flaps, Steps};
 use crate::model::adapter::PortIdentity;
 use crate::model::ids::PortNumber;
 use crate::model::link::{Link, NetdevState, PhysState, Step};

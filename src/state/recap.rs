@@ -3,7 +3,7 @@
 use super::adapter::Adapter;
 use super::node::State;
 use super::port::Port;
-use crate::model::counter::Sample;
+use crate::model::counters::Sample;
 use crate::model::time::Moment;
 use crate::probe::registry::PortValue;
 use crate::probe::update::{AdapterNews, News, PortNews, Update};

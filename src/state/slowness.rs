@@ -8,7 +8,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::event::Change;
-use crate::model::counter::{Group, Sample};
+use crate::model::counters::{Group, Sample};
 
 /// At this pace a second no longer holds one sample of a port.
 pub const SLOW_CALL: Duration = Duration::from_millis(250);

@@ -6,19 +6,17 @@ use proptest::prelude::*;
 
 use super::port::Port;
 use super::*;
-use crate::decode::attribute;
+use crate::host::attribute;
 use crate::model::adapter::{Identity, PortIdentity};
-use crate::model::counter::traffic::Measure;
-use crate::model::counter::{CounterId, Group, Sample};
-use crate::model::ids::AdapterId;
-use crate::model::ids::{Lid, PciAddress};
+use crate::model::counters::traffic::Measure;
+use crate::model::counters::{CounterId, Group, Sample};
+use crate::model::ids::{AdapterId, Lid, PciAddress};
 use crate::model::link::{Coded, Link, LinkLayer, Step};
-use crate::model::pci::PciFunction;
+use crate::model::pcie::PciFunction;
 use crate::model::reading::{Missing, Reading};
 use crate::model::scan::Scan;
 use crate::model::time::Moment;
-use crate::probe::update::PortNews;
-use crate::probe::update::{AdapterNews, News, Update};
+use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::testing::seeded;
 
 pub const NDR: &str = "400 Gb/sec (4X NDR)";

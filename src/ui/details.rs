@@ -14,10 +14,10 @@ use super::widgets::counters::{self, Named};
 use super::widgets::lines::{self, Lines, beside, remark, sections};
 use super::widgets::panel::{EDGES, page};
 use super::widgets::{about, findings, priorities};
-use crate::model::counter::Class;
+use crate::model::counters::Class;
 use crate::model::text::count;
 use crate::probe::registry::{Probe, Probes};
-use crate::report::{facts, far_errors, lossless_facts, signal_facts};
+use crate::report::{facts, far_errors, roce, signal};
 use crate::state::adapter::Adapter;
 use crate::state::port::Port;
 
@@ -57,11 +57,11 @@ fn of_port(scene: &Scene, adapter: &Adapter, port: &Port, width: u16, height: u1
         [Flow::Bytes, Flow::Packets].map(|flow| chart::pair(scene, item, flow, left, height));
     let facts = |width| {
         let parts = facts::parts(scene.state, adapter, port);
-        let cables = signal_facts::of_port(adapter, port, scene.state.now);
+        let cables = signal::of_port(adapter, port, scene.state.now);
         let all = [
             [facts::link(port), parts].concat(),
             far_errors::facts(port),
-            lossless_facts::of_port((adapter, port)),
+            roce::of_port((adapter, port)),
             cables,
             facts::tables(port),
         ];

@@ -13,7 +13,7 @@ use super::scene::Scene;
 use super::theme::{self, ACCENT, FAINT, FLOWS, GOOD_MARK, SELECTED, STRONG, WARNING_MARK};
 use super::traffic;
 use super::widgets::panel::stack;
-use crate::model::counter::traffic::Measure;
+use crate::model::counters::traffic::Measure;
 use crate::model::text::count;
 use crate::model::units::quantity;
 

@@ -4,8 +4,8 @@ use ratatui::style::Style;
 
 use super::item::Item;
 use super::theme;
-use crate::analysis::findings::{FindingId, Findings, Severity};
 use crate::model::link::Step;
+use crate::rules::{FindingId, Findings, Severity};
 use crate::state::State;
 use crate::state::adapter::{Adapter, Staleness};
 

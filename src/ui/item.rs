@@ -5,8 +5,6 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use itertools::Itertools;
 
-use crate::analysis::cable::Cable;
-use crate::analysis::findings::{Detail, Finding, FindingId, Findings};
 use crate::model::adapter::Role;
 use crate::model::ids::{AdapterId, PciAddress, PortNumber};
 use crate::model::link::BondMember;
@@ -14,6 +12,8 @@ use crate::model::reading::Known;
 use crate::model::scan::Unregistered;
 use crate::model::usage::{Holder, Job};
 use crate::report::processes::holders;
+use crate::rules::node::cable::Cable;
+use crate::rules::{Detail, Finding, FindingId, Findings};
 use crate::state::State;
 use crate::state::adapter::{Adapter, Staleness};
 use crate::state::part::Part;

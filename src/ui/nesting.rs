@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::item::{Item, RowKey};
-use crate::analysis::findings::Findings;
 use crate::model::ids::{PciAddress, PortNumber};
+use crate::rules::Findings;
 use crate::state::State;
 use crate::state::part::Part;
 

@@ -6,9 +6,9 @@ use super::controls::Controls;
 use super::health::Health;
 use super::item::{Item, RowKey};
 use super::nesting::nests;
-use crate::analysis::causes::Cause;
-use crate::analysis::findings::{Finding, Findings};
 use crate::model::reading::Known;
+use crate::rules::causes::Cause;
+use crate::rules::{Finding, Findings};
 use crate::state::State;
 
 #[derive(Clone, Copy)]

@@ -10,14 +10,14 @@ use super::health::Health;
 use super::item::Item;
 use super::rows::Row;
 use super::theme::{self, PLAIN};
-use crate::analysis::cabling::Cabling;
-use crate::analysis::causes::Cause;
-use crate::analysis::fabric::Survey;
-use crate::analysis::findings::{self, Criteria, Finding, FindingId, Findings, Severity};
-use crate::analysis::gap::Gap;
-use crate::analysis::verdict::Caller;
+use crate::fabric::rules::Survey;
 use crate::model::walk::Walk;
 use crate::report::gaps::NotChecked;
+use crate::rules::cabling::Cabling;
+use crate::rules::causes::Cause;
+use crate::rules::gap::Gap;
+use crate::rules::verdict::Caller;
+use crate::rules::{self, Criteria, Finding, FindingId, Findings, Severity};
 use crate::state::State;
 use crate::state::walked::Walked;
 
@@ -72,7 +72,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn not_checked(&self) -> &'a [Gap] {
-        self.gaps.get_or_init(|| findings::gaps(self.state, self.criteria))
+        self.gaps.get_or_init(|| rules::gaps(self.state, self.criteria))
     }
 
     pub fn caller(&self) -> Caller {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::health::Health;
 use super::item::Item;
-use crate::analysis::findings::Findings;
+use crate::rules::Findings;
 use crate::state::State;
 
 #[derive(Clone, Copy)]

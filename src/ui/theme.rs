@@ -4,7 +4,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::analysis::findings::Severity;
+use crate::rules::Severity;
 use crate::state::event::Trend;
 
 pub const PLAIN: Style = Style::new();

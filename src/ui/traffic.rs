@@ -1,7 +1,7 @@
 //! The traffic that a port's row shows: its own, and its virtual functions'.
 
 use super::item::Item;
-use crate::model::counter::traffic::Measure;
+use crate::model::counters::traffic::Measure;
 use crate::model::driver::Driver;
 use crate::state::State;
 use crate::state::adapter::Adapter;

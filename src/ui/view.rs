@@ -10,9 +10,9 @@ use super::keymap::Action;
 use super::layout::Layout;
 use super::scene::Scene;
 use super::sort::Sort;
-use crate::analysis::findings::Findings;
 use crate::model::time::Pace;
 use crate::probe::registry::Probes;
+use crate::rules::Findings;
 use crate::state::State;
 
 pub struct View {

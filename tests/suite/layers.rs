@@ -26,7 +26,7 @@ fn each_layer_imports_only_from_those_above_it() {
     }
 }
 
-/// `["feed", "reader", "port"]`.
+/// The parts of a module's path, such as `["reader", "port"]`.
 type Module = Vec<String>;
 
 /// Each module's code, without its comments and tests.
@@ -104,6 +104,6 @@ fn no_two_modules_import_each_other() {
     let mut all = modules();
     assert_eq!(in_circles(&all), BTreeSet::new());
     let time = all.get_mut(&["model", "time"].map(str::to_owned)[..]).unwrap();
-    time.push_str("use crate::model::{text, counter::{Sample}};");
-    assert_eq!(Vec::from_iter(in_circles(&all)), ["model/counter", "model/time"]);
+    time.push_str("use crate::model::{text, counters::{Sample}};");
+    assert_eq!(Vec::from_iter(in_circles(&all)), ["model/counters", "model/time"]);
 }

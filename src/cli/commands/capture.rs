@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::capture::Capture;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination;
 use crate::cli::flags::{Selectors, Target};
@@ -12,7 +13,6 @@ use crate::model::text::count;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::probe::update::News;
-use crate::source::capture::Capture;
 
 #[derive(clap::Args)]
 pub struct CaptureArgs {

@@ -7,11 +7,11 @@ use anyhow::{Context, ensure};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::output::{note, print, print_json};
 use crate::cli::settings::Settings;
+use crate::fleet::comparison::gather::Snapshots;
+use crate::fleet::comparison::health::Health;
+use crate::fleet::comparison::{Comparison, inventory, transcript};
+use crate::host::files::input;
 use crate::model::hosts::fold;
-use crate::report::comparison::gather::Snapshots;
-use crate::report::comparison::health::Health;
-use crate::report::comparison::{Comparison, inventory, transcript};
-use crate::source::files::input;
 
 #[derive(clap::Args)]
 pub struct CompareArgs {

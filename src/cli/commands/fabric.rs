@@ -8,14 +8,14 @@ use anyhow::anyhow;
 
 use super::check;
 use super::monitor::{self, MonitorArgs};
-use crate::analysis::fabric::{Survey, plan, walk_from};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::user_files;
 use crate::cli::flags::{Ignored, VerdictArgs, values};
 use crate::cli::output::{note, print, stream, write_json};
 use crate::cli::settings::Settings;
 use crate::cli::walking::{self, WalkArgs};
-use crate::decode;
+use crate::fabric::rules::{Survey, plan, walk_from};
+use crate::fabric::saved;
 use crate::model::fabric::Far;
 use crate::model::text::printable;
 use crate::model::walk::Goal;
@@ -46,7 +46,7 @@ pub struct FabricArgs {
 }
 
 fn load(path: &Path) -> anyhow::Result<Walked> {
-    let fabric = user_files::load("fabric", path, decode::fabric::parse)?;
+    let fabric = user_files::load("fabric", path, saved::parse)?;
     Ok(Walked::of_file(fabric, printable(path.as_os_str().as_encoded_bytes())))
 }
 

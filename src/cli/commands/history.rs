@@ -4,19 +4,19 @@ use anyhow::bail;
 use itertools::Itertools;
 
 use super::watch;
-use crate::analysis::verdict::Caller;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
 use crate::cli::output::{emit, note};
 use crate::cli::past::{Past, PastArgs};
 use crate::cli::session::Session;
 use crate::cli::settings::{Settings, local_zone};
-use crate::feed::history::Floods;
 use crate::model::text::count;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
+use crate::recording::history::Floods;
 use crate::report::events;
 use crate::report::gaps::NotChecked;
+use crate::rules::verdict::Caller;
 use crate::state::event::Event;
 
 const EVENTS_PER_WRITE: usize = 256;

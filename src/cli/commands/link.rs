@@ -5,24 +5,22 @@ use std::time::Duration;
 use anyhow::ensure;
 use enumset::enum_set;
 
-use crate::analysis::cable::cables;
-use crate::analysis::findings::{
-    Criteria, Finding, FindingId, Findings, signal_gaps, signal_probes,
-};
-use crate::analysis::verdict::{Caller, Judge, Verdict};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::{Selectors, values};
 use crate::cli::observe;
 use crate::cli::output::{note, print, print_json};
 use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Origin, Settings};
-use crate::feed::reader::wait::Wait;
+use crate::host::root::LinkTool;
 use crate::model::finding::Scope;
 use crate::model::time::Pace;
 use crate::probe::demand::Demand;
 use crate::probe::registry::{Probe, Probes};
+use crate::reader::wait::Wait;
 use crate::report::link::{self, Links};
-use crate::source::root::LinkTool;
+use crate::rules::node::cable::cables;
+use crate::rules::verdict::{Caller, Judge, Verdict};
+use crate::rules::{Criteria, Finding, FindingId, Findings, signal_gaps, signal_probes};
 use crate::state::State;
 
 /// What its findings need besides the signal.

@@ -4,7 +4,6 @@ use std::io::Write;
 
 use enumset::enum_set;
 
-use crate::analysis::findings::signal_probes;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
 use crate::cli::output::{note, print, print_json};
@@ -15,6 +14,7 @@ use crate::probe::registry::{Probe, Probes};
 use crate::report::field::{self, Field};
 use crate::report::snapshot::Snapshot;
 use crate::report::{list, show};
+use crate::rules::signal_probes;
 
 /// What `show` prints.
 pub const EVERYTHING: Probes = enum_set!(

@@ -9,7 +9,7 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use crate::cli::answer::{Answer, Outcome};
-use crate::source::files::output::{Destination, OldFile};
+use crate::host::files::output::{Destination, OldFile};
 
 const ENVIRONMENT: &[(&str, &str)] = &[
     (

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 
-use crate::analysis::cabling::Cabling;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::user_files;
 use crate::cli::flags::Selectors;
@@ -13,6 +12,7 @@ use crate::cli::session::Session;
 use crate::cli::settings::Settings;
 use crate::probe::registry::Probe;
 use crate::report::neighbors::{self, Neighbors, cabled_ports};
+use crate::rules::cabling::Cabling;
 use crate::state::State;
 
 #[derive(clap::Args)]

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use crate::analysis::fabric::Survey;
-use crate::analysis::findings::Criteria;
 use crate::cli::answer::Outcome;
 use crate::cli::output::{note, print, print_json};
 use crate::cli::settings::Settings;
 use crate::cli::walking::{self, WalkArgs};
+use crate::fabric::rules::Survey;
 use crate::model::walk::{Destination, Goal};
 use crate::report::path::Trace;
+use crate::rules::Criteria;
 
 #[derive(clap::Args)]
 pub struct PathArgs {

@@ -8,23 +8,21 @@ use std::time::Duration;
 use anyhow::ensure;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::analysis::findings::signal_probes;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination;
 use crate::cli::files::recording_output::Output;
-use crate::cli::flags::values;
-use crate::cli::flags::{Selectors, Target};
+use crate::cli::flags::{Selectors, Target, values};
 use crate::cli::output::{has_reader_left, note};
 use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Origin, Settings};
-use crate::feed::reader::wait::Wait;
-use crate::feed::recording::Header;
-use crate::model::time::Moment;
-use crate::model::time::Pace;
+use crate::host::files::output::Destination;
+use crate::model::time::{Moment, Pace};
 use crate::probe::demand::{Demand, Extent};
 use crate::probe::registry::Probe;
-use crate::source::files::output::Destination;
-use crate::state::{PATIENCE, State};
+use crate::reader::wait::Wait;
+use crate::recording::Header;
+use crate::rules::signal_probes;
+use crate::state::{SILENCE_TIMEOUT, State};
 
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 
@@ -105,9 +103,9 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
         anyhow::Ok(has_lost_its_reader())
     };
     // Even a short recording holds the first look, and the link tool's first report.
-    let for_tool = if args.link { Probe::ToolSignal.spec().patience } else { Duration::ZERO };
+    let for_tool = if args.link { Probe::ToolSignal.spec().timeout } else { Duration::ZERO };
     let first_look =
-        Wait { timeout: for_tool + PATIENCE, ..Wait::for_verdict(session.demand.probes) };
+        Wait { timeout: for_tool + SILENCE_TIMEOUT, ..Wait::for_verdict(session.demand.probes) };
     let end = args.period.map(|period| Moment::START + period);
     let is_over = |session: &Session| {
         let now = session.now();

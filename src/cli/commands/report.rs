@@ -6,8 +6,6 @@ use anyhow::bail;
 use itertools::Itertools;
 
 use super::lookup::EVERYTHING;
-use crate::analysis::findings::Criteria;
-use crate::analysis::verdict::{Caller, Judge, Looks};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination;
 use crate::cli::flags::{Selectors, Target};
@@ -15,10 +13,12 @@ use crate::cli::output::{json_line, note, print};
 use crate::cli::past::{Past, PastArgs};
 use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Settings, local_zone};
+use crate::host::system;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::report::ticket::{Contents, History, Ticket};
-use crate::source::system;
+use crate::rules::Criteria;
+use crate::rules::verdict::{Caller, Judge, Looks};
 
 #[derive(clap::Args)]
 pub struct ReportArgs {

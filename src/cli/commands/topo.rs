@@ -1,6 +1,5 @@
 //! `topo`.
 
-use crate::analysis::topology::Topology;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
 use crate::cli::output::{print, print_json};
@@ -8,6 +7,7 @@ use crate::cli::session::Session;
 use crate::cli::settings::Settings;
 use crate::probe::registry::Probe;
 use crate::report::topology::{self, env, json};
+use crate::rules::node::topology::Topology;
 
 #[derive(clap::Args)]
 pub struct TopoArgs {

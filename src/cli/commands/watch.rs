@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
-use crate::analysis::bell::Bell;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
 use crate::cli::output::{emit, has_reader_left, json_line, note};
@@ -16,6 +15,7 @@ use crate::model::time::Pace;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::report::events::{self, Line};
+use crate::rules::bell::Bell;
 use crate::state::event::Event;
 
 #[derive(clap::Args)]

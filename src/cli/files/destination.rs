@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 
 use crate::cli::flags::Target;
+use crate::host::files::output::{Destination, OldFile};
 use crate::report::trace;
-use crate::source::files::output::{Destination, OldFile};
 
 /// Enough of a file's start to tell a trace by.
 const TRACE_START_BYTES: u64 = 256;

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
-use crate::analysis::gap::{Gap, Reason};
 use crate::cli::output::note;
 use crate::cli::settings::Settings;
-use crate::decode::state_file::{StateFile, StateFileError};
+use crate::host::files::output::{Destination, OldFile};
+use crate::host::node;
 use crate::model::text::{printable, without_errno};
-use crate::source::files::output::{Destination, OldFile};
-use crate::source::node;
+use crate::rules::gap::{Gap, Reason};
 use crate::state::State;
+use crate::state::last_run::file::{StateFile, StateFileError};
 
 const MAX_MEBIBYTES: u64 = 16;
 

@@ -6,12 +6,12 @@ use anyhow::Context;
 
 use super::destination::cannot_write;
 use crate::cli::output::{explain, note};
-use crate::feed::recording::Header;
-use crate::feed::recording::recorder::FlightRecorder;
-use crate::feed::recording::writer::Writer;
+use crate::host::files::output::{Destination, OutputFile};
 use crate::probe::update::Update;
-use crate::source::files::output::{Destination, OutputFile};
-use crate::state::{PATIENCE, State};
+use crate::recording::Header;
+use crate::recording::recorder::FlightRecorder;
+use crate::recording::writer::Writer;
+use crate::state::{SILENCE_TIMEOUT, State};
 
 pub enum Output {
     Single {
@@ -52,7 +52,7 @@ impl Output {
                 let mut write = || {
                     writer.write(updates)?;
                     // A recording opens wherever it is cut, so it is whole once it has every adapter.
-                    match file.has_old_file() && state.is_settled(state.now, PATIENCE) {
+                    match file.has_old_file() && state.is_settled(state.now, SILENCE_TIMEOUT) {
                         true => writer.flush().and_then(|()| file.replace_old_file()),
                         false => Ok(()),
                     }

@@ -4,8 +4,8 @@ use anyhow::Context;
 
 use crate::cli::output::note;
 use crate::cli::settings::{Settings, local_now};
-use crate::source::files::input;
-use crate::source::kernel_log::saved::SavedLog;
+use crate::host::files::input;
+use crate::probe::kernel::logs::saved::SavedLog;
 
 pub fn load(settings: &Settings) -> anyhow::Result<Option<SavedLog>> {
     let Some(path) = &settings.kernel_log else { return Ok(None) };

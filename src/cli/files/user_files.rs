@@ -6,12 +6,13 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 
-use crate::analysis::findings::Criteria;
 use crate::cli::flags::VerdictArgs;
-use crate::decode::{compression, expectations, plan};
+use crate::formats::{compression, expectations};
+use crate::host::changes::DirWatcher;
+use crate::host::files::input;
 use crate::model::plan::Plan;
-use crate::source::changes::DirWatcher;
-use crate::source::files::input;
+use crate::plan;
+use crate::rules::Criteria;
 
 const MAX_MEBIBYTES: u64 = 64;
 

@@ -2,9 +2,9 @@
 
 use clap_complete::CompletionCandidate;
 
+use crate::host::node;
+use crate::host::root::Root;
 use crate::report::field;
-use crate::source::node;
-use crate::source::root::Root;
 
 /// Only lists folders, so that Tab never waits for a sick adapter.
 pub fn device_names() -> Vec<CompletionCandidate> {

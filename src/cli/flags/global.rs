@@ -10,7 +10,7 @@ use strum::VariantNames;
 
 use super::candidates;
 use super::values::any_interval;
-use crate::feed::demo::Machine;
+use crate::demo::Machine;
 use crate::model::select::Pattern;
 
 #[derive(clap::Args)]

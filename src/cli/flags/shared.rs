@@ -7,8 +7,8 @@ use clap_complete::ArgValueCandidates;
 use strum::VariantNames;
 
 use super::candidates;
-use crate::analysis::findings::FindingId;
 use crate::model::select::Selector;
+use crate::rules::FindingId;
 
 #[derive(clap::Args, Default)]
 pub struct Selectors {

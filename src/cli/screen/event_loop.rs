@@ -116,7 +116,7 @@ impl<M: Send + 'static> EventLoop<M> {
                 if matches!(message, Message::Input(Event::Key(_))) {
                     not_before = now;
                 }
-                let (effect, patience) = match message {
+                let (effect, timeout) = match message {
                     Message::Own(message) => (None, program.receive(message)?),
                     Message::Input(event) => (program.input(&event), Duration::ZERO),
                     Message::Signal(SIGTSTP) => (Some(Effect::Suspend), Duration::ZERO),
@@ -131,7 +131,7 @@ impl<M: Send + 'static> EventLoop<M> {
                     Some(Effect::Record | Effect::Play(_) | Effect::ResetAfterReading(_))
                     | None => {}
                 }
-                let due = (Instant::now() + patience).max(not_before);
+                let due = (Instant::now() + timeout).max(not_before);
                 draw_at = Some(draw_at.map_or(due, |sooner| sooner.min(due)));
             }
         }

@@ -10,7 +10,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::painter::Painter;
-use crate::analysis::bell::Bell;
+use crate::rules::bell::Bell;
 
 /// Clicks and the wheel. crossterm's own command reports every movement too, which would wake us.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::decode::attribute::{coded, number, rate};
+use crate::host::attribute::{coded, number, rate};
 use crate::model::ids::{Gid, Guid, PortNumber};
 use crate::model::rate::Speed;
 use crate::model::reading::Known;

@@ -1,7 +1,7 @@
 //! The metrics of the GPUs' own links.
 
 use super::samples::Metrics;
-use crate::analysis::topology::Topology;
+use crate::rules::node::topology::Topology;
 use crate::state::State;
 
 impl Metrics {

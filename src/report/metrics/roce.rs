@@ -1,9 +1,9 @@
 //! The metrics of a RoCE netdev's pause, priorities and lossless settings.
 
 use super::samples::{Labels, Metrics};
-use crate::analysis::roce::Netdev;
-use crate::model::congestion::{Quantity, Statistic};
-use crate::model::lossless::Priority;
+use crate::model::roce::congestion::{Quantity, Statistic};
+use crate::model::roce::lossless::Priority;
+use crate::rules::node::netdev::Netdev;
 
 /// The name, the help, and how many of the driver's units make one of the metric's.
 fn metric(quantity: Quantity) -> Option<(&'static str, &'static str, f64)> {

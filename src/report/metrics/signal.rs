@@ -1,9 +1,9 @@
 //! The metrics of a cable's signal and module.
 
 use super::samples::{Labels, Metrics};
-use crate::analysis::cable::Cable;
 use crate::model::cable::Direction;
 use crate::model::signal::{BitErrors, Stage};
+use crate::rules::node::cable::Cable;
 
 impl Metrics {
     pub fn cable(&mut self, cable: Cable) {

@@ -6,20 +6,20 @@ use super::{
     Cable, Card, Device, Gid, Member, Pci, Pcie, Pkey, Port, Rate, Snapshot, Unreadable,
     Unregistered,
 };
-use crate::analysis::cable;
-use crate::analysis::findings::{Criteria, Findings};
-use crate::analysis::roce::Netdev;
 use crate::model::adapter::Role;
 use crate::model::cable::Module;
-use crate::model::counter::Group;
-use crate::model::counter::traffic::Measure;
-use crate::model::pci::{PciDetails, PciFunction, PcieLink, Route};
+use crate::model::counters::Group;
+use crate::model::counters::traffic::Measure;
+use crate::model::pcie::{PciDetails, PciFunction, PcieLink, Route};
 use crate::model::rate;
 use crate::model::reading::{Known, Reading};
 use crate::report::health_json::HealthReporter;
 use crate::report::json::{self, number};
-use crate::report::roce_json::{self, Lossless};
-use crate::report::signal_json::Signal;
+use crate::report::roce::document::{self, Lossless};
+use crate::report::signal::document::Signal;
+use crate::rules::node::cable;
+use crate::rules::node::netdev::Netdev;
+use crate::rules::{Criteria, Findings};
 use crate::state::adapter::Adapter;
 use crate::state::hardware::Kind;
 use crate::state::part::Part;
@@ -185,7 +185,7 @@ impl Port {
         let netdev = |member| Netdev { adapter, port, member };
         let member = |it| Member {
             lossless: Lossless::of(netdev(Some(it))),
-            statistics: roce_json::statistics(netdev(Some(it))),
+            statistics: document::statistics(netdev(Some(it))),
             netdev: it.netdev.clone(),
             up: it.is_up.known().copied(),
             gbps: it.speed.map(|speed| number(speed.gbps())),
@@ -223,7 +223,7 @@ impl Port {
             dormant: adapter.is_dormant(port),
             members: link.members.iter().map(member).collect(),
             lossless: Lossless::of_port((adapter, port)),
-            statistics: roce_json::statistics(netdev(None)),
+            statistics: document::statistics(netdev(None)),
             signals: findings
                 .iter()
                 .flat_map(|findings| {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use super::health_json::HealthReporter;
-use super::roce_json::Lossless;
-use super::signal_json::Signal;
+use super::roce::document::Lossless;
+use super::signal::document::Signal;
 
 #[derive(Serialize, Deserialize, Default)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

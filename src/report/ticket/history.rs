@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::feed::history::Floods;
 use crate::model::time::TimeRange;
+use crate::recording::history::Floods;
 use crate::state::event::Event;
 
 /// From each end: the first fault is the cause, and the last events are the present.

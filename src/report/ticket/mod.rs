@@ -12,14 +12,14 @@ use serde::Serialize;
 pub use self::history::History;
 use super::facts::{self, Facts};
 use super::gaps::NotChecked;
-use super::{events, far_errors, findings, lossless_facts, show, signal_facts};
-use crate::analysis::cable::Cable;
-use crate::analysis::verdict::{Status, Verdict};
+use super::{events, far_errors, findings, roce, show, signal};
+use crate::host::system::System;
 use crate::model::reading::{Known, Missing};
 use crate::model::redaction::REDACTED;
 use crate::model::text::count;
 use crate::model::units::whole_age;
-use crate::source::system::System;
+use crate::rules::node::cable::Cable;
+use crate::rules::verdict::{Status, Verdict};
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::port::Port;
@@ -182,8 +182,8 @@ impl Page {
             facts::link(port),
             far_errors::facts(port),
             facts::parts(state, adapter, port),
-            lossless_facts::of_port((adapter, port)),
-            signal_facts::of_port(adapter, port, state.now),
+            roce::of_port((adapter, port)),
+            signal::of_port(adapter, port, state.now),
         ]
         .concat();
         if adapter.is_physical() {
@@ -191,8 +191,7 @@ impl Page {
             if matches!(port.latest.neighbor, Err(Missing::Unsupported | Missing::NoAnswer)) {
                 all.push(("Far end", Err(why)));
             }
-            if !Cable::all_of(adapter, port)
-                .any(|cable| signal_facts::tells_of_module(cable, state.now))
+            if !Cable::all_of(adapter, port).any(|cable| signal::tells_of_module(cable, state.now))
             {
                 all.push(("Cable", Err(Missing::Unsupported)));
             }

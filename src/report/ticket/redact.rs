@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use super::history::History;
-use crate::analysis::cable::cables;
-use crate::analysis::roce::Netdev;
+use crate::host::system::System;
 use crate::model::cable::Neighbor;
 use crate::model::kernel::Kind;
-use crate::model::pci::PciFunction;
+use crate::model::pcie::PciFunction;
 use crate::model::reading::Known;
 use crate::model::redaction::Redactor;
-use crate::source::system::System;
+use crate::rules::node::cable::cables;
+use crate::rules::node::netdev::Netdev;
 use crate::state::State;
 use crate::state::event::{Change, Event};
 

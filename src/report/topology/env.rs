@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use crate::analysis::findings::{Criteria, Findings};
-use crate::analysis::likeness::DevicePort;
-use crate::analysis::rails::{Network, nearest, rails};
-use crate::analysis::topology::{Device, Topology};
-use crate::model::pci::Route;
+use crate::model::pcie::Route;
 use crate::model::reading::Known;
 use crate::model::text::shell_word;
+use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::rails::{Network, nearest, rails};
+use crate::rules::node::topology::{Device, Topology};
+use crate::rules::{Criteria, Findings};
 use crate::state::State;
 use crate::state::port::Port;
 

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::analysis::topology::{self, Kind, Topology};
 use crate::report::snapshot::Pcie;
+use crate::rules::node::topology::{self, Kind, Topology};
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

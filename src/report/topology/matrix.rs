@@ -1,8 +1,8 @@
 //! The affinity matrix, cut into blocks that fit the page: every device against the GPUs, then the
 //! adapters against each other.
 
-use crate::analysis::topology::{Device, LinkClass, Topology};
 use crate::report::table::or_dash;
+use crate::rules::node::topology::{Device, LinkClass, Topology};
 
 const CELL_WIDTH: usize = 5;
 

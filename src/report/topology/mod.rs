@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::style::{FAINT, HEADING, WARNING, paint};
 use super::table::{Cell, Table};
-use crate::analysis::topology::{Topology, share_a_board};
+use crate::rules::node::topology::{Topology, share_a_board};
 use crate::state::State;
 
 const WIDTH: usize = 80;

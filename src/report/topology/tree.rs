@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::analysis::topology::{Device, Kind, Topology};
-use crate::model::pci::Hop;
+use crate::model::pcie::Hop;
+use crate::rules::node::topology::{Device, Kind, Topology};
 use crate::state::adapter::Adapter;
 
 #[derive(Default)]

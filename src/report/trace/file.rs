@@ -7,8 +7,8 @@ use std::io::{self, BufWriter, Write};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::host::files::output::OutputFile;
 use crate::report::json::number;
-use crate::source::files::output::OutputFile;
 
 /// Linux gives no process an id this high, so a merged trace keeps ours apart.
 const FIRST_FREE_PID: u64 = 1 << 22;

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::decode::state_file::{SavedDevice, StateFile};
-use crate::model::counter::CounterId;
+use super::file::{SavedDevice, StateFile};
+use crate::model::counters::CounterId;
 use crate::model::reading::Known;
 use crate::state::adapter::Adapter;
 

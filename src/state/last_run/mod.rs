@@ -2,6 +2,7 @@
 //!
 //! Whatever puts a change in doubt (a reboot, a reset, another card) drops the comparison.
 
+pub mod file;
 mod keys;
 mod resume;
 mod save;

@@ -4,21 +4,21 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::file::{SavedCounters, SavedDevice, SavedPort, SavedRise, StateFile};
 use super::keys::{identify, key};
 use super::series;
-use crate::decode::attribute;
-use crate::decode::state_file::{SavedCounters, SavedDevice, SavedPort, SavedRise, StateFile};
-use crate::model::counter::traffic::Measure;
-use crate::model::counter::{Class, Group, PCIE_NAMES};
+use crate::host::attribute;
+use crate::model::counters::traffic::Measure;
+use crate::model::counters::{Class, Group, PCIE_NAMES};
 use crate::model::scan::Absence;
 use crate::model::select::Selector;
 use crate::model::time::Moment;
-use crate::state::counter::Counter;
+use crate::state::counters::counter::Counter;
+use crate::state::counters::rises::Counted;
 use crate::state::counters::{Counters, NoComparison};
 use crate::state::lost_card::LostCard;
 use crate::state::node::State;
 use crate::state::port::Port;
-use crate::state::rises::Counted;
 use crate::state::series::Rise;
 
 type Now = (Moment, Timestamp);

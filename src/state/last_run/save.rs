@@ -3,15 +3,15 @@
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
+use super::file::{SavedCounters, SavedPort, SavedRise, StateFile};
 use super::keys::{identify, key};
 use super::series::{save_bit_errors, save_congestion};
-use crate::decode::state_file::{SavedCounters, SavedPort, SavedRise, StateFile};
-use crate::model::counter::PCIE_NAMES;
-use crate::model::counter::traffic::measure_of;
-use crate::state::counter::Counter;
+use crate::model::counters::PCIE_NAMES;
+use crate::model::counters::traffic::measure_of;
+use crate::state::counters::counter::Counter;
+use crate::state::counters::rises::{Counted, PacketMark};
 use crate::state::node::State;
 use crate::state::port::Port;
-use crate::state::rises::{Counted, PacketMark};
 use crate::state::series::Rise;
 
 /// How long the file keeps a device that no run has seen.

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::decode::state_file::{SavedBitErrors, SavedCongestion, SavedPort, SavedTotals};
-use crate::model::congestion::{by_name, from_names};
+use super::file::{SavedBitErrors, SavedCongestion, SavedPort, SavedTotals};
+use crate::model::roce::congestion::{by_name, from_names};
 use crate::model::time::Moment;
-use crate::state::bit_errors::BitCounts;
 use crate::state::node::State;
-use crate::state::periods::Periods;
 use crate::state::port::Port;
+use crate::state::roce::periods::Periods;
 use crate::state::series::Saved;
+use crate::state::signal::bit_errors::BitCounts;
 
 pub fn save_bit_errors(state: &State, port: &Port) -> Vec<SavedBitErrors> {
     let all = port.signals.histories().filter_map(|(member, of_tool, history)| {

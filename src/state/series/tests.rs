@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::counter::Width;
-use crate::state::rises::{CounterReading, Rises};
+use crate::model::counters::Width;
+use crate::state::counters::rises::{CounterReading, Rises};
 use crate::testing::seeded;
 
 const MINUTE: Retention = Retention { max_age: seconds(60), min_span: seconds(0), max_rises: 4 };

@@ -4,9 +4,9 @@ use crossterm::event::{Event, MouseButton, MouseEventKind};
 use ratatui::layout::Position;
 
 use super::{App, Effect, Reset};
-use crate::analysis::fabric::walk_from;
-use crate::analysis::findings::Findings;
+use crate::fabric::rules::walk_from;
 use crate::model::walk::Goal;
+use crate::rules::Findings;
 use crate::state::State;
 use crate::ui::controls::{Controls, INTERVALS, Mode, Overlay, Units, ZOOMS, cycle, cycle_index};
 use crate::ui::item::RowKey;

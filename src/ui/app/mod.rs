@@ -9,31 +9,28 @@ use enumset::enum_set;
 use itertools::Itertools;
 use ratatui::buffer::Buffer;
 
-use crate::analysis::causes;
-use crate::analysis::fabric::Survey;
-use crate::analysis::findings::{Criteria, Findings};
-use crate::analysis::gap::Gap;
-use crate::analysis::verdict::Looks;
+use super::controls::{Controls, Options, Overlay};
+use super::health::Health;
+use super::item::{Item, RowKey, links};
+use super::keymap::Control;
+use super::layout::Layout;
+use super::scene::Scene;
+use super::view::Lens;
+use super::views::{FOR_CABLING, FOR_FABRIC, VIEWS};
+use super::{details, frame, rows};
+use crate::fabric::rules::Survey;
 use crate::model::adapter::Role;
 use crate::model::time::Moment;
 use crate::model::walk::Walk;
 use crate::probe::demand::{Demand, Focus};
 use crate::probe::registry::{Probe, Probes};
 use crate::probe::update::Update;
+use crate::rules::gap::Gap;
+use crate::rules::verdict::Looks;
+use crate::rules::{Criteria, Findings, causes};
 use crate::state::State;
 use crate::state::event::Event;
 use crate::state::walked::Walked;
-use crate::ui::controls::{Controls, Options, Overlay};
-use crate::ui::details;
-use crate::ui::frame;
-use crate::ui::health::Health;
-use crate::ui::item::{Item, RowKey, links};
-use crate::ui::keymap::Control;
-use crate::ui::layout::Layout;
-use crate::ui::rows;
-use crate::ui::scene::Scene;
-use crate::ui::view::Lens;
-use crate::ui::views::{FOR_CABLING, FOR_FABRIC, VIEWS};
 
 /// Beyond what the findings need. The signal's two are read rarely until someone looks.
 const ALWAYS_READ: Probes =

@@ -7,8 +7,8 @@ use ratatui::buffer::Buffer;
 
 use super::pages::{self, FleetScene, Page};
 use super::summary::{self, Summary};
-use crate::analysis::findings::Criteria;
-use crate::feed::remote::{Contact, NEEDS_UPGRADE, Remote};
+use crate::fleet::remote::{Contact, NEEDS_UPGRADE, Remote};
+use crate::rules::Criteria;
 use crate::ui::app::{App, Effect};
 use crate::ui::controls::{Controls, Options, cycle};
 use crate::ui::keymap::{self, Action};

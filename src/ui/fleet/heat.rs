@@ -12,10 +12,10 @@ use itertools::Itertools;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::analysis::findings::{FindingId, Findings};
-use crate::analysis::lag::{link_rates, rails};
-use crate::analysis::likeness::DevicePort;
 use crate::model::finding::Scope;
+use crate::rules::gpu::lag::{link_rates, rails};
+use crate::rules::node::likeness::DevicePort;
+use crate::rules::{FindingId, Findings};
 use crate::state::State;
 use crate::ui::controls::Units;
 use crate::ui::theme::{BAD_MARK, FAINT, GOOD, PLAIN, STRONG, WARNING_MARK};

@@ -18,20 +18,19 @@ use strum::Display;
 
 use super::heat::{HeatMap, MEDIAN};
 use super::summary::{Cell, NodeStatus, Summary};
-use crate::analysis::causes;
-use crate::feed::remote::Remote;
-use crate::model::counter::traffic::Measure;
+use crate::fleet::remote::Remote;
+use crate::model::counters::traffic::Measure;
 use crate::model::text::count;
+use crate::rules::causes;
 use crate::ui::controls::{Controls, Options};
 use crate::ui::keymap::{self, Action};
 use crate::ui::layout::{Layout, take_bottom, take_top};
 use crate::ui::theme::{
     ACCENT, BAD, BAD_MARK, FAINT, GOOD, PLAIN, SELECTED, STRONG, WARNING, WARNING_MARK,
 };
-use crate::ui::widgets::findings;
-use crate::ui::widgets::labels;
 use crate::ui::widgets::lines::{self, Lines};
 use crate::ui::widgets::panel::{EDGES, boxed, corner_note, page, position, stack};
+use crate::ui::widgets::{findings, labels};
 
 const MOST_EVENTS: usize = 500;
 const MOST_SHARED_FAULTS: usize = 3;

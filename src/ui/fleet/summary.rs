@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use super::heat::PortLoad;
-use crate::analysis::findings::{Criteria, FindingId, Findings, Severity};
-use crate::feed::remote::{Contact, NEEDS_UPGRADE, Remote};
+use crate::fleet::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::model::units::whole_age;
+use crate::rules::{Criteria, FindingId, Findings, Severity};
 use crate::ui::health::Health;
 use crate::ui::item::{Item, links};
 

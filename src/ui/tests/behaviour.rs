@@ -4,11 +4,11 @@ use crossterm::event::Event;
 use ratatui::style::Color;
 
 use super::support::{COLOR, draw, lines, press, recorded, showing};
-use crate::analysis::findings::needed_probes;
 use crate::model::time::Attention;
 use crate::model::usage::{Holder, Job, Owner};
 use crate::probe::registry::{AdapterValue, Probe};
 use crate::probe::update::AdapterNews;
+use crate::rules::needed_probes;
 use crate::state::State;
 use crate::state::lost_card::LostCard;
 use crate::state::tests::{NDR, Rig};

@@ -6,9 +6,9 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use crate::analysis::findings::Criteria;
-use crate::feed::recording::reader::Recording;
 use crate::probe::update::AdapterNews;
+use crate::recording::reader::Recording;
+use crate::rules::Criteria;
 use crate::state::State;
 use crate::state::tests::Rig;
 use crate::ui::keymap::Key;

@@ -6,11 +6,11 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::analysis::findings::FindingId as Id;
-use crate::analysis::likeness::{minority, pcie_link};
 use crate::model::ids::PciAddress;
 use crate::model::reading::Known;
 use crate::probe::registry::Probe;
+use crate::rules::FindingId as Id;
+use crate::rules::node::likeness::{minority, pcie_link};
 use crate::state::adapter::Adapter;
 use crate::ui::item::items;
 use crate::ui::layout::{Layout, take_top};
@@ -19,11 +19,9 @@ use crate::ui::scene::Scene;
 use crate::ui::sort::Sort;
 use crate::ui::theme::{PLAIN, WARNING_MARK};
 use crate::ui::view::{Lens, View};
-use crate::ui::widgets::about;
-use crate::ui::widgets::empty;
-use crate::ui::widgets::findings;
 use crate::ui::widgets::grid::{self, Column, or_faint_dash};
 use crate::ui::widgets::panel::{EDGES, boxed};
+use crate::ui::widgets::{about, empty, findings};
 
 const PANEL_HEIGHT: u16 = 11;
 

@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use crate::report::events;
 use crate::report::findings::headline;
 use crate::report::gaps::sentence;
-use crate::state::PATIENCE;
+use crate::state::SILENCE_TIMEOUT;
 use crate::ui::keymap::Action;
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;
@@ -35,7 +35,7 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let width = area.width.saturating_sub(EDGES);
     let causes = scene.causes.iter().filter(|cause| is_wanted(findings::words(cause)));
     let found = [findings::no_faults(scene, width), findings::named(scene, causes, width)].concat();
-    let is_read = scene.state.is_settled(scene.state.now, PATIENCE);
+    let is_read = scene.state.is_settled(scene.state.now, SILENCE_TIMEOUT);
     let gaps = sentence(scene.not_checked(), scene.caller())
         .filter(|line| is_read && is_wanted(line.clone()));
     let gaps = gaps.map_or(Vec::new(), |line| remark(&line, width));

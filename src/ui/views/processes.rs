@@ -6,11 +6,11 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
-use crate::analysis::findings::Findings;
 use crate::model::units::quantity;
 use crate::model::usage::Holder;
 use crate::probe::registry::Probe;
 use crate::report::processes::{holders, remarks};
+use crate::rules::Findings;
 use crate::state::State;
 use crate::ui::controls::Mode;
 use crate::ui::item::Item;

@@ -6,11 +6,11 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::analysis::findings::FindingId;
-use crate::analysis::topology::{LinkClass, Topology};
 use crate::model::text::count;
 use crate::probe::registry::Probe;
 use crate::report::topology::{matrix, remarks, tree};
+use crate::rules::FindingId;
+use crate::rules::node::topology::{LinkClass, Topology};
 use crate::state::adapter::Adapter;
 use crate::ui::health::Health;
 use crate::ui::layout::Layout;

@@ -7,15 +7,14 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::lines::{self, Lines, beside, remark};
-use super::panel::EDGES;
-use super::panel::boxed;
-use crate::analysis::cable::Cable;
-use crate::analysis::findings::{Detail, Finding, FindingId as Id};
-use crate::analysis::likeness::pcie_link;
-use crate::analysis::roce::Netdev;
+use super::panel::{EDGES, boxed};
 use crate::model::reading::Known;
 use crate::report::processes::{QUEUE_PAIR_TITLES, queue_pair_cells};
-use crate::report::{facts, lossless_facts, signal_facts};
+use crate::report::{facts, roce, signal};
+use crate::rules::node::cable::Cable;
+use crate::rules::node::likeness::pcie_link;
+use crate::rules::node::netdev::Netdev;
+use crate::rules::{Detail, Finding, FindingId as Id};
 use crate::ui::item::Item;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{self, FAINT, PLAIN, STRONG, WARNING_MARK};
@@ -95,8 +94,8 @@ pub fn member(scene: &Scene, item: Item, width: u16) -> Lines {
     let Item::Member(adapter, port, member) = item else { return Vec::new() };
     let bond = vec![("Member of", Ok(port.info.describe(&adapter.name)))];
     let cable = Cable::of(adapter, port, Some(member));
-    let settings = lossless_facts::of_netdev(Netdev { adapter, port, member: Some(member) });
-    let facts = [bond, settings, signal_facts::of_cable(cable, scene.state.now)].concat();
+    let settings = roce::of_netdev(Netdev { adapter, port, member: Some(member) });
+    let facts = [bond, settings, signal::of_cable(cable, scene.state.now)].concat();
     [lines::facts(facts, width), remark("RDMA traffic is counted for the bond as a whole.", width)]
         .concat()
 }

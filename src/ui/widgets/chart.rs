@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::lines::{Lines, beside, remark};
-use crate::model::counter::traffic::Measure;
+use crate::model::counters::traffic::Measure;
 use crate::model::time::Moment;
 use crate::model::units::{age, compact, quantity};
 use crate::state::history::History;

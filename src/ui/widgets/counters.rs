@@ -4,11 +4,11 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::lines::Lines;
-use crate::analysis::findings::FindingId as Id;
-use crate::model::counter::{Class, CounterId};
+use crate::model::counters::{Class, CounterId};
 use crate::model::units::compact;
 use crate::probe::spec::SLOW;
-use crate::state::counter::Counter;
+use crate::rules::FindingId as Id;
+use crate::state::counters::counter::Counter;
 use crate::ui::item::Item;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{FAINT, PLAIN, STRONG};

@@ -4,11 +4,11 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::Span;
 
+use super::lines::{remark, sections, wrap};
+use super::panel::stack;
 use crate::ui::controls::Mode;
 use crate::ui::scene::Scene;
 use crate::ui::theme::PLAIN;
-use crate::ui::widgets::lines::{remark, sections, wrap};
-use crate::ui::widgets::panel::stack;
 
 pub fn draw(scene: &Scene, area: Rect, buffer: &mut Buffer) {
     let (text, next) = match scene.state.scan.as_ref().and_then(|scan| scan.absence.as_ref()) {

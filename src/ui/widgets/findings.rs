@@ -4,9 +4,9 @@ use itertools::Itertools;
 use ratatui::text::Span;
 
 use super::lines::{Lines, remark, wrap};
-use crate::analysis::causes::Cause;
-use crate::analysis::findings::{Finding, FindingId};
 use crate::report::findings::{related, time_seen};
+use crate::rules::causes::Cause;
+use crate::rules::{Finding, FindingId};
 use crate::ui::item::Item;
 use crate::ui::rows::row_about;
 use crate::ui::scene::Scene;

@@ -5,10 +5,10 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::lines::{Lines, remark};
-use crate::analysis::topology::{Pair, Topology};
-use crate::model::gpu_links::PcieTraffic;
+use crate::model::gpu::links::PcieTraffic;
 use crate::model::units::{compact, whole_age};
-use crate::state::gpu_links::GpuTraffic;
+use crate::rules::node::topology::{Pair, Topology};
+use crate::state::gpu::GpuTraffic;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{FAINT, FLOWS, PLAIN, STRONG, WARNING_MARK};
 use crate::ui::traffic;

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpStream};
 use std::process::{Child, ChildStderr, Stdio};
 
 use super::run::{command, isolated};
-use super::{PATIENCE, eventually};
+use super::{TIMEOUT, eventually};
 
 /// It is killed when dropped.
 pub struct Exporter {
@@ -64,7 +64,7 @@ impl Drop for Exporter {
 pub fn ask(address: SocketAddr, request: &str) -> (String, String) {
     let mut answer = String::new();
     if let Ok(mut connection) = TcpStream::connect(address) {
-        connection.set_read_timeout(Some(PATIENCE)).unwrap();
+        connection.set_read_timeout(Some(TIMEOUT)).unwrap();
         // A server that refuses a request may reset the connection after its answer.
         let _ = connection.write_all(request.as_bytes());
         let _ = connection.read_to_string(&mut answer);

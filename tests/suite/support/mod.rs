@@ -25,7 +25,7 @@ pub const BINARY: &str = match option_env!("HCATOP_TEST_BINARY") {
     None => env!("CARGO_BIN_EXE_hcatop"),
 };
 /// How long anything may take before it has failed. No test measures speed.
-pub const PATIENCE: Duration = Duration::from_secs(40);
+pub const TIMEOUT: Duration = Duration::from_secs(40);
 
 pub fn captures_folder() -> PathBuf {
     let beside = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/captures");
@@ -37,7 +37,7 @@ pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
     loop {
         match attempt() {
             Ok(value) => return value,
-            Err(seen) if start.elapsed() > PATIENCE => panic!("gave up waiting; last saw:\n{seen}"),
+            Err(seen) if start.elapsed() > TIMEOUT => panic!("gave up waiting; last saw:\n{seen}"),
             Err(_) => std::thread::sleep(Duration::from_millis(20)),
         }
     }

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 
 use serde_json::Value;
 
-use super::{BINARY, PATIENCE};
+use super::{BINARY, TIMEOUT};
 
 #[derive(Debug)]
 pub struct Output {
@@ -150,7 +150,7 @@ impl Running {
 
     #[track_caller]
     pub fn line(&self) -> String {
-        self.lines.recv_timeout(PATIENCE).expect("another line")
+        self.lines.recv_timeout(TIMEOUT).expect("another line")
     }
 
     /// The events of `watch --json`, each as "DEVICE EVENT TO", up to and including `last`.
@@ -160,7 +160,7 @@ impl Running {
         while events.last().is_none_or(|event| event != last) {
             let line = self
                 .lines
-                .recv_timeout(PATIENCE)
+                .recv_timeout(TIMEOUT)
                 .unwrap_or_else(|_| panic!("no {last:?} after {events:?}"));
             let event: Value = serde_json::from_str(&line).unwrap();
             let to = event["to"].get("gbps").unwrap_or(&event["to"]);

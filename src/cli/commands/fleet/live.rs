@@ -13,9 +13,9 @@ use crate::cli::files::user_files;
 use crate::cli::flags::VerdictArgs;
 use crate::cli::screen::event_loop::{EventLoop, Mailbox, Program, TimerResult};
 use crate::cli::settings::Settings;
-use crate::decode::lines::{Line, labelled};
-use crate::feed::remote::Remote;
-use crate::source::clush::{Clush, Stream};
+use crate::fleet::clush::{Clush, Stream};
+use crate::fleet::remote::Remote;
+use crate::formats::lines::{Line, labelled};
 use crate::ui::{Effect, FleetApp, Mode, Options};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(2);

@@ -13,8 +13,8 @@ use self::nodes::Fleet;
 pub use self::nodes::FleetArgs;
 use crate::cli::answer::Outcome;
 use crate::cli::settings::{Origin, Settings};
+use crate::fleet::clush;
 use crate::model::text::shell_word;
-use crate::source::clush;
 
 pub fn run(settings: &Settings, mut args: FleetArgs) -> Outcome {
     ensure!(settings.origin != Origin::Tree, "--root is for this host; put it in --remote-command");

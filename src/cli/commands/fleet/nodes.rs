@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cli::flags::VerdictArgs;
-use crate::cli::flags::values;
+use crate::cli::flags::{VerdictArgs, values};
 
 #[derive(clap::Args)]
 pub struct FleetArgs {

@@ -10,19 +10,19 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 
 use super::nodes::{Fleet, FleetArgs, not_run, record_flags};
-use crate::analysis::gap::{Gap, Reason};
-use crate::analysis::verdict::{Caller, Judge, Verdict};
 use crate::cli::answer::Outcome;
 use crate::cli::commands::compare;
 use crate::cli::settings::Settings;
-use crate::decode::lines::{Line, labelled};
-use crate::feed::remote::{Contact, NEEDS_UPGRADE, Remote};
-use crate::report::comparison::gather::Snapshots;
-use crate::report::comparison::health::Health;
-use crate::report::comparison::transcript::{Transcript, quote};
+use crate::fleet::clush::{Clush, Stream};
+use crate::fleet::comparison::gather::Snapshots;
+use crate::fleet::comparison::health::Health;
+use crate::fleet::comparison::transcript::{Transcript, quote};
+use crate::fleet::remote::{Contact, NEEDS_UPGRADE, Remote};
+use crate::formats::lines::{Line, labelled};
 use crate::report::gaps::NotChecked;
-use crate::source::clush::{Clush, Stream};
-use crate::state::{PATIENCE, State};
+use crate::rules::gap::{Gap, Reason};
+use crate::rules::verdict::{Caller, Judge, Verdict};
+use crate::state::{SILENCE_TIMEOUT, State};
 
 /// A stream must end by itself, or nodes beyond clush's fan-out would wait for ever. The first is
 /// enough for a healthy node; one with a slow or stuck adapter is asked again.
@@ -111,7 +111,8 @@ impl Round<'_> {
             self.transcript.add(line, &mut self.snapshots);
         } else {
             node.receive(text, line.is_too_long, Instant::now());
-            if node.state.survey.is_some() && node.state.is_settled(node.state.now, PATIENCE) {
+            if node.state.survey.is_some() && node.state.is_settled(node.state.now, SILENCE_TIMEOUT)
+            {
                 self.judge(label);
             }
         }
@@ -127,7 +128,7 @@ impl Round<'_> {
                 Some(format!("`hcatop record` sent nothing: {}", self.why_lost(name)))
             }
             _ => {
-                node.state.give_up(node.state.now, PATIENCE);
+                node.state.give_up(node.state.now, SILENCE_TIMEOUT);
                 let verdict = self.judge.conclude(&node.state, []);
                 self.health.faults.extend(verdict.faults().map(|it| (name.to_owned(), it.clone())));
                 self.health.gaps.extend(gaps(&verdict).map(|gap| (name.to_owned(), gap.clone())));

@@ -10,7 +10,6 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::http;
 use super::page::Page;
-use crate::analysis::findings::Criteria;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
 use crate::cli::output::note;
@@ -19,6 +18,7 @@ use crate::cli::settings::Settings;
 use crate::model::time::Pace;
 use crate::probe::demand::Demand;
 use crate::probe::registry::{Probe, Probes};
+use crate::rules::Criteria;
 
 /// It divides the usual scrape intervals, so that each scrape finds counters of the same age and
 /// `rate()` stays even.

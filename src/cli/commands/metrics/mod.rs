@@ -10,7 +10,6 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 
-use crate::analysis::verdict::{Caller, Judge, Looks};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination;
 use crate::cli::files::last_run::LastRun;
@@ -20,6 +19,7 @@ use crate::cli::session::Session;
 use crate::cli::settings::Settings;
 use crate::probe::registry::Probe;
 use crate::report::metrics;
+use crate::rules::verdict::{Caller, Judge, Looks};
 
 #[derive(clap::Args)]
 pub struct MetricsArgs {

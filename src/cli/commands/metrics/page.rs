@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use hyper::body::Bytes;
 
-use crate::analysis::findings::Criteria;
-use crate::analysis::verdict::{Caller, Judge};
 use crate::model::time::Moment;
 use crate::probe::update::Update;
 use crate::report::metrics;
+use crate::rules::Criteria;
+use crate::rules::verdict::{Caller, Judge};
 use crate::state::{READER_QUIET, State};
 
 /// A time in which the reader sent nothing makes the verdict unknown for this long, as a flap

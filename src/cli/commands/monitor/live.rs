@@ -4,12 +4,12 @@ use std::io;
 
 use crate::cli::commands::record;
 use crate::cli::settings::Origin;
-use crate::feed::reader::process::Reader;
-use crate::feed::reader::wait::Wait;
-use crate::feed::recording::writer::Writer;
+use crate::host::files::output;
 use crate::probe::demand::{Demand, Extent, Renewal};
 use crate::probe::update::Update;
-use crate::source::files::output;
+use crate::reader::process::Reader;
+use crate::reader::wait::Wait;
+use crate::recording::writer::Writer;
 use crate::ui::{App, Reset};
 
 pub struct Live {

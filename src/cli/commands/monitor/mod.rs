@@ -13,7 +13,6 @@ use ratatui::buffer::Buffer;
 use self::live::Live;
 use self::playback::Playback;
 use super::neighbors;
-use crate::analysis::bell::Bell;
 use crate::cli::answer::Outcome;
 use crate::cli::files::user_files;
 use crate::cli::flags::{Selectors, VerdictArgs};
@@ -21,10 +20,11 @@ use crate::cli::screen::event_loop::{EventLoop, Program, TimerResult};
 use crate::cli::screen::terminal;
 use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::Settings;
-use crate::feed::reader::process::Ended;
-use crate::feed::recording::player::{Opener, Player};
 use crate::probe::update::Update;
-use crate::state::{PATIENCE, READER_QUIET};
+use crate::reader::process::Ended;
+use crate::recording::player::{Opener, Player};
+use crate::rules::bell::Bell;
+use crate::state::{READER_QUIET, SILENCE_TIMEOUT};
 use crate::ui::{App, Effect, Mode, Options, Units};
 
 /// The adapters' samples arrive together, within about this long for each [`DEVICES_A_GATHER`].
@@ -196,14 +196,14 @@ impl Program for Monitor {
     fn receive(&mut self, message: Message) -> anyhow::Result<Duration> {
         match message {
             Message::Updates(updates) => {
-                let mut patience = self.apply(updates);
+                let mut timeout = self.apply(updates);
                 if let Feed::Live(live) = &mut self.feed {
                     live.close_recording_if_complete(&mut self.app);
                     if live.finish_resets(&mut self.app) {
-                        patience = Duration::ZERO;
+                        timeout = Duration::ZERO;
                     }
                 }
-                return Ok(patience);
+                return Ok(timeout);
             }
             Message::ReaderEnded(ended) => bail!(ended),
             Message::StreamEnded => (self.app.badge, self.heard) = (Some("ENDED".to_owned()), None),
@@ -259,7 +259,7 @@ impl Monitor {
             terminal::ring(bell, io::stdout());
         }
         // At the start, one frame will do for many adapters.
-        let may_wait = is_routine || !state.is_settled(state.now, PATIENCE);
+        let may_wait = is_routine || !state.is_settled(state.now, SILENCE_TIMEOUT);
         let gathers = state.device_count().div_ceil(DEVICES_A_GATHER).max(1) as u32;
         let gather = (SAMPLES_GATHER * gathers).min(self.app.interval() / 2);
         self.judge_at = is_routine.then(|| self.judge_at.unwrap_or(Instant::now() + gather));

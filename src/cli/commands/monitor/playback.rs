@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::cli::screen::event_loop::TimerResult;
-use crate::feed::recording::player::Player;
+use crate::recording::player::Player;
 use crate::ui::{App, Control};
 
 const FRAME: Duration = Duration::from_millis(100);

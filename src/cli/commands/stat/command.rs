@@ -10,8 +10,8 @@ use std::process::{Child, Command, ExitStatus};
 use rustix::process::{self, Pid};
 
 use super::signals::{self, SignalSet, Witness};
-use crate::source::files::input;
-use crate::source::program::Program;
+use crate::host::files::input;
+use crate::host::program::Program;
 
 /// What a shell answers for a command that it cannot run, and for one that it cannot find.
 const NOT_RUNNABLE: u8 = 126;

@@ -7,23 +7,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use crate::analysis::verdict::Judge;
 use crate::cli::output::note;
 use crate::cli::session::Session;
-use crate::feed::reader::wait::Wait;
-use crate::model::congestion::BETWEEN_READS;
 use crate::model::metering::{Metering, Phase, Unit, fresh_after};
+use crate::model::roce::congestion::BETWEEN_READS;
 use crate::model::time::{Moment, Pace};
 use crate::probe::demand::{Demand, Extent};
 use crate::probe::registry::{Probe, Probes};
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
+use crate::reader::wait::Wait;
 use crate::report::trace::Trace;
+use crate::rules::verdict::Judge;
 use crate::state::State;
 use crate::state::metered::MeteredPorts;
 use crate::state::part::PortKey;
 
 /// For an adapter that says nothing.
-const PATIENCE: Duration = Duration::from_secs(1);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(1);
 /// For adapters that answer slowly, and for NVML to load.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const CHECK_EVERY: Duration = Duration::from_millis(20);
@@ -73,10 +73,10 @@ impl Meters {
         let first_look = Wait::for_first_look(session.demand.probes);
         self.wait(
             session,
-            Wait { silence_timeout: PATIENCE, timeout: LONGEST_WAIT, ..first_look },
+            Wait { silence_timeout: SILENCE_TIMEOUT, timeout: LONGEST_WAIT, ..first_look },
             |_, _| false,
         );
-        session.state.give_up(session.reader.clock.now(), PATIENCE);
+        session.state.give_up(session.reader.clock.now(), SILENCE_TIMEOUT);
         // The reader's own stamps are to the millisecond.
         let (now, time) = (session.now(), jiff::Timestamp::now());
         session.state.apply(Update { at: now, news: News::Clock(time) });
@@ -85,14 +85,14 @@ impl Meters {
     pub fn mark_start(&mut self, session: &mut Session) {
         session.reader.demand(&self.demands.during(Phase::Running));
         let awaits_gpus = session.state.gpu_traffic.is_read;
-        self.wait_for_mark(session, Phase::Running, awaits_gpus, PATIENCE);
+        self.wait_for_mark(session, Phase::Running, awaits_gpus, SILENCE_TIMEOUT);
         let gpus = &mut session.state.gpu_traffic;
         gpus.marked_start = gpus.phase == Some(Phase::Running);
     }
 
     /// The demand for `Phase::After` has gone out already.
     pub fn mark_end(&mut self, session: &mut Session, started: Moment) {
-        let timeout = fresh_after(self.ports.longest_cache()).min(LONGEST_WAIT) + PATIENCE;
+        let timeout = fresh_after(self.ports.longest_cache()).min(LONGEST_WAIT) + SILENCE_TIMEOUT;
         let awaits_gpus = session.state.gpu_traffic.marked_start;
         self.wait_for_mark(session, Phase::After, awaits_gpus, timeout);
         std::thread::sleep((started + BETWEEN_LOOKS).since(session.now()));
@@ -100,7 +100,8 @@ impl Meters {
         session.demand = self.demands.during(Phase::After);
         session.demand.probes |= Probe::AllCounters;
         let last_look = session.renew(session.now(), Extent::Everything);
-        let last_look = Wait { silence_timeout: PATIENCE, timeout: LONGEST_WAIT, ..last_look };
+        let last_look =
+            Wait { silence_timeout: SILENCE_TIMEOUT, timeout: LONGEST_WAIT, ..last_look };
         self.wait(session, last_look, |_, _| false);
         session.reader.stop();
         let (state, trace) = (&session.state, &mut self.trace);

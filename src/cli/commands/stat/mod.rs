@@ -17,19 +17,19 @@ use anyhow::{Context, ensure};
 
 use self::meters::{Demands, Meters};
 use self::signals::{SignalSet, Witness};
-use crate::analysis::verdict::{Caller, Judge, Looks};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination::{self, cannot_write};
 use crate::cli::flags::{Selectors, VerdictArgs};
 use crate::cli::output::{explain, json_line, note};
 use crate::cli::session::Session;
 use crate::cli::settings::{Settings, local_zone};
+use crate::host::files::output::Destination;
 use crate::model::metering::Phase;
 use crate::model::text::printable;
 use crate::model::time::Moment;
 use crate::report::stat::{self, Run, Stat};
 use crate::report::trace::Trace;
-use crate::source::files::output::Destination;
+use crate::rules::verdict::{Caller, Judge, Looks};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
 /// The command's end makes the reader speak, so this matters only if the reader is stuck.

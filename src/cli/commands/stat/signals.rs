@@ -26,7 +26,7 @@ const PASSED_ON: [c_int; 13] = {
 };
 /// Slurm and systemd signal a job's processes one after the other.
 const WITNESS_WAIT: Duration = Duration::from_millis(20);
-const WITNESS_PATIENCE: Duration = Duration::from_millis(500);
+const WITNESS_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 pub struct SignalSet(sigset_t);
@@ -133,7 +133,7 @@ impl Witness {
     /// Must be called with the signals blocked, and before this process has a second thread.
     pub fn spawn() -> io::Result<Self> {
         let (socket, mut theirs) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(WITNESS_PATIENCE))?;
+        socket.set_read_timeout(Some(WITNESS_TIMEOUT))?;
         // SAFETY: there is no other thread, so the child inherits no lock that is held.
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use crate::analysis::likeness::DevicePort;
-use crate::analysis::waiting::waiting_for;
-use crate::cli::flags::Selectors;
-use crate::cli::flags::values;
+use crate::cli::flags::{Selectors, values};
 use crate::cli::session::{ReaderGone, Session};
 use crate::report::table::or_dash;
 use crate::report::wait::Pending;
+use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::waiting::waiting_for;
 use crate::state::part::Part;
 
 #[derive(clap::Args)]

@@ -2,8 +2,8 @@
 
 use ratatui::style::Style;
 
-use crate::analysis::cabling::{OwnCable, Verdict};
 use crate::model::reading::Missing;
+use crate::rules::cabling::{OwnCable, Verdict};
 use crate::ui::item::Item;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{BAD_MARK, FAINT, GOOD_MARK, WARNING_MARK};

@@ -18,10 +18,10 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::analysis::findings::FindingId as Id;
-use crate::analysis::waiting::waiting_for;
 use crate::model::time::Pace;
 use crate::probe::registry::Probe;
+use crate::rules::FindingId as Id;
+use crate::rules::node::waiting::waiting_for;
 use crate::ui::health::Health;
 use crate::ui::item::Item;
 use crate::ui::keymap::Action;

@@ -6,19 +6,19 @@ use ratatui::text::Span;
 
 use super::signal::{self, Quality};
 use super::{cable, stages};
-use crate::analysis::cabling::Verdict;
-use crate::analysis::waiting::waiting_for;
 use crate::model::reading::Missing;
 use crate::report::facts;
+use crate::rules::cabling::Verdict;
+use crate::rules::node::waiting::waiting_for;
 use crate::ui::health::Health;
 use crate::ui::item::Item;
 use crate::ui::layout::{take_left, take_top};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{BAD, GOOD, PLAIN, WARNING};
-use crate::ui::widgets::big_text::Size;
+use crate::ui::widgets::big_text::{self, Size};
 use crate::ui::widgets::lines::{self, Lines, wrap};
 use crate::ui::widgets::panel::{EDGES, boxed};
-use crate::ui::widgets::{about, big_text, findings};
+use crate::ui::widgets::{about, findings};
 
 const WIDE: u16 = 140;
 const LEAST_TIMELINE: u16 = 4;

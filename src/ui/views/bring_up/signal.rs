@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use ratatui::text::Span;
 
-use crate::analysis::cable::Cable;
-use crate::analysis::findings::FindingId as Id;
 use crate::model::reading::Missing;
 use crate::model::text::count;
 use crate::model::units::whole_age;
 use crate::probe::spec::TRIAL;
+use crate::rules::FindingId as Id;
+use crate::rules::node::cable::Cable;
 use crate::ui::item::Item;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{FAINT, GOOD, PLAIN, WARNING_MARK};

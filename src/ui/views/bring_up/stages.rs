@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 
 use crate::model::link::Step;
 use crate::model::units::age;
+use crate::state::link::steps::{CurrentStep, Span as TimeSpent};
 use crate::state::port::Port;
-use crate::state::steps::{CurrentStep, Span as TimeSpent};
 use crate::ui::health::Health;
 use crate::ui::item::Item;
 use crate::ui::scene::Scene;

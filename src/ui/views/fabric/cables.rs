@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::{search, status};
-use crate::analysis::fabric::Survey;
+use crate::fabric::rules::Survey;
 use crate::model::fabric::{End, Fabric, Stage};
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;

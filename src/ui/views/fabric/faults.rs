@@ -5,9 +5,9 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::status;
-use crate::analysis::causes::Cause;
-use crate::analysis::findings::Finding;
 use crate::report::gaps::NotChecked;
+use crate::rules::Finding;
+use crate::rules::causes::Cause;
 use crate::state::event::Change;
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;

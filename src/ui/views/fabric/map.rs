@@ -15,7 +15,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::{faults, search, status};
-use crate::analysis::fabric::Survey;
+use crate::fabric::rules::Survey;
 use crate::model::fabric::{Fabric, Node};
 use crate::model::ids::Guid;
 use crate::report::fabric::{GROUP, Mark, outer_ports};

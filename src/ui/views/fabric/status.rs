@@ -3,7 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use crate::analysis::fabric::Survey;
+use crate::fabric::rules::Survey;
 use crate::model::text::count;
 use crate::model::walk::{Progress, Walk};
 use crate::state::walked::Walked;

@@ -10,18 +10,18 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::page;
-use crate::analysis::findings::FindingId as Id;
 use crate::model::cable::Direction;
-use crate::model::congestion::BETWEEN_READS;
-use crate::model::counter::traffic::Measure;
-use crate::model::counter::{Class, CounterId, CounterRole, Group};
-use crate::model::lossless::Priority;
+use crate::model::counters::traffic::Measure;
+use crate::model::counters::{Class, CounterId, CounterRole, Group};
 use crate::model::reading::Missing;
+use crate::model::roce::congestion::BETWEEN_READS;
+use crate::model::roce::lossless::Priority;
 use crate::model::time::Pace;
 use crate::model::units::compact;
 use crate::probe::registry::Probe;
-use crate::report::lossless_facts;
-use crate::state::counter::Counter;
+use crate::report::roce;
+use crate::rules::FindingId as Id;
+use crate::state::counters::counter::Counter;
 use crate::state::port::Port;
 use crate::ui::item::Item;
 use crate::ui::keymap::Action;
@@ -185,7 +185,7 @@ fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer
                 Some(why) => facts(vec![("Pause and priorities", Err(why))], area.width),
                 None => priorities::table(scene, item),
             };
-            let settings = facts(lossless_facts::of_port((adapter, port)), area.width);
+            let settings = facts(roce::of_port((adapter, port)), area.width);
             let key = MEANINGS.map(|(title, meaning)| (title, Ok(meaning.to_owned())));
             sections([by_priority, settings, table, facts(key.into(), area.width)])
         }

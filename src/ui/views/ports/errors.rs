@@ -7,11 +7,11 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::page;
-use crate::analysis::findings::FindingId as Id;
-use crate::model::counter::{Class, Group};
+use crate::model::counters::{Class, Group};
 use crate::model::units::{age, compact};
 use crate::probe::registry::Probe;
 use crate::probe::spec::SLOW;
+use crate::rules::FindingId as Id;
 use crate::state::port::Port;
 use crate::ui::item::Item;
 use crate::ui::keymap::Action;

@@ -6,8 +6,8 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::analysis::causes::Cause;
 use crate::model::units::{age, quantity};
+use crate::rules::causes::Cause;
 use crate::ui::item::Item;
 use crate::ui::layout::{take_left, take_top};
 use crate::ui::scene::Scene;

@@ -24,9 +24,9 @@ use crate::ui::sort::Sort;
 use crate::ui::theme::{FAINT, PLAIN};
 use crate::ui::widgets::chart::{self, Flow, LEAST_HEIGHT};
 use crate::ui::widgets::grid::{self, Column};
-use crate::ui::widgets::lines::Lines;
+use crate::ui::widgets::lines::{self, Lines};
 use crate::ui::widgets::panel::{EDGES, boxed, corner_note, panel_with_border, put};
-use crate::ui::widgets::{about, empty, findings, lines};
+use crate::ui::widgets::{about, empty, findings};
 
 const MORE: &str = " Enter shows the rest ";
 const PANEL_HEIGHT: u16 = 8;

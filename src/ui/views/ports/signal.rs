@@ -7,14 +7,14 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::page;
-use crate::analysis::cable::cables;
-use crate::analysis::findings::{Detail, Finding, FindingId as Id};
 use crate::model::cable::Direction;
 use crate::model::reading::Missing;
 use crate::model::signal::{ErrorRates, Stage, describe_rate, describe_time};
 use crate::model::time::Pace;
 use crate::probe::registry::Probe;
-use crate::report::signal_facts;
+use crate::report::signal;
+use crate::rules::node::cable::cables;
+use crate::rules::{Detail, Finding, FindingId as Id};
 use crate::state::port::Port;
 use crate::state::signal::Signal;
 use crate::ui::controls::Mode;
@@ -160,7 +160,7 @@ fn light(scene: &Scene, item: Item, direction: Direction) -> Line<'static> {
 }
 
 fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer) {
-    let own = item.cable().map(|cable| signal_facts::of_cable(cable, scene.state.now));
+    let own = item.cable().map(|cable| signal::of_cable(cable, scene.state.now));
     let own = match own {
         Some(own) if own.is_empty() => remark("Its signal has not been read.", area.width),
         Some(own) => facts(own, area.width),

@@ -15,13 +15,13 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::page;
-use crate::analysis::findings::FindingId as Id;
-use crate::model::counter::Class;
-use crate::model::counter::traffic::Measure;
+use crate::model::counters::Class;
+use crate::model::counters::traffic::Measure;
 use crate::model::reading::{Known, Reading};
 use crate::model::units::{age, compact, quantity};
 use crate::report::facts::{self, Facts};
 use crate::report::table::or_dash;
+use crate::rules::FindingId as Id;
 use crate::state::port::Port;
 use crate::ui::item::{Item, RowKey};
 use crate::ui::keymap::Action;

@@ -1,0 +1,5 @@
+//! A whole InfiniBand subnet: its walk, its saved forms and its rules.
+
+pub mod rules;
+pub mod saved;
+pub mod walk;

@@ -1,0 +1,113 @@
+//! Findings about switches and managers: silence, and cables that have gone.
+
+use itertools::Itertools;
+
+use super::uplinks;
+use crate::model::fabric::{End, Fabric, Far, Node, Port, Stage};
+use crate::model::text::{count, some_of};
+use crate::rules::{FindingId as Id, Findings, Severity, Subject};
+
+pub fn judge(fabric: &Fabric, findings: &mut Findings) {
+    silence(fabric, findings);
+    lost_links(fabric, findings);
+    uplinks::judge(fabric, findings);
+    managers(fabric, findings);
+}
+
+fn ports(fabric: &Fabric) -> impl Iterator<Item = (End, &Port)> {
+    fabric.reached().flat_map(Node::numbered_ports)
+}
+
+fn silence(fabric: &Fabric, findings: &mut Findings) {
+    let silent = ports(fabric).filter(|(_, port)| port.far == Far::Silent);
+    let by_node =
+        silent.map(|(end, port)| (port.former.map(|former| former.node), end)).into_group_map();
+    for (former, ends) in by_node {
+        let former = former.and_then(|guid| fabric.nodes.get(&guid));
+        let message = match former {
+            Some(node) if node.is_switch() && !node.is_reached => {
+                let hidden = fabric.hosts_on(node).filter(|host| !host.is_reached).count();
+                format!(
+                    "{} has stopped answering, and hides {}.",
+                    node.name(),
+                    count(hidden, "adapter")
+                )
+            }
+            Some(node) => {
+                format!(
+                    "{} has stopped answering through {}.",
+                    node.name(),
+                    fabric.describe_some(&ends)
+                )
+            }
+            None => format!(
+                "What is beyond {} does not answer. Whatever is behind it is not shown.",
+                fabric.describe_some(&ends)
+            ),
+        };
+        let action =
+            "It has hung, or wants a management key. It is not asked again until its link changes.";
+        let ports = ends.len();
+        let subject = match former {
+            Some(node) => Subject::FabricNodes { guids: vec![node.guid], ends },
+            None => Subject::Cables(ends),
+        };
+        findings
+            .add((Id::NodeSilent, Severity::Warning), subject, message, action)
+            .with("ports", ports);
+    }
+}
+
+fn lost_links(fabric: &Fabric, findings: &mut Findings) {
+    let down = ports(fabric)
+        .filter(|(_, port)| port.far == Far::Nothing && port.status.stage == Stage::Down);
+    let lost = down.filter_map(|(end, port)| Some((end, port.former?)));
+    // Both ends remember a cable between two switches. All those of a switch that is gone are one fault.
+    let is_reached = |end: End| fabric.nodes[&end.node].is_reached;
+    let lost = lost.unique_by(|&(end, far)| (end.min(far), end.max(far)));
+    let groups = lost.into_group_map_by(|&(end, far)| (far.node, is_reached(far).then_some(end)));
+    for ((far, _), group) in groups {
+        let mut ends = group.iter().map(|(end, _)| *end).collect_vec();
+        let message = match group[..] {
+            [(end, far)] => {
+                format!("{} has lost its link to {}.", fabric.describe(end), fabric.describe(far))
+            }
+            _ => format!(
+                "{} has lost all its links, to {}.",
+                fabric.name_of(far),
+                fabric.describe_some(&ends)
+            ),
+        };
+        ends.extend(group.iter().map(|(_, far)| *far));
+        let action = "Check that it has power, and seat both ends of the cable.";
+        findings.add((Id::PortDown, Severity::Warning), Subject::Cables(ends), message, action);
+    }
+}
+
+fn managers(fabric: &Fabric, findings: &mut Findings) {
+    let masters =
+        fabric.reached().filter(|node| node.ports.iter().any(|port| port.has_master_manager));
+    let masters = masters.collect_vec();
+    let stages = || ports(fabric).map(|(_, port)| port.status.stage);
+    if masters.len() > 1 {
+        let guids = masters.iter().map(|master| master.guid).collect();
+        let subject = Subject::FabricNodes { guids, ends: Vec::new() };
+        let names = some_of(&masters.iter().map(|node| node.name()).collect_vec());
+        let message = format!("{} subnet managers are each the master: {names}.", masters.len());
+        let action = "Stop all but one, and give them the same SM key; they change each other's LIDs and routes.";
+        findings
+            .add((Id::ManagersClash, Severity::Critical), subject, message, action)
+            .with("masters", masters.len());
+    } else if stages().any(|stage| stage == Stage::Init)
+        && stages().all(|stage| stage != Stage::Active)
+    {
+        let message = "No link is Active: no subnet manager has set this fabric up.";
+        let action = "Start one once the cables are right.";
+        findings.add(
+            (Id::NoSubnetManager, Severity::Info),
+            Subject::Cables(Vec::new()),
+            message,
+            action,
+        );
+    }
+}

@@ -1,0 +1,92 @@
+//! Sends queries politely: few at a time, at a limited rate, and each at most twice.
+
+use std::collections::VecDeque;
+use std::io;
+use std::time::{Duration, Instant};
+
+use crate::host::mad::{self, Data, Query};
+use crate::host::wire::Wire;
+
+/// As many as ibnetdiscover has. A switch drops management packets that it has no room for.
+pub const MOST_IN_FLIGHT: usize = 2;
+/// A single packet may be lost on a healthy fabric.
+const TRIES: u8 = 2;
+/// Above those that the far end's probes use.
+const FIRST_TRANSACTION: u32 = 1000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    Data(Data),
+    /// It answered with an error.
+    Refused,
+    Silent,
+    /// The node had already been silent.
+    Unasked,
+}
+
+impl Answer {
+    pub fn data(&self) -> Option<&Data> {
+        if let Self::Data(data) = self { Some(data) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asked {
+    OneNode,
+    ManyNodes,
+}
+
+pub struct Channel {
+    wire: Box<dyn Wire>,
+    between_sends: Duration,
+    next_send: Instant,
+    pub sent: u64,
+}
+
+impl Channel {
+    pub fn new(wire: Box<dyn Wire>, most_per_second: u32) -> Self {
+        let between_sends = Duration::from_secs(1).checked_div(most_per_second).unwrap_or_default();
+        Self { wire, between_sends, next_send: Instant::now(), sent: 0 }
+    }
+
+    /// An answer for each query.
+    pub fn ask(&mut self, mut queries: Vec<Query>, asked: Asked) -> io::Result<Vec<Answer>> {
+        let mut answers = vec![Answer::Unasked; queries.len()];
+        let mut waiting: VecDeque<_> = (0..queries.len()).map(|index| (index, TRIES)).collect();
+        let mut in_flight = Vec::new();
+        while !(waiting.is_empty() && in_flight.is_empty()) {
+            while in_flight.len() < MOST_IN_FLIGHT
+                && let Some(next @ (index, _)) = waiting.pop_front()
+            {
+                self.send(&mut queries[index])?;
+                in_flight.push(next);
+            }
+            let packet = self.wire.receive()?;
+            let is_over = |(index, _): &mut (usize, u8)| {
+                packet.as_ref().is_none_or(|it| queries[*index].is_meant_by(it))
+            };
+            for (index, tries) in in_flight.extract_if(.., is_over) {
+                match packet.as_deref().filter(|packet| mad::is_reply(packet)) {
+                    Some(reply) => {
+                        answers[index] =
+                            queries[index].answer(reply).map_or(Answer::Refused, Answer::Data)
+                    }
+                    None if tries > 1 => waiting.push_front((index, tries - 1)),
+                    None => answers[index] = Answer::Silent,
+                }
+            }
+            if asked == Asked::OneNode && answers.contains(&Answer::Silent) {
+                waiting.clear();
+            }
+        }
+        Ok(answers)
+    }
+
+    fn send(&mut self, query: &mut Query) -> io::Result<()> {
+        std::thread::sleep(self.next_send.saturating_duration_since(Instant::now()));
+        self.next_send = Instant::now() + self.between_sends;
+        self.sent += 1;
+        query.transaction = FIRST_TRANSACTION.wrapping_add(self.sent as u32);
+        self.wire.send(query)
+    }
+}

@@ -1,0 +1,171 @@
+//! The fabric as far as a walk knows it, and a directed route to each of its nodes.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::host::mad::{MOST_HOPS, NodeInfo};
+use crate::model::fabric::{End, Fabric, Far, Node, Port};
+use crate::model::ids::Guid;
+
+pub struct Map {
+    pub fabric: Fabric,
+    /// The local port.
+    pub start: End,
+    /// The local node and the switches that can be reached, nearest first.
+    pub order: Vec<Guid>,
+    /// For each of those, the ports to leave by.
+    routes: HashMap<Guid, Vec<End>>,
+    /// A cable has gone, so routes may be broken.
+    is_stale: bool,
+    changed: BTreeSet<Guid>,
+}
+
+impl Map {
+    pub fn new(own: &NodeInfo) -> Self {
+        let (fabric, order, routes, changed) = Default::default();
+        let mut map = Self { fabric, start: own.entry, order, routes, is_stale: true, changed };
+        map.add_node(own);
+        map.find_routes();
+        map
+    }
+
+    pub fn take_changed(&mut self) -> Vec<Node> {
+        self.find_routes();
+        std::mem::take(&mut self.changed)
+            .iter()
+            .map(|guid| self.fabric.nodes[guid].clone())
+            .collect()
+    }
+
+    pub fn change_node(&mut self, guid: Guid, change: impl FnOnce(&mut Node)) {
+        self.changed.insert(guid);
+        self.fabric.nodes.entry(guid).and_modify(change);
+    }
+
+    pub fn change(&mut self, end: End, change: impl FnOnce(&mut Port)) {
+        if let Some(port) = self.fabric.port_mut(end) {
+            let before = port.clone();
+            change(port);
+            self.changed.extend((*port != before).then_some(end.node));
+        }
+    }
+
+    /// Returns whether it is new.
+    pub fn add_node(&mut self, info: &NodeInfo) -> bool {
+        let guid = info.entry.node;
+        let is_known = self
+            .fabric
+            .nodes
+            .get(&guid)
+            .is_some_and(|it| it.ports.len() > usize::from(info.entry.port));
+        if !is_known {
+            // A switch has more ports once it is set up for split cables.
+            let ends: Vec<_> = self
+                .fabric
+                .nodes
+                .get(&guid)
+                .into_iter()
+                .flat_map(Node::numbered_ports)
+                .map(|it| it.0)
+                .collect();
+            ends.into_iter().for_each(|end| self.unlink(end, Far::Nothing));
+            self.fabric.nodes.insert(guid, Node::new(guid, info.kind, info.device_id, info.ports));
+            self.changed.insert(guid);
+        }
+        self.change(info.entry, |port| port.guid = Some(info.port_guid));
+        !is_known
+    }
+
+    /// Returns whether that is news.
+    pub fn link(&mut self, near: End, far: End) -> bool {
+        if self.fabric.far_end(near) == Some(far) {
+            return false;
+        }
+        [near, far].into_iter().for_each(|end| self.unlink(end, Far::Nothing));
+        for (end, other) in [(near, far), (far, near)] {
+            // A cable that has been moved is not missed where it was.
+            let left = self.fabric.port(end).and_then(|port| port.former);
+            left.into_iter().for_each(|left| {
+                self.change(left, |port| _ = port.former.take_if(|it| *it == end))
+            });
+            self.change(end, |port| {
+                (port.far, port.former, port.errors) = (Far::Is(other), None, None);
+                port.rises.clear();
+            });
+        }
+        if !self.fabric.nodes[&far.node].is_reached {
+            self.is_stale = true;
+        } else if !self.is_stale {
+            self.add_route(near);
+        }
+        true
+    }
+
+    /// `now` is what the port has instead.
+    pub fn unlink(&mut self, end: End, now: Far) {
+        if let Some(far) = self.fabric.far_end(end) {
+            self.change(far, |port| (port.far, port.former) = (Far::Nothing, Some(end)));
+            self.change(far, |port| (port.status.stage, port.status.lanes) = Default::default());
+            self.change(end, |port| port.former = Some(far));
+            self.is_stale = true;
+        }
+        self.change(end, |port| port.far = now);
+    }
+
+    /// Through the port `exit`, to the switch beyond it.
+    fn add_route(&mut self, exit: End) {
+        let Some(far) = self.fabric.port(exit).and_then(|port| self.fabric.far_node(port)) else {
+            return;
+        };
+        let route = self.routes.get(&exit.node).filter(|route| route.len() + 1 < MOST_HOPS);
+        if let Some(route) =
+            route.filter(|_| far.is_switch() && !self.routes.contains_key(&far.guid))
+        {
+            self.routes.insert(far.guid, [&route[..], &[exit]].concat());
+            self.order.push(far.guid);
+        }
+    }
+
+    /// The ports by which packets can leave a node. An adapter passes none on.
+    pub fn exits(&self, guid: Guid) -> Vec<End> {
+        let node = &self.fabric.nodes[&guid];
+        node.numbered_ports()
+            .map(|(end, _)| end)
+            .filter(|end| node.is_switch() || *end == self.start)
+            .collect()
+    }
+
+    pub fn find_routes(&mut self) {
+        if !std::mem::take(&mut self.is_stale) {
+            return;
+        }
+        (self.order, self.routes) =
+            (vec![self.start.node], HashMap::from([(self.start.node, Vec::new())]));
+        let (mut reached, mut index) = (BTreeSet::from([self.start.node]), 0);
+        while let Some(&guid) = self.order.get(index) {
+            for exit in self.exits(guid) {
+                reached.extend(self.fabric.far_end(exit).map(|far| far.node));
+                self.add_route(exit);
+            }
+            index += 1;
+        }
+        for node in
+            self.fabric.nodes.values_mut().filter(|it| it.is_reached != reached.contains(&it.guid))
+        {
+            node.is_reached ^= true;
+            self.changed.insert(node.guid);
+        }
+    }
+
+    /// The ports to leave by, to ask about `end`.
+    pub fn way_to(&self, end: End) -> Option<Vec<End>> {
+        match self.fabric.nodes.get(&end.node)?.is_switch() || end == self.start {
+            true => self.routes.get(&end.node).cloned(),
+            false => self.way_through(self.fabric.far_end(end)?),
+        }
+    }
+
+    /// The same, to ask what is beyond `exit`.
+    pub fn way_through(&self, exit: End) -> Option<Vec<End>> {
+        Some([&self.routes.get(&exit.node)?[..], &[exit]].concat())
+    }
+}

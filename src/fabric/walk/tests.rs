@@ -1,0 +1,187 @@
+//! The walk on a simulated fabric that changes under it. The suite has it beside the real tools.
+
+use std::sync::{Arc, Mutex};
+
+use super::channel::{Channel, MOST_IN_FLIGHT};
+use super::walker::Walker;
+use crate::demo::cluster::{OWN_HOST, adapter, cable, healthy, leaf, spine, unplug};
+use crate::demo::wire::{Changing, Simulator};
+use crate::fabric::rules::Survey;
+use crate::host::mad::{Attribute, Query};
+use crate::host::wire::Wire;
+use crate::model::fabric::{End, Fabric, Stage};
+use crate::rules::Criteria;
+use crate::state::walked::Walked;
+
+#[derive(Default)]
+struct Shared {
+    changed: Option<Fabric>,
+    sent: Vec<Query>,
+    in_flight: usize,
+    unanswered: usize,
+}
+
+struct Mirror(Arc<Mutex<Shared>>, Fabric);
+
+impl Changing for Mirror {
+    fn now(&mut self) -> &Fabric {
+        self.0.lock().unwrap().changed.take().into_iter().for_each(|it| self.1 = it);
+        &self.1
+    }
+}
+
+struct Tap(Arc<Mutex<Shared>>, Simulator<Mirror>);
+
+impl Wire for Tap {
+    fn send(&mut self, query: &Query) -> std::io::Result<()> {
+        self.1.send(query)?;
+        let mut shared = self.0.lock().unwrap();
+        shared.in_flight += 1;
+        // Method 1 is Get.
+        assert!(shared.in_flight <= MOST_IN_FLIGHT && query.encode()[3] == 1);
+        shared.sent.push(query.clone());
+        Ok(())
+    }
+
+    fn receive(&mut self) -> std::io::Result<Option<Vec<u8>>> {
+        let (packet, mut shared) = (self.1.receive()?, self.0.lock().unwrap());
+        shared.in_flight -= 1;
+        shared.unanswered += usize::from(packet.as_ref().is_some_and(|it| it[3] == 1));
+        Ok(packet)
+    }
+}
+
+struct Rig {
+    truth: Fabric,
+    shared: Arc<Mutex<Shared>>,
+    walker: Walker,
+}
+
+impl Rig {
+    fn of(truth: Fabric) -> Self {
+        let shared = Arc::new(Mutex::new(Shared::default()));
+        let simulator =
+            Simulator::new(Mirror(Arc::clone(&shared), truth.clone()), adapter(OWN_HOST, 0));
+        let walker = Walker::start(Channel::new(Box::new(Tap(Arc::clone(&shared), simulator)), 0));
+        let mut rig = Self { truth, shared, walker: walker.unwrap() };
+        rig.round(|_| {});
+        rig
+    }
+
+    /// Returns what was sent, and how much of it got no answer.
+    fn round(&mut self, change: impl FnOnce(&mut Fabric)) -> (Vec<Query>, usize) {
+        change(&mut self.truth);
+        *self.shared.lock().unwrap() =
+            Shared { changed: Some(self.truth.clone()), ..Shared::default() };
+        while self.walker.step().unwrap() {}
+        self.walker.map.find_routes();
+        let shared = std::mem::take(&mut *self.shared.lock().unwrap());
+        (shared.sent, shared.unanswered)
+    }
+
+    fn is_right(&self) -> bool {
+        self.walker.map.fabric.cables().eq(self.truth.cables())
+    }
+
+    fn findings(&self) -> Vec<String> {
+        let walked = Walked::of_file(self.walker.map.fabric.clone(), String::new());
+        let survey = Survey::of(&walked, &Criteria::default());
+        survey.verdict.faults().map(|fault| format!("{}: {}", fault.id, fault.message)).collect()
+    }
+}
+
+fn on_leaf(rail: u8, port: u8) -> End {
+    End { node: leaf(rail), port }
+}
+
+#[test]
+fn a_quiet_fabric_is_asked_for_little_but_its_ports_states() {
+    let mut rig = Rig::of(healthy());
+    assert!(rig.is_right() && rig.findings().is_empty());
+    let (sent, _) = rig.round(|_| {});
+    let far_ends = sent.iter().filter(|query| query.attribute == Attribute::NodeInfo).count();
+    // One for each of the 12 switches, and an eighth of the 256 cables.
+    assert!(far_ends < 12 + 256 / 6, "{far_ends}");
+}
+
+#[test]
+fn a_moved_cable_is_followed_in_one_round() {
+    let mut rig = Rig::of(healthy());
+    rig.round(|fabric| unplug(fabric, adapter(2, 4)));
+    assert_eq!(
+        rig.findings()[0],
+        "port-down: leaf05 port 2 (1/1/2) has lost its link to node02 mlx5_4."
+    );
+    rig.round(|fabric| cable(fabric, [adapter(2, 4), on_leaf(4, 20)], 4));
+    assert!(rig.is_right() && rig.findings().is_empty(), "{:?}", rig.findings());
+    // The way to every other leaf.
+    rig.round(|fabric| cable(fabric, [on_leaf(0, 33), End { node: spine(3), port: 60 }], 4));
+    assert!(rig.is_right());
+}
+
+#[test]
+fn cables_that_are_swapped_unseen_are_found_at_once_without_a_manager_and_else_in_turn() {
+    for (stage, rounds) in [(Stage::Init, 1), (Stage::Active, 8)] {
+        let mut fabric = healthy();
+        fabric
+            .nodes
+            .values_mut()
+            .flat_map(|node| &mut node.ports)
+            .for_each(|it| it.status.stage = stage);
+        let mut rig = Rig::of(fabric);
+        cable(&mut rig.truth, [adapter(2, 4), on_leaf(5, 2)], 4);
+        cable(&mut rig.truth, [adapter(2, 5), on_leaf(4, 2)], 4);
+        (0..rounds).for_each(|_| drop(rig.round(|_| {})));
+        assert!(rig.is_right(), "{stage}");
+        assert!(matches!(&rig.findings()[..], [one] if one.starts_with("rail-crossed: node02")));
+    }
+}
+
+#[test]
+fn a_switch_that_dies_hides_only_its_own_and_is_left_alone() {
+    let mut rig = Rig::of(healthy());
+    let kill =
+        |guid| move |fabric: &mut Fabric| fabric.nodes.get_mut(&guid).unwrap().is_reached = false;
+    let (_, unanswered) = rig.round(kill(leaf(3)));
+    assert_eq!(
+        rig.findings(),
+        ["node-silent: leaf04 has stopped answering, and hides 16 adapters."]
+    );
+    assert!(unanswered <= 12, "{unanswered}");
+    rig.round(kill(spine(0)));
+    assert_eq!(rig.walker.map.fabric.reached().count(), 12 + 128 - 2 - 16);
+    assert_eq!(rig.findings().len(), 2, "{:?}", rig.findings());
+    assert_eq!((0..9).map(|_| rig.round(|_| {}).1).sum::<usize>(), 0);
+
+    // A restart takes its links down.
+    rig.round(|fabric| (1..=64).for_each(|port| unplug(fabric, on_leaf(3, port))));
+    rig.round(|fabric| (1..=64).for_each(|port| unplug(fabric, End { node: spine(0), port })));
+    rig.round(|fabric| *fabric = healthy());
+    assert!(rig.is_right() && rig.findings().is_empty(), "{:?}", rig.findings());
+}
+
+#[test]
+fn a_switch_that_was_dead_from_the_start_blames_no_host() {
+    let mut fabric = healthy();
+    fabric.nodes.get_mut(&leaf(3)).unwrap().is_reached = false;
+    let rig = Rig::of(fabric);
+    assert!(
+        matches!(&rig.findings()[..], [one] if one.starts_with("node-silent: What is beyond spine01"))
+    );
+}
+
+#[test]
+fn a_standby_manager_is_no_second_master() {
+    let with_second = |is_master| {
+        let mut fabric = healthy();
+        for (host, is_master) in [(1, true), (2, is_master)] {
+            let port = fabric.port_mut(adapter(host, 0)).unwrap();
+            (port.status.has_manager, port.has_master_manager) = (true, is_master);
+        }
+        Rig::of(fabric).findings()
+    };
+    assert_eq!(with_second(false), [""; 0]);
+    let clash =
+        "managers-clash: 2 subnet managers are each the master: node01 mlx5_0, node02 mlx5_0.";
+    assert_eq!(with_second(true), [clash]);
+}

@@ -1,0 +1,118 @@
+//! Runs a command on many nodes through ClusterShell, which knows node sets, groups and gateways.
+
+use std::io::{self, BufReader, Read};
+use std::process::{Child, Stdio};
+
+use itertools::Itertools;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::formats::lines::{self, Line};
+use crate::host::program::{Lifetime, Program};
+use crate::model::hosts::{fold, is_plain};
+use crate::model::text::printable;
+
+/// So that ssh gives up on a node that has died without a word, and it can be tried again.
+/// `-o` would replace the site's `ssh_options`.
+const KEEP_ALIVE: &str = "ssh_path=ssh -oServerAliveInterval=5 -oServerAliveCountMax=3";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClushError {
+    #[error(
+        "fleet needs ClusterShell: install the package clustershell, or run \
+         `pdsh -w NODES hcatop show --json 2>&1 | hcatop compare -` or \
+         `srun --label hcatop show --json 2>&1 | hcatop compare -`"
+    )]
+    NotInstalled,
+    #[error("cannot use the node set: {0}; write one such as 'node[01-16]', or see `nodeset -l`")]
+    NodeSet(String),
+    #[error("cannot run ClusterShell: {0}; try `clush --version`")]
+    Io(io::Error),
+}
+
+impl From<io::Error> for ClushError {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::NotFound { Self::NotInstalled } else { Self::Io(error) }
+    }
+}
+
+/// Only plain names come back, since ClusterShell puts them on command lines.
+pub fn expand(node_sets: &[String]) -> Result<Vec<String>, ClushError> {
+    let refuse = |text: &str| {
+        ClushError::NodeSet(format!("\"{}\" is not a host's name", printable(text.as_bytes())))
+    };
+    // A group's name ends up in a shell command of the site's.
+    let is_harmless = |set: &&String| {
+        !set.starts_with('-')
+            && set.chars().all(|c| c.is_ascii_alphanumeric() || "._-@:,[]/!&^*".contains(c))
+    };
+    if let Some(set) = node_sets.iter().find(|set| !is_harmless(set)) {
+        return Err(refuse(set));
+    }
+    let mut nodeset = Program::find("nodeset")?.command(Lifetime::EndsWithCaller);
+    let output = nodeset.args(["-e", "--"]).args(node_sets).stdin(Stdio::null()).output()?;
+    let nodes: Vec<_> =
+        String::from_utf8_lossy(&output.stdout).split_whitespace().map(str::to_owned).collect();
+    match nodes.iter().find(|node| !is_plain(node)) {
+        _ if !output.status.success() => {
+            Err(ClushError::NodeSet(printable(output.stderr.trim_ascii())))
+        }
+        _ if nodes.is_empty() => Err(ClushError::NodeSet("it is empty".to_owned())),
+        Some(node) => Err(refuse(node)),
+        None => Ok(nodes),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Output,
+    Errors,
+}
+
+/// Dropping it ends clush and its ssh connections.
+pub struct Clush(Child);
+
+impl Clush {
+    /// `deliver` gets each line on a thread of its own, then `None` at each stream's end.
+    pub fn start<'a>(
+        nodes: impl ExactSizeIterator<Item = &'a str>,
+        options: &[String],
+        command: &str,
+        deliver: impl Fn(Stream, Option<Line>) + Clone + Send + 'static,
+    ) -> Result<Self, ClushError> {
+        let mut clush = Program::find("clush")?.command(Lifetime::EndsWithCaller);
+        clush.args(["--nostdin", "--color=never", "-O", KEEP_ALIVE]);
+        // Commands that never end would starve the nodes beyond the fan-out.
+        clush.arg(format!("--fanout={}", nodes.len())).args(options);
+        clush.arg("-w").arg(fold(nodes.collect_vec())).arg("--").arg(command);
+        clush
+            .env("PYTHONUNBUFFERED", "1")
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = clush.spawn()?;
+        let pipes: [Option<Box<dyn Read + Send>>; 2] = [
+            child.stdout.take().map(|it| Box::new(it) as _),
+            child.stderr.take().map(|it| Box::new(it) as _),
+        ];
+        for (stream, pipe) in
+            [Stream::Output, Stream::Errors].into_iter().zip(pipes.into_iter().flatten())
+        {
+            let deliver = deliver.clone();
+            std::thread::spawn(move || {
+                lines::bounded(BufReader::new(pipe))
+                    .map_while(Result::ok)
+                    .for_each(|line| deliver(stream, Some(line)));
+                deliver(stream, None);
+            });
+        }
+        Ok(Self(child))
+    }
+}
+
+impl Drop for Clush {
+    fn drop(&mut self) {
+        // hcatop on each node ends when its output closes.
+        let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,20 @@
+//! `compare --inventory`: a row for every card.
+
+use std::io::{self, Write};
+
+use super::gather::Snapshots;
+use crate::formats::sheet::guarded;
+
+const HEADER: [&str; 10] =
+    ["host", "slot", "model", "part", "serial", "psid", "firmware", "guid", "devices", "pci"];
+
+pub fn write(snapshots: &Snapshots, out: &mut impl Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(HEADER)?;
+    for node in snapshots.latest() {
+        for card in &node.cards {
+            csv.write_record([&node.host].into_iter().chain(&card.0).map(|cell| guarded(cell)))?;
+        }
+    }
+    csv.flush()
+}

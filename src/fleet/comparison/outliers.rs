@@ -1,0 +1,185 @@
+//! Finds what stands out in each group of like nodes.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::kinds;
+use super::profile::{NONE, Profile, is_error_count, limit_of};
+use crate::model::counters::Limit;
+use crate::model::text::count;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key<'a> {
+    pub device: Option<&'a str>,
+    pub port: Option<u32>,
+    pub field: &'a str,
+}
+
+impl Key<'_> {
+    const ADAPTER_COUNT: Self = Self { device: None, port: None, field: "devices" };
+
+    pub fn subject(self) -> Option<String> {
+        Some(self.port.map_or(self.device?.to_owned(), |port| {
+            format!("{}:{port}", self.device.unwrap_or_default())
+        }))
+    }
+}
+
+pub struct Difference<'a> {
+    pub key: Key<'a>,
+    pub usual: Value,
+    /// Whether the usual hosts differ among themselves.
+    pub is_median: bool,
+    pub usual_hosts: Vec<&'a str>,
+    pub odd: Vec<(Value, Vec<&'a str>)>,
+}
+
+pub struct Group<'a> {
+    pub hosts: Vec<&'a str>,
+    pub description: String,
+    pub differences: Vec<Difference<'a>>,
+    /// The usual adapters that a node with fewer lacks.
+    pub lacking: Vec<(&'a str, Vec<&'a str>)>,
+}
+
+fn lacking<'a>(usual: &'a Profile, nodes: &[&'a Profile]) -> Vec<(&'a str, Vec<&'a str>)> {
+    let short = nodes.iter().filter(|node| node.devices.len() < usual.devices.len());
+    let absent = |node: &Profile| {
+        usual.names().into_iter().filter(|it| !node.names().contains(it)).collect()
+    };
+    short.map(|node| (&*node.host, absent(node))).collect()
+}
+
+pub fn among<'a>(nodes: impl Iterator<Item = &'a Profile>) -> Vec<Group<'a>> {
+    let compare = |nodes: Vec<&'a Profile>| {
+        let differences =
+            tabulate(&nodes).into_iter().filter_map(|(key, values)| match limit_of(key.field) {
+                Some(limit) if is_error_count(key.field) => {
+                    minority(key, &values).or_else(|| far_above(key, &values, limit))
+                }
+                Some(limit) => far_above(key, &values, limit),
+                None => minority(key, &values),
+            });
+        group(nodes[0], &nodes, differences)
+    };
+    kinds::group(nodes).into_iter().map(compare).collect()
+}
+
+/// Here the earlier value is the usual one, and an error count differs if it has risen.
+pub fn between<'a>(before: &'a Profile, after: &'a Profile) -> Group<'a> {
+    let changed = |(key, values): (Key<'a>, Vec<(&'a str, Text)>)| {
+        let [(_, was), (host, is)] = &values[..] else { return None };
+        let (usual, value) = (parse(was), parse(is));
+        let rise = value.as_u64().zip(usual.as_u64()).map(|(is, was)| is.saturating_sub(was));
+        let differs = match limit_of(key.field) {
+            _ if is_error_count(key.field) => rise > Some(0),
+            Some(limit) => rise.is_some_and(|rise| limit.is_far_above(rise, 0)),
+            None => value != usual,
+        };
+        differs.then(|| Difference {
+            key,
+            usual,
+            is_median: false,
+            usual_hosts: Vec::new(),
+            odd: vec![(value, vec![*host])],
+        })
+    };
+    group(before, &[after], tabulate(&[before, after]).into_iter().filter_map(changed))
+}
+
+fn group<'a>(
+    usual: &'a Profile,
+    nodes: &[&'a Profile],
+    differences: impl Iterator<Item = Difference<'a>>,
+) -> Group<'a> {
+    let order = |a: &Difference, b: &Difference| {
+        let [device_a, device_b] = [a, b].map(|it| it.key.device.unwrap_or_default());
+        natord::compare(device_a, device_b)
+            .then((a.key.port, a.key.field).cmp(&(b.key.port, b.key.field)))
+    };
+    let make = nodes[0].make.as_ref().map_or(String::new(), |(_, name)| format!(", {name}"));
+    let is_uniform = nodes.iter().map(|node| (&node.make, node.devices.len())).all_equal();
+    let most = if is_uniform { "" } else { "most have " };
+    Group {
+        hosts: nodes.iter().map(|node| &*node.host).collect(),
+        description: format!("{most}{}{make}", count(nodes[0].devices.len(), "adapter")),
+        differences: differences.sorted_by(order).collect(),
+        lacking: lacking(usual, nodes),
+    }
+}
+
+type Text<'a> = std::borrow::Cow<'a, str>;
+
+fn parse(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_default()
+}
+
+/// Each node's value for each key. Adapters go by the first node's names where there are as many.
+fn tabulate<'a>(nodes: &[&'a Profile]) -> HashMap<Key<'a>, Vec<(&'a str, Text<'a>)>> {
+    let (mut table, usual): (HashMap<_, Vec<_>>, _) = (HashMap::new(), nodes[0].names());
+    for node in nodes {
+        let host = &*node.host;
+        table
+            .entry(Key::ADAPTER_COUNT)
+            .or_default()
+            .push((host, node.devices.len().to_string().into()));
+        for (index, (name, facts)) in node.devices.iter().enumerate() {
+            let device = Some(if node.devices.len() == usual.len() { usual[index] } else { name });
+            for fact in facts.iter() {
+                let key = Key { device, port: fact.port, field: fact.field };
+                table.entry(key).or_default().push((host, Text::Borrowed(&fact.value)));
+            }
+        }
+    }
+    table
+}
+
+fn minority<'a>(key: Key<'a>, values: &[(&'a str, Text)]) -> Option<Difference<'a>> {
+    if values.iter().map(|(_, value)| value).all_equal() {
+        return None;
+    }
+    let total = values.len();
+    let by_value = values.iter().map(|(host, value)| (value, *host)).into_group_map();
+    let mut odd: Vec<_> =
+        by_value.into_iter().map(|(value, hosts)| (parse(value), hosts)).collect();
+    odd.sort_by(|a, b| a.1.len().cmp(&b.1.len()).then_with(|| merit(key, &a.0, &b.0)));
+    let (usual, usual_hosts) = odd.pop()?;
+    // Error counts always differ, so only errors on a port where most nodes have none are reported.
+    let is_noise = is_error_count(key.field) && (usual != 0 || 2 * usual_hosts.len() < total);
+    (!is_noise).then_some(Difference { key, usual, is_median: false, usual_hosts, odd })
+}
+
+/// The totals that are far above the median of the other nodes'.
+fn far_above<'a>(key: Key<'a>, values: &[(&'a str, Text)], limit: Limit) -> Option<Difference<'a>> {
+    let totals = values.iter().filter_map(|(host, value)| Some((value.parse().ok()?, *host)));
+    let totals: Vec<(u64, _)> = totals.sorted().collect();
+    // Only a total above the middle can be odd. Leaving out any one of those gives this median.
+    let median = totals.get(totals.len().checked_sub(1)? / 2)?.0;
+    let (usual, odd): (Vec<_>, Vec<_>) =
+        totals.into_iter().partition(|(total, _)| !limit.is_far_above(*total, median));
+    let odd = odd.chunk_by(|a, b| a.0 == b.0);
+    let odd: Vec<_> =
+        odd.map(|same| (same[0].0.into(), same.iter().map(|it| it.1).collect())).collect();
+    (!odd.is_empty()).then(|| Difference {
+        key,
+        usual: median.into(),
+        is_median: usual.iter().any(|(total, _)| *total != median),
+        usual_hosts: usual.into_iter().map(|(_, host)| host).collect(),
+        odd,
+    })
+}
+
+/// Which value a tie goes to: the healthier, the faster, the newer.
+fn merit(key: Key, a: &Value, b: &Value) -> Ordering {
+    let score = |value: &Value| match value {
+        Value::Null => f64::MAX,
+        Value::String(state) if state == "ACTIVE" || state == NONE => 1.0,
+        Value::Number(number) if is_error_count(key.field) => -number.as_f64().unwrap_or(0.0),
+        Value::Object(parts) => parts.values().filter_map(Value::as_f64).product(),
+        other => other.as_f64().unwrap_or(0.0),
+    };
+    score(a).total_cmp(&score(b)).then_with(|| natord::compare(&a.to_string(), &b.to_string()))
+}

@@ -1,0 +1,251 @@
+//! What is kept of a snapshot: the values that like nodes should share.
+//!
+//! Rates of down ports, GUIDs, LIDs and serials are not among them.
+
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use strum::VariantArray;
+
+use super::card::{self, Card};
+use crate::model::counters::{Class, CounterId, Group, Limit};
+use crate::report::roce::document::Lossless;
+use crate::report::signal::document::Signal;
+use crate::report::snapshot::{Device, Pci, Port, Snapshot};
+
+/// Signal errors that a healthy link does not have. `link_downed` counts every reboot of a switch.
+const ERRORS: [&str; 4] = [
+    "counters.symbol_error",
+    "counters.port_rcv_errors",
+    "counters.link_error_recovery",
+    "counters.local_link_integrity_errors",
+];
+
+/// Unlike a value that is unknown, it is compared.
+pub const NONE: &str = "none";
+
+const SIGNAL_FAULTS: &str = "signal_faults";
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Fact {
+    pub port: Option<u32>,
+    /// Its JSON name.
+    pub field: &'static str,
+    /// As JSON text, which is small, and can be compared and hashed.
+    pub value: Box<str>,
+}
+
+pub struct Profile {
+    pub host: String,
+    pub time: String,
+    /// The commonest PSID or model, and a name for it.
+    pub make: Option<(String, String)>,
+    pub devices: Vec<(String, Rc<[Fact]>)>,
+    pub cards: Vec<Card>,
+    /// How many adapters are there, but have no RDMA device or no port.
+    pub unusable: usize,
+    /// The ports whose state is unknown, and so cannot differ.
+    pub stateless: Vec<String>,
+}
+
+impl Profile {
+    pub fn of(host: String, snapshot: Snapshot) -> Self {
+        // Virtual functions come and go with jobs; in a guest they count as physical.
+        let has = |role: &str| snapshot.devices.iter().any(|device| device.role == role);
+        // A pod has nothing else.
+        let skipped =
+            if has("physical") { &["virtual", "management"][..] } else { &["management"] };
+        let physical = || snapshot.devices.iter().filter(|it| !skipped.contains(&&*it.role));
+        let makes = physical().filter_map(|device| {
+            let name = device.model.as_ref().or(device.board_id.as_ref())?;
+            Some((device.board_id.as_ref().unwrap_or(name).clone(), name.clone()))
+        });
+        let stateless = physical().flat_map(|device| {
+            let ports = device.ports.iter().filter(|port| port.state.is_none());
+            ports.map(|port| format!("{}:{}", device.name, port.number))
+        });
+        Self {
+            host,
+            stateless: stateless.collect(),
+            make: makes
+                .counts()
+                .into_iter()
+                .max_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)))
+                .map(|(make, _)| make),
+            devices: physical()
+                .map(|device| (device.name.clone(), facts(device, &snapshot)))
+                .collect(),
+            cards: card::cards(physical().filter(|it| it.role != "virtual"), &snapshot.cards),
+            unusable: snapshot.unregistered.len() + snapshot.unreadable.len(),
+            time: snapshot.time,
+        }
+    }
+
+    pub fn has_signals(&self) -> bool {
+        self.devices.iter().flat_map(|(_, facts)| &**facts).any(|fact| fact.field == SIGNAL_FAULTS)
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.devices.iter().map(|(name, _)| &**name).collect()
+    }
+}
+
+pub fn is_error_count(field: &str) -> bool {
+    ERRORS.contains(&field)
+}
+
+/// For a counter whose total can be far above like ports'.
+pub fn limit_of(field: &str) -> Option<Limit> {
+    let (group, name) = field.split_once('.')?;
+    let group = Group::ALL.into_iter().find(|it| it.name() == group)?;
+    Some(CounterId::new(group, name).spec().limit).filter(|limit| limit.old_total.is_some())
+}
+
+/// The counters that have such a limit, each with its field.
+static JUDGED_TOTALS: LazyLock<Vec<(Group, &str, String)>> = LazyLock::new(|| {
+    let names = Class::VARIANTS.iter().flat_map(|class| CounterId::names_of(*class)).unique();
+    let all = names.cartesian_product(Group::ALL);
+    let fields = all.map(|(name, group)| (group, name, format!("{}.{name}", group.name())));
+    fields.filter(|(.., field)| limit_of(field).is_some()).collect()
+});
+
+fn facts(device: &Device, snapshot: &Snapshot) -> Rc<[Fact]> {
+    let own = [
+        ("model", json!(device.model)),
+        ("board_id", json!(device.board_id)),
+        ("fw_ver", json!(device.fw_ver)),
+        ("pending_fw_ver", json!(pending_firmware(device))),
+        ("pci.link", json!(device.pci.as_ref().map(|pci| &pci.link))),
+        ("pci.narrowest_link", json!(device.pci.as_ref().map(narrower_hop))),
+    ];
+    let of_ports = device.ports.iter().flat_map(|port| {
+        let facts = of_port(port).chain(parts_up(device, port, snapshot));
+        facts.map(|fact| (Some(port.number), fact))
+    });
+    // A value that is unknown is no difference, but an adapter that fails is.
+    let known = own
+        .map(|fact| (None, fact))
+        .into_iter()
+        .chain(of_ports)
+        .filter(|(_, (_, value))| !value.is_null());
+    let all = known.chain([(None, ("error", json!(device.error)))]);
+    let text = |value| serde_json::to_string(&value).unwrap_or_default().as_str().into();
+    all.map(|(port, (field, value))| Fact { port, field, value: text(value) }).collect()
+}
+
+fn pending_firmware(device: &Device) -> Option<&str> {
+    let (stored, running) = (device.stored_fw_ver.as_deref()?, device.fw_ver.as_deref()?);
+    // Only mlx5 is known to spell its version alike in devlink and in sysfs.
+    let is_comparable = device.pci.as_ref()?.driver.as_deref() == Some("mlx5_core");
+    is_comparable.then_some(if stored == running { NONE } else { stored })
+}
+
+/// Error rates always differ, so only what they come to is compared.
+fn signal_faults(port: &Port) -> Option<String> {
+    let is_known =
+        |it: &Signal| it.totals.raw_ber.is_some() || !it.rx_dbm.is_empty() || !it.faults.is_empty();
+    let faults = port.signals.iter().flat_map(|signal| &signal.faults).map(String::as_str);
+    let faults = faults.sorted().dedup().pad_using(1, |_| NONE).join(", ");
+    port.signals.iter().any(is_known).then_some(faults)
+}
+
+/// Only where it is not the card's own, which is compared already.
+fn narrower_hop(pci: &Pci) -> Value {
+    match json!(pci.narrowest_link) {
+        hop if !hop.is_null() && hop == json!(pci.link) => json!("the card's own"),
+        hop => hop,
+    }
+}
+
+/// How many of a bond's members, and of a link's planes, are up.
+fn parts_up(device: &Device, port: &Port, snapshot: &Snapshot) -> [(&'static str, Value); 2] {
+    let label = format!("{}:{}", device.name, port.number);
+    let smi = snapshot.devices.iter().filter(|it| it.role == "management").flat_map(|it| &it.ports);
+    let planes = smi.filter(|plane| plane.part_of.as_ref() == Some(&label));
+    let planes =
+        planes.map(|plane| plane.state.as_ref().map(|state| state != "DOWN")).collect_vec();
+    let members = port.members.iter().map(|member| member.up).collect_vec();
+    [("planes_up", planes), ("members_up", members)].map(|(field, parts)| {
+        let is_known =
+            !parts.is_empty() && !parts.contains(&None) && port.state.as_deref() != Some("DOWN");
+        (field, json!(is_known.then(|| parts.iter().filter(|up| **up == Some(true)).count())))
+    })
+}
+
+fn of_port(port: &Port) -> impl Iterator<Item = (&'static str, Value)> {
+    let (state, is_ethernet) =
+        (port.state.as_deref(), port.link_layer.as_deref() == Some("Ethernet"));
+    let is_active = state == Some("ACTIVE");
+    let rate = match &port.capacity_gbps {
+        _ if state == Some("DOWN") => ("rate", Value::Null),
+        Some(gbps) if is_ethernet => ("capacity_gbps", json!(gbps)),
+        _ => ("rate", json!(port.rate)),
+    };
+    let sm_lid = json!(port.sm_lid.filter(|_| is_active && !is_ethernet));
+    let totals = JUDGED_TOTALS.iter().filter_map(|(group, name, field)| {
+        let counters = match group {
+            Group::Standard => &port.counters,
+            Group::Hardware => &port.hw_counters,
+            Group::Netdev => &port.netdev_counters,
+            Group::Extended => return None,
+        };
+        Some((&**field, json!(counters.get(*name)?)))
+    });
+    // A standby's speed is no part of its bond's.
+    let speeds = port.members.iter().filter_map(|member| member.gbps.as_ref());
+    let slowest = speeds.min_by_key(|gbps| gbps.as_f64().map(|gbps| gbps as u64));
+    [
+        ("state", json!(state)),
+        rate,
+        ("link_layer", json!(port.link_layer)),
+        ("sm_lid", sm_lid),
+        ("slowest_member_gbps", json!(slowest)),
+        (SIGNAL_FAULTS, json!(signal_faults(port))),
+        // On InfiniBand it follows the cable's length.
+        ("fec", json!(port.signals.first().filter(|_| is_ethernet).and_then(|it| it.fec.as_ref()))),
+    ]
+    .into_iter()
+    .chain(totals)
+    .chain(lossless(port).into_iter().filter(move |_| is_active))
+}
+
+/// A bond's members give one value if they agree, and else each one's.
+fn lossless(port: &Port) -> [(&'static str, Value); 4] {
+    let members = port.members.iter().filter(|member| member.up != Some(false));
+    let all = || port.lossless.iter().chain(members.clone().flat_map(|it| &it.lossless));
+    let shared = |of: fn(&Lossless) -> Option<Value>| {
+        let values = all().filter_map(of).dedup();
+        values
+            .reduce(|a, b| json!(format!("{} and {}", describe(&a), describe(&b))))
+            .unwrap_or_default()
+    };
+    let pfc = |it: &Lossless| {
+        let priorities = it.pfc.as_ref()?.iter().map(u8::to_string);
+        Some(priorities.pad_using(1, |_| NONE.to_owned()).join(",").into())
+    };
+    [
+        ("mtu", shared(|it| Some(it.mtu?.into()))),
+        ("pfc", shared(pfc)),
+        ("trust", shared(|it| Some(it.trust.clone()?.into()))),
+        ("routable_gid", shared(|it| Some(it.routable_gid?.into()))),
+    ]
+}
+
+/// A value in words.
+pub fn describe(value: &Value) -> String {
+    let part =
+        |key: &str| value.get(key).filter(|part| !part.is_null()).map(describe).unwrap_or_default();
+    match value {
+        Value::Null => "none".to_owned(),
+        Value::String(text) => text.clone(),
+        Value::Object(rate) if rate.contains_key("gbps") => {
+            format!("{} Gb/s {} {}", part("gbps"), part("width"), part("speed"))
+                .trim_end()
+                .to_owned()
+        }
+        Value::Object(_) => format!("{} GT/s x{}", part("gts"), part("lanes")),
+        other => other.to_string(),
+    }
+}

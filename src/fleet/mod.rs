@@ -1,0 +1,5 @@
+//! Many nodes: reaching them through ClusterShell, following them, and comparing them.
+
+pub mod clush;
+pub mod comparison;
+pub mod remote;

@@ -1,0 +1,144 @@
+//! An adapter's identity.
+//!
+//! The device-level `hw_counters` directory is never touched: reading it from a network namespace
+//! crashes unpatched kernels (CVE-2025-22089).
+
+use super::adapter_dirs::AdapterDirs;
+use super::attribute::{coded, number, plain};
+use super::tree::Dir;
+use super::{bond, netdev, pci, pci_names};
+use crate::model::adapter::{Identity, PortIdentity, Role};
+use crate::model::ids::{Gid, Guid};
+use crate::model::link::LinkLayer;
+use crate::model::pcie::PciId;
+use crate::model::reading::{Known, Missing, Reading};
+
+const NODE_TYPE_RNIC: u8 = 4;
+/// Bits of `cap_mask` (include/rdma/ib_verbs.h).
+pub const HAS_NO_QP0: u32 = 0x400;
+const HAS_CONNECTIONS: u32 = 0x10000;
+
+/// Fails only if no port can be listed. It makes no driver call, except to tell an smi device.
+pub fn identity(dirs: &AdapterDirs) -> Reading<Identity> {
+    sketch(dirs).map(|sketch| filled_in(dirs, sketch))
+}
+
+/// The same, with no more than it takes to know the card, its ports, model and firmware.
+pub fn outline(dirs: &AdapterDirs) -> Reading<Identity> {
+    sketch(dirs).map(|it| if it.model.is_some() { it } else { filled_in(dirs, it) })
+}
+
+fn sketch(dirs: &AdapterDirs) -> Reading<Identity> {
+    let no_ports = || Missing::Because("it has no ports, or its link leads nowhere".to_owned());
+    let numbers = match dirs.ports.numbered() {
+        Ok(numbers) if !numbers.is_empty() => numbers,
+        Ok(_) | Err(Missing::Unsupported) => return Err(no_ports()),
+        Err(why) => return Err(why),
+    };
+    let port = |&number| {
+        let link_layer = dirs.port(number).read("link_layer", plain);
+        let port = PortIdentity::new(number, link_layer);
+        // With several ports, the GUID tells which netdev belongs to which.
+        PortIdentity { guid: (numbers.len() > 1).then(|| port_guid(dirs, &port)).flatten(), ..port }
+    };
+    let pci = dirs.pci.as_ref().map(pci::identity);
+    let mut adapter = Identity {
+        fw_ver: dirs.class.text("fw_ver"),
+        sys_image_guid: dirs.class.read("sys_image_guid", Guid::parse),
+        model: pci.as_ref().and_then(|function| function.product.known()?.short_name()),
+        pci,
+        ports: numbers.iter().map(port).collect(),
+        ..Identity::default()
+    };
+    netdev::attach(dirs, &mut adapter);
+    for port in adapter.ports.iter_mut().filter(|port| port.is_ethernet()) {
+        port.cage =
+            port.netdev().and_then(|it| netdev::locate(dirs, it).text("phys_port_name").ok());
+        bond::attach(dirs, port, numbers.len() == 1);
+    }
+    adapter.is_smi = is_smi(dirs, &adapter.ports);
+    adapter.is_lone_smi =
+        adapter.is_smi && dirs.device.join("infiniband").list().is_ok_and(|all| all.len() == 1);
+    adapter.role = role(dirs, &adapter);
+    Ok(adapter)
+}
+
+/// It has a port for each plane, shares its PCI function with the device that carries the traffic,
+/// and takes no connections. No adapter has more than two InfiniBand cages.
+fn is_smi(dirs: &AdapterDirs, ports: &[PortIdentity]) -> bool {
+    let [first, _, more @ ..] = ports else { return false };
+    let is_shared = || dirs.device.join("infiniband").list().is_ok_and(|all| all.len() > 1);
+    let has_only_qp0 = || {
+        let abilities = dirs.port(first.number).read("cap_mask", number::<u32>);
+        abilities.map_or_else(|_| is_shared(), |it| it & (HAS_NO_QP0 | HAS_CONNECTIONS) == 0)
+    };
+    first.link_layer == Ok(LinkLayer::InfiniBand)
+        && (!more.is_empty() || is_shared())
+        && has_only_qp0()
+}
+
+fn filled_in(dirs: &AdapterDirs, sketch: Identity) -> Identity {
+    let dir = &dirs.class;
+    let mut adapter = Identity {
+        node_type: dir.read("node_type", coded),
+        node_guid: dir.read("node_guid", Guid::parse),
+        node_desc: dir.text("node_desc"),
+        hca_type: dir.text("hca_type"),
+        hw_rev: dir.text("hw_rev"),
+        board_id: dir.text("board_id"),
+        ..sketch
+    };
+    for port in &mut adapter.ports {
+        port.guid = port.guid.or_else(|| port_guid(dirs, port));
+        if !port.is_ethernet() {
+            bond::attach(dirs, port, false);
+        }
+    }
+    adapter.model = adapter.model.take().or_else(|| model_without_pci(dir, &adapter));
+    if adapter.role == Role::Physical
+        && adapter.board_id.as_deref().is_ok_and(pci_names::is_switch_management)
+    {
+        adapter.role = Role::Management;
+    }
+    adapter.guid_vendor = adapter.node_guid.known().and_then(|&guid| pci_names::guid_vendor(guid));
+    let board_vendor = adapter.board_id.known().and_then(|psid| pci_names::board_vendor(psid));
+    adapter.board_vendor = board_vendor.map(str::to_owned);
+    adapter
+}
+
+fn port_guid(dirs: &AdapterDirs, port: &PortIdentity) -> Option<Guid> {
+    let gid = dirs.port(port.number).read("gids/0", Gid::parse).ok();
+    // A RoCE port's first GID is an IP address.
+    gid.filter(|gid| !gid.is_empty() && !port.is_ethernet()).map(Gid::guid)
+}
+
+fn model_without_pci(dir: &Dir, adapter: &Identity) -> Option<String> {
+    let from_type = || {
+        let id = PciId::from_hca_type(adapter.hca_type.known()?)?;
+        pci_names::EMBEDDED.product(id).short_name()
+    };
+    let software = || {
+        let is_virtual = dir.ancestors().any(|(name, _)| name == "virtual");
+        match adapter.node_type.known()?.code {
+            NODE_TYPE_RNIC => is_virtual.then_some("Soft-iWARP"),
+            _ => dir.text("parent").ok().map(|_| "Soft-RoCE"),
+        }
+    };
+    from_type().or_else(|| software().map(str::to_owned))
+}
+
+fn role(dirs: &AdapterDirs, adapter: &Identity) -> Role {
+    let is_subfunction = || {
+        dirs.device.location() != dirs.pci.as_ref().and_then(|(_, dir)| dir.location())
+            && dirs.device.text("sfnum").is_ok()
+    };
+    let parent = adapter
+        .pci
+        .as_ref()
+        .and_then(|pci| pci.parent.or_else(|| is_subfunction().then_some(pci.address)));
+    match parent {
+        Some(parent) => Role::Virtual(parent),
+        None if adapter.is_smi => Role::Management,
+        None => Role::Physical,
+    }
+}

@@ -1,0 +1,98 @@
+//! A driver's own statistics, as `ethtool -S` prints them. Netlink does not offer their values.
+//!
+//! The numbers are those of include/uapi/linux/ethtool.h. Each call holds the global RTNL lock.
+
+#![expect(unsafe_code, reason = "an ioctl, and the memory that it fills")]
+
+use std::ffi::c_void;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::{io, ptr, slice};
+
+use rustix::mm::{MapFlags, MprotectFlags, ProtFlags, mmap_anonymous, mprotect, munmap};
+use rustix::net::netlink::GENERIC;
+
+use super::table::{NAME_BYTES, VALUE_BYTES};
+use crate::host::netlink::socket;
+
+const GET_NAMES: u32 = 0x1b;
+const GET_VALUES: u32 = 0x1d;
+const GET_COUNT: u32 = 0x37;
+const STATISTICS: u32 = 1;
+/// Several times what a card with the most queues has. Pages that stay untouched cost nothing.
+const ROOM_BYTES: usize = 4 << 20;
+/// A multiple of every page size.
+const GUARD_BYTES: usize = 64 << 10;
+
+/// Where the kernel writes. Older kernels write as many entries as the driver has by then,
+/// whatever was asked for, so the room ends in a page that cannot be written.
+struct Room(*mut c_void);
+
+impl Room {
+    fn new() -> io::Result<Self> {
+        let (length, access) = (ROOM_BYTES + GUARD_BYTES, ProtFlags::READ | ProtFlags::WRITE);
+        // SAFETY: the kernel picks a place that nothing else uses.
+        let room =
+            Self(unsafe { mmap_anonymous(ptr::null_mut(), length, access, MapFlags::PRIVATE) }?);
+        // SAFETY: the guard is the end of that mapping.
+        unsafe { mprotect(room.0.byte_add(ROOM_BYTES), GUARD_BYTES, MprotectFlags::empty()) }?;
+        Ok(room)
+    }
+
+    fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: this much is mapped, zeroed at first, and reached only through `self`.
+        unsafe { slice::from_raw_parts_mut(self.0.cast(), ROOM_BYTES) }
+    }
+
+    /// Returns the last of the words in `request` as the kernel leaves it, and what follows it.
+    fn ask(&mut self, socket: &OwnedFd, netdev: &str, request: &[u32]) -> io::Result<(u32, &[u8])> {
+        let request: Vec<u8> = request.iter().flat_map(|word| word.to_ne_bytes()).collect();
+        self.bytes()[..request.len()].copy_from_slice(&request);
+        // SAFETY: zeros are valid for this C struct.
+        let mut interface: libc::ifreq = unsafe { std::mem::zeroed() };
+        if netdev.len() >= interface.ifr_name.len() {
+            return Err(io::Error::from_raw_os_error(libc::ENODEV));
+        }
+        interface.ifr_name.iter_mut().zip(netdev.bytes()).for_each(|(to, byte)| *to = byte as _);
+        interface.ifr_ifru.ifru_data = self.0.cast();
+        // SAFETY: the kernel writes only into the room, and fails at its guard.
+        if unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCETHTOOL as _, &raw mut interface) }
+            < 0
+        {
+            return Err(io::Error::last_os_error());
+        }
+        let (head, rest) = self.bytes().split_at(request.len());
+        Ok((head.last_chunk().copied().map_or(0, u32::from_ne_bytes), rest))
+    }
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        // SAFETY: nothing borrows from it any longer.
+        let _ = unsafe { munmap(self.0, ROOM_BYTES + GUARD_BYTES) };
+    }
+}
+
+/// All the names, then all the values. A change of settings can give a place another meaning, even
+/// at an equal count, so the names are read both before and after the values.
+pub fn statistics(netdev: &str) -> io::Result<Vec<u8>> {
+    let (socket, mut room) = (socket::socket(Some(GENERIC))?, Room::new()?);
+    let [low, high] =
+        if cfg!(target_endian = "little") { [1 << STATISTICS, 0] } else { [0, 1 << STATISTICS] };
+    let (count, _) = room.ask(&socket, netdev, &[GET_COUNT, 0, low, high, 0])?;
+    if count == 0 {
+        return Err(io::Error::from_raw_os_error(libc::EOPNOTSUPP));
+    }
+    let changed = || io::Error::from_raw_os_error(libc::EAGAIN);
+    let mut entries = |request: &[u32], bytes: usize| {
+        let (count_now, entries) = room.ask(&socket, netdev, request)?;
+        let entries = entries.get(..count as usize * bytes).filter(|_| count_now == count);
+        entries.map(<[u8]>::to_vec).ok_or_else(changed)
+    };
+    let mut names = entries(&[GET_NAMES, STATISTICS, count], NAME_BYTES)?;
+    let values = entries(&[GET_VALUES, count], VALUE_BYTES)?;
+    if names != entries(&[GET_NAMES, STATISTICS, count], NAME_BYTES)? {
+        return Err(changed());
+    }
+    names.extend(values);
+    Ok(names)
+}

@@ -1,0 +1,4 @@
+//! Netlink's sockets and messages.
+
+pub mod message;
+pub mod socket;

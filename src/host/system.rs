@@ -1,0 +1,36 @@
+//! What a vendor asks about the host.
+
+use std::time::Duration;
+
+use super::attribute;
+use super::root::Root;
+use crate::model::reading::{Missing, Reading};
+
+#[derive(Clone)]
+pub struct System {
+    pub kernel: Reading<String>,
+    pub distribution: Reading<String>,
+    pub machine: Reading<String>,
+    pub bios: Reading<String>,
+    pub uptime: Reading<Duration>,
+}
+
+pub fn describe(root: &Root) -> System {
+    let (top, dmi) = (&root.dir, root.dir.join("sys/class/dmi/id"));
+    let pretty_name =
+        |bytes: Vec<u8>| attribute::keyed(&bytes, "PRETTY_NAME=").ok_or(Missing::Blank);
+    let seconds =
+        |text: &str| Duration::try_from_secs_f64(text.split(' ').next()?.parse().ok()?).ok();
+    System {
+        kernel: top.text("proc/sys/kernel/osrelease"),
+        distribution: top
+            .bytes("etc/os-release")
+            .and_then(pretty_name)
+            .map(|it| it.replace('"', "")),
+        machine: dmi
+            .text("sys_vendor")
+            .and_then(|it| Ok(format!("{it} {}", dmi.text("product_name")?))),
+        bios: dmi.text("bios_version"),
+        uptime: top.read("proc/uptime", seconds),
+    }
+}

@@ -1,0 +1,62 @@
+//! The accelerators beside the adapters.
+
+pub mod gpudirect;
+pub mod links;
+
+use serde::{Deserialize, Serialize};
+
+use self::gpudirect::Iommu;
+use super::ids::PciAddress;
+use super::pcie::{PciFunction, Route};
+use super::reading::Reading;
+
+/// What a walk over the PCI bus finds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GpuSurvey {
+    pub gpus: Vec<Gpu>,
+    /// The routes to adapters that have no RDMA device.
+    pub idle: Vec<Route>,
+    /// What NVML says of each NVIDIA GPU.
+    pub nvml: Reading<Vec<NvmlGpu>>,
+    /// Pairs of AMD GPUs that xGMI joins.
+    pub xgmi: Vec<[PciAddress; 2]>,
+    pub has_many_numa_nodes: bool,
+    /// A guest's bridges are emulated, and say little about the real ones.
+    pub is_virtual_machine: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gpu {
+    pub function: PciFunction,
+    pub route: Route,
+    /// `None` if it is in no group.
+    pub iommu: Option<Iommu>,
+}
+
+impl Gpu {
+    pub const NVIDIA: u16 = 0x10de;
+
+    pub fn is_nvidia(&self) -> bool {
+        self.function.product.as_ref().is_ok_and(|product| product.id.vendor == Self::NVIDIA)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NvmlGpu {
+    pub address: PciAddress,
+    /// nvidia-smi's number.
+    pub index: u32,
+    pub name: Option<String>,
+    /// The far end of each active NVLink.
+    pub links: Vec<NvLinkEnd>,
+    /// Shared by the GPUs of a multi-GPU board.
+    pub board: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum NvLinkEnd {
+    Gpu(PciAddress),
+    Switch,
+    /// A CPU.
+    Other,
+}

@@ -1,0 +1,4 @@
+//! RoCE's congestion and lossless settings.
+
+pub mod congestion;
+pub mod lossless;

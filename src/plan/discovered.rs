@@ -1,0 +1,123 @@
+//! A plan, built from the entries of saved `ibnetdiscover` output.
+//!
+//! People edit such a plan, so it need not be whole. An adapter's cable is taken from the adapter's
+//! own entry, and deleting that entry takes the cable out of the plan.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::format::PlanError;
+use super::ibnetdiscover::{self, Cable, End, Entry};
+use crate::model::cable::RemotePort;
+use crate::model::fabric::NodeKind::{Adapter, Switch};
+use crate::model::ids::Guid;
+use crate::model::plan::{FarEnd, NearEnd, Plan, PlannedCable};
+
+pub fn is_output(text: &str) -> bool {
+    ibnetdiscover::entries(text).any(|(_, entry)| !matches!(entry, Entry::Start(_)))
+}
+
+pub fn parse(text: &str) -> Result<Plan, PlanError> {
+    let nodes = Nodes::of(text);
+    let (mut cables, mut between_switches, mut unread_line) = (Vec::new(), Vec::new(), None);
+    let is_cut_short = nodes.start.is_some_and(|start| !nodes.with_cables.contains(&start));
+    for (line, entry) in ibnetdiscover::entries(text) {
+        let (near, far) = match entry {
+            Entry::Cable(Cable { near, far, .. }) => (near, far),
+            Entry::Damaged(Some(Adapter)) => return Err(damaged(line)),
+            Entry::Damaged(_) => {
+                unread_line.get_or_insert(line);
+                continue;
+            }
+            Entry::Start(_) | Entry::Node(_) => continue,
+        };
+        let is_far_listed = nodes.with_cables.contains(&far.node);
+        match (near.kind, far.kind) {
+            (Adapter, _) if near.port_guid.is_none() => return Err(damaged(line)),
+            (Adapter, _) => cables.push(nodes.cable(line, near, far)),
+            // The adapters come last, so the switches still tell what a cut has taken away.
+            (Switch, Adapter) if is_cut_short && !is_far_listed => {
+                cables.push(nodes.cable(line, far, near));
+            }
+            (Switch, Switch) if is_cut_short && !is_far_listed => return Err(PlanError::CutShort),
+            (Switch, Switch) if (near.node, near.port) < (far.node, far.port) => {
+                between_switches.push(nodes.cable(line, near, far));
+            }
+            (Switch, Switch) => between_switches.push(nodes.cable(line, far, near)),
+            _ => {}
+        }
+    }
+    if cables.is_empty() && between_switches.is_empty() {
+        return Err(unread_line.map_or(PlanError::CutShort, damaged));
+    }
+    // Both switches list the cable between them.
+    between_switches.sort_unstable_by_key(|cable| (ends(cable), cable.line));
+    between_switches.dedup_by_key(|cable| ends(cable));
+    Ok(Plan { cables: Arc::new(cables), between_switches: Arc::new(between_switches), unread_line })
+}
+
+fn damaged(line: u64) -> PlanError {
+    let problem = "this is not as ibnetdiscover prints it; it may have been wrapped or cut short, \
+        so save the output straight to a file";
+    PlanError::Line(line, problem.to_owned())
+}
+
+fn ends(cable: &PlannedCable) -> Option<[(Guid, u32); 2]> {
+    match (&cable.near, &cable.far.port) {
+        (NearEnd::Discovered { port_guid, port, .. }, RemotePort::Number(far_port)) => {
+            Some([(*port_guid, *port), (cable.far.guid?, *far_port)])
+        }
+        _ => None,
+    }
+}
+
+/// What the whole output says about its nodes.
+#[derive(Default)]
+struct Nodes {
+    start: Option<Guid>,
+    with_cables: HashSet<Guid>,
+    switch_names: HashMap<Guid, SmolStr>,
+}
+
+impl Nodes {
+    fn of(text: &str) -> Self {
+        let mut nodes = Self::default();
+        for (_, entry) in ibnetdiscover::entries(text) {
+            match entry {
+                Entry::Start(guid) => nodes.start = Some(guid),
+                Entry::Cable(Cable { near, .. }) => {
+                    if nodes.with_cables.insert(near.node) && near.kind == Switch {
+                        nodes.switch_names.insert(near.node, near.description);
+                    }
+                }
+                Entry::Node(_) | Entry::Damaged(_) => {}
+            }
+        }
+        nodes
+    }
+
+    /// A line that was wrapped lacks the name of its far end, so the switch's own entry gives it.
+    fn name(&self, end: &End) -> SmolStr {
+        let listed = self.switch_names.get(&end.node).filter(|_| end.description.is_empty());
+        listed.unwrap_or(&end.description).clone()
+    }
+
+    fn cable(&self, line: u64, near: End, far: End) -> PlannedCable {
+        let far_name = self.name(&far);
+        PlannedCable {
+            line,
+            near: NearEnd::Discovered {
+                port_guid: near.port_guid.unwrap_or(near.node),
+                node_desc: self.name(&near),
+                port: near.port,
+            },
+            far: FarEnd {
+                guid: Some(far.node),
+                name: (!far_name.is_empty()).then_some(far_name),
+                port: RemotePort::Number(far.port),
+            },
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The kernel's messages in systemd's journal, which outlast a boot.
+
+use std::collections::VecDeque;
+use std::io::{BufReader, Read};
+use std::path::Path;
+use std::time::Duration;
+
+use crate::formats::lines;
+use crate::host::helper::{self, Failure};
+use crate::model::kernel::Message;
+use crate::model::reading::{Missing, Reading};
+use crate::model::text::printable;
+use crate::model::time::TimeRange;
+use crate::probe::kernel::messages::with_full_date;
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+const MOST_IN_FLOODS: usize = 20_000;
+const MOST_OTHERS: usize = 100_000;
+const COMPLAINT_BYTES: u64 = 200;
+/// `-k` would mean this boot only.
+const OF_THE_KERNEL: &str = "_TRANSPORT=kernel";
+const FIELDS: &str = "--output-fields=MESSAGE,_SOURCE_MONOTONIC_TIMESTAMP";
+const WHO_MAY: &str = "needs root, or the group systemd-journal or adm";
+
+pub struct Journal {
+    pub messages: Vec<Message>,
+    /// There were more, and these are the newest.
+    pub is_cut: bool,
+}
+
+/// By default journald keeps its files in memory unless this folder exists.
+pub fn outlasts_a_boot() -> bool {
+    Path::new("/var/log/journal").is_dir()
+}
+
+pub fn read(range: TimeRange) -> Reading<Journal> {
+    let mut arguments =
+        [OF_THE_KERNEL, "--output=json", "--all", FIELDS].map(String::from).to_vec();
+    arguments.extend(range.since.map(|it| format!("--since=@{}", it.as_second().max(0))));
+    arguments.extend(range.until.map(|it| format!("--until=@{}", it.as_second().max(0) + 1)));
+    let read = helper::run("journalctl", &arguments, TIMEOUT, |output, errors| {
+        let (mut kept, mut count) = ([VecDeque::new(), VecDeque::new()], 0);
+        let mut has_lines = false;
+        for line in lines::bounded(BufReader::new(output)) {
+            has_lines = true;
+            let Some(message) = with_full_date(&String::from_utf8_lossy(&line?.bytes)) else {
+                continue;
+            };
+            let (queue, most) = match message.kind.comes_in_floods() {
+                true => (&mut kept[0], MOST_IN_FLOODS),
+                false => (&mut kept[1], MOST_OTHERS),
+            };
+            queue.drain(..usize::from(queue.len() == most));
+            queue.push_back(message);
+            count += 1;
+        }
+        let mut complaint = Vec::new();
+        errors.take(COMPLAINT_BYTES).read_to_end(&mut complaint)?;
+        let messages: Vec<_> = kept.into_iter().flatten().collect();
+        Ok((Journal { is_cut: messages.len() < count, messages }, has_lines, complaint))
+    });
+    let because = |why: &str| Err(Missing::Because(why.to_owned()));
+    match read {
+        Err(Failure::NotStarted) => because("there is no journalctl"),
+        Err(Failure::TimedOut) => because("journalctl gave no answer in 60 s"),
+        Err(Failure::Failed) => because("journalctl failed"),
+        Ok((_, (journal, true, _))) => Ok(journal),
+        Ok((true, (journal, ..))) if shows_any_message() => Ok(journal),
+        Ok(_) if !rustix::process::geteuid().is_root() => because(WHO_MAY),
+        Ok((true, _)) => because("it holds no message of the kernel's"),
+        Ok((false, (.., complaint))) => {
+            because(&format!("journalctl failed: {}", printable(complaint.trim_ascii())))
+        }
+    }
+}
+
+/// To a user who may not read the system's journal, journalctl shows nothing, and succeeds.
+fn shows_any_message() -> bool {
+    let arguments = [OF_THE_KERNEL, "--output=json", "--lines=1"];
+    helper::output("journalctl", &arguments, TIMEOUT).is_ok_and(|line| !line.is_empty())
+}

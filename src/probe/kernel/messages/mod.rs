@@ -1,0 +1,26 @@
+//! Lines of the kernel's log, as `/dev/kmsg`, `dmesg`, syslog and `journalctl` give them.
+
+mod date;
+mod line;
+mod mended;
+pub mod message;
+mod phrases;
+
+#[cfg(test)]
+mod tests;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+pub use self::date::parse as date;
+pub use self::line::{Line, kept_line};
+pub use self::mended::Mended;
+pub use self::message::{LOST_BANNER, is_about_a_card, message, restart};
+use crate::model::kernel::Message;
+
+/// For a line whose date has its year and its zone.
+pub fn with_full_date(line: &str) -> Option<Message> {
+    let Line { date: stamp, uptime, text, .. } = Line::parse(line);
+    let unused = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
+    message(&text, stamp.and_then(|stamp| date(&stamp, &unused)), uptime)
+}

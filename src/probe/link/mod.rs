@@ -1,0 +1,22 @@
+//! A port's link. `reader::port` reads it.
+
+pub mod far_errors;
+mod lldp;
+mod lldp_reply;
+pub mod neighbor;
+pub mod netlink_copy;
+pub mod reader;
+pub mod tables;
+
+use enumset::EnumSet;
+
+use super::spec::{Cadence, Cost, Spec};
+
+/// State, physical state and rate.
+pub const LINK: Spec = Spec {
+    applies_to: EnumSet::all(),
+    ..Spec::new("port state", Cost::Driver, Cadence::Varies(|now| Some(now.pace.link)))
+};
+
+/// With the link: its LIDs, and the netdev's state.
+pub const ADDRESSES: Spec = Spec { name: "LIDs and netdevs", ..LINK };

@@ -1,0 +1,8 @@
+//! The processes that use an adapter.
+
+mod cgroup;
+pub mod holders;
+pub mod limits;
+pub mod procfs;
+pub mod totals;
+mod users;

@@ -1,0 +1,8 @@
+//! RoCE's lossless settings and its statistics of pause.
+
+pub mod dcb;
+pub mod dcb_reply;
+pub mod link_pause;
+pub mod lossless;
+pub mod statistic_names;
+pub mod statistics;

@@ -1,0 +1,36 @@
+//! A single look on threads of the caller's own process. The library cannot fork, since its caller
+//! may have threads.
+
+use std::io;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use super::clock::Clock;
+use super::context::Context;
+use super::outbox::Outbox;
+use super::supervisor::Supervisor;
+use crate::host::root::Root;
+use crate::model::select::Selection;
+use crate::model::time::Moment;
+use crate::probe::demand::Demand;
+use crate::probe::registry::Probes;
+use crate::probe::update::Update;
+
+const CHECK_EVERY: Duration = Duration::from_millis(50);
+
+/// Passes on the updates and the time until `take` says that it has enough. Returns that time.
+pub fn look(
+    root: Root,
+    selection: Selection,
+    probes: Probes,
+    mut take: impl FnMut(Vec<Update>, Moment) -> bool,
+) -> io::Result<Moment> {
+    let (clock, (sender, inbox)) = (Clock::start(), mpsc::channel());
+    let outbox = Arc::new(Outbox::new(move |updates| drop(sender.send(updates.to_vec()))));
+    let context = Context { root: root.into(), selection: selection.into(), clock, outbox };
+    Supervisor::new(context, Demand::once(probes))?.look(|timeout| {
+        let batches = inbox.recv_timeout(timeout.min(CHECK_EVERY)).into_iter();
+        take(batches.chain(inbox.try_iter()).flatten().collect(), clock.now())
+    });
+    Ok(clock.now())
+}

@@ -1,0 +1,39 @@
+//! The thread that follows the kernel's log.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::context::Context;
+use crate::model::kernel::{Latest, Message};
+use crate::probe::kernel::logs;
+use crate::probe::update::News;
+
+/// A flood is read in batches, of which only the last few of each kind are passed on.
+const BETWEEN_READS: Duration = Duration::from_millis(250);
+
+pub fn spawn(context: Arc<Context>, follows: bool) {
+    std::thread::spawn(move || {
+        let send = |news| {
+            context.tell(news);
+            context.outbox.flush();
+        };
+        let thinned = |all: Vec<Message>| Latest::from_iter(all).in_order();
+        let (earlier, kmsg) = match logs::so_far(&context.root) {
+            Ok((earlier, kmsg)) => (earlier, kmsg.filter(|_| follows)),
+            Err(why) => {
+                log::info!("skipped the kernel log: {why}");
+                return send(News::KernelLog(Err(why)));
+            }
+        };
+        log::info!("read the kernel log: {} messages", earlier.len());
+        send(News::KernelLog(Ok(thinned(earlier))));
+        while let Some(kmsg) = &kmsg {
+            match kmsg.follow() {
+                Ok(messages) if messages.is_empty() => {}
+                Ok(messages) => send(News::Logged(thinned(messages))),
+                Err(why) => return send(News::KernelLog(Err(why))),
+            }
+            std::thread::sleep(BETWEEN_READS);
+        }
+    });
+}

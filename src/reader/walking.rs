@@ -1,0 +1,36 @@
+//! The thread that walks the fabric, for as long as a demand asks for it.
+
+use std::io;
+use std::sync::Arc;
+
+use super::context::Context;
+use crate::fabric::walk;
+use crate::host::umad;
+use crate::model::walk::Walk;
+use crate::probe::update::News;
+
+/// The thread ends within a second of this being dropped.
+pub struct Walking(Arc<Walk>);
+
+impl Walking {
+    pub fn start(context: Arc<Context>, walk: Walk) -> Self {
+        let walking = Self(Arc::new(walk.clone()));
+        let wanted = Arc::downgrade(&walking.0);
+        std::thread::spawn(move || {
+            let wire = umad::open(&context.root, &walk.device, walk.port);
+            walk::run(&walk, wire.map_err(|why| io::Error::other(why.to_string())), &mut |news| {
+                let is_wanted = wanted.strong_count() > 0;
+                if is_wanted {
+                    context.tell(News::Walked(Box::new(news)));
+                    context.outbox.flush();
+                }
+                is_wanted
+            });
+        });
+        walking
+    }
+
+    pub fn walk(&self) -> &Walk {
+        &self.0
+    }
+}

@@ -1,0 +1,122 @@
+//! Reads a recording, which may have been cut off anywhere, or written by a stranger.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use super::decoder::{Decoded, Decoder};
+use super::{FORMAT, Header, SCHEMA};
+use crate::formats::{compression, json};
+use crate::probe::update::Update;
+
+/// An empty stored block, by RFC 1951.
+const END_OF_FLUSH: [u8; 4] = [0, 0, 0xff, 0xff];
+const MAX_LINE_MEBIBYTES: u64 = 16;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordingError {
+    #[error("it is not a recording; `hcatop record` makes those, and a capture opens with --root")]
+    Foreign,
+    #[error("it is a recording of schema {0}, which needs a newer hcatop")]
+    Newer(u64),
+    #[error("it holds no recording; those end in .rec")]
+    EmptyFolder,
+    #[error("it holds recordings of several hosts ({0}); name one file")]
+    ManyHosts(String),
+    #[error("it has nothing from that time; see what it has without --since and --until")]
+    OutsideRange,
+    #[error("\"{selector}\" matches no adapter or port in it. There are: {names}.")]
+    NoMatch { selector: String, names: String },
+    #[error("it cannot be read")]
+    Io(#[from] io::Error),
+}
+
+impl Header {
+    pub fn parse(line: &[u8]) -> Result<Self, RecordingError> {
+        let header: serde_json::Value = json::parse(line).map_err(|_| RecordingError::Foreign)?;
+        match header["schema"].as_u64().filter(|_| header["format"] == FORMAT) {
+            Some(schema) if schema > SCHEMA.into() => Err(RecordingError::Newer(schema)),
+            Some(_) => serde_json::from_value(header).map_err(|_| RecordingError::Foreign),
+            None => Err(RecordingError::Foreign),
+        }
+    }
+}
+
+pub struct Recording {
+    pub header: Header,
+    /// Whether it ended in a damaged or unfinished line.
+    pub was_cut: bool,
+    /// It was not merely unfinished, so more may have followed.
+    pub is_damaged: bool,
+    /// Records of kinds that a later release added.
+    pub skipped: u64,
+    input: Box<dyn BufRead + Send>,
+    decoder: Decoder,
+    line: Vec<u8>,
+}
+
+impl Recording {
+    pub fn open(input: impl Read + Send + 'static) -> Result<Self, RecordingError> {
+        let mut input = compression::unzipped(ByFlush(BufReader::new(input)))?;
+        let mut line = Vec::new();
+        read_line(&mut input, &mut line).map_err(|_| RecordingError::Foreign)?;
+        Ok(Self {
+            header: Header::parse(&line)?,
+            was_cut: false,
+            is_damaged: false,
+            skipped: 0,
+            input,
+            decoder: Decoder::default(),
+            line,
+        })
+    }
+}
+
+/// Gives the decompressor one flush at a time. When that meets damage, such as the zeros that a
+/// power cut leaves, it drops all that it has made of the same input.
+struct ByFlush<R>(BufReader<R>);
+
+impl<R: Read> Read for ByFlush<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl<R: Read> BufRead for ByFlush<R> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        let bytes = self.0.fill_buf()?;
+        let end = bytes.windows(END_OF_FLUSH.len()).position(|it| it == END_OF_FLUSH);
+        Ok(&bytes[..end.map_or(bytes.len(), |start| start + END_OF_FLUSH.len())])
+    }
+
+    fn consume(&mut self, bytes: usize) {
+        self.0.consume(bytes);
+    }
+}
+
+fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+    line.clear();
+    input.take(MAX_LINE_MEBIBYTES << 20).read_until(b'\n', line)
+}
+
+impl Iterator for Recording {
+    type Item = Update;
+
+    fn next(&mut self) -> Option<Update> {
+        while !self.was_cut {
+            let read = read_line(&mut self.input, &mut self.line);
+            if read.as_ref().is_ok_and(|length| *length == 0) {
+                break;
+            }
+            match self.line.ends_with(b"\n").then(|| self.decoder.decode(&self.line)) {
+                Some(Decoded::Update(update)) => return Some(update),
+                Some(Decoded::Unknown) => self.skipped += 1,
+                Some(Decoded::Damaged) => (self.was_cut, self.is_damaged) = (true, true),
+                None => {
+                    let is_damaged =
+                        read.is_err_and(|it| it.kind() != io::ErrorKind::UnexpectedEof);
+                    (self.was_cut, self.is_damaged) = (true, is_damaged);
+                }
+            }
+        }
+        None
+    }
+}

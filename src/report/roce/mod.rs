@@ -1,0 +1,99 @@
+//! Labelled facts about a RoCE port's lossless settings, worded once for `show` and the screen.
+
+pub mod document;
+
+use itertools::Itertools;
+
+use super::facts::{Facts, applicable, optional};
+use crate::model::reading::Missing;
+use crate::model::roce::lossless::{Key, Lossless, Priorities, Priority};
+use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::netdev::Netdev;
+
+/// A bond's members are told apart only if they differ.
+pub fn of_port(port: DevicePort) -> Facts {
+    let each = Netdev::all_of(port).map(|it| (it.member_name(), of_netdev(it))).collect_vec();
+    if let Ok(shared) = each.iter().map(|(_, facts)| facts).all_equal_value() {
+        return shared.clone();
+    }
+    let named = |(name, facts)| [vec![("Settings of", optional(name))], facts].concat();
+    each.into_iter().flat_map(named).collect()
+}
+
+pub fn of_netdev(netdev: Netdev) -> Facts {
+    let settings = match netdev.settings() {
+        Ok(settings) => settings,
+        Err(why) => return applicable(vec![("MTU, PFC", Err(why))]),
+    };
+    let on = |priorities: Priorities| match priorities.is_empty() {
+        true => "off".to_owned(),
+        false => format!("on {priorities}"),
+    };
+    let link_pause = settings.link_pause.map(|ways| match ways {
+        [true, true] => "on",
+        [true, false] => "obeyed, not sent",
+        [false, true] => "sent, not obeyed",
+        [false, false] => "off",
+    });
+    let ecn = settings.ecn.map(|[answers, slows]| match answers == slows {
+        true => on(answers),
+        false => format!("sending CNPs is {}; slowing down for them is {}", on(answers), on(slows)),
+    });
+    // A card should show these, so it is said that they are unknown.
+    let expected = |why| match why {
+        Missing::Unsupported if netdev.is_real() => {
+            Missing::Because("the driver does not show it".to_owned())
+        }
+        why => why,
+    };
+    let of_vlan = settings.vlan.as_ref().map_or(String::new(), |name| format!(", that of {name}"));
+    let trust = netdev.setting(Key::Trust).and(optional(settings.trust));
+    applicable(vec![
+        ("MTU", optional(settings.mtu.map(|bytes| mtu(bytes) + &of_vlan))),
+        ("PFC", netdev.pfc().map(on).map_err(expected)),
+        ("Link pause", optional(link_pause)),
+        ("Trust", trust.map(|trust| trust.to_uppercase()).map_err(expected)),
+        ("DSCP map", optional(dscp_map(settings))),
+        ("ECN", optional(ecn).map_err(expected)),
+        (
+            "Traffic class",
+            optional(
+                traffic_class(settings).or(netdev
+                    .is_real()
+                    .then(|| "none is known to be set; programs choose their own".to_owned())),
+            ),
+        ),
+    ])
+}
+
+/// RoCE takes the largest InfiniBand size that leaves room for 96 bytes of headers (`iboe_get_mtu`).
+fn mtu(bytes: u32) -> String {
+    match [4096, 2048, 1024, 512, 256].into_iter().find(|size| size + 96 <= bytes) {
+        Some(size) => format!("{bytes} (RoCE packets of up to {size})"),
+        None => bytes.to_string(),
+    }
+}
+
+/// "0-7 to 0; 24-31,40 to 3".
+fn dscp_map(settings: &Lossless) -> Option<String> {
+    let of = |priority: Priority| {
+        let values = settings.dscp_map.iter().filter(|it| it.1 == priority).map(|it| (it.0, it.0));
+        let runs = values.coalesce(|a, b| {
+            if b.0.checked_sub(a.1) == Some(1) { Ok((a.0, b.1)) } else { Err((a, b)) }
+        });
+        let spell = |(first, last)| {
+            if first == last { format!("{first}") } else { format!("{first}-{last}") }
+        };
+        Some(format!("{} to {priority}", runs.map(spell).reduce(|a, b| format!("{a},{b}"))?))
+    };
+    Priority::each().filter_map(of).reduce(|a, b| format!("{a}; {b}"))
+}
+
+fn traffic_class(settings: &Lossless) -> Option<String> {
+    let forced = settings.forced_class.map(|class| (class, "for all traffic"));
+    let (class, whose) =
+        forced.or(settings.default_class.map(|it| (it, "by default, for rdma_cm")))?;
+    let priority =
+        settings.priority_of(class).map_or(String::new(), |it| format!(", priority {it}"));
+    Some(format!("{class} {whose} (DSCP {}{priority})", class >> 2))
+}

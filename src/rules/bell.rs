@@ -1,0 +1,33 @@
+//! What the bell should tell someone who cannot see the screen.
+
+use super::{Criteria, FindingId, Findings};
+use crate::state::State;
+use crate::state::event::{Change, Event, Trend};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bell {
+    /// One ring: a link came up as it should.
+    Up,
+    /// Two: one went down, or runs below what it should.
+    Trouble,
+}
+
+impl Bell {
+    pub fn of(state: &State, events: &[Event]) -> Option<Self> {
+        let is_degraded = |event: &Event| {
+            let findings = Findings::of(state, &Criteria::default());
+            let mut own = findings.about(event.adapter, event.port);
+            own.any(|finding| matches!(finding.id, FindingId::LinkNarrow | FindingId::LinkSlow))
+        };
+        let bell = |event: &Event| match (&event.change, event.change.trend()) {
+            (Change::State(Some(_), _), Trend::Better) if !is_degraded(event) => Some(Self::Up),
+            (Change::State(Some(_), _), Trend::Better)
+            | (
+                Change::State(..) | Change::Rate(..) | Change::Flap(_) | Change::Removed,
+                Trend::Worse,
+            ) => Some(Self::Trouble),
+            _ => None,
+        };
+        events.iter().filter_map(bell).max()
+    }
+}

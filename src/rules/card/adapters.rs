@@ -1,0 +1,215 @@
+//! Findings about the node and whole adapters: missing, unreadable, or with other firmware.
+
+use enumset::enum_set;
+use itertools::Itertools;
+
+use crate::model::adapter::Role;
+use crate::model::finding::{FindingId as Id, Scope};
+use crate::model::ids::PciAddress;
+use crate::model::reading::{Known, Missing};
+use crate::model::text::{count, printable, shell_word};
+use crate::probe::registry::Probe;
+use crate::rules::finding::Severity;
+use crate::rules::finding::evidence::Detail;
+use crate::rules::finding::list::Findings;
+use crate::rules::finding::subject::Subject;
+use crate::rules::node::advice::{FORGET_EARLIER_RUNS, mellanox_tool};
+use crate::rules::node::likeness::minority;
+use crate::rules::node::waiting::waiting_for;
+use crate::rules::rule::{Inputs, Rule};
+use crate::state::State;
+use crate::state::adapter::Adapter;
+use crate::state::lost_card::LostCard;
+use crate::state::port::Port;
+
+pub const RULE: Rule = Rule {
+    also_uses: enum_set!(Probe::Vpd),
+    ..Rule::new(enum_set!(Probe::Link | Probe::Unregistered), judge)
+};
+
+fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
+    no_active_port(state, findings);
+    unregistered(state, findings);
+    state.lost_cards.iter().for_each(|card| lost(card, findings));
+    for adapter in state.devices() {
+        super::responsiveness::judge(state, adapter, findings);
+        if adapter.gone_since.is_none() {
+            unreadable_values(adapter, findings);
+            lone_planes(state, adapter, findings);
+        }
+        if adapter.role() == Role::Management && !adapter.identity.is_smi {
+            let message = "This function manages an NVSwitch, and is not judged.";
+            findings.add(
+                (Id::SwitchManagement, Severity::Info),
+                adapter,
+                message,
+                "Nothing to do.",
+            );
+        }
+    }
+    let odd = minority(state, |adapter| adapter.identity.fw_ver.known().map(String::as_str));
+    for adapter in state.adapters() {
+        if let (Some((usual, others)), Ok(own)) = (odd.get(&adapter.id), &adapter.identity.fw_ver) {
+            let query = mellanox_tool("mstflint", adapter, "query");
+            findings
+                .add(
+                    (Id::FirmwareMixed, Severity::Warning),
+                    adapter,
+                    format!(
+                        "Firmware is {own}, but {usual} on {} of this model.",
+                        count(*others, "other adapter")
+                    ),
+                    match query {
+                        Some(it) => format!(
+                            "Flash the same version on all. `{it}` shows if a new one only waits for a reset."
+                        ),
+                        None => "Flash the same version on all.".to_owned(),
+                    },
+                )
+                .detailed(Detail::WantedFirmware(usual.to_string())).with("fw_ver", &**own)
+                .with("usual", *usual)
+                .with("like_adapters", *others);
+        }
+    }
+}
+
+fn no_active_port(state: &State, findings: &mut Findings) {
+    let is_real =
+        |(it, port): &(&Adapter, &Port)| it.role() != Role::Management && !it.is_dormant(port);
+    let ports = || state.ports().filter(is_real);
+    let is_known_inactive = |(adapter, port): (&Adapter, &Port)| {
+        adapter.gone_since.is_some() || port.link.state.is_ok() && !port.link.is_active()
+    };
+    // Adapters that are still being read may yet turn out to be Active.
+    let is_complete = !state.is_partial && state.devices().all(|adapter| adapter.is_settled);
+    if is_complete && ports().next().is_some() && ports().all(is_known_inactive) {
+        // A fabric without a manager is no reason to drain its nodes.
+        let scope = match () {
+            () if ports().any(|(_, port)| port.link.is_up() && !port.info.is_ethernet()) => {
+                Scope::Network
+            }
+            () if ports().all(|(adapter, _)| adapter.gone_since.is_some()) => Scope::Node,
+            () => Scope::Link,
+        };
+        let waits = ports().map(|(adapter, port)| waiting_for(state, adapter, port)).collect_vec();
+        let is_one_wait = waits.iter().map(|it| it.as_ref().map(|it| it.id)).all_equal()
+            && ports().all(|(adapter, _)| adapter.gone_since.is_none());
+        let wait = waits[0].as_ref().filter(|_| is_one_wait);
+        let action =
+            wait.map_or("See what each port waits for, in its own finding.", |it| &it.action);
+        let severity = (Id::NoActivePort, Severity::Critical);
+        (findings.add(severity, Subject::Host, "No port is Active.", action))
+            .scoped(scope)
+            .detailed(wait.map_or(Detail::None, |wait| Detail::EveryPort(wait.id)))
+            .with("ports", ports().count())
+            .with("active_ports", 0)
+            .with("all_wait_as", wait.map(|it| it.id.to_string()));
+    }
+}
+
+fn lost(LostCard { name, pci_address }: &LostCard, findings: &mut Findings) {
+    (findings.add(
+        (Id::AdapterGone, Severity::Warning),
+        Subject::Card { adapter: None, name: printable(name.as_bytes()) },
+        format!("An earlier run saw it at {}, and it is gone.", printable(pci_address.as_bytes())),
+        format!("Look for it in `lspci` and `dmesg`. {FORGET_EARLIER_RUNS}"),
+    ))
+    .detailed(PciAddress::parse(pci_address).map_or(Detail::None, Detail::Function))
+    .with("address", &**pci_address);
+}
+
+fn unregistered(state: &State, findings: &mut Findings) {
+    let Some(scan) = &state.scan else { return };
+    for idle in &scan.unregistered {
+        let has_like = || {
+            let mut others = state.adapters().filter_map(|adapter| adapter.identity.pci.as_ref());
+            others.any(|pci| {
+                (&pci.product, pci.address.function)
+                    == (&idle.function.product, idle.function.address.function)
+            })
+        };
+        let is_beside_half_a_bond = || {
+            let card = idle.function.address.first_function();
+            let beside = state.ports().filter(|(it, _)| it.identity.pci_address() == Some(card));
+            beside.map(|(_, port)| port.info.members.len()).contains(&1)
+        };
+        let severity = match () {
+            () if idle.is_spare() => Severity::Info,
+            () if state.adapters().next().is_none()
+                && !state.is_partial
+                && scan.excluded.is_empty() =>
+            {
+                Severity::Critical
+            }
+            () => Severity::warning_if(!idle.is_ethernet || has_like() || is_beside_half_a_bond()),
+        };
+        let address = idle.function.address;
+        let model = idle.function.product.known().and_then(|product| product.short_name());
+        let model = model.unwrap_or_else(|| "This adapter".to_owned());
+        let look = format!("`dmesg | grep {address}`");
+        findings.add(
+            (Id::NoRdmaDevice, severity),
+            Subject::Card { adapter: None, name: address.to_string() },
+            format!("{model} has no RDMA device: {}.", idle.reason()),
+            match idle.module() {
+                _ if idle.is_passed_through() => "Look inside the guest that has it.".to_owned(),
+                Some(module) => format!("Run `modprobe {module}`; if it is loaded, read {look}."),
+                None => format!("Load its driver, or read {look}."),
+            },
+        );
+    }
+}
+
+fn lone_planes(state: &State, adapter: &Adapter, findings: &mut Findings) {
+    let is_whole_node = || {
+        !state.is_partial
+            && state.scan.as_ref().is_some_and(|scan| scan.excluded.is_empty())
+            && state.devices().all(|it| it.is_settled && !it.ports.is_empty())
+    };
+    if adapter.identity.is_smi
+        && state.card_of(adapter).all(|it| it.identity.is_smi)
+        && (adapter.identity.is_lone_smi || is_whole_node())
+    {
+        findings.add(
+            (Id::NoRdmaDevice, Severity::Warning),
+            adapter,
+            "Its card has only this management device, and none that carries traffic.",
+            "Read `dmesg | grep mlx5`, then reload the driver.",
+        );
+    }
+}
+
+fn unreadable_values(adapter: &Adapter, findings: &mut Findings) {
+    let identity = &adapter.identity;
+    let own = [
+        ("node_guid", identity.node_guid.as_ref().err()),
+        ("fw_ver", identity.fw_ver.as_ref().err()),
+        ("board_id", identity.board_id.as_ref().err()),
+    ];
+    let answering = adapter.ports.iter().filter(|port| port.failing.is_none());
+    let of_ports = answering.flat_map(|port| {
+        let link = &port.link;
+        [
+            ("state", link.state.as_ref().err()),
+            ("phys_state", link.phys_state.as_ref().err()),
+            ("rate", link.rate.as_ref().err()),
+            ("lid", link.lid.as_ref().err()),
+            ("sm_lid", link.sm_lid.as_ref().err()),
+        ]
+    });
+    // Drivers differ in what they report, but every port has a state.
+    let matters =
+        |name, why: &Missing| why.is_damage() || name == "state" && *why != Missing::NoAnswer;
+    let mut damaged = Vec::new();
+    for (name, why) in own.into_iter().chain(of_ports) {
+        damaged.extend(why.filter(|why| matters(name, why)).map(|why| format!("{name} ({why})")));
+    }
+    if !damaged.is_empty() {
+        findings.add(
+            (Id::ValueUnreadable, Severity::Info),
+            adapter,
+            format!("Cannot read {}.", damaged.iter().unique().join(", ")),
+            format!("Run `hcatop show {}` for the rest.", shell_word(&adapter.name)),
+        );
+    }
+}

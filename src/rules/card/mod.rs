@@ -1,0 +1,5 @@
+//! Rules about whole cards.
+
+pub mod adapters;
+mod responsiveness;
+pub mod temperature;

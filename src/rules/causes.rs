@@ -1,0 +1,252 @@
+//! Groups the findings that have one cause, so that people read about it once.
+//!
+//! A finding joins another only if that one's remedy also ends it. Output for programs keeps every
+//! finding apart.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::{Detail, Finding, FindingId as Id, Severity};
+use crate::model::finding::Scope;
+use crate::model::ids::PciAddress;
+use crate::model::roce::lossless::Setting;
+use crate::state::State;
+use crate::state::part::PortKey;
+
+pub struct Cause<'a> {
+    /// Its action is the remedy. No sign is more severe.
+    pub lead: &'a Finding,
+    pub signs: Vec<&'a Finding>,
+}
+
+impl<'a> Cause<'a> {
+    pub fn findings(&self) -> impl Iterator<Item = &'a Finding> {
+        [self.lead].into_iter().chain(self.signs.iter().copied())
+    }
+
+    pub fn is_fault(&self) -> bool {
+        self.lead.severity.is_fault()
+    }
+}
+
+/// In the order of their leads. A finding that `decides` is never a sign of one that does not.
+pub fn group<'a>(
+    all: &'a [Finding],
+    state: &State,
+    decides: impl Fn(&Finding) -> bool,
+) -> Vec<Cause<'a>> {
+    let card_of = |finding: &Finding| Some(state.adapter(finding.subject.adapter()?)?.card);
+    let faults = all.iter().enumerate().filter(|(_, finding)| finding.severity.is_fault());
+    let faults = faults.filter_map(|(index, it)| Some((card_of(it)?, index))).into_group_map();
+    let may_lead = |lead: &Finding, sign: &Finding| {
+        lead.severity >= sign.severity
+            && (sign.is_over || !lead.is_over)
+            && (decides(lead) || !decides(sign))
+    };
+    let mut first_about = HashMap::new();
+    let explanation = |(index, sign): (usize, &'a Finding)| {
+        let mut of_card = card_of(sign).and_then(|card| faults.get(&card)).into_iter().flatten();
+        let of_card =
+            of_card.find(|&&it| may_lead(&all[it], sign) && explains(&all[it], sign, state));
+        let mut earlier = None;
+        for part in shared_parts(sign, state).into_iter().filter(|_| sign.severity.is_fault()) {
+            if matches!(part, Shared::Wait(_)) && sign.id != Id::NoActivePort {
+                earlier = first_about.get(&part).copied();
+            } else {
+                earlier = earlier
+                    .or(Some(*first_about.entry(part).or_insert(index)).filter(|it| *it != index));
+            }
+        }
+        of_card.copied().or(earlier.filter(|&it| may_lead(&all[it], sign)))
+    };
+    let explanations = all.iter().enumerate().map(explanation).collect_vec();
+    let mut causes = all.iter().map(|lead| Cause { lead, signs: Vec::new() }).collect_vec();
+    for (sign, &explanation) in all.iter().zip(&explanations) {
+        // `explains` has no circles, and a shared part leads to an earlier finding, so this ends.
+        if let Some(lead) = std::iter::successors(explanation, |&it| explanations[it]).last() {
+            causes[lead].signs.push(sign);
+        }
+    }
+    let leads = causes.into_iter().zip(explanations).filter(|(_, by)| by.is_none());
+    leads.map(|(cause, _)| cause).collect()
+}
+
+/// What findings about different devices can have in common.
+#[derive(PartialEq, Eq, Hash)]
+enum Shared<'a> {
+    /// Such as the uplink of a switch with several cards.
+    PcieLink(PciAddress),
+    Bond(&'a str),
+    /// A PCI function that has lost its device.
+    Function(String),
+    /// No card has a device, and these for the same reason.
+    Driver(&'a str),
+    /// One job uses the wrong traffic class on several rails, and this is the remedy.
+    Job(&'a str),
+    /// What a port waits for. It is one cause only if the node's every port does.
+    Wait(Id),
+}
+
+fn shared_parts<'a>(finding: &'a Finding, state: &State) -> Vec<Shared<'a>> {
+    let of_adapter = || state.adapter(finding.subject.adapter()?)?.identity.pci_address();
+    let function = |address: PciAddress| Shared::Function(address.to_string());
+    let part = match (finding.id, &finding.detail) {
+        (Id::PcieDowngraded, Detail::Function(address)) => Some(Shared::PcieLink(*address)),
+        (Id::TrafficNotLossless, _) if finding.scope == Scope::Application => {
+            Some(Shared::Job(&finding.action))
+        }
+        (_, Detail::Bond(name)) => Some(Shared::Bond(name)),
+        (Id::AdapterMissing | Id::AdapterGone, Detail::Function(address)) => {
+            Some(function(*address))
+        }
+        // An adapter that came back has its device.
+        (Id::AdapterGone, detail) if *detail != Detail::CameBack => of_adapter().map(function),
+        (Id::KernelFatal, _) if finding.subject.adapter().is_some() => None,
+        (Id::NoRdmaDevice | Id::KernelFatal, _) => {
+            finding.subject.device().map(|name| Shared::Function(name.to_owned()))
+        }
+        (_, Detail::EveryPort(id)) => Some(Shared::Wait(*id)),
+        (id, _) => is_not_up(id).then_some(Shared::Wait(id)),
+    };
+    let has_no_driver = finding.id == Id::NoRdmaDevice && finding.severity == Severity::Critical;
+    part.into_iter().chain(has_no_driver.then(|| Shared::Driver(&finding.message))).collect()
+}
+
+fn is_not_up(id: Id) -> bool {
+    use Id::*;
+    matches!(id, PortDown | PortDisabled | PortTraining | NoSubnetManager | PortArmed)
+}
+
+fn link_of(finding: &Finding, state: &State) -> Option<PortKey> {
+    let (adapter, port) = state.port(finding.subject.adapter().zip(finding.subject.port())?)?;
+    Some(adapter.link_of(port))
+}
+
+/// Both are about one card, and `lead` is a fault.
+fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
+    use Id::*;
+    let is_fault = sign.severity.is_fault();
+    match (lead.id, sign.id) {
+        (KernelFatal, HealthError | AdapterSilent | AdapterFailing | AdapterSlow | AdapterGone) => {
+            return true;
+        }
+        (KernelFatal, PortDown | PortDisabled | LinkFlapping | RetriesRising) => return is_fault,
+        (PcieDowngraded, PcieUnexpected) => return true,
+        (PcieDowngraded, PcieTooNarrow) => {
+            return is_fault && sign.detail != Detail::SlotTooSmall;
+        }
+        (PcieDowngraded | PcieTooNarrow, PauseSent | PauseStorm) => {
+            return is_fault && sign.scope == Scope::Node;
+        }
+        (id, RailSlow) => {
+            return sign.detail == Detail::SlowedBy(Some(id))
+                && (lead.subject.port().is_none() || lead.subject == sign.subject);
+        }
+        (FirmwareMixed, FirmwareUnexpected) => return lead.detail == sign.detail,
+        _ => {}
+    }
+    let expects_rate = sign.detail == Detail::WantedRate;
+    let expects_active = |finding: &Finding| finding.detail == Detail::WantedActive;
+    let is_of_signal = sign.detail == Detail::SignalCounters;
+    let follows = match (lead.id, sign.id) {
+        (LinkNarrow | LinkSlow | PlaneDown | BondMemberDown, PortUnexpected) => expects_rate,
+        (LinkNarrow | PlaneDown | PortDown | PortTraining, ErrorsRising | LinkFlapping) => true,
+        (ErrorsRising, LinkFlapping) => true,
+        (LaneDark, LinkNarrow | PlaneDown | PortDown | PortTraining | BondMemberDown) => true,
+        (LaneDark | LaneTooBright | LinkNarrow, BitErrors | SignalPoor | SignalWorsening) => true,
+        (BitErrors, SignalPoor | SignalWorsening) | (SignalPoor, SignalWorsening) => true,
+        (LaneDark | BitErrors, ErrorsRising | LinkFlapping | RetriesRising) => true,
+        (LaneDark | BitErrors, ErrorsOld) => is_fault || is_of_signal,
+        (LinkNarrow | PlaneDown | ErrorsRising | LinkFlapping, ErrorsOld) => {
+            is_fault || is_of_signal
+        }
+        // A narrow link loses no packets. A damaged or interrupted one does.
+        (ErrorsRising | LinkFlapping | PortDown | PortTraining, RetriesRising) => true,
+        (PauseStorm, PauseSent | PauseReceived) => lead.scope == sign.scope,
+        (PauseStorm, LosslessDiscards) => lead.scope == Scope::Node,
+        (PauseStorm | LosslessDiscards | TrafficNotLossless, RetriesRising) => is_fault,
+        (PauseStorm | PauseReceived, RailThrottled) => lead.scope == Scope::Network,
+        (RailDiffers, SettingUnexpected) => lead.detail == sign.detail,
+        (RailDiffers | SettingUnexpected, TrafficNotLossless) => {
+            matches!(lead.detail, Detail::WantedSetting(Setting::Pfc(_) | Setting::Trust(_)))
+        }
+        (CableMissing | LinkLayerDiffers, PortDown) => true,
+        (LinkLayerDiffers, PortUnexpected) => sign.scope == Scope::Node || expects_active(sign),
+        (id, PortUnexpected) => is_not_up(id) && expects_active(sign),
+        (PortUnexpected, id) => is_not_up(id) && expects_active(lead) && !is_fault,
+        _ => false,
+    };
+    let members = lead.member.as_ref().zip(sign.member.as_ref());
+    follows
+        && members.is_none_or(|(own, other)| own == other)
+        && link_of(lead, state).is_some_and(|link| Some(link) == link_of(sign, state))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::tests::Rig;
+
+    /// Warnings about ports of these adapters, told as "lead+sign".
+    fn told(
+        found: &[(usize, Id)],
+        adjust: impl Fn(&mut [Finding]),
+        decides: impl Fn(&Finding) -> bool,
+    ) -> Vec<String> {
+        let state = Rig::new(2).state;
+        let finding = |&(index, id): &(usize, Id)| {
+            Finding::new((id, Severity::Warning), state.ports().nth(index).unwrap(), "", "")
+        };
+        let mut all = found.iter().map(finding).collect_vec();
+        adjust(&mut all);
+        let causes = group(&all, &state, decides);
+        causes.iter().map(|cause| cause.findings().map(|it| it.id).join("+")).collect()
+    }
+
+    const BAD_CABLE: [(usize, Id); 3] =
+        [(0, Id::RetriesRising), (0, Id::ErrorsRising), (0, Id::LinkNarrow)];
+
+    #[test]
+    fn a_bad_cable_and_a_bad_slot_are_one_cause_each() {
+        let slot = [(0, Id::PcieDowngraded), (0, Id::PcieTooNarrow), (0, Id::PcieUnexpected)];
+        assert_eq!(
+            told(&[BAD_CABLE, slot].concat(), |_| {}, |_| true),
+            [
+                "link-narrow+retries-rising+errors-rising",
+                "pcie-downgraded+pcie-too-narrow+pcie-unexpected"
+            ]
+        );
+    }
+
+    #[test]
+    fn other_links_and_other_remedies_stay_apart() {
+        let others = [(1, Id::ErrorsRising), (0, Id::RetriesRising), (0, Id::CableWrong)];
+        assert_eq!(
+            told(&[&[(0, Id::LinkNarrow)], &others[..]].concat(), |_| {}, |_| true).len(),
+            4
+        );
+    }
+
+    #[test]
+    fn what_decides_or_still_holds_is_not_put_under_what_does_not() {
+        let of_network = told(&BAD_CABLE, |_| {}, |it| it.scope == Scope::Network);
+        assert_eq!(of_network, ["retries-rising", "link-narrow+errors-rising"]);
+        let once_narrow = told(&BAD_CABLE, |all| all[2].is_over = true, |_| true);
+        assert_eq!(once_narrow, ["errors-rising+retries-rising", "link-narrow"]);
+    }
+
+    #[test]
+    fn a_down_port_that_is_expected_up_is_told_by_the_more_severe_finding() {
+        let down = [(0, Id::PortDown), (0, Id::PortUnexpected)];
+        let with = |severity| {
+            let adjust = |all: &mut [Finding]| {
+                all[0].severity = severity;
+                all[1].detail = Detail::WantedActive;
+            };
+            told(&down, adjust, |_| true)
+        };
+        assert_eq!(with(Severity::Warning), ["port-down+port-unexpected"]);
+        assert_eq!(with(Severity::Info), ["port-unexpected+port-down"]);
+    }
+}

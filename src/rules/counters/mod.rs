@@ -1,0 +1,4 @@
+//! Rules about error counters.
+
+pub mod rising;
+pub mod totals;

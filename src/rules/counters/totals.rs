@@ -1,0 +1,153 @@
+//! Findings from what counters stood at before anyone looked, and from counters that show nothing.
+//!
+//! Such a total may be years old. It is a fault only where it is far above like ports'.
+
+use std::collections::{HashMap, HashSet};
+
+use enumset::enum_set;
+use itertools::Itertools;
+use serde_json::{Map, Value};
+
+use crate::model::counters::{Class, CounterId, Group};
+use crate::model::finding::FindingId as Id;
+use crate::model::reading::Known;
+use crate::model::text::shell_word;
+use crate::probe::registry::Probe;
+use crate::rules::finding::Severity;
+use crate::rules::finding::evidence::Detail;
+use crate::rules::finding::list::Findings;
+use crate::rules::node::advice::{link_tool, then_reset, with_command};
+use crate::rules::node::likeness::{DevicePort, Totals, like_ports, place};
+use crate::rules::rule::{Inputs, Rule};
+use crate::state::State;
+use crate::state::counters::counter::Counter;
+
+type Named<'a> = (&'a CounterId, &'a Counter);
+
+pub const RULE: Rule = Rule::new(enum_set!(Probe::Errors), judge);
+
+fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
+    let (mut groups, mut totals) = (None, HashMap::new());
+    let rising =
+        findings.all.iter().filter(|it| it.id == Id::ErrorsRising && it.severity.is_fault());
+    let rising: HashSet<_> =
+        rising.map(|fault| (fault.subject.adapter(), fault.subject.port())).collect();
+    for member @ (adapter, port) in crate::rules::node::ports::counted_ports(state) {
+        // A counter that still rises has a finding for that, so its total is not reported too.
+        let is_rising = rising.contains(&(Some(adapter.id), Some(port.number())));
+        let counted = port.counters.errors().filter(|(_, track)| track.old_total > 0);
+        let far_above = counted.filter_map(|named @ (id, track)| {
+            let limit = criteria.limit(&id.name, &track.spec);
+            let is_told = is_rising && track.spec.class == Class::Signal;
+            let is_settled = is_told || track.is_old_total_past || criteria.limits_total(&id.name);
+            let is_open = port.link.is_up() && !is_settled;
+            (is_open && limit.is_far_above(track.old_total, 0)).then_some(())?;
+            let key = (place(adapter, port)?, port.info.link_layer.known());
+            let like = groups.get_or_insert_with(|| like_ports(state)).get(&key)?;
+            let like = totals.entry((key, id)).or_insert_with(|| totals_of(like, id));
+            let usual = like.usual_beside(track.old_total)?;
+            limit.is_far_above(track.old_total, usual).then_some((named, usual))
+        });
+        match &far_above.collect_vec()[..] {
+            [] => old_errors(state, member, findings),
+            far_above => old_damage(member, far_above, findings),
+        }
+        blind_spots(member, findings);
+    }
+}
+
+/// A port without a cable has had no chance to count any.
+fn totals_of(members: &[DevicePort], id: &CounterId) -> Totals {
+    let up = members.iter().filter(|(_, port)| port.link.is_up());
+    let tracks = up.filter_map(|(_, port)| port.counters.tracks.get(id));
+    tracks.filter(|track| track.value().is_some()).map(|track| track.old_total).collect()
+}
+
+fn as_evidence<'a>(tracks: impl IntoIterator<Item = &'a Named<'a>>) -> Value {
+    let values = tracks.into_iter().map(|(id, track)| (id.name.clone(), track.value().into()));
+    values.collect::<Map<_, _>>().into()
+}
+
+fn detail_of<'a>(tracks: impl IntoIterator<Item = &'a Named<'a>>) -> Detail {
+    let is_signal = tracks.into_iter().all(|(_, track)| track.spec.class == Class::Signal);
+    if is_signal { Detail::SignalCounters } else { Detail::None }
+}
+
+fn old_damage(member @ (adapter, port): DevicePort, odd: &[(Named, u64)], findings: &mut Findings) {
+    let describe = |((id, track), usual): &(Named, u64)| {
+        let stuck = if track.is_saturated() { " (its maximum)" } else { "" };
+        format!(
+            "{} is {}{stuck}; the other ports have {usual}",
+            id.name,
+            track.value().unwrap_or(0)
+        )
+    };
+    let ((id, track), usual) = odd[0];
+    let action = match odd.iter().any(|((_, track), _)| track.is_saturated()) {
+        true => then_reset("Reseat or swap the cable", adapter, port),
+        false => with_command(
+            "Unless it was repaired since, reseat or swap the cable",
+            link_tool(adapter, port, "-c"),
+        ),
+    };
+    let message = format!("Since the last reset, {}.", odd.iter().map(describe).join(". "));
+    (findings.add((Id::ErrorsOld, Severity::Warning), member, message, action))
+        .with("counter", &*id.name)
+        .with("total", track.value())
+        .with("like_ports", usual)
+        .detailed(detail_of(odd.iter().map(|(named, _)| named)))
+        .with("counters", as_evidence(odd.iter().map(|(named, _)| named)));
+}
+
+fn old_errors(state: &State, member @ (adapter, port): DevicePort, findings: &mut Findings) {
+    let is_told = |(id, track): &Named| {
+        // Every netdev starts without a carrier.
+        let least = if id.group == Group::Netdev && id.name.starts_with("carrier") { 3 } else { 1 };
+        track.value() >= Some(least)
+            && !track.spec.class.is_routine()
+            && !track.is_saturated()
+            && (track.old_total > 0 || track.rises.all(state.now).is_none())
+    };
+    let old = port.counters.errors().filter(is_told).collect_vec();
+    if !old.is_empty() {
+        let totals = old.iter().map(|(id, it)| format!("{} {}", id.name, it.value().unwrap_or(0)));
+        let device = shell_word(&adapter.name);
+        (findings.add(
+            (Id::ErrorsOld, Severity::Info),
+            member,
+            format!("Since the last reset: {}.", totals.format(", ")),
+            format!("Run `hcatop check --for 1m {device}` under load to see whether they rise."),
+        ))
+        .detailed(detail_of(&old))
+        .with("counters", as_evidence(&old));
+    }
+}
+
+fn blind_spots(member @ (adapter, port): DevicePort, findings: &mut Findings) {
+    let tracks = &port.counters.tracks;
+    let full = tracks.iter().filter(|(_, track)| track.is_saturated()).collect_vec();
+    if !full.is_empty() {
+        let describe = |(id, track): &Named| {
+            format!("{} is stuck at its maximum ({})", id.name, track.value().unwrap_or(0))
+        };
+        (findings.add(
+            (Id::CounterSaturated, Severity::Info),
+            member,
+            format!("{}.", full.iter().map(describe).join("; ")),
+            then_reset("A counter at its maximum cannot show new errors", adapter, port),
+        ))
+        .with("counters", as_evidence(&full));
+    }
+    let own = || tracks.iter().filter(|(id, _)| id.group != Group::Netdev).map(|(_, track)| track);
+    if port.counters.read_at.is_some() && own().all(|track| track.value().is_none()) {
+        findings.add(
+            (Id::CountersUnavailable, Severity::Info),
+            member,
+            match own().find_map(|track| track.missing.as_ref()) {
+                Some(why) => format!("No counter can be read: {why}."),
+                None => "The port shows no counters.".to_owned(),
+            },
+            "In a container, mount the host's /sys at /host/sys and pass `--root /host`.",
+        );
+    }
+}

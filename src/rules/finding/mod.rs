@@ -1,0 +1,128 @@
+//! One finding: what it is about, how bad it is, and its evidence.
+
+pub mod evidence;
+pub mod list;
+pub mod merge;
+pub mod subject;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::Display;
+
+use self::evidence::{Detail, Figures};
+use self::subject::Subject;
+use crate::model::finding::{FindingId, Scope};
+use crate::model::ids::{AdapterId, PortNumber};
+use crate::model::time::Moment;
+
+#[derive(
+    Clone, Copy, Debug, Display, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub enum Severity {
+    Info,
+    Warning,
+    Critical,
+}
+
+impl Severity {
+    pub fn warning_if(is_fault: bool) -> Self {
+        if is_fault { Self::Warning } else { Self::Info }
+    }
+
+    pub fn is_fault(self) -> bool {
+        self >= Self::Warning
+    }
+}
+
+/// When something was first and last seen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TimeSeen {
+    pub first: Moment,
+    pub last: Moment,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub id: FindingId,
+    pub severity: Severity,
+    pub scope: Scope,
+    pub subject: Subject,
+    /// Others that the same fault is about.
+    pub also: Vec<Subject>,
+    pub message: String,
+    pub action: String,
+    pub figures: Figures,
+    pub detail: Detail,
+    /// If the finding is about one member of a bond, this is that member's netdev.
+    pub member: Option<String>,
+    /// `None` for what simply holds now.
+    pub seen: Option<TimeSeen>,
+    /// It held earlier in the time watched, and no longer does.
+    pub is_over: bool,
+}
+
+impl Finding {
+    pub fn new(
+        (id, severity): (FindingId, Severity),
+        subject: impl Into<Subject>,
+        message: impl Into<String>,
+        action: impl Into<String>,
+    ) -> Self {
+        Self {
+            id,
+            severity,
+            scope: id.usual_scope(),
+            subject: subject.into(),
+            also: Vec::new(),
+            message: message.into(),
+            action: action.into(),
+            figures: Figures::default(),
+            detail: Detail::None,
+            member: None,
+            seen: None,
+            is_over: false,
+        }
+    }
+
+    /// Adds a figure to the `evidence` that JSON gives.
+    pub fn with(&mut self, name: &'static str, value: impl Into<Value>) -> &mut Self {
+        self.figures.add(name, value.into());
+        self
+    }
+
+    pub fn detailed(&mut self, detail: Detail) -> &mut Self {
+        self.detail = detail;
+        self
+    }
+
+    pub fn of_member(&mut self, netdev: &str) -> &mut Self {
+        self.member = Some(netdev.to_owned());
+        self.with("member", netdev)
+    }
+
+    /// Where the id's usual scope is not the right one.
+    pub fn scoped(&mut self, scope: Scope) -> &mut Self {
+        self.scope = scope;
+        self
+    }
+
+    pub fn seen(&mut self, first: Moment, last: Moment) -> &mut Self {
+        self.seen = Some(TimeSeen { first, last });
+        self
+    }
+
+    /// Whether it is about this port or its adapter or, for `None`, about any part of the adapter.
+    pub fn is_about(&self, adapter: AdapterId, port: Option<PortNumber>) -> bool {
+        self.subjects().any(|subject| {
+            subject.adapter() == Some(adapter)
+                && subject.port().zip(port).is_none_or(|(a, b)| a == b)
+        })
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = &Subject> {
+        [&self.subject].into_iter().chain(&self.also)
+    }
+}

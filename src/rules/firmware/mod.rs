@@ -1,0 +1,4 @@
+//! Rules about firmware and its health reporters.
+
+pub mod health;
+pub mod pending;

@@ -1,0 +1,89 @@
+//! The checklist of `--gpudirect`: can the adapters reach the GPUs' memory directly?
+//!
+//! docs/roce.md has the source of each line.
+
+mod host;
+mod item;
+mod route;
+
+use enumset::enum_set;
+use itertools::Itertools;
+use strum::VariantArray;
+
+pub use self::item::{Item, Outcome};
+use crate::model::reading::Known;
+use crate::probe::registry::{Probe, Probes};
+use crate::rules::criteria::Criteria;
+use crate::rules::finding::list::Findings;
+use crate::rules::gap::{Gap, Reason};
+use crate::rules::node::topology::Topology;
+use crate::rules::rule::{Inputs, Rule};
+use crate::state::State;
+
+pub const PROBES: Probes = enum_set!(Probe::GpuDirect | Probe::Holders | Probe::Nvlink);
+
+/// The GPU of a DGX Spark. It uses the processor's memory, so there is nothing else to reach.
+const GB10: u16 = 0x2e12;
+
+/// The flag adds the checklist's own probes.
+pub const RULE: Rule = Rule::new(Probes::empty(), judge).with_gaps(gaps);
+
+fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
+    for (item, outcome) in checklist(state, criteria) {
+        // ACS is judged with or without the flag.
+        if let Outcome::Failed(mut finding) = outcome
+            && item != Item::Acs
+        {
+            finding.message = format!("For GPUDirect: {}.", finding.message);
+            finding.with("item", item.to_string());
+            findings.all.push(*finding);
+        }
+    }
+}
+
+fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    for (item, outcome) in checklist(state, criteria) {
+        if let Outcome::Unknown { why, .. } = outcome {
+            gaps.push(Gap::new(item.title(), Reason::Other(why)));
+        }
+    }
+}
+
+/// The list is empty unless the criteria ask for it.
+pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
+    if !criteria.covers_gpudirect {
+        return Vec::new();
+    }
+    let mut topology = Topology::of(state);
+    let had_gpus = !topology.gpus.is_empty();
+    topology.gpus.retain(|gpu| gpu.nvidia_chip() != Some(GB10));
+    // With selectors, only the GPUs beside the selected adapters are meant.
+    let near = topology.switched_routes().iter().map(|(gpu, ..)| gpu.address()).collect_vec();
+    topology
+        .gpus
+        .retain(|gpu| !state.is_partial || near.is_empty() || near.contains(&gpu.address()));
+    let adapters =
+        state.adapters().filter(|it| it.is_judged() && it.gone_since.is_none()).collect_vec();
+    let support = adapters.iter().filter_map(|&it| Some((it, it.latest.gpudirect.known()?)));
+    let node = host::Node { topology: &topology, support: support.collect_vec(), state };
+    let why_not = match () {
+        () if state.survey.is_none() => Some("the GPUs were not looked for"),
+        () if !had_gpus => Some("no GPU was found"),
+        () if topology.gpus.is_empty() => {
+            Some("this GPU uses the processor's memory, and needs no GPUDirect")
+        }
+        () if adapters.is_empty() => Some("no adapter was found"),
+        () => None,
+    };
+    let outcome = |item| match (why_not, item) {
+        (Some(why), _) => Outcome::unknown(why, "Run this on a node with GPUs and adapters."),
+        (_, Item::Acs) => route::acs(&topology, state),
+        (_, Item::Route) => route::distance(&topology, state),
+        _ if node.support.is_empty() => Outcome::unknown("it was not read", host::ON_THE_NODE),
+        (_, Item::PeerMemory) => node.peer_memory(),
+        (_, Item::Iommu) => node.iommu(),
+        (_, Item::LockedMemory) => node.locked_memory(),
+        (_, Item::DeviceFiles) => node.device_files(),
+    };
+    Item::VARIANTS.iter().map(|&item| (item, outcome(item))).collect()
+}

@@ -1,0 +1,217 @@
+//! Findings from the kernel's messages since the last boot.
+
+use std::time::Duration;
+
+use enumset::enum_set;
+use itertools::Itertools;
+
+use crate::model::finding::{FindingId as Id, Scope};
+use crate::model::kernel::{Kind, Message};
+use crate::model::text::count;
+use crate::model::time::between;
+use crate::model::units::whole_age;
+use crate::probe::registry::Probe;
+use crate::rules::criteria::Criteria;
+use crate::rules::finding::evidence::Detail;
+use crate::rules::finding::list::Findings;
+use crate::rules::finding::subject::Subject;
+use crate::rules::finding::{Finding, Severity};
+use crate::rules::gap::{Gap, Reason};
+use crate::rules::node::advice::{mellanox_tool, with_command};
+use crate::rules::node::ports::{is_pod, real_cards};
+use crate::rules::rule::{Inputs, Rule};
+use crate::state::State;
+
+/// NVSentinel takes this many lesser messages within [`LATELY`] for a fault.
+const REPEATS: usize = 3;
+pub const LATELY: Duration = Duration::from_secs(3600);
+const MENTIONED_FOR: Duration = Duration::from_secs(24 * 3600);
+
+pub const RULE: Rule = Rule::new(enum_set!(Probe::KernelLog), judge).with_gaps(gaps);
+
+/// A message with its place in the log.
+type Placed<'a> = &'a (u64, Message);
+
+fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
+    let log = &state.kernel_log;
+    let boot = log.latest.of_kinds(|kind| kind == Kind::Boot).last().map_or(0, |boot| boot.0);
+    let mut troubles = log.unacknowledged(|kind| kind.is_fatal() || kind.is_warning());
+    troubles.retain(|(place, _)| *place > boot);
+    let Some(&&(first, _)) = troubles.first() else { return };
+    let kinds = troubles.iter().map(|(_, it)| it.kind).unique().collect_vec();
+    let mut ends = log.unacknowledged(|kind| kinds.iter().any(|&trouble| kind.ends(trouble)));
+    ends.retain(|(place, _)| *place > first);
+    let ends = by_subject(state, ends);
+    for (subject, troubles) in by_subject(state, troubles) {
+        let ends = ends.iter().find(|(own, _)| *own == subject).map_or(&[][..], |(_, ends)| ends);
+        let card = Card { state, criteria, subject, ends };
+        let (fatal, lesser): (Vec<_>, Vec<_>) =
+            troubles.into_iter().partition(|it| it.1.kind.is_fatal());
+        if !card.fatal(&fatal, findings) {
+            for kind in lesser.iter().map(|(_, it)| it.kind).unique() {
+                let alike = lesser.iter().filter(|it| it.1.kind == kind && !card.is_over(it));
+                card.lesser(&alike.map(|(_, message)| message).collect_vec(), findings);
+            }
+        }
+    }
+}
+
+fn by_subject<'a>(state: &State, all: Vec<Placed<'a>>) -> Vec<(Subject, Vec<Placed<'a>>)> {
+    let mut groups: Vec<(Subject, Vec<_>)> = Vec::new();
+    for (_, run) in &all.into_iter().chunk_by(|(_, message)| &message.sender) {
+        let run = run.collect_vec();
+        for subject in subjects(state, &run[0].1) {
+            match groups.iter_mut().find(|(own, _)| *own == subject) {
+                Some((_, group)) => group.extend(&run),
+                None => groups.push((subject, run.clone())),
+            }
+        }
+    }
+    groups
+}
+
+fn subjects(state: &State, Message { sender, .. }: &Message) -> Vec<Subject> {
+    let adapters = state.adapters_of(sender);
+    if !adapters.is_empty() {
+        return adapters.into_iter().filter(|it| it.is_judged()).map(Subject::from).collect();
+    }
+    let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
+    let is_card =
+        match (idle.find(|it| Some(it.function.address) == sender.address), sender.address) {
+            (Some(idle), _) => !idle.is_spare(),
+            // Virtual functions come after the first two, and log a fatal error as they are removed.
+            (None, Some(address)) => address.device == 0 && address.function < 2,
+            (None, None) => true,
+        };
+    let device = sender.address.map(|it| it.to_string()).or_else(|| sender.name.clone());
+    let stray = Subject::without_device(device);
+    (is_card && state.takes_stray(sender)).then_some(stray).into_iter().collect()
+}
+
+struct Card<'a> {
+    state: &'a State,
+    criteria: &'a Criteria,
+    subject: Subject,
+    /// The messages that may have ended a trouble.
+    ends: &'a [Placed<'a>],
+}
+
+impl Card<'_> {
+    fn ends_of(&self, (place, trouble): Placed) -> impl Iterator<Item = &Message> {
+        let later =
+            self.ends.iter().filter(move |(own, end)| own > place && end.kind.ends(trouble.kind));
+        later.map(|(_, end)| end)
+    }
+
+    fn is_over(&self, trouble: Placed) -> bool {
+        self.ends_of(trouble).next().is_some()
+    }
+
+    fn age(&self, message: &Message) -> Option<Duration> {
+        Some(between(message.time?, self.state.wall_time(self.state.now)))
+    }
+
+    fn is_late(&self, message: &Message) -> bool {
+        self.age(message).is_some_and(|age| age < LATELY)
+    }
+
+    /// "The kernel logged 5 h ago that …".
+    fn told(&self, message: &Message) -> String {
+        let when = self.age(message).map_or(String::new(), |it| format!(" {} ago", whole_age(it)));
+        format!("The kernel logged{when}: {}", message.plain_words)
+    }
+
+    /// Returns whether the card is still down.
+    fn fatal(&self, all: &[Placed], findings: &mut Findings) -> bool {
+        let open = all.iter().filter(|it| !self.is_over(it)).collect_vec();
+        // A reload of the driver is someone's repair, and a recovery is not.
+        let has_just_recovered =
+            |it: &&Placed| self.ends_of(it).any(|end| end.kind.is_recovery() && self.is_late(end));
+        let (severity, (_, first), outcome, action) = match (
+            open.first(),
+            all.iter().find(has_just_recovered),
+        ) {
+            (Some(&first), _) => (
+                Severity::Critical,
+                *first,
+                "The log shows no recovery since",
+                self.reset(&first.1),
+            ),
+            (None, Some(first)) => {
+                let action = "Jobs that used it have failed. If it happens again, send `hcatop report` to the vendor.";
+                (Severity::Warning, *first, "It has recovered", action.to_owned())
+            }
+            (None, None) => return false,
+        };
+        let message = format!("{}. {outcome}.", self.told(first));
+        let finding =
+            findings.add((Id::KernelFatal, severity), self.subject.clone(), message, action);
+        add_evidence(finding, first, if open.is_empty() { all.len() } else { open.len() })
+            .with("recovered", open.is_empty());
+        !open.is_empty()
+    }
+
+    fn reset(&self, first: &Message) -> String {
+        let repair = match first.kind {
+            Kind::PcieFatal => "Then reseat the card and its riser",
+            _ => "Then reboot the node, or reset the card",
+        };
+        let adapter = self.subject.adapter().and_then(|id| self.state.adapter(id));
+        let reset = adapter.and_then(|it| mellanox_tool("mlxfwreset", it, "query"));
+        let repair = with_command(repair, reset.filter(|_| first.kind != Kind::PcieFatal));
+        format!("{} {repair}", self.criteria.save_the_evidence())
+    }
+
+    /// All of one kind.
+    fn lesser(&self, all: &[&Message], findings: &mut Findings) {
+        let Some(&last) = all.last() else { return };
+        // The power on offer does not change, and is logged once.
+        if last.kind != Kind::SlotPowerLow && self.age(last) >= Some(MENTIONED_FOR) {
+            return;
+        }
+        // One report of the firmware's has two such lines.
+        let lately =
+            all.iter().filter(|it| self.is_late(it) && !it.original.contains("synd 0x")).count();
+        let often = if lately > 1 {
+            format!(", {} within an hour", count(lately, "time"))
+        } else {
+            String::new()
+        };
+        let (scope, action) = match last.kind {
+            Kind::HighTemperature => (Scope::Node, "Check the fans and the airflow over the card."),
+            Kind::SlotPowerLow => (
+                Scope::Node,
+                "Many servers log this and work. If links or modules fail, use a slot with more power.",
+            ),
+            Kind::CableError => {
+                (Scope::Link, "Reseat the cable; then try one that the card supports.")
+            }
+            _ => (Scope::Node, "If it keeps coming, send `hcatop report` to the vendor."),
+        };
+        let severity = Severity::warning_if(lately >= REPEATS);
+        let message = format!("{}{often}.", self.told(last));
+        let finding =
+            findings.add((Id::KernelWarning, severity), self.subject.clone(), message, action);
+        add_evidence(finding.scoped(scope), last, all.len()).with("in_last_hour", lately);
+    }
+}
+
+fn add_evidence<'a>(finding: &'a mut Finding, message: &Message, count: usize) -> &'a mut Finding {
+    finding
+        .detailed(Detail::KernelMessage(message.kind))
+        .with("kind", <&str>::from(message.kind))
+        .with("original", &*message.original)
+        .with("time", message.time.map(|time| format!("{time:.3}")))
+        .with("messages", count)
+}
+
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    if !real_cards(state).is_empty() || is_pod(state) {
+        let reason = match &state.kernel_log.access {
+            None => Reason::other("it was not read"),
+            Some(Err(why)) => Reason::other(why),
+            Some(Ok(())) => return,
+        };
+        gaps.push(Gap::new(Probe::KernelLog, reason));
+    }
+}

@@ -1,0 +1,3 @@
+//! Rules about the kernel's messages.
+
+pub mod log;

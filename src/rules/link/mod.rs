@@ -1,0 +1,8 @@
+//! Rules about the state and the rate of links.
+
+pub mod bonds;
+pub mod cables;
+pub mod planes;
+mod rates;
+mod spare;
+pub mod states;

@@ -1,0 +1,166 @@
+//! Findings about a link that runs narrower or slower than it could.
+
+use crate::model::finding::FindingId as Id;
+use crate::model::rate::{Bandwidth, Rate, Speed, Width};
+use crate::model::reading::Known;
+use crate::model::text::{count, shell_word};
+use crate::rules::finding::list::Findings;
+use crate::rules::finding::{Finding, Severity};
+use crate::rules::node::advice::{FORGET_EARLIER_RUNS, Fabric, link_tool, with_command};
+use crate::rules::node::likeness::DevicePort;
+use crate::state::port::Port;
+
+/// The fastest rate among like ports, and how many links run it.
+pub type Best = (Rate, usize);
+
+/// Cards that are sold for two lanes of their top speed, or four of the one below. They still list
+/// 4X and the top speed as supported, and only their label tells.
+const HALF_RATED: [(&str, Bandwidth); 2] =
+    [("HDR100", Bandwidth(100_000)), ("NDR200", Bandwidth(200_000))];
+
+/// Compares with what both ends can do, then with like ports, then with the port's own past.
+pub fn judge(member @ (adapter, port): DevicePort, like: Option<&Best>, findings: &mut Findings) {
+    // A bond's rate depends on its mode, so its members are compared instead.
+    let Some(rate) = port.rate().ok().filter(|_| port.link.members.is_empty()) else { return };
+    let is_split = rate.width == Some(Width(2))
+        && port
+            .latest
+            .neighbor
+            .known()
+            .and_then(|it| it.common(true))
+            .is_some_and(|it| it.0 == Width(2));
+    let is_faster =
+        |other: &&Rate| other.nominal > rate.nominal && (!is_split || other.speed > rate.speed);
+    let by_like = like.filter(|(best, _)| is_faster(&best)).map(|(best, ports)| {
+        let verb = if *ports == 1 { "runs" } else { "run" };
+        (best.clone(), format!("{} {verb}", count(*ports, "other port")))
+    });
+    let by_past =
+        port.best.as_ref().filter(is_faster).map(|it| (it.clone(), "it earlier ran".to_owned()));
+    let design = design(member, &rate, like.filter(|_| by_like.is_none()));
+    let by_ends = better_mode(port, &rate, true).filter(|_| {
+        design == Design::Full
+            || design == Design::Unknown && (by_like.is_some() || by_past.is_some())
+    });
+    let suspect = if by_ends.is_some() { ": suspect the cable" } else { "" };
+    let is_from_earlier_runs = port.is_resumed && by_ends.is_none() && by_like.is_none();
+    let by_ends = by_ends.map(|mode| (mode, "both ends can do".to_owned()));
+    let Some((better, witness)) = by_ends.or(by_like).or(by_past) else {
+        return remark(member, &rate, design, findings);
+    };
+    let (id, action) = match rate.width < better.width && !is_split {
+        true => (Id::LinkNarrow, "Reseat both ends, then swap the cable"),
+        false => (Id::LinkSlow, "Check the cable's rating and the far port's speed"),
+    };
+    let [runs, could] = contrast(&rate, &better);
+    let message = format!("Runs {runs}; {witness} {could}{suspect}.");
+    let mut action = with_command(action, link_tool(adapter, port, "-m"));
+    if is_from_earlier_runs {
+        action = format!("{action} {FORGET_EARLIER_RUNS}");
+    }
+    add_rates(findings.add((id, Severity::Warning), member, message, action), &rate, Some(&better));
+}
+
+/// Whether the card is meant to run at the widest and fastest that it lists.
+#[derive(Clone, Copy, PartialEq)]
+enum Design {
+    Full,
+    /// It is not, and runs as it is meant to.
+    Half,
+    Unknown,
+}
+
+/// `equals` are the like ports, if none of them is faster.
+fn design((adapter, port): DevicePort, rate: &Rate, equals: Option<&Best>) -> Design {
+    let label = adapter.latest.vpd.known().and_then(|vpd| vpd.product_name.as_deref());
+    let is_as_rated = |label: &str| {
+        HALF_RATED.iter().any(|(word, rated)| label.contains(word) && rate.nominal >= *rated)
+    };
+    let top_speed =
+        port.latest.neighbor.known().and_then(|it| it.common(true)).map(|(_, speed)| speed);
+    let may_be_half =
+        rate.width == Some(Width(2)) && rate.speed >= Some(Speed::Hdr) && rate.speed >= top_speed;
+    match label {
+        Some(label) if is_as_rated(label) => Design::Half,
+        _ if may_be_half && equals.is_some_and(|(_, ports)| *ports > 1) => Design::Half,
+        None if may_be_half => Design::Unknown,
+        _ => Design::Full,
+    }
+}
+
+/// Information about a rate that may be intended, or that cannot be judged.
+fn remark(
+    member @ (adapter, port): DevicePort,
+    rate: &Rate,
+    design: Design,
+    findings: &mut Findings,
+) {
+    let device = shell_word(&adapter.name);
+    let is_alone = port.latest.neighbor.is_err() && Fabric::of(adapter, port) == Fabric::InfiniBand;
+    let better = better_mode(port, rate, false).filter(|_| design != Design::Half);
+    let (id, message, action) = match better.as_ref().map(|better| contrast(rate, better)) {
+        _ if rate.width == Some(Width(1)) && is_alone => (
+            Id::LinkNarrow,
+            "Runs on one lane, with nothing to compare it with.".to_owned(),
+            format!(
+                "Run `hcatop check --neighbors {device}` as root to see what both ends can do."
+            ),
+        ),
+        None if rate.width == Some(Width(2)) && is_alone && design == Design::Full => (
+            Id::LinkLimited,
+            "Runs on two lanes, though the card has four. That is normal with a split cable."
+                .to_owned(),
+            format!(
+                "Run `hcatop check --neighbors {device}` as root to see what both ends can do."
+            ),
+        ),
+        Some([runs, could]) if better_mode(port, rate, true).is_some() => (
+            Id::LinkLimited,
+            format!(
+                "Runs {runs}; both ends list {could}, but so do HDR100 and NDR200 cards, which cannot."
+            ),
+            format!("Run `hcatop show {device}` as root to see what the card is rated for."),
+        ),
+        Some([runs, could]) => (
+            Id::LinkLimited,
+            format!("Runs {runs}; both ends support {could}, but it is not enabled on both."),
+            format!(
+                "If that is not intended, see `smpquery -C {device} -D portinfo 0 {}`.",
+                port.number()
+            ),
+        ),
+        None => return,
+    };
+    add_rates(findings.add((id, Severity::Info), member, message, action), rate, better.as_ref());
+}
+
+fn add_rates(finding: &mut Finding, rate: &Rate, better: Option<&Rate>) {
+    let lanes = |rate: &Rate| rate.width.map(|width| width.0);
+    let speed = |rate: &Rate| rate.speed.as_ref().map(ToString::to_string);
+    finding.with("gbps", rate.nominal.gbps()).with("lanes", lanes(rate)).with("speed", speed(rate));
+    // A mode from the two ends has a width and a speed, but no rate in Gb/s.
+    let gbps = better.map(|it| it.nominal).filter(|it| *it > rate.nominal).map(|it| it.gbps());
+    finding.with("possible_gbps", gbps).with("possible_lanes", better.and_then(lanes));
+    finding.with("possible_speed", better.and_then(speed));
+}
+
+/// The best mode that both ends have enabled (or else support), if it beats the present one.
+fn better_mode(port: &Port, rate: &Rate, is_enabled: bool) -> Option<Rate> {
+    let (width, speed) = port.latest.neighbor.known()?.common(is_enabled)?;
+    let (own_width, own_speed) = rate.width.zip(rate.speed.clone())?;
+    (width > own_width || speed > own_speed).then(|| Rate {
+        nominal: rate.nominal,
+        width: Some(width.max(own_width)),
+        speed: Some(speed.max(own_speed)),
+    })
+}
+
+/// Only the part in which two rates differ.
+fn contrast(a: &Rate, b: &Rate) -> [String; 2] {
+    [a, b].map(|rate| match (&rate.width, &rate.speed) {
+        (Some(width), _) if a.speed == b.speed => width.to_string(),
+        (_, Some(speed)) if a.width == b.width => speed.to_string(),
+        (Some(_), Some(_)) => rate.lanes(),
+        _ => rate.to_string(),
+    })
+}

@@ -1,0 +1,13 @@
+//! How the rules see a node: its cables, its rails, which ports are alike, and the advice that fits them.
+
+pub mod advice;
+pub mod cable;
+pub mod down_reason;
+pub mod like_rails;
+pub mod likeness;
+pub mod netdev;
+pub mod ports;
+pub mod presence;
+pub mod rails;
+pub mod topology;
+pub mod waiting;

@@ -1,0 +1,132 @@
+//! One netdev of a RoCE port, with its settings and statistics. A bond has one for each member.
+
+use super::advice::Fabric;
+use super::likeness::DevicePort;
+use crate::model::driver::Driver;
+use crate::model::link::BondMember;
+use crate::model::reading::{Missing, Reading};
+use crate::model::roce::congestion::Statistics;
+use crate::model::roce::lossless::{Key, Lossless, Priorities, Setting};
+use crate::model::signal::PerCable;
+use crate::model::text::shell_word;
+use crate::probe::spec::TRIAL;
+use crate::state::adapter::Adapter;
+use crate::state::port::Port;
+use crate::state::roce::periods::Periods;
+
+#[derive(Clone, Copy)]
+pub struct Netdev<'a> {
+    pub adapter: &'a Adapter,
+    pub port: &'a Port,
+    pub member: Option<&'a BondMember>,
+}
+
+impl<'a> Netdev<'a> {
+    /// None, unless the port is Ethernet.
+    pub fn all_of((adapter, port): DevicePort<'a>) -> impl Iterator<Item = Self> + Clone {
+        let members = port.link.members.iter().map(Some);
+        let all = members.chain(port.link.members.is_empty().then_some(None));
+        all.filter(|_| port.info.is_ethernet()).map(move |member| Self { adapter, port, member })
+    }
+
+    pub fn member_name(self) -> Option<&'a str> {
+        self.member.map(|member| &*member.netdev)
+    }
+
+    /// "mlx5_0:1", "mlx5_bond_0:1 eth1".
+    pub fn label(self) -> String {
+        let member = self.member_name().map_or(String::new(), |name| format!(" {name}"));
+        self.adapter.label(self.port) + &member
+    }
+
+    /// As a word of a command.
+    pub fn name(self) -> String {
+        self.member_name().or(self.port.info.netdev()).map_or("NETDEV".to_owned(), shell_word)
+    }
+
+    pub fn is_up(self) -> bool {
+        self.port.link.is_up() && !self.member.is_some_and(BondMember::is_down)
+    }
+
+    /// Whether it is there to have PFC and statistics: those of a software device's netdev, or of a
+    /// virtual function, are no gap if they are absent.
+    pub fn is_real(self) -> bool {
+        self.adapter.is_physical() && Fabric::of(self.adapter, self.port) == Fabric::Ethernet
+    }
+
+    fn own<T>(self, all: &'a Reading<PerCable<T>>) -> Reading<&'a T> {
+        let mut all = all.as_ref().map_err(Missing::clone)?.iter();
+        let (_, own) =
+            all.find(|it| it.0.as_deref() == self.member_name()).ok_or(Missing::NoAnswer)?;
+        own.as_ref().map_err(Missing::clone)
+    }
+
+    pub fn settings(self) -> Reading<&'a Lossless> {
+        self.own(&self.port.latest.lossless)
+    }
+
+    pub fn statistics(self) -> Reading<&'a Statistics> {
+        self.own(&self.port.latest.statistics)
+    }
+
+    pub fn periods(self) -> Option<&'a Periods> {
+        let all = &self.port.congestion;
+        self.member_name().map_or(Some(&all.whole), |name| all.members.get(name))
+    }
+
+    pub fn pfc(self) -> Reading<Priorities> {
+        let by_statistics = self.statistics().ok().and_then(|it| it.pfc);
+        match (self.settings().and_then(|it| it.pfc.clone()), by_statistics) {
+            (Ok(_), Some(pfc)) if self.port.congestion.is_pfc_outdated => Ok(pfc),
+            (by_settings, _) => by_settings.or_else(|why| by_statistics.ok_or(why)),
+        }
+    }
+
+    /// A link that has just come up may still be waiting for its address and its switch's settings.
+    pub fn is_being_set_up(self) -> bool {
+        let own = &self.port.congestion;
+        own.came_up.is_some_and(|came_up| own.settings_read_at.since(came_up) < TRIAL)
+    }
+
+    pub fn setting(self, key: Key) -> Reading<Setting> {
+        match key {
+            Key::Pfc => self.pfc().map(Setting::Pfc),
+            // It comes from the same query as PFC, and so is unknown for the same reason.
+            Key::Trust if self.settings()?.trust.is_none() => {
+                self.settings()?.pfc.clone().and(Err(Missing::Unsupported))
+            }
+            _ => self.settings()?.get(key).ok_or(Missing::Unsupported),
+        }
+    }
+
+    /// What shows PFC and the DSCP map.
+    pub fn qos_tool(self) -> String {
+        match self.adapter.driver() {
+            Some(Driver::Mlx5) => format!("mlnx_qos -i {}", self.name()),
+            _ => format!("dcb pfc show dev {}", self.name()),
+        }
+    }
+
+    /// How to give it this setting.
+    pub fn remedy(self, wanted: Setting) -> String {
+        match wanted {
+            Setting::Mtu(bytes) => {
+                // A member takes its bond's.
+                let vlan = Self::all_of((self.adapter, self.port))
+                    .find_map(|it| it.settings().ok()?.vlan.as_deref());
+                let name = vlan.or(self.port.info.netdev()).map_or_else(|| self.name(), shell_word);
+                format!(
+                    "Set it with `ip link set {name} mtu {bytes}`, and in its network configuration."
+                )
+            }
+            Setting::RoutableGid(true) => {
+                format!(
+                    "Give it an IP address; see `ip address show {}`.",
+                    Self { member: None, ..self }.name()
+                )
+            }
+            Setting::RoutableGid(false) => "Give all rails an IP address, or none.".to_owned(),
+            _ => format!("Apply the site's QoS settings to it again; see `{}`.", self.qos_tool()),
+        }
+    }
+}

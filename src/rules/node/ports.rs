@@ -1,0 +1,67 @@
+//! Which cards and ports the rules look at.
+
+use super::advice::Fabric;
+use super::likeness::DevicePort;
+use super::netdev::Netdev;
+use crate::model::adapter::Role;
+use crate::model::driver::Driver;
+use crate::state::State;
+use crate::state::adapter::Adapter;
+use crate::state::part::Part;
+use crate::state::port::Port;
+
+/// The ports whose present state is known, and that are there to carry traffic.
+pub fn judged_ports(state: &State) -> impl Iterator<Item = (&Adapter, &Port)> {
+    state.ports().filter(|(adapter, port)| {
+        adapter.role() != Role::Management && adapter.staleness(port, state.now).is_none()
+    })
+}
+
+/// Those of them whose counters are judged. A virtual function's are if any selector takes it.
+pub fn counted_ports(state: &State) -> impl Iterator<Item = (&Adapter, &Port)> {
+    judged_ports(state).filter(|(adapter, _)| adapter.is_judged() || state.is_partial)
+}
+
+/// The RoCE ports among them that are up, one for each link.
+pub fn roce_ports(state: &State) -> impl Iterator<Item = (&Adapter, &Port)> {
+    counted_ports(state)
+        .filter(|(_, port)| port.info.is_ethernet() && port.link.is_up() && port.part == Part::Link)
+}
+
+pub fn roce_netdevs(state: &State) -> impl Iterator<Item = Netdev<'_>> {
+    roce_ports(state).flat_map(Netdev::all_of).filter(|netdev| netdev.is_up())
+}
+
+pub fn labelled<'a>(ports: impl Iterator<Item = DevicePort<'a>>) -> Vec<(String, DevicePort<'a>)> {
+    ports.map(|(adapter, port)| (adapter.label(port), (adapter, port))).collect()
+}
+
+/// Returns the ports whose counters are judged and whose link is up, each with its label.
+pub fn live_ports(state: &State) -> Vec<(String, DevicePort<'_>)> {
+    labelled(counted_ports(state).filter(|(_, port)| port.link.is_up()))
+}
+
+/// Returns the RoCE netdevs of real Ethernet cards, each with its label.
+pub fn ethernet_netdevs(state: &State) -> Vec<(String, Netdev<'_>)> {
+    let real = roce_netdevs(state)
+        .filter(|netdev| Fabric::of(netdev.adapter, netdev.port) == Fabric::Ethernet);
+    real.map(|netdev| (netdev.label(), netdev)).collect()
+}
+
+/// Returns the physical cards that are present, each with its name.
+pub fn real_cards(state: &State) -> Vec<(String, &Adapter)> {
+    let present = state.adapters().filter(|card| card.is_physical() && card.gone_since.is_none());
+    let real = present.filter(|card| !card.driver().is_some_and(Driver::is_software));
+    real.map(|card| (card.name.clone(), card)).collect()
+}
+
+/// Returns the real cards whose place on the PCI bus is known.
+pub fn placed_cards(state: &State) -> Vec<(String, &Adapter)> {
+    real_cards(state).into_iter().filter(|(_, card)| card.route().is_some()).collect()
+}
+
+/// A pod sees virtual functions, and none of their cards.
+pub fn is_pod(state: &State) -> bool {
+    let is_function = |adapter: &Adapter| matches!(adapter.role(), Role::Virtual(_));
+    !state.is_partial && state.adapters().next().is_some() && state.adapters().all(is_function)
+}

@@ -1,0 +1,118 @@
+//! Whether a card's PCIe links can carry what its ports do, on the way that the traffic takes.
+
+use enumset::enum_set;
+use itertools::Itertools;
+
+use crate::model::finding::FindingId as Id;
+use crate::model::gpu::GpuSurvey;
+use crate::model::ids::PciAddress;
+use crate::model::pcie::{Hop, PcieLink, Route};
+use crate::model::rate::Bandwidth;
+use crate::model::reading::Known;
+use crate::probe::registry::Probe;
+use crate::rules::finding::Severity;
+use crate::rules::finding::evidence::Detail;
+use crate::rules::finding::list::Findings;
+use crate::rules::finding::subject::Subject;
+use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::topology::shared_bridges;
+use crate::rules::rule::{Inputs, Rule};
+use crate::state::State;
+use crate::state::adapter::Adapter;
+use crate::state::part::Part;
+use crate::state::port::Port;
+
+/// No device has so many lanes; hypervisors give it to links that they make up.
+const MADE_UP_LANES: u8 = 32;
+
+pub const RULE: Rule = Rule {
+    also_uses: enum_set!(Probe::Vpd),
+    ..Rule::new(enum_set!(Probe::Link | Probe::Pci | Probe::Gpus), judge)
+};
+
+fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
+    // A device that has not been read yet may be a card's other half.
+    let is_placed =
+        |it: &Adapter| it.latest.pci.is_ok() || it.is_settled || it.silent_since.is_some();
+    if !state.devices().all(|it| !it.is_physical() || is_placed(it)) {
+        return;
+    }
+    let present = state.adapters().filter(|it| it.is_physical() && it.gone_since.is_none());
+    let cards = present.map(|adapter| (adapter.card, adapter)).into_group_map();
+    cards.values().for_each(|devices| card(state, devices, findings));
+}
+
+/// The narrowest link between the adapter and its nearest GPU, or else the processor.
+fn narrowest(
+    route: &Route,
+    survey: Option<&GpuSurvey>,
+    link_of: fn(&Hop) -> Option<PcieLink>,
+) -> Option<(PcieLink, PciAddress)> {
+    let turn = match survey.filter(|survey| !survey.is_virtual_machine) {
+        Some(survey) => survey.gpus.iter().map(|gpu| shared_bridges(route, &gpu.route)).max(),
+        // A guest's bridges say nothing, and without the survey the way is not known.
+        None => Some(route.bridges.len()),
+    };
+    let beyond = &route.bridges[..turn.unwrap_or(0)];
+    let crossed = route.hops().filter(|hop| !beyond.contains(hop.lower));
+    let links = crossed.filter_map(|hop| Some((link_of(&hop)?, hop.lower.address)));
+    links.filter(|(link, _)| link.lanes < MADE_UP_LANES).min_by_key(|(link, _)| link.bandwidth())
+}
+
+fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
+    let details = devices.iter().filter_map(|adapter| adapter.latest.pci.known());
+    let routes = details.flat_map(|it| [&it.route].into_iter().chain(&it.other_routes));
+    // One for each of the card's PCIe links.
+    let link_of = |route: &&Route| route.endpoint.address.first_function();
+    let routes = routes.unique_by(link_of).collect_vec();
+    let links_by = |link_of| {
+        let links = routes.iter().map(|route| narrowest(route, state.survey.as_ref(), link_of));
+        links.collect::<Option<Vec<_>>>().unwrap_or_default()
+    };
+    let ports = devices.iter().flat_map(|&it| it.ports.iter().map(move |port| (it, port)));
+    let ports =
+        ports.filter(|(_, port)| !matches!(port.part, Part::Plane(_)) && port.rate().is_ok());
+    let link_of = |(adapter, port): &DevicePort| adapter.link_of(port);
+    let ports = ports.unique_by(link_of).collect_vec();
+    let together =
+        ports.iter().flat_map(|(_, port)| port.cable_rates()).map(Bandwidth::gbps).sum::<f64>();
+    let gbps = |links: &[(PcieLink, _)]| links.iter().map(|(it, _)| it.bandwidth().gbps()).sum();
+    let links = links_by(|hop| hop.current());
+    let capacity: f64 = gbps(&links);
+    if links.is_empty() || together <= capacity {
+        return;
+    }
+    let possible = gbps(&links_by(|hop| hop.possible().or(hop.current())));
+    let mut report = |severity, subject: Subject, what: &str, needs: f64, action: &str| {
+        let (carries, needs) = (capacity.floor(), needs.ceil());
+        let pcie = links.iter().map(|(link, address)| format!("{link} at {address}")).join(" and ");
+        let verb = if links.len() == 1 { "carries" } else { "carry" };
+        let message = format!("PCIe {pcie} {verb} {carries} Gb/s; {what} {needs} Gb/s.");
+        (findings.add((Id::PcieTooNarrow, severity), subject, message, action))
+            .detailed(if possible.floor() < needs { Detail::SlotTooSmall } else { Detail::None })
+            .with("address", links[0].1.to_string())
+            .with("pcie_gbps", carries)
+            .with("possible_pcie_gbps", possible.floor())
+            .with("port_gbps", needs);
+    };
+    let fastest = |port: &Port| port.cable_rates().into_iter().max().map_or(0.0, Bandwidth::gbps);
+    let starved = ports.iter().filter(|(_, port)| fastest(port) > capacity).collect_vec();
+    let label = devices[0].latest.vpd.known().and_then(|vpd| vpd.product_name.as_deref());
+    let is_shared =
+        label.is_some_and(|it| it.to_lowercase().replace([' ', '-'], "").contains("multihost"));
+    let (severity, action) = match () {
+        () if starved.iter().all(|(_, port)| fastest(port) <= possible) => {
+            (Severity::Warning, "Fix the downgraded link.")
+        }
+        () if is_shared => (Severity::Info, "Nothing to do: several hosts share this card's port."),
+        () => (Severity::Warning, "Move the card to a wider or faster slot."),
+    };
+    for &&member in &starved {
+        report(severity, member.into(), "the port needs", fastest(member.1), action);
+    }
+    if starved.is_empty() {
+        let (what, action) =
+            ("its links together could do", "Nothing to do: each can run at its full rate.");
+        report(Severity::Info, devices[0].into(), what, together, action);
+    }
+}

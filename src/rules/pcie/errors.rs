@@ -1,0 +1,117 @@
+//! Findings from the error counters on an adapter's PCIe route.
+
+use enumset::enum_set;
+
+use crate::model::counters::PCIE_NAMES;
+use crate::model::finding::FindingId as Id;
+use crate::model::ids::PciAddress;
+use crate::model::reading::Missing;
+use crate::model::units::age;
+use crate::probe::registry::Probe;
+use crate::rules::counters::rising::Rising;
+use crate::rules::criteria::Criteria;
+use crate::rules::finding::Severity;
+use crate::rules::finding::evidence::Detail;
+use crate::rules::finding::list::Findings;
+use crate::rules::gap::{Gap, Reason};
+use crate::rules::node::likeness::{Make, Totals};
+use crate::rules::node::ports::placed_cards;
+use crate::rules::rule::{Inputs, Rule};
+use crate::state::State;
+use crate::state::adapter::Adapter;
+use crate::state::counters::counter::Counter;
+
+const RESEAT: &str = "Reseat the card and its riser; see `dmesg | grep AER`.";
+
+pub const RULE: Rule = Rule::new(enum_set!(Probe::Pci), judge).with_gaps(gaps);
+
+fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
+    let present = state.adapters().filter(|it| it.is_judged() && it.gone_since.is_none());
+    for adapter in present {
+        for (&address, tracks) in &adapter.pcie_errors.0 {
+            let rising = [0, 1].map(|kind| {
+                let (name, Counter { spec, rises, .. }) = (PCIE_NAMES[kind], &tracks[kind]);
+                let (all, limit) = (rises.all(state.now)?, criteria.limit(name, spec));
+                let over = rises.over(&limit, 0.0, state.now);
+                let (run, is_over_limit) = (over.unwrap_or(all), over.is_some());
+                Some(Rising { name, spec, limit, run, is_over_limit })
+            });
+            new_errors(adapter, address, &rising, findings);
+            old_errors(state, criteria, adapter, address, findings);
+        }
+    }
+}
+
+fn new_errors(
+    adapter: &Adapter,
+    address: PciAddress,
+    rising: &[Option<Rising>; 2],
+    findings: &mut Findings,
+) {
+    let (severity, worst) = match rising {
+        [_, Some(uncorrected)] if uncorrected.is_over_limit => (Severity::Critical, uncorrected),
+        [Some(it), _] | [None, Some(it)] => (Severity::warning_if(it.is_over_limit), it),
+        [None, None] => return,
+    };
+    let [corrected, uncorrected] =
+        rising.each_ref().map(|it| it.as_ref().map_or(0, |it| it.run.count));
+    let (span, is_fault) = (age(worst.run.span), severity.is_fault());
+    let message = format!(
+        "PCIe errors at {address}: +{corrected} corrected, +{uncorrected} uncorrected in {span}{}.",
+        if is_fault { "" } else { ", within the limit" }
+    );
+    let action = if is_fault { RESEAT } else { "Nothing to do while they are rare." };
+    (worst.add_evidence(findings.add((Id::PcieErrors, severity), adapter, message, action)))
+        .detailed(Detail::Function(address))
+        .with("address", address.to_string())
+        .with("corrected", corrected)
+        .with("uncorrected", uncorrected);
+}
+
+fn old_errors(
+    state: &State,
+    criteria: &Criteria,
+    adapter: &Adapter,
+    address: PciAddress,
+    findings: &mut Findings,
+) {
+    let tracks = &adapter.pcie_errors.0[&address];
+    let [corrected, uncorrected] = tracks.each_ref().map(|track| track.old_total);
+    if corrected == 0 && uncorrected == 0 {
+        return;
+    }
+    // Each like adapter's highest, wherever on its route that is.
+    let usual_if_far_above = |kind: usize| {
+        let (track, make) = (&tracks[kind], Make::of(adapter)?);
+        let limit = criteria.limit(PCIE_NAMES[kind], &track.spec);
+        (!track.is_old_total_past && limit.is_far_above(track.old_total, 0)).then_some(())?;
+        let like = state.adapters().filter(|other| Make::of(other) == Some(make));
+        let highest = |it: &Adapter| it.pcie_errors.0.values().map(|it| it[kind].old_total).max();
+        let usual = like.filter_map(highest).collect::<Totals>().usual_beside(track.old_total)?;
+        limit.is_far_above(track.old_total, usual).then_some(usual)
+    };
+    let usual = usual_if_far_above(1).or_else(|| usual_if_far_above(0));
+    let contrast =
+        usual.map_or(String::new(), |usual| format!("; the other adapters have {usual}"));
+    let message = format!(
+        "PCIe errors at {address} since the boot: {uncorrected} uncorrected, {corrected} corrected{contrast}."
+    );
+    let action = if usual.is_some() { RESEAT } else { "`dmesg | grep AER` tells when they were." };
+    (findings.add(
+        (Id::PcieErrorsOld, Severity::warning_if(usual.is_some())),
+        adapter,
+        message,
+        action,
+    ))
+    .detailed(Detail::Function(address))
+    .with("address", address.to_string())
+    .with("corrected", corrected)
+    .with("uncorrected", uncorrected)
+    .with("like_adapters", usual);
+}
+
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    gaps.extend(Gap::of_each("PCIe errors", &placed_cards(state), |card| {
+        card.pcie_errors.0.is_empty().then_some(Reason::Unread(Missing::Unsupported))
+    }));
+}

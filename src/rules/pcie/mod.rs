@@ -1,0 +1,5 @@
+//! Rules about PCIe.
+
+pub mod capacity;
+pub mod errors;
+pub mod links;

@@ -1,0 +1,242 @@
+//! Findings about traffic that should be lossless, and is not. A port without PFC has none: some
+//! fabrics run so on purpose.
+
+use enumset::enum_set;
+use itertools::Itertools;
+
+use super::pause::why_no_statistics;
+use crate::model::cable::Direction;
+use crate::model::finding::{FindingId as Id, Scope};
+use crate::model::roce::congestion::Quantity;
+use crate::model::roce::lossless::{Priorities, Priority, Trust};
+use crate::model::text::count;
+use crate::model::time::Moment;
+use crate::model::units::{age, percent};
+use crate::probe::registry::Probe;
+use crate::rules::finding::Severity;
+use crate::rules::finding::evidence::Detail;
+use crate::rules::finding::list::Findings;
+use crate::rules::gap::{Gap, Reason};
+use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::netdev::Netdev;
+use crate::rules::node::ports::{ethernet_netdevs, roce_netdevs, roce_ports};
+use crate::rules::rule::{Inputs, Rule};
+use crate::state::State;
+use crate::state::roce::periods::{Period, Periods, discards};
+
+/// Where a driver counts discards for the whole port, they are laid on a priority only if it has
+/// this share of the packets, and there are more than stray traffic explains.
+const NEARLY_ALL: f64 = 0.99;
+const FEWEST_OF_PORT: u64 = 100;
+/// Congestion notices, management and two counters read moments apart stay far below this.
+const MOST_WITHOUT_PFC: f64 = 0.25;
+/// Below 100 Mb/s there is no job to speak of.
+const LEAST_BYTES_PER_SECOND: f64 = 12.5e6;
+/// The largest RoCE packet, with its headers. Where only packets are counted, none is larger.
+const FULL_PACKET_BYTES: u64 = 4200;
+/// A priority whose packets are smaller on average carries congestion notices, of 78 bytes.
+const SMALL_PACKET_BYTES: u64 = 100;
+
+pub const RULE: Rule = Rule::over_time(enum_set!(Probe::Statistics), judge).with_gaps(gaps);
+
+fn judge(inputs @ Inputs { state, .. }: &Inputs, findings: &mut Findings) {
+    for netdev in roce_netdevs(state) {
+        if let Some((periods, pfc)) = netdev.periods().zip(netdev.pfc().ok()) {
+            discarded(netdev, periods, pfc, state.now, findings);
+        }
+    }
+    roce_ports(state).for_each(|port| misplaced(inputs, port, findings));
+}
+
+fn sum(
+    period: &Period,
+    (quantity, direction): (Quantity, Direction),
+    priorities: Priorities,
+) -> u64 {
+    let rises = priorities.iter().map(|it| period.rise(quantity.of(direction, Some(it))));
+    rises.fold(0, u64::saturating_add)
+}
+
+fn discarded(
+    netdev: Netdev,
+    periods: &Periods,
+    pfc: Priorities,
+    now: Moment,
+    findings: &mut Findings,
+) {
+    let of =
+        |period: &Period, priority| discards(&period.amount, Direction::In, priority).unwrap_or(0);
+    let is_by_priority =
+        pfc.iter().any(|it| discards(&periods.totals, Direction::In, Some(it)).is_some());
+    let of_port = |period: &Period| {
+        let packets =
+            |priorities| sum(period, (Quantity::Packets, Direction::In), priorities) as f64;
+        let is_lossless = packets(pfc) > NEARLY_ALL * packets(Priorities(u8::MAX));
+        Some(of(period, None)).filter(|&lost| is_lossless && lost >= FEWEST_OF_PORT).unwrap_or(0)
+    };
+    let lost_in = |period| match is_by_priority {
+        true => pfc.iter().map(|it| of(period, Some(it))).fold(0, u64::saturating_add),
+        false => of_port(period),
+    };
+    let lossy = periods.recent(now).filter(|period| lost_in(period) > 0).collect_vec();
+    let Some((first, last)) = lossy.first().zip(lossy.last()) else { return };
+    let lost = lossy.iter().map(|period| lost_in(period)).fold(0, u64::saturating_add);
+    let has_lost =
+        |it: &Priority| !is_by_priority || lossy.iter().any(|period| of(period, Some(*it)) > 0);
+    let (priorities, span) = (
+        pfc.iter().filter(has_lost).collect::<Priorities>(),
+        first.span + last.end.since(first.end),
+    );
+    let message = format!(
+        "The card discarded {} in {} on {priorities}, where PFC should prevent that.",
+        count(lost, "packet"),
+        age(span)
+    );
+    let action = format!(
+        "Check that the switch port obeys PFC on {priorities}, and that the card's buffer suits the \
+         cable's length; see `{}`.",
+        netdev.qos_tool()
+    );
+    (findings.add_of_netdev(
+        (Id::LosslessDiscards, Severity::warning_if(lost > 1)),
+        netdev,
+        message,
+        action,
+    ))
+    .with("priorities", priorities.numbers())
+    .with("discards", lost)
+    .with("seconds", span.as_millis() as f64 / 1e3)
+    .seen(first.end, last.end);
+}
+
+/// The share of the RDMA traffic that cannot have been in a priority with PFC, and where most of it
+/// went. A priority's bytes include TCP, and RDMA's include what never left the card, so neither
+/// alone shows anything.
+fn without_pfc(
+    period: &Period,
+    direction: Direction,
+    pfc: Priorities,
+    of_functions: u64,
+) -> Option<(f64, Priority)> {
+    let rise = |quantity: Quantity, priority| period.rise(quantity.of(direction, priority));
+    let has_bytes = sum(period, (Quantity::Bytes, direction), Priorities(u8::MAX)) > 0;
+    let bytes = |it| match has_bytes {
+        true => rise(Quantity::Bytes, Some(it)),
+        false => rise(Quantity::Packets, Some(it)).saturating_mul(FULL_PACKET_BYTES),
+    };
+    let has_data =
+        |&it: &Priority| bytes(it) / SMALL_PACKET_BYTES >= rise(Quantity::Packets, Some(it));
+    let lossy = Priorities(!pfc.0).iter().filter(has_data);
+    let rdma = rise(Quantity::RdmaBytes, None).saturating_add(of_functions);
+    let left_over = pfc.iter().map(bytes).fold(rdma, u64::saturating_sub);
+    let room = lossy.clone().map(bytes).fold(0, u64::saturating_add);
+    let share =
+        left_over.min(room.saturating_sub(rise(Quantity::PlainBytes, None))) as f64 / rdma as f64;
+    let is_busy = rdma as f64 >= LEAST_BYTES_PER_SECOND * period.span.as_secs_f64();
+    (is_busy && share > MOST_WITHOUT_PFC).then_some(share).zip(lossy.max_by_key(|&it| bytes(it)))
+}
+
+/// Virtual functions' RDMA traffic is in their parent's priorities, and not in its own RDMA bytes.
+fn bytes_of_functions(
+    state: &State,
+    (adapter, port): DevicePort,
+    period: &Period,
+    direction: Direction,
+) -> u64 {
+    let rates = state.functions_of(adapter, port).filter_map(|(_, function)| {
+        function.counters.bytes.slices(period.end, period.span, 1).first()?[direction as usize]
+    });
+    (rates.sum::<f64>() * period.span.as_secs_f64()) as u64
+}
+
+fn misplaced(Inputs { state, criteria, .. }: &Inputs, port: DevicePort, findings: &mut Findings) {
+    let netdevs = Netdev::all_of(port).filter(|it| it.is_up());
+    let Some(netdev) = netdevs.clone().next() else { return };
+    // Members that differ are a fault of their own.
+    let Ok(Ok(pfc @ Priorities(1..))) = netdevs.map(Netdev::pfc).all_equal_value() else { return };
+    let judged = port.1.congestion.whole.sustained(state.now, criteria.is_last_look);
+    // Where traffic is sent shows this host's settings, so that is looked at first.
+    let found = [Direction::Out, Direction::In].into_iter().find_map(|direction| {
+        let each = judged.iter().filter_map(|period| {
+            let of_functions = bytes_of_functions(state, port, period, direction);
+            Some((without_pfc(period, direction, pfc, of_functions)?, period.end))
+        });
+        let each = each.collect_vec();
+        // One period among several may be that in which the settings were changed.
+        let is_lasting = each.len() >= 2 || each.len() == judged.len();
+        Some((direction, *each.last().filter(|_| is_lasting)?, each[0].1))
+    });
+    let Some((direction, ((share, priority), last), first)) = found else { return };
+    let verb = if direction == Direction::Out { "sent" } else { "received" };
+    let message = format!(
+        "{} of the RDMA traffic {verb} is in priority {priority}, which has no PFC; PFC is \
+         on {pfc}.",
+        percent(share)
+    );
+    let (scope, action) = match direction {
+        Direction::Out => how_to_move_traffic(netdev, pfc),
+        Direction::In => (
+            Scope::Network,
+            "Check the senders' traffic class, and that the switches keep it.".to_owned(),
+        ),
+    };
+    (findings
+        .add((Id::TrafficNotLossless, Severity::Warning), port, message, action)
+        .scoped(scope))
+    .detailed(Detail::Lossy(priority))
+    .with("direction", verb)
+    .with("priority", priority.number())
+    .with("pfc", pfc.numbers())
+    .with("share", (share * 1e3).round() / 1e3)
+    .seen(first, last);
+}
+
+fn how_to_move_traffic(netdev: Netdev, pfc: Priorities) -> (Scope, String) {
+    let (settings, tool) = (netdev.settings().ok(), netdev.qos_tool());
+    let map = settings.iter().flat_map(|it| &it.dscp_map);
+    let lossless = map.filter(|(_, it)| pfc.contains(*it)).map(|(dscp, _)| *dscp);
+    // 26 is the custom. The class is the DSCP, followed by the two bits that say "ECN works".
+    let class = lossless.min_by_key(|&dscp| dscp != 26).map(|dscp| dscp << 2 | 2);
+    match (settings.and_then(|it| it.forced_class), settings.and_then(|it| it.trust), class) {
+        (_, Some(Trust::Pcp), _) => (
+            Scope::Node,
+            format!(
+                "The port trusts PCP, so it ignores the traffic class. Have it trust DSCP, or \
+                 use a VLAN; see `{tool}`."
+            ),
+        ),
+        (Some(forced), ..) => (
+            Scope::Node,
+            format!(
+                "All traffic is forced into class {forced}. Change that in the device's \
+                 tc/{}/traffic_class.",
+                netdev.port.number()
+            ),
+        ),
+        (_, Some(Trust::Dscp), None) => {
+            (Scope::Node, format!("Map a DSCP value to {pfc}; see `{tool}`."))
+        }
+        (.., Some(class)) => (
+            Scope::Application,
+            format!(
+                "Run the job with traffic class {class}: `NCCL_IB_TC={class}`, or \
+                 `UCX_IB_TRAFFIC_CLASS={class}`."
+            ),
+        ),
+        _ => (
+            Scope::Application,
+            format!("Give the job a traffic class that leads to {pfc}; see `{tool}`."),
+        ),
+    }
+}
+
+fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    let mut all = ethernet_netdevs(state);
+    // The rule about pause lists the netdevs that have no statistics.
+    all.retain(|(_, netdev)| why_no_statistics(*netdev).is_none());
+    gaps.extend(Gap::of_each("loss despite PFC", &all, |netdev| match netdev.pfc() {
+        Err(why) => Some(Reason::Other(format!("PFC is unknown: {why}"))),
+        Ok(pfc) if pfc.is_empty() || netdev.periods()?.counts(Quantity::Packets) => None,
+        Ok(_) => Some(Reason::NotOffered("the driver counts no traffic by priority")),
+    }));
+}

@@ -1,0 +1,6 @@
+//! Rules about pause, congestion and lossless settings.
+
+pub mod lossless;
+pub mod pause;
+pub mod settings;
+pub mod throttling;

@@ -1,0 +1,138 @@
+//! Findings about lossless settings: a rail, or a bond's member, that differs from the others.
+
+use enumset::enum_set;
+use itertools::Itertools;
+use strum::VariantArray;
+
+use crate::model::finding::FindingId as Id;
+use crate::model::roce::lossless::{Key, Priorities, Setting};
+use crate::probe::registry::Probe;
+use crate::rules::expected::expected_settings;
+use crate::rules::finding::Severity;
+use crate::rules::finding::evidence::Detail;
+use crate::rules::finding::list::Findings;
+use crate::rules::gap::{Gap, Reason};
+use crate::rules::node::like_rails::Rails;
+use crate::rules::node::likeness::{DevicePort, majority};
+use crate::rules::node::netdev::Netdev;
+use crate::rules::node::ports::{ethernet_netdevs, roce_ports};
+use crate::rules::rule::{Inputs, Rule};
+
+pub const RULE: Rule = Rule::new(enum_set!(Probe::Lossless | Probe::Gpus), judge).with_gaps(gaps);
+
+fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
+    let mut judged = Vec::new();
+    for rails in Rails::of_roce(state) {
+        let certain = rails.ports.iter().copied().filter(|&port| rails.is_certain(port));
+        let measure = Some(certain.collect_vec()).filter(|it| !it.is_empty());
+        let usual_settings = Key::VARIANTS
+            .iter()
+            .filter_map(|&key| usual(&settings(measure.as_ref().unwrap_or(&rails.ports), key)));
+        let usual_settings = usual_settings.collect_vec();
+        let ports = rails.likeliest(|port| {
+            let differs = |(usual, _): &&(Setting, _)| {
+                settings(&[port], usual.key()).iter().any(|it| it.1 != *usual)
+            };
+            usual_settings.iter().filter(differs).count()
+        });
+        compare(&ports, Some(&rails), findings);
+        judged.extend(ports);
+    }
+    for bond in roce_ports(state).filter(|(_, port)| port.link.members.len() > 1) {
+        if !judged.iter().any(|it| std::ptr::eq(it.1, bond.1)) {
+            compare(&[bond], None, findings);
+        }
+    }
+}
+
+/// Those that are known. A bond has one MTU and one address, and the rest for each member.
+fn settings<'a>(ports: &[DevicePort<'a>], key: Key) -> Vec<(Netdev<'a>, Setting)> {
+    let is_of_port = matches!(key, Key::Mtu | Key::RoutableGid);
+    let of_port = |&port: &DevicePort<'a>| {
+        let netdevs = Netdev::all_of(port).filter(|it| it.is_up() && !it.is_being_set_up());
+        let known = netdevs.filter_map(move |it| Some((it, it.setting(key).ok()?)));
+        known.take(if is_of_port { 1 } else { usize::MAX })
+    };
+    ports.iter().flat_map(of_port).collect()
+}
+
+/// With how many have it.
+fn usual(known: &[(Netdev, Setting)]) -> Option<(Setting, usize)> {
+    majority(known.iter().map(|(_, setting)| *setting), Ord::cmp)
+}
+
+fn compare(ports: &[DevicePort], rails: Option<&Rails>, findings: &mut Findings) {
+    for &key in Key::VARIANTS {
+        let known = settings(ports, key);
+        let Some((usual, count)) = usual(&known) else { continue };
+        for &(netdev, own) in known.iter().filter(|(_, own)| *own != usual) {
+            let alike = known.iter().filter(|it| it.1 == own).map(|(it, _)| (it.adapter, it.port));
+            if rails.is_some_and(|rails| rails.are_everywhere(&alike.collect_vec())) {
+                continue;
+            }
+            let is_of_member = netdev.member.is_some() && matches!(key, Key::Pfc | Key::Trust);
+            let noun = if is_of_member { "member" } else { "rail" };
+            let others = match (count, count + 1 == known.len()) {
+                (1, true) => format!("the other {noun} has"),
+                (1, false) => format!("another {noun} has"),
+                (_, true) => format!("the other {count} {noun}s have"),
+                (_, false) => format!("{count} other {noun}s have"),
+            };
+            let action = match (usual, own > usual) {
+                // Settings are lost more often than gained, and most may have lost theirs.
+                (Setting::Mtu(_) | Setting::Trust(_) | Setting::Pfc(Priorities(0)), true) => {
+                    "It may be the others that lost their settings. Compare with a good \
+                     node, and set all alike."
+                        .to_owned()
+                }
+                _ => netdev.remedy(usual),
+            };
+            let netdev = Netdev { member: netdev.member.filter(|_| is_of_member), ..netdev };
+            let message = format!("It has {own}; {others} {usual}.");
+            (findings.add_of_netdev((Id::RailDiffers, Severity::Warning), netdev, message, action))
+                .detailed(Detail::WantedSetting(usual))
+                .with("setting", key.to_string())
+                .with("actual", own.to_json())
+                .with("usual", usual.to_json());
+        }
+    }
+}
+
+fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    let rails = Rails::of_roce(state);
+    if state.is_partial
+        && state.has_gpus()
+        && rails.is_empty()
+        && !ethernet_netdevs(state).is_empty()
+    {
+        gaps.push(Gap::new(
+            "differences between rails",
+            Reason::LeftOut("no two rails are selected"),
+        ));
+    }
+    let rails = rails.into_iter().flat_map(|rails| rails.ports).flat_map(Netdev::all_of);
+    let rails = rails.filter(|netdev| netdev.is_up() && netdev.is_real());
+    let mut rails = rails.map(|netdev| (netdev.label(), (netdev, false))).collect_vec();
+    rails.sort_by(|a, b| natord::compare(&a.0, &b.0));
+    let expected = expected_settings(state, criteria);
+    for &key in Key::VARIANTS {
+        let of_key = expected.iter().filter(|(_, setting)| setting.key() == key);
+        let all = of_key.map(|(netdev, _)| (netdev.label(), (*netdev, true))).chain(rails.clone());
+        let all = all.unique_by(|(label, _)| label.clone()).collect_vec();
+        gaps.extend(Gap::basic_of_each(title(key), &all, |(netdev, is_expected)| {
+            match netdev.is_being_set_up() {
+                true => Some((false, Reason::other("the link has only just come up"))),
+                false => Some((*is_expected, Reason::Unread(netdev.setting(key).err()?))),
+            }
+        }));
+    }
+}
+
+fn title(key: Key) -> &'static str {
+    match key {
+        Key::Mtu => "the MTU",
+        Key::Pfc => "PFC",
+        Key::Trust => "trust",
+        Key::RoutableGid => "the GIDs",
+    }
+}

@@ -1,0 +1,4 @@
+//! A link's steps and outages over time.
+
+pub mod outage;
+pub mod steps;

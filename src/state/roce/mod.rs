@@ -1,0 +1,4 @@
+//! Pause and congestion over time.
+
+pub mod congestion;
+pub mod periods;

@@ -1,0 +1,102 @@
+//! The signals of a port's cables: several only for a bond.
+
+use std::collections::BTreeMap;
+
+use super::Signal;
+use super::bit_errors::ErrorHistory;
+use crate::model::link::Link;
+use crate::model::rate::Bandwidth;
+use crate::model::reading::Reading;
+use crate::model::signal::PerCable;
+use crate::model::time::Moment;
+use crate::probe::registry::PortValue;
+
+/// By the netdev of a bond's member. A port's own cable has the empty name.
+/// Each is boxed, since a map makes room for eleven at once.
+#[derive(Clone, Default)]
+pub struct Signals(BTreeMap<String, Box<Signal>>);
+
+impl Signals {
+    /// `None` if it was never read.
+    pub fn of(&self, member: Option<&str>) -> Option<&Signal> {
+        self.0.get(member.unwrap_or_default()).map(Box::as_ref)
+    }
+
+    /// Each with the name of its member, and whether it is the link tool's.
+    pub fn histories(&self) -> impl Iterator<Item = (Option<&str>, bool, &ErrorHistory)> {
+        self.0.iter().flat_map(|(name, signal)| {
+            let member = Some(&**name).filter(|name| !name.is_empty());
+            [(member, true, &signal.tool.history), (member, false, &signal.driver.history)]
+        })
+    }
+
+    pub fn history_mut(
+        &mut self,
+        member: Option<&str>,
+        of_tool: bool,
+    ) -> Option<&mut ErrorHistory> {
+        let signal = self.0.get_mut(member.unwrap_or_default())?;
+        Some(if of_tool { &mut signal.tool.history } else { &mut signal.driver.history })
+    }
+
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Signal> {
+        self.0.values_mut().map(Box::as_mut)
+    }
+
+    /// `speed` is the port's own.
+    pub fn take(&mut self, at: Moment, value: &PortValue, link: &Link, speed: Option<Bandwidth>) {
+        let cables = (link, speed);
+        match value {
+            PortValue::ToolSignal(all) => {
+                self.each(all, cables, |it, new| it.take_from_tool(at, new))
+            }
+            PortValue::DriverSignal(all) => {
+                self.each(all, cables, |it, new| it.take_from_driver(at, new));
+            }
+            PortValue::LastDrop(all) => self.each(all, cables, |it, new| it.last_drop.set(at, new)),
+            PortValue::Module(module) => {
+                self.0.entry(String::new()).or_default().eeprom.set(at, module)
+            }
+            PortValue::MemberModules(Ok(modules)) => modules.iter().for_each(|(member, module)| {
+                self.0.entry(member.clone()).or_default().eeprom.set(at, module);
+            }),
+            _ => {}
+        }
+    }
+
+    fn each<T>(
+        &mut self,
+        readings: &Reading<PerCable<T>>,
+        (link, speed): (&Link, Option<Bandwidth>),
+        take: impl Fn(&mut Signal, &Reading<T>),
+    ) {
+        let members = link.members.iter().map(|it| (Some(&it.netdev), it.speed));
+        for (member, speed) in members.chain(link.members.is_empty().then_some((None, speed))) {
+            let signal = self.0.entry(member.cloned().unwrap_or_default()).or_default();
+            signal.speed = speed;
+            match readings {
+                Ok(all) => all
+                    .iter()
+                    .filter(|it| it.0.as_ref() == member)
+                    .for_each(|it| take(signal, &it.1)),
+                Err(why) => take(signal, &Err(why.clone())),
+            }
+        }
+    }
+
+    /// Starts afresh for each cable that has gone down or come up.
+    pub fn note_link(&mut self, at: Moment, before: &Link, now: &Link) {
+        if before.state.is_ok() && before.is_up() != now.is_up() {
+            self.restart("", now.is_up().then_some(at));
+        }
+        for (old, new) in before.members.iter().zip(&now.members) {
+            if old.is_down() != new.is_down() {
+                self.restart(&new.netdev, (!new.is_down()).then_some(at));
+            }
+        }
+    }
+
+    fn restart(&mut self, member: &str, came_up: Option<Moment>) {
+        self.0.insert(member.to_owned(), Box::new(Signal::after_change(came_up)));
+    }
+}
