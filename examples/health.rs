@@ -6,7 +6,7 @@ fn main() -> Result<(), Error> {
     let is_demo = std::env::args().any(|argument| argument == "--demo");
     let node = if is_demo { Node::demo() } else { Node::host() };
     for name in node.device_names() {
-        // The findings tell of an adapter that cannot be read.
+        // An adapter that cannot be read is skipped here, because the findings below report it.
         for port in node.counters(&name).unwrap_or_default() {
             println!("{name}:{}: bytes in {:?}, out {:?}", port.port, port.rx_bytes, port.tx_bytes);
             for counter in port.all.iter().filter(|counter| counter.is_error) {

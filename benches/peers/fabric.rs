@@ -1,4 +1,4 @@
-//! On ibsim, beside the real diagnostics.
+//! Benchmarks `fabric` on a subnet that ibsim simulates, and compares it with the real diagnostics.
 
 use std::thread::sleep;
 use std::time::Duration;

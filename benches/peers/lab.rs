@@ -1,4 +1,5 @@
-//! In the lab, on eight busy adapters. Under emulation only the ratios mean anything.
+//! Benchmarks in the lab, most of them on eight busy adapters. The lab is emulated, so only the
+//! ratios between programs are meaningful.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -54,7 +55,8 @@ fn start(command: &str, keys: &str) -> Terminal {
     monitor
 }
 
-/// After one run that fills the guest's page cache: the first 20 s of a process, and the next.
+/// Measures the first 20 s of each monitor, and the next 20 s. An earlier run fills the guest's
+/// page cache.
 fn cost() {
     let hcas = busy_adapters();
     let monitors = [(BINARY, ""), (BINARY, "2"), ("rdmatop", ""), ("ibtop", "")];
@@ -83,7 +85,8 @@ fn cost() {
     compare("driver calls a second, Bring-up view", bring_up[2], "ibtop", ibtop[2]);
 }
 
-/// All of a run, from start to exit. hcatop also writes its trace and judges the node.
+/// Measures a whole run, from start to exit. In that time hcatop also writes its trace and judges
+/// the node.
 fn capture() {
     let hcas = busy_adapters();
     let ours = format!("{BINARY} stat -i 10ms --trace /tmp/trace --");
@@ -106,7 +109,8 @@ fn shows_down(monitor: &Terminal, device: &str) -> bool {
     row.or_else(|| lines.next()).is_some_and(|row| row.contains("down"))
 }
 
-/// Takes `ports` down in turn, then up in turn, and so on, with at least `pause` in between.
+/// Returns the median time, in milliseconds, from a link change to the screen. The ports go down in
+/// turn, then up in turn, and so on, with at least `pause` between changes.
 fn median_latency(hcas: &FakeHcas, monitor: &Terminal, ports: usize, pause: Duration) -> f64 {
     sleep(Duration::from_secs(3));
     let change = |index: usize| {
@@ -134,7 +138,8 @@ fn latency() {
     compare("the same in the Ports view, of ports that were quiet", quiet, "ibtop", ibtop);
 }
 
-/// Soft RoCE follows its netdev, whose changes the kernel announces.
+/// Measures a link change that the kernel announces. Soft RoCE follows its netdev, and the kernel
+/// announces a netdev's changes.
 fn announced() {
     let _rxe = SoftRoce::add();
     let monitor = Terminal::start(BINARY, 120, 40);
@@ -145,10 +150,9 @@ fn announced() {
         std::fs::write("/sys/class/net/veth0/flags", if is_down { "0x1002" } else { "0x1003" })
             .unwrap();
         let is_active = || {
-            monitor
-                .text()
-                .lines()
-                .any(|it| it.contains("rxe0:1") && it.contains("veth0") && it.contains("Active"))
+            monitor.text().lines().any(|line| {
+                line.contains("rxe0:1") && line.contains("veth0") && line.contains("Active")
+            })
         };
         milliseconds(|| spin_until(Duration::from_millis(5), || is_active() != is_down))
     };

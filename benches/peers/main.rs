@@ -1,4 +1,4 @@
-//! hcatop beside its peers. Run it with `benches/run`.
+//! Benchmarks that compare hcatop with similar tools. Run them with `benches/run`.
 
 mod fabric;
 mod lab;

@@ -1,4 +1,4 @@
-//! Stopwatches, and what a process and its children have used.
+//! Measures elapsed time, and the CPU time and memory of a process and its children.
 
 use std::fs;
 use std::time::{Duration, Instant};
@@ -22,7 +22,8 @@ pub fn percentile(mut samples: Vec<f64>, percent: usize) -> f64 {
     samples[(samples.len() * percent).div_ceil(100) - 1]
 }
 
-/// From 0 up to `span`, evenly spread by the golden ratio, so that no polling phase is favoured.
+/// Returns a delay from 0 up to `span`. The golden ratio spreads the delays evenly, so that no
+/// polling phase is favoured.
 pub fn jitter(index: usize, span: Duration) -> Duration {
     span.mul_f64((index as f64 * 0.618_034).fract())
 }
@@ -34,7 +35,8 @@ fn family(pid: u32) -> Vec<u32> {
     children.lines().flat_map(|child| family(child.parse().unwrap())).chain([pid]).collect()
 }
 
-/// User and system time, of the process, its children and those that it has reaped.
+/// Returns the user and system time of the process, its running children and the children that it
+/// has reaped.
 pub fn cpu_seconds(pid: u32) -> f64 {
     let ticks = |pid| -> f64 {
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
@@ -44,7 +46,7 @@ pub fn cpu_seconds(pid: u32) -> f64 {
     family(pid).into_iter().map(ticks).sum::<f64>() / 100.0
 }
 
-/// Proportional set size, children included.
+/// Returns the proportional set size of the process and its children.
 pub fn mebibytes(pid: u32) -> f64 {
     let kibibytes = |pid| -> f64 {
         let rollup = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();

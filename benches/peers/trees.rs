@@ -1,4 +1,4 @@
-//! On this machine, with trees of ordinary files.
+//! Benchmarks that run on this machine, and read sysfs trees made of ordinary files.
 
 use std::process::{Command, Stdio};
 use std::thread::sleep;
@@ -39,7 +39,8 @@ pub fn run_ms(words: &str) -> f64 {
     milliseconds(|| assert!(command.status().unwrap().success()))
 }
 
-/// ibstat reads only /sys, so both run with the tree mounted there, in a namespace of their own.
+/// Compares `list` with ibstat. ibstat reads only /sys, so both run in a mount namespace that has
+/// the tree mounted there.
 fn list() {
     const INSIDE: &str = "BENCH_TREE_ON_SYS";
     if let Ok(tree) = std::env::var(INSIDE) {
@@ -124,7 +125,8 @@ fn topo() {
     report("ms on 1,000 PCI functions, median of 50", percentile(times, 50));
 }
 
-/// A minute of the demo is recorded for real. Its lines are relative, so repeating them makes a day.
+/// Measures the size and the replay of a day's recording. One minute of the demo is really
+/// recorded. The times in its lines are relative, so repeating the lines makes a day.
 fn recording() {
     let folder = Tree::empty();
     let path = |name| folder.root().at(name).0.display().to_string();
@@ -134,7 +136,7 @@ fn recording() {
         sleep(Duration::from_millis(seconds));
         shell(&format!("wc -c <{minute}; zcat {minute} 2>/dev/null | wc -l"))
             .lines()
-            .map(|it| it.parse().unwrap())
+            .map(|line| line.parse().unwrap())
             .collect::<Vec<f64>>()
     };
     // The demo's last link comes up at the start, and its signal is read once, 20 s later.
@@ -160,7 +162,7 @@ fn recording() {
     report("MiB at its end", mebibytes(replay.pid()));
 }
 
-/// Seconds and MiB at the peak.
+/// Returns the seconds that `command` took, and its peak memory in MiB.
 fn time_and_memory(command: &str) -> Vec<f64> {
     let used = shell(&format!("/usr/bin/time -f '%e %M' {command} 2>&1 >/dev/null | tail -n 1"));
     let figures = used.split_whitespace().map(|figure| figure.parse::<f64>().unwrap());

@@ -1,4 +1,4 @@
-//! Advice is safe, and works on the hardware that it is given for.
+//! Tests that advice is safe, and that it works on the hardware that it is given for.
 
 use crate::last_run::between_runs;
 use crate::support::run::hcatop;
@@ -33,7 +33,7 @@ fn a_narrow_link_in_init_is_not_called_fine() {
     assert!(!advice.contains("fine"), "{advice}");
 }
 
-/// What is said of a card of this kind that has every fault in turn.
+/// Gives a card of this kind one fault after another, and returns all that `check` prints.
 fn advice_for(pci: &str, device: &str, link_layer: &str) -> String {
     let (tree, cards) = Tree::with_cards(2);
     for card in &cards {
@@ -91,9 +91,11 @@ fn the_evidence_is_saved_before_counters_are_reset() {
     let advice = advice_for("revision=0", "hca_type=MT4129", "InfiniBand");
     let actions = advice.split("\"action\":").filter(|action| action.contains("perfquery"));
     let is_safe = |action: &str| {
-        action.find("hcatop capture").is_some_and(|it| Some(it) < action.find("perfquery"))
+        action
+            .find("hcatop capture")
+            .is_some_and(|capture_at| Some(capture_at) < action.find("perfquery"))
     };
-    assert_eq!(actions.map(is_safe).reduce(|a, b| a && b), Some(true));
+    assert_eq!(actions.map(is_safe).reduce(|so_far, next| so_far && next), Some(true));
 }
 
 #[test]

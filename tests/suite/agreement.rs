@@ -1,4 +1,4 @@
-//! Every command, the monitor and the library give one answer about one machine.
+//! Tests that every command, the monitor and the library give one answer about one machine.
 
 use std::collections::BTreeSet;
 use std::process::Command;
@@ -11,12 +11,12 @@ use crate::support::run::{Output, hcatop, items, text};
 use crate::support::terminal::Terminal;
 use crate::support::tree::{Card, POLLING, Tree};
 
-/// Each fault is "DEVICE ID".
+/// A set of faults, each written as "DEVICE ID".
 type Faults = BTreeSet<String>;
 type Machine = (fn(&Tree, &[Card]), &'static [&'static str]);
 
 const CARDS: u32 = 4;
-/// A change to a healthy node, and the faults that docs/findings.md gives for it.
+/// Each machine is a change to a healthy node, with the faults that docs/findings.md gives for it.
 const MACHINES: [Machine; 8] = [
     (|_, _| {}, &[]),
     (|_, cards| _ = cards[1].port.set("rate=100 Gb/sec (1X NDR)"), &["mlx5_1 link-narrow"]),
@@ -59,8 +59,8 @@ fn in_metrics(output: &Output) -> Faults {
     faults.map(|line| format!("{} {}", label(line, "device"), label(line, "id"))).collect()
 }
 
-/// Returns the faults of `check`, once `metrics`, `replay` and the monitor have agreed with them.
-/// `node` and `judging` are flags.
+/// Asserts that `metrics`, `replay` and the monitor find the faults that `check` finds, and returns
+/// those faults. The flags in `node` choose the node, and those in `judging` say how to judge it.
 #[track_caller]
 fn agreed_faults(node: &str, judging: &str) -> Faults {
     let check = hcatop(&format!("{node} check --json {judging}"));

@@ -1,4 +1,4 @@
-//! `--root` on archives that tar, gzip and xz have made.
+//! Tests `--root` on archives that tar, gzip and xz have made.
 
 use std::process::Command;
 
@@ -21,7 +21,7 @@ impl Packer {
         Self { node, folder }
     }
 
-    /// Runs `show` on what `script` prints.
+    /// Saves what `script` prints as an archive, and runs `show` on that archive.
     #[track_caller]
     fn show(&self, script: &str) -> Output {
         let (mut bash, folder) = (Command::new("bash"), self.folder.root().0);
@@ -141,7 +141,7 @@ fn an_archive_that_is_not_whole_is_refused() {
 fn an_archive_beyond_the_limits_is_refused() {
     let packer = Packer::new();
     packer.show("truncate -s 1T big; tar cJS node big").exits(2).says("more than 256 MiB");
-    // The header is enough, so the refusal does not wait for the rest.
+    // The tar header gives the size, so hcatop refuses the archive without reading the rest.
     packer.show("tar c big | head -c 9000 | xz").exits(2).says("more than 256 MiB");
     let many = "touch a; yes a | head -n 200001 | tar c -T - | gzip -1";
     packer.show(many).exits(2).says("more than 200000 files");

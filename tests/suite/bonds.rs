@@ -1,10 +1,11 @@
-//! Bonds: each healthy one passes, and a member that does not do its share is a fault.
+//! Tests that each healthy bond passes, and that a member which does not do its share is a fault.
 
 use crate::support::tree::{Card, Place, Tree};
 
 const NONE: [&str; 0] = [];
 
-/// Beside a live card of another kind, so that the node has a fabric without the bond.
+/// Builds `count` bonds and an active card of another kind, so that the node has a fabric even
+/// without the bonds.
 fn storage_bonds(count: u32) -> (Tree, Vec<(Card, [Place; 2])>) {
     let (tree, rails) = Tree::with_cards(1);
     rails[0].device.set("board_id=MT_0000000001");
@@ -22,7 +23,9 @@ fn a_bond_without_any_link_is_no_spare_unless_it_was_never_set_up() {
     let (tree, bonds) = storage_bonds(1);
     let (card, members) = &bonds[0];
     card.unplug();
-    members.iter().for_each(|it| _ = it.set("bonding_slave/mii_status=down|master/operstate=down"));
+    members
+        .iter()
+        .for_each(|member| _ = member.set("bonding_slave/mii_status=down|master/operstate=down"));
     assert_eq!(tree.faults(), ["mlx5_1 port-down"]);
     members[0].set("master/flags=0x1402");
     assert_eq!(tree.faults(), NONE);
@@ -31,7 +34,7 @@ fn a_bond_without_any_link_is_no_spare_unless_it_was_never_set_up() {
 #[test]
 fn members_are_compared_and_not_the_sums_of_bonds_in_different_modes() {
     let (tree, bonds) = storage_bonds(2);
-    // Active-backup runs at one member's speed.
+    // A bond in active-backup mode runs at the speed of one member.
     bonds[0].1[0].set("master/speed=200000");
     assert_eq!(tree.faults(), NONE);
     bonds[1].1[1].set("speed=25000");
@@ -42,7 +45,7 @@ fn members_are_compared_and_not_the_sums_of_bonds_in_different_modes() {
 fn members_that_lacp_keeps_apart_are_the_networks_fault() {
     let (tree, bonds) = storage_bonds(1);
     let members = &bonds[0].1;
-    members.iter().for_each(|it| _ = it.set("bonding_slave/ad_aggregator_id=1"));
+    members.iter().for_each(|member| _ = member.set("bonding_slave/ad_aggregator_id=1"));
     assert_eq!(tree.faults(), NONE);
     members[1].set("bonding_slave/ad_aggregator_id=2");
     assert_eq!(tree.run("check --json").scoped_faults(), ["mlx5_1 bond-split network"]);
@@ -56,7 +59,7 @@ fn a_member_whose_netdev_is_gone_is_missed() {
     assert_eq!(tree.faults(), ["0000:13:00.1 no-rdma-device"]);
 }
 
-/// Makes the netdevs members of `bond0`, which no card knows of.
+/// Makes the netdevs members of `bond0`. No port's GID table names the bond.
 fn enslave(tree: &Tree, members: [&Place; 2]) {
     let bond = tree.sys().at("devices/virtual/net/bond0");
     let names = members.map(Place::name).join(" ");
@@ -68,21 +71,22 @@ fn enslave(tree: &Tree, members: [&Place; 2]) {
     }
 }
 
-/// The ports of one card, which are not like each other, beside a live rail.
+/// Builds a card with two ports, and an active rail. The two ports are not peers of each other.
 fn two_ports(is_ethernet: bool) -> (Tree, [Card; 2]) {
     let (tree, rails) = Tree::with_cards(1);
     rails[0].device.set("board_id=MT_0000000001");
     let first = tree.card(1);
     let second = tree.adapter(tree.second_function(&first), 2);
-    let ports = [first, second].map(|it| if is_ethernet { it.ethernet(100) } else { it });
+    let ports = [first, second].map(|card| if is_ethernet { card.ethernet(100) } else { card });
     (tree, ports)
 }
 
-/// The kernel gives a member's default GID to the bond (roce_gid_mgmt.c).
+/// Builds two bonded RoCE ports that each keep their own RDMA device. The kernel gives a member's
+/// default GID to the bond (roce_gid_mgmt.c).
 fn roce_members() -> (Tree, [Card; 2]) {
     let (tree, ports) = two_ports(true);
-    enslave(&tree, ports.each_ref().map(|it| &it.netdev));
-    ports.iter().for_each(|it| _ = it.port.set("gid_attrs/ndevs/0=bond0"));
+    enslave(&tree, ports.each_ref().map(|card| &card.netdev));
+    ports.iter().for_each(|card| _ = card.port.set("gid_attrs/ndevs/0=bond0"));
     assert_eq!(tree.faults(), NONE);
     (tree, ports)
 }
@@ -114,9 +118,9 @@ fn members_that_keep_their_own_devices_are_judged_as_a_bond_even_if_one_is_selec
 #[test]
 fn an_ipoib_bond_of_partitions_misses_its_members() {
     let (tree, ports) = two_ports(false);
-    let partitions = ports.each_ref().map(|it| {
+    let partitions = ports.each_ref().map(|card| {
         let (parent, partition) =
-            (it.netdev.name(), it.pci.at(&format!("net/{}.8001", it.netdev.name())));
+            (card.netdev.name(), card.pci.at(&format!("net/{}.8001", card.netdev.name())));
         partition.set(&format!("parent={parent}|operstate=up"));
         tree.list("class/net", &partition);
         partition

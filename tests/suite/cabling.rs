@@ -1,4 +1,4 @@
-//! A node and the whole fabric give the same verdict on a planned cable.
+//! Tests that a node and the whole fabric give the same verdict on a planned cable.
 
 use serde_json::Value;
 
@@ -40,7 +40,7 @@ fn a_port_name_of_another_form_is_no_reason_to_move_a_cable() {
     assert_all_say(plan, ["unverified", "wrong"]);
 }
 
-/// An adapter's entry as ibnetdiscover prints it, with a cable to port 7 of `switch`.
+/// Returns an adapter's entry as ibnetdiscover prints it, with a cable to port 7 of `switch`.
 fn entry(guid: &str, device: &str, switch: &str) -> String {
     format!(
         "Ca 1 \"H-{guid}\" # \"demo-node {device}\"\n\

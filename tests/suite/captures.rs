@@ -1,4 +1,4 @@
-//! Real machines' trees, against what independent tools print for them.
+//! Compares what hcatop reads from captures of real machines with what independent tools print.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,7 +14,7 @@ pub fn on(capture: &str, arguments: &str) -> Output {
     hcatop(&format!("--root {}/{capture}.tar.gz {arguments}", folder().display()))
 }
 
-/// Each capture for which `tool` printed something, with that text.
+/// Returns the name of each capture for which `tool` printed something, with that text.
 pub fn expected(tool: &str) -> Vec<(String, String)> {
     let files = fs::read_dir(folder().join("expected")).unwrap().map(|entry| entry.unwrap().path());
     let of_tool = |path: PathBuf| {
@@ -53,16 +53,18 @@ fn every_port_agrees_with_ibstatus() {
     for (capture, ibstatus) in expected("ibstatus.txt") {
         let devices = devices(&capture);
         let ports: Vec<_> = items(&devices)
-            .flat_map(|it| items(&it["ports"]).map(move |port| (it, port)))
+            .flat_map(|device| items(&device["ports"]).map(move |port| (device, port)))
             .collect();
         let blocks: Vec<_> = ibstatus.split_terminator("\n\n").collect();
         assert_eq!(ports.len(), blocks.len(), "{capture}");
         for (device, port) in ports {
             let title = format!("'{}' port {} ", text(&device["name"]), port["number"]);
             let theirs = labelled(blocks.iter().find(|block| block.contains(&title)).unwrap());
-            // What ibstatus calls unknown, or a capture has redacted, is null.
+            // A value is null if ibstatus calls it unknown, or if the capture has redacted it.
             let hex = |label| {
-                theirs[label].strip_prefix("0x").map(|it| u64::from_str_radix(it, 16).unwrap())
+                theirs[label]
+                    .strip_prefix("0x")
+                    .map(|digits| u64::from_str_radix(digits, 16).unwrap())
             };
             assert_eq!(
                 (port["lid"].as_u64(), port["sm_lid"].as_u64()),
@@ -155,7 +157,7 @@ fn check_gives_each_machine_its_known_verdict() {
         ("dgx-a100-8x-hdr-good", &[][..]),
         ("mlx4-cx3-qdr-dualport-vpd", &[]),
         ("mlx4-cx3-fdr-2socket", &[]),
-        // Its link_downed stands at 255, and that of the seven like ports at 0.
+        // The link_downed of mlx5_1 is 255, and that of the other seven ports is 0.
         ("h100-8x-cx7-ndr", &["mlx5_1 errors-old"]),
         ("dgx-a100-8x-hdr-init", &["mlx5_6 no-subnet-manager", "mlx5_8 no-subnet-manager"]),
         ("dgx-a100-8x-hdr-ipoibdown", &["mlx5_6 netdev-down"]),
@@ -173,7 +175,8 @@ fn check_gives_each_machine_its_known_verdict() {
 #[ignore = "needs the captures"]
 fn a_real_fabric_is_a_plan() {
     let (tree, cards) = Tree::with_cards(3);
-    // By port GUID, whatever the description; then by description; never by a factory one.
+    // A port is matched by its GUID, whatever its description. Failing that, it is matched by its
+    // description, but never by a factory description.
     cards[0].port.set("gids/0=fe80:0000:0000:0000:e09d:7303:007a:5a68");
     cards[1].device.set("node_desc=a06-p1-dgx-02-c01 HCA-6");
     cards[2].device.set("node_desc=MT4129 ConnectX7   Mellanox Technologies");

@@ -1,4 +1,4 @@
-//! What `capture` and `record` must not lose or give away, and archives of more than one node.
+//! Tests what `capture` and `record` must not lose or give away, and archives of several nodes.
 
 use std::fs;
 use std::process::Command;
@@ -8,7 +8,7 @@ use crate::support::eventually;
 use crate::support::run::{Output, Running, command, hcatop, shell};
 use crate::support::tree::{Place, Tree};
 
-/// Runs `script` in the tree's root, where `hcatop` reads the simulated node.
+/// Runs `script` in the root of `folder`. In the script, `hcatop` reads the simulated node.
 fn inside(folder: &Tree, script: &str) -> Output {
     let script = format!("hcatop() {{ {BINARY} --demo \"$@\"; }}; {script}");
     Output::of(Command::new("bash").args(["-c", &script]).current_dir(folder.root().0))
@@ -132,7 +132,8 @@ fn two_nodes_appended_at_one_path_are_refused_and_a_newer_file_is_not() {
         let [first, second] = [&a, second].map(|root| format!("-C {root} {files}"));
         open(&first, &second).exits(2).says("two nodes, alpha (").says("beta (appended");
     }
-    // A list of files has no folders, and these two nodes share no path but the host name's.
+    // An archive made from a list of files has no folders. These two nodes then share only the path
+    // of the host name.
     let files = |root| format!("-C {root} $(cd {root}; find sys etc ! -type d)");
     open(&files(&a), &files(&c)).exits(2).says("two nodes, alpha (");
 
@@ -169,7 +170,7 @@ fn a_capture_keeps_the_replies_of_switches_modules_and_the_kernel() {
             assert_eq!(captured.stdout, hcatop(&format!("{demo} {command}")).stdout, "{machine}");
         }
     }
-    // Nothing goes on the wire unasked.
+    // Without `--neighbors`, a capture sends no packet.
     inside(&folder, "hcatop capture quiet.tgz").exits(0);
     inside(&folder, &format!("{BINARY} --root quiet.tgz neighbors"))
         .exits(2)

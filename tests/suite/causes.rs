@@ -1,13 +1,14 @@
-//! One cause is told once, and two causes are never told as one.
+//! Tests that one cause is reported once, and that two causes are never reported as one.
 
 use crate::support::machines::hgx_b300;
 use crate::support::terminal::Terminal;
 use crate::support::tree::{CONNECTX_7, POLLING, Tree, pcie};
 
-/// The ids of the faults that lead `check`'s text.
+/// Returns the ids of the faults that have a line of their own in the text of `check`.
 fn told(tree: &Tree, flags: &str) -> Vec<String> {
     let text = tree.run(&format!("check {flags}")).stdout;
-    let leads = text.lines().filter(|it| it.starts_with("warning") || it.starts_with("critical"));
+    let leads =
+        text.lines().filter(|line| line.starts_with("warning") || line.starts_with("critical"));
     leads.map(|line| line.rsplit(['[', ']']).nth(1).unwrap().to_owned()).collect()
 }
 

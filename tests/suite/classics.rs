@@ -1,4 +1,4 @@
-//! `compat` and `metrics`, against the tools whose formats they follow.
+//! Compares `compat` and `metrics` with the tools whose formats they follow.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
@@ -102,8 +102,10 @@ fn prometheus_accepts_our_metrics_and_rules() {
     ]);
     exporter.arg(format!("--web.listen-address={address}"));
     let _exporter = Running::start(exporter);
-    let (mut connection, mut served) =
-        (eventually(|| TcpStream::connect(address).map_err(|it| it.to_string())), String::new());
+    let (mut connection, mut served) = (
+        eventually(|| TcpStream::connect(address).map_err(|error| error.to_string())),
+        String::new(),
+    );
     connection.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
     connection.read_to_string(&mut served).unwrap();
     assert!(served.contains("node_textfile_scrape_error 0") && !served.contains("\nevil"));

@@ -1,4 +1,5 @@
-//! Whose fault congestion is. Each sick rail stands beside the healthy one that is most like it.
+//! Tests who is blamed for congestion. Each faulty rail is tested beside the healthy rail that is
+//! most similar to it.
 
 use std::time::Duration;
 
@@ -19,7 +20,7 @@ fn pause_is_judged_by_its_time_and_blames_the_side_that_sends_it() {
         "rx_prio3_pause=900000 tx_prio3_pause=900000 tx_prio3_pause_duration=9000",
         "rx_prio3_pause_duration=300000",
         "tx_prio3_pause_duration=300000 outbound_pci_stalled_wr_events=1",
-        // More than all of the time, as a driver that caches its counts can show.
+        // This is more than 100% of the time, which a driver that caches its counts can show.
         "rx_prio3_pause_duration=1400000",
         "tx_global_pause_duration=1400000",
         "tx_pause_storm_error_events=1",
@@ -37,7 +38,7 @@ fn pause_is_judged_by_its_time_and_blames_the_side_that_sends_it() {
         ]
     );
     let json = output.json();
-    let of = |device| items(&json["findings"]).find(|it| it["device"] == device).unwrap();
+    let of = |device| items(&json["findings"]).find(|finding| finding["device"] == device).unwrap();
     assert_eq!([&of("mlx5_0")["id"], &of("mlx5_6")["id"]], ["pause-sent", "pause-storm"]);
     assert_eq!(of("mlx5_1")["evidence"]["priority"], 3);
 }
@@ -74,12 +75,12 @@ fn a_fabric_without_pfc_passes_with_its_discards_and_notices() {
 #[test]
 fn rdma_outside_pfc_is_a_fault_and_tcp_there_is_not() {
     let (node, rises) = rails([
-        // Storage over TCP, beside little RDMA.
+        // This rail carries storage traffic over TCP, and little RDMA.
         "tx_prio0_bytes=30e9 tx_prio3_bytes=1e9 tx_vport_rdma_unicast_bytes=0.99e9",
         "tx_prio0_bytes=40e9 tx_prio3_bytes=0",
         "rx_prio0_bytes=20e9 rx_prio3_bytes=20e9",
         "tx_prio0_bytes=40e9 tx_prio3_bytes=0",
-        // An idle port's few management packets.
+        // This rail is idle, and sends only a few management packets.
         "tx_prio3_bytes=0 tx_vport_rdma_unicast_bytes=9e4",
     ]);
     node.cards[3].device.set("tc/1/traffic_class=Global tclass=2");
@@ -100,14 +101,14 @@ fn one_rail_is_throttled_only_if_notices_slow_it() {
         "",
         "hw_counters/rp_cnp_handled=40000 counters/port_xmit_data=3e9",
         "hw_counters/rp_cnp_handled=9000",
-        // It is used less, and nothing holds it back.
+        // This rail is used less than the others, and nothing holds it back.
         "counters/port_xmit_data=3e9",
         "",
         "",
     ]);
     assert_eq!(node.watch("", &rises).scoped_faults(), ["mlx5_1 rail-throttled network"]);
 
-    // The only rail in use has no other to be measured by.
+    // A rail that is the only one in use has no other rail to be compared with.
     let idle = "counters/port_xmit_data=0 hw_counters/rp_cnp_handled=0";
     let (node, rises) = rails(["hw_counters/rp_cnp_handled=400000", idle, idle]);
     assert_eq!(node.watch("", &rises).faults(), NONE);
@@ -117,13 +118,13 @@ fn one_rail_is_throttled_only_if_notices_slow_it() {
 fn other_drivers_are_judged_as_far_as_they_count() {
     let node = Node::with_rails(5);
     let rises = [
-        // bnxt_en
+        // The next two rails use the counter names of bnxt_en.
         "pfc_pri3_rx_duration_us=300000 rx_pfc_ena_frames_pri3=9000",
         "counters/port_xmit_data=5e9 tx_bytes_pri0=20e9 tx_bytes_pri3=0",
-        // ionic
+        // The next two rails use the counter names of ionic.
         "tx_pripause_3_1us_count=300000",
         "frames_rx_pri_3=9e6 frames_rx_pri_0=100 frames_rx_dropped=900",
-        // ice
+        // The last rail uses the counter names of ice.
         "rx_priority_3_xoff.nic=900000 rx_dropped.nic=900",
     ];
     let output = node.watch("", &rises.map(str::to_owned));
@@ -160,16 +161,16 @@ fn runs_are_compared_through_the_state_file_and_old_totals_are_no_fault() {
         ["mlx5_0 pause-storm", "mlx5_1 pause-storm", "mlx5_1 lossless-discards"]
     );
     assert_eq!(after(9100.0), NONE);
-    // The driver was loaded anew.
+    // The counters fall, as they do when the driver is loaded again.
     assert_eq!(after(50.0), NONE);
 }
 
 #[test]
 fn notices_and_loopback_are_not_taken_for_a_job_outside_pfc() {
     let (node, rises) = rails([
-        // A receiver, which sends only acknowledgements and notices.
+        // This rail is a receiver, so it sends only acknowledgements and congestion notices.
         "tx_prio3_bytes=2e7 tx_prio6_bytes=1.56e7 tx_prio6_packets=2e5 tx_vport_rdma_unicast_bytes=3.56e7",
-        // RDMA between two programs of this host, and TCP on the wire.
+        // This rail has RDMA between two programs of this host, and only TCP on the wire.
         "tx_prio3_bytes=0 tx_prio0_bytes=30e9 tx_vport_unicast_bytes=29.9e9",
     ]);
     assert_eq!(node.watch("", &rises).faults(), NONE);
@@ -213,6 +214,6 @@ fn discards_after_pfc_was_turned_off_are_this_hosts_fault() {
 #[test]
 fn link_pause_that_bnxt_en_does_not_time_is_listed_as_not_checked() {
     let rises = ["rx_pause_frames=20000", "rx_pause_frames=0"]
-        .map(|it| format!("{it} pfc_pri3_rx_duration_us=0"));
+        .map(|frames| format!("{frames} pfc_pri3_rx_duration_us=0"));
     Node::with_rails(2).watch("", &rises).exits(0).says("time paused of mlx5_0:1\"");
 }

@@ -1,4 +1,4 @@
-//! Counters: judged by rate, on every driver, and by their old totals.
+//! Tests how counters are judged on every driver: by their rates, and by their old totals.
 
 use serde_json::json;
 
@@ -11,7 +11,7 @@ use crate::support::tree::{Card, Tree};
 const NONE: [&str; 0] = [];
 const PACKETS: &str = "counters/port_xmit_packets=1000000|counters/port_rcv_packets=900000";
 
-/// The verdict on a rise of one counter, while a million packets were sent.
+/// Returns the verdict on a rise of one counter, during which a million packets were sent.
 fn after_rise(counter: &str, rise: u64) -> Output {
     let (tree, cards) = Tree::with_cards(2);
     cards[1].port.set("link_layer=Ethernet").set(&format!("{counter}=0"));
@@ -81,7 +81,8 @@ fn loss_is_a_share_of_the_packets_once_a_hundred_are_lost() {
     between_runs(&tree, || _ = cards[0].port.set(idle)).exits(0);
 }
 
-/// 400 Gb/s is twelve million packets a second.
+/// Runs `check --for` while `counter` rises. The port sends twelve million packets a second, which
+/// is 400 Gb/s.
 fn while_counting(counter: &str, per_second: f64) -> Output {
     let (tree, cards) = Tree::with_cards(1);
     cards[0].port.set(&format!("{counter}=0"));
@@ -114,7 +115,8 @@ fn a_site_can_set_the_limits() {
     assert_eq!(after("signal = { at_least = 600 }", "counters/symbol_error=500"), 0);
     let both = "signal = { off = true }\nsymbol_error = { at_least = 5 }";
     assert_eq!(
-        ["symbol_error", "port_rcv_errors"].map(|it| after(both, &format!("counters/{it}=50"))),
+        ["symbol_error", "port_rcv_errors"]
+            .map(|counter| after(both, &format!("counters/{counter}=50"))),
         [1, 0]
     );
     assert_eq!(after("loss = { one_in = 100 }", "hw_counters/packet_seq_err=5000"), 0);
@@ -171,7 +173,8 @@ fn an_old_total_is_stated_and_is_a_fault_only_far_above_like_ports() {
     assert_eq!(odd.scoped_faults(), ["mlx5_1 errors-old link"]);
     assert_eq!(with_totals("link_downed", &[212, 1, 190, 1]).faults().len(), 2);
     assert_eq!(with_totals("symbol_error", &[0, 9, 0, 0]).says("symbol_error 9").faults(), NONE);
-    // The switch was restarted often, or there is nothing to compare with.
+    // A high total is no fault if all ports have one, as after many restarts of the switch, or if
+    // there is no other port to compare with.
     assert_eq!(with_totals("link_downed", &[205, 212, 198, 200]).faults(), NONE);
     assert_eq!(with_totals("link_downed", &[212]).says("link_downed 212").faults(), NONE);
     assert_eq!(with_totals("link_downed", &[255]).says("maximum (255)").faults(), NONE);

@@ -1,4 +1,4 @@
-//! A bad file costs one value, never a port or an adapter.
+//! Tests that a bad file costs one value, and never a port or an adapter.
 
 use std::fs;
 
@@ -21,7 +21,7 @@ const FILES: &[(&str, &[&str])] = &[
     ("device/numa_node", &["pci/numa_node"]),
     ("device/current_link_width", &["pci/link", "pci/narrowest_link"]),
     ("device/net/ib0/operstate", &["ports/0/netdev_state"]),
-    // With both states gone, nothing shows that the rate is real.
+    // If both state files are damaged, nothing shows that the rate is real.
     ("ports/1/state", &["ports/0/state", "ports/0/rate", "ports/0/capacity_gbps"]),
     ("ports/1/phys_state", &["ports/0/phys_state"]),
     ("ports/1/rate", &["ports/0/rate", "ports/0/capacity_gbps"]),
@@ -66,7 +66,7 @@ fn harm() -> impl Strategy<Value = Harm> {
     ]
 }
 
-/// The devices, less what is said about errors and the values at `paths` in the first.
+/// Returns the JSON of the devices. The first device lacks its `error` and the values at `paths`.
 fn devices_without(tree: &Tree, paths: &[&str]) -> Value {
     let mut devices = tree.run("show --json").exits(0).json()["devices"].take();
     for path in paths.iter().chain(&["error"]) {
@@ -88,7 +88,7 @@ proptest! {
         harms.iter().for_each(|(&file, harm)| harm.apply(&cards[0].device.at(FILES[file].0)));
         prop_assert_eq!(devices_without(&tree, &at_stake), before);
         let shown = tree.run("show").exits(0);
-        prop_assert!(!(shown.stdout + &shown.stderr).contains(|c: char| c.is_control() && c != '\n'));
+        prop_assert!(!(shown.stdout + &shown.stderr).contains(|letter: char| letter.is_control() && letter != '\n'));
     }
 }
 

@@ -1,4 +1,4 @@
-//! The queries of the Grafana dashboard and of the alert rules, against what hcatop exports.
+//! Tests the queries of the Grafana dashboard and of the alert rules against what hcatop exports.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,7 +12,8 @@ use crate::support::tree::Tree;
 
 const DASHBOARD: &str = include_str!("../../assets/examples/grafana-dashboard.json");
 
-/// The flags of nodes that between them have each metric of the dashboard. The tree is one of them.
+/// Returns the flags for three nodes that together have every metric of the dashboard. One of the
+/// nodes is built in `tree`.
 fn nodes(tree: &Tree) -> [String; 3] {
     let card = tree.card(0).ethernet(100);
     card.netdev.set("carrier_down_count=1|statistics/rx_crc_errors=2");
@@ -44,11 +45,12 @@ fn every_query_names_real_metrics() {
 fn prometheus_answers_every_panel_with_the_labels_of_its_legend() {
     let tree = Tree::empty();
     let exporters = nodes(&tree).map(|node| Exporter::start(&node));
-    let prometheus = Prometheus::scraping(&exporters.each_ref().map(|it| it.address));
+    let prometheus = Prometheus::scraping(&exporters.each_ref().map(|exporter| exporter.address));
     let dashboard: Value = serde_json::from_str(DASHBOARD).unwrap();
     let panels = items(&dashboard["panels"]).filter(|panel| panel["type"] != "row");
     for target in panels.flat_map(|panel| items(&panel["targets"])) {
-        // Grafana fills in its variables. Panels of errors hide the counters that stand still.
+        // These replacements fill in the variables as Grafana would. They also remove the filter
+        // with which the error panels hide counters that do not rise.
         let query = text(&target["expr"])
             .replace("$instance", ".+")
             .replace("$__rate_interval", "1m")

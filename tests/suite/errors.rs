@@ -1,9 +1,10 @@
-//! What is said when a command cannot run.
+//! Tests the message that a command prints when it cannot run.
 
 use crate::support::run::{Output, command};
 use crate::support::tree::Tree;
 
-/// The arguments, the cause, and what to try.
+/// Each row has the arguments, the cause that the message must name, and the remedy that it must
+/// give.
 const MISTAKES: &[[&str; 3]] = &[
     ["--root nowhere list", "no such file", "holds sys/"],
     ["--root folder list", "no sys/", "name the directory"],

@@ -1,4 +1,4 @@
-//! `capture`, `record` and `replay`, and the stored files of earlier releases.
+//! Tests `capture`, `record` and `replay`, and the stored files of earlier releases.
 
 use std::fs;
 
@@ -15,7 +15,7 @@ fn beside(tree: &Tree, name: &str) -> String {
     tree.root().at(name).0.display().to_string()
 }
 
-/// What `show`, `topo` and `check` say when run with `flags`, less the time.
+/// Returns the JSON that `show`, `topo` and `check` print when run with `flags`, without the time.
 pub fn answers(flags: &str) -> [Value; 3] {
     ["show", "topo", "check"].map(|command| {
         let mut json = hcatop(&format!("{flags} {command} --json")).json();
@@ -93,7 +93,7 @@ fn a_hostile_or_newer_archive_reads_nothing_outside_and_is_refused_early() {
 fn untimed(events: &str) -> Vec<String> {
     let message = |line| {
         serde_json::from_str::<Value>(line)
-            .map(|it| format!("{} {}", it["device"], it["message"]))
+            .map(|event| format!("{} {}", event["device"], event["message"]))
             .unwrap()
     };
     events.lines().skip(4).map(message).collect()
@@ -110,7 +110,7 @@ fn a_replay_gives_what_was_seen_live_even_after_kill_9() {
     let replayed = |lines| {
         eventually(|| {
             Some(hcatop(&format!("replay --json {file}")).stdout)
-                .filter(|it| it.lines().count() >= lines)
+                .filter(|events| events.lines().count() >= lines)
                 .ok_or(String::new())
         })
     };
@@ -168,7 +168,7 @@ fn a_total_stands_only_in_the_rows_where_it_was_read() {
         let rows = csv.lines().filter(|row| row.contains(",mlx5_0,"));
         rows.filter(|row| row.split(',').nth(index) != Some("")).count()
     };
-    // It is eleven seconds long, and packets are counted every thirty.
+    // The recording is eleven seconds long, and packets are counted every thirty seconds.
     assert!(filled("rx_bytes") >= 11);
     assert_eq!(filled("rx_packets"), 1);
 }
@@ -255,7 +255,8 @@ fn a_recording_from_any_view_holds_what_record_would() {
     });
 }
 
-/// These files are never rewritten. A new version of a format adds its own.
+/// The files in tests/formats are never rewritten. A new version of a format adds a file of its
+/// own.
 #[test]
 fn the_files_of_every_release_still_open_whole() {
     let replay = hcatop(&format!("replay {FROZEN}/recording-1.rec"))

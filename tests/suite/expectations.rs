@@ -1,4 +1,4 @@
-//! `check --learn`, `--expect` and `--nagios`, and their use as health checks.
+//! Tests `check --learn`, `--expect` and `--nagios`, and their use as health checks.
 
 use std::fs;
 use std::process::Command;
@@ -118,7 +118,8 @@ fn nagios_gets_its_line_and_its_exit_codes() {
     hcatop("check --nagios --root /no/such/place").exits(3).says("HCATOP UNKNOWN - ");
 }
 
-/// The script that we ship, and the commands that the manual gives for NHC and Kubernetes.
+/// Runs the Slurm script that we ship, and the commands that the manual gives for NHC and
+/// Kubernetes.
 #[test]
 fn the_documented_health_checks_drain_only_a_node_that_is_itself_at_fault() {
     let ((tree, cards), manual) = (Tree::with_cards(2), include_str!("../../docs/automation.md"));
@@ -181,7 +182,7 @@ fn a_selector_hides_no_missing_adapter_that_it_names() {
     tree.run(&format!("check {} mlx5_9", expect(&tree, &file))).exits(2).says("matches no");
 }
 
-/// A node whose cards have these numbers in their names, slot by slot.
+/// Builds a node with a card for each pair. A pair is the card's slot, and the number in its name.
 fn named(slots: &[(u32, u32)]) -> (Tree, Vec<Card>) {
     let tree = Tree::empty();
     let card = |&(slot, name): &(u32, u32)| {
@@ -193,10 +194,12 @@ fn named(slots: &[(u32, u32)]) -> (Tree, Vec<Card>) {
     (tree, cards)
 }
 
-/// As "DEVICE ID SEVERITY".
+/// Returns every finding, as "DEVICE ID SEVERITY".
 fn findings(tree: &Tree, file: &str, words: &str) -> Vec<String> {
     let json = tree.run(&format!("check --json {} {words}", expect(tree, file))).json();
-    let describe = |it: &Value| [&it["device"], &it["id"], &it["severity"]].map(text).join(" ");
+    let describe = |finding: &Value| {
+        [&finding["device"], &finding["id"], &finding["severity"]].map(text).join(" ")
+    };
     items(&json["findings"]).map(describe).collect()
 }
 
@@ -216,11 +219,11 @@ fn names_that_changed_slots_are_information_unless_they_are_fixed() {
     for words in ["--exclude mlx5_0", "mlx5_1", "mlx5_[12]"] {
         assert_eq!(findings(&swapped, &file, words), ["mlx5_1 name-moved info"], "{words}");
     }
-    // As the release learnt it.
+    // A file that the release learnt has neither `pci_addresses` nor `fixed_names`.
     let is_new = |line: &&str| line.starts_with("pci_addresses") || line.starts_with("fixed_names");
     let released: Vec<_> = file.lines().filter(|line| !is_new(line)).collect();
     assert_eq!(findings(&swapped, &released.join("\n"), ""), NONE);
-    // Like nodes with other bus numbers, and with other names.
+    // The first of these nodes has other bus numbers, and the second has other names.
     for slots in [[(1, 0), (2, 1), (3, 2)], [(0, 4), (1, 5), (2, 6)]] {
         let (other, _) = named(&slots);
         assert_eq!(findings(&other, &file, ""), NONE);

@@ -1,4 +1,4 @@
-//! `metrics --listen`.
+//! Tests `metrics --listen`, which serves the metrics over HTTP.
 
 use std::fs;
 use std::io::Write;
@@ -24,7 +24,8 @@ fn signal(name: &str, pid: impl std::fmt::Display) {
 
 fn reader_of(exporter: &Exporter) -> String {
     let stats = fs::read_dir("/proc").unwrap().flatten();
-    let mut stats = stats.filter_map(|it| fs::read_to_string(it.path().join("stat")).ok());
+    let mut stats =
+        stats.filter_map(|process| fs::read_to_string(process.path().join("stat")).ok());
     let parent = exporter.pid().to_string();
     let is_child =
         |stat: &String| stat.rsplit(") ").next().unwrap().split(' ').nth(1) == Some(&parent);
@@ -35,7 +36,7 @@ fn reader_of(exporter: &Exporter) -> String {
 fn a_scrape_has_what_a_single_run_prints() {
     let (tree, cards) = Tree::with_cards(2);
     cards[1].port.set("counters/port_rcv_data=1000");
-    let timeless = |page: &str| page.lines().filter(|it| !it.contains("timestamp")).join("\n");
+    let timeless = |page: &str| page.lines().filter(|line| !line.contains("timestamp")).join("\n");
     let page = Exporter::start(&tree.args("")).scrape();
     assert_eq!(timeless(&page), timeless(&tree.run("metrics").stdout));
     // The kernel counts words of four bytes.
@@ -65,7 +66,7 @@ fn each_request_gets_its_status() {
 fn it_listens_only_where_it_is_told_to() {
     let exporter = Exporter::start("--demo");
     let port = exporter.address.port();
-    // proc(5): the local address in hexadecimal, and 0A for a socket that listens.
+    // By proc(5), the table has the local address in hexadecimal, and the state 0A means listening.
     let sockets =
         shell(&format!("ls -l /proc/{}/fd /proc/{}/fd", exporter.pid(), reader_of(&exporter)));
     let table = shell("cat /proc/net/tcp /proc/net/tcp6 || true");

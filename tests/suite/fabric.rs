@@ -1,4 +1,5 @@
-//! One-shot commands on a fabric that ibsim simulates, against the real diagnostics and OpenSM.
+//! Runs one-shot commands on a fabric that ibsim simulates, and compares them with the real
+//! diagnostics and OpenSM.
 
 use crate::support::BINARY;
 use crate::support::run::{hcatop, shell};

@@ -1,4 +1,4 @@
-//! What `fabric` finds, in saved fabrics and in the demo's.
+//! Tests what `fabric` finds in saved fabrics, and in the demo's fabric.
 
 use serde_json::{Value, json};
 
@@ -11,12 +11,13 @@ use crate::support::tree::Tree;
 const NONE: [&str; 0] = [];
 const FACTORY: &str = "MT4129 ConnectX7   Mellanox Technologies";
 
-/// Each as "ID: NODES".
+/// Returns the warnings and critical findings, each as "ID: NODES".
 fn faults_of(output: Output) -> Vec<String> {
     let json = output.json();
-    let faults = items(&json["findings"]).filter(|it| it["severity"] != "info");
-    let names = |it: &Value| items(&it["nodes"]).map(text).collect::<Vec<_>>().join(", ");
-    let faults: Vec<_> = faults.map(|it| format!("{}: {}", text(&it["id"]), names(it))).collect();
+    let faults = items(&json["findings"]).filter(|finding| finding["severity"] != "info");
+    let names = |fault: &Value| items(&fault["nodes"]).map(text).collect::<Vec<_>>().join(", ");
+    let faults: Vec<_> =
+        faults.map(|fault| format!("{}: {}", text(&fault["id"]), names(fault))).collect();
     assert_eq!(output.code, i32::from(!faults.is_empty()), "{}", output.stderr);
     faults
 }
@@ -30,72 +31,72 @@ fn after(change: impl FnOnce(&mut Subnet)) -> Vec<String> {
 #[test]
 fn crossed_and_missing_rails_name_their_host() {
     assert_eq!(after(|_| {}), NONE);
-    let swapped = after(|it| {
-        it.plug("gpu3 mlx5_0", "leaf1", 3, "4xNDR");
-        it.plug("gpu3 mlx5_1", "leaf0", 3, "4xNDR");
+    let swapped = after(|subnet| {
+        subnet.plug("gpu3 mlx5_0", "leaf1", 3, "4xNDR");
+        subnet.plug("gpu3 mlx5_1", "leaf0", 3, "4xNDR");
     });
     assert_eq!(swapped, ["rail-crossed: gpu3 mlx5_0, gpu3 mlx5_1"]);
     assert_eq!(
-        after(|it| it.plug("gpu3 mlx5_0", "leaf2", 20, "4xNDR")),
+        after(|subnet| subnet.plug("gpu3 mlx5_0", "leaf2", 20, "4xNDR")),
         ["rail-crossed: gpu3 mlx5_0"]
     );
-    assert_eq!(after(|it| it.plug("gpu3 mlx5_0", "leaf0", 20, "4xNDR")), NONE);
-    let lacking = after(|it| it.unplug("gpu5 mlx5_2", 1));
+    assert_eq!(after(|subnet| subnet.plug("gpu3 mlx5_0", "leaf0", 20, "4xNDR")), NONE);
+    let lacking = after(|subnet| subnet.unplug("gpu5 mlx5_2", 1));
     assert_eq!(lacking, ["rail-missing: gpu5 mlx5_0, gpu5 mlx5_1, gpu5 mlx5_3"]);
 }
 
 #[test]
 fn a_leaf_may_have_two_rails() {
     let paired = |change: fn(&mut Subnet)| {
-        after(|it| {
+        after(|subnet| {
             for (host, card) in (1..=8).flat_map(|host| (1..4).map(move |card| (host, card))) {
                 let (adapter, leaf) =
                     (format!("gpu{host} mlx5_{card}"), format!("leaf{}", card / 2));
-                it.plug(&adapter, &leaf, 10 + 2 * host + card % 2, "4xNDR");
+                subnet.plug(&adapter, &leaf, 10 + 2 * host + card % 2, "4xNDR");
             }
-            change(it);
+            change(subnet);
         })
     };
     assert_eq!(paired(|_| {}), NONE);
     assert_eq!(
-        paired(|it| it.plug("gpu3 mlx5_1", "leaf1", 30, "4xNDR")),
+        paired(|subnet| subnet.plug("gpu3 mlx5_1", "leaf1", 30, "4xNDR")),
         ["rail-crossed: gpu3 mlx5_1"]
     );
     assert_eq!(
-        paired(|it| it.unplug("gpu5 mlx5_3", 1)),
+        paired(|subnet| subnet.unplug("gpu5 mlx5_3", 1)),
         ["rail-missing: gpu5 mlx5_0, gpu5 mlx5_1, gpu5 mlx5_2"]
     );
 }
 
 #[test]
 fn hosts_that_are_not_on_rails_are_not_blamed() {
-    let storage = |it: &mut Subnet| {
-        it.plug("store1 mlx5_0", "leaf2", 20, "4xNDR");
-        it.plug("store1 mlx5_1", "leaf3", 20, "4xNDR");
-        it.plug("login1 mlx5_0", "leaf1", 21, "4xNDR");
+    let storage = |subnet: &mut Subnet| {
+        subnet.plug("store1 mlx5_0", "leaf2", 20, "4xNDR");
+        subnet.plug("store1 mlx5_1", "leaf3", 20, "4xNDR");
+        subnet.plug("login1 mlx5_0", "leaf1", 21, "4xNDR");
     };
     assert_eq!(after(storage), NONE);
-    assert_eq!(after(|it| it.rename("gpu5 mlx5_2", FACTORY)), NONE);
+    assert_eq!(after(|subnet| subnet.rename("gpu5 mlx5_2", FACTORY)), NONE);
     assert_eq!(
-        after(|it| (0..4)
-            .for_each(|rail| it
-                .rename(&format!("gpu5 mlx5_{rail}"), &format!("localhost mlx5_{}", 3 - rail)))),
+        after(|subnet| (0..4).for_each(|rail| subnet
+            .rename(&format!("gpu5 mlx5_{rail}"), &format!("localhost mlx5_{}", 3 - rail)))),
         NONE
     );
-    let renumbered = after(|it| {
-        it.rename("gpu5 mlx5_3", "gpu5 mlx5_4");
-        it.rename("gpu5 mlx5_2", "gpu5 mlx5_3");
+    let renumbered = after(|subnet| {
+        subnet.rename("gpu5 mlx5_3", "gpu5 mlx5_4");
+        subnet.rename("gpu5 mlx5_2", "gpu5 mlx5_3");
     });
     assert_eq!(renumbered, NONE);
-    // Each host has all its cards on one leaf; then each has them in an order of its own.
+    // In the first layout, each host has all its cards on one leaf. In the second, each host has
+    // its cards on the leaves in a different order.
     for leaf_of in [|host, _| host % 4, |host, card| (host + card) % 4] as [fn(u32, u32) -> u32; 2]
     {
-        let recabled = after(|it| {
+        let recabled = after(|subnet| {
             for (host, card) in (1..=8).flat_map(|host| (0..4).map(move |card| (host, card))) {
-                it.unplug(&format!("gpu{host} mlx5_{card}"), 1);
+                subnet.unplug(&format!("gpu{host} mlx5_{card}"), 1);
             }
             for (host, card) in (1..=8).flat_map(|host| (0..4).map(move |card| (host, card))) {
-                it.plug(
+                subnet.plug(
                     &format!("gpu{host} mlx5_{card}"),
                     &format!("leaf{}", leaf_of(host, card)),
                     4 * host - card,
@@ -109,28 +110,33 @@ fn hosts_that_are_not_on_rails_are_not_blamed() {
 
 #[test]
 fn a_leaf_lacks_an_uplink_unless_it_was_built_with_few() {
-    assert_eq!(after(|it| it.unplug("leaf2", 35)), ["uplink-missing: leaf2"]);
-    let cut = |it: &mut Subnet| (34..=36).for_each(|port| it.unplug("leaf2", port));
+    assert_eq!(after(|subnet| subnet.unplug("leaf2", 35)), ["uplink-missing: leaf2"]);
+    let cut = |subnet: &mut Subnet| (34..=36).for_each(|port| subnet.unplug("leaf2", port));
     assert_eq!(after(cut), ["uplink-missing: leaf2"]);
     for hosts in [2, 8] {
-        let storage = |it: &mut Subnet| {
-            it.add("store-leaf", true);
-            (1..=hosts)
-                .for_each(|n| it.plug(&format!("store{n} mlx5_0"), "store-leaf", n, "4xNDR"));
-            (0..2).for_each(|n| it.wire(("store-leaf", 33 + n), (&format!("spine{n}"), 9)));
+        let storage = |subnet: &mut Subnet| {
+            subnet.add("store-leaf", true);
+            (1..=hosts).for_each(|host| {
+                subnet.plug(&format!("store{host} mlx5_0"), "store-leaf", host, "4xNDR")
+            });
+            (0..2).for_each(|spine| {
+                subnet.wire(("store-leaf", 33 + spine), (&format!("spine{spine}"), 9))
+            });
         };
         assert_eq!(after(storage), NONE);
     }
-    let managed = |it: &mut Subnet| {
-        (0..4).for_each(|n| it.plug(&format!("ufm{n} mlx5_0"), &format!("spine{n}"), 60, "4xNDR"))
+    let managed = |subnet: &mut Subnet| {
+        (0..4).for_each(|spine| {
+            subnet.plug(&format!("ufm{spine} mlx5_0"), &format!("spine{spine}"), 60, "4xNDR")
+        })
     };
     assert_eq!(after(managed), NONE);
-    let managed_and_cut = after(|it| {
-        managed(it);
-        it.unplug("leaf2", 35);
+    let managed_and_cut = after(|subnet| {
+        managed(subnet);
+        subnet.unplug("leaf2", 35);
     });
     assert_eq!(managed_and_cut, ["uplink-missing: leaf2"]);
-    let sideways = after(|it| it.wire(("leaf1", 33), ("leaf2", 33)));
+    let sideways = after(|subnet| subnet.wire(("leaf1", 33), ("leaf2", 33)));
     assert_eq!(sideways, ["uplink-missing: leaf1", "uplink-missing: leaf2"]);
     let mut subnet = Subnet::in_rails(96, 4, 2);
     (1..=34).for_each(|port| subnet.unplug("leaf6", port));
@@ -140,15 +146,17 @@ fn a_leaf_lacks_an_uplink_unless_it_was_built_with_few() {
 #[test]
 fn a_slow_link_is_one_that_few_like_it_are() {
     assert_eq!(
-        after(|it| it.plug("gpu3 mlx5_0", "leaf0", 3, "2xNDR")),
+        after(|subnet| subnet.plug("gpu3 mlx5_0", "leaf0", 3, "2xNDR")),
         ["link-narrow: gpu3 mlx5_0, leaf0"]
     );
     assert_eq!(
-        after(|it| it.plug("gpu3 mlx5_0", "leaf0", 3, "4xHDR")),
+        after(|subnet| subnet.plug("gpu3 mlx5_0", "leaf0", 3, "4xHDR")),
         ["link-slow: gpu3 mlx5_0, leaf0"]
     );
-    let split = |it: &mut Subnet| {
-        (1..=8).for_each(|n| it.plug(&format!("store{n} mlx5_0"), "leaf0", 20 + n, "2xNDR"))
+    let split = |subnet: &mut Subnet| {
+        (1..=8).for_each(|host| {
+            subnet.plug(&format!("store{host} mlx5_0"), "leaf0", 20 + host, "2xNDR")
+        })
     };
     assert_eq!(after(split), NONE);
 }
@@ -241,7 +249,7 @@ fn names_from_the_wire_stay_text() {
 #[test]
 fn the_demo_has_faults_to_find_and_a_bad_hop() {
     let faults = faults_of(hcatop("--demo fabric --rate 0 --json --for 3s"));
-    let mut ids: Vec<_> = faults.iter().map(|it| it.split(':').next().unwrap()).collect();
+    let mut ids: Vec<_> = faults.iter().map(|fault| fault.split(':').next().unwrap()).collect();
     ids.sort();
     assert_eq!(
         ids,
@@ -286,9 +294,9 @@ fn the_real_fabric_has_one_crossed_host() {
     let json = output.json();
     assert_eq!([items(&json["nodes"]).count(), items(&json["links"]).count()], [622, 1114]);
     let faults = faults_of(output);
-    assert_eq!(faults.iter().filter(|it| it.starts_with("rail-crossed")).count(), 1);
+    assert_eq!(faults.iter().filter(|fault| fault.starts_with("rail-crossed")).count(), 1);
     for innocent in ["UFM", "ubuntu", "localhost", "Mellanox Technologies"] {
-        assert!(!faults.iter().any(|it| it.contains(innocent)), "{innocent}: {faults:?}");
+        assert!(!faults.iter().any(|fault| fault.contains(innocent)), "{innocent}: {faults:?}");
     }
     hcatop(&format!("fabric --from {0} --plan {0}", file.display())).says("; 1074 right\n");
 }

@@ -1,4 +1,5 @@
-//! `fabric`, `path` and the far end's counters on ibsim, beside the real diagnostics and OpenSM.
+//! Runs `fabric` and `path` and reads the far end's counters on ibsim, and compares the results
+//! with the real diagnostics and OpenSM.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,7 +27,7 @@ fn hex(guid: &Value) -> u64 {
 
 fn ids(document: &Value) -> Vec<String> {
     items(&document["findings"])
-        .map(|it| format!("{} {}", text(&it["id"]), text(&it["severity"])))
+        .map(|finding| format!("{} {}", text(&finding["id"]), text(&finding["severity"])))
         .collect()
 }
 
@@ -34,7 +35,8 @@ fn ids(document: &Value) -> Vec<String> {
 #[ignore = "needs ibsim and the captures"]
 fn nodes_and_cables_are_those_of_ibnetdiscover_and_counters_those_of_ibqueryerrors() {
     let set = |node, port, counters: &str| {
-        let one = |it| format!("tell 'PerformanceSet \"{node}\"[{port}] PortCounters.{it}'");
+        let one =
+            |counter| format!("tell 'PerformanceSet \"{node}\"[{port}] PortCounters.{counter}'");
         counters.split(' ').map(one).join("; ")
     };
     let all = "SymbolErrorCounter=1234 LinkErrorRecoveryCounter=2 LinkDownedCounter=3 PortRcvErrors=400 \
@@ -64,23 +66,25 @@ fn nodes_and_cables_are_those_of_ibnetdiscover_and_counters_those_of_ibqueryerro
     assert_eq!([nodes.len(), cables.len()], [622, 1114]);
     for ours in [json(&parts[0]), json(&parts[2])] {
         let own = items(&ours["nodes"])
-            .map(|it| (hex(&it["guid"]), text(&it["name"]), it["kind"] == "switch"));
+            .map(|node| (hex(&node["guid"]), text(&node["name"]), node["kind"] == "switch"));
         assert!(own.collect::<BTreeSet<_>>() == nodes);
-        let own = items(&ours["links"])
-            .map(|it| ["a", "b"].map(|end| (hex(&it[end]["guid"]), text(&it[end]["port"]))).into());
+        let own = items(&ours["links"]).map(|link| {
+            ["a", "b"].map(|end| (hex(&link[end]["guid"]), text(&link[end]["port"]))).into()
+        });
         assert!(own.sorted().collect::<Vec<BTreeSet<_>>>() == cables.iter().cloned().collect_vec());
-        assert_eq!(ids(&ours).iter().filter(|it| it.starts_with("rail-crossed")).count(), 1);
+        assert_eq!(ids(&ours).iter().filter(|fault| fault.starts_with("rail-crossed")).count(), 1);
     }
 
-    // `GUID 0x2c5eab0300b87b40 port 36: [SymbolErrorCounter == 1234] …`, in the attribute's order.
+    // ibqueryerrors prints `GUID 0x2c5eab0300b87b40 port 36: [SymbolErrorCounter == 1234] …`, with
+    // the counters in the order of the attribute.
     let theirs = parts[3]
         .lines()
         .filter_map(|line| line.trim().strip_prefix("GUID 0x"))
-        .filter(|it| !it.contains("ALL"));
+        .filter(|line| !line.contains("ALL"));
     let values = |line: &str| {
         line.split("== ")
             .skip(1)
-            .map(|it| it.split([']', ' ']).next().unwrap().parse().unwrap())
+            .map(|field| field.split([']', ' ']).next().unwrap().parse().unwrap())
             .sorted()
             .collect()
     };
@@ -88,20 +92,20 @@ fn nodes_and_cables_are_those_of_ibnetdiscover_and_counters_those_of_ibqueryerro
         .map(|line| (line.split([' ', ':']).nth(2).unwrap().to_owned(), values(line)))
         .collect();
     let counted = json(&parts[2]);
-    let ends = || items(&counted["links"]).flat_map(|it| [&it["a"], &it["b"]]);
+    let ends = || items(&counted["links"]).flat_map(|link| [&link["a"], &link["b"]]);
     let above_zero = |end: &Value| {
         end["counters"]
             .as_object()
             .unwrap()
             .values()
             .filter_map(Value::as_u64)
-            .filter(|&it| it > 0)
+            .filter(|&count| count > 0)
             .sorted()
             .collect_vec()
     };
     let ours: BTreeMap<_, _> = ends()
         .map(|end| (text(&end["port"]), above_zero(end)))
-        .filter(|it| !it.1.is_empty())
+        .filter(|(_, counts)| !counts.is_empty())
         .collect();
     assert_eq!((ours.len(), &ours), (2, &theirs));
     let sick = &ends().find(|end| above_zero(end).len() > 1).unwrap()["counters"];
@@ -123,7 +127,8 @@ fn routes_are_those_of_ibtracert() {
         done";
     let parts = simulate(&real_fabric(), REAL_HOST, script);
     assert!(parts.len() > 15);
-    // `[1] -> switch port {0x2c5eab0300b87b40}[17] lid …`: the port left by, then the one arrived on.
+    // ibtracert prints `[1] -> switch port {0x2c5eab0300b87b40}[17] lid …`. The first number in
+    // brackets is the outgoing port, and the second is the incoming port.
     let theirs = |trace: &str| {
         let steps = trace.lines().filter(|line| line.starts_with('['));
         steps
@@ -168,8 +173,8 @@ fn damage_has_a_direction_and_a_hop() {
     assert!(parts[1].contains("not Active"), "{}", parts[1]);
     let hops = |part| {
         items(&json(part)["hops"])
-            .map(|it| {
-                format!("{} {} {}", text(&it["name"]), it["counters"]["symbol_error"], it["bad"])
+            .map(|hop| {
+                format!("{} {} {}", text(&hop["name"]), hop["counters"]["symbol_error"], hop["bad"])
             })
             .collect_vec()
     };
@@ -203,8 +208,9 @@ fn a_dead_switch_hides_only_what_is_behind_it() {
 fn two_real_managers_clash_only_while_both_are_masters() {
     let subnet = Subnet::in_rails(4, 2, 1);
     let [leaf, spine, first, second] =
-        ["leaf1", "spine0", "gpu2 mlx5_0", "gpu2 mlx5_1"].map(|it| subnet.id(it));
-    // Each is the master of its half. With no sweeps and no traps, joining the halves changes nothing.
+        ["leaf1", "spine0", "gpu2 mlx5_0", "gpu2 mlx5_1"].map(|name| subnet.id(name));
+    // Each manager is the master of its half of the fabric. Sweeps and traps are off, so both stay
+    // masters when the halves are joined.
     let script = format!(
         "run() {{ mkdir -p $1; SIM_HOST=$1 OSM_CACHE_DIR=$PWD/$1 opensm -s 0 -F quiet -f $PWD/$1/log >/dev/null & }}
         until_it_is() {{ until SIM_HOST=$1 sminfo -D 0 2>&1 | grep -q $2; do sleep 0.3; done; }}

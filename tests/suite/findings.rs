@@ -1,4 +1,4 @@
-//! What `check` makes of one look at a node.
+//! Tests what `check` finds in a single reading of a node.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use crate::support::tree::{BRIDGE, CONNECTX_7, Card, POLLING, Tree};
 
 const NONE: [&str; 0] = [];
 
-/// The faults of four like cards, after `change` to the second.
+/// Returns the faults of four identical cards, after `change` is applied to the second.
 fn faults_after(change: impl FnOnce(&Card)) -> Vec<String> {
     let (tree, cards) = Tree::with_cards(4);
     change(&cards[1]);
@@ -153,7 +153,8 @@ fn information_is_given_of_the_changed_card_alone() {
     }
 }
 
-/// A unit test holds the ids in docs/findings.md to those of the code.
+/// This test takes the ids from docs/findings.md. A unit test checks that the code has the same
+/// ids.
 #[test]
 fn every_finding_is_named_in_a_test() {
     let project = env!("CARGO_MANIFEST_DIR");

@@ -1,4 +1,4 @@
-//! `fleet --once` judges each node, as well as comparing them.
+//! Tests that `fleet --once` judges each node, as well as comparing the nodes.
 
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ fn once(cluster: &Cluster, flags: &str) -> Output {
 
 fn faults(json: &Value) -> Vec<String> {
     items(&json["findings"])
-        .map(|it| [&it["host"], &it["device"], &it["id"]].map(text).join(" "))
+        .map(|finding| [&finding["host"], &finding["device"], &finding["id"]].map(text).join(" "))
         .collect()
 }
 
@@ -25,7 +25,10 @@ fn nodes_that_all_have_one_fault_fail_unless_it_is_ignored_or_excluded() {
     cluster.nodes.iter().for_each(|(_, cards)| _ = cards[1].port.set("rate=100 Gb/sec (1X NDR)"));
     once(&cluster, "").exits(1).says("n[1-8] mlx5_1:1").says("FAILED: faults on 8 of 8 nodes");
     let json = once(&cluster, "--json").exits(1).json();
-    assert_eq!(faults(&json), Vec::from_iter((1..=8).map(|n| format!("n{n} mlx5_1 link-narrow"))));
+    assert_eq!(
+        faults(&json),
+        Vec::from_iter((1..=8).map(|node| format!("n{node} mlx5_1 link-narrow")))
+    );
     assert_eq!(json["outliers"], json!([]));
     once(&cluster, "--ignore link-narrow").exits(0);
     once(&cluster, "--exclude mlx5_1").exits(0).says("2 adapters");
@@ -52,9 +55,9 @@ fn a_plan_is_held_to_the_far_ends_of_each_node() {
     let fleet =
         format!("--demo fleet --json -w demo[01-03] --plan {}/plan.csv", folder.root().0.display());
     let json = hcatop(&fleet).exits(1).json();
-    let wrong: Vec<_> = faults(&json).into_iter().filter(|it| it.contains("cable")).collect();
+    let wrong: Vec<_> = faults(&json).into_iter().filter(|fault| fault.contains("cable")).collect();
     assert_eq!(wrong, ["demo02 mlx5_0 cable-wrong"]);
-    assert_eq!(Vec::from_iter(items(&json["unknown"]).map(|it| text(&it["host"]))), ["demo03"]);
+    assert_eq!(Vec::from_iter(items(&json["unknown"]).map(|node| text(&node["host"]))), ["demo03"]);
 }
 
 #[test]
@@ -66,7 +69,7 @@ fn a_node_on_which_nothing_was_read_is_not_ok() {
         |script: &str| _ = cluster.nodes[0].0.root().set(&format!("etc/instead={script}"));
     instead("case $1 in record) echo 'sudo: not allowed' >&2; exit 1; esac");
     once(&cluster, "").exits(1).says("unknown n1: `hcatop record` sent nothing: sudo: not allowed");
-    // As from a node whose adapters are not read to their end at the first try.
+    // This script imitates a node whose adapters are not read completely at the first try.
     instead("case $* in *300ms*) exit; esac");
     once(&cluster, "").exits(0);
     instead("echo Welcome; echo 'bash: module: command not found' >&2");
@@ -83,8 +86,8 @@ fn a_port_whose_state_cannot_be_read_is_named() {
     cluster.nodes[1].1[1].port.set("state=?|phys_state=?");
     once(&cluster, "").exits(0).says("not checked n2: port state of mlx5_1:1 (");
     let json = once(&cluster, "--json").json();
-    let states = items(&json["not_checked"]).filter(|it| it["what"] == "port state of mlx5_1:1");
-    assert_eq!(Vec::from_iter(states.map(|it| text(&it["host"]))), ["n2"]);
+    let states = items(&json["not_checked"]).filter(|gap| gap["what"] == "port state of mlx5_1:1");
+    assert_eq!(Vec::from_iter(states.map(|gap| text(&gap["host"]))), ["n2"]);
 }
 
 #[test]

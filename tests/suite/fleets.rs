@@ -1,4 +1,4 @@
-//! `fleet`, through the real clush.
+//! Tests `fleet` through the real clush.
 
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
@@ -169,7 +169,7 @@ fn a_rail_that_is_slow_across_nodes_is_a_column_of_the_heat_map() {
         }
         screen.contains("mlx5_2 is slow on 3 of 4 nodes")
     });
-    let column = |row: &str, part| row.find(part).map(|at| row[..at].chars().count());
+    let column = |row: &str, part| row.find(part).map(|offset| row[..offset].chars().count());
     let rows: Vec<_> = screen.lines().skip(2).collect();
     let slow = column(rows[0], "mlx5_2");
     assert_eq!(

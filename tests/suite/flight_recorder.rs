@@ -1,4 +1,4 @@
-//! `record --keep`, and `replay` of a folder or of a part.
+//! Tests `record --keep`, and `replay` of a folder or of a range of time.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -19,13 +19,16 @@ fn files(folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
     paths.filter_map(|path| std::fs::read(&path).ok().map(|bytes| (path, bytes))).collect()
 }
 
-/// Each as "DEVICE EVENT TO", of states and gaps.
+/// Returns each state event as "DEVICE FROM TO", and each gap as "gap".
 fn story(arguments: &str) -> Vec<String> {
     let events = hcatop(&format!("{arguments} --json")).lines();
-    let tell = |it: &serde_json::Value| match &*text(&it["event"]) {
-        "state" => {
-            Some(format!("{} {} {}", text(&it["device"]), text(&it["from"]), text(&it["to"])))
-        }
+    let tell = |event: &serde_json::Value| match &*text(&event["event"]) {
+        "state" => Some(format!(
+            "{} {} {}",
+            text(&event["device"]),
+            text(&event["from"]),
+            text(&event["to"])
+        )),
         "gap" => Some("gap".to_owned()),
         _ => None,
     };
@@ -59,7 +62,9 @@ fn the_time_after_a_killed_recorders_last_reading_of_errors_is_not_checked() {
         || hcatop(&format!("replay {folder} --findings --json")).json()["not_checked"].to_string();
     let mut recorder = Running::start(command(&tree.args(&format!("record --keep 1M {folder}"))));
     until_told(&folder, "mlx5_1 null ACTIVE");
-    eventually(|| Some(gaps()).filter(|it| it.contains("counters in the last")).ok_or_else(gaps));
+    eventually(|| {
+        Some(gaps()).filter(|listed| listed.contains("counters in the last")).ok_or_else(gaps)
+    });
     shell(&format!("kill {}", recorder.child.id()));
     assert_eq!(recorder.exit_code(), 0);
     assert!(!gaps().contains("counters in the last"), "{}", gaps());
@@ -86,7 +91,7 @@ fn what_was_lost_before_a_range_is_still_a_fault_in_it() {
             eventually(|| {
                 let found = faults(path, range).join(", ");
                 let wanted = ["mlx5_1 adapter-gone", "mlx5_2 port-down"];
-                wanted.iter().all(|it| found.contains(it)).then_some(()).ok_or(found)
+                wanted.iter().all(|fault| found.contains(fault)).then_some(()).ok_or(found)
             });
         }
     };
@@ -123,7 +128,7 @@ fn a_killed_recorder_loses_nothing_and_the_next_one_goes_on() {
     cards[1].unplug();
     until_told(&folder, "mlx5_1 ACTIVE DOWN");
     drop(recorder);
-    // As a file system may leave the last block after a power cut.
+    // After a power cut, a file system may leave the last block full of zeros.
     let (first, mut bytes) = files(&folder).pop_first().unwrap();
     bytes.extend([0; 4096]);
     std::fs::write(&first, &bytes).unwrap();
@@ -147,7 +152,7 @@ fn a_killed_recorder_loses_nothing_and_the_next_one_goes_on() {
         .exits(1)
         .says("mlx5_1:1")
         .says("damaged, or several joined: hcatop-00000001");
-    // What the damage hides may be after `between`.
+    // The damage may hide records from after `between`.
     let since = |time| hcatop(&format!("replay {folder} --findings --since {time}"));
     since(between).exits(2).says("cannot verify all of hcatop-00000001");
     hcatop(&format!("replay {folder} mlx5_9")).exits(2).says("There are: mlx5_0:1 (ib0)");
@@ -190,7 +195,7 @@ fn files_rotate_within_the_cap_and_play_as_one_recording() {
     // A file's first sample repeats the last one of the file before.
     let alone = own()
         .into_iter()
-        .filter(|it| it.1.len() > 5000)
+        .filter(|(_, bytes)| bytes.len() > 5000)
         .map(|(path, _)| sampled(path.to_str().unwrap()));
     let (alone, whole) = (alone.collect_vec(), sampled(&folder));
     assert!(alone.iter().flat_map(|times| &times[1..]).all(|time| whole.contains(time)));

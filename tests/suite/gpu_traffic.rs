@@ -1,4 +1,4 @@
-//! The GPUs' own links, in `stat`, the metrics and the Topology view.
+//! Tests how `stat`, the metrics and the Topology view show the GPUs' own links.
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use crate::topology::with_nvml;
 
 const ADDRESS: &str = "0000:04:00.0";
 
-/// The value of the metric that has this label value.
+/// Returns the value of the first sample of this metric that has this label value.
 fn sample<'a>(metrics: &'a str, name: &str, label: &str) -> &'a str {
     let is_it = |line: &&str| line.starts_with(&format!("hcatop_{name}{{")) && line.contains(label);
     metrics.lines().find(is_it).unwrap().rsplit_once(' ').unwrap().1
@@ -62,7 +62,7 @@ fn an_amd_gpu_is_read_without_the_file_that_clears() {
     (table[104], table[112], table[168]) = (3, 4, 9);
     std::fs::write(gpu.at("gpu_metrics").0, table).unwrap();
     let cleared = gpu.set("xgmi_error=2").at("xgmi_error").0.display().to_string();
-    // Any read moves an access time that is this old.
+    // The access time is set so far back that any read of the file updates it.
     shell(&format!("touch -a -d @1000 {cleared}"));
     let metrics = tree.run("metrics").stdout;
     assert_eq!(sample(&metrics, "gpu_link_received_bytes_total", "xgmi"), "7168");

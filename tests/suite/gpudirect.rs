@@ -1,4 +1,4 @@
-//! `check --gpudirect`.
+//! Tests `check --gpudirect`, which says whether a node is ready for GPUDirect RDMA.
 
 use crate::support::roce::Node;
 use crate::support::run::{items, text};
@@ -11,7 +11,8 @@ const CLOSED: &str = "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.183.01
 const LOW_LIMIT: &str =
     "limits=Max locked memory         8388608              8388608              bytes";
 
-/// `config` of a switch port: the ACS capability, with request and completion redirect on or off.
+/// Writes the ACS capability into the `config` of the switch port above each GPU and card, with
+/// request and completion redirect on or off.
 fn set_acs(node: &Node, is_on: bool) {
     let mut config = vec![0u8; 4096];
     config[0x100..0x108].copy_from_slice(&[
@@ -45,13 +46,16 @@ fn ready() -> Node {
     node
 }
 
-/// The lines that do not pass. Each has a remedy, and only one that fails changes the exit code.
+/// Returns the lines that do not pass, as "ITEM RESULT". Asserts that each has a remedy, and that
+/// only a failed line changes the exit code.
 fn others(node: &Node) -> Vec<String> {
     let output = node.tree.run("check --gpudirect --json");
     let json = output.json();
     assert_eq!(items(&json["gpudirect"]).count(), 6);
     let lines: Vec<_> = items(&json["gpudirect"]).filter(|line| line["result"] != "ok").collect();
-    assert!(lines.iter().all(|line| line["action"].as_str().is_some_and(|it| it.len() > 10)));
+    assert!(
+        lines.iter().all(|line| line["action"].as_str().is_some_and(|action| action.len() > 10))
+    );
     assert_eq!(output.code == 1, lines.iter().any(|line| line["result"] == "failed"), "{output:?}");
     lines.iter().map(|line| format!("{} {}", text(&line["item"]), text(&line["result"]))).collect()
 }

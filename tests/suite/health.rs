@@ -1,4 +1,5 @@
-//! devlink's health reporters. The replies are laid out by include/uapi/linux/devlink.h.
+//! Tests how devlink's health reporters are judged. The replies follow the layout in
+//! include/uapi/linux/devlink.h.
 
 use crate::support::changing::Watched;
 use crate::support::run::{items, text};
@@ -10,7 +11,7 @@ fn attribute(kind: u16, value: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// Its device, name, state, errors and recoveries.
+/// A reporter's device, name, state, errors and recoveries.
 type Reporter<'a> = (&'a str, &'a str, u8, u64, u64);
 
 fn reply(reporters: &[Reporter]) -> Vec<u8> {
@@ -32,9 +33,10 @@ fn only_what_has_not_recovered_is_a_fault() {
     let (tree, cards) = Tree::with_cards(2);
     let (card, ethernet) = ("0000:11:00.0", "mlx5_core.eth.0");
     cards[0].pci.set(&format!("{ethernet}/uevent="));
-    let judge = |own: Reporter| {
-        // As kernels before 6.6 answer: with every device's.
-        let all = reply(&[(card, "vnic", 0, 0, 0), own, ("0000:7f:00.0", "fw_fatal", 1, 1, 0)]);
+    let judge = |reporter: Reporter| {
+        // A kernel before 6.6 answers with the reporters of every device.
+        let all =
+            reply(&[(card, "vnic", 0, 0, 0), reporter, ("0000:7f:00.0", "fw_fatal", 1, 1, 0)]);
         for device in [card, ethernet] {
             let folder = tree.root().at(&format!("hcatop-replies/devlink/{device}")).0;
             std::fs::create_dir_all(&folder).unwrap();
@@ -43,7 +45,7 @@ fn only_what_has_not_recovered_is_a_fault() {
         let json = tree.run("check --json").json();
         assert!(!json["not_checked"].to_string().contains("health"));
         items(&json["findings"])
-            .map(|it| format!("{} {}", text(&it["device"]), text(&it["severity"])))
+            .map(|finding| format!("{} {}", text(&finding["device"]), text(&finding["severity"])))
             .collect::<Vec<_>>()
     };
     assert_eq!(judge((card, "fw_fatal", 0, 0, 0)), [""; 0]);

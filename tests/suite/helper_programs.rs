@@ -1,4 +1,4 @@
-//! Which helper programs are run, and when.
+//! Tests which helper programs are run, and when.
 
 use std::process::Command;
 
@@ -8,7 +8,8 @@ use crate::support::run::{Output, hcatop, shell};
 use crate::support::terminal::Terminal;
 use crate::support::tree::Tree;
 
-/// A folder with a script under each of these names, which notes its name and its PATH in `ran`.
+/// Builds a folder with a script for each of these names. Each script appends its name and its PATH
+/// to the file `ran`.
 fn folder_of_programs(names: &str) -> Tree {
     let folder = Tree::empty();
     let path = folder.root().0.display().to_string();

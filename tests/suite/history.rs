@@ -1,4 +1,4 @@
-//! `history`, and the saved logs that it reads.
+//! Tests `history`, and the saved logs that it reads.
 
 use std::io::Write;
 

@@ -1,4 +1,4 @@
-//! Which of the kernel's messages are findings.
+//! Tests which of the kernel's messages become findings.
 
 use crate::support::kernel_log::*;
 use crate::support::run::{hcatop, items, text};
@@ -9,11 +9,14 @@ const TIMEOUT: &str =
 const PCIE_FATAL: &str = "PCIe Bus Error: severity=Uncorrected (Fatal), type=Transaction Layer";
 const NONE: [&str; 0] = [];
 
-/// As "DEVICE ID SEVERITY".
+/// Returns the findings that come from the kernel log, as "DEVICE ID SEVERITY".
 fn findings(tree: &Tree, arguments: &str, lines: &[(u64, String)]) -> Vec<String> {
     let json = tree.run_with_log(&format!("check --json {arguments}"), dated(lines)).json();
-    let of_log = items(&json["findings"]).filter(|it| text(&it["id"]).starts_with("kernel-"));
-    of_log.map(|it| ["device", "id", "severity"].map(|key| text(&it[key])).join(" ")).collect()
+    let of_log =
+        items(&json["findings"]).filter(|finding| text(&finding["id"]).starts_with("kernel-"));
+    of_log
+        .map(|finding| ["device", "id", "severity"].map(|key| text(&finding[key])).join(" "))
+        .collect()
 }
 
 fn of_one_card(lines: &[(u64, &str)]) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! Huge, endless and compressed input is read or refused, within a gibibyte of memory.
+//! Tests that huge, endless and compressed input is read or refused within 1 GiB of memory.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ use crate::support::run::Output;
 use crate::support::tree::Tree;
 
 const HEADER: &str = r#"{"format":"hcatop-recording","schema":1,"host":"a","interval_ms":1000,"partial":false,"simulated":false}"#;
-/// Each takes the name of a file.
+/// The commands that read a file. Each takes the file's name as its next argument.
 const READERS: [&str; 8] = [
     "--demo check --kernel-log",
     "--demo check --expect",
@@ -19,7 +19,7 @@ const READERS: [&str; 8] = [
     "list --root",
 ];
 
-/// Runs `script` in a folder that holds `content` as the file `input`.
+/// Runs `script` with 1 GiB of memory, in a folder that holds `content` as the file `input`.
 fn limited(content: impl AsRef<[u8]>, script: &str) -> Output {
     let folder = Tree::empty();
     std::fs::write(folder.root().at("input").0, content).unwrap();
@@ -27,7 +27,8 @@ fn limited(content: impl AsRef<[u8]>, script: &str) -> Output {
     Output::of(Command::new("bash").args(["-c", &script]).current_dir(folder.root().0))
 }
 
-/// Small objects take a hundred times their size in memory.
+/// Returns a JSON array of small objects. Once parsed, they take a hundred times their size in
+/// memory.
 fn objects(mebibytes: usize) -> String {
     format!("[{}\"é\"]", r#"{"a":0},"#.repeat(mebibytes << 17))
 }
@@ -77,7 +78,7 @@ fn endless_lines_are_refused() {
 
 #[test]
 fn a_compression_that_is_not_read_is_refused_by_its_name() {
-    // The first bytes of what each of these programs wrote.
+    // Each row has the first bytes of a file that the named program wrote.
     for (start, name) in [
         (&b"\x28\xb5\x2f\xfd\x04\x58"[..], "zstd"),
         (b"BZh91AY&SY", "bzip2"),

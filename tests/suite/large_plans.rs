@@ -1,4 +1,5 @@
-//! Plans and saved fabrics of the worst shapes are read or refused within 1 GiB of memory.
+//! Tests that plans and saved fabrics of the worst shapes are read or refused within 1 GiB of
+//! memory.
 
 use std::fmt::Write;
 use std::process::{Command, Stdio};
@@ -10,7 +11,7 @@ use crate::support::tree::Tree;
 
 const MAX_FILE_BYTES: usize = 64 << 20;
 
-/// Runs hcatop under the limit. Its standard output may be huge, and is not kept.
+/// Runs hcatop with 1 GiB of memory. Its standard output may be huge, and is not kept.
 fn limited(arguments: &str) -> Output {
     let script = format!("ulimit -v 1048576; exec {BINARY} {arguments}");
     Output::of(Command::new("bash").args(["-c", &script]).stdout(Stdio::null()))
@@ -20,7 +21,8 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(|number| line(number) + "\n").collect()
 }
 
-/// A ring of switches with 254 cables each, of which almost half are slow.
+/// Returns a saved fabric that is a ring of switches. Each switch has 254 cables, and almost half
+/// of them are slow.
 fn ring(switches: usize, name: &str) -> String {
     let mut text = String::new();
     for switch in 0..switches {

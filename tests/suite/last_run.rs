@@ -1,4 +1,5 @@
-//! `--state`: the rise since the last run, and all that only looks like one.
+//! Tests `--state`, which judges the rise since the last run, and the changes that only look like a
+//! rise.
 
 use std::fs;
 
@@ -17,14 +18,15 @@ fn check(tree: &Tree) -> Output {
     tree.run(&format!("check --json {}", flag(tree)))
 }
 
-/// The second of two runs, with `change` between them.
+/// Runs `check` twice, with `change` between the runs, and returns the output of the second.
 pub fn between_runs(tree: &Tree, change: impl FnOnce()) -> Output {
     check(tree);
     change();
     check(tree)
 }
 
-/// The faults after a port that had some traffic and a few errors has many, and `change` too.
+/// Returns the faults of a port that had some traffic and a few errors in one run, and has many
+/// errors in the next. `change` is also applied between the runs.
 fn faults_after(change: impl FnOnce(&Tree, &Card)) -> Vec<String> {
     let (tree, cards) = Tree::with_cards(1);
     tree.root().set(&format!("{BOOT_ID}=one"));
@@ -117,14 +119,14 @@ fn a_repaired_node_comes_back_and_stays() {
     assert_eq!(check(&tree).faults(), ["mlx5_1 errors-old"]);
     cards[1].port.set(POLLING);
     assert_eq!(check(&tree).faults(), ["mlx5_1 port-down"]);
-    // Plugging in the new cable counts errors too.
+    // Errors are also counted while the new cable is plugged in.
     cards[1].port.set(ACTIVE).set("counters/symbol_error=5400|counters/link_downed=2");
     assert_eq!(check(&tree).faults(), NONE);
     cards[1].port.set("counters/symbol_error=5401");
     assert_eq!(check(&tree).says("symbol_error 5401").faults(), NONE);
 }
 
-/// The faults of a run after each of `steps`, which are set on one port.
+/// Sets the files of each step on one port, and returns the faults of the run after each step.
 fn faults_of_each_run<const N: usize>(first: &str, steps: [&str; N]) -> [String; N] {
     let (tree, cards) = Tree::with_cards(1);
     cards[0].port.set(first);
@@ -143,7 +145,7 @@ fn errors_that_keep_coming_add_up_across_runs() {
     };
     assert_eq!(of("symbol_error", [9, 18, 27, 27]), ["", "errors-rising", "errors-rising", ""]);
     assert_eq!(of("link_error_recovery", [1, 1, 2, 2]), ["", "", "errors-rising", ""]);
-    // A burst is told once, and does not make a fault of the single error after it.
+    // A burst is reported once, and does not turn the single error after it into a fault.
     assert_eq!(of("symbol_error", [5000, 5001, 5001, 5001]), ["errors-rising", "", "", ""]);
 }
 
@@ -243,7 +245,7 @@ fn metrics_judge_the_rise_too() {
         .says("hcatop_faults{scope=\"link\"} 2");
 }
 
-/// The file is never rewritten. In it, mlx5_0 has moved no packets and had 3 link downs.
+/// The frozen file is never rewritten. In it, mlx5_0 has moved no packets and had 3 link downs.
 #[test]
 fn the_frozen_file_still_opens_whole() {
     let (tree, cards) = Tree::with_cards(2);
@@ -252,7 +254,7 @@ fn the_frozen_file_still_opens_whole() {
     fs::copy(frozen, tree.root().at("state").0).unwrap();
     cards[0].port.set("counters/link_downed=5");
     cards[0].pci.set("aer_dev_correctable=TOTAL_ERR_COR 7|aer_dev_nonfatal=TOTAL_ERR_NONFATAL 1|aer_dev_fatal=TOTAL_ERR_FATAL 0");
-    // Its total was seen to stand still.
+    // The frozen file records that this total of mlx5_1 was no longer rising.
     cards[1].port.set("counters/symbol_error=5001");
     let check = check(&tree).says("2 times").says("+0 corrected, +1 uncorrected");
     assert_eq!(check.faults(), ["mlx5_0 pcie-errors", "mlx5_0 link-flapping"]);

@@ -1,4 +1,4 @@
-//! The one-way imports of docs/architecture.md.
+//! Tests that imports go only one way, as docs/architecture.md requires.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,7 +29,7 @@ fn each_layer_imports_only_from_those_above_it() {
 /// The parts of a module's path, such as `["reader", "port"]`.
 type Module = Vec<String>;
 
-/// Each module's code, without its comments and tests.
+/// Returns each module's code, without its comments and tests.
 fn modules() -> BTreeMap<Module, String> {
     let files = shell(&format!(
         "cd '{SOURCE}'; find . -mindepth 2 -name '*.rs' ! -name tests.rs ! -path '*/tests/*'"
@@ -44,23 +44,24 @@ fn modules() -> BTreeMap<Module, String> {
     files.lines().map(read).collect()
 }
 
-/// The paths in `code`, with `a::{b, c}` spelled out as `a::b` and `a::c`.
+/// Returns the paths in `code`, with `a::{b, c}` spelled out as `a::b` and `a::c`.
 fn paths(code: &str) -> Vec<String> {
     let mut code = code.to_owned();
     while let Some(open) = code.rfind("::{") {
         let close = open + code[open..].find('}').unwrap();
-        let start =
-            code[..open].trim_end_matches(|c: char| c.is_alphanumeric() || "_:".contains(c)).len();
+        let start = code[..open]
+            .trim_end_matches(|letter: char| letter.is_alphanumeric() || "_:".contains(letter))
+            .len();
         let items = code[open + 3..close]
             .split(',')
-            .map(|it| format!("{}::{}", &code[start..open], it.trim()));
+            .map(|name| format!("{}::{}", &code[start..open], name.trim()));
         code.replace_range(start..=close, &items.collect_vec().join(","));
     }
-    let words = code.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
+    let words = code.split(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter));
     words.filter(|word| word.contains("::")).map(str::to_owned).collect()
 }
 
-/// The module that a path in `from` leads into.
+/// Returns the module that `path` leads into, when it is written in the module `from`.
 fn resolve(from: &Module, path: &str, all: &BTreeMap<Module, String>) -> Module {
     let mut at = from.clone();
     for step in path.split("::") {
@@ -77,15 +78,20 @@ fn resolve(from: &Module, path: &str, all: &BTreeMap<Module, String>) -> Module 
     at
 }
 
-/// Those that are in a circle, or between two. Within a folder, a subfolder counts as one module,
-/// and so does `mod.rs`.
+/// Returns the modules that are in a circle of imports, or between two circles. Within a folder, a
+/// subfolder counts as one module, and so does `mod.rs`.
 fn in_circles(all: &BTreeMap<Module, String>) -> BTreeSet<String> {
     let mut imports = BTreeSet::new();
     for (from, code) in all {
         for to in paths(code).iter().map(|path| resolve(from, path, all)).filter(|to| to != from) {
-            let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-            let name =
-                |it: &Module| it.iter().map(|it| &**it).chain(["mod"]).take(shared + 1).join("/");
+            let shared = from
+                .iter()
+                .zip(&to)
+                .take_while(|(from_part, to_part)| from_part == to_part)
+                .count();
+            let name = |module: &Module| {
+                module.iter().map(|part| &**part).chain(["mod"]).take(shared + 1).join("/")
+            };
             imports.insert((name(from), name(&to)));
         }
     }

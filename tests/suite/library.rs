@@ -1,4 +1,4 @@
-//! The public API.
+//! Tests the public API of the library.
 
 use std::fs;
 
@@ -26,7 +26,11 @@ fn an_absent_attribute_is_none_and_an_absent_device_an_error() {
     let adapter = node.adapter("mlx5_2").unwrap();
     assert_eq!((adapter.fw_ver.as_deref(), adapter.board_id), (Some("28.39.1002"), None));
     let port = |name| {
-        node.ports(name).unwrap().into_iter().map(|it| (it.state, it.rate_gbps, it.lid)).next()
+        node.ports(name)
+            .unwrap()
+            .into_iter()
+            .map(|port| (port.state, port.rate_gbps, port.lid))
+            .next()
     };
     assert_eq!(port("mlx5_1"), Some((Some(PortState::Active), Some(400.0), Some(3))));
     assert_eq!(port("mlx5_2"), Some((Some(PortState::Down), None, None)));
@@ -50,8 +54,8 @@ fn counters_are_the_kernels_and_traffic_is_in_bytes() {
     // PortRcvData counts words of four bytes, and LinkDownedCounter has eight bits.
     assert_eq!((port.port, port.rx_bytes, port.tx_packets), (1, Some(4000), Some(7)));
     let described = ["port_rcv_data", "link_downed", "symbol_error", "out_of_buffer"].map(|name| {
-        let it = port.all.iter().find(|counter| counter.name == name).unwrap();
-        (it.group, port.get(name), it.is_error, it.is_saturated)
+        let counter = port.all.iter().find(|counter| counter.name == name).unwrap();
+        (counter.group, port.get(name), counter.is_error, counter.is_saturated)
     });
     let expected = [
         ("counters", Some(1000), false, false),
@@ -77,22 +81,27 @@ fn the_findings_are_those_of_the_command() {
     assert_eq!((&*worst.id, &*worst.scope, worst.port), ("link-narrow", "link", Some(1)));
 
     let printed = tree.run("check --json").json();
-    let own = verdict.findings.iter().map(|it| json!([it.id, it.device, it.message, it.action]));
-    let theirs = items(&printed["findings"])
-        .map(|it| json!([it["id"], it["device"], it["message"], it["action"]]));
+    let own = verdict
+        .findings
+        .iter()
+        .map(|finding| json!([finding.id, finding.device, finding.message, finding.action]));
+    let theirs = items(&printed["findings"]).map(|finding| {
+        json!([finding["id"], finding["device"], finding["message"], finding["action"]])
+    });
     assert_eq!(Vec::from_iter(own), Vec::from_iter(theirs));
     assert!(verdict.not_checked.iter().any(|gap| gap.contains("error rates")), "{verdict:?}");
 }
 
 #[test]
 fn a_look_leaves_no_thread_behind() {
-    // A thread that is not given a name has its parent's.
+    // A thread that is not given a name inherits the name of its parent.
     const NAME: &str = "library-caller";
     let looks = || (0..5).for_each(|_| drop(Node::demo().check().unwrap()));
     std::thread::Builder::new().name(NAME.to_owned()).spawn(looks).unwrap().join().unwrap();
     eventually(|| {
         let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
-        let names = threads.filter_map(|it| fs::read_to_string(it.path().join("comm")).ok());
+        let names =
+            threads.filter_map(|thread| fs::read_to_string(thread.path().join("comm")).ok());
         match names.filter(|name| name.trim() == NAME).count() {
             0 => Ok(()),
             left => Err(format!("{left} threads")),

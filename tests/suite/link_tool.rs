@@ -1,4 +1,5 @@
-//! How mlxlink is run: what it is given, that it is never killed, and what is said without it.
+//! Tests how mlxlink is run: what it is given, that it is never killed, and what is said without
+//! it.
 
 use std::process::Command;
 
@@ -10,13 +11,14 @@ use crate::support::run::{Output, Running, command, items, shell, text};
 use crate::support::terminal::Terminal;
 use crate::support::tree::Tree;
 
-/// Waits until the test lets it go, or has ended. It then writes, which a broken pipe would kill.
+/// A script that waits until the test releases it or has ended. It then writes its report, so a
+/// broken pipe would kill it.
 const STUCK: &str = "while [ -e log ] && [ ! -e go ]; do sleep 0.05; done
     cat \"$2\" && echo \"$2\" >>ended";
 
 fn gaps(output: &Output) -> String {
     items(&output.json()["not_checked"])
-        .map(|it| text(&it["what"]) + ": " + &text(&it["why"]) + "\n")
+        .map(|gap| text(&gap["what"]) + ": " + &text(&gap["why"]) + "\n")
         .collect()
 }
 
@@ -49,7 +51,7 @@ fn without_a_usable_tool_the_rest_is_judged_and_the_gap_says_what_would_fill_it(
     let check = |output: Output, why: &str| {
         assert_eq!(output.faults(), ["mlx5_2 link-narrow"]);
         assert!(
-            gaps(&output).lines().any(|it| it.starts_with("bit errors") && it.contains(why)),
+            gaps(&output).lines().any(|line| line.starts_with("bit errors") && line.contains(why)),
             "{}",
             gaps(&output)
         );
@@ -90,8 +92,11 @@ fn a_run_that_hangs_blames_no_adapter_is_not_killed_and_keeps_others_off_its_car
         Output::of(command(&node.args("check --link --json")).env("HCATOP_LOG", &log)).exits(0);
     assert!(gaps(&first).contains("bit errors of mlx5_0:1: no answer in 10 s"), "{}", gaps(&first));
     let log = std::fs::read_to_string(log).unwrap();
-    assert!(log.lines().any(|it| it.contains("WARN") && it.contains("no answer in 10 s")), "{log}");
-    // That hcatop has ended, and its run still holds the card.
+    assert!(
+        log.lines().any(|line| line.contains("WARN") && line.contains("no answer in 10 s")),
+        "{log}"
+    );
+    // The first hcatop has ended, but its run of the tool still holds the card.
     let second = node.run("link --json").exits(0);
     assert!(gaps(&second).contains("mlx5_0:1: another run of the link tool"), "{}", gaps(&second));
     assert_eq!(second.json()["links"][1]["raw_ber"], 2e-9);
@@ -108,7 +113,7 @@ fn no_way_of_ending_hcatop_ends_the_run() {
         node.script(STUCK);
         let mut monitor = Terminal::hcatop(&node.args("--link"));
         eventually(|| (node.runs().len() == 1).then_some(()).ok_or("no run".into()));
-        // To the process groups of the monitor and of its reader.
+        // The signal goes to the process groups of the monitor and of its reader.
         let reader = crate::support::changing::reader_of(monitor.pid()).unwrap();
         Output::of(Command::new("kill").args([
             "-s",

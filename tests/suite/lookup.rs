@@ -1,4 +1,4 @@
-//! `list`, `show` and `get`.
+//! Tests the commands that look values up: `list`, `show` and `get`.
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ fn port(tree: &Tree) -> Value {
     tree.run("show --json").exits(0).json()["devices"][0]["ports"][0].clone()
 }
 
-/// A dual-port mthca whose second port is uncabled.
+/// Builds a dual-port mthca whose second port has no cable.
 pub fn mthca() -> Tree {
     let tree = Tree::empty();
     let device = tree.sys().at("class/infiniband/mthca0");
@@ -177,7 +177,8 @@ fn a_pod_with_macvlan_has_the_netdev_and_gid_index_of_its_own_slots() {
     };
     cards[0].port.set("link_layer=Ethernet");
     for index in 0..4 {
-        // The kernel fails the read of an empty slot's netdev, as reading a folder fails.
+        // The kernel fails a read of an empty slot's netdev. A folder imitates that, because
+        // reading it fails too.
         cards[0].port.set(&format!("gids/{index}=::|gid_attrs/ndevs/{index}/x="));
     }
     slot(4, "fe80::a4ed:ccff:fe8b:1994", "IB/RoCE v1");
@@ -185,7 +186,7 @@ fn a_pod_with_macvlan_has_the_netdev_and_gid_index_of_its_own_slots() {
     slot(10, "::ffff:a98:c", "IB/RoCE v1");
     slot(11, "::ffff:a98:c", "RoCE v2");
     tree.sys().at("class/net/net1").set("speed=200000|operstate=up");
-    // With the card's own netdev in sight, no slot but the first is read for it.
+    // While the card's own netdev is visible, only the first slot is read to find a netdev.
     assert_eq!(port(&tree)["netdevs"], json!(["ib0"]));
     tree.sys().remove("class/net/ib0");
     cards[0].pci.remove("net/ib0");

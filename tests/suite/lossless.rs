@@ -1,4 +1,5 @@
-//! Lossless settings: shown, and held to the other rails', other nodes' and an expectation file's.
+//! Tests that lossless settings are shown, and that they are compared with those of the other
+//! rails, of other nodes and of an expectation file.
 
 use serde_json::json;
 
@@ -10,10 +11,11 @@ const NONE: [&str; 0] = [];
 
 fn differing(node: &Node, flags: &str) -> Vec<String> {
     let json = node.tree.run(&format!("check --json {flags}")).json();
-    let found = items(&json["findings"]).filter(|it| it["severity"] != "info");
-    let describe =
-        |it: &serde_json::Value| format!("{} {}", it["device"], it["evidence"]["setting"]);
-    found.map(|it| describe(it).replace('"', "")).collect()
+    let found = items(&json["findings"]).filter(|finding| finding["severity"] != "info");
+    let describe = |finding: &serde_json::Value| {
+        format!("{} {}", finding["device"], finding["evidence"]["setting"])
+    };
+    found.map(|finding| describe(finding).replace('"', "")).collect()
 }
 
 fn set_up_for_storage(node: &Node, index: usize) {
@@ -50,7 +52,7 @@ fn show_gives_each_setting() {
 
 #[test]
 fn an_address_that_is_not_routable_stays_so_when_it_is_redacted() {
-    // 10.0.7.9, 169.254.7.9 (link-local by RFC 3927) and 0.0.0.0.
+    // The addresses are 10.0.7.9, 169.254.7.9 (link-local by RFC 3927) and 0.0.0.0.
     for (address, faults) in [("0a00:0709", 0), ("a9fe:0709", 1), ("0000:0000", 1)] {
         let node = Node::with_rails(3);
         node.cards[0].port.set(&format!("gids/3=0000:0000:0000:0000:0000:ffff:{address}"));
@@ -69,7 +71,7 @@ fn the_rail_that_differs_is_named_for_each_setting() {
     node.cards[0].netdev.set("mtu=1500");
     node.set_qos("ib1", 1 << 4, &[(26, 3)]);
     node.set_qos("ib2", 1 << 3, &[]);
-    // What a host gives itself when DHCP fails.
+    // A host gives itself such a link-local address when DHCP fails.
     node.cards[3].port.set("gids/3=0000:0000:0000:0000:0000:ffff:a9fe:0107");
     node.cards[4].port.remove("gids/3").set("gids/200=fd00:0000:0000:0000:0000:0000:0000:0001");
     assert_eq!(
@@ -110,7 +112,7 @@ fn a_storage_port_may_differ_wherever_it_sits() {
     }
     assert_eq!(differing(&node, ""), NONE);
     assert_eq!(differing(&node, "mlx5_1 mlx5_3"), NONE);
-    // A GPU without a rail does not make it one.
+    // A GPU that has no rail does not turn a storage port into a rail.
     node.on_switch(9, 0, GPU);
     assert_eq!(differing(&node, ""), NONE);
     node.cards[1].netdev.set("mtu=9000");
@@ -153,7 +155,7 @@ fn a_learned_file_keeps_the_settings() {
     assert_eq!(faults(), NONE);
     other.replies().remove("dcb");
     other.tree.run(&format!("check {expect}")).exits(2).says("cannot verify PFC");
-    // Rails that agree with each other.
+    // The rails now agree with each other, but not with the file.
     ["ib0", "ib1"].iter().for_each(|netdev| other.set_qos(netdev, 0, &[(26, 3)]));
     assert_eq!(differing(&other, &expect), ["mlx5_0 pfc", "mlx5_1 pfc"]);
     assert_eq!(faults(), ["mlx5_0 setting-unexpected", "mlx5_1 setting-unexpected"]);
@@ -202,7 +204,7 @@ fn a_second_network_beside_every_gpu_may_differ_from_the_first() {
         set_up_for_storage(&node, index);
     }
     assert_eq!(differing(&node, ""), NONE);
-    // Beside InfiniBand, no Ethernet port is a rail.
+    // On a node with InfiniBand rails, no Ethernet port is a rail.
     for card in &node.cards[..2] {
         card.port.set("link_layer=InfiniBand|lid=0x2|sm_lid=0x1");
     }

@@ -1,4 +1,5 @@
-//! Cards, links and devices: each healthy machine passes, and its real faults are told once.
+//! Tests the cards, links and devices of whole machines. Each healthy machine passes, and each real
+//! fault is reported once.
 
 use serde_json::{Value, json};
 
@@ -11,11 +12,11 @@ use crate::support::tree::{ACTIVE, DISABLED, GPU, POLLING, Tree, pcie};
 
 const NONE: [&str; 0] = [];
 
-/// Information too, as "DEVICE ID".
+/// Returns every finding, including those that are only information, as "DEVICE ID".
 fn findings(tree: &Tree) -> Vec<String> {
     let json = tree.run("check --json").json();
     items(&json["findings"])
-        .map(|it| format!("{} {}", text(&it["device"]), text(&it["id"])))
+        .map(|finding| format!("{} {}", text(&finding["device"]), text(&finding["id"])))
         .collect()
 }
 
@@ -135,7 +136,7 @@ fn an_emulated_switch_is_not_judged_and_the_card_under_it_is() {
     card.pci.set("current_link_width=4");
     assert_eq!(tree.faults(), ["mlx5_0 pcie-too-narrow"]);
 
-    // Another hypervisor's bridges.
+    // These bridges belong to another hypervisor.
     let (tree, card) = qemu_guest();
     card.pci.set("../vendor=0x10b5|../../vendor=0x10b5");
     assert_eq!(tree.faults(), ["mlx5_0 pcie-too-narrow"]);
@@ -275,7 +276,7 @@ fn a_dead_fabric_is_not_excused_by_onboard_ethernet() {
     card.unplug();
     assert_eq!(tree.faults(), ["mlx5_0 port-down"]);
 
-    // The other way round, the onboard port is a spare.
+    // If only the onboard port is down, it is a spare.
     card.port.set(ACTIVE);
     card.netdev.set("operstate=up");
     onboard.unplug();
@@ -322,12 +323,13 @@ fn a_parent_shows_its_virtual_functions_traffic() {
     let mut screen = monitor(&tree);
     let start = std::time::Instant::now();
     crate::support::eventually(|| {
-        // 200 Gb/s, in words of four bytes.
+        // The port receives 200 Gb/s, and the counter is in words of four bytes.
         let words = (start.elapsed().as_secs_f64() * 200e9 / 32.0) as u64;
         function.port.set(&format!("counters/port_rcv_data={words}"));
         let text = screen.text();
         let row = text.lines().find(|line| line.contains("mlx5_0:1 +1")).unwrap_or_default();
-        let mut shares = row.split_whitespace().filter_map(|it| it.strip_suffix('%')?.parse().ok());
+        let mut shares =
+            row.split_whitespace().filter_map(|word| word.strip_suffix('%')?.parse().ok());
         shares.any(|share: u32| (40..=60).contains(&share)).then_some(()).ok_or(text.clone())
     });
     screen.shows("Virtual functions  1 up");

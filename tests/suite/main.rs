@@ -1,6 +1,8 @@
 //! Tests of the binary and the library as their users see them.
 //!
-//! `captures`, `fabric`, `lab`, `mstlink` and `release` need more than a checkout, and run only if asked for.
+//! A test that needs more than a checkout, or much time, is marked `#[ignore]` with the reason, and
+//! runs only if asked for. Most tests of `captures`, `fabric`, `lab`, `mstlink` and `release` are
+//! ignored.
 
 mod advice;
 mod agreement;

@@ -1,4 +1,4 @@
-//! The help, the man pages, and the examples in the docs.
+//! Tests the help, the man pages, and the examples in the docs.
 
 use std::path::Path;
 use std::process::Command;
@@ -7,7 +7,7 @@ use crate::support::BINARY;
 use crate::support::run::{Output, hcatop, shell};
 use crate::support::tree::Tree;
 
-/// Of `parent`, as its help lists them.
+/// Returns the commands under `parent`, as its help lists them.
 pub fn commands(parent: &str) -> Vec<String> {
     let help = hcatop(&format!("{parent} --help")).stdout;
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
@@ -32,14 +32,14 @@ fn every_help_has_examples_and_every_command_a_page() {
     }
 }
 
-/// Each example runs as written, on the simulated node. Exit code 2 means that it could not.
+/// Runs each example as written, on the simulated node. Exit code 2 means that it could not run.
 #[test]
 #[ignore = "needs ClusterShell"]
 fn the_examples_run() {
     const STAND_INS: &str = r#"
         hcatop() {
             [[ $1 == --root || $1 == --demo ]] || set -- --demo "$@"
-            # Some never end. One that writes a plan must, since the next one reads it.
+            # Some examples never end. One that writes a plan must end, since the next one reads the plan.
             [[ $* == *--csv* ]] && seconds=60 || seconds=5
             timeout $seconds "$BINARY" "$@" || [[ $? != 2 ]] || touch failed
         }
@@ -47,9 +47,11 @@ fn the_examples_run() {
     "#;
     let (folder, project) = (Tree::empty(), env!("CARGO_MANIFEST_DIR"));
     let blocks = shell(&format!("cd '{project}'; sed -sn '/^```sh/,/^```$/p' README.md docs/*.md"));
-    // Node groups are the site's.
+    // Examples with `@` are left out, because each site defines its own node groups.
     let examples = blocks.lines().filter(|line| !line.contains('@')).filter(|line| {
-        ["hcatop", "sudo hcatop", "eval", "pdsh", "srun"].iter().any(|it| line.starts_with(it))
+        ["hcatop", "sudo hcatop", "eval", "pdsh", "srun"]
+            .iter()
+            .any(|start| line.starts_with(start))
     });
     let inputs = "hcatop neighbors --csv | tee plan.csv >rack4.csv; mkdir snapshots
         hcatop show --json | tee before.json after.json >snapshots/a.json";
@@ -66,9 +68,10 @@ fn the_examples_run() {
 #[ignore = "takes a minute"]
 fn the_guide_shows_what_is_printed() {
     let guide = include_str!("../../docs/guide.md");
-    let blocks = |kind| guide.split(kind).skip(1).map(|it| it.split_once("```").unwrap().0);
+    let blocks = |kind| guide.split(kind).skip(1).map(|block| block.split_once("```").unwrap().0);
     let words = |line: &str| {
-        let words = line.split("Seen ").next().unwrap().split(|it: char| !it.is_alphabetic());
+        let words =
+            line.split("Seen ").next().unwrap().split(|letter: char| !letter.is_alphabetic());
         words.filter(|word| word.len() > 2).collect::<Vec<_>>().join(" ")
     };
     let folder = Tree::empty();
@@ -80,7 +83,10 @@ fn the_guide_shows_what_is_printed() {
         bash.args(["-c", &format!("{BINARY}{arguments} 2>&1")]).current_dir(&folder.root().0);
         let printed = Output::of(&mut bash).stdout;
         for line in shown.lines().map(words).filter(|line| !line.is_empty()) {
-            assert!(printed.lines().any(|it| words(it) == line), "no {line:?} in:\n{printed}");
+            assert!(
+                printed.lines().any(|printed_line| words(printed_line) == line),
+                "no {line:?} in:\n{printed}"
+            );
         }
     }
 }
@@ -93,7 +99,7 @@ fn every_link_between_the_pages_leads_somewhere() {
             .trim_start_matches('#')
             .trim()
             .chars()
-            .filter(|it| it.is_alphanumeric() || " -_".contains(*it));
+            .filter(|letter| letter.is_alphanumeric() || " -_".contains(*letter));
         kept.collect::<String>().to_lowercase().replace(' ', "-")
     };
     let pages = shell(&format!("ls '{0}'/*.md '{0}'/docs/*.md", project.display()));

@@ -1,4 +1,4 @@
-//! The monitor, in a terminal.
+//! Tests the monitor in a pseudo-terminal.
 
 use std::collections::HashSet;
 
@@ -108,7 +108,7 @@ fn errors_that_were_not_yet_read_at_z_are_not_new() {
     monitor.press("z").shows("Errors now count from zero");
     let row = monitor.press("l").line_with(&["mlx5_1:1", "Active", " 40"]);
     assert!(!row.contains("+40"), "{row}");
-    // The next key has the counters read again, in vain.
+    // The next `z` makes the monitor read the counters again, and that read fails.
     cards[1].port.remove("counters");
     monitor.press("z").until(|screen| {
         screen.lines().any(|line| line.contains("mlx5_1:1") && !line.contains(" 0 "))
@@ -214,10 +214,11 @@ fn a_wrong_selector_is_refused_before_the_screen_opens() {
 fn the_terminal_is_restored_however_the_monitor_is_left() {
     for way in ["q", "\x03", "\x1a", "-TERM", "-TSTP"] {
         let mut monitor = Terminal::hcatop("--demo");
-        let is_raw = |it: &Terminal| {
-            !format!("{:?}", it.master.get_termios().unwrap().local_flags).contains("ICANON")
+        let is_raw = |terminal: &Terminal| {
+            !format!("{:?}", terminal.master.get_termios().unwrap().local_flags).contains("ICANON")
         };
-        let send = |it: &Terminal, signal| shell(&format!("kill {signal} {}", it.pid()));
+        let send =
+            |terminal: &Terminal, signal| shell(&format!("kill {signal} {}", terminal.pid()));
         monitor.line_with(&["mlx5_7:1"]);
         assert!(is_raw(&monitor));
         if way.starts_with('-') {
@@ -303,7 +304,8 @@ fn a_hang_up_ends_the_monitor_and_its_reader() {
         let pty = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
         let words = format!("{wrapper} {BINARY} --demo --host {marker}");
         let mut child = pty.slave.spawn_command(command_in_terminal(&words)).unwrap();
-        // Or the read would wait for ever for a monitor that has failed to start.
+        // If this end stayed open, the read would wait for ever for a monitor that has failed to
+        // start.
         drop(pty.slave);
         std::io::Read::read_exact(&mut pty.master.try_clone_reader().unwrap(), &mut [0; 500])
             .unwrap();

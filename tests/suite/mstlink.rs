@@ -1,4 +1,5 @@
-//! The real mstlink on a pretend card, and the output of real tools, against what hcatop makes of it.
+//! Compares hcatop's figures with those of the real mstlink on a simulated card, and with the saved
+//! output of real tools.
 
 use std::fs;
 
@@ -21,7 +22,8 @@ const NO_ERRORS: [Patch; 6] = [
     ("5008-16", 0x72, &[255, 15]),
 ];
 
-/// A node whose link tool is the real one, on the lab's marginal port with these changes.
+/// Builds a node whose link tool is the real mstlink. It reads the registers of the lab's marginal
+/// port, with `patches` applied.
 fn node_with(is_down: bool, patches: &[Patch]) -> Node {
     let (node, card) = (Node::with_cards(2), folder().join("../lab/fakecard"));
     let (card, registers) = (card.display(), node.tree.root().at("tool").0);
@@ -45,10 +47,13 @@ fn node_with(is_down: bool, patches: &[Patch]) -> Node {
 }
 
 fn number(value: &Value) -> Option<f64> {
-    Some(text(value)).map(|it| if it == "15E-255" { "0".into() } else { it })?.parse().ok()
+    Some(text(value))
+        .map(|figure| if figure == "15E-255" { "0".into() } else { figure })?
+        .parse()
+        .ok()
 }
 
-/// Holds each figure of `link --json` to the tool's own output.
+/// Asserts that each figure of `link --json` equals the one in the tool's own output.
 fn assert_equal(link: &Value, output: &Value) {
     let theirs = &output["result"]["output"];
     for (ours, section, key) in [
@@ -63,7 +68,7 @@ fn assert_equal(link: &Value, output: &Value) {
         assert_eq!(ours.as_f64(), number(&theirs[section][key]), "{key}");
     }
     let minutes = number(&theirs[COUNTERS]["Time Since Last Clear [Min]"]);
-    assert_eq!(link["seconds"].as_f64(), minutes.map(|it| (it * 60.0).round()));
+    assert_eq!(link["seconds"].as_f64(), minutes.map(|minutes| (minutes * 60.0).round()));
     let temperature = json!([link["temperature_c"]]);
     for (values, limits, key) in [
         (&link["rx_dbm"], "rx_limits_dbm", LIGHT_IN),
@@ -73,7 +78,11 @@ fn assert_equal(link: &Value, output: &Value) {
         let line =
             text(&theirs[MODULE][key]).replace("..", ",").replace(" [", ",").replace(']', "");
         let ours: Vec<_> = items(values).chain(items(&link[limits])).map(Value::as_f64).collect();
-        assert_eq!(ours, line.split(',').map(|it| it.parse().ok()).collect::<Vec<_>>(), "{key}");
+        assert_eq!(
+            ours,
+            line.split(',').map(|figure| figure.parse().ok()).collect::<Vec<_>>(),
+            "{key}"
+        );
     }
 }
 
@@ -102,7 +111,8 @@ fn the_figures_are_mstlinks_own_from_clean_to_down_and_the_card_is_only_read() {
         let found = node.run("check --link --json").faults();
         assert_eq!(found, Vec::from_iter(faults.iter().map(|id| format!("mlx5_0 {id}"))));
         let accesses = node.file("registers");
-        // The top bit of a counter register's fifth byte would clear it, even on a read.
+        // If the top bit of a counter register's fifth byte is set, even a read clears the
+        // counters.
         let is_read = |line: &str| {
             line.contains(" method 1 ") && !(line.starts_with("5008") && line.contains(" 8"))
         };
@@ -151,7 +161,8 @@ fn real_drivers_statistics_are_found_by_their_names() {
             fs::read_to_string(folder().join(format!("roce/ethtool-S-{driver}.txt"))).unwrap();
         let names: Vec<_> =
             printed.lines().filter_map(|line| Some(line.trim().split_once(": ")?.0)).collect();
-        // Those in the samples are zero, so each counter gets its place as its value.
+        // The counters of interest are zero in the samples, so each counter gets its index as its
+        // value.
         let padded = names.iter().flat_map(|name| format!("{name:\0<32}").into_bytes());
         let reply: Vec<_> =
             padded.chain((0..names.len() as u64).flat_map(u64::to_ne_bytes)).collect();
@@ -162,7 +173,7 @@ fn real_drivers_statistics_are_found_by_their_names() {
             .unwrap();
         let link = &node.tree.run("link --json").json()["links"][0];
         let place = |name: Option<&str>| {
-            json!(name.map(|name| names.iter().position(|it| *it == name).unwrap()))
+            json!(name.map(|name| names.iter().position(|statistic| *statistic == name).unwrap()))
         };
         assert_eq!(
             ["raw_errors", "effective_errors", "symbol_errors"].map(|key| link[key].clone()),

@@ -1,4 +1,4 @@
-//! No command loses a file of the user's.
+//! Tests that no command loses a file of the user's.
 
 use std::process::Command;
 
@@ -6,7 +6,8 @@ use crate::support::BINARY;
 use crate::support::run::Output;
 use crate::support::tree::Tree;
 
-/// Each writes to the path that follows it, and may replace a file there.
+/// The commands that write a file. Each writes to the path that follows it, and may replace a file
+/// there.
 const WRITERS: [&str; 6] = [
     "hcatop metrics --output",
     "hcatop report --force",

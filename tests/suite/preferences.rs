@@ -1,4 +1,4 @@
-//! Settings from variables and files.
+//! Tests the settings that come from environment variables and files.
 
 use std::process::Command;
 
@@ -9,7 +9,7 @@ use crate::support::tree::Tree;
 
 const FROZEN: &str = include_str!("../formats/config-1.toml");
 
-/// Returns the value for `XDG_CONFIG_HOME`.
+/// Saves `text` as the settings file, and returns the value for `XDG_CONFIG_HOME`.
 fn save(tree: &Tree, text: &str) -> String {
     let folder = tree.root().at("config/hcatop").0;
     std::fs::create_dir_all(&folder).unwrap();

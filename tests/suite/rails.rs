@@ -1,11 +1,11 @@
-//! `topo --env` offers every port that a job should use, and none that it cannot.
+//! Tests that `topo --env` offers every port that a job should use, and none that it cannot use.
 
 use serde_json::json;
 
 use crate::support::machines::*;
 use crate::support::tree::{CONNECTX_7, GPU, Tree, pcie};
 
-/// The devices in `NCCL_IB_HCA`, less their common prefix and port 1.
+/// Returns the devices in `NCCL_IB_HCA`, without the prefix `mlx5_` and the suffix `:1`.
 fn offered(tree: &Tree) -> String {
     let text = tree.run("topo --env").stdout;
     let names = text.lines().find_map(|line| line.strip_prefix("export NCCL_IB_HCA="));

@@ -1,4 +1,5 @@
-//! Which kinds of record go where, and what a replay makes of kinds that it does not know.
+//! Tests which kinds of record are written where, and how a replay treats kinds that it does not
+//! know.
 
 use std::fs;
 
@@ -9,7 +10,7 @@ use crate::support::tree::{Card, Tree};
 const EVERY_KIND: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/recording-1-kinds.jsonl");
 
-/// The first card, as an Ethernet one whose netdev counts errors.
+/// Turns the first card into an Ethernet card whose netdev counts errors.
 pub fn make_ethernet(card: &Card) {
     card.port.set("link_layer=Ethernet");
     card.pci.set("net/ib0/statistics/rx_crc_errors=17");
@@ -57,10 +58,10 @@ fn a_damaged_recording_says_so_and_is_never_ok() {
     tree.run(&format!("record --for 1s {file}")).exits(0);
     let whole = fs::read(&file).unwrap();
     hcatop(&format!("replay --findings {file}")).exits(0).says("OK");
-    // By RFC 1952 the checksum is the last four bytes but four.
+    // By RFC 1952, the checksum starts eight bytes before the end of a gzip file.
     let mut flipped = whole.clone();
     flipped[whole.len() - 8] ^= 1;
-    // Zeros are what a power cut may leave of the last block.
+    // A power cut may leave the last block full of zeros.
     let zeroed = [&whole[..whole.len() - 10], &[0; 4096]].concat();
     for bytes in [flipped, whole.repeat(2), zeroed] {
         fs::write(&file, bytes).unwrap();
@@ -79,7 +80,8 @@ fn a_file_that_is_no_recording_makes_only_its_part_of_a_folder_unknown() {
         start
     });
     let judge = |range: &str| hcatop(&format!("replay --findings {} {range}", folder.display()));
-    let mut files: Vec<_> = fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()).collect();
+    let mut files: Vec<_> =
+        fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     fs::write(&files[2], [7; 4096]).unwrap();
     judge("").exits(2).says("cannot verify all of hcatop-00000003");
@@ -92,7 +94,7 @@ fn the_sample_of_every_kind_replays_whole_also_among_unknown_kinds() {
     let replay = hcatop(&format!("replay {EVERY_KIND}")).exits(0).says("renamed from mlx5_1");
     assert_eq!(replay.stderr, "");
 
-    // Each unknown record takes 7 ms, and the next one gives them back.
+    // The first unknown record moves the time 7 ms forward, and the second moves it back.
     let unknown = "\n[7,{\"Adapter\":[0,{\"Port\":[1,{\"Signal\":[]}]}]}]\n[-7,\"Rebooted\"]\n";
     let (folder, text) = (Tree::empty(), fs::read_to_string(EVERY_KIND).unwrap());
     let (file, text) = (folder.root().at("later.rec").0, text.replace('\n', unknown));

@@ -1,4 +1,5 @@
-//! Pause and priorities in snapshots, metrics, recordings and on the screen, and real drivers' output.
+//! Tests pause and priorities in snapshots, metrics, recordings and on the screen, and the output
+//! of real drivers.
 
 use serde_json::{Value, json};
 
@@ -34,7 +35,7 @@ fn real_drivers_statistics_are_understood() {
         (&cx4, "tx_stalled_write_seconds", json!(0)),
         (&bnxt, "rx_discards", json!(49_337)),
         (&bnxt, "tx_prio7_paused_microseconds", json!(0)),
-        // It moved 577 TB, and shows none of it in any priority.
+        // This card moved 577 TB, but its driver counts none of that in any priority.
         (&bnxt, "rx_prio0_bytes", Value::Null),
         (&ice, "rx_prio3_pause_frames", json!(0)),
         (&ice, "rx_discards", json!(0)),

@@ -1,4 +1,4 @@
-//! Real output, checked against the published schemas by a validator that is not ours.
+//! Checks real output against the published schemas, with a validator that is not ours.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,7 +11,7 @@ use crate::support::cluster::Cluster;
 use crate::support::run::{Output, Running, command, hcatop, shell};
 use crate::support::tree::{POLLING, Tree};
 
-/// Each schema, and commands that print it on any node.
+/// Each row has a schema, and the commands that print its document on any node.
 const OF_A_NODE: &[(&str, &[&str])] = &[
     ("snapshot", &["list", "show", "show --link"]),
     ("get", &["get fw_ver", "get rate", "get gids"]),
@@ -23,7 +23,7 @@ const OF_A_NODE: &[(&str, &[&str])] = &[
     ("check", &["check", "check --gpudirect --link --neighbors", "check --for 1s"]),
     ("report", &["report -"]),
 ];
-/// Those that have a test of their own below.
+/// The commands that have a test of their own below.
 const OTHERS: [&str; 9] =
     ["stat", "fabric", "path", "history", "watch", "record", "replay", "compare", "fleet"];
 const WITHOUT_JSON: [&str; 3] = ["metrics", "compat", "capture"];
@@ -41,7 +41,7 @@ fn assert_valid(name: &str, documents: &[Value]) {
     assert!(!documents.is_empty(), "no {name} was printed");
     for document in documents {
         schemas.validate(document, schema).unwrap_or_else(|why| panic!("{name}: {why:#}"));
-        // A schema lets unknown fields pass, so that of another command might fit too.
+        // A schema allows unknown fields, so the schema of another command might fit too.
         if let (Some(fields), Some(known)) = (document.as_object(), published.get("properties")) {
             let unknown = fields.keys().find(|field| known.get(field).is_none());
             assert_eq!(unknown, None, "the schema of {name} lacks a field");

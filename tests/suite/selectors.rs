@@ -1,4 +1,4 @@
-//! Selectors that are no names: a serial number, a LID, a slot and a GPU.
+//! Tests the selectors that are not names: a serial number, a LID, a slot and a GPU.
 
 use crate::expectations::expect;
 use crate::support::machines::{hgx_b300, socket_direct};
@@ -9,7 +9,7 @@ fn selected(tree: &Tree, selectors: &str) -> String {
     tree.run(&format!("get name {selectors}")).exits(0).stdout.trim().replace('\n', " ")
 }
 
-/// A label with a name and a serial number, as PCI Local Bus 3.0, appendix I lays it out.
+/// Writes a VPD with a name and a serial number, laid out as in PCI Local Bus 3.0, appendix I.
 fn label(card: &Card, serial: &str) {
     let length = serial.len() as u8;
     let head = [b"\x82\x04\x00Card\x90", &[length + 3, 0, b'S', b'N', length][..]].concat();

@@ -1,4 +1,5 @@
-//! What `check --link` makes of a link's signal. Each fault stands beside a healthy link like it.
+//! Tests how `check --link` judges a link's signal. Each fault is tested beside a similar healthy
+//! link.
 
 use serde_json::json;
 
@@ -14,7 +15,8 @@ const WITH_PLR: &str = "Ethernet_Consortium_LL_50G_RS_FEC_PLR -(272,257+1)";
 fn errors_after_fec_are_held_to_the_limit_of_the_links_fec_mode() {
     let (node, healthy) = (Node::with_cards(2), Report::healthy);
     assert_eq!(node.faults_with(&healthy()), NONE);
-    // NVIDIA's table for NDR: 5E-15 for RS(544,514), and 5E-12 before retransmission.
+    // NVIDIA's table for NDR gives the limits: 5E-15 for RS(544,514), and 5E-12 before
+    // retransmission.
     assert_eq!(node.faults_with(&healthy().effective("4E-15", 61)), NONE);
     assert_eq!(node.faults_with(&healthy().effective("6E-15", 92)), ["bit-errors"]);
     let retransmitting = || healthy().with(LINK, "FEC", WITH_PLR);
@@ -22,7 +24,7 @@ fn errors_after_fec_are_held_to_the_limit_of_the_links_fec_mode() {
     assert_eq!(node.faults_with(&retransmitting().effective("8E-12", 122_400)), ["bit-errors"]);
     assert_eq!(node.faults_with(&retransmitting().symbol("1E-14", 153)), ["bit-errors"]);
     node.run("check --link").says("153 errors got through FEC in 10 h").says("is 1e-14");
-    // Without the flag it is not looked at, and that is said.
+    // Without `--link` the signal is not read, and `check` says so.
     node.run("check").exits(0).says("signal quality (pass --link)");
 }
 
@@ -73,11 +75,12 @@ fn light_is_held_to_the_modules_own_limits_on_the_lanes_that_the_link_needs() {
     assert_eq!(light("1,6,1,1 [-10..5]", sent), ["lane-too-bright"]);
     assert_eq!(light("1,1,1,1 [-10..5]", "1,-40,1,1 [-8..4]"), ["lane-dark"]);
     node.run("check --link").says("Replace the module at this end");
-    // One wavelength in a cage of four lanes; copper; and a module that measures nothing.
+    // These modules are healthy: one with a single wavelength in a cage of four lanes, a copper
+    // cable, and one that measures nothing.
     assert_eq!(light("1,-40,-40,-40 [-10..5]", "1,-40,-40,-40 [-8..4]"), NONE);
     assert_eq!(light("N/A", "N/A"), NONE);
     assert_eq!(light("0,0,0,0 [0..0]", "-40,-40,-40,-40 [-8..4]"), NONE);
-    // Half of a split cable.
+    // Half of a split cable uses only two lanes.
     node.cards[0].port.set("rate=200 Gb/sec (2X NDR)");
     assert_eq!(light("1,1,-40,-40 [-10..5]", sent), NONE);
 }
@@ -142,7 +145,7 @@ fn under_state_the_rise_since_the_last_run_is_judged() {
     let after = |minutes: f64| Report::healthy().minutes(90_000.0 + minutes);
     assert_eq!(check(after(0.0).symbol("1E-17", 20)), NONE);
     assert_eq!(check(after(10.0).symbol("1E-17", 21)), NONE);
-    // 400 in ten minutes of 425 Gb/s are 1.6e-12.
+    // 400 errors in ten minutes at 425 Gb/s are a bit error rate of 1.6e-12.
     assert_eq!(check(after(20.0).symbol("2E-16", 421)), ["mlx5_0 bit-errors"]);
     assert_eq!(check(after(30.0).symbol("2E-16", 421)), NONE);
     let noisy = after(40.0).symbol("2E-16", 421).raw("2E-9", [500_000_000; 4]);
@@ -209,7 +212,7 @@ fn each_cable_of_a_bond_is_asked_through_its_own_function() {
     let (function, node) = (tree.second_function(&card), Node::of(tree, vec![card]));
     node.set(&function, &Report::healthy().effective("3E-12", 23_000));
     let json = node.run("link --json").json();
-    let links = items(&json["links"]).map(|it| json!([it["member"], it["faults"]]));
+    let links = items(&json["links"]).map(|link| json!([link["member"], link["faults"]]));
     assert_eq!(links.collect::<Vec<_>>(), [json!(["ib0", []]), json!(["ib0b", ["bit-errors"]])]);
     second.set("bonding_slave/mii_status=down");
     node.set(&function, &Report::down(1024));

@@ -1,4 +1,4 @@
-//! The signal in metrics, recordings, captures, comparisons and fleets.
+//! Tests the signal in metrics, recordings, captures, comparisons and fleets.
 
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ fn metrics_have_the_rates_the_light_and_the_findings() {
     let text = sick_node().run("metrics --link").exits(0).stdout;
     let value = |name: &str, labels: &[&str]| {
         let has_all =
-            |line: &&str| line.starts_with(name) && labels.iter().all(|it| line.contains(it));
+            |line: &&str| line.starts_with(name) && labels.iter().all(|label| line.contains(label));
         text.lines().find(has_all).and_then(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
     };
     let ratio = "hcatop_link_bit_error_ratio";
@@ -45,10 +45,10 @@ fn stat_reads_the_signal_before_and_after_the_command_if_asked_and_else_says_so(
     };
     let unasked = of("");
     let gap = json!({"what": "signal quality", "why": "pass --link"});
-    assert!(items(&unasked["not_checked"]).any(|it| *it == gap), "{unasked}");
+    assert!(items(&unasked["not_checked"]).any(|listed| *listed == gap), "{unasked}");
     assert_eq!(node.runs().len(), 0);
     let asked = of("--link");
-    assert!(items(&asked["findings"]).any(|it| it["id"] == "lane-dark"), "{asked}");
+    assert!(items(&asked["findings"]).any(|finding| finding["id"] == "lane-dark"), "{asked}");
     assert!(node.runs().len() >= 2 * node.cards.len());
 }
 
@@ -91,7 +91,9 @@ fn compare_finds_the_node_with_a_bad_cable_and_ignores_raw_rates() {
             file.display().to_string() + " "
         });
         let json = hcatop(&format!("compare --json {}", files.collect::<String>())).json();
-        items(&json["outliers"]).map(|it| json!([it["host"], it["value"]])).collect::<Vec<Value>>()
+        items(&json["outliers"])
+            .map(|outlier| json!([outlier["host"], outlier["value"]]))
+            .collect::<Vec<Value>>()
     };
     assert_eq!(compare(Report::healthy()), [Value::Null; 0]);
     assert_eq!(compare(sick()), [json!(["n3", "bit-errors, lane-dark"])]);

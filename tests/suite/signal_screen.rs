@@ -1,4 +1,4 @@
-//! The signal in the monitor: its lens, Bring-up, and when the link tool is run.
+//! Tests the signal in the monitor: its lens, the Bring-up view, and when the link tool is run.
 
 use crate::support::eventually;
 use crate::support::link_tool::{LIGHT_IN, MODULE, Node, Report};

@@ -1,4 +1,4 @@
-//! `compare`.
+//! Tests `compare`, which finds the differences between snapshots.
 
 use std::fs;
 
@@ -10,7 +10,7 @@ use crate::support::cluster::Cluster;
 use crate::support::run::{Output, hcatop, items, text};
 use crate::support::tree::{Card, POLLING, Tree};
 
-/// A snapshot of a node with two cards, the first with an uncabled second port.
+/// Returns a snapshot of a node with two cards. The first card has a second port without a cable.
 fn snapshot(host: &str, change: impl FnOnce(&Tree, &[Card])) -> String {
     let (tree, cards) = Tree::with_cards(2);
     Tree::port(&cards[0].device.at("ports/2"), "b859:9f03:00d4:7777").set(POLLING);
@@ -32,7 +32,9 @@ fn compare(input: impl AsRef<[u8]>, flags: &str) -> Output {
 
 pub fn outliers(json: &Value) -> Vec<String> {
     items(&json["outliers"])
-        .map(|it| [&it["host"], &it["device"], &it["field"]].map(text).join(" "))
+        .map(|outlier| {
+            [&outlier["host"], &outlier["device"], &outlier["field"]].map(text).join(" ")
+        })
         .collect()
 }
 
@@ -199,7 +201,7 @@ fn a_snapshot_cut_off_anywhere_never_passes() {
         .says("empty holds no snapshot");
 }
 
-/// `count` nodes that are numbered from `first`, with the cards of these slots.
+/// Returns the snapshots of `count` nodes, numbered from `first`. Each node has cards in `slots`.
 fn nodes_with(first: u32, count: u32, slots: &[u32], board: &str) -> String {
     let tree = Tree::empty();
     slots.iter().for_each(|&slot| _ = tree.card(slot).device.set(&format!("board_id={board}")));

@@ -1,4 +1,4 @@
-//! `report`.
+//! Tests `report`, which writes the text of a support ticket.
 
 use crate::support::kernel_log::*;
 use crate::support::link_tool::Node;
@@ -72,8 +72,8 @@ fn redaction_leaves_the_fault_and_no_name() {
         (6, of_card(0, "print_health_info:459:(pid 0): ext_synd 0x0041")),
         (5, BANNER.to_owned()),
     ]);
-    let [whole, redacted] =
-        ["report", "report --redact --json"].map(|it| tree.run_with_log(it, &log).stdout);
+    let [whole, redacted] = ["report", "report --redact --json"]
+        .map(|arguments| tree.run_with_log(arguments, &log).stdout);
     for secret in [
         "node07",
         "hpc.example",
@@ -92,7 +92,7 @@ fn redaction_leaves_the_fault_and_no_name() {
         );
     }
     assert!(
-        ["ext_synd 0x0041", "0000:11:00.0", "Link down"].iter().all(|it| redacted.contains(it))
+        ["ext_synd 0x0041", "0000:11:00.0", "Link down"].iter().all(|part| redacted.contains(part))
     );
 }
 

@@ -1,4 +1,4 @@
-//! `topo`, and the Topology and Processes views.
+//! Tests `topo`, and the Topology and Processes views.
 
 use std::collections::HashMap;
 use std::fs;
@@ -12,7 +12,8 @@ use crate::support::terminal::Terminal;
 use crate::support::tree::{BRIDGE, CONNECTX_7, GPU, POLLING, Place, Tree};
 use crate::support::{BINARY, lspci};
 
-/// A tree from what `lspci -tv` draws. Adapters are numbered in the order of their addresses.
+/// Builds a tree from what `lspci -tv` draws. Adapters are numbered in the order of their
+/// addresses.
 fn rebuild(drawing: &str, numa_node: impl Fn(&str) -> u32) -> Tree {
     let (tree, mut functions, mut adapters) = (Tree::empty(), lspci::functions(drawing), 0..);
     functions.sort();
@@ -34,10 +35,10 @@ fn rebuild(drawing: &str, numa_node: impl Fn(&str) -> u32) -> Tree {
     tree
 }
 
-/// `gpus` is what the stand-in library reports: see nvml.c.
+/// Runs hcatop with a stand-in for NVML. `gpus` is what the stand-in reports: see support/nvml.c.
 pub fn with_nvml(tree: &Tree, gpus: &[String], arguments: &str) -> Output {
     let [library, fields] =
-        ["libnvidia-ml.so", "fields"].map(|it| tree.root().at(it).0.display().to_string());
+        ["libnvidia-ml.so", "fields"].map(|name| tree.root().at(name).0.display().to_string());
     shell(&format!(
         "touch {fields}; cc -shared -fPIC -o {library} {}/tests/suite/support/nvml.c",
         env!("CARGO_MANIFEST_DIR")
@@ -47,10 +48,11 @@ pub fn with_nvml(tree: &Tree, gpus: &[String], arguments: &str) -> Output {
         .exits(0)
 }
 
-/// By both devices' labels, either way round.
+/// Returns the class of each link. The key is the labels of its two devices, in either order.
 fn classes(json: &Value) -> HashMap<[String; 2], String> {
-    let label =
-        |name| text(&items(&json["devices"]).find(|it| it["name"] == name).unwrap()["label"]);
+    let label = |name| {
+        text(&items(&json["devices"]).find(|device| device["name"] == name).unwrap()["label"])
+    };
     let both_ways = |link: &Value| {
         let [a, b] = [label(link["a"].clone()), label(link["b"].clone())];
         [[a.clone(), b.clone()], [b, a]].map(|pair| (pair, text(&link["class"])))
@@ -74,12 +76,14 @@ fn assert_matches_nvidia_smi(json: &Value, output: &str) {
         let cells: Vec<_> = row.split_whitespace().skip(1).collect();
         let pairs = names.iter().zip(&cells).filter(|(_, cell)| **cell != "X");
         theirs.extend(
-            pairs.map(|(other, cell)| ([name, other].map(|it| it.to_string()), cell.to_string())),
+            pairs.map(|(other, cell)| {
+                ([name, other].map(|label| label.to_string()), cell.to_string())
+            }),
         );
         if let Some(numa_node) = cells.get(names.len() + 1) {
             assert_eq!(
                 text(
-                    &items(&json["devices"]).find(|it| it["label"] == *name).unwrap()["numa_node"]
+                    &items(&json["devices"]).find(|device| device["label"] == *name).unwrap()["numa_node"]
                 ),
                 *numa_node
             );
@@ -141,7 +145,8 @@ fn real_adapters_sit_where_lspci_and_lstopo_put_them() {
     }
 }
 
-/// GPU0 shares a switch with mlx5_0; GPU1 and mlx5_1 are each under another switch below it.
+/// Builds a tree where GPU0 shares a switch with mlx5_0. GPU1 and mlx5_1 are each under another
+/// switch below that one.
 fn two_levels() -> Tree {
     let drawing = r"
 -[0000:00]---01.0-[01-0a]----00.0-[02-0a]--+-00.0-[03]----00.0  NVIDIA
@@ -185,7 +190,7 @@ fn nvlinks_are_counted_and_gpus_take_nvidia_smi_s_numbers() {
         [("PEER", "NV1"), ("PEER - PEER", "NV2"), (&["?"; 36].join(" "), "NV36"), ("-", "PXB")]
     {
         let gpus = [(far, near), (near, far)]
-            .map(|(own, peer)| format!("{own} 7 {}", links.replace("PEER", peer)));
+            .map(|(gpu, peer)| format!("{gpu} 7 {}", links.replace("PEER", peer)));
         let json = with_nvml(&tree, &gpus, "topo --json").json();
         assert_eq!(class(&json, "GPU0", "GPU1"), expected);
         assert!(json["devices"][0]["name"] == far && json["links"][0]["same_board"] == true);

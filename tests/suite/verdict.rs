@@ -1,4 +1,4 @@
-//! The verdict: its scopes, and what it does not cover.
+//! Tests the verdict: its scopes, and what it does not cover.
 
 use crate::expectations::expect;
 use crate::support::BINARY;
@@ -20,7 +20,7 @@ fn unknown() -> (String, i32) {
 fn not_checked(check: &Output) -> String {
     let json = check.json();
     items(&json["not_checked"])
-        .map(|it| format!("{} ({})\n", text(&it["what"]), text(&it["why"])))
+        .map(|gap| format!("{} ({})\n", text(&gap["what"]), text(&gap["why"])))
         .collect()
 }
 
@@ -58,7 +58,7 @@ fn reading_nothing_is_never_ok() {
     tree.run("check --learn").exits(2);
     let text = tree.run("check").exits(2).stdout;
     assert!(text.lines().last().unwrap().starts_with("Not checked: port state"), "{text}");
-    // A fault that was found outranks it.
+    // A fault that was found outranks an unknown verdict.
     cards[1].device.set("fw_ver=28.36.1010");
     assert_eq!(verdict(&tree.run("check --json")), ("warning".into(), 1));
     assert_eq!(verdict(&tree.run("check --json --scope link")), unknown());
@@ -102,7 +102,9 @@ fn a_signal_that_nobody_looked_at_is_listed_until_someone_does() {
     let mut monitor = Terminal::start(&format!("{BINARY} --demo"), 250, 50);
     monitor.press("6").shows("signal quality (open the Signal lens");
     monitor.press("1h").line_with(&["mlx5_7:1", "e-"]);
-    monitor.press("6").until(|it| it.contains("Not checked") && !it.contains("Signal lens"));
+    monitor
+        .press("6")
+        .until(|screen| screen.contains("Not checked") && !screen.contains("Signal lens"));
     let folder = Tree::empty();
     for (flag, is_listed) in [("", true), ("--link", false)] {
         let file = folder.root().at(&format!("with{flag}.rec")).0.display().to_string();
@@ -145,7 +147,7 @@ fn acs_that_needs_root_is_listed() {
     for (readable_bytes, is_listed) in [(64, true), (4096, false)] {
         ports
             .iter()
-            .for_each(|it| std::fs::write(it.at("config").0, vec![0; readable_bytes]).unwrap());
+            .for_each(|port| std::fs::write(port.at("config").0, vec![0; readable_bytes]).unwrap());
         assert_eq!(not_checked(&tree.run("check --json").exits(0)).contains("ACS"), is_listed);
     }
 }

@@ -1,4 +1,4 @@
-//! `watch` and `wait`.
+//! Tests the commands that follow changes: `watch` and `wait`.
 
 use std::fs;
 

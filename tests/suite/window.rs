@@ -1,4 +1,4 @@
-//! `check --for` covers the whole time, and not its last moment.
+//! Tests that `check --for` covers the whole time, and not only its last moment.
 
 use std::fs;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use crate::support::changing::Watched;
 use crate::support::run::{Output, Running, command, shell};
 use crate::support::tree::{ACTIVE, Card, POLLING, Tree};
 
-/// Long enough for the reader to see each step.
+/// Sleeps long enough for the reader to see the last step.
 fn pause() {
     std::thread::sleep(Duration::from_millis(500));
 }

@@ -1,4 +1,4 @@
-//! Links coming up, far ends and cable modules.
+//! Tests links that come up, far ends and cable modules, on a real kernel.
 
 use std::fs;
 use std::process::Command;
@@ -32,7 +32,7 @@ fn a_climb_appears_whole_and_in_order() {
     let states = events
         .iter()
         .filter(|event| event.contains("state "))
-        .filter_map(|it| it.rsplit(' ').next());
+        .filter_map(|event| event.rsplit(' ').next());
     assert_eq!(states.collect::<Vec<_>>(), steps);
     let screen = monitor.until(|screen| screen.contains("-> ACTIVE"));
     let newest_first = steps.map(|step| screen.find(&format!("-> {step}")).expect(&screen));
@@ -76,7 +76,7 @@ fn an_ethernet_neighbor_comes_from_lldpd() {
     lldpd.args(["-d", "-I", "veth0,veth1"]);
     let mut lldpd = Running::start(lldpd);
     let far = eventually(|| {
-        // Two ends in one daemon hear each other only at the next announcement.
+        // When one lldpd serves both ends, they hear each other only at the next announcement.
         let _ = Command::new("lldpcli").arg("update").output();
         let output = hcatop("neighbors --json");
         if output.code == 0 { Ok(output.json()["neighbors"][0].take()) } else { Err(output.stderr) }
@@ -104,7 +104,8 @@ fn an_lldpctl_that_hangs_is_no_fault_of_the_adapter() {
     assert_eq!(shell("pgrep -cf 'sleep 471[1]' || true"), "0\n");
 }
 
-/// What the kernel makes of `dump`, as the module of a soft-RoCE port.
+/// Loads `dump` as the module of a soft-RoCE port, and returns the cable that `show --json`
+/// reports.
 fn cable(dump: &str) -> Value {
     let bytes =
         fs::read(crate::captures::folder().join(format!("other/eeprom/{dump}.bin"))).unwrap();
@@ -118,7 +119,7 @@ fn cable(dump: &str) -> Value {
     let denied = Output::of(Command::new("sh").args(["-c", &(as_nobody() + " show")]));
     let flag_reads = shell("cat /sys/module/fakecable/parameters/flag_reads");
     shell("rdma link del rxe0; rmmod fakecable");
-    // An SFP has no flags there.
+    // Reading a module's latched flags would clear them. An SFP (identifier 3) has no flags there.
     assert!(flag_reads == "0\n" || bytes[0] == "3", "{dump}: {flag_reads}");
     let captured = hcatop("--root /tmp/cable.tar.gz show --json").json();
     assert_eq!(captured["devices"][0]["ports"][0]["cable"], cable);
@@ -150,7 +151,7 @@ fn modules_agree_with_their_independent_decodings() {
             decoded
                 .lines()
                 .filter_map(|line| line.split_once(':'))
-                .map(|(label, it)| (label.trim(), it.trim()))
+                .map(|(label, reading)| (label.trim(), reading.trim()))
         };
         let theirs = |start| fields().find(|(label, _)| label.starts_with(start)).unwrap().1;
         let ours = cable(dump);
@@ -170,7 +171,7 @@ fn modules_agree_with_their_independent_decodings() {
                 .filter(|(label, _)| is_power(label))
                 .map(|(_, level)| level[..6].to_owned());
             let lanes = items(&ours[format!("{direction}_mw")])
-                .map(|it| format!("{:.4}", it.as_f64().unwrap()));
+                .map(|milliwatts| format!("{:.4}", milliwatts.as_f64().unwrap()));
             assert_eq!(lanes.collect::<Vec<_>>(), levels.collect::<Vec<_>>());
         }
         assert!(ours["length_m"].is_null());

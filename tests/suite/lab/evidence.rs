@@ -1,4 +1,4 @@
-//! Captures and the classic formats, on a real kernel.
+//! Tests captures and the formats of the classic tools, on a real kernel.
 
 use std::process::Command;
 
@@ -22,9 +22,9 @@ fn compat_prints_what_debian_s_tools_print() {
     }
     let ibstat =
         ["", "-l", "-p", "-s", "fake_1", "fake_1 1", "-p fake_2", "fake_1 2", "rxe0", "nothing"]
-            .map(|it| ("ibstat", it));
-    let ibstatus =
-        ["", "fake_1", "fake_2:1 rxe0", "fake_1:2", "nothing"].map(|it| ("ibstatus", it));
+            .map(|arguments| ("ibstat", arguments));
+    let ibstatus = ["", "fake_1", "fake_2:1 rxe0", "fake_1:2", "nothing"]
+        .map(|arguments| ("ibstatus", arguments));
     for (tool, arguments) in ibstat.into_iter().chain(ibstatus) {
         let theirs = Output::of(Command::new(tool).args(arguments.split_whitespace()));
         let ours = hcatop(&format!("compat {tool} {arguments}"));
@@ -41,13 +41,13 @@ fn a_capture_answers_as_the_live_node_does() {
     hcas.set("fake_3/fail", 5);
     hcatop("wait rxe0").exits(0);
     hcatop("capture /tmp/lab.tar.gz").exits(0);
-    let [captured, live] =
-        ["--root /tmp/lab.tar.gz", ""].map(|flags| answers(flags).map(|it| format!("{it:#}")));
+    let [captured, live] = ["--root /tmp/lab.tar.gz", ""]
+        .map(|flags| answers(flags).map(|answer| format!("{answer:#}")));
     for (captured, live) in captured.iter().zip(&live) {
         let differing = captured
             .lines()
             .zip(live.lines())
-            .position(|(a, b)| a != b)
+            .position(|(captured_line, live_line)| captured_line != live_line)
             .map_or(usize::MAX, |line| line.saturating_sub(4));
         let excerpt = |text: &String| text.lines().skip(differing).take(12).collect::<String>();
         assert_eq!(excerpt(captured), excerpt(live));
@@ -64,13 +64,16 @@ fn a_capture_keeps_the_processes_and_a_redacted_one_does_not() {
     let ranks = |flags: &str| {
         let lines = hcatop(&format!("{flags} procs --qps")).stdout;
         Vec::from_iter(
-            lines.lines().filter(|it| it.contains(" RT") && it.contains("RC")).map(str::to_owned),
+            lines
+                .lines()
+                .filter(|line| line.contains(" RT") && line.contains("RC"))
+                .map(str::to_owned),
         )
     };
     // The server of a one-way write stays ready to receive, and the client goes on to RTS.
     let live = eventually(|| {
         Some(ranks(""))
-            .filter(|it| it.len() == 2 && it.concat().contains("RTS"))
+            .filter(|pairs| pairs.len() == 2 && pairs.concat().contains("RTS"))
             .ok_or(String::new())
     });
     hcatop("capture --force /tmp/busy.tar.gz").exits(0);
@@ -79,7 +82,7 @@ fn a_capture_keeps_the_processes_and_a_redacted_one_does_not() {
 
     hcatop("capture --force --redact /tmp/busy.tar.gz").exits(0);
     assert_eq!(shell("zcat /tmp/busy.tar.gz | grep -ac 'ib_write\\|rdma-vm' || true"), "0\n");
-    // Without the files, as in a container, the counters come from netlink's reply.
+    // Without the `hw_counters` files, as in a container, the counters come from netlink's reply.
     shell("cd /tmp; tar xf busy.tar.gz; find hcatop-capture -name hw_counters | xargs rm -r");
     let sent = hcatop("--root /tmp/hcatop-capture get hw_counters.sent_pkts").exits(0).stdout;
     assert!(sent.trim().parse::<u64>().unwrap() > 0);

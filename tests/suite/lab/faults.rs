@@ -1,4 +1,4 @@
-//! Sick adapters, and awkward places to run in.
+//! Tests faulty adapters, and unusual places to run in, on a real kernel.
 
 use std::fs;
 use std::process::Command;
@@ -30,12 +30,13 @@ fn a_stuck_adapter_holds_up_nothing_else() {
     let reader = reader_of(monitor.pid()).unwrap();
     hcas.set("fake_1/delay_us", 30_000_000);
     monitor.line_with(&["fake_1:1", "No answer", " s "]);
-    // That one query still holds the adapter, and those below queue behind it.
+    // The delayed query still holds the adapter, so the commands below queue behind it.
     hcas.set("fake_1/delay_us", 0);
     busy(&hcas, "fake_2", 80);
     shows(&monitor, "fake_2:1", 80.0);
     monitor.line_with(&["a read is stuck in the driver"]);
-    // These return once the process has exited and every copy of its pipes is closed.
+    // Each of these calls returns only when the process has exited and every copy of its pipes is
+    // closed.
     hcatop("list").exits(0).says("fake_1 cannot be read: no answer").says("fake_3:1");
     assert!(hcatop("check --json").faults().contains(&"fake_1 adapter-silent".to_owned()));
     hcatop("metrics").exits(0).says("hcatop_adapter_up{device=\"fake_1\"} 0");
@@ -105,7 +106,7 @@ fn a_hundred_replugs_renames_and_reloads_leak_nothing() {
     let screen = shows(&monitor, "fake_0:1", 160.0);
     assert!(screen.contains("2 ports") && !has_spike(&screen), "{screen}");
     eventually(|| {
-        if held().iter().zip(before).all(|(now, it)| *now <= it) {
+        if held().iter().zip(before).all(|(now, earlier)| *now <= earlier) {
             Ok(())
         } else {
             Err(format!("{:?}, from {before:?}", held()))

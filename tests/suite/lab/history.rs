@@ -1,4 +1,4 @@
-//! The live log, the journal and devlink, on a real kernel and beside the real tools.
+//! Tests the live log, the journal and devlink on a real kernel, and compares with the real tools.
 
 use std::process::Command;
 
@@ -11,7 +11,8 @@ use crate::support::run::{Running, command, hcatop, items, shell, text};
 use crate::support::terminal::Terminal;
 use crate::support::{BINARY, eventually};
 
-/// The log outlasts a test, and so must its repair.
+/// A card that writes to the kernel log. The log outlasts a test, so the card logs a restart when
+/// it is dropped, which clears the faults that it has logged.
 struct LoggingCard(Card);
 
 impl LoggingCard {
@@ -55,9 +56,13 @@ fn the_live_log_is_that_of_dmesg() {
     for flags in ["", "-T", "-r", "-x", "-t", "--time-format iso", "--color=always"] {
         let saved =
             shell(&format!("dmesg {flags} | tail -n 3 | {BINARY} history --kernel-log - --json"));
-        let originals =
-            saved.lines().map(|it| serde_json::from_str::<Value>(it).unwrap()["original"].take());
-        itertools::assert_equal(originals, last_three.iter().map(|it| it["original"].clone()));
+        let originals = saved
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()["original"].take());
+        itertools::assert_equal(
+            originals,
+            last_three.iter().map(|event| event["original"].clone()),
+        );
     }
     assert_eq!(hcatop("check --json --ignore pcie-too-narrow").faults(), ["fake_0 kernel-fatal"]);
     hcatop("capture --force --link-tool none /tmp/log.tar.gz").exits(0);
@@ -89,7 +94,7 @@ fn the_monitor_opens_with_earlier_messages_and_follows_new_ones() {
     let gaps = as_a_user("check --ignore pcie-too-narrow")["not_checked"].take();
     assert!(
         items(&gaps)
-            .any(|it| it["what"] == "the kernel log" && text(&it["why"]).contains("CAP_SYSLOG"))
+            .any(|gap| gap["what"] == "the kernel log" && text(&gap["why"]).contains("CAP_SYSLOG"))
     );
 }
 
@@ -103,7 +108,7 @@ fn the_journal_the_recorder_and_the_log_tell_each_message_once() {
     let has = |script: &str, part: &str| {
         eventually(|| {
             Some(shell(&format!("{script} 2>&1 || true")))
-                .filter(|it| it.contains(part))
+                .filter(|output| output.contains(part))
                 .ok_or(script.into())
         })
     };
@@ -117,7 +122,7 @@ fn the_journal_the_recorder_and_the_log_tell_each_message_once() {
         told(hcatop(&format!("history --since {start} --recordings /tmp/flight")).stdout),
         1
     );
-    // This user may read the journal, and not /dev/kmsg.
+    // The user `nobody` may now read the journal, but not /dev/kmsg.
     shell("chmod -R a+rX /run/log/journal");
     assert_eq!(told(shell(&format!("{} history --since {start}", as_nobody()))), 1);
     for form in
@@ -141,14 +146,16 @@ fn health_reporters_are_those_of_devlink_and_no_dump_is_asked_for() {
     let device = format!("pci/{}", card.hcas.address("fake_0"));
     let compare = || {
         let theirs: Value = serde_json::from_str(&shell("devlink -j health")).unwrap();
-        let theirs = items(&theirs["health"][&device]).map(|it| {
-            json!({"name": it["reporter"], "state": it["state"], "errors": it["error"], "recoveries": it["recover"]})
+        let theirs = items(&theirs["health"][&device]).map(|reporter| {
+            json!({"name": reporter["reporter"], "state": reporter["state"], "errors": reporter["error"], "recoveries": reporter["recover"]})
         });
         assert_eq!(as_a_user("show")["devices"][0]["health_reporters"], Value::from_iter(theirs));
         let findings = hcatop("check --json").json()["findings"].take();
-        let own = items(&findings).filter(|it| it["id"] == "health-error");
-        own.map(|it| format!("{} {}", text(&it["evidence"]["reporter"]), text(&it["severity"])))
-            .collect::<Vec<_>>()
+        let own = items(&findings).filter(|finding| finding["id"] == "health-error");
+        own.map(|finding| {
+            format!("{} {}", text(&finding["evidence"]["reporter"]), text(&finding["severity"]))
+        })
+        .collect::<Vec<_>>()
     };
     assert_eq!(compare(), [""; 0]);
     hcatop("report --link-tool none").says("fw healthy, fw_fatal healthy");
@@ -159,7 +166,7 @@ fn health_reporters_are_those_of_devlink_and_no_dump_is_asked_for() {
     card.set("fail", "fw_fatal");
     card.set("fail", "fw");
     assert_eq!(compare(), ["fw_fatal critical", "fw warning"]);
-    // Without its dump, nothing tells that the error is recent.
+    // Without the reporter's dump, nothing shows that the error is recent.
     shell(&format!("devlink health dump clear {device} reporter fw"));
     card.set("dumps", 0);
     assert_eq!(compare(), ["fw_fatal critical", "fw info"]);

@@ -1,4 +1,4 @@
-//! The binary on a real kernel. `tests/lab/run` runs these, one at a time.
+//! Tests the binary on a real kernel. `tests/lab/run` runs these tests, one at a time.
 
 mod cabling;
 mod evidence;

@@ -1,4 +1,5 @@
-//! Pause, priorities and lossless settings, on a real kernel and beside the real tools.
+//! Tests pause, priorities and lossless settings on a real kernel, and compares with the real
+//! tools.
 
 use std::time::{Duration, Instant};
 
@@ -14,7 +15,8 @@ fn port(arguments: &str) -> Value {
     as_a_user(arguments)["devices"][0]["ports"][0].take()
 }
 
-/// Every statistic that hcatop shows, against ethtool's of that name. Returns how many there are.
+/// Asserts that every statistic that hcatop shows equals ethtool's of that name. Returns how many
+/// statistics there are.
 fn compare_with_ethtool(statistics: &Value) -> usize {
     let (ours, theirs) = (statistics.as_object().unwrap(), shell("ethtool -S fake0"));
     for (name, value) in ours {
@@ -46,9 +48,13 @@ fn any_user_reads_what_ethtool_and_dcb_print() {
     };
     let pfc = dcb("pfc");
     let with_pfc = (0..).zip(items(&pfc["prio_pfc"])).filter(|(_, is_on)| **is_on == true);
-    assert_eq!(own["lossless"]["pfc"], json!(with_pfc.map(|it| it.0).collect::<Vec<u8>>()));
-    let map =
-        items(&dcb("app")["dscp_prio"]).map(|it| (it[0].to_string(), it[1].clone())).collect();
+    assert_eq!(
+        own["lossless"]["pfc"],
+        json!(with_pfc.map(|(priority, _)| priority).collect::<Vec<u8>>())
+    );
+    let map = items(&dcb("app")["dscp_prio"])
+        .map(|entry| (entry[0].to_string(), entry[1].clone()))
+        .collect();
     assert_eq!(own["lossless"]["dscp_map"], Value::Object(map));
     assert_eq!(
         [&own["lossless"]["trust"], &own["lossless"]["mtu"]],
@@ -66,13 +72,14 @@ fn any_user_reads_what_ethtool_and_dcb_print() {
 fn names_that_change_between_calls_give_no_value() {
     let card = Card::load(true);
     card.set("pfc", 1 << 3);
-    // At an equal count; then to far more than was asked for, and to fewer.
+    // First the names change while their count stays the same. Then there are far more names than
+    // were asked for, and then fewer.
     for (parameter, value) in [("next_pfc", 1 << 1), ("next_queues", 90_000), ("next_queues", 5)] {
         card.set(parameter, value);
         assert_eq!(port("show")["statistics"], json!({}), "{parameter} {value}");
         assert_eq!(compare_with_ethtool(&port("show")["statistics"]), 8 * 3 + 3);
     }
-    // More than there is room for.
+    // There are now more statistics than hcatop has room for.
     card.set("next_queues", 200_000);
     for _ in 0..2 {
         assert_eq!(port("show")["statistics"], json!({}));
@@ -87,7 +94,7 @@ fn a_port_that_its_switch_pauses_is_the_networks_fault() {
     let check = Watched::on_host("--for 4s");
     let output = check.during(|seconds| card.set("paused_us", (seconds * 4e5) as u64));
     let json = output.json();
-    let pause = items(&json["findings"]).find(|it| it["id"] == "pause-received").unwrap();
+    let pause = items(&json["findings"]).find(|finding| finding["id"] == "pause-received").unwrap();
     assert_eq!([&pause["severity"], &pause["scope"]], ["warning", "network"]);
 }
 

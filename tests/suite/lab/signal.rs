@@ -1,4 +1,4 @@
-//! ethtool's statistics and devlink, on a real kernel and beside the real tools.
+//! Tests ethtool's statistics and devlink on a real kernel, and compares with the real tools.
 
 use serde_json::{Value, json};
 
@@ -48,8 +48,8 @@ fn errors_that_rise_on_ipoib_are_a_fault_and_old_ones_are_not() {
     card.set("symbol_errors", 900);
     let ids = |output: Output| {
         let json = output.json();
-        let faults = items(&json["findings"]).filter(|it| it["scope"] == "link");
-        faults.map(|it| it["id"].clone()).collect::<Vec<_>>()
+        let faults = items(&json["findings"]).filter(|finding| finding["scope"] == "link");
+        faults.map(|fault| fault["id"].clone()).collect::<Vec<_>>()
     };
     let start = std::time::Instant::now();
     let watch = |symbol_errors_a_second: f64| {
@@ -97,8 +97,8 @@ fn flashed_firmware_is_what_devlink_lists_as_stored() {
     let card = Card::load(false);
     let pending = || {
         let json = as_a_user("link");
-        let finding = items(&json["findings"]).find(|it| it["id"] == "firmware-pending");
-        finding.map(|it| [it["severity"].clone(), it["evidence"]["pending"].clone()])
+        let finding = items(&json["findings"]).find(|finding| finding["id"] == "firmware-pending");
+        finding.map(|finding| [finding["severity"].clone(), finding["evidence"]["pending"].clone()])
     };
     assert_eq!(pending(), None);
     card.set("stored", "28.43.1014");

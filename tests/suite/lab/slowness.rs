@@ -1,10 +1,10 @@
-//! Adapters that answer, but slowly.
+//! Tests adapters that answer, but slowly.
 
 use crate::support::lab::FakeHcas;
 use crate::support::run::hcatop;
 use crate::support::terminal::Terminal;
 
-/// The lab's adapters sit on one slow lane.
+/// Each of the lab's adapters has one slow PCIe lane, which would otherwise be a fault.
 const IGNORING: &str = "--ignore pcie-too-narrow";
 
 #[test]
@@ -60,7 +60,7 @@ fn a_slow_adapter_is_not_lost_and_found_at_every_read() {
     let mut monitor = Terminal::hcatop("");
     monitor.line_with(&["fake_0:1", "%"]);
     hcas.set("fake_0/delay_us", 2_400_000);
-    // That takes five such reads, of which only the first comes unannounced.
+    // This message needs five slow reads. Only the first of them may be reported as no answer.
     let screen = monitor.press("6").until(|screen| screen.contains("answers slowly: 2."));
     hcas.set("fake_0/delay_us", 0);
     assert!(screen.matches("does not answer").count() <= 1, "{screen}");
@@ -81,7 +81,8 @@ fn an_adapter_stays_silent_from_one_stuck_read_to_the_next() {
     let mut monitor = Terminal::hcatop("");
     monitor.line_with(&["fake_0:1", "%"]);
     hcas.set("fake_0/delay_us", 6_000_000);
-    monitor.until(|screen| (13..40).any(|it| screen.contains(&format!("No answer {it} s"))));
+    monitor
+        .until(|screen| (13..40).any(|seconds| screen.contains(&format!("No answer {seconds} s"))));
     hcas.set("fake_0/delay_us", 0);
     let timeline = monitor.press("6").until(|screen| screen.contains("answers again"));
     assert_eq!(timeline.matches("does not answer").count(), 1, "{timeline}");

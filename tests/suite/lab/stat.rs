@@ -1,4 +1,4 @@
-//! `stat` on the real kernel.
+//! Tests `stat` on a real kernel.
 
 use serde_json::{Value, json};
 
@@ -18,9 +18,9 @@ fn rates_stay_true_at_a_millisecond() {
     let mean = stat["ports"][0]["tx_mean_gbps"].as_f64().unwrap();
     assert!((155.0..165.0).contains(&mean), "{stat}");
     let trace: Value = serde_json::from_slice(&std::fs::read(trace).unwrap()).unwrap();
-    let sent = items(&trace["traceEvents"]).filter(|it| it["name"] == "fake_0:1 tx");
-    let rates: Vec<_> = sent.map(|it| it["args"]["Gb/s"].as_f64().unwrap()).collect();
-    let false_rates: Vec<_> = rates.iter().filter(|it| !(135.0..185.0).contains(*it)).collect();
+    let sent = items(&trace["traceEvents"]).filter(|event| event["name"] == "fake_0:1 tx");
+    let rates: Vec<_> = sent.map(|event| event["args"]["Gb/s"].as_f64().unwrap()).collect();
+    let false_rates: Vec<_> = rates.iter().filter(|rate| !(135.0..185.0).contains(*rate)).collect();
     assert!(rates.len() > 20 && false_rates.is_empty(), "{false_rates:?} of {}", rates.len());
 }
 
@@ -32,7 +32,8 @@ fn an_adapter_that_sticks_leaves_the_command_and_the_other_totals_alone() {
         "echo 30000000 > {CONTROLS}/fake_0/delay_us; echo 250 > {CONTROLS}/fake_1/1/port_xmit_data"
     );
     let stat = report(hcatop(&format!("stat --json -- {}", script(&home, &job))));
-    let sent = items(&stat["ports"]).map(|it| json!([it["tx_bytes"], it["error"].is_string()]));
+    let sent =
+        items(&stat["ports"]).map(|port| json!([port["tx_bytes"], port["error"].is_string()]));
     assert_eq!(sent.collect::<Value>(), json!([[null, true], [1000, false]]));
     hcatop("stat -- echo ran").exits(0).says("ran").says("fake_0");
     hcas.set("fake_0/delay_us", 0);

@@ -1,4 +1,4 @@
-//! Where adapters sit, and who uses them.
+//! Tests where adapters sit and which processes use them, on a real kernel.
 
 use serde_json::Value;
 
@@ -42,21 +42,23 @@ fn procs_agrees_with_rdma_resource_show() {
         assert_eq!(items(&ours["processes"]).count(), 3);
         for holder in items(&ours["processes"]) {
             let own = |objects| {
-                items(objects).filter(|it: &&Value| it["pid"] == holder["pid"]).collect::<Vec<_>>()
+                items(objects)
+                    .filter(|object: &&Value| object["pid"] == holder["pid"])
+                    .collect::<Vec<_>>()
             };
             let describe = |pair: &Value, keys: [&str; 4]| keys.map(|key| text(&pair[key]));
             let listed = items(&holder["queue_pairs"])
-                .map(|it| describe(it, ["number", "type", "state", "remote"]));
+                .map(|pair| describe(pair, ["number", "type", "state", "remote"]));
             assert!(
                 listed.eq(own(&pairs)
                     .into_iter()
-                    .map(|it| describe(it, ["lqpn", "type", "state", "rqpn"]))),
+                    .map(|pair| describe(pair, ["lqpn", "type", "state", "rqpn"]))),
                 "{holder} {pairs}"
             );
             assert_eq!([&holder["cqs"], &holder["mrs"]], [own(&queues).len(), own(&regions).len()]);
             assert_eq!(
                 holder["mr_bytes"],
-                own(&regions).iter().filter_map(|it| it["mrlen"].as_u64()).sum::<u64>()
+                own(&regions).iter().filter_map(|region| region["mrlen"].as_u64()).sum::<u64>()
             );
             match holder["pid"].is_null() {
                 true => assert_eq!(holder["kernel"], "ib_core"),
@@ -96,7 +98,8 @@ fn processes_are_named_by_their_job_or_pod() {
         shell(&format!("cd /tmp/groups; mkdir -p {group}; echo {pid} > {group}/cgroup.procs"));
         eventually(|| {
             let all = hcatop("procs --json").json();
-            let is_named = items(&all["processes"]).any(|it| it["pid"] == pid && it[field] == name);
+            let is_named = items(&all["processes"])
+                .any(|process| process["pid"] == pid && process[field] == name);
             is_named.then_some(()).ok_or(all.to_string())
         });
     }

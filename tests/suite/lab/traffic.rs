@@ -1,4 +1,4 @@
-//! Throughput, and what it costs the driver.
+//! Tests throughput, and how many driver calls it takes to measure it.
 
 use std::time::{Duration, Instant};
 
@@ -7,7 +7,7 @@ use crate::support::lab::{FakeHcas, SoftRoce};
 use crate::support::run::{hcatop, shell};
 use crate::support::terminal::Terminal;
 
-/// The figures before a `%` in a port's row: RX and TX in Gb/s.
+/// Returns the RX and TX rates of a port's row, in Gb/s. Each is the figure before a percentage.
 pub fn gigabits(screen: &str, port: &str) -> Vec<f64> {
     let words: Vec<_> = screen
         .lines()
@@ -22,7 +22,8 @@ pub fn gigabits(screen: &str, port: &str) -> Vec<f64> {
         .collect()
 }
 
-/// Whether the chart's axis, which follows the last minute's highest rate, is above 200 Gb/s.
+/// Returns true if the chart's axis goes above 200 Gb/s. The axis follows the highest rate of the
+/// last minute.
 pub fn has_spike(screen: &str) -> bool {
     assert!(screen.contains('┤'));
     ["400G┤", "600G┤", "800G┤", "T┤"].iter().any(|label| screen.contains(label))
@@ -30,7 +31,7 @@ pub fn has_spike(screen: &str) -> bool {
 
 pub fn is_near(figures: &[f64], expected: [f64; 2]) -> bool {
     figures.len() == 2
-        && figures.iter().zip(expected).all(|(figure, it)| (figure / it - 1.0).abs() < 0.05)
+        && figures.iter().zip(expected).all(|(figure, wanted)| (figure / wanted - 1.0).abs() < 0.05)
 }
 
 #[test]
@@ -48,7 +49,7 @@ fn twenty_gigabytes_read_160_gigabits_and_a_replug_gives_no_spike() {
     let address = hcas.address("fake_0");
     hcas.plug("unbind", &address);
     monitor.line_with(&["fake_0:1", "Gone"]);
-    // It comes back with counters far above the old ones.
+    // The adapter comes back with counters far above the old ones.
     shell(&format!("kill -STOP $(pgrep -P {})", monitor.pid()));
     hcas.plug("bind", &address);
     hcas.set("fake_0/1/port_xmit_data", 100_000_000_000);
@@ -67,9 +68,9 @@ fn soft_roce_traffic_shows_as_packets() {
     monitor.line_with(&["rxe0:1", "veth0", "Active", "10 GbE", " 0 pkt/s"]);
     let _traffic = rxe.traffic();
     monitor.until(|screen| {
-        screen
-            .lines()
-            .any(|it| it.contains("Active") && it.contains("pkt/s") && !it.contains(" 0 pkt/s"))
+        screen.lines().any(|line| {
+            line.contains("Active") && line.contains("pkt/s") && !line.contains(" 0 pkt/s")
+        })
     });
     let port = &hcatop("show --json").json()["devices"][0]["ports"][0];
     assert!(port["rx_bytes"].is_null() && port["rx_packets"].as_u64() > Some(0));
@@ -84,7 +85,7 @@ fn the_monitor_keeps_to_its_budget_of_driver_calls() {
     monitor.line_with(&["fake_7:1", "%"]);
     hcas.take_calls();
     let start = Instant::now();
-    // Two whole rounds of the error counters.
+    // In this time, the error counters are read twice.
     std::thread::sleep(Duration::from_secs(18));
     let per_second = hcas.take_calls() as f64 / start.elapsed().as_secs_f64();
     assert!((24.0..=56.0).contains(&per_second), "{per_second} calls a second");
@@ -106,7 +107,7 @@ fn a_port_that_has_changed_is_followed_closely_and_then_no_longer() {
     };
     hcas.set("fake_0/1/state", 2);
     monitor.line_with(&["fake_0:1", "Init"]);
-    // Ten port queries a second, against two and a half.
+    // A port is queried ten times a second after a change, and otherwise two and a half times.
     let [followed, _, later] = [(); 3].map(|()| calls_a_second());
     assert!(followed > later + 4.0, "{followed} calls a second, then {later}");
 }

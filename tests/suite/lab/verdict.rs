@@ -1,4 +1,5 @@
-//! The verdict on a real kernel, which announces no change and hides counters from containers.
+//! Tests the verdict on a real kernel, which announces no change and hides counters from
+//! containers.
 
 use std::process::Command;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use crate::support::changing::Watched;
 use crate::support::lab::{FakeHcas, SoftRoce};
 use crate::support::run::{Output, hcatop, shell};
 
-/// The lab's cards sit on one slow lane.
+/// Each of the lab's cards has one slow PCIe lane, which would otherwise be a fault.
 const FLAGS: &str = "--ignore pcie-too-narrow";
 
 fn pause() {
@@ -39,7 +40,7 @@ fn every_fault_that_came_and_went_while_watching_is_found() {
     }
     hcas.plug("bind", &address);
     let mut faults = check.end().faults();
-    // While its device is away, the card may be seen without one.
+    // While the driver is unbound, the card may be seen without an RDMA device.
     faults.retain(|fault| !fault.ends_with("no-rdma-device"));
     faults.sort();
     let found = [

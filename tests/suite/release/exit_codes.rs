@@ -1,4 +1,4 @@
-//! Exit codes, where the answer is beyond doubt.
+//! Compares our exit codes with those of the release, in cases where the answer is beyond doubt.
 
 use super::{FROZEN, both, path_in, release};
 use crate::support::tree::{POLLING, Tree};

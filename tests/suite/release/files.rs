@@ -1,4 +1,5 @@
-//! What the release writes opens whole, and holds what it holds for the release.
+//! Tests that each file which the release writes opens whole, and gives us the values that it gives
+//! the release.
 
 use std::fs;
 
@@ -8,7 +9,8 @@ use super::{FROZEN, both, documents, path_in, release, troubled_node};
 use crate::support::run::{Output, hcatop};
 use crate::support::tree::{POLLING, Tree};
 
-/// Whether `ours` has every value that the release has. Words for people may change.
+/// Returns true if `ours` has every value that `release` has. Text that is meant for people may
+/// change.
 fn holds(ours: &Value, release: &Value) -> bool {
     match (ours, release) {
         (Value::Object(ours), Value::Object(release)) => release.iter().all(|(key, value)| {
@@ -41,7 +43,7 @@ fn reads_alike(arguments: &str, content: impl Fn(&Output) -> Vec<Value>) {
     }
 }
 
-/// Saves what the release prints, and returns where.
+/// Saves what the release prints, and returns the file's path.
 fn saved(folder: &Tree, name: &str, arguments: &str) -> String {
     let path = path_in(folder, name);
     fs::write(&path, release(arguments).exits(0).stdout).unwrap();
@@ -94,7 +96,7 @@ fn its_recordings_open_and_it_reads_our_streams() {
         fs::write(&stream, hcatop(&format!("{record} -")).exits(0).stdout).unwrap();
         for recording in [&file, &stream] {
             replays_alike(recording);
-            assert_eq!(both(&format!("replay {recording}")).map(|it| it.stderr), ["", ""]);
+            assert_eq!(both(&format!("replay {recording}")).map(|output| output.stderr), ["", ""]);
         }
     }
 }
@@ -144,7 +146,8 @@ fn its_expectations_still_pass_a_good_node_and_fail_a_changed_one() {
     cards[2].pci.set("current_link_width=8");
     cards[3].device.set("board_id=MT_0000000001");
     let [release, ours] = both(&check).map(|output| output.faults());
-    let unexpected: Vec<_> = release.iter().filter(|it| it.ends_with("-unexpected")).collect();
+    let unexpected: Vec<_> =
+        release.iter().filter(|fault| fault.ends_with("-unexpected")).collect();
     assert_eq!(unexpected.len(), 4, "{release:?}");
     assert!(unexpected.iter().all(|fault| ours.contains(fault)), "{release:?} {ours:?}");
 }
@@ -152,7 +155,7 @@ fn its_expectations_still_pass_a_good_node_and_fail_a_changed_one() {
 #[test]
 #[ignore = "needs the release"]
 fn its_plans_give_the_same_verdicts() {
-    // These two cables stay in, whenever the demo is read.
+    // These two cables are always plugged in, at whatever moment the demo is read.
     let (folder, neighbors) = (Tree::empty(), "--demo neighbors mlx5_0 mlx5_1");
     let plan = saved(&folder, "plan.csv", &format!("{neighbors} --csv"));
     let judged = format!("{neighbors} --json --plan {plan}");

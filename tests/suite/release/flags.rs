@@ -1,13 +1,14 @@
-//! Every command, flag, value and setting that the release takes is still taken.
+//! Tests that every command, flag, value and setting that the release accepts is still accepted.
 
 use super::{binaries, both, command_of, path_in, release};
 use crate::support::run::Output;
 use crate::support::tree::Tree;
 
-/// CHANGELOG.md says why each of these is gone.
+/// The flags of the release that are gone. CHANGELOG.md gives the reason for each.
 const REMOVED_FLAGS: [&str; 1] = ["--all-kinds"];
 
-/// The parser stops at `--help`, once it has accepted all that comes before.
+/// Asserts that both builds accept `arguments`. The parser stops at `--help`, once it has accepted
+/// all that comes before.
 #[track_caller]
 fn still_parses(arguments: &str) {
     for output in both(&format!("{arguments} --help")) {
@@ -15,7 +16,7 @@ fn still_parses(arguments: &str) {
     }
 }
 
-/// The items of a list in one of the release's error messages.
+/// Returns the items of a list in one of the release's error messages.
 fn listed(arguments: &str, before: &str, after: &str) -> Vec<String> {
     let message = release(arguments).stderr;
     let list = message.split_once(before).and_then(|(_, rest)| rest.split_once(after)).unwrap().0;
@@ -44,8 +45,10 @@ fn try_flags(command: &str) -> usize {
     for line in help.lines().filter(|line| line.starts_with("  -") || line.starts_with("      --"))
     {
         let usage = line.trim_start().split("  ").next().unwrap();
-        let (flags, placeholders): (Vec<_>, Vec<_>) =
-            usage.split([' ', ',']).filter(|it| !it.is_empty()).partition(|it| it.starts_with('-'));
+        let (flags, placeholders): (Vec<_>, Vec<_>) = usage
+            .split([' ', ','])
+            .filter(|word| !word.is_empty())
+            .partition(|word| word.starts_with('-'));
         for flag in flags.into_iter().filter(|flag| !REMOVED_FLAGS.contains(flag)) {
             tried += 1;
             match placeholders.first() {
@@ -59,10 +62,13 @@ fn try_flags(command: &str) -> usize {
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let names = listed.map_while(|line| line.strip_prefix("  ")?.split(' ').next());
     for name in names.filter(|name| !["", "help"].contains(name)) {
-        // A command that is gone would pass for a selector.
+        // A command that is gone would be taken for a selector, so our help must name the command.
         let [_, ours] = both(&format!("{command} {name} -h"));
         ours.says(&format!("{command} {name} "));
-        assert!(both(&format!("{command} help {name}")).iter().all(|it| it.code == 0), "{name}");
+        assert!(
+            both(&format!("{command} help {name}")).iter().all(|output| output.code == 0),
+            "{name}"
+        );
         tried += try_flags(&format!("{command} {name}"));
     }
     tried
@@ -71,7 +77,7 @@ fn try_flags(command: &str) -> usize {
 #[test]
 #[ignore = "needs the release"]
 fn every_command_and_flag_is_still_taken() {
-    // Each of 26 helps has at least a dozen flags.
+    // Each of the 26 help pages has at least a dozen flags.
     assert!(try_flags("") > 26 * 12);
 }
 
@@ -88,7 +94,7 @@ fn every_finding_id_is_still_taken() {
 fn every_field_of_get_still_answers() {
     let fields = listed("get ?", "is one of ", ", counters.NAME");
     assert!(fields.len() > 60);
-    for field in fields.iter().map(|it| &**it).chain(["numa_node", "counters.symbol_error"]) {
+    for field in fields.iter().map(|field| &**field).chain(["numa_node", "counters.symbol_error"]) {
         let [release, ours] = both(&format!("--demo get {field} mlx5_0"));
         assert!(ours.code <= release.code && release.code < 2, "{field}: {}", ours.stderr);
     }
@@ -113,7 +119,7 @@ fn every_setting_is_still_taken_from_a_file_and_from_a_variable() {
     for binary in binaries() {
         let mut list = command_of(binary, &tree.args("list"));
         list.env("XDG_CONFIG_HOME", path_in(&tree, "")).envs(variables.clone());
-        // A key that is not known is an error, and such a variable gets a note.
+        // An unknown key would be an error, and an unknown variable would get a note.
         assert_eq!(Output::of(&mut list).exits(0).stderr, "");
     }
 }

@@ -1,4 +1,4 @@
-//! A fleet in the middle of an upgrade, through the real clush.
+//! Tests a fleet in the middle of an upgrade, through the real clush.
 
 use std::fs;
 use std::process::Command;
@@ -11,8 +11,8 @@ use crate::support::run::{Output, items};
 use crate::support::terminal::Terminal;
 use crate::support::tree::POLLING;
 
-/// `n1` runs our build and `n2` the release, both without variables, as under sudo. Each keeps a
-/// copy of its stream.
+/// Builds a cluster where `n1` runs our build and `n2` runs the release. Both run without
+/// environment variables, as under sudo. Each node keeps a copy of its stream.
 fn mixed_cluster() -> Cluster {
     let cluster = Cluster::new(2, 2);
     for ((tree, cards), binary) in cluster.nodes.iter().zip(binaries().into_iter().rev()) {
@@ -23,14 +23,18 @@ fn mixed_cluster() -> Cluster {
     cluster
 }
 
-/// Returns the grid as it was while all links were up.
+/// Asserts that the grid shows a link going down on each node. Returns the grid as it was while all
+/// links were up.
 fn follows_both_nodes(cluster: &Cluster) -> String {
     let streams =
         || cluster.nodes.iter().map(|(tree, _)| fs::read_to_string(path_in(tree, "stream")));
     let mut grid = Terminal::start(&cluster.command(""), 120, 24);
     let is_read = |stream: &String| stream.matches("Settled").count() >= 2;
     eventually(|| {
-        streams().all(|it| it.is_ok_and(|it| is_read(&it))).then_some(()).ok_or(grid.text())
+        streams()
+            .all(|stream| stream.is_ok_and(|text| is_read(&text)))
+            .then_some(())
+            .ok_or(grid.text())
     });
     grid.line_with(&["n1", "● ●"]);
     grid.line_with(&["n2", "● ●"]);

@@ -1,5 +1,6 @@
-//! The two promises: what was written against the release keeps working, and what it stored opens
-//! whole. The release's own binary gives the expected values; `.ci/compare-release` builds it.
+//! Tests two promises: what was written against the release keeps working, and what the release
+//! stored opens whole. The release's own binary gives the expected values; `.ci/compare-release`
+//! builds it.
 
 mod exit_codes;
 mod files;
@@ -20,7 +21,7 @@ use crate::support::tree::{POLLING, Tree};
 
 const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats");
 
-/// The release's, then ours.
+/// Returns the path of the release's binary, then that of ours.
 fn binaries() -> [&'static str; 2] {
     let release = concat!(env!("CARGO_TARGET_TMPDIR"), "/../debug/hcatop-release");
     assert!(Path::new(release).exists(), "run .ci/compare-release, which builds {release}");
@@ -37,7 +38,7 @@ fn release(arguments: &str) -> Output {
     Output::of(&mut command_of(binaries()[0], arguments))
 }
 
-/// What the release answers, and what we do.
+/// Returns the release's output, then ours.
 fn both(arguments: &str) -> [Output; 2] {
     binaries().map(|binary| Output::of(&mut command_of(binary, arguments)))
 }
@@ -46,7 +47,7 @@ fn path_in(tree: &Tree, name: &str) -> String {
     tree.root().at(name).0.display().to_string()
 }
 
-/// One document, or a line each.
+/// Parses output that is one JSON document, or one document on each line.
 fn documents(output: &Output) -> Vec<Value> {
     let documents = serde_json::Deserializer::from_str(&output.stdout).into_iter();
     let documents: Vec<Value> = documents.map(Result::unwrap).collect();
@@ -54,7 +55,7 @@ fn documents(output: &Output) -> Vec<Value> {
     documents
 }
 
-/// A node that fills the fields which a healthy one leaves empty.
+/// Builds a node with enough faults to fill the fields that a healthy node leaves empty.
 fn troubled_node() -> Tree {
     let (tree, cards) = Tree::with_cards(7);
     cards[0].port.set("counters/symbol_error=65535|hw_counters/out_of_buffer=3");

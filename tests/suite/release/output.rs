@@ -1,4 +1,5 @@
-//! Every JSON field and every metric that the release prints is still printed, with its type.
+//! Tests that every JSON field and every metric that the release prints is still printed, with its
+//! type.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +9,8 @@ use super::{FROZEN, binaries, both, command_of, documents, path_in, release, tro
 use crate::support::run::{Output, Running};
 use crate::support::tree::Tree;
 
-/// Adds `.devices[].name`, and `.devices[].name: text` unless it is null.
+/// Adds the path of each field, such as `.devices[].name`. A field that is not null is added again
+/// with its type, as in `.devices[].name: text`.
 fn add_fields(path: &str, value: &Value, fields: &mut BTreeSet<String>) {
     fields.insert(path.to_owned());
     let kind = match value {
@@ -18,18 +20,21 @@ fn add_fields(path: &str, value: &Value, fields: &mut BTreeSet<String>) {
         Value::Number(_) => "integer",
         Value::String(_) => "text",
         Value::Array(items) => {
-            items.iter().for_each(|item| add_fields(&format!("{path}[]"), item, fields));
+            items.iter().for_each(|element| add_fields(&format!("{path}[]"), element, fields));
             "list"
         }
         Value::Object(inner) => {
-            inner.iter().for_each(|(key, it)| add_fields(&format!("{path}.{key}"), it, fields));
+            inner
+                .iter()
+                .for_each(|(key, field)| add_fields(&format!("{path}.{key}"), field, fields));
             "object"
         }
     };
     fields.insert(format!("{path}: {kind}"));
 }
 
-/// Each kind of event has fields of its own.
+/// Returns the fields of all documents. Each kind of event has fields of its own, so an event's
+/// paths start with its kind.
 fn fields(documents: &[Value]) -> BTreeSet<String> {
     let mut fields = BTreeSet::new();
     for document in documents {
@@ -106,7 +111,7 @@ fn events_keep_their_fields() {
     nothing_is_lost("watch --json", first_events);
 }
 
-/// The `# TYPE` lines, and each series as its name with the names of its labels.
+/// Returns the `# TYPE` lines, and each series as its name with the names of its labels.
 fn metrics(output: Output) -> BTreeSet<String> {
     let output = output.exits(0).stdout;
     let series = |line: &str| {

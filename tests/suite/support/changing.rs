@@ -1,4 +1,4 @@
-//! A node that changes while `check --for` watches it.
+//! Runs `check --for` in the background, so that a test can change the node meanwhile.
 
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -10,7 +10,8 @@ use super::tree::Tree;
 pub struct Watched(Child);
 
 impl Watched {
-    /// Returns once every adapter has been read: the reader then watches their files, and sleeps.
+    /// Starts the check, and returns once every adapter has been read. The reader then watches
+    /// their files, and sleeps.
     pub fn start(tree: &Tree, arguments: &str) -> Self {
         Self::on_host(&tree.args(arguments))
     }
@@ -38,14 +39,15 @@ impl Watched {
 
     fn is_reader_asleep(&self) -> bool {
         let threads =
-            self.reader().and_then(|it| std::fs::read_dir(format!("/proc/{it}/task")).ok());
+            self.reader().and_then(|pid| std::fs::read_dir(format!("/proc/{pid}/task")).ok());
         let stats = threads.into_iter().flatten().flatten();
-        let stats = stats.filter_map(|it| std::fs::read_to_string(it.path().join("stat")).ok());
+        let stats =
+            stats.filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok());
         let states: Vec<_> = stats.map(|stat| stat.contains(") S ")).collect();
         states.len() > 2 && !states.contains(&false)
     }
 
-    /// Calls `step` with the seconds so far, until the check ends.
+    /// Calls `step` with the elapsed seconds, again and again, until the check ends.
     pub fn during(mut self, mut step: impl FnMut(f64)) -> Output {
         let start = Instant::now();
         while self.0.try_wait().unwrap().is_none() {
@@ -60,7 +62,7 @@ impl Watched {
     }
 }
 
-/// The process that hcatop has forked to read the adapters.
+/// Returns the id of the process that hcatop has forked to read the adapters.
 pub fn reader_of(pid: u32) -> Option<String> {
     let children = Output::of(Command::new("pgrep").args(["-P", &pid.to_string()])).stdout;
     children.split_whitespace().next().map(str::to_owned)

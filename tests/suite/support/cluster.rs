@@ -1,4 +1,4 @@
-//! Many trees, each standing for a node that clush's exec worker reaches.
+//! Builds a cluster of trees. Each tree stands for a node that clush's exec worker reaches.
 
 use super::BINARY;
 use super::run::shell;
@@ -6,12 +6,13 @@ use super::tree::{Card, Tree};
 
 pub struct Cluster {
     pub nodes: Vec<(Tree, Vec<Card>)>,
-    /// Holds a link to each node's tree under the node's name, and the script `remote`.
+    /// A folder with the script `remote`, and with a link to each node's tree under the node's
+    /// name.
     pub home: Tree,
 }
 
 impl Cluster {
-    /// Nodes `n1` upwards. A node that has a script `etc/instead` runs that first.
+    /// Builds the nodes `n1` upwards. A node that has a script `etc/instead` runs that first.
     pub fn new(nodes: usize, cards: u32) -> Self {
         let cluster = Self {
             nodes: (0..nodes).map(|_| Tree::with_cards(cards)).collect(),
@@ -25,7 +26,7 @@ impl Cluster {
             "root={home}/$1; shift\n[ ! -e $root/etc/instead ] || . $root/etc/instead\nexec {BINARY} --root $root \"$@\""
         );
         std::fs::write(format!("{home}/remote"), script).unwrap();
-        // An argument with spaces cannot be given to our helpers, so the whole command is a script.
+        // The test helpers split arguments at spaces, so the whole command is saved as a script.
         let fleet = format!(
             "exec {BINARY} fleet -w 'n[1-{nodes}]' --remote-command 'sh {home}/remote %h' \"$@\" -- --worker=exec"
         );
@@ -46,7 +47,7 @@ impl Cluster {
         shell(&format!("pkill -{signal} -f '^{BINARY} --root {}/{node} '", self.path()));
     }
 
-    /// What still runs for this cluster.
+    /// Lists the processes that still run for this cluster.
     pub fn processes(&self) -> String {
         let output =
             std::process::Command::new("pgrep").args(["-af", &self.path()]).output().unwrap();

@@ -1,4 +1,4 @@
-//! `metrics --listen` on a free port of the loopback address, and a client for it.
+//! Runs `metrics --listen` on a free port of the loopback address, and has a client for it.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
@@ -7,7 +7,7 @@ use std::process::{Child, ChildStderr, Stdio};
 use super::run::{command, isolated};
 use super::{TIMEOUT, eventually};
 
-/// It is killed when dropped.
+/// A running exporter, which is killed when dropped.
 pub struct Exporter {
     pub address: SocketAddr,
     child: Child,
@@ -37,15 +37,15 @@ impl Exporter {
         body
     }
 
-    /// The first scrape that has this line.
+    /// Scrapes until the page has this line, and returns that page.
     pub fn scrape_with(&self, line: &str) -> String {
         eventually(|| {
             let page = self.scrape();
-            if page.lines().any(|it| it == line) { Ok(page) } else { Err(page) }
+            if page.lines().any(|scraped| scraped == line) { Ok(page) } else { Err(page) }
         })
     }
 
-    /// Waits for its exit code, and the rest of its standard error.
+    /// Waits for the exporter to end, and returns its exit code and the rest of its standard error.
     pub fn end(&mut self) -> (Option<i32>, String) {
         let status = eventually(|| self.child.try_wait().unwrap().ok_or("running".to_owned()));
         let mut said = String::new();
@@ -60,7 +60,8 @@ impl Drop for Exporter {
     }
 }
 
-/// The head and the body of the answer; empty if there is none.
+/// Sends `request`, and returns the head and the body of the answer. Both are empty if there is no
+/// answer.
 pub fn ask(address: SocketAddr, request: &str) -> (String, String) {
     let mut answer = String::new();
     if let Ok(mut connection) = TcpStream::connect(address) {

@@ -1,4 +1,4 @@
-//! An adapter in the lab that has a netdev.
+//! Sets up an adapter in the lab that has a netdev.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::lab::{FakeHcas, as_nobody, require_the_lab};
 use super::run::shell;
 
-/// `fake_0`, with the netdev `fake0`.
+/// The adapter `fake_0`, with the netdev `fake0`.
 pub struct Card {
     pub hcas: FakeHcas,
 }
@@ -27,7 +27,7 @@ impl Card {
             .unwrap();
     }
 
-    /// How often its statistics were read.
+    /// Returns how often the netdev's statistics were read.
     pub fn calls(&self) -> u32 {
         shell("cat /sys/module/fakenet/parameters/calls").trim().parse().unwrap()
     }

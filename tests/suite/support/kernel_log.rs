@@ -1,4 +1,4 @@
-//! Saved kernel logs. The messages are made from the format strings of Linux 6.1.
+//! Builds saved kernel logs. The messages are made from the format strings of Linux 6.1.
 
 use std::time::Duration;
 
@@ -15,12 +15,13 @@ pub const HOT: &str = "Port module event[error]: module 0, Cable error, High Tem
 pub const UNPLUGGED: &str = "Port module event: module 0, Cable unplugged";
 pub const BANNER: &str = "Linux version 6.8.0-45-generic (buildd@lcy02) #45-Ubuntu SMP";
 
-/// As the card of `Tree::card(index)` logs it.
+/// Returns `text` as the card of `Tree::card(index)` would log it.
 pub fn of_card(index: u32, text: &str) -> String {
     format!("mlx5_core 0000:{:02x}:00.0: {text}", 0x11 + 2 * index)
 }
 
-/// In rsyslog's form. Each line was logged that many minutes ago.
+/// Returns a log in rsyslog's form. The number with each line says how many minutes ago it was
+/// logged.
 pub fn dated(lines: &[(u64, String)]) -> String {
     let time = |minutes| Timestamp::now() - Duration::from_secs(60 * minutes);
     lines.iter().map(|(ago, text)| format!("{:.6} node07 kernel: {text}\n", time(ago))).join("")
@@ -33,17 +34,20 @@ impl Tree {
         format!("--kernel-log {}", path.display())
     }
 
-    /// In a zone an hour east of UTC.
+    /// Runs hcatop with this kernel log, in a time zone that is one hour east of UTC.
     pub fn run_with_log(&self, arguments: &str, log: impl AsRef<[u8]>) -> Output {
         let arguments = self.args(&format!("{arguments} {}", self.save_log(log)));
         Output::of(command(&arguments).env("TZ", "CET-1"))
     }
 
-    /// Each event as "DEVICE KIND".
+    /// Runs `history`, and returns each event as "DEVICE KIND".
     #[track_caller]
     pub fn history(&self, arguments: &str, log: impl AsRef<[u8]>) -> Vec<String> {
         let events =
             self.run_with_log(&format!("history --json {arguments}"), log).exits(0).lines();
-        events.iter().map(|it| format!("{} {}", text(&it["device"]), text(&it["kind"]))).collect()
+        events
+            .iter()
+            .map(|event| format!("{} {}", text(&event["device"]), text(&event["kind"])))
+            .collect()
     }
 }

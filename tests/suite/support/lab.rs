@@ -1,4 +1,5 @@
-//! Adapters in the lab. These load modules, so they work only inside `tests/lab/rdma-vm`.
+//! Sets up adapters in the lab. These helpers load kernel modules, so they work only inside
+//! `tests/lab/rdma-vm`.
 
 use std::fs;
 use std::process::Command;
@@ -12,7 +13,8 @@ pub fn require_the_lab() {
     assert_eq!(shell("uname -n"), "rdma-vm\n", "run this through tests/lab/run");
 }
 
-/// Adapters `fake_0` upwards, of one port unless said otherwise, for as long as this lives.
+/// The adapters `fake_0` upwards, which exist until this value is dropped. `load` gives each one
+/// port.
 pub struct FakeHcas;
 
 impl FakeHcas {
@@ -30,7 +32,7 @@ impl FakeHcas {
         fs::write(format!("{CONTROLS}/{control}"), value.to_string()).unwrap();
     }
 
-    /// The driver calls since this was last asked.
+    /// Returns the number of driver calls since the last time, and resets the count.
     pub fn take_calls(&self) -> u64 {
         let take = |kind| {
             let calls = fs::read_to_string(format!("{CONTROLS}/calls/{kind}")).unwrap();
@@ -45,7 +47,7 @@ impl FakeHcas {
         function.file_name().unwrap().to_str().unwrap().to_owned()
     }
 
-    /// `action` is "bind" or "unbind".
+    /// Binds or unbinds the driver. `action` is "bind" or "unbind".
     pub fn plug(&self, action: &str, address: &str) {
         fs::write(format!("/sys/bus/pci/drivers/fakehca/{action}"), address).unwrap();
     }
@@ -57,14 +59,15 @@ impl Drop for FakeHcas {
     }
 }
 
-/// The command that runs hcatop as an ordinary user, who may not be able to reach the checkout.
+/// Returns the command that runs hcatop as an ordinary user. It runs a copy, because that user may
+/// not be able to reach the checkout.
 pub fn as_nobody() -> String {
     require_the_lab();
     shell(&format!("cp -n {BINARY} /tmp/hcatop || true"));
     "setpriv --reuid=65534 --regid=65534 --clear-groups /tmp/hcatop".to_owned()
 }
 
-/// `rxe0` on `veth0` (10.9.0.1), whose other end is `veth1`.
+/// The device `rxe0` on the netdev `veth0` (10.9.0.1), whose other end is `veth1`.
 pub struct SoftRoce;
 
 impl SoftRoce {
@@ -77,7 +80,7 @@ impl SoftRoce {
         Self
     }
 
-    /// Both ends of `ib_write_bw`, until dropped.
+    /// Starts both ends of `ib_write_bw`, which run until they are dropped.
     pub fn traffic(&self) -> [Running; 2] {
         let start = |peer: &str| {
             let mut command = Command::new("ib_write_bw");

@@ -15,12 +15,12 @@ pub const TROUBLE: &str = "Troubleshooting Info";
 pub const LIGHT_IN: &str = "Rx Power Current [dBm]";
 pub const LIGHT_OUT: &str = "Tx Power Current [dBm]";
 
-/// The sections of its JSON, with the keys that mstlink 4.21 has.
+/// The sections of mlxlink's JSON, with the keys that mstlink 4.21 has.
 #[derive(Clone)]
 pub struct Report(Value);
 
 impl Report {
-    /// An NDR optic that has been up for ten hours.
+    /// Returns the report of an NDR optic that has been up for ten hours.
     pub fn healthy() -> Self {
         let link = json!({"State": "Active", "Width": "4x", "FEC": "Standard_RS-FEC - (544,514)"});
         let module =
@@ -79,7 +79,7 @@ pub struct Node {
 }
 
 impl Node {
-    /// All of its cards are healthy.
+    /// Builds a node whose cards are all healthy.
     pub fn with_cards(count: u32) -> Self {
         let (tree, cards) = Tree::with_cards(count);
         Self::of(tree, cards)
@@ -100,13 +100,15 @@ impl Node {
         self.folder().0.join("mlxlink").display().to_string()
     }
 
-    /// It runs in the folder of the reports, and its second argument is the card's address.
+    /// Replaces the tool with a script. The script runs in the folder of the reports, and its
+    /// second argument is the card's address.
     pub fn script(&self, body: &str) {
         let folder = self.folder().0;
         fs::create_dir_all(&folder).unwrap();
         let text = format!("#!/bin/sh\ncd {}\necho \"$*\" >>log\n{body}\n", folder.display());
         fs::write(folder.join("draft"), text).unwrap();
-        // Written here, it could still be open in another test's child, and be too busy to run.
+        // `cp` writes the script. If this process did, another test's child could inherit the open
+        // file, and running the script would fail with "Text file busy".
         shell(&format!("cp --remove-destination {}/draft {}", folder.display(), self.tool()));
         fs::set_permissions(self.tool(), fs::Permissions::from_mode(0o755)).unwrap();
     }
@@ -125,7 +127,7 @@ impl Node {
         self.folder().set(&format!("{name}="));
     }
 
-    /// The arguments of each run so far.
+    /// Returns the arguments of each run so far.
     pub fn runs(&self) -> Vec<String> {
         self.file("log").lines().map(str::to_owned).collect()
     }
@@ -138,7 +140,7 @@ impl Node {
         super::run::hcatop(&self.args(arguments))
     }
 
-    /// Of `check --link`, with this report from the first card.
+    /// Returns the faults of `check --link` when the first card gives this report.
     #[track_caller]
     pub fn faults_with(&self, report: &Report) -> Vec<String> {
         self.set(&self.cards[0].pci, report);

@@ -1,8 +1,9 @@
 //! Reads the trees that `lspci -t` and lstopo draw.
 
-/// Each function's path from `sys/devices`, with the name that `lspci -tv` gives it.
+/// Returns each function's path from `sys/devices`, with the name that `lspci -tv` gives it.
 pub fn functions(drawing: &str) -> Vec<(String, String)> {
-    // What lies to the left: its column, the bus below it, and its path.
+    // Each bus or bridge to the left of the current column has its column, the bus below it, and
+    // its path here.
     let mut above: Vec<(usize, String, String)> = Vec::new();
     let mut functions = Vec::new();
     for line in drawing.lines().filter(|line| line.contains('-') && line.is_ascii()) {
@@ -15,7 +16,8 @@ pub fn functions(drawing: &str) -> Vec<(String, String)> {
             }
             above.retain(|(start, ..)| *start < column);
             if is_bus {
-                let path = above.last().map_or(format!("pci{}", &rest[1..8]), |it| it.2.clone());
+                let path =
+                    above.last().map_or(format!("pci{}", &rest[1..8]), |(_, _, path)| path.clone());
                 above.push((column, rest[1..8].to_owned(), path));
                 continue;
             }
@@ -32,7 +34,7 @@ pub fn functions(drawing: &str) -> Vec<(String, String)> {
     functions
 }
 
-/// The bridges above `address`, from the root port down.
+/// Returns the bridges above `address`, from the root port down.
 pub fn parents(drawing: &str, address: &str) -> Vec<String> {
     let (path, _) =
         functions(drawing).into_iter().find(|(path, _)| path.ends_with(address)).unwrap();
@@ -40,7 +42,8 @@ pub fn parents(drawing: &str, address: &str) -> Vec<String> {
     names[1..names.len() - 1].to_vec()
 }
 
-/// The same from `lstopo -v`, with the NUMA node that it lists last before the function.
+/// Returns the bridges that `lstopo -v` lists above `address`, and the NUMA node that it lists last
+/// before that function.
 pub fn lstopo_place(listing: &str, address: &str) -> (Vec<String>, u64) {
     let (before, _) = listing.split_once(&format!("busid={address}")).unwrap();
     let indent = |line: &str| line.len() - line.trim_start().len();

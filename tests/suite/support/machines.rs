@@ -1,10 +1,11 @@
-//! Whole machines, as their owners' reports and the drivers' source show them.
+//! Builds whole machines, as their owners' reports and the drivers' source describe them.
 
 use super::tree::{ACTIVE, CONNECTX_7, Card, DISABLED, GPU, Place, Tree, pcie};
 
 const CONNECTX_8: &str = "class=0x020700|vendor=0x15b3|device=0x1023|uevent=DRIVER=mlx5_core";
 
-/// One card with two cages, each a device in each of two PCI domains. The GPU is on the same chip.
+/// Builds one card with two cages. Each cage is a device in each of two PCI domains. The GPU is on
+/// the same chip as the processor.
 pub fn dgx_spark() -> (Tree, Vec<Card>) {
     let (tree, mut devices) = (Tree::empty(), Vec::<Card>::new());
     for (index, (domain, cage)) in (0..).zip([(0, 0), (0, 1), (2, 0), (2, 1)]) {
@@ -19,7 +20,7 @@ pub fn dgx_spark() -> (Tree, Vec<Card>) {
     (tree, devices)
 }
 
-/// One NDR port, with a Gen4 link to each socket.
+/// Builds a card with one NDR port, and a Gen4 link to each socket.
 pub fn socket_direct(lanes: u8) -> (Tree, [Card; 2]) {
     let tree = Tree::empty();
     let half =
@@ -38,7 +39,8 @@ pub struct Rail {
     pub uplink: Place,
 }
 
-/// Each 800G card shares a Gen6 switch with its GPU. The processor has only Gen5.
+/// Builds a node where each 800G card shares a Gen6 switch with its GPU. The processor has only
+/// Gen5.
 pub fn hgx_b300(rails: u32) -> (Tree, Vec<Rail>) {
     let (tree, gen6) = (Tree::empty(), pcie("64.0", 16));
     let rail = |index: u32| {
@@ -54,7 +56,7 @@ pub fn hgx_b300(rails: u32) -> (Tree, Vec<Rail>) {
     (tree, rails)
 }
 
-/// A passed-through card under QEMU's emulated switch.
+/// Builds a guest with a passed-through card under QEMU's emulated switch.
 pub fn qemu_guest() -> (Tree, Card) {
     let tree = Tree::empty();
     let path = "0000:00:02.0/0000:01:00.0/0000:02:00.0/0000:03:00.0";
@@ -67,7 +69,7 @@ pub fn qemu_guest() -> (Tree, Card) {
     (tree, card)
 }
 
-/// Twelve ports to a card, of which every third is a plane with a netdev.
+/// Builds cards with twelve ports each. Every third port is a plane with a netdev.
 pub fn multi_plane_roce(count: u32) -> (Tree, Vec<Card>) {
     let (tree, cards) = Tree::with_cards(count);
     for (rail, card) in cards.iter().enumerate() {
@@ -90,7 +92,8 @@ pub fn multi_plane_roce(count: u32) -> (Tree, Vec<Card>) {
     (tree, cards)
 }
 
-/// Four cards on the bus, and a virtual function of two of them in sight.
+/// Builds a pod that sees four cards on the bus. Its only RDMA devices are two virtual functions,
+/// of the first two cards.
 pub fn pod() -> (Tree, Vec<Card>, [Card; 2]) {
     let (tree, cards) = Tree::with_cards(4);
     let functions =
@@ -102,7 +105,7 @@ pub fn pod() -> (Tree, Vec<Card>, [Card; 2]) {
     (tree, cards, functions)
 }
 
-/// `mlx5_INDEX` on an Intel X722 of the mainboard.
+/// Adds `mlx5_INDEX` as an Intel X722 on the mainboard.
 pub fn onboard_ethernet(tree: &Tree, index: u32) -> Card {
     let card = tree.card(index).ethernet(10);
     card.pci.set("vendor=0x8086|device=0x37d2|uevent=DRIVER=i40e");
@@ -110,7 +113,7 @@ pub fn onboard_ethernet(tree: &Tree, index: u32) -> Card {
     card
 }
 
-/// Two GPUs, each on a switch with four EFA devices.
+/// Builds a node with two GPUs, each on a switch with four EFA devices.
 pub fn aws_p5() -> Tree {
     let tree = Tree::empty();
     for gpu in 0..2 {

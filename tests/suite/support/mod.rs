@@ -1,4 +1,4 @@
-//! Trees to read, and ways to run the binary on them.
+//! Helpers that build trees to read, and that run the binary on them.
 
 pub mod changing;
 pub mod cluster;
@@ -19,12 +19,12 @@ pub mod tree;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-/// CI and the benchmarks name the packaged one.
+/// The binary under test. CI and the benchmarks set `HCATOP_TEST_BINARY` to the packaged binary.
 pub const BINARY: &str = match option_env!("HCATOP_TEST_BINARY") {
     Some(binary) => binary,
     None => env!("CARGO_BIN_EXE_hcatop"),
 };
-/// How long anything may take before it has failed. No test measures speed.
+/// The longest time that a test waits for anything. It is generous, because no test measures speed.
 pub const TIMEOUT: Duration = Duration::from_secs(40);
 
 pub fn captures_folder() -> PathBuf {

@@ -66,7 +66,7 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *address, struct gpu **gpu)
 	return NOT_FOUND;
 }
 
-/* In KiB a second. Counter 0 is what the GPU sends. */
+/* The rate is in KiB a second. Counter 0 is what the GPU sends. */
 int nvmlDeviceGetPcieThroughput(struct gpu *gpu, int counter, unsigned *rate)
 {
 	*rate = counter ? 2000000 : 1000000;

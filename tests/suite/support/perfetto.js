@@ -1,6 +1,6 @@
 // Usage: node perfetto.js ENGINE_FOLDER TRACE SQL
 //
-// Has Perfetto's trace processor, as built for its web page, read a trace and answer a query.
+// Reads a trace and answers a query with the build of Perfetto's trace processor for the web.
 // Prints the answer's text cells, one to a line. The messages are those of trace_processor.proto.
 "use strict";
 const fs = require("fs");
@@ -21,7 +21,7 @@ function field(id, value) {
     : Buffer.concat([Buffer.from([...varint((id << 3) | 2), ...varint(value.length)]), value]);
 }
 
-// The contents of the nested messages or strings at this path of field ids.
+// Returns the contents of the nested messages or strings at this path of field ids.
 function find(message, [wanted, ...deeper]) {
   let at = 0;
   const number = () => (message[at] < 128 ? message[at++] : message[at++] - 128 + 128 * number());

@@ -1,4 +1,4 @@
-//! The real Prometheus, with the example alert rules, on a free port of the loopback address.
+//! Runs the real Prometheus with the example alert rules, on a free port of the loopback address.
 
 use std::net::{SocketAddr, TcpListener};
 use std::process::Command;
@@ -12,7 +12,7 @@ use super::tree::Tree;
 
 pub const ALERTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/examples/alerts.yml");
 
-/// It is killed when dropped.
+/// A running Prometheus, which is killed when dropped.
 pub struct Prometheus {
     address: SocketAddr,
     _process: Running,
@@ -39,7 +39,7 @@ impl Prometheus {
         Self { address, _process: Running::start(command), _folder: tree }
     }
 
-    /// Waits until the query has a result.
+    /// Waits until the query has a result, and returns the first one.
     #[track_caller]
     pub fn first_result(&self, query: &str) -> Value {
         let encoded: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();

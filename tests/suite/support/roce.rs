@@ -1,5 +1,5 @@
-//! GPU nodes with RoCE rails, and what their kernels would reply, laid out as in
-//! include/uapi/linux/{dcbnl,ethtool}.h.
+//! Builds GPU nodes with RoCE rails, and the replies that their kernels would give. The replies
+//! follow the layouts in include/uapi/linux/{dcbnl,ethtool}.h.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ pub const ROUTED: &str = "gids/3=0000:0000:0000:0000:0000:ffff:0a00:0001";
 
 pub struct Node {
     pub tree: Tree,
-    /// `mlx5_N`, whose netdev is `ibN`.
+    /// The card at index N is `mlx5_N`, and its netdev is `ibN`.
     pub cards: Vec<Card>,
     pub gpus: Vec<Place>,
 }
@@ -23,7 +23,8 @@ fn attribute(kind: u16, value: &[u8]) -> Vec<u8> {
 }
 
 impl Node {
-    /// Each rail shares a PCIe switch with a GPU, and has PFC on priority 3, for DSCP 26.
+    /// Builds a node where each rail shares a PCIe switch with a GPU, and has PFC on priority 3 for
+    /// DSCP 26.
     pub fn with_rails(count: u32) -> Self {
         let mut node = Self { tree: Tree::empty(), cards: Vec::new(), gpus: Vec::new() };
         for switch in 0..count {
@@ -43,7 +44,7 @@ impl Node {
         )
     }
 
-    /// Set up as the rails are. Returns its number.
+    /// Adds a card with the same settings as the rails, and returns its index.
     pub fn add(&mut self, pci: Place) -> usize {
         let index = self.cards.len();
         let card = self.tree.adapter(pci, index as u32).ethernet(400);
@@ -65,7 +66,7 @@ impl Node {
         fs::rename(path.with_extension("draft"), path).unwrap();
     }
 
-    /// `pfc` has a bit for each priority.
+    /// Sets the netdev's DCB reply. `pfc` has a bit for each priority.
     pub fn set_qos(&self, netdev: &str, pfc: u8, dscp_map: &[(u16, u8)]) {
         let entry = |&(dscp, priority): &(u16, u8)| {
             attribute(1, &[[5, priority], dscp.to_ne_bytes()].concat())
@@ -81,7 +82,7 @@ impl Node {
         );
     }
 
-    /// Takes `name: value` lines, as `ethtool -S` prints them.
+    /// Sets the netdev's statistics from `name: value` lines, as `ethtool -S` prints them.
     pub fn set_statistics(&self, netdev: &str, text: &str) {
         let lines = text.lines().filter_map(|line| line.trim().rsplit_once(": "));
         let (names, values): (Vec<_>, Vec<_>) = lines
@@ -95,9 +96,9 @@ impl Node {
         );
     }
 
-    /// Puts every card's counters where they stand after `seconds`. Each card has `name=rise` words,
-    /// with the rise in a second; a later word replaces an earlier one. A name with a slash is a file
-    /// of the port, and the others are the netdev's statistics.
+    /// Sets every card's counters to their values after `seconds`. `rises` has a string of
+    /// `name=rise` words for each card, with the rise per second; a later word replaces an earlier
+    /// one. A name with a slash is a file of the port, and the others are the netdev's statistics.
     pub fn advance(&self, rises: &[String], seconds: f64) {
         for (card, rises) in self.cards.iter().zip(rises) {
             let rises = rises.split_whitespace().map(|word| word.split_once('=').unwrap());
@@ -113,7 +114,7 @@ impl Node {
         }
     }
 
-    /// `check --json`, while the counters rise.
+    /// Runs `check --json --for 3s` while the counters rise.
     pub fn watch(&self, flags: &str, rises: &[String]) -> Output {
         self.advance(rises, 0.0);
         Watched::start(&self.tree, &format!("--for 3s {flags}"))
@@ -121,8 +122,8 @@ impl Node {
     }
 }
 
-/// An mlx5 port at 320 Gb/s in priority 3, paused as much as a healthy pair of ConnectX-5 was: 70
-/// frames and 61 µs a second. Then `more`.
+/// Returns the rises of an mlx5 port at 320 Gb/s in priority 3, followed by `more`. The port is
+/// paused as much as a healthy pair of ConnectX-5 was: 70 frames and 61 µs a second.
 pub fn busy(more: &str) -> String {
     let of = |way| {
         format!(

@@ -1,4 +1,4 @@
-//! Commands without a terminal.
+//! Runs commands without a terminal, and checks their output.
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
@@ -54,27 +54,27 @@ impl Output {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }
 
-    /// Of a command that prints a document on each line.
+    /// Parses output that has a JSON document on each line.
     #[track_caller]
     pub fn lines(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// The warnings and worse of `check --json`, as "DEVICE ID".
+    /// Returns the warnings and critical findings of `check --json`, as "DEVICE ID".
     #[track_caller]
     pub fn faults(&self) -> Vec<String> {
         let without_scope = |fault: &String| fault.rsplit_once(' ').unwrap().0.to_owned();
         self.scoped_faults().iter().map(without_scope).collect()
     }
 
-    /// The same, as "DEVICE ID SCOPE".
+    /// Returns the warnings and critical findings of `check --json`, as "DEVICE ID SCOPE".
     #[track_caller]
     pub fn scoped_faults(&self) -> Vec<String> {
         let json = self.json();
         let faults = items(&json["findings"]).filter(|finding| finding["severity"] != "info");
-        let describe = |it: &Value| {
-            let device = it["device"].as_str().unwrap_or("node");
-            format!("{device} {} {}", text(&it["id"]), text(&it["scope"]))
+        let describe = |finding: &Value| {
+            let device = finding["device"].as_str().unwrap_or("node");
+            format!("{device} {} {}", text(&finding["id"]), text(&finding["scope"]))
         };
         let faults: Vec<_> = faults.map(describe).collect();
         assert_eq!(self.code, i32::from(!faults.is_empty()), "{self:?}");
@@ -82,7 +82,7 @@ impl Output {
     }
 }
 
-/// Keeps the user's variables and settings away from a command, but for those that the test has set.
+/// Keeps the user's variables and settings away from a command, except those that the test has set.
 pub fn isolated(command: &mut Command) -> &mut Command {
     let own: Vec<_> = command.get_envs().map(|(name, _)| name.to_owned()).collect();
     for name in users_variables().filter(|name| !own.contains(name)) {
@@ -108,12 +108,12 @@ pub fn items(array: &Value) -> impl Iterator<Item = &Value> {
     array.as_array().unwrap_or_else(|| panic!("{array} is no array")).iter()
 }
 
-/// A JSON value as a tool would print it.
+/// Returns a JSON value as a tool would print it: a string has no quotes.
 pub fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-/// The words of `arguments` are the arguments.
+/// Returns a command that runs hcatop. `arguments` is split at white space.
 pub fn command(arguments: &str) -> Command {
     let mut command = Command::new(BINARY);
     command.args(arguments.split_whitespace());
@@ -124,13 +124,13 @@ pub fn hcatop(arguments: &str) -> Output {
     Output::of(&mut command(arguments))
 }
 
-/// Must succeed.
+/// Runs a bash script, asserts that it succeeds, and returns its standard output.
 #[track_caller]
 pub fn shell(script: &str) -> String {
     Output::of(Command::new("bash").args(["-ec", script])).exits(0).stdout
 }
 
-/// A command that goes on, and is killed when dropped.
+/// A command that runs in the background, and is killed when dropped.
 pub struct Running {
     pub child: Child,
     lines: Receiver<String>,
@@ -153,7 +153,7 @@ impl Running {
         self.lines.recv_timeout(TIMEOUT).expect("another line")
     }
 
-    /// The events of `watch --json`, each as "DEVICE EVENT TO", up to and including `last`.
+    /// Returns the events of `watch --json`, each as "DEVICE EVENT TO", up to and including `last`.
     #[track_caller]
     pub fn events_until(&self, last: &str) -> Vec<String> {
         let mut events = Vec::new();
@@ -171,7 +171,7 @@ impl Running {
 
     pub fn exit_code(&mut self) -> i32 {
         super::eventually(|| {
-            self.child.try_wait().unwrap().and_then(|it| it.code()).ok_or("running".into())
+            self.child.try_wait().unwrap().and_then(|status| status.code()).ok_or("running".into())
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Builds fabrics, written as ibnetdiscover prints them. ibsim loads that too.
+//! Builds fabrics, and writes them as ibnetdiscover prints them. ibsim loads that format too.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -10,22 +10,23 @@ use super::tree::Tree;
 
 const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab");
 
-/// Of the real fabric.
+/// The id of a host's adapter in the fabric that `real_fabric` names.
 pub const REAL_HOST: &str = "H-e09d7303007a4bd8";
 
 type End = (usize, u32);
 
 #[derive(Default)]
 pub struct Subnet {
-    /// Each one's description, and whether it is a switch.
+    /// Each node's description, and whether it is a switch.
     nodes: Vec<(String, bool)>,
-    /// Each twice.
+    /// The far end and the rate of each cable. A cable is listed twice, once from each end.
     cables: BTreeMap<End, (End, &'static str)>,
 }
 
 impl Subnet {
-    /// `gpuN mlx5_R` is on port N of `leafR`, for every 32 hosts. Each leaf has `uplinks` cables,
-    /// from port 33 on, and each spine takes one from each of 64 leaves.
+    /// Builds a fabric where `gpuN mlx5_R` is on port N of `leafR`. Each further 32 hosts get
+    /// leaves of their own. Each leaf has `uplinks` cables, from port 33 on, and each spine takes
+    /// one cable from each of up to 60 leaves.
     pub fn in_rails(hosts: u32, rails: u32, uplinks: u32) -> Self {
         let mut subnet = Self::default();
         let (mut spines, mut tops) = (Vec::new(), Vec::new());
@@ -37,7 +38,9 @@ impl Subnet {
             }
             if index % 60 == 0 {
                 spines = (0..uplinks)
-                    .map(|it| subnet.add(&format!("spine{}", index / 60 * uplinks + it), true))
+                    .map(|uplink| {
+                        subnet.add(&format!("spine{}", index / 60 * uplinks + uplink), true)
+                    })
                     .collect();
                 tops.push(spines[0]);
             }
@@ -55,7 +58,7 @@ impl Subnet {
     }
 
     pub fn node(&self, name: &str) -> usize {
-        self.nodes.iter().position(|(own, _)| own == name).unwrap()
+        self.nodes.iter().position(|(description, _)| description == name).unwrap()
     }
 
     pub fn rename(&mut self, name: &str, new: &str) {
@@ -76,9 +79,9 @@ impl Subnet {
         self.cut((self.node(name), port));
     }
 
-    /// The adapter is added if it is new.
+    /// Cables the adapter to a port of the switch. The adapter is added if it is new.
     pub fn plug(&mut self, adapter: &str, switch: &str, port: u32, rate: &'static str) {
-        let known = self.nodes.iter().position(|(own, _)| own == adapter);
+        let known = self.nodes.iter().position(|(description, _)| description == adapter);
         let adapter = known.unwrap_or_else(|| self.add(adapter, false));
         self.join((adapter, 1), (self.node(switch), port), rate);
     }
@@ -87,7 +90,7 @@ impl Subnet {
         self.join((self.node(a.0), a.1), (self.node(b.0), b.1), "4xNDR");
     }
 
-    /// As ibsim knows it.
+    /// Returns the id by which ibsim knows the node.
     pub fn id(&self, name: &str) -> String {
         self.id_of(self.node(name))
     }
@@ -124,7 +127,7 @@ impl Subnet {
         text
     }
 
-    /// `fabric --from` it.
+    /// Saves this fabric, and runs `fabric --from` on the file.
     pub fn run(&self, arguments: &str) -> Output {
         let tree = Tree::empty();
         tree.run(&format!("fabric --from {} {arguments}", save(&tree, "fabric.txt", self.text())))
@@ -137,12 +140,13 @@ pub fn save(tree: &Tree, name: &str, bytes: impl AsRef<[u8]>) -> String {
     path.display().to_string()
 }
 
-/// The words that run a command on `node` of the fabric in the file `net`.
+/// Returns the words that run a command on `node` of the fabric in the file `net`.
 fn on_node(net: &str, node: &str) -> String {
     format!("{LAB}/ib-fabric {net} {node}")
 }
 
-/// What `script` prints there, in parts that `echo ---` divides. `tell` writes to ibsim's console.
+/// Runs `script` on `node`, and returns its output in the parts that `echo ---` divides. In the
+/// script, `tell` writes to ibsim's console.
 pub fn simulate(net: &str, node: &str, script: &str) -> Vec<String> {
     let prelude = format!(
         r#"hcatop() {{ {BINARY} "$@"; }}; tell() {{ echo "$1" >"$IB_FABRIC_CONSOLE"; sleep 0.3; }}
@@ -153,14 +157,14 @@ pub fn simulate(net: &str, node: &str, script: &str) -> Vec<String> {
     output.split("---\n").map(str::to_owned).collect()
 }
 
-/// View 7 on a node of a simulated fabric.
+/// The monitor's Fabric view, running on a node of a simulated fabric.
 pub struct Watched {
     pub monitor: Terminal,
     folder: Tree,
 }
 
 impl Watched {
-    /// `before` is a command that runs there first.
+    /// Runs the command `before` on the node, and then starts the monitor there.
     pub fn start(net: &str, node: &str, before: &str, flags: &str) -> Self {
         let folder = Tree::empty();
         let here = folder.root().0.display().to_string();

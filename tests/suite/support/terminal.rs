@@ -1,4 +1,4 @@
-//! A program in a pseudo-terminal, and what its screen shows.
+//! Runs a program in a pseudo-terminal, and reads what its screen shows.
 
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
@@ -15,7 +15,7 @@ pub struct Terminal {
     received: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
 }
 
-/// It sees none of the user's settings.
+/// Returns a command that sees none of the user's settings.
 pub fn command_in_terminal(words: &str) -> CommandBuilder {
     let mut command = CommandBuilder::from_argv(words.split_whitespace().map(Into::into).collect());
     command.env("TERM", "xterm-256color");
@@ -26,7 +26,7 @@ pub fn command_in_terminal(words: &str) -> CommandBuilder {
 }
 
 impl Terminal {
-    /// hcatop at 80x24.
+    /// Starts hcatop on a screen of 80x24.
     pub fn hcatop(arguments: &str) -> Self {
         Self::start(&format!("{BINARY} {arguments}"), 80, 24)
     }

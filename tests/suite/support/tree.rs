@@ -31,7 +31,7 @@ impl Card {
         self
     }
 
-    /// Makes it a device of the board that `first` is on.
+    /// Makes this card a device of the board that `first` is on.
     pub fn on_board_of(self, first: &Self) -> Self {
         self.device.set(&format!("sys_image_guid={}", first.device.get("sys_image_guid")));
         self
@@ -45,7 +45,7 @@ impl Card {
     }
 }
 
-/// The files of a PCIe link that runs at its best.
+/// Returns the files of a PCIe link that runs at its maximum speed and width.
 pub fn pcie(gts: &str, lanes: u8) -> String {
     let of = |which| format!("{which}_link_speed={gts} GT/s PCIe|{which}_link_width={lanes}");
     ["current", "max"].map(of).join("|")
@@ -56,7 +56,7 @@ impl Place {
         Self(self.0.join(relative))
     }
 
-    /// Takes `name=text` pairs, parted by `|`. Each file is replaced in one step.
+    /// Writes files from `name=text` pairs, which `|` separates. Each file is replaced in one step.
     pub fn set(&self, files: &str) -> &Self {
         for (name, text) in files.split('|').map(|pair| pair.split_once('=').unwrap()) {
             let path = self.0.join(name);
@@ -114,7 +114,7 @@ impl Tree {
         tree
     }
 
-    /// Healthy ConnectX-7 cards, `mlx5_0` upwards.
+    /// Builds a tree with healthy ConnectX-7 cards, `mlx5_0` upwards.
     pub fn with_cards(count: u32) -> (Self, Vec<Card>) {
         let tree = Self::empty();
         let cards = (0..count).map(|index| tree.card(index)).collect();
@@ -129,7 +129,7 @@ impl Tree {
         self.root().at("sys")
     }
 
-    /// The flag that reads this tree, then `arguments`.
+    /// Returns the flag that reads this tree, followed by `arguments`.
     pub fn args(&self, arguments: &str) -> String {
         format!("--root {} {arguments}", self.0.path().display())
     }
@@ -142,14 +142,14 @@ impl Tree {
         self.run("check --json").faults()
     }
 
-    /// Links `place` from a class or a bus.
+    /// Adds a symbolic link to `place` in the folder of a class or a bus.
     pub fn list(&self, listing: &str, place: &Place) {
         let up = "../".repeat(listing.split('/').count());
         let target = Path::new(&up).join(place.0.strip_prefix(self.sys().0).unwrap());
         self.sys().at(listing).link(place.name(), target);
     }
 
-    /// `path` is from `sys/devices`.
+    /// Adds a PCI function. `path` is relative to `sys/devices`.
     pub fn function(&self, path: &str, files: &str) -> Place {
         let place = self.sys().at("devices").at(path);
         place.set(GEN5_X16).set("numa_node=0|local_cpulist=0-15").set(files);
@@ -159,7 +159,7 @@ impl Tree {
         place
     }
 
-    /// Under a root port of its own, at bus 0x11 + 2 × `index`.
+    /// Adds a card under a root port of its own, at bus 0x11 + 2 × `index`.
     pub fn card(&self, index: u32) -> Card {
         let (domain, bus) = (index / 100, 0x10 + 2 * (index % 100));
         let root_port = format!("pci{domain:04x}:{bus:02x}/{domain:04x}:{bus:02x}:01.0");
@@ -169,8 +169,9 @@ impl Tree {
         self.adapter(pci, index)
     }
 
-    /// A function at the end of `path`, which names the bridges above it from the root port down:
-    /// `0000:10:01.0/0000:11:00.0`. `link` is that of all of them.
+    /// Adds a function at the end of `path`, which names the bridges above it from the root port
+    /// down, as in `0000:10:01.0/0000:11:00.0`. The function and each new bridge get the files in
+    /// `link`.
     pub fn behind(&self, path: &str, files: &str, link: &str) -> Place {
         let mut place = format!("pci{}", &path[..7]);
         let (bridges, own) = path.rsplit_once('/').unwrap();
@@ -183,13 +184,13 @@ impl Tree {
         self.function(&format!("{place}/{own}"), files).set(link).clone()
     }
 
-    /// Another function of `card`, with no RDMA device yet.
+    /// Adds another function to `card`, with no RDMA device yet.
     pub fn second_function(&self, card: &Card) -> Place {
         let path = card.pci.0.with_extension("1");
         self.function(path.to_str().unwrap(), CONNECTX_7)
     }
 
-    /// The four-plane smi device of an XDR card.
+    /// Adds the four-plane smi device of an XDR card.
     pub fn smi(&self, card: &Card, name: &str) -> Place {
         card.port.set("rate=800 Gb/sec (4X XDR)|cap_mask=0xa751ec48");
         let smi = card.pci.at("infiniband").at(name);
@@ -233,7 +234,7 @@ impl Tree {
         self.adapter(pci, index)
     }
 
-    /// `mlx5_INDEX`, with the netdev `ibINDEX`.
+    /// Adds the RDMA device `mlx5_INDEX` to a PCI function, with the netdev `ibINDEX`.
     pub fn adapter(&self, pci: Place, index: u32) -> Card {
         let (device, netdev) =
             (pci.at(&format!("infiniband/mlx5_{index}")), pci.at(&format!("net/ib{index}")));
@@ -260,7 +261,7 @@ impl Tree {
         COUNTERS.split(' ').fold(port, |port, name| port.set(&format!("counters/{name}=0")))
     }
 
-    /// Eight cards with sixteen virtual functions each.
+    /// Builds a tree with eight cards that have sixteen virtual functions each.
     pub fn with_virtual_functions() -> Self {
         let (tree, cards) = Self::with_cards(8);
         for index in 0..128 {
