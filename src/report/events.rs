@@ -1,4 +1,4 @@
-//! `watch`, `replay` and `history`: a line per event.
+//! Prints events, one to a line, for `watch`, `replay` and `history`.
 
 use std::io::{self, Write};
 
@@ -33,7 +33,7 @@ pub struct Line<'a> {
     logged: Option<Logged<'a>>,
 }
 
-/// Of a line of the kernel's log.
+/// The extra fields of an event that comes from the kernel's log.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Logged<'a> {
@@ -62,7 +62,7 @@ impl<'a> Line<'a> {
             Change::Renamed(former) => (json!(former), json!(event.device)),
             Change::Unresponsive(why) => (Value::Null, json!(why.to_string())),
             Change::Slow(time) => (Value::Null, json!(time.map(|time| time.as_secs_f64()))),
-            Change::Health(it) => (Value::Null, json!(it.state())),
+            Change::Health(reporter) => (Value::Null, json!(reporter.state())),
             Change::Gap(lasted) => (Value::Null, json!(lasted.as_secs_f64())),
             Change::Added
             | Change::Removed
@@ -96,15 +96,17 @@ impl<'a> Line<'a> {
     }
 }
 
-/// In place of a date that a saved log lacks: the time since the boot, as `dmesg` prints it.
+/// Returns what to show for an event whose saved log has no date: the time since the boot, as
+/// `dmesg` prints it.
 pub fn undated(event: &Event) -> String {
     let uptime = event.message().and_then(|message| message.uptime);
     uptime.map_or("no time".to_owned(), |uptime| format!("[{:.3}]", uptime.as_secs_f64()))
 }
 
-/// The kernel's own words, where they add something.
+/// Returns the kernel's original text, if it says more than the event's own message.
 pub fn original(event: &Event) -> Option<&str> {
-    let message = event.message().filter(|it| !matches!(it.kind, Kind::Boot | Kind::Other));
+    let message =
+        event.message().filter(|message| !matches!(message.kind, Kind::Boot | Kind::Other));
     message.map(|message| &*message.original)
 }
 
@@ -128,7 +130,7 @@ pub fn write(event: &Event, zone: &TimeZone, out: &mut impl Write) -> io::Result
     }
 }
 
-/// "since 2026-12-28 21:30:00".
+/// Describes a time range, such as "since 2026-12-28 21:30:00".
 pub fn period(range: TimeRange, zone: &TimeZone) -> String {
     let [since, until] = [range.since, range.until]
         .map(|end| Some(zone.to_datetime(end?).strftime("%F %T").to_string()));

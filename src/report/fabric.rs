@@ -1,10 +1,9 @@
-//! `fabric`: as text, JSON or a plan.
+//! The output of `fabric`: text, JSON or a cabling plan.
 
-use std::cell::RefCell;
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::findings::{Entry, word_for, write_finding};
 use super::gaps::{self, NotChecked};
@@ -27,30 +26,13 @@ pub const GROUP: usize = 8;
 pub struct Document<'a> {
     verdict: String,
     nodes: Vec<json::Node>,
-    #[cfg_attr(test, schemars(with = "Vec<Link<'a>>"))]
-    links: Streamed<'a, Link<'a>>,
-    #[cfg_attr(test, schemars(with = "Vec<Entry<'a>>"))]
-    findings: Streamed<'a, Entry<'a>>,
+    links: Vec<Link<'a>>,
+    findings: Vec<Entry<'a>>,
     /// With a plan: its cables that are not in `links`.
     absent: Vec<Absent<'a>>,
     not_checked: Vec<NotChecked>,
-    /// How many were sent.
+    /// The number of queries that were sent.
     queries: u64,
-}
-
-/// An array whose items are made one by one as they are written, which can happen only once.
-struct Streamed<'a, T>(RefCell<Box<dyn Iterator<Item = T> + 'a>>);
-
-impl<'a, T> Streamed<'a, T> {
-    fn of(items: impl Iterator<Item = T> + 'a) -> Self {
-        Self(RefCell::new(Box::new(items)))
-    }
-}
-
-impl<T: Serialize> Serialize for Streamed<'_, T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(&mut *self.0.borrow_mut())
-    }
 }
 
 #[derive(Serialize)]
@@ -90,13 +72,12 @@ impl<'a> Document<'a> {
             .planned
             .iter()
             .filter(|cable| cable.end.and_then(|end| fabric.far_end(end)).is_none());
+        let findings = survey.verdict.findings.all.iter();
         Self {
             verdict: survey.verdict.status().to_string(),
             nodes: fabric.reached().map(|node| json::Node::of(fabric, node)).collect(),
-            links: Streamed::of(fabric.cables().map(link)),
-            findings: Streamed::of(
-                survey.verdict.findings.all.iter().map(|finding| Entry::in_fabric(fabric, finding)),
-            ),
+            links: fabric.cables().map(link).collect(),
+            findings: findings.map(|finding| Entry::in_fabric(fabric, finding)).collect(),
             absent: absent
                 .map(|Planned { near, far, verdict, .. }| Absent {
                     near,
@@ -134,11 +115,18 @@ impl Mark {
     }
 
     pub fn symbol(self) -> &'static str {
-        ["·", "●", "■", "?", "▲"][self as usize]
+        match self {
+            Self::Empty => "·",
+            Self::ToAdapter => "●",
+            Self::ToSwitch => "■",
+            Self::Silent => "?",
+            Self::Fault => "▲",
+        }
     }
 }
 
-/// Those on its front. The last may lead to the switch's own aggregation node.
+/// Returns the ports on the switch's front panel. That leaves out a last port that leads to the
+/// switch's own aggregation node.
 pub fn outer_ports<'a>(
     fabric: &'a Fabric,
     switch: &'a Node,
@@ -160,7 +148,7 @@ pub fn write(
     let plain = |text: &str| match is_ascii {
         true => [("·", "."), ("●", "*"), ("■", "#"), ("▲", "!")]
             .iter()
-            .fold(text.to_owned(), |text, (a, b)| text.replace(a, b)),
+            .fold(text.to_owned(), |text, (symbol, ascii)| text.replace(symbol, ascii)),
         false => text.to_owned(),
     };
     let findings = &survey.verdict.findings.all;
@@ -192,7 +180,7 @@ pub fn write(
     gaps::write(&survey.verdict, out)
 }
 
-/// The cables as they are now. A node whose name is not its alone goes by its GUID.
+/// Writes the present cables as a plan. A node whose name is not unique is named by its GUID.
 pub fn write_plan(fabric: &Fabric, survey: &Survey, out: &mut impl Write) -> io::Result<()> {
     let names = fabric.reached().counts_by(|node| node.name().to_ascii_lowercase());
     let is_unique = |node: &Node| names[&node.name().to_ascii_lowercase()] == 1;

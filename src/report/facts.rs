@@ -17,7 +17,8 @@ use crate::state::hardware::Kind;
 use crate::state::part::Part;
 use crate::state::port::Port;
 
-/// A fact that does not apply is left out; one that should be known keeps its reason.
+/// Labels with their values. A fact that does not apply is left out. A fact that should be known,
+/// and is not, has the reason in place of its value.
 pub type Facts = Vec<(&'static str, Reading<String>)>;
 
 fn shown(reading: &Reading<impl ToString>) -> Reading<String> {
@@ -28,7 +29,7 @@ pub(super) fn optional(value: Option<impl ToString>) -> Reading<String> {
     value.map(|value| value.to_string()).ok_or(Missing::Unsupported)
 }
 
-fn noted(reading: Reading<String>, note: Option<impl std::fmt::Display>) -> Reading<String> {
+fn with_note(reading: Reading<String>, note: Option<impl std::fmt::Display>) -> Reading<String> {
     reading.map(|text| note.map_or(text.clone(), |note| format!("{text} ({note})")))
 }
 
@@ -60,21 +61,22 @@ pub fn card(state: &State, adapter: &Adapter) -> Card {
     let identity = &adapter.identity;
     let firmware_for =
         identity.board_vendor.as_ref().map(|vendor| format!("takes {vendor} firmware"));
-    let pending =
-        adapter.pending_firmware().map(|it| format!("{it} is flashed, and runs after a reset"));
+    let pending = adapter
+        .pending_firmware()
+        .map(|version| format!("{version} is flashed, and runs after a reset"));
     let model_and_firmware = vec![
         ("Model", optional(identity.model.as_ref())),
-        ("Firmware", noted(shown(&identity.fw_ver), pending)),
+        ("Firmware", with_note(shown(&identity.fw_ver), pending)),
     ];
-    let board = vec![("Board ID (PSID)", noted(shown(&identity.board_id), firmware_for))];
+    let board = vec![("Board ID (PSID)", with_note(shown(&identity.board_id), firmware_for))];
     let label = match &adapter.latest.vpd {
         Ok(vpd) => vec![
             ("Product", optional(vpd.product_name.as_ref())),
             (
                 "Part number",
-                noted(
+                with_note(
                     optional(vpd.part_number.as_ref()),
-                    vpd.revision.as_ref().map(|it| format!("rev {it}")),
+                    vpd.revision.as_ref().map(|revision| format!("rev {revision}")),
                 ),
             ),
             ("Serial number", optional(vpd.serial_number.as_ref())),
@@ -89,7 +91,7 @@ pub fn card(state: &State, adapter: &Adapter) -> Card {
     let others = others.map(|other| other.name.clone()).collect_vec();
     let same_card = applicable(vec![("Same card", list(&others))]);
     let rest = applicable(vec![
-        ("Node GUID", noted(shown(&identity.node_guid), identity.guid_vendor.as_ref())),
+        ("Node GUID", with_note(shown(&identity.node_guid), identity.guid_vendor.as_ref())),
         ("System GUID", shown(&identity.sys_image_guid)),
         ("Description", shown(&identity.node_desc)),
         ("HCA type", shown(&identity.hca_type)),
@@ -115,11 +117,11 @@ fn role(state: &State, adapter: &Adapter) -> Option<String> {
     })
 }
 
-/// What else the link is made of, and who else uses it.
+/// Returns the other parts of the port's link: its halves, its planes and a bond's members.
 pub fn parts(state: &State, adapter: &Adapter, port: &Port) -> Facts {
     let label = |(adapter, port): DevicePort| adapter.label(port);
-    let plane = |member: DevicePort| {
-        format!("{} {}", label(member), member.0.describe(member.1, state.now))
+    let plane = |(adapter, port): DevicePort| {
+        format!("{} {}", adapter.label(port), adapter.describe(port, state.now))
     };
     let planes = state.planes_of((adapter.id, port.number())).map(plane);
     let link = Some(adapter.link_of(port)).filter(|_| matches!(port.part, Part::Plane(_)));
@@ -161,9 +163,9 @@ pub fn slot(adapter: &Adapter) -> Facts {
         ("Slot", optional(details.slot.as_ref())),
         (
             "PCIe link",
-            noted(optional(card.current), most.map(|max| format!("the card can do {max}"))),
+            with_note(optional(card.current), most.map(|max| format!("the card can do {max}"))),
         ),
-        ("NUMA node", noted(Ok(numa), cpus)),
+        ("NUMA node", with_note(Ok(numa), cpus)),
     ])
 }
 
@@ -185,18 +187,21 @@ pub fn link(port: &Port) -> Facts {
     };
     let total = |measure| {
         let full = port.counters.is_saturated(measure).then_some("stuck at its maximum");
-        noted(optional(port.counters.total(measure).map(|bytes| quantity(bytes as f64, "B"))), full)
+        with_note(
+            optional(port.counters.total(measure).map(|bytes| quantity(bytes as f64, "B"))),
+            full,
+        )
     };
     let lmc =
         port.latest.tables.known().and_then(|tables| tables.lmc.known()).filter(|&&lmc| lmc > 0);
     let panel_label = port.latest.neighbor.known().and_then(|far| far.panel_label.as_ref());
     facts.extend(applicable(vec![
         ("Link layer", shown(&port.info.link_layer)),
-        ("Base LID", noted(lid(&link.lid), lmc.map(|lmc| format!("LMC {lmc}")))),
+        ("Base LID", with_note(lid(&link.lid), lmc.map(|lmc| format!("LMC {lmc}")))),
         ("SM LID", lid(&link.sm_lid)),
         ("Port GUID", optional(port.info.guid)),
-        ("Netdevs", noted(list(&port.info.netdevs), link.netdev_state.known())),
-        ("Far end", noted(shown(&port.latest.neighbor), panel_label)),
+        ("Netdevs", with_note(list(&port.info.netdevs), link.netdev_state.known())),
+        ("Far end", with_note(shown(&port.latest.neighbor), panel_label)),
         ("Received", total(Measure::RxBytes)),
         ("Sent", total(Measure::TxBytes)),
     ]));
@@ -209,7 +214,7 @@ pub fn module(cable: Cable) -> Facts {
         let why = match (cable.why_kernel_gave_no_module(), cable.mlxlink("-m")) {
             _ if cable.signal.tool.report().is_some() => Missing::Unsupported,
             (Some(Missing::Because(why)), Some(tool)) if !is_ethernet => Missing::Because(
-                match cable.signal.tool.gap.as_ref().filter(|it| **it != Missing::NoAnswer) {
+                match cable.signal.tool.gap.as_ref().filter(|gap| **gap != Missing::NoAnswer) {
                     Some(gap) => gap.to_string(),
                     None => format!("{why}; try --link, which runs {tool}"),
                 },
@@ -219,7 +224,8 @@ pub fn module(cable: Cable) -> Facts {
         return applicable(vec![("Cable", Err(why))]);
     };
     let length = module.length_metres.map(|metres| format!("{metres} m"));
-    let most = module.limits.celsius.map_or(String::new(), |[_, it]| format!(" (limit {it:.0})"));
+    let most =
+        module.limits.celsius.map_or(String::new(), |[_, high]| format!(" (limit {high:.0})"));
     let celsius = module.celsius.map(|celsius| format!("{celsius:.1} C{most}"));
     let serial = module.serial_number.as_ref().map(|serial| format!("serial {serial}"));
     let name = [&module.vendor, &module.part_number].into_iter().flatten().join(" ");
@@ -231,7 +237,10 @@ pub fn module(cable: Cable) -> Facts {
         });
         let levels = levels.reduce(|a, b| format!("{a}  {b}")).map(|levels| levels + " dBm");
         let limits = module.light_limits(direction);
-        noted(optional(levels), limits.map(|[low, high]| format!("limits {low:.1} to {high:.1}")))
+        with_note(
+            optional(levels),
+            limits.map(|[low, high]| format!("limits {low:.1} to {high:.1}")),
+        )
     };
     applicable(vec![
         ("Cable", Ok(parts.into_iter().flatten().filter(|part| !part.is_empty()).join(", "))),
@@ -240,7 +249,7 @@ pub fn module(cable: Cable) -> Facts {
     ])
 }
 
-/// GIDs and P_Keys. The label stands on each table's first row.
+/// Returns the port's GIDs and P_Keys. Only the first row of each table has a label.
 pub fn tables(port: &Port) -> Facts {
     let Ok(tables) = &port.latest.tables else { return Vec::new() };
     let gid = |entry: &GidEntry| {
@@ -261,7 +270,8 @@ pub fn tables(port: &Port) -> Facts {
         }
         Err(why) => vec![(label, Err(why))],
     };
-    let gids = rows("GIDs", tables.gids.clone().map(|it| it.iter().map(gid).collect()));
-    let pkeys = rows("P_Keys", tables.pkeys.clone().map(|it| it.iter().map(pkey).collect()));
+    let gids = rows("GIDs", tables.gids.clone().map(|entries| entries.iter().map(gid).collect()));
+    let pkeys =
+        rows("P_Keys", tables.pkeys.clone().map(|entries| entries.iter().map(pkey).collect()));
     applicable([gids, pkeys].concat())
 }

@@ -9,7 +9,8 @@ use crate::model::port_errors::{PortErrors, spec_of};
 use crate::model::reading::Known;
 use crate::state::port::Port;
 
-/// The receiver counts errors. So ours are of the way in, and the far port's of the way out.
+/// The direction in which a cable damages data. The receiver counts errors, so this port's errors
+/// are of the way in, and the far port's are of the way out.
 #[derive(Clone, Copy, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -25,7 +26,7 @@ fn own_total(port: &Port, name: &str) -> Option<u64> {
 }
 
 impl Damage {
-    /// `None` unless both ends' counters are known.
+    /// Returns `None` unless both ends' counters are known.
     pub fn of(port: &Port) -> Option<Self> {
         let far = port.latest.far_errors.known()?;
         let signals = far.named().filter(|(name, _)| spec_of(name).class == Class::Signal);
@@ -48,7 +49,8 @@ impl Damage {
     }
 }
 
-/// Each counter that is above zero at either end: its name, here, and there.
+/// Returns each counter that is above zero at either end: its name, its value here, and its value
+/// at the far end.
 pub fn side_by_side(
     port: &Port,
     far: PortErrors,

@@ -17,7 +17,8 @@ enum Level {
     Port,
 }
 
-/// Each with what must be read for it. A bare name means the first path that ends in it.
+/// The fields, grouped by the probes that must be read for them. A name without a dot means the
+/// first path that ends in that name.
 #[rustfmt::skip]
 const FIELDS: &[(Level, Probes, &[&str])] = &[
     (Level::Device, Probes::empty(), &[
@@ -66,8 +67,8 @@ impl FromStr for Field {
     fn from_str(text: &str) -> Result<Self, String> {
         let name = text.strip_prefix("ports.").unwrap_or(text);
         let listed = FIELDS.iter().find_map(|&(level, probes, paths)| {
-            let is_it = |path: &&&str| **path == name || path.rsplit('.').next() == Some(name);
-            Some(Self { path: (*paths.iter().find(is_it)?).to_owned(), probes, level })
+            let is_match = |path: &&&str| **path == name || path.rsplit('.').next() == Some(name);
+            Some(Self { path: (*paths.iter().find(is_match)?).to_owned(), probes, level })
         });
         let counter =
             [Group::Standard, Group::Hardware, Group::Netdev].into_iter().find_map(|group| {
@@ -118,7 +119,7 @@ impl<'a> Document<'a> {
 }
 
 impl Field {
-    /// Its value for each device or port, with that one's name.
+    /// Returns the name of each device or port, with the field's value for it.
     pub fn values(&self, snapshot: &Snapshot) -> Vec<(String, Value)> {
         let pointer = format!("/{}", self.path.replace('.', "/"));
         let pick = |object: serde_json::Result<Value>| {
@@ -136,7 +137,7 @@ impl Field {
     }
 }
 
-/// A value as bare lines; none if it is unknown or empty.
+/// Returns a value as lines of plain text. An unknown or empty value has no lines.
 pub fn lines(value: &Value) -> Vec<String> {
     match value {
         Value::Null => Vec::new(),
@@ -144,10 +145,10 @@ pub fn lines(value: &Value) -> Vec<String> {
         Value::Array(items) => items.iter().flat_map(lines).collect(),
         Value::Object(fields) => {
             match ["gbps", "gid", "pkey"].iter().find_map(|key| fields.get(*key)) {
-                Some(essence) => lines(essence),
+                Some(main_value) => lines(main_value),
                 None => (fields.iter())
                     .flat_map(|(name, value)| {
-                        lines(value).into_iter().map(move |it| format!("{name} {it}"))
+                        lines(value).into_iter().map(move |line| format!("{name} {line}"))
                     })
                     .collect(),
             }

@@ -79,18 +79,20 @@ impl<'a> Entry<'a> {
         Self { nodes: nodes.collect(), ..Self::of(finding) }
     }
 
-    /// For a finding of a time that was watched.
+    /// Like [`Self::of`], and adds when the finding was first and last seen.
     pub fn with_times(state: &State, finding: &'a Finding) -> Self {
         let time = |at| json::time(state.wall_time(at));
         let (first_seen, last_seen) =
-            finding.seen.map(|it| (time(it.first), time(it.last))).unzip();
+            finding.seen.map(|seen| (time(seen.first), time(seen.last))).unzip();
         Self { first_seen, last_seen, ..Self::of(finding) }
     }
 }
 
 impl<'a> Check<'a> {
-    pub fn of(state: &'a State, verdict: &'a Verdict, is_of_a_time: bool) -> Self {
-        let entry = |it| if is_of_a_time { Entry::with_times(state, it) } else { Entry::of(it) };
+    pub fn of(state: &'a State, verdict: &'a Verdict, covers_period: bool) -> Self {
+        let entry = |finding| {
+            if covers_period { Entry::with_times(state, finding) } else { Entry::of(finding) }
+        };
         Self {
             host: &state.host,
             verdict: verdict.status(),
@@ -107,7 +109,7 @@ fn active_ports(state: &State) -> usize {
     current.filter(|(_, port)| port.link.is_active()).count()
 }
 
-/// "1 critical, 2 warnings".
+/// Returns text such as "1 critical, 2 warnings".
 fn count_faults<'a>(faults: impl Iterator<Item = &'a Finding>) -> Option<String> {
     let (critical, warnings): (Vec<_>, Vec<_>) =
         faults.partition(|fault| fault.severity == Severity::Critical);
@@ -130,29 +132,31 @@ fn count_ports(state: &State) -> String {
     }
 }
 
-/// "1 critical, 2 warnings; 6 of 8 ports Active".
+/// Returns text such as "1 critical, 2 warnings; 6 of 8 ports Active".
 pub fn headline(state: &State, causes: &[Cause]) -> String {
-    let faults = count_faults(causes.iter().filter(|it| it.is_fault()).map(|it| it.lead));
+    let faults =
+        count_faults(causes.iter().filter(|cause| cause.is_fault()).map(|cause| cause.lead));
     faults.into_iter().chain([count_ports(state)]).join("; ")
 }
 
-/// Counts the faults among `told`.
+/// Returns the summary line, which counts the ports and the faults among `reported`.
 fn summary<'a>(
     state: &State,
     verdict: &Verdict,
-    told: impl Iterator<Item = &'a Finding>,
+    reported: impl Iterator<Item = &'a Finding>,
 ) -> String {
-    let (deciding, elsewhere): (Vec<_>, Vec<_>) =
-        told.filter(|it| it.severity.is_fault()).partition(|it| verdict.is_decided_by(it));
+    let (deciding, elsewhere): (Vec<_>, Vec<_>) = reported
+        .filter(|finding| finding.severity.is_fault())
+        .partition(|finding| verdict.is_decided_by(finding));
     let elsewhere = count_faults(elsewhere.into_iter());
     let scopes = verdict.scopes.iter().join(",");
     let elsewhere = elsewhere.map(|faults| format!("{faults} outside --scope {scopes}"));
-    let is_bare = state.devices().next().is_none() && verdict.status() == Status::Ok;
-    let ports = if is_bare { "no RDMA adapters".to_owned() } else { count_ports(state) };
+    let has_no_adapters = state.devices().next().is_none() && verdict.status() == Status::Ok;
+    let ports = if has_no_adapters { "no RDMA adapters".to_owned() } else { count_ports(state) };
     count_faults(deciding.into_iter()).into_iter().chain(elsewhere).chain([ports]).join("; ")
 }
 
-/// "From 14:02:31 to 14:02:40."
+/// Returns text such as "Seen from 14:02:31 to 14:02:40."
 pub fn time_seen(state: &State, finding: &Finding, zone: &TimeZone) -> Option<String> {
     let TimeSeen { first, last } = finding.seen?;
     let format = if state.now.since(first).as_secs() < 12 * 3600 { "%T" } else { "%F %T" };
@@ -165,11 +169,13 @@ pub fn time_seen(state: &State, finding: &Finding, zone: &TimeZone) -> Option<St
     })
 }
 
-/// The signs, as they are told under their lead. Those that say the same are told once.
+/// Returns the text for each sign of a cause, to print under its lead finding. Signs with the same
+/// message share one text.
 pub fn related<'a>(Cause { lead, signs }: &Cause<'a>) -> Vec<(String, &'a Finding)> {
-    let tell = |sign: &&'a Finding| {
-        let alike = [lead].into_iter().chain(signs).filter(|it| it.message == sign.message);
-        let names = alike.map(|it| it.subject.label()).unique().collect_vec();
+    let describe = |sign: &&'a Finding| {
+        let alike =
+            [lead].into_iter().chain(signs).filter(|finding| finding.message == sign.message);
+        let names = alike.map(|finding| finding.subject.label()).unique().collect_vec();
         let more = names.len().saturating_sub(MOST_NAMES);
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         let places = names.iter().take(MOST_NAMES).join(", ") + &more;
@@ -180,14 +186,15 @@ pub fn related<'a>(Cause { lead, signs }: &Cause<'a>) -> Vec<(String, &'a Findin
         };
         (text, *sign)
     };
-    signs.iter().unique_by(|sign| &sign.message).map(tell).collect()
+    signs.iter().unique_by(|sign| &sign.message).map(describe).collect()
 }
 
 fn is_on_checklist(verdict: &Verdict, finding: &Finding) -> bool {
     verdict.gpudirect.iter().any(|(item, _)| item.finding() == finding.id)
 }
 
-/// Writes the finding's own lines. `name` is that of its subject, or of all that have it alike.
+/// Writes the finding's message and action. `name` names its subject, or all the subjects that have
+/// the same finding.
 pub fn write_finding(finding: &Finding, name: &str, out: &mut impl Write) -> io::Result<()> {
     let Finding { id, severity, subject, message, action, .. } = finding;
     let word = paint(style::of_severity(*severity), format!("{severity:8}"));
@@ -199,17 +206,19 @@ pub fn write_finding(finding: &Finding, name: &str, out: &mut impl Write) -> io:
     Ok(())
 }
 
-/// With a `zone`, the findings are of a time and not of a moment, and say when they were seen.
+/// Writes the findings, grouped by cause, and returns the causes. Pass a `zone` if the findings
+/// cover a period and not one moment: each fault then says when it was seen.
 pub fn write_causes<'a>(
     state: &State,
     verdict: &'a Verdict,
     zone: Option<&TimeZone>,
     out: &mut impl Write,
 ) -> io::Result<Vec<Cause<'a>>> {
-    let causes = causes::group(&verdict.findings.all, state, |it| verdict.is_decided_by(it));
-    let untold = causes.iter().filter(|cause| !is_on_checklist(verdict, cause.lead));
-    let (mut faults, notes): (Vec<_>, Vec<_>) = untold.partition(|it| it.is_fault());
-    // Scripts take the first line for the reason.
+    let causes =
+        causes::group(&verdict.findings.all, state, |finding| verdict.is_decided_by(finding));
+    let off_checklist = causes.iter().filter(|cause| !is_on_checklist(verdict, cause.lead));
+    let (mut faults, notes): (Vec<_>, Vec<_>) = off_checklist.partition(|cause| cause.is_fault());
+    // Scripts take the first line as the reason for the verdict, so the deciding faults go first.
     faults.sort_by_key(|fault| !verdict.is_decided_by(fault.lead));
     // The same remark about many ports is made once.
     let alike = notes.iter().counts_by(|note| &note.lead.message);
@@ -241,7 +250,8 @@ pub fn write(
     zone: Option<&TimeZone>,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    // Scripts take the first line for the reason.
+    // Scripts take the first line as the reason for the verdict, so other faults go before the
+    // GPUDirect checklist.
     let has_other_faults = verdict.faults().any(|fault| !is_on_checklist(verdict, fault));
     if !has_other_faults {
         gpudirect::write(verdict, out)?;
@@ -268,9 +278,11 @@ pub(super) fn word_for(status: Status) -> String {
     }
 }
 
-/// A status line with performance data, then a line per fault. A bar may appear only once.
+/// Writes the Nagios format: a status line with performance data, then a line for each further
+/// fault. The character `|` may appear only once.
 pub fn write_nagios(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Result<()> {
-    let faults = verdict.faults().map(|it| format!("{}: {}", it.subject.label(), it.message));
+    let faults =
+        verdict.faults().map(|fault| format!("{}: {}", fault.subject.label(), fault.message));
     let doubt = NotChecked::doubt(verdict).map(|doubt| format!("Not checked: {doubt}"));
     let mut lines = faults.chain(doubt).map(|line| line.replace('|', "/"));
     let first = lines.next().map_or(String::new(), |first| format!(". {first}"));

@@ -21,7 +21,7 @@ pub struct NotChecked {
 fn why(reason: &Reason, caller: Caller) -> String {
     use Caller::*;
     use Reason::{NeedsTime, SignalNotRead};
-    let own_words = match (reason, caller) {
+    let advice = match (reason, caller) {
         (NeedsTime(_), OneLook | Library) => "this is one look; run `hcatop check --for 10s`",
         (NeedsTime(_), Watcher | Monitor | Player) => "not watched for long enough yet",
         (NeedsTime(_), Replay) => "the recording is too short",
@@ -31,7 +31,7 @@ fn why(reason: &Reason, caller: Caller) -> String {
         (SignalNotRead, Replay | Player) => "it was recorded without --link",
         _ => return reason.to_string(),
     };
-    own_words.to_owned()
+    advice.to_owned()
 }
 
 impl NotChecked {

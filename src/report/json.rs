@@ -19,12 +19,12 @@ pub fn versioned<T>(body: T) -> Versioned<T> {
     Versioned { schema: SCHEMA, body }
 }
 
-/// `2026-12-25T14:02:31.120Z`.
+/// Formats a time as `2026-12-25T14:02:31.120Z`.
 pub fn time(time: jiff::Timestamp) -> String {
     format!("{time:.3}")
 }
 
-/// `100` rather than `100.0`.
+/// Makes a JSON number that has no fraction if it is whole: `100` rather than `100.0`.
 pub fn number(value: f64) -> Number {
     Number::from_f64(value)
         .filter(|_| value.fract() != 0.0)

@@ -1,6 +1,5 @@
 //! `check --learn`: an expectation file that describes this node, and nothing unique to it.
 
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use itertools::Itertools;
@@ -29,7 +28,12 @@ fn quoted(text: impl ToString) -> String {
 }
 
 fn accepted<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
-    match findings.filter(|it| it.severity.is_fault()).map(|it| quoted(it.id)).unique().join(", ") {
+    match findings
+        .filter(|finding| finding.severity.is_fault())
+        .map(|finding| quoted(finding.id))
+        .unique()
+        .join(", ")
+    {
         ids if ids.is_empty() => ids,
         ids => format!("accept = [{ids}]  # found while learning; delete what should fail\n"),
     }
@@ -50,7 +54,9 @@ pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Re
     let described: Vec<_> =
         listed(state).map(|adapter| (describe(adapter, findings), adapter)).collect();
     for description in described.iter().map(|(description, _)| description).unique() {
-        let alike = || described.iter().filter(|it| it.0 == *description).map(|it| it.1);
+        let alike = || {
+            described.iter().filter(|(text, _)| text == description).map(|(_, adapter)| *adapter)
+        };
         let names: Vec<_> = alike().map(|adapter| quoted(&adapter.name)).collect();
         writeln!(out, "\n[[adapters]]\ncount = {}", names.len())?;
         writeln!(
@@ -58,17 +64,19 @@ pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Re
             "# Adapters of this model under other names pass too.\nnames = [{}]",
             names.join(", ")
         )?;
-        let addresses = alike().map(|it| Some(quoted(it.identity.pci_address()?.short())));
+        let addresses =
+            alike().map(|adapter| Some(quoted(adapter.identity.pci_address()?.short())));
         if let Some(addresses) = addresses.collect::<Option<Vec<_>>>() {
             writeln!(out, "pci_addresses = [{}]  # where each name is", addresses.join(", "))?;
         }
         write!(out, "{description}")?;
     }
-    // A limit that cannot be judged would make every verdict unknown, or mean nothing.
+    // A limit on a counter that cannot be read would make every verdict unknown, or would check
+    // nothing.
     let can_be_judged = |(name, _): &&(&str, u64)| {
-        let all = counted_ports(state).map(|(adapter, port)| presence(adapter, port, name));
-        let all = all.collect_vec();
-        all.contains(&Presence::Read) && !all.iter().any(Presence::is_gap)
+        let presences = counted_ports(state).map(|(adapter, port)| presence(adapter, port, name));
+        let presences = presences.collect_vec();
+        presences.contains(&Presence::Read) && !presences.iter().any(Presence::is_gap)
     };
     let limits = ERROR_LIMITS.iter().filter(can_be_judged).collect_vec();
     if !limits.is_empty() {
@@ -91,7 +99,9 @@ pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Re
 fn describe(adapter: &Adapter, findings: &Findings) -> String {
     let (identity, pcie, mut text) = (&adapter.identity, pcie_link(adapter), String::new());
     let line = |text: &mut String, key: &str, value: Option<String>, comment: &str| {
-        let _ = value.map(|value| writeln!(text, "{key} = {value}{comment}"));
+        if let Some(value) = value {
+            *text += &format!("{key} = {value}{comment}\n");
+        }
     };
     line(&mut text, "model", identity.model.as_ref().map(quoted), "");
     line(&mut text, "board_id", identity.board_id.known().map(quoted), "  # the PSID");

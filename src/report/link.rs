@@ -63,7 +63,7 @@ pub fn write(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Resu
     let mut separator = "";
     for cable in cables(state) {
         let of_port = || cable.port.rate().ok().map(|rate| rate.to_string());
-        let rate = cable.member.map_or_else(of_port, |it| Some(it.speed?.to_string()));
+        let rate = cable.member.map_or_else(of_port, |member| Some(member.speed?.to_string()));
         let title = [paint(HEADING, cable.label()), state_of(cable, state)].into_iter().chain(rate);
         writeln!(out, "{}{}", std::mem::replace(&mut separator, "\n"), title.format("  "))?;
         write_facts(signal::of_cable(cable, state.now), "  ", out)?;

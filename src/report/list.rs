@@ -22,7 +22,8 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
     let mut table = Table::with_header(["PORT", "NETDEV", "STATE", "RATE", "MODEL", "FIRMWARE"]);
     for adapter in state.devices() {
         // Ports that were asked for by name are listed whatever they are.
-        let is_named = state.selectors.iter().any(|it| it.names(&adapter.name, &adapter.identity));
+        let is_named =
+            state.selectors.iter().any(|selector| selector.names(&adapter.name, &adapter.identity));
         let is_folded =
             |port: &&Port| matches!(port.part, Part::Plane(_)) || adapter.is_dormant(port);
         for port in adapter.ports.iter().filter(|port| is_named || !is_folded(port)) {
@@ -40,7 +41,7 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
     }
     for idle in idle {
         let product = idle.function.product.known();
-        let model = product.map(|it| it.short_name().unwrap_or(it.id.to_string()));
+        let model = product.map(|product| product.short_name().unwrap_or(product.id.to_string()));
         table.row(portless(
             idle.function.address.to_string(),
             "No RDMA device",

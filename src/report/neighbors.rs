@@ -20,7 +20,7 @@ use crate::rules::node::likeness::DevicePort;
 use crate::state::State;
 use crate::state::port::Port;
 
-/// The ports that have a cable of their own.
+/// Returns the ports that have a cable of their own.
 pub fn cabled_ports(state: &State) -> impl Iterator<Item = DevicePort<'_>> {
     state.ports().filter(|(adapter, port)| adapter.is_physical() && !adapter.is_dormant(port))
 }
@@ -136,23 +136,28 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn own_counters(port: &Port) -> BTreeMap<String, u64> {
-    let own = port.counters.tracks.iter().filter(|(id, _)| id.group == Group::Standard);
-    own.filter_map(|(id, track)| Some((id.name.clone(), track.value()?))).collect()
+    let standard = port.counters.tracks.iter().filter(|(id, _)| id.group == Group::Standard);
+    standard.filter_map(|(id, track)| Some((id.name.clone(), track.value()?))).collect()
 }
 
 pub fn write_counters(state: &State, out: &mut impl Write) -> io::Result<()> {
     for (adapter, port) in cabled_ports(state) {
         let Ok(far) = &port.latest.neighbor else { continue };
-        let (own, other) =
+        let (near_name, far_name) =
             (adapter.label(port), format!("{} {}", far.short_name(), far.labelled_port()));
         match &port.latest.far_errors {
             Err(why) => {
-                writeln!(out, "\n{own}  {}", paint(FAINT, format!("no far counters: {why}")))?
+                writeln!(out, "\n{near_name}  {}", paint(FAINT, format!("no far counters: {why}")))?
             }
             Ok(errors) => {
-                writeln!(out, "\n{}  Damage: {}.", paint(HEADING, own), far_errors::damage(port))?;
+                writeln!(
+                    out,
+                    "\n{}  Damage: {}.",
+                    paint(HEADING, near_name),
+                    far_errors::damage(port)
+                )?;
                 let rows: Vec<_> = far_errors::side_by_side(port, *errors).collect();
-                let mut table = Table::with_header(["", "here", &other]);
+                let mut table = Table::with_header(["", "here", &far_name]);
                 for &(name, here, there) in &rows {
                     table.row([name.to_owned(), or_dash(here), there.to_string()].map(Cell::from));
                 }
@@ -192,7 +197,7 @@ pub fn write_verdicts(state: &State, cabling: &Cabling, out: &mut impl Write) ->
     table.write(out, "")
 }
 
-/// The cables as they are now.
+/// Writes the present cables as a plan.
 pub fn write_plan(state: &State, out: &mut impl Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(plan::HEADER)?;

@@ -1,4 +1,4 @@
-//! `path`: each hop there and back.
+//! The output of `path`: each hop to the destination, and each hop back.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -15,8 +15,8 @@ use crate::model::fabric::{End, Fabric};
 use crate::model::walk::{self, Path, Route};
 use crate::rules::{Finding, FindingId as Id};
 
-/// What is wrong with a cable itself, and not with where it is plugged in.
-const OF_A_LINK: [Id; 7] = [
+/// The findings about a link itself, as opposed to those about where its cable is plugged in.
+const LINK_FINDINGS: [Id; 7] = [
     Id::LinkNarrow,
     Id::LinkSlow,
     Id::ErrorsRising,
@@ -68,11 +68,11 @@ struct Hop<'a> {
 impl<'a> Trace<'a> {
     pub fn of(fabric: &'a Fabric, survey: &'a Survey, start: End, path: &'a Path) -> Self {
         let ends = path.ends(start);
-        let is_on_it = |finding: &&Finding| {
-            OF_A_LINK.contains(&finding.id)
+        let is_on_path = |finding: &&Finding| {
+            LINK_FINDINGS.contains(&finding.id)
                 && finding.subject.ends().iter().any(|end| ends.contains(end))
         };
-        let findings = survey.verdict.findings.all.iter().filter(is_on_it).collect();
+        let findings = survey.verdict.findings.all.iter().filter(is_on_path).collect();
         Self { fabric, path, start, findings }
     }
 
@@ -81,13 +81,14 @@ impl<'a> Trace<'a> {
         self.path.there.failure.clone().or_else(back)
     }
 
-    /// Errors mark only the port that counts them.
+    /// Returns whether a fault is about this end. A fault about errors marks only the port that
+    /// counts them.
     fn is_bad(&self, end: End) -> bool {
         let marks = |finding: &Finding| match finding.id {
             Id::ErrorsRising | Id::ErrorsOld => finding.subject.ends()[0] == end,
             _ => finding.subject.ends().contains(&end),
         };
-        self.findings.iter().any(|it| it.severity.is_fault() && marks(it))
+        self.findings.iter().any(|finding| finding.severity.is_fault() && marks(finding))
     }
 
     fn rate(&self, end: End) -> Option<String> {
@@ -129,7 +130,7 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// A row for each cable.
+    /// Writes a route as a table, with a row for each cable.
     fn write_route(
         &self,
         title: &str,
@@ -148,10 +149,11 @@ impl<'a> Trace<'a> {
             |end: End, is_of_sending: bool| match fabric.port(end).and_then(|port| port.errors) {
                 None => "not read".to_owned(),
                 Some(errors) => {
-                    let own = errors.named().filter(|(name, value)| {
+                    let nonzero = errors.named().filter(|(name, value)| {
                         *value > 0 && name.contains("xmit") == is_of_sending
                     });
-                    own.map(|(name, value)| format!("{name} {value}"))
+                    nonzero
+                        .map(|(name, value)| format!("{name} {value}"))
                         .pad_using(1, |_| "none".to_owned())
                         .join(", ")
                 }

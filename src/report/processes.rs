@@ -23,10 +23,6 @@ pub fn holders(state: &State) -> impl Iterator<Item = (&Adapter, &Holder)> {
     })
 }
 
-pub fn memory(holder: &Holder) -> String {
-    quantity(holder.memory_bytes as f64, "B")
-}
-
 pub fn queue_pair_cells(pair: &QueuePair) -> [String; 5] {
     [
         pair.number.to_string(),
@@ -37,7 +33,7 @@ pub fn queue_pair_cells(pair: &QueuePair) -> [String; 5] {
     ]
 }
 
-/// What is not listed, and why.
+/// Returns remarks that say what is not listed, and why.
 pub fn remarks(state: &State) -> Vec<String> {
     let reasons = state.adapters().filter_map(|adapter| adapter.latest.holders.as_ref().err());
     let reasons = reasons
@@ -65,13 +61,13 @@ pub fn remarks(state: &State) -> Vec<String> {
 }
 
 pub fn write(state: &State, lists_queue_pairs: bool, out: &mut impl Write) -> io::Result<()> {
-    let own = if lists_queue_pairs {
+    let titles = if lists_queue_pairs {
         &QUEUE_PAIR_TITLES[..]
     } else {
         &["QPS", "ERR", "CQS", "MRS", "MEMORY", "JOB"]
     };
     let mut table =
-        Table::with_header(["ADAPTER", "PID", "USER", "COMMAND"].iter().chain(own).copied());
+        Table::with_header(["ADAPTER", "PID", "USER", "COMMAND"].iter().chain(titles).copied());
     for (adapter, holder) in holders(state) {
         let who = [
             adapter.name.clone(),
@@ -92,7 +88,7 @@ pub fn write(state: &State, lists_queue_pairs: bool, out: &mut impl Write) -> io
                 Cell(if failed > 0 { BAD } else { PLAIN }, failed.to_string()),
                 holder.completion_queues.to_string().into(),
                 holder.memory_regions.to_string().into(),
-                memory(holder).into(),
+                quantity(holder.memory_bytes as f64, "B").into(),
                 or_dash(holder.process.job.as_ref()).into(),
             ]));
         }

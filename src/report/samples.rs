@@ -23,7 +23,8 @@ pub const HEADER: [&str; 12] = [
     "new_errors",
 ];
 
-/// A value that is unknown, or a total that is not among those just `read`, is an empty cell.
+/// Returns the cells of one row. A value that is unknown, or a total that is not among those just
+/// `read`, is an empty cell.
 pub fn row(state: &State, adapter: &Adapter, port: &Port, read: &[Measure]) -> Vec<String> {
     let counters = &port.counters;
     let about = [
@@ -34,9 +35,10 @@ pub fn row(state: &State, adapter: &Adapter, port: &Port, read: &[Measure]) -> V
         port.rate().ok().map(|rate| rate.nominal.gbps().to_string()),
     ];
     let totals = Measure::ALL.map(|measure| {
-        counters.total(measure).filter(|_| read.contains(&measure)).map(|it| it.to_string())
+        counters.total(measure).filter(|_| read.contains(&measure)).map(|total| total.to_string())
     });
-    let rates = Measure::BYTES.map(|it| counters.rate(it).map(|rate| format!("{rate:.0}")));
+    let rates =
+        Measure::BYTES.map(|measure| counters.rate(measure).map(|rate| format!("{rate:.0}")));
     let errors = counters.new_errors().map(|errors| errors.to_string());
     about
         .into_iter()

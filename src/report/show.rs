@@ -1,4 +1,4 @@
-//! `show`: everything about an adapter.
+//! The text output of `show`, which has everything about an adapter.
 
 use std::io::{self, Write};
 
@@ -70,9 +70,12 @@ pub(super) fn write_facts(facts: Facts, indent: &str, out: &mut impl Write) -> i
     })
 }
 
-pub(super) fn write_all_counters(port: DevicePort, out: &mut impl Write) -> io::Result<()> {
-    write_counters(port.1, out)?;
-    Netdev::all_of(port).try_for_each(|netdev| write_statistics(netdev, out))
+pub(super) fn write_all_counters(
+    (adapter, port): DevicePort,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    write_counters(port, out)?;
+    Netdev::all_of((adapter, port)).try_for_each(|netdev| write_statistics(netdev, out))
 }
 
 fn write_counters(port: &Port, out: &mut impl Write) -> io::Result<()> {
@@ -100,7 +103,7 @@ fn write_counters(port: &Port, out: &mut impl Write) -> io::Result<()> {
     Ok(())
 }
 
-/// Most are zero, and are left out.
+/// Writes the netdev's statistics. Most of them are zero, and those are left out.
 fn write_statistics(netdev: Netdev, out: &mut impl Write) -> io::Result<()> {
     let Ok(statistics) = netdev.statistics() else { return Ok(()) };
     writeln!(out, "    statistics of {} that are not zero", netdev.name())?;

@@ -15,7 +15,7 @@ impl<T: Into<String>> From<T> for Cell {
     }
 }
 
-/// A dash stands for what is unknown.
+/// Formats a value, or a dash if it is unknown.
 pub fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or_else(|| "-".to_owned(), |value| value.to_string())
 }
@@ -32,13 +32,14 @@ impl Table {
         self.0.push(cells.into_iter().collect());
     }
 
-    /// A row's last cell may run on, and widens no column.
+    /// Writes the table. A row's last cell may be of any length, and does not widen its column.
     pub fn write(&self, out: &mut impl Write, indent: &str) -> io::Result<()> {
         let mut widths = Vec::new();
         for row in &self.0 {
             widths.resize(widths.len().max(row.len()), 0);
-            for (width, cell) in widths.iter_mut().zip(&row[..row.len().saturating_sub(1)]) {
-                *width = cell.1.width().max(*width);
+            for (width, Cell(_, text)) in widths.iter_mut().zip(&row[..row.len().saturating_sub(1)])
+            {
+                *width = text.width().max(*width);
             }
         }
         for row in &self.0 {

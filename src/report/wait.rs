@@ -1,4 +1,4 @@
-//! The JSON of `wait`.
+//! The document that `wait --json` prints.
 
 use serde::Serialize;
 

@@ -45,7 +45,8 @@ pub fn line_for_lenses(scene: &Scene, area: &mut Rect) -> Option<Rect> {
     has_lenses.then(|| take_top(area, 1))
 }
 
-/// Drawn after the view, since a caption may speak of what that had room for.
+/// Draws the line of lenses. Call it after the view is drawn, because a caption may depend on what
+/// the view had room for.
 pub fn lenses(scene: &Scene, layout: &mut Layout, mut line: Rect, buffer: &mut Buffer) {
     let lenses = VIEWS[scene.controls.view].lenses;
     for (index, lens) in lenses.iter().enumerate() {
@@ -83,7 +84,8 @@ pub fn keys(scene: &Scene, lens: &Lens, layout: &mut Layout, mut area: Rect, buf
     }
 }
 
-/// The keys worth showing here, most useful first. What is switched on says so.
+/// Returns the keys to show in the bottom bar, most useful first. A key that switches something is
+/// labelled by its present setting.
 fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
     let controls = scene.controls;
     let mut offers: Vec<(&[Action], String)> = Vec::new();
@@ -95,14 +97,14 @@ fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
     };
     let is_list = lens.is_list && controls.overlay.is_none();
     let in_details = controls.overlay == Some(Overlay::Details);
-    let own = match controls.overlay {
+    let view_hints = match controls.overlay {
         None => lens.hints,
         Some(Overlay::Details) if scene.selected_item().and_then(Item::port).is_some() => {
             details::HINTS
         }
         Some(_) => &[],
     };
-    let has = |action| own.contains(&action);
+    let has = |action| view_hints.contains(&action);
     let is_sorted = controls.sort != Sort::NAME || controls.is_reversed;
     let sorted = format!(
         "by {}{}",
@@ -110,7 +112,7 @@ fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
         if controls.is_reversed { ", reversed" } else { "" }
     );
     let (has_folded, has_nested) =
-        (scene.rows.iter().any(|it| it.folded > 0), scene.rows.iter().any(|it| it.is_nested));
+        (scene.rows.iter().any(|row| row.folded > 0), scene.rows.iter().any(|row| row.is_nested));
     offer(scene.is_frozen, &[Action::Freeze], "unfreeze");
     offer(controls.overlay.is_some(), &[Action::Back], "back");
     offer(

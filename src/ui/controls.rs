@@ -19,7 +19,7 @@ pub const INTERVALS: [Duration; 8] = {
     }
     [ms(100), ms(250), ms(500), ms(1000), ms(2000), ms(5000), ms(10_000), ms(30_000)]
 };
-/// What a chart spans, in minutes.
+/// The times that a chart can span, in minutes.
 pub const ZOOMS: [u64; 5] = [1, 5, 15, 30, 60];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +40,7 @@ pub struct Options {
     pub zone: TimeZone,
 }
 
-/// What covers the view.
+/// A page that is drawn in place of the view.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Overlay {
     Details,
@@ -54,7 +54,7 @@ pub enum Units {
 }
 
 impl Units {
-    /// How many of these a byte is, and their symbol.
+    /// Returns how many of these units make one byte, and the unit's symbol.
     pub fn scale(self) -> (f64, &'static str) {
         match self {
             Self::Bits => (8.0, "b/s"),
@@ -62,7 +62,7 @@ impl Units {
         }
     }
 
-    /// In billions, for a column whose title has the unit.
+    /// Formats a rate in Gb/s or GB/s, without the unit, for a column whose title has it.
     pub fn giga(self, bytes_per_second: f64) -> String {
         short(bytes_per_second * self.scale().0 / 1e9)
     }
@@ -108,27 +108,27 @@ impl Controls {
         true
     }
 
-    /// Anywhere but in a filter that is being typed, it does nothing.
+    /// Adds pasted text to the filter that is being typed. At any other time, the text is ignored.
     pub fn paste(&mut self, text: &str) {
         for pasted in text.split_whitespace().join(" ").chars() {
             self.type_filter(&KeyCode::Char(pasted).into());
         }
     }
 
-    /// Every word of the filter must occur, in either letter case.
+    /// Returns whether `text` contains every word of the filter, ignoring letter case.
     pub fn matches(&self, text: &str) -> bool {
         let text = text.to_lowercase();
         self.filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
     }
 }
 
-/// The item `steps` away from `current`, wrapping around.
+/// Returns the item `steps` away from `current`, wrapping around.
 pub fn cycle<T: Copy + PartialEq>(items: &[T], current: T, steps: isize) -> T {
     let index = items.iter().position(|item| *item == current).unwrap_or(0);
     items[cycle_index(items.len(), index, steps)]
 }
 
-/// The index `steps` away from `current` among `count`, wrapping around.
+/// Returns the index `steps` away from `current` among `count`, wrapping around.
 pub fn cycle_index(count: usize, current: usize, steps: isize) -> usize {
     (current as isize + steps).rem_euclid(count as isize) as usize
 }

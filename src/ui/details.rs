@@ -1,4 +1,5 @@
-//! Everything about the selected row, as one page. A port's begins with what is wrong and what moved.
+//! The details page, which has everything about the selected row. A port's page begins with its
+//! faults and the counters that rose.
 
 use enumset::enum_set;
 use itertools::Itertools;
@@ -32,7 +33,7 @@ pub const HINTS: &[Action] = &[
     Action::Units,
     Action::Faster,
 ];
-/// Read for the port that is shown.
+/// These probes are read for the port whose details are shown.
 pub const PROBES: Probes = enum_set!(
     Probe::AllCounters | Probe::Tables | Probe::Module | Probe::MemberModules | Probe::ToolSignal
 );
@@ -77,14 +78,17 @@ fn of_port(scene: &Scene, adapter: &Adapter, port: &Port, width: u16, height: u1
     }
 }
 
-/// What goes above the charts, and what goes last. Traffic always moves, so it is not news.
+/// Returns the tables that go above the charts, and the table that goes last. Traffic counters
+/// always rise, so they go last.
 fn counter_tables(scene: &Scene, item: Item, port: &Port, width: u16) -> [Lines; 2] {
     if port.counters.tracks.is_empty() {
         let hint = "No counters. In a container, mount the host's /sys and pass --root.";
         return [remark(hint, width), Vec::new()];
     }
     let [mut moved, mut old, mut rest, mut zero]: [Vec<Named>; 4] = Default::default();
-    for named @ (_, counter) in port.counters.tracks.iter().sorted_by_key(|it| it.1.spec.class) {
+    for named @ (_, counter) in
+        port.counters.tracks.iter().sorted_by_key(|(_, counter)| counter.spec.class)
+    {
         let list = match counter.reading() {
             Err(_) => &mut rest,
             Ok(0) if counter.gained() == 0 => &mut zero,

@@ -35,7 +35,7 @@ pub fn draw<'a>(scene: &'a Scene<'a>, lens: &Lens, layout: &mut Layout, buffer: 
     header::draw(scene, take_top(&mut area, if_taller(2)), buffer);
     bars::tabs(scene, layout, take_top(&mut area, if_taller(7)), buffer);
     bars::keys(scene, lens, layout, take_bottom(&mut area, if_taller(5)), buffer);
-    let for_lenses = (height > 12).then(|| bars::line_for_lenses(scene, &mut area)).flatten();
+    let lens_line = (height > 12).then(|| bars::line_for_lenses(scene, &mut area)).flatten();
     if scene.state.has_reader_stopped {
         labels::warning(READER_STOPPED, &mut area, buffer);
     }
@@ -50,5 +50,5 @@ pub fn draw<'a>(scene: &'a Scene<'a>, lens: &Lens, layout: &mut Layout, buffer: 
         }
         _ => (lens.draw)(scene, layout, area, buffer),
     }
-    for_lenses.into_iter().for_each(|line| bars::lenses(scene, layout, line, buffer));
+    lens_line.into_iter().for_each(|line| bars::lenses(scene, layout, line, buffer));
 }

@@ -1,4 +1,4 @@
-//! The top line: is all well with this node?
+//! The top line of the screen, which says whether the node is healthy.
 
 use itertools::Itertools;
 use ratatui::buffer::Buffer;
@@ -26,7 +26,8 @@ pub fn draw(scene: &Scene, mut area: Rect, buffer: &mut Buffer) {
     left.extend([Span::raw(" ")].into_iter().chain(verdict(scene)));
     let badges =
         [options.is_simulated.then_some("DEMO"), scene.badge, scene.is_frozen.then_some("FROZEN")];
-    let badges = badges.into_iter().flatten().map(|it| Span::styled(format!(" {it} "), SELECTED));
+    let badges =
+        badges.into_iter().flatten().map(|badge| Span::styled(format!(" {badge} "), SELECTED));
     let mut right = Line::from_iter(badges);
     let room = usize::from(area.width).saturating_sub(left.width() + right.width());
     left.extend(ports(scene).find(|text| text.len() <= room).map(Span::raw));
@@ -70,11 +71,12 @@ fn verdict(scene: &Scene) -> Option<Span<'static>> {
     Some(Span::styled(format!(" {symbol} {faults} "), theme::mark_of(worst)))
 }
 
-/// "8 ports: 7 up, 1 degraded", and then shorter forms of it.
+/// Returns "8 ports: 7 up, 1 degraded", and then shorter forms of it.
 fn ports(scene: &Scene) -> impl Iterator<Item = String> {
     let all = count(scene.healths.values().sum::<usize>(), "port");
-    let list = |has_ups: bool| {
-        let healths = scene.healths.iter().rev().filter(|(it, _)| has_ups || **it != Health::Up);
+    let list = |includes_up: bool| {
+        let healths =
+            scene.healths.iter().rev().filter(|(health, _)| includes_up || **health != Health::Up);
         healths.map(|(health, ports)| format!("{ports} {}", health.word())).join(", ")
     };
     let forms = [

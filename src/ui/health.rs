@@ -9,7 +9,7 @@ use crate::rules::{FindingId, Findings, Severity};
 use crate::state::State;
 use crate::state::adapter::{Adapter, Staleness};
 
-/// Worst first.
+/// The health of a row. The variants are ordered from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Health {
     Lost,
@@ -29,7 +29,7 @@ impl Health {
             Item::Unregistered(_) | Item::Missing(..) => return Self::Lost,
             Item::Holder(..) | Item::Job(_) => {
                 let has_failed =
-                    item.holders(state).iter().any(|(_, it)| it.failed_queue_pairs() > 0);
+                    item.holders(state).iter().any(|(_, holder)| holder.failed_queue_pairs() > 0);
                 return if has_failed { Self::Degraded } else { Self::Up };
             }
             Item::Device(adapter, Some(port)) => (adapter, port),
@@ -47,14 +47,17 @@ impl Health {
             Item::Device(_, None) => {
                 let devices = item.devices(state);
                 let carriers =
-                    devices.iter().filter(|it| !it.identity.is_smi || devices.len() == 1);
+                    devices.iter().filter(|adapter| !adapter.identity.is_smi || devices.len() == 1);
                 return Self::of_devices(carriers.copied(), state, findings);
             }
         };
-        let faults =
-            || findings.about(adapter.id, Some(port.number())).filter(|it| it.severity.is_fault());
+        let faults = || {
+            findings
+                .about(adapter.id, Some(port.number()))
+                .filter(|finding| finding.severity.is_fault())
+        };
         let has_fault = faults().next().is_some();
-        let is_miscabled = faults().any(|it| it.id == FindingId::CableWrong);
+        let is_miscabled = faults().any(|finding| finding.id == FindingId::CableWrong);
         match adapter.staleness(port, state.now) {
             Some(Staleness::Gone(_)) if !has_fault => Self::Unused,
             Some(_) => Self::Lost,
@@ -74,11 +77,11 @@ impl Health {
         state: &State,
         findings: &Findings,
     ) -> Self {
-        let ports = devices
-            .into_iter()
-            .flat_map(|it| it.ports.iter().map(move |port| Item::Device(it, Some(port))));
+        let ports = devices.into_iter().flat_map(|adapter| {
+            adapter.ports.iter().map(move |port| Item::Device(adapter, Some(port)))
+        });
         let healths = ports.map(|port| Self::of(port, state, findings));
-        // They are unused only if all their ports are.
+        // The devices count as unused only if all their ports are unused.
         healths.min_by_key(|&health| (health == Self::Unused, health)).unwrap_or(Self::Unknown)
     }
 
@@ -93,7 +96,7 @@ impl Health {
         }
     }
 
-    /// For words that tell this health.
+    /// Returns the style for text that describes this health.
     pub fn text_style(self) -> Style {
         match self {
             Self::Degraded | Self::Miscabled | Self::ComingUp => theme::WARNING_MARK,

@@ -14,7 +14,7 @@ use super::views::VIEWS;
 use super::widgets::lines::{Lines, beside, heading, sections};
 use super::widgets::panel::{EDGES, page};
 
-const COLUMN: u16 = 38;
+const COLUMN_WIDTH: u16 = 38;
 const KEY_WIDTH: usize = 11;
 
 const HEALTHS: [(Health, &str); 6] = [
@@ -45,12 +45,12 @@ pub fn draw(mode: Mode, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let legend = legend.map(|(symbol, style, meaning)| entry(symbol, style, 7, meaning));
     let views = (1..).zip(VIEWS).map(|(digit, view)| (format!("{digit}"), view.purpose));
     let bindings = BINDINGS.iter().filter(|binding| binding.action.works_in(mode));
-    let keys = views.chain(bindings.map(|it| (it.label(), it.help)));
+    let keys = views.chain(bindings.map(|binding| (binding.label(), binding.help)));
     let keys = keys.map(|(key, help)| entry(&key, ACCENT, KEY_WIDTH, help));
     let section = |title, mut lines: Lines| {
-        if area.width >= 2 * COLUMN + EDGES {
+        if area.width >= 2 * COLUMN_WIDTH + EDGES {
             let second = lines.split_off(lines.len().div_ceil(2));
-            lines = beside(lines, second, COLUMN);
+            lines = beside(lines, second, COLUMN_WIDTH);
         }
         [vec![heading(title)], lines].concat()
     };

@@ -19,29 +19,30 @@ use crate::state::adapter::{Adapter, Staleness};
 use crate::state::part::Part;
 use crate::state::port::Port;
 
-/// Names a row across changes of order.
+/// Identifies a row, even after the order of the rows has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RowKey {
     Device(AdapterId, Option<PortNumber>),
-    /// By its place in the bond.
+    /// A bond's member, with its index in the bond.
     Member(AdapterId, PortNumber, usize),
     Function(PciAddress),
-    /// By its place among them.
+    /// A missing card, with its index among the missing cards.
     Missing(usize),
-    /// With a hash of the owner.
+    /// A process or kernel module that uses an adapter, with a hash of its `Owner`.
     Holder(AdapterId, u64),
-    /// A hash of its name.
+    /// A job, identified by a hash of its name.
     Job(u64),
 }
 
 #[derive(Clone, Copy)]
 pub enum Item<'a> {
-    /// With no port in the Adapters view, or if it has none.
+    /// An adapter and one of its ports. The port is `None` in the Adapters view, and for an adapter
+    /// that has no ports.
     Device(&'a Adapter, Option<&'a Port>),
     Member(&'a Adapter, &'a Port, &'a BondMember),
     /// A card on the bus that has no RDMA device.
     Unregistered(&'a Unregistered),
-    /// A card that only a finding knows of, and its place among those.
+    /// A card that is known only from a finding, with its index among such cards.
     Missing(&'a Finding, usize),
     Holder(&'a Adapter, &'a Holder),
     Job(&'a Job),
@@ -82,7 +83,8 @@ impl<'a> Item<'a> {
         if let Self::Member(.., member) = self { Some(member) } else { None }
     }
 
-    /// `None` for a bond, whose members have the cables, and for what is no card's own port.
+    /// Returns the row's cable. A bond has none, because the cables belong to its members. Nor has
+    /// a row that is not a port of a physical adapter.
     pub fn cable(self) -> Option<Cable<'a>> {
         let cable = match self {
             Self::Member(adapter, port, member) => Cable::of(adapter, port, Some(member)),
@@ -98,13 +100,13 @@ impl<'a> Item<'a> {
         if let Self::Holder(_, holder) = self { Some(holder) } else { None }
     }
 
-    /// The process itself, or all those of the job.
+    /// Returns the row's process, or all the processes of its job.
     pub fn holders(self, state: &'a State) -> Vec<(&'a Adapter, &'a Holder)> {
         match self {
             Self::Holder(adapter, holder) => vec![(adapter, holder)],
-            Self::Job(job) => {
-                holders(state).filter(|(_, it)| it.process.job.as_ref() == Some(job)).collect()
-            }
+            Self::Job(job) => holders(state)
+                .filter(|(_, holder)| holder.process.job.as_ref() == Some(job))
+                .collect(),
             _ => Vec::new(),
         }
     }
@@ -164,7 +166,8 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// The devices that the row covers: the row of a card's first device covers the whole card.
+    /// Returns the devices that the row covers. The row of a card's first device covers the whole
+    /// card.
     pub fn devices(self, state: &'a State) -> Vec<&'a Adapter> {
         match self {
             Self::Device(first, None) if first.card == first.id && !first.ports.is_empty() => {
@@ -180,16 +183,19 @@ impl<'a> Item<'a> {
                 findings.about(adapter.id, Some(port.number())).collect()
             }
             Self::Device(_, None) => {
-                let all =
-                    self.devices(state).into_iter().flat_map(|it| findings.about(it.id, None));
+                let all = self
+                    .devices(state)
+                    .into_iter()
+                    .flat_map(|adapter| findings.about(adapter.id, None));
                 all.unique_by(|finding| std::ptr::from_ref(*finding)).collect()
             }
             Self::Member(adapter, port, member) => {
-                let is_its = |finding: &&Finding| finding.member.as_ref() == Some(&member.netdev);
-                findings.about(adapter.id, Some(port.number())).filter(is_its).collect()
+                let is_about_member =
+                    |finding: &&Finding| finding.member.as_ref() == Some(&member.netdev);
+                findings.about(adapter.id, Some(port.number())).filter(is_about_member).collect()
             }
-            Self::Missing(own, _) => {
-                findings.all.iter().filter(|it| std::ptr::eq(*it, own)).collect()
+            Self::Missing(missing_card, _) => {
+                findings.all.iter().filter(|finding| std::ptr::eq(*finding, missing_card)).collect()
             }
             Self::Holder(..) | Self::Job(_) => Vec::new(),
             Self::Unregistered(_) => {
@@ -216,7 +222,8 @@ pub fn items<'a>(
     findings: &'a Findings,
     by_port: bool,
 ) -> impl Iterator<Item = Item<'a>> {
-    let devices = state.devices().filter(|it| !it.ports.is_empty() || it.error().is_some());
+    let devices =
+        state.devices().filter(|adapter| !adapter.ports.is_empty() || adapter.error().is_some());
     let devices = devices.flat_map(move |adapter| {
         let ports = adapter.ports.iter().filter(move |_| by_port).map(Some);
         ports.pad_using(1, |_| None).flat_map(move |port| {
@@ -229,7 +236,8 @@ pub fn items<'a>(
     devices.chain(cards_without_device(state, findings))
 }
 
-/// Each once: one that was removed while it was watched still has its own row.
+/// Returns a row for each card that has no RDMA device. A card that was removed while hcatop
+/// watched is left out, because it still has its old row.
 fn cards_without_device<'a>(state: &'a State, findings: &'a Findings) -> Vec<Item<'a>> {
     let gone = state.adapters().filter(|adapter| adapter.gone_since.is_some());
     let gone = gone.filter_map(|adapter| adapter.identity.pci_address()).collect_vec();
@@ -238,17 +246,18 @@ fn cards_without_device<'a>(state: &'a State, findings: &'a Findings) -> Vec<Ite
         idle.iter().any(|card| finding.detail == Detail::Function(card.function.address))
             || state.devices().any(|adapter| finding.subject.device() == Some(&adapter.name))
     };
-    let missing = findings.all.iter().filter(|it| {
-        matches!(it.id, FindingId::AdapterMissing | FindingId::AdapterGone)
-            && it.severity.is_fault()
-            && !has_row(it)
+    let missing = findings.all.iter().filter(|finding| {
+        matches!(finding.id, FindingId::AdapterMissing | FindingId::AdapterGone)
+            && finding.severity.is_fault()
+            && !has_row(finding)
     });
     let missing = missing.zip(0..).map(|(finding, place)| Item::Missing(finding, place));
     let shown = idle.iter().filter(|card| !gone.contains(&card.function.address));
     shown.map(|card| Item::Unregistered(card)).chain(missing).collect()
 }
 
-/// What a summary counts: each link once, and virtual functions only where there is nothing else.
+/// Returns the rows that a summary counts: each link once, and virtual functions only if there is
+/// nothing else.
 pub fn links<'a>(state: &'a State, findings: &'a Findings) -> impl Iterator<Item = Item<'a>> {
     let has_physical = items(state, findings, true)
         .any(|item| item.parent().is_none() && !matches!(item, Item::Missing(..)));

@@ -12,7 +12,7 @@ pub enum Action {
     Right,
     Open,
     Back,
-    /// The view at this index. Its key is the next digit.
+    /// Shows the view at this index. The key `1` shows the view at index 0.
     Show(usize),
     NextView,
     PreviousView,
@@ -170,7 +170,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(&[letter('q'), Key::Control('c')], Action::Quit, "quit"),
 ];
 
-/// What a key or a turn of the wheel asks for.
+/// Returns what a key or a turn of the wheel asks for.
 pub fn action(event: &Event) -> Option<Action> {
     match event {
         Event::Key(key) => bound_to(key),
@@ -196,8 +196,10 @@ fn bound_to(event: &KeyEvent) -> Option<Action> {
     BINDINGS.iter().find(|binding| binding.keys.contains(&key)).map(|binding| binding.action)
 }
 
-/// The first key of each action, side by side.
+/// Returns the first key of each action, joined into one label.
 pub fn label(actions: &[Action]) -> String {
-    let bound = actions.iter().filter_map(|action| BINDINGS.iter().find(|it| it.action == *action));
+    let bound = actions
+        .iter()
+        .filter_map(|action| BINDINGS.iter().find(|binding| binding.action == *action));
     bound.map(|binding| binding.keys[0].label()).collect()
 }

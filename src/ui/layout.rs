@@ -1,4 +1,4 @@
-//! Cutting the screen into areas, and remembering where things were put.
+//! Cuts the screen into areas, and remembers where things were drawn.
 
 use std::ops::Range;
 
@@ -25,9 +25,9 @@ pub struct Layout {
     pub targets: Vec<(Rect, Target)>,
     /// The first row of the list that is on screen.
     pub first_row: usize,
-    /// The first line of a page that is.
+    /// The first line of a scrolling page that is on screen.
     pub scroll: usize,
-    /// How far a page key moves.
+    /// The number of rows that PgUp and PgDn move by.
     pub page: usize,
     /// Whether the table had room for its bars.
     pub has_bars: bool,

@@ -14,11 +14,12 @@ use crate::state::part::Part;
 #[derive(Clone, Copy)]
 pub struct Nest {
     pub under: RowKey,
-    /// It is shown only on request.
+    /// True if the row is hidden until the user unfolds its parent.
     pub folds: bool,
 }
 
-/// Where each of `items` belongs, if that is under another of them. Rows nest one deep.
+/// Returns, for each of `items`, the row that it is nested under, if any. Rows nest only one level
+/// deep.
 pub fn nests(items: &[Item], state: &State, findings: &Findings) -> Vec<Option<Nest>> {
     let mut functions = HashMap::new();
     let has_parents = items.iter().any(|item| item.parent().is_some());
@@ -26,7 +27,7 @@ pub fn nests(items: &[Item], state: &State, findings: &Findings) -> Vec<Option<N
         |item: &&Item| has_parents && item.parent().is_none() && item.member().is_none();
     for item in items.iter().filter(may_be_parent) {
         let is_dormant =
-            item.adapter().zip(item.port()).is_some_and(|(it, port)| it.is_dormant(port));
+            item.adapter().zip(item.port()).is_some_and(|(adapter, port)| adapter.is_dormant(port));
         let is_smi = item.adapter().is_some_and(|adapter| adapter.identity.is_smi);
         if let Some(address) = item.address().filter(|_| !is_dormant && !is_smi) {
             functions.entry((address, item.port().map(|port| port.number()))).or_insert(item.key());
@@ -39,11 +40,13 @@ pub fn nests(items: &[Item], state: &State, findings: &Findings) -> Vec<Option<N
     }
     let direct: HashMap<_, _> = items.iter().map(|item| item.key()).zip(direct).collect();
     let listed = |key| {
-        direct.get(&key).copied().flatten().filter(|it: &Nest| direct.contains_key(&it.under))
+        direct.get(&key).copied().flatten().filter(|nest: &Nest| direct.contains_key(&nest.under))
     };
-    let at_the_top =
-        |nest: Nest| Nest { under: listed(nest.under).map_or(nest.under, |it| it.under), ..nest };
-    items.iter().map(|item| listed(item.key()).map(at_the_top)).collect()
+    let under_top_row = |nest: Nest| Nest {
+        under: listed(nest.under).map_or(nest.under, |outer| outer.under),
+        ..nest
+    };
+    items.iter().map(|item| listed(item.key()).map(under_top_row)).collect()
 }
 
 fn nest(
@@ -64,16 +67,16 @@ fn nest(
             (RowKey::Device(adapter.card, None), true)
         }
         (Item::Device(adapter, Some(port)), _) => match port.part {
-            // A half has traffic of its own.
+            // A half has traffic of its own, so its row is never folded.
             Part::Half(link) => (port_row(link), false),
             Part::Plane(link) => (port_row(link), true),
             Part::Link if adapter.is_dormant(port) => {
                 let live = adapter.ports.iter().find(|port| !adapter.is_dormant(port))?;
-                let is_missed = item
+                let has_port_finding = item
                     .findings(state, findings)
                     .iter()
                     .any(|finding| finding.subject.port().is_some());
-                (!is_missed).then_some((port_row((adapter.id, live.number())), true))?
+                (!has_port_finding).then_some((port_row((adapter.id, live.number())), true))?
             }
             Part::Link => return None,
         },

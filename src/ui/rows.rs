@@ -26,14 +26,15 @@ pub fn rows<'a>(
     controls: &Controls,
 ) -> Vec<Row<'a>> {
     let is_filtered = !controls.filter.trim().is_empty();
-    items.retain(|item| !is_filtered || controls.matches(&words(*item, state, findings)));
+    items.retain(|item| !is_filtered || controls.matches(&search_text(*item, state, findings)));
     controls.sort.apply(&mut items, state, findings);
     if controls.is_reversed {
         items.reverse();
     }
     let nests = nests(&items, state, findings);
     let placed = || items.iter().copied().zip(nests.iter().copied());
-    let children = placed().filter_map(|(item, nest)| nest.map(|it| (it.under, (item, it.folds))));
+    let children =
+        placed().filter_map(|(item, nest)| nest.map(|nest| (nest.under, (item, nest.folds))));
     let mut children = children.into_group_map();
     let is_open = controls.is_unfolded || is_filtered;
     let mut rows = Vec::with_capacity(items.len());
@@ -47,11 +48,11 @@ pub fn rows<'a>(
     rows
 }
 
-/// What a filter searches: everything that names or describes the row.
-fn words(item: Item, state: &State, findings: &Findings) -> String {
+/// Returns the text that a filter searches: everything that names or describes the row.
+fn search_text(item: Item, state: &State, findings: &Findings) -> String {
     let mut texts =
         vec![item.name(), item.status(state), Health::of(item, state, findings).word().to_owned()];
-    texts.extend(item.model().into_iter().chain(item.address().map(|it| it.to_string())));
+    texts.extend(item.model().into_iter().chain(item.address().map(|address| address.to_string())));
     if let Some(identity) = item.adapter().map(|adapter| &adapter.identity) {
         texts.extend([&identity.fw_ver, &identity.board_id].into_iter().flatten().cloned());
         texts.extend(
@@ -64,12 +65,15 @@ fn words(item: Item, state: &State, findings: &Findings) -> String {
     }
     if let Item::Job(_) = item {
         let holders = item.holders(state).into_iter();
-        texts
-            .extend(holders.map(|(adapter, it)| words(Item::Holder(adapter, it), state, findings)));
+        texts.extend(
+            holders.map(|(adapter, holder)| {
+                search_text(Item::Holder(adapter, holder), state, findings)
+            }),
+        );
     }
     if let Some(holder) = item.holder() {
         let (pid, job) = (
-            holder.pid().map(|it| it.to_string()),
+            holder.pid().map(|pid| pid.to_string()),
             holder.process.job.as_ref().map(ToString::to_string),
         );
         texts.extend([holder.name(), holder.process.user.clone(), pid, job].into_iter().flatten());
@@ -77,15 +81,16 @@ fn words(item: Item, state: &State, findings: &Findings) -> String {
     texts.join(" ")
 }
 
-/// The selected row; else one of the same adapter, as after a change of view; else the first.
+/// Returns the index of the selected row. If that row is not listed, as after a change of view,
+/// returns a row of the same adapter, or else the first row.
 pub fn selected_index(rows: &[Row], selected: Option<RowKey>) -> usize {
     let same_adapter = |row: &Row| match (row.item.key(), selected) {
         (
-            RowKey::Device(own, _) | RowKey::Holder(own, _),
+            RowKey::Device(listed, _) | RowKey::Holder(listed, _),
             Some(
                 RowKey::Device(wanted, _) | RowKey::Member(wanted, ..) | RowKey::Holder(wanted, _),
             ),
-        ) => own == wanted,
+        ) => listed == wanted,
         _ => false,
     };
     let exact = rows.iter().position(|row| Some(row.item.key()) == selected);
@@ -99,8 +104,8 @@ pub fn row_about(
     findings: &Findings,
 ) -> Option<RowKey> {
     let row_of = |finding: &Finding| {
-        let is_it = |own: &&Finding| std::ptr::eq(*own, finding);
-        rows.iter().find(|row| row.item.findings(state, findings).iter().any(is_it))
+        let is_same = |of_row: &&Finding| std::ptr::eq(*of_row, finding);
+        rows.iter().find(|row| row.item.findings(state, findings).iter().any(is_same))
     };
     cause.findings().find_map(row_of).map(|row| row.item.key())
 }

@@ -25,16 +25,17 @@ pub struct Scene<'a> {
     pub state: &'a State,
     pub criteria: &'a Criteria,
     pub findings: &'a Findings,
-    /// Filled by [`Self::not_checked`], since few frames need it.
+    /// The checks that could not be made. [`Self::not_checked`] computes them on first use, because
+    /// few frames need them.
     pub gaps: &'a OnceCell<Vec<Gap>>,
-    /// Worst first.
+    /// The findings, grouped by cause, with the worst first.
     pub causes: &'a [Cause<'a>],
     /// How many links have each health.
     pub healths: BTreeMap<Health, usize>,
     pub cabling: Cabling<'a>,
-    /// Only in the Fabric view.
+    /// The fabric and its judgement. This is `None` outside the Fabric view.
     pub fabric: Option<(&'a Walked, &'a Survey)>,
-    /// The one that is under way.
+    /// The walk of the fabric that is in progress.
     pub walk: Option<&'a Walk>,
     pub rows: &'a [Row<'a>],
     pub selected: usize,
@@ -55,9 +56,12 @@ impl<'a> Scene<'a> {
         Health::of(item, self.state, self.findings)
     }
 
-    /// That of its health, unless an Active port has a critical fault.
+    /// Returns the symbol of the row's health, or the critical symbol if an Active port has a
+    /// critical fault.
     pub fn symbol(&self, item: Item) -> (&'static str, Style) {
-        let worst = || item.findings(self.state, self.findings).iter().map(|it| it.severity).max();
+        let worst = || {
+            item.findings(self.state, self.findings).iter().map(|finding| finding.severity).max()
+        };
         match self.health(item) {
             Health::Degraded if worst() == Some(Severity::Critical) => {
                 theme::of_severity(Severity::Critical)
@@ -66,7 +70,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// Worst first.
+    /// Returns the causes that are faults, with the worst first.
     pub fn faults(&self) -> impl Iterator<Item = &'a Cause<'a>> + use<'a> {
         self.causes.iter().take_while(|cause| cause.is_fault())
     }
@@ -83,45 +87,56 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// The first thing that the site's expectations or plan ask for, and that cannot be checked.
+    /// Returns the first thing that the site's expectations or plan ask for, and that cannot be
+    /// checked.
     pub fn doubt(&self) -> Option<NotChecked> {
         let Criteria { expectations, plan, .. } = self.criteria;
         let is_of_fabric = self.walk.is_some() || self.state.walked.is_some();
-        (expectations.is_some() || plan.is_some() && !is_of_fabric).then_some(())?;
+        let has_requirements = expectations.is_some() || (plan.is_some() && !is_of_fabric);
+        if !has_requirements {
+            return None;
+        }
         self.not_checked()
             .iter()
             .find(|gap| gap.is_basic)
             .map(|gap| NotChecked::of(gap, self.caller()))
     }
 
-    /// No fault, no doubt, and no port whose state is unknown or still changing.
+    /// Returns whether there is no fault, no required check is missing, and no port's state is
+    /// unknown or still changing.
     pub fn is_all_well(&self) -> bool {
         self.faults().next().is_none()
             && self.healths.contains_key(&Health::Up)
-            && self.healths.keys().all(|it| matches!(it, Health::Up | Health::Unused))
+            && self.healths.keys().all(|health| matches!(health, Health::Up | Health::Unused))
             && self.state.devices().all(|adapter| adapter.is_settled)
             && self.doubt().is_none()
     }
 
     pub fn causes_of(&self, item: Item) -> impl Iterator<Item = &'a Cause<'a>> + use<'a> {
-        let own = item.findings(self.state, self.findings);
+        let of_row = item.findings(self.state, self.findings);
         self.causes.iter().filter(move |cause| {
-            cause.findings().any(|told| own.iter().any(|it| std::ptr::eq(*it, told)))
+            cause
+                .findings()
+                .any(|of_cause| of_row.iter().any(|finding| std::ptr::eq(*finding, of_cause)))
         })
     }
 
-    /// The style of a value that these findings are about: marked if the row has one as a fault.
+    /// Returns the style for a value that the findings in `ids` are about. The value is highlighted
+    /// if the row has one of them as a fault.
     pub fn mark(&self, item: Item, ids: &[FindingId]) -> Style {
         self.mark_if(item, |finding| ids.contains(&finding.id))
     }
 
-    /// The mark of the row's worst finding that `is_it`.
-    pub fn mark_if(&self, item: Item, is_it: impl Fn(&Finding) -> bool) -> Style {
-        let worst = item.findings(self.state, self.findings).into_iter().find(|it| is_it(it));
+    /// Returns the highlight for the row's worst finding that `is_relevant` accepts.
+    pub fn mark_if(&self, item: Item, is_relevant: impl Fn(&Finding) -> bool) -> Style {
+        let worst = item
+            .findings(self.state, self.findings)
+            .into_iter()
+            .find(|finding| is_relevant(finding));
         worst.map_or(PLAIN, |finding| theme::mark_of(finding.severity))
     }
 
-    /// The time of day from which errors are counted.
+    /// Returns the time of day from which errors are counted.
     pub fn baseline(&self) -> String {
         let State { baseline, now, .. } = *self.state;
         let format = if now.since(baseline).as_secs() < 12 * 3600 { "%T" } else { "%F %T" };

@@ -1,4 +1,4 @@
-//! Orders of rows. A view defines those that only it has.
+//! The ways to sort rows. A sort that only one view uses is defined in that view.
 
 use std::cmp::Ordering;
 
@@ -9,7 +9,7 @@ use crate::state::State;
 
 #[derive(Clone, Copy)]
 pub struct Sort {
-    /// As in "by rate". It tells sorts apart.
+    /// The name that is shown, as in "by rate". Two sorts are equal if their names are.
     pub name: &'static str,
     key: Key,
 }
@@ -24,7 +24,7 @@ enum Key {
 
 impl Sort {
     pub const NAME: Self = Self { name: "name", key: Key::Name };
-    /// Worst first.
+    /// Sorts by health, with the worst first.
     pub const STATE: Self = Self { name: "state", key: Key::Health };
     pub const RATE: Self =
         Self::by_number("rate", |item, _| Some(item.port()?.rate().ok()?.nominal.gbps()));
@@ -33,12 +33,12 @@ impl Sort {
         Self { name, key: Key::Text(text) }
     }
 
-    /// Largest first.
+    /// Makes a sort that puts the largest number first.
     pub const fn by_number(name: &'static str, number: fn(Item, &State) -> Option<f64>) -> Self {
         Self { name, key: Key::Number(number) }
     }
 
-    /// The items come in the order of their names, which breaks ties.
+    /// Sorts `items`. They arrive in order of name, and equal items keep that order.
     pub fn apply(self, items: &mut [Item], state: &State, findings: &Findings) {
         match self.key {
             Key::Name => {}

@@ -10,18 +10,18 @@ use crate::state::event::Trend;
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dim();
-/// Never bold: many terminals then pick a brighter shade, which is lost on white.
+/// The accent is never bold: many terminals then pick a brighter shade, which is lost on white.
 pub const ACCENT: Style = Style::new().fg(Color::Cyan);
 pub const SELECTED: Style = Style::new().reversed().bold();
 pub const GOOD: Style = Style::new().fg(Color::Green);
-/// For symbols and borders only. Yellow text cannot be read on white.
+/// Use this style only for symbols and borders, because yellow text cannot be read on white.
 pub const WARNING: Style = Style::new().fg(Color::Yellow);
 pub const BAD: Style = Style::new().fg(Color::Red);
-/// These set both colours, so they read alike on any background.
+/// The `_MARK` styles set both colours, so they look the same on any background.
 pub const GOOD_MARK: Style = Style::new().fg(Color::Black).bg(Color::Green);
 pub const WARNING_MARK: Style = Style::new().fg(Color::Black).bg(Color::Yellow);
 pub const BAD_MARK: Style = Style::new().fg(Color::Gray).bg(Color::Red).bold();
-/// Receive, then transmit.
+/// The styles of received and of sent traffic, in that order.
 pub const FLOWS: [Style; 2] = [Style::new().fg(Color::Cyan), Style::new().fg(Color::Magenta)];
 
 pub fn of_severity(severity: Severity) -> (&'static str, Style) {
@@ -32,7 +32,7 @@ pub fn of_severity(severity: Severity) -> (&'static str, Style) {
     }
 }
 
-/// For the value that is wrong.
+/// Returns the highlight for a value that is wrong.
 pub fn mark_of(severity: Severity) -> Style {
     match severity {
         Severity::Info => PLAIN,

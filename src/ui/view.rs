@@ -1,4 +1,5 @@
-//! What a view states about itself. Its tab, digit key, help, sort choices and probes follow.
+//! The description of a view. Its tab, digit key, help, sort choices and probes are derived from
+//! it.
 
 use std::time::Duration;
 
@@ -16,11 +17,11 @@ use crate::rules::Findings;
 use crate::state::State;
 
 pub struct View {
-    /// On its tab.
+    /// The name on the view's tab.
     pub title: &'static str,
-    /// In the help.
+    /// The description of the view in the help.
     pub purpose: &'static str,
-    /// At least one. The view opens on the first.
+    /// The view's lenses. There must be at least one, and the view opens on the first.
     pub lenses: &'static [Lens],
 }
 
@@ -28,28 +29,30 @@ pub type Draw = for<'a> fn(&'a Scene<'a>, &mut Layout, Rect, &mut Buffer);
 
 /// One way to show a view.
 pub struct Lens {
-    /// Shown only if the view has several lenses.
+    /// The lens's name, which is shown only if the view has several lenses.
     pub title: &'static str,
-    /// Beside the titles of the lenses: the scale, or the time that is covered.
+    /// Makes the text beside the titles of the lenses, such as the scale or the time that is
+    /// covered.
     pub caption: fn(&Scene, &Layout) -> String,
-    /// What its rows stand for, in the order of their names.
+    /// Lists what the rows stand for, in order of name.
     pub items: for<'a> fn(&'a State, &'a Findings) -> Vec<Item<'a>>,
-    /// If not, it is a page that the arrows scroll.
+    /// True for a list of rows, and false for a page that the arrows scroll.
     pub is_list: bool,
-    /// The first is the order of the names.
+    /// The sorts that the user can choose. The first must be the sort by name.
     pub sorts: &'static [Sort],
     /// The keys that the bottom bar offers, beyond those for moving and sorting.
     pub hints: &'static [Action],
-    /// Read while it is shown, beyond what the findings need.
+    /// The probes that are read while the lens is shown, in addition to those that the findings
+    /// need.
     pub probes: Probes,
-    /// Read for the selected row alone.
+    /// The probes that are read only for the selected row.
     pub selected_probes: Probes,
     pub pace: fn(Duration) -> Pace,
     pub draw: Draw,
 }
 
 impl Lens {
-    /// A list of the ports that needs nothing more read.
+    /// Makes a lens that lists the ports and needs no extra probes.
     pub const fn new(draw: Draw) -> Self {
         Self {
             title: "",

@@ -1,4 +1,4 @@
-//! mlnx-tools' `ibdev2netdev`.
+//! Prints the format of `ibdev2netdev`, from mlnx-tools.
 
 use std::io::{self, Write};
 
@@ -6,7 +6,7 @@ use crate::model::link::NetdevState;
 use crate::model::reading::Known;
 use crate::state::adapter::Adapter;
 
-/// A line for each port that has a netdev.
+/// Writes a line for each port that has a netdev.
 pub fn write(adapter: &Adapter, is_verbose: bool, out: &mut impl Write) -> io::Result<()> {
     let (name, identity, vpd) =
         (&adapter.name, &adapter.identity, adapter.latest.vpd.clone().unwrap_or_default());
@@ -15,8 +15,8 @@ pub fn write(adapter: &Adapter, is_verbose: bool, out: &mut impl Write) -> io::R
         if is_verbose {
             let address =
                 identity.pci_address().map_or("NA".to_owned(), |address| address.to_string());
-            let [hca_type, firmware] =
-                [&identity.hca_type, &identity.fw_ver].map(|it| it.as_deref().unwrap_or("NA"));
+            let [hca_type, firmware] = [&identity.hca_type, &identity.fw_ver]
+                .map(|reading| reading.as_deref().unwrap_or("NA"));
             let (part, product) = (
                 vpd.part_number.as_deref().unwrap_or("NA"),
                 vpd.product_name.as_deref().unwrap_or(""),

@@ -1,4 +1,5 @@
-//! rdma-core's `ibstat`. A value that it could not parse is printed as it stands.
+//! Prints the format of `ibstat`, from rdma-core. A value that cannot be parsed is printed
+//! unchanged.
 
 use std::io::{self, Write};
 
@@ -20,7 +21,8 @@ const PHYS_STATES: [&str; 8] = [
     "PhyTest",
 ];
 
-/// `None` for the types that it does not list, such as iWARP's and EFA's.
+/// Returns the name of the node type, or `None` for the types that `ibstat` does not list, such as
+/// iWARP's and EFA's.
 pub fn node_type(adapter: &Adapter) -> Option<&'static str> {
     let code = adapter.identity.node_type.known().map_or(1, |node_type| node_type.code);
     ["CA", "Switch", "Router"].get(usize::from(code).checked_sub(1)?).copied()

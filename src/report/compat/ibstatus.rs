@@ -1,4 +1,4 @@
-//! rdma-core's `ibstatus`.
+//! Prints the format of `ibstatus`, from rdma-core.
 
 use std::io::{self, Write};
 
@@ -15,7 +15,7 @@ const LINES: [(&str, &str); 7] = [
     ("link_layer:\t", "link_layer"),
 ];
 
-/// A port that does not exist is all unknown.
+/// Writes one port's status. For a port that does not exist, the values are printed as unknown.
 pub fn write(adapter: &Adapter, port: &str, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "Infiniband device '{}' port {port} status:", adapter.name)?;
     for (label, file) in LINES {

@@ -1,4 +1,4 @@
-//! The formats of the classic tools, placeholder rates included.
+//! Prints the formats of the classic tools, including the placeholder rates that they show.
 
 pub mod ibdev2netdev;
 pub mod ibstat;
@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 
-/// In byte order, as those tools list them: `mlx5_10` before `mlx5_2`.
+/// Returns the adapters in byte order, as those tools list them: `mlx5_10` before `mlx5_2`.
 pub fn adapters(state: &State) -> impl Iterator<Item = &Adapter> {
     state.adapters().sorted_by_key(|adapter| &adapter.name)
 }

@@ -7,15 +7,17 @@ use crate::state::State;
 impl Metrics {
     pub(super) fn gpus(&mut self, state: &State) {
         for paired in Topology::of(state).pairs() {
-            let Some(Ok(links)) = paired.traffic(state).map(|it| &it.latest) else { continue };
+            let Some(Ok(links)) = paired.traffic(state).map(|traffic| &traffic.latest) else {
+                continue;
+            };
             let address = paired.gpu.address().to_string();
-            let own = [
+            let gpu_labels = [
                 ("gpu", paired.gpu.label.trim_start_matches("GPU")),
                 ("pci_address", &address),
-                ("device", paired.adapter.map_or("", |it| &it.name)),
+                ("device", paired.adapter.map_or("", |adapter| &adapter.name)),
             ];
             let mut add = |name, help, label: (&str, &str), value: f64| {
-                self.add(name, help, &[&own[..], &[label]].concat(), Some(value));
+                self.add(name, help, &[&gpu_labels[..], &[label]].concat(), Some(value));
             };
             if let Some((link, [received, sent])) = links.bytes {
                 let link = ("link", &*link.to_string().to_lowercase());
@@ -32,7 +34,7 @@ impl Metrics {
                     sent as f64,
                 );
             }
-            for (direction, rate) in links.pcie.iter().flat_map(|it| it.rates()) {
+            for (direction, rate) in links.pcie.iter().flat_map(|pcie| pcie.rates()) {
                 let help = "A GPU's PCIe traffic, over a moment";
                 add("gpu_pcie_bytes_per_second", help, ("direction", direction), rate.round());
             }

@@ -1,5 +1,5 @@
-//! Prometheus text. After `hcatop_`, names follow node_exporter's InfiniBand ones where it has one.
-//! A value that is unknown has no sample.
+//! Prints metrics in the Prometheus text format. After `hcatop_`, a name is that of node_exporter's
+//! InfiniBand metric, where one exists. A value that is unknown has no sample.
 
 mod gpus;
 mod roce;
@@ -32,7 +32,7 @@ const TRAFFIC: [(Measure, &str, &str); 4] = [
     (Measure::TxPackets, "port_packets_transmitted_total", "Packets sent"),
 ];
 
-/// The metric of a standard counter, less `_total`.
+/// Returns the metric's name for a standard counter, without `_total`.
 fn counter_name(kernel_name: &str) -> Option<&str> {
     Some(match kernel_name {
         "symbol_error" | "link_downed" | "link_error_recovery" => kernel_name,
@@ -54,7 +54,8 @@ fn counter_name(kernel_name: &str) -> Option<&str> {
     })
 }
 
-/// What was last read from one that is stuck or gone would pass for its present state.
+/// Returns false for an adapter that is stuck or gone. Its last values must not be exported,
+/// because they would look current.
 fn is_answering(adapter: &Adapter) -> bool {
     adapter.silent_since.is_none() && adapter.gone_since.is_none()
 }
@@ -73,7 +74,7 @@ impl Metrics {
         }
         let [board_id, firmware, hca_type] =
             [&identity.board_id, &identity.fw_ver, &identity.hca_type]
-                .map(|it| it.as_deref().unwrap_or(""));
+                .map(|reading| reading.as_deref().unwrap_or(""));
         let info = [
             device,
             ("board_id", board_id),
@@ -89,7 +90,8 @@ impl Metrics {
         .map(Option::unwrap_or_default);
         let info = [device, ("model", &model), ("pci_address", &address), ("node_guid", &guid)];
         self.add("adapter_info", "Which card the adapter is", &info, Some(1));
-        let pending = adapter.latest.firmware.known().map(|it| u8::from(it.pending().is_some()));
+        let pending =
+            adapter.latest.firmware.known().map(|firmware| u8::from(firmware.pending().is_some()));
         self.add(
             "firmware_pending",
             "Whether other firmware is flashed than runs",
@@ -97,9 +99,10 @@ impl Metrics {
             pending,
         );
         let card = adapter.route().map(|route| &route.endpoint);
-        for (prefix, link) in
-            [("pcie", card.and_then(|it| it.current)), ("pcie_max", card.and_then(|it| it.max))]
-        {
+        for (prefix, link) in [
+            ("pcie", card.and_then(|card| card.current)),
+            ("pcie_max", card.and_then(|card| card.max)),
+        ] {
             let transfers = link.map(|link| link.speed.gigatransfers() * 1e9);
             self.add(
                 &format!("{prefix}_transfers_per_second"),
@@ -115,9 +118,10 @@ impl Metrics {
             );
         }
         let errors = card.and_then(|card| card.aer);
-        for (severity, total) in
-            [("corrected", errors.map(|it| it.0)), ("uncorrected", errors.map(|it| it.1))]
-        {
+        for (severity, total) in [
+            ("corrected", errors.map(|(corrected, _)| corrected)),
+            ("uncorrected", errors.map(|(_, uncorrected)| uncorrected)),
+        ] {
             self.add(
                 "pcie_errors_total",
                 "PCIe errors of the card",
@@ -134,23 +138,24 @@ impl Metrics {
             );
         }
         for port in &adapter.ports {
-            let own = [device, ("port", &port.number().to_string())];
-            self.port_info(&own, port);
+            let port_labels = [device, ("port", &port.number().to_string())];
+            self.port_info(&port_labels, port);
             if is_answering(adapter) {
-                self.link(&own, port, now);
-                self.counters(&own, port);
+                self.link(&port_labels, port, now);
+                self.counters(&port_labels, port);
             }
         }
     }
 
-    fn port_info(&mut self, own: Labels, port: &Port) {
+    fn port_info(&mut self, port_labels: Labels, port: &Port) {
         let layer = port.info.link_layer.known().map(ToString::to_string).unwrap_or_default();
         let info =
-            [own, &[("link_layer", &layer), ("netdev", port.info.netdev().unwrap_or(""))]].concat();
+            [port_labels, &[("link_layer", &layer), ("netdev", port.info.netdev().unwrap_or(""))]]
+                .concat();
         self.add("port_info", "The port's link layer and netdev", &info, Some(1));
     }
 
-    fn link(&mut self, own: Labels, port: &Port, now: Moment) {
+    fn link(&mut self, port_labels: Labels, port: &Port, now: Moment) {
         if port.failing.as_ref().is_some_and(|failure| failure.counts(now)) {
             return;
         }
@@ -158,45 +163,46 @@ impl Metrics {
         self.add(
             "state_id",
             "1 Down, 2 Init, 3 Armed, 4 Active",
-            own,
-            link.state.known().map(|it| it.code),
+            port_labels,
+            link.state.known().map(|state| state.code),
         );
         self.add(
             "physical_state_id",
             "2 Polling, 3 Disabled, 4 Training, 5 LinkUp",
-            own,
-            link.phys_state.known().map(|it| it.code),
+            port_labels,
+            link.phys_state.known().map(|state| state.code),
         );
         let [rate, capacity] = [link.rate.clone(), port.rate()]
-            .map(|rate| rate.ok().map(|it| it.nominal.bytes_per_second()));
+            .map(|rate| rate.ok().map(|rate| rate.nominal.bytes_per_second()));
         self.add(
             "rate_bytes_per_second",
             "The kernel's rate; absent while the link is down",
-            own,
+            port_labels,
             rate,
         );
         self.add(
             "capacity_bytes_per_second",
             "The rate; on Ethernet, the netdev's speed",
-            own,
+            port_labels,
             capacity,
         );
     }
 
-    fn counters(&mut self, own: Labels, port: &Port) {
+    fn counters(&mut self, port_labels: Labels, port: &Port) {
         for (measure, name, help) in TRAFFIC {
             self.add(
                 name,
                 help,
-                own,
+                port_labels,
                 port.counters.standard_total(measure).or(port.counters.total(measure)),
             );
         }
         for (id, track) in &port.counters.tracks {
-            let (value, named) = (track.reading().ok(), [own, &[("counter", &id.name)]].concat());
+            let (value, named) =
+                (track.reading().ok(), [port_labels, &[("counter", &id.name)]].concat());
             match (id.group, counter_name(&id.name)) {
                 (Group::Standard, Some(name)) => {
-                    self.add(&format!("{name}_total"), track.spec.meaning, own, value)
+                    self.add(&format!("{name}_total"), track.spec.meaning, port_labels, value)
                 }
                 // A counter that the catalogue does not know may really be a gauge.
                 (Group::Hardware, _) if track.spec.class != Class::Other => {
@@ -223,12 +229,12 @@ impl Metrics {
 
     fn verdict(&mut self, verdict: &Verdict) {
         for status in Status::VARIANTS {
-            let is_it = Some(u8::from(*status == verdict.status()));
+            let is_current = Some(u8::from(*status == verdict.status()));
             self.add(
                 "verdict",
                 "The verdict of hcatop check",
                 &[("verdict", &status.to_string())],
-                is_it,
+                is_current,
             );
         }
         for scope in Scope::VARIANTS {
@@ -274,12 +280,14 @@ impl Metrics {
 pub fn write(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Result<()> {
     let mut metrics = Metrics::default();
     state.devices().for_each(|adapter| metrics.adapter(adapter, state.now));
-    cables(state).filter(|it| is_answering(it.adapter)).for_each(|cable| metrics.cable(cable));
+    cables(state)
+        .filter(|cable| is_answering(cable.adapter))
+        .for_each(|cable| metrics.cable(cable));
     let links = state.links().filter(|(adapter, _)| is_answering(adapter));
     links.flat_map(Netdev::all_of).for_each(|netdev| metrics.netdev(netdev));
     metrics.gpus(state);
     metrics.verdict(verdict);
-    let present = state.adapters().filter(|it| it.gone_since.is_none()).count();
+    let present = state.adapters().filter(|adapter| adapter.gone_since.is_none()).count();
     metrics.add("adapters", "How many adapters there are", &[], Some(present));
     metrics.add(
         "last_run_timestamp_seconds",

@@ -5,7 +5,8 @@ use crate::model::roce::congestion::{Quantity, Statistic};
 use crate::model::roce::lossless::Priority;
 use crate::rules::node::netdev::Netdev;
 
-/// The name, the help, and how many of the driver's units make one of the metric's.
+/// Returns the metric's name, its help, and how many of the driver's units make one of the
+/// metric's.
 fn metric(quantity: Quantity) -> Option<(&'static str, &'static str, f64)> {
     use Quantity::*;
     Some(match quantity {
@@ -29,7 +30,7 @@ fn metric(quantity: Quantity) -> Option<(&'static str, &'static str, f64)> {
         StalledWriteSeconds => {
             ("pcie_write_stalled_seconds_total", "Seconds in which writes stalled over 30%", 1.0)
         }
-        // The port's own counters, and node_exporter, have these.
+        // The port's own counters and node_exporter already export these.
         RdmaBytes | PlainBytes | Notices => return None,
     })
 }
@@ -37,18 +38,18 @@ fn metric(quantity: Quantity) -> Option<(&'static str, &'static str, f64)> {
 impl Metrics {
     pub fn netdev(&mut self, netdev: Netdev) {
         let (number, member) = (netdev.port.number().to_string(), netdev.member_name());
-        let own = [
+        let netdev_labels = [
             ("device", &*netdev.adapter.name),
             ("port", &number),
             ("member", member.unwrap_or_default()),
         ];
         let mut add = |name, help, labels: Labels, value: Option<f64>| {
-            self.add(name, help, &[&own, labels].concat(), value);
+            self.add(name, help, &[&netdev_labels, labels].concat(), value);
         };
         let counts = netdev.statistics().into_iter().flat_map(|statistics| &statistics.counts);
         for (Statistic { quantity, direction, priority }, &count) in counts {
             let Some((name, help, units)) = metric(*quantity) else { continue };
-            let priority = priority.map_or("link".to_owned(), |it| it.to_string());
+            let priority = priority.map_or("link".to_owned(), |priority| priority.to_string());
             let labels = [("direction", direction.rx_or_tx()), ("priority", &priority)];
             add(name, help, &labels, Some(count as f64 / units));
         }

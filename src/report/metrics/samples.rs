@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 pub type Labels<'a> = &'a [(&'a str, &'a str)];
 
-/// By name: the help, and each value by its labels.
+/// For each metric's name, its help text and a map from labels to values.
 #[derive(Default)]
 pub struct Metrics(BTreeMap<String, (&'static str, BTreeMap<String, String>)>);
 
@@ -21,7 +21,7 @@ impl Metrics {
         value: Option<impl Display>,
     ) {
         let Some(value) = value else { return };
-        // Text has no line breaks by now.
+        // Line breaks need no escape, because text from outside is made printable where it is read.
         let escaped = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"");
         let labels = labels
             .iter()
@@ -29,11 +29,8 @@ impl Metrics {
             .map(|(key, text)| format!("{key}=\"{}\"", escaped(text)))
             .join(",");
         let labels = if labels.is_empty() { labels } else { format!("{{{labels}}}") };
-        self.0
-            .entry(name.to_owned())
-            .or_insert((help, BTreeMap::new()))
-            .1
-            .insert(labels, value.to_string());
+        let (_, samples) = self.0.entry(name.to_owned()).or_insert((help, BTreeMap::new()));
+        samples.insert(labels, value.to_string());
     }
 
     pub fn write(self, out: &mut impl Write) -> io::Result<()> {

@@ -9,9 +9,10 @@ impl Metrics {
     pub fn cable(&mut self, cable: Cable) {
         let (number, signal) = (cable.port.number().to_string(), cable.signal);
         let member = cable.member_name().unwrap_or_default();
-        let own = [("device", &*cable.adapter.name), ("port", &number), ("member", member)];
+        let cable_labels =
+            [("device", &*cable.adapter.name), ("port", &number), ("member", member)];
         let mut add = |name, help, labels: Labels, value: Option<f64>| {
-            self.add(name, help, &[&own, labels].concat(), value);
+            self.add(name, help, &[&cable_labels, labels].concat(), value);
         };
         let fec = signal.fec().map(ToString::to_string);
         let labels = [("fec", fec.as_deref().unwrap_or_default())];
@@ -20,7 +21,7 @@ impl Metrics {
         for stage in Stage::ALL {
             let (BitErrors { count, rate }, labels) =
                 (totals[stage], [("stage", &*stage.to_string())]);
-            add("link_bit_errors_total", "Bit errors", &labels, count.map(|it| it as f64));
+            add("link_bit_errors_total", "Bit errors", &labels, count.map(|count| count as f64));
             add(
                 "link_bit_error_ratio",
                 "Errors for each bit, since the counters were cleared",

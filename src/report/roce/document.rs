@@ -15,11 +15,11 @@ use crate::rules::node::netdev::Netdev;
 #[serde(default)]
 pub struct Lossless {
     pub mtu: Option<u32>,
-    /// The priorities that have it.
+    /// The priorities that have PFC.
     pub pfc: Option<Vec<u8>>,
     /// Whether pause of the whole link is obeyed.
     pub rx_pause: Option<bool>,
-    /// Whether it is sent.
+    /// Whether pause of the whole link is sent.
     pub tx_pause: Option<bool>,
     /// `dscp` or `pcp`.
     pub trust: Option<String>,
@@ -27,39 +27,39 @@ pub struct Lossless {
     pub dscp_map: BTreeMap<String, u8>,
     /// The priorities on which ECN marks are answered with CNPs.
     pub ecn_np: Option<Vec<u8>>,
-    /// Those on which CNPs slow the sending down.
+    /// The priorities on which CNPs slow the sending down.
     pub ecn_rp: Option<Vec<u8>>,
-    /// Forced on all RDMA traffic.
+    /// The traffic class that is forced on all RDMA traffic.
     pub traffic_class: Option<u8>,
-    /// rdma_cm's default.
+    /// The default traffic class of rdma_cm.
     pub default_traffic_class: Option<u8>,
     pub routable_gid: Option<bool>,
 }
 
 impl Lossless {
-    /// A bond has those that its members share.
+    /// Returns the port's settings. A bond has settings only if all its members have the same.
     pub fn of_port(port: DevicePort) -> Option<Self> {
         Netdev::all_of(port).map(Self::of).all_equal_value().ok()?
     }
 
     pub fn of(netdev: Netdev) -> Option<Self> {
-        let own = netdev.settings().ok()?;
+        let settings = netdev.settings().ok()?;
         Some(Self {
-            mtu: own.mtu,
+            mtu: settings.mtu,
             pfc: netdev.pfc().ok().map(Priorities::numbers),
-            rx_pause: own.link_pause.map(|[rx, _]| rx),
-            tx_pause: own.link_pause.map(|[_, tx]| tx),
-            trust: own.trust.map(|trust| trust.to_string()),
-            dscp_map: own
+            rx_pause: settings.link_pause.map(|[rx, _]| rx),
+            tx_pause: settings.link_pause.map(|[_, tx]| tx),
+            trust: settings.trust.map(|trust| trust.to_string()),
+            dscp_map: settings
                 .dscp_map
                 .iter()
-                .map(|(dscp, it)| (dscp.to_string(), it.number()))
+                .map(|(dscp, priority)| (dscp.to_string(), priority.number()))
                 .collect(),
-            ecn_np: own.ecn.map(|[answers, _]| answers.numbers()),
-            ecn_rp: own.ecn.map(|[_, slows]| slows.numbers()),
-            traffic_class: own.forced_class,
-            default_traffic_class: own.default_class,
-            routable_gid: own.has_routable_gid,
+            ecn_np: settings.ecn.map(|[answers, _]| answers.numbers()),
+            ecn_rp: settings.ecn.map(|[_, slows]| slows.numbers()),
+            traffic_class: settings.forced_class,
+            default_traffic_class: settings.default_class,
+            routable_gid: settings.has_routable_gid,
         })
     }
 }

@@ -10,14 +10,16 @@ use crate::model::roce::lossless::{Key, Lossless, Priorities, Priority};
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::netdev::Netdev;
 
-/// A bond's members are told apart only if they differ.
+/// Returns the port's settings. A bond's members are listed separately only if their settings
+/// differ.
 pub fn of_port(port: DevicePort) -> Facts {
-    let each = Netdev::all_of(port).map(|it| (it.member_name(), of_netdev(it))).collect_vec();
-    if let Ok(shared) = each.iter().map(|(_, facts)| facts).all_equal_value() {
+    let netdevs =
+        Netdev::all_of(port).map(|netdev| (netdev.member_name(), of_netdev(netdev))).collect_vec();
+    if let Ok(shared) = netdevs.iter().map(|(_, facts)| facts).all_equal_value() {
         return shared.clone();
     }
     let named = |(name, facts)| [vec![("Settings of", optional(name))], facts].concat();
-    each.into_iter().flat_map(named).collect()
+    netdevs.into_iter().flat_map(named).collect()
 }
 
 pub fn of_netdev(netdev: Netdev) -> Facts {
@@ -39,7 +41,7 @@ pub fn of_netdev(netdev: Netdev) -> Facts {
         true => on(answers),
         false => format!("sending CNPs is {}; slowing down for them is {}", on(answers), on(slows)),
     });
-    // A card should show these, so it is said that they are unknown.
+    // A real card should show these settings, so they are listed as unknown and not left out.
     let expected = |why| match why {
         Missing::Unsupported if netdev.is_real() => {
             Missing::Because("the driver does not show it".to_owned())
@@ -74,26 +76,32 @@ fn mtu(bytes: u32) -> String {
     }
 }
 
-/// "0-7 to 0; 24-31,40 to 3".
+/// Returns text such as "0-7 to 0; 24-31,40 to 3".
 fn dscp_map(settings: &Lossless) -> Option<String> {
-    let of = |priority: Priority| {
-        let values = settings.dscp_map.iter().filter(|it| it.1 == priority).map(|it| (it.0, it.0));
-        let runs = values.coalesce(|a, b| {
-            if b.0.checked_sub(a.1) == Some(1) { Ok((a.0, b.1)) } else { Err((a, b)) }
+    let of_priority = |priority: Priority| {
+        let values = settings
+            .dscp_map
+            .iter()
+            .filter(|(_, mapped)| *mapped == priority)
+            .map(|&(dscp, _)| (dscp, dscp));
+        let runs = values.coalesce(|run @ (first, last), next @ (next_first, next_last)| {
+            let is_adjacent = next_first.checked_sub(last) == Some(1);
+            if is_adjacent { Ok((first, next_last)) } else { Err((run, next)) }
         });
-        let spell = |(first, last)| {
+        let format_run = |(first, last)| {
             if first == last { format!("{first}") } else { format!("{first}-{last}") }
         };
-        Some(format!("{} to {priority}", runs.map(spell).reduce(|a, b| format!("{a},{b}"))?))
+        Some(format!("{} to {priority}", runs.map(format_run).reduce(|a, b| format!("{a},{b}"))?))
     };
-    Priority::each().filter_map(of).reduce(|a, b| format!("{a}; {b}"))
+    Priority::each().filter_map(of_priority).reduce(|a, b| format!("{a}; {b}"))
 }
 
 fn traffic_class(settings: &Lossless) -> Option<String> {
     let forced = settings.forced_class.map(|class| (class, "for all traffic"));
     let (class, whose) =
-        forced.or(settings.default_class.map(|it| (it, "by default, for rdma_cm")))?;
-    let priority =
-        settings.priority_of(class).map_or(String::new(), |it| format!(", priority {it}"));
+        forced.or(settings.default_class.map(|class| (class, "by default, for rdma_cm")))?;
+    let priority = settings
+        .priority_of(class)
+        .map_or(String::new(), |priority| format!(", priority {priority}"));
     Some(format!("{class} {whose} (DSCP {}{priority})", class >> 2))
 }

@@ -57,7 +57,7 @@ pub struct Rates {
     pub symbol_errors: Option<u64>,
 }
 
-/// In wrong symbols of one FEC block.
+/// The margin of FEC, counted in wrong symbols of one FEC block.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Margin {
@@ -103,8 +103,9 @@ impl Rates {
 impl Signal {
     pub fn of(cable: Cable, findings: &Findings) -> Self {
         let (signal, module) = (cable.signal, cable.signal.module().map(|(_, module)| module));
-        let light =
-            |direction| module.iter().flat_map(|it| it.light(direction)).map(number).collect();
+        let light = |direction| {
+            module.iter().flat_map(|module| module.light(direction)).map(number).collect()
+        };
         let limits = |direction| Some(module?.light_limits(direction)?.map(number));
         let faults = findings.about_cable(cable).filter(|finding| {
             finding.severity.is_fault() && FindingId::OF_SIGNAL.contains(&finding.id)
@@ -121,20 +122,22 @@ impl Signal {
             totals: signal.totals().map(|(_, totals)| Rates::of(totals)).unwrap_or_default(),
             watched: signal.watched().map(Rates::of),
             raw_errors_by_lane: signal.lane_errors().to_vec(),
-            margin: signal.margin().map(|it| Margin {
-                correctable: it.correctable,
-                worst: it.worst,
-                spare: it.spare(),
+            margin: signal.margin().map(|margin| Margin {
+                correctable: margin.correctable,
+                worst: margin.worst,
+                spare: margin.spare(),
             }),
-            status: signal
-                .diagnosis()
-                .map(|it| Status { code: it.code, meaning: it.status.meaning().to_owned() }),
+            status: signal.diagnosis().map(|diagnosis| Status {
+                code: diagnosis.code,
+                meaning: diagnosis.status.meaning().to_owned(),
+            }),
             rx_dbm: light(Direction::In),
             tx_dbm: light(Direction::Out),
             rx_limits_dbm: limits(Direction::In),
             tx_limits_dbm: limits(Direction::Out),
             temperature_c: module.and_then(|module| module.celsius).map(number),
-            temperature_limits_c: module.and_then(|it| Some(it.limits.celsius?.map(number))),
+            temperature_limits_c: module
+                .and_then(|module| Some(module.limits.celsius?.map(number))),
             drops: signal.tool.report().and_then(|report| report.drops),
             last_drop,
             faults: faults.map(|finding| finding.id.to_string()).collect(),

@@ -17,7 +17,8 @@ use crate::state::adapter::Adapter;
 use crate::state::port::Port;
 use crate::state::signal::Margin;
 
-/// The firmware's reasons for a drop, by a part of their names. The first that fits is taken.
+/// The meanings of the firmware's reasons for a link drop. Each is matched by a part of the
+/// reason's name, and the first match is used.
 const DROP_REASONS: [(&str, &str); 18] = [
     ("unplugged", "the cable was pulled"),
     ("peer_side", "the other end shut the link down"),
@@ -39,7 +40,7 @@ const DROP_REASONS: [(&str, &str); 18] = [
     ("recoveries", "too many recoveries"),
 ];
 
-/// Of each of its cables.
+/// Returns the facts about each of the port's cables.
 pub fn of_port(adapter: &Adapter, port: &Port, now: Moment) -> Facts {
     let named = |cable: Cable| match (of_cable(cable, now), cable.member_name()) {
         (facts, Some(name)) if !facts.is_empty() => {
@@ -62,18 +63,22 @@ fn of_signal(cable: Cable, now: Moment) -> [Facts; 2] {
             Some(covers) => format!("in {}", describe_time(covers)),
             None => "over an unknown time".to_owned(),
         };
-        format!("{}, {time}{}", stages(&totals), if_old(at, now))
+        format!("{}, {time}{}", describe_stages(&totals), if_old(at, now))
     });
     let watched = signal.watched().map(|rates| {
-        format!("{}, in {}", stages(&rates), describe_time(rates.covers.unwrap_or_default()))
+        format!(
+            "{}, in {}",
+            describe_stages(&rates),
+            describe_time(rates.covers.unwrap_or_default())
+        )
     });
     let lanes = signal.lane_errors().iter().map(|&errors| compact(errors as f64));
     let drops = signal.tool.report().and_then(|report| report.drops).filter(|&drops| drops > 0);
     let is_drop_unasked = signal.last_drop.gap == Some(Missing::NoAnswer);
     let hint =
         if is_drop_unasked { "; `hcatop link --last-drop` asks who caused the last" } else { "" };
-    let gap =
-        signal.tool.gap.is_some() || signal.tool.report().is_some_and(|it| it.complaint.is_some());
+    let gap = signal.tool.gap.is_some()
+        || signal.tool.report().is_some_and(|report| report.complaint.is_some());
     let summary = applicable(vec![
         ("Status", optional(status(cable, now))),
         ("FEC", optional(signal.fec())),
@@ -84,7 +89,7 @@ fn of_signal(cable: Cable, now: Moment) -> [Facts; 2] {
     let details = applicable(vec![
         (
             "Raw, by lane",
-            optional(lanes.reduce(|a, b| format!("{a}  {b}")).map(|it| it + " errors")),
+            optional(lanes.reduce(|a, b| format!("{a}  {b}")).map(|counts| counts + " errors")),
         ),
         ("Drops", optional(drops.map(|drops| format!("{drops}{hint}")))),
         ("Last drop", last_drop(cable)),
@@ -104,13 +109,13 @@ fn of_signal(cable: Cable, now: Moment) -> [Facts; 2] {
 /// told once, with the signal.
 fn parts(cable: Cable, now: Moment) -> [Facts; 3] {
     let [mut summary, mut details] = of_signal(cable, now);
-    // The module stands directly before the errors of its lanes, or else last.
+    // The module's facts come directly before the errors by lane, or last if there are none.
     if cable.signal.lane_errors().is_empty() {
         summary.append(&mut details);
     }
     let mut module = facts::module(cable);
-    module.retain(|(_, own)| {
-        own.is_ok() || summary.iter().chain(&details).all(|(_, other)| other != own)
+    module.retain(|(_, of_module)| {
+        of_module.is_ok() || summary.iter().chain(&details).all(|(_, other)| other != of_module)
     });
     [summary, module, details]
 }
@@ -125,11 +130,15 @@ pub fn tells_of_module(cable: Cable, now: Moment) -> bool {
     !module.is_empty()
 }
 
-/// "raw 5e-10, effective 2e-13 (51 errors), symbol none".
-fn stages(rates: &ErrorRates) -> String {
+/// Returns text such as "raw 5e-10, effective 2e-13 (51 errors), symbol none".
+fn describe_stages(rates: &ErrorRates) -> String {
     let stage = |stage: Stage| {
-        let errors = rates[stage].count.map(|it| {
-            if it < 10_000 { count(it, "error") } else { compact(it as f64) + " errors" }
+        let errors = rates[stage].count.map(|errors| {
+            if errors < 10_000 {
+                count(errors, "error")
+            } else {
+                compact(errors as f64) + " errors"
+            }
         });
         Some(match (rates[stage].rate, errors) {
             (Some(rate), Some(errors)) if rate > 0.0 && stage != Stage::Raw => {

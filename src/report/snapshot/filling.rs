@@ -43,14 +43,20 @@ impl Snapshot {
                 .adapters()
                 .map(|adapter| Device::of(state, adapter, findings.as_ref()))
                 .collect(),
-            cards: state.adapters().filter_map(|adapter| Card::led_by(state, adapter)).collect(),
+            cards: state
+                .adapters()
+                .filter_map(|adapter| Card::of_first_device(state, adapter))
+                .collect(),
             unregistered: idle
-                .map(|it| Unregistered { pci: Pci::of(&it.function, None), reason: it.reason() })
+                .map(|card| Unregistered {
+                    pci: Pci::of(&card.function, None),
+                    reason: card.reason(),
+                })
                 .collect(),
             unreadable: portless
-                .map(|it| Unreadable {
-                    name: it.name.clone(),
-                    reason: it.error().unwrap_or_default(),
+                .map(|adapter| Unreadable {
+                    name: adapter.name.clone(),
+                    reason: adapter.error().unwrap_or_default(),
                 })
                 .collect(),
         }
@@ -58,7 +64,7 @@ impl Snapshot {
 }
 
 impl Card {
-    fn led_by(state: &State, first: &Adapter) -> Option<Self> {
+    fn of_first_device(state: &State, first: &Adapter) -> Option<Self> {
         let is_card = first.card == first.id
             && !matches!(
                 state.kind_of(first),
@@ -66,12 +72,13 @@ impl Card {
             );
         is_card.then(|| {
             let links = state.links().filter(|(adapter, _)| adapter.card == first.id);
-            let addresses = state.card_of(first).filter_map(|it| it.identity.pci_address());
+            let addresses =
+                state.card_of(first).filter_map(|adapter| adapter.identity.pci_address());
             Self {
-                devices: state.card_of(first).map(|it| it.name.clone()).collect(),
+                devices: state.card_of(first).map(|adapter| adapter.name.clone()).collect(),
                 links: links.map(|(adapter, port)| adapter.label(port)).collect(),
                 pci_addresses: addresses
-                    .map(|it| it.first_function().to_string())
+                    .map(|address| address.first_function().to_string())
                     .unique()
                     .collect(),
             }
@@ -80,26 +87,26 @@ impl Card {
 }
 
 impl Device {
-    /// There are `findings` only if signals were read.
+    /// Describes one adapter. `findings` is `None` unless signals were read.
     fn of(state: &State, adapter: &Adapter, findings: Option<&Findings>) -> Self {
         let (identity, vpd) = (&adapter.identity, adapter.latest.vpd.clone().unwrap_or_default());
         let sensors = adapter.sensors().iter();
         Self {
             name: adapter.name.clone(),
             fw_ver: text(&identity.fw_ver),
-            stored_fw_ver: adapter.latest.firmware.known().map(|it| it.stored.clone()),
+            stored_fw_ver: adapter.latest.firmware.known().map(|firmware| firmware.stored.clone()),
             health_reporters: adapter
                 .latest
                 .health
                 .known()
-                .map(|all| all.iter().map(HealthReporter::of).collect()),
+                .map(|reporters| reporters.iter().map(HealthReporter::of).collect()),
             hca_type: text(&identity.hca_type),
             hw_rev: text(&identity.hw_rev),
             board_id: text(&identity.board_id),
             node_guid: text(&identity.node_guid),
             sys_image_guid: text(&identity.sys_image_guid),
             node_desc: text(&identity.node_desc),
-            node_type: identity.node_type.known().map(|it| it.name.clone()),
+            node_type: identity.node_type.known().map(|node_type| node_type.name.clone()),
             model: identity.model.clone(),
             role: match adapter.role() {
                 Role::Physical => "physical",
@@ -116,7 +123,7 @@ impl Device {
             serial_number: vpd.serial_number,
             netdevs: identity.netdevs.clone(),
             temperatures: sensors
-                .map(|it| (it.label.clone(), it.celsius.clone().ok().map(number)))
+                .map(|sensor| (sensor.label.clone(), sensor.celsius.clone().ok().map(number)))
                 .collect(),
             error: adapter.error(),
             pci: identity
@@ -142,7 +149,8 @@ impl Pci {
             numa_node: route.and_then(|route| route.numa_node),
             model: text(&function.product),
             subsystem: details.and_then(|details| text(&details.subsystem)),
-            revision: details.and_then(|it| Some(format!("{:02x}", it.revision.known()?))),
+            revision: details
+                .and_then(|details| Some(format!("{:02x}", details.revision.known()?))),
             slot: details.and_then(|details| details.slot.clone()),
             driver: function.driver.clone(),
             parent: function.parent.map(|address| address.to_string()),
@@ -172,29 +180,30 @@ impl Port {
             let tracks = counters.tracks.iter().filter(|(id, _)| groups.contains(&id.group));
             tracks.map(|(id, track)| (id.name.clone(), track.reading().ok())).collect()
         };
-        let gids = tables.and_then(|it| it.gids.known()).into_iter().flatten().map(|entry| Gid {
-            index: entry.index,
-            gid: entry.gid.to_string(),
-            r#type: entry.kind.clone(),
-            netdev: entry.netdev.clone(),
-            ip: entry.ip(&port.info).map(|ip| ip.to_string()),
-        });
+        let gids =
+            tables.and_then(|tables| tables.gids.known()).into_iter().flatten().map(|entry| Gid {
+                index: entry.index,
+                gid: entry.gid.to_string(),
+                r#type: entry.kind.clone(),
+                netdev: entry.netdev.clone(),
+                ip: entry.ip(&port.info).map(|ip| ip.to_string()),
+            });
         let pkeys = tables.and_then(|tables| tables.pkeys.known()).into_iter().flatten();
         let saturated = counters.tracks.iter().filter(|(_, track)| track.is_saturated());
         let whole = state.port(adapter.link_of(port)).filter(|_| port.part != Part::Link);
         let netdev = |member| Netdev { adapter, port, member };
-        let member = |it| Member {
-            lossless: Lossless::of(netdev(Some(it))),
-            statistics: document::statistics(netdev(Some(it))),
-            netdev: it.netdev.clone(),
-            up: it.is_up.known().copied(),
-            gbps: it.speed.map(|speed| number(speed.gbps())),
-            cable: Cable::plugged_into(cable::Cable::of(adapter, port, Some(it))),
+        let member = |member| Member {
+            lossless: Lossless::of(netdev(Some(member))),
+            statistics: document::statistics(netdev(Some(member))),
+            netdev: member.netdev.clone(),
+            up: member.is_up.known().copied(),
+            gbps: member.speed.map(|speed| number(speed.gbps())),
+            cable: Cable::plugged_into(cable::Cable::of(adapter, port, Some(member))),
         };
         Self {
             number: port.number(),
-            state: link.state.known().map(|it| it.name.clone()),
-            phys_state: link.phys_state.known().map(|it| it.name.clone()),
+            state: link.state.known().map(|state| state.name.clone()),
+            phys_state: link.phys_state.known().map(|state| state.name.clone()),
             link_layer: text(&port.info.link_layer),
             rate: link.rate.known().map(Rate::of),
             capacity_gbps: port.rate().ok().map(|rate| number(rate.nominal.gbps())),
@@ -202,13 +211,13 @@ impl Port {
             sm_lid: link.sm_lid.known().map(|lid| lid.0),
             lmc: tables.and_then(|tables| tables.lmc.clone().ok()),
             sm_sl: tables.and_then(|tables| tables.sm_sl.clone().ok()),
-            cap_mask: tables.and_then(|it| Some(format!("{:#010x}", it.cap_mask.known()?))),
+            cap_mask: tables.and_then(|tables| Some(format!("{:#010x}", tables.cap_mask.known()?))),
             port_guid: port.info.guid.map(|guid| guid.to_string()),
             netdevs: port.info.netdevs.clone(),
             netdev_state: text(&link.netdev_state),
             gids: gids.collect(),
             pkeys: pkeys
-                .map(|it| Pkey { index: it.index, pkey: format!("{:#06x}", it.pkey) })
+                .map(|entry| Pkey { index: entry.index, pkey: format!("{:#06x}", entry.pkey) })
                 .collect(),
             rx_bytes: counters.total(Measure::RxBytes),
             tx_bytes: counters.total(Measure::TxBytes),
@@ -227,8 +236,8 @@ impl Port {
             signals: findings
                 .iter()
                 .flat_map(|findings| {
-                    let asked =
-                        cable::Cable::all_of(adapter, port).filter(|it| it.signal.was_asked_for());
+                    let asked = cable::Cable::all_of(adapter, port)
+                        .filter(|cable| cable.signal.was_asked_for());
                     asked.map(|cable| Signal::of(cable, findings))
                 })
                 .collect(),

@@ -1,4 +1,5 @@
-//! The document that `show --json` prints, apart from the model so that the model can change.
+//! The document that `show --json` prints. Its types are separate from the model, so that the model
+//! can change.
 
 mod filling;
 
@@ -15,7 +16,8 @@ use super::signal::document::Signal;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Snapshot {
-    /// Of one that was read. `Versioned` writes it.
+    /// The schema version of a snapshot that was read from a file. On output, `Versioned` writes
+    /// it.
     #[serde(skip_serializing)]
     #[cfg_attr(test, schemars(skip))]
     pub schema: u32,
@@ -59,7 +61,8 @@ pub struct Device {
     pub netdevs: Vec<String>,
     /// Degrees Celsius, by the sensor's label.
     pub temperatures: BTreeMap<String, Option<Number>>,
-    /// devlink's. `null` where the driver has none, or they could not be read.
+    /// The health reporters of devlink. `null` where the driver has none, or they could not be
+    /// read.
     pub health_reporters: Option<Vec<HealthReporter>>,
     /// Why values are missing, if the adapter fails or does not answer.
     pub error: Option<String>,
@@ -124,7 +127,7 @@ pub struct Port {
     pub tx_packets: Option<u64>,
     pub counters: BTreeMap<String, Option<u64>>,
     pub hw_counters: BTreeMap<String, Option<u64>>,
-    /// Of an Ethernet port's netdev.
+    /// The counters of an Ethernet port's netdev.
     pub netdev_counters: BTreeMap<String, Option<u64>>,
     pub saturated: Vec<String>,
     pub cable: Option<Cable>,
@@ -132,11 +135,11 @@ pub struct Port {
     pub part_of: Option<String>,
     /// Switched off for good, as most ports of a multi-plane RoCE device are.
     pub dormant: bool,
-    /// Of a bond.
+    /// The members, if the port is a bond.
     pub members: Vec<Member>,
     /// With `--link`: one for its cable, or for each of a bond's.
     pub signals: Vec<Signal>,
-    /// Of an Ethernet port; of a bond, only if its members agree.
+    /// The lossless settings of an Ethernet port. A bond has them only if its members agree.
     pub lossless: Option<Lossless>,
     /// Pause, discards and traffic by priority, under the same names for every driver.
     pub statistics: BTreeMap<String, u64>,

@@ -31,7 +31,7 @@ pub struct Run<'a> {
     pub started: Moment,
     pub ended: Moment,
     pub interval: Duration,
-    /// As a shell gives it: 128 and the number, for a signal.
+    /// The exit code as a shell gives it. After a signal, that is 128 plus the signal's number.
     pub exit: u8,
     pub signal: Option<i32>,
 }
@@ -50,23 +50,25 @@ impl PortRun<'_> {
         self.ways.iter().flatten().map(|way| way.flow.moved).fold(0, u64::saturating_add)
     }
 
-    /// Of the direction that moved more.
+    /// Returns the longest stall of the direction that moved more data.
     fn longest_stall(&self) -> Option<Duration> {
         Some(self.ways.iter().flatten().max_by_key(|way| way.flow.moved)?.longest_stall)
     }
 
-    /// Every counter that rose, but for those that count plain traffic.
+    /// Returns every counter that rose, except those that count plain traffic.
     fn rises(&self) -> BTreeMap<String, u64> {
-        let own = self.port.counters.tracks.iter();
-        let own =
-            own.filter(|(id, it)| measure_of(id).is_none() && it.spec.class != Class::Traffic);
-        let of_netdev = self.port.congestion.whole.gained.iter().flatten().filter(|(it, _)| {
-            use Quantity::*;
-            !matches!(it.quantity, Bytes | Packets | RdmaBytes | PlainBytes)
+        let of_port = self.port.counters.tracks.iter();
+        let of_port = of_port.filter(|(id, counter)| {
+            measure_of(id).is_none() && counter.spec.class != Class::Traffic
         });
+        let of_netdev =
+            self.port.congestion.whole.gained.iter().flatten().filter(|(statistic, _)| {
+                use Quantity::*;
+                !matches!(statistic.quantity, Bytes | Packets | RdmaBytes | PlainBytes)
+            });
         let of_netdev = of_netdev.map(|(statistic, rise)| (statistic.to_string(), *rise));
-        let own = own.map(|(id, track)| (id.name.clone(), track.gained()));
-        own.chain(of_netdev).filter(|(_, rise)| *rise > 0).collect()
+        let of_port = of_port.map(|(id, track)| (id.name.clone(), track.gained()));
+        of_port.chain(of_netdev).filter(|(_, rise)| *rise > 0).collect()
     }
 }
 
@@ -76,48 +78,51 @@ impl<'a> Run<'a> {
     }
 
     fn ports(&self) -> Vec<PortRun<'a>> {
-        let of = |(adapter, port): (&'a Adapter, &'a Port)| {
+        let port_run = |(adapter, port): (&'a Adapter, &'a Port)| {
             let metered = self.metered.ports.get(&(adapter.id, port.number()));
-            let ways = metered.map_or([None; 2], |it| it.ways.each_ref().map(Option::as_ref));
+            let ways =
+                metered.map_or([None; 2], |metered| metered.ways.each_ref().map(Option::as_ref));
             let unread = || match adapter.error() {
                 Some(error) => format!("it cannot be read: {error}"),
                 None if metered.is_none() => "it did not answer in time".to_owned(),
-                None if metered.is_some_and(|it| it.unit.is_some()) => {
+                None if metered.is_some_and(|metered| metered.unit.is_some()) => {
                     "its counters are full, or cannot be read".to_owned()
                 }
                 None => "it has no traffic counter that can be read".to_owned(),
             };
             let gap = |way: Option<&Way>| {
-                way.map_or_else(|| Some(unread()), |it| it.gap(self.started).map(str::to_owned))
+                way.map_or_else(|| Some(unread()), |way| way.gap(self.started).map(str::to_owned))
             };
             let gap = gap(ways[0]).or_else(|| gap(ways[1]));
-            PortRun { adapter, port, unit: metered.and_then(|it| it.unit), ways, gap }
+            PortRun { adapter, port, unit: metered.and_then(|metered| metered.unit), ways, gap }
         };
-        self.state.ports().filter(|(adapter, _)| !adapter.identity.is_smi).map(of).collect()
+        self.state.ports().filter(|(adapter, _)| !adapter.identity.is_smi).map(port_run).collect()
     }
 
     fn gpus(&self) -> Vec<GpuEntry> {
-        let all = &self.state.gpu_traffic;
-        let is_whole = all.marked_start && all.phase == Some(Phase::After);
+        let gpu_traffic = &self.state.gpu_traffic;
+        let is_whole = gpu_traffic.marked_start && gpu_traffic.phase == Some(Phase::After);
         let entry = |pair: &Pair| {
             let traffic = pair.traffic(self.state);
-            let links = traffic.and_then(|it| it.latest.as_ref().ok());
-            let moved = traffic.and_then(|it| it.bytes_moved()).filter(|_| is_whole);
-            let pcie = traffic.map(|it| it.mean_pcie()).unwrap_or_default();
-            let pcie = |way| pcie.iter().find(|it| it.0 == way).map(|it| gbps(it.1));
-            let errors = traffic.iter().flat_map(|it| it.new_errors());
+            let links = traffic.and_then(|traffic| traffic.latest.as_ref().ok());
+            let moved = traffic.and_then(|traffic| traffic.bytes_moved()).filter(|_| is_whole);
+            let pcie = traffic.map(|traffic| traffic.mean_pcie()).unwrap_or_default();
+            let pcie = |way| {
+                pcie.iter().find(|(direction, _)| *direction == way).map(|(_, rate)| gbps(*rate))
+            };
+            let errors = traffic.iter().flat_map(|traffic| traffic.new_errors());
             GpuEntry {
                 name: pair.gpu.label.clone(),
                 pci_address: pair.gpu.address().to_string(),
-                device: pair.adapter.map(|it| it.name.clone()),
-                link: links.and_then(|it| it.bytes).map(|it| it.0.to_string()),
-                rx_bytes: moved.map(|it| it[0]),
-                tx_bytes: moved.map(|it| it[1]),
+                device: pair.adapter.map(|adapter| adapter.name.clone()),
+                link: links.and_then(|links| links.bytes).map(|(kind, _)| kind.to_string()),
+                rx_bytes: moved.map(|[received, _]| received),
+                tx_bytes: moved.map(|[_, sent]| sent),
                 pcie_rx_gbps: pcie("rx"),
                 pcie_tx_gbps: pcie("tx"),
                 pcie_both_gbps: pcie("both"),
                 counters: errors.map(|(error, rise)| (error.to_string(), rise)).collect(),
-                error: match traffic.map(|it| &it.latest) {
+                error: match traffic.map(|traffic| &traffic.latest) {
                     Some(Err(why)) => Some(why.to_string()),
                     Some(Ok(_)) if is_whole => None,
                     _ => Some("its driver did not answer in time".to_owned()),
@@ -169,7 +174,7 @@ struct PortEntry<'a> {
     longest_stall_seconds: Option<Number>,
     /// The counters that rose, and by how much.
     counters: BTreeMap<String, u64>,
-    /// Then they may have risen by more.
+    /// True if the counters were reset during the run, so they may have risen by more.
     counters_were_reset: bool,
     error: Option<String>,
 }
@@ -198,10 +203,11 @@ struct GpuEntry {
 impl<'a> Stat<'a> {
     pub fn of(run: &'a Run) -> Self {
         let seconds = |time: Duration| json::number(time.as_secs_f64());
-        let entry = |it: PortRun<'a>| {
-            let counted = |unit| it.ways.map(|way| way.filter(|_| it.unit == Some(unit)));
+        let entry = |port_run: PortRun<'a>| {
+            let counted =
+                |unit| port_run.ways.map(|way| way.filter(|_| port_run.unit == Some(unit)));
             let exact =
-                |unit| counted(unit).map(|way| way.filter(|it| it.gap(run.started).is_none()));
+                |unit| counted(unit).map(|way| way.filter(|way| way.gap(run.started).is_none()));
             let [rx_bytes, tx_bytes] = exact(Unit::Bytes).map(|way| Some(way?.flow.moved));
             let [rx_packets, tx_packets] = exact(Unit::Packets).map(|way| Some(way?.flow.moved));
             let [rx_mean_gbps, tx_mean_gbps] =
@@ -209,8 +215,8 @@ impl<'a> Stat<'a> {
             let [rx_peak_gbps, tx_peak_gbps] =
                 counted(Unit::Bytes).map(|way| Some(gbps(way?.peak(run.ended))));
             PortEntry {
-                device: &it.adapter.name,
-                port: it.port.number(),
+                device: &port_run.adapter.name,
+                port: port_run.port.number(),
                 rx_bytes,
                 tx_bytes,
                 rx_mean_gbps,
@@ -219,10 +225,10 @@ impl<'a> Stat<'a> {
                 tx_peak_gbps,
                 rx_packets,
                 tx_packets,
-                longest_stall_seconds: it.longest_stall().map(seconds),
-                counters: it.rises(),
-                counters_were_reset: it.port.counters.last_reset.is_some(),
-                error: it.gap,
+                longest_stall_seconds: port_run.longest_stall().map(seconds),
+                counters: port_run.rises(),
+                counters_were_reset: port_run.port.counters.last_reset.is_some(),
+                error: port_run.gap,
             }
         };
         Self {
@@ -240,7 +246,7 @@ impl<'a> Stat<'a> {
                 .findings
                 .all
                 .iter()
-                .map(|it| Entry::with_times(run.state, it))
+                .map(|finding| Entry::with_times(run.state, finding))
                 .collect(),
             not_checked: NotChecked::all(run.verdict),
         }

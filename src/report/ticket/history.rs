@@ -1,4 +1,4 @@
-//! As much of the past as a ticket can carry.
+//! The events that go into a ticket, cut down to a length that it can hold.
 
 use std::collections::VecDeque;
 
@@ -6,13 +6,14 @@ use crate::model::time::TimeRange;
 use crate::recording::history::Floods;
 use crate::state::event::Event;
 
-/// From each end: the first fault is the cause, and the last events are the present.
+/// This many events are kept from the start, and as many from the end. The first fault shows the
+/// cause, and the last events show the present state.
 const KEPT_AT_EACH_END: usize = 250;
 
 pub struct History {
     pub(super) range: TimeRange,
     pub(super) first: Vec<Event>,
-    /// Between the first and the last.
+    /// The number of events that were dropped between `first` and `last`.
     pub(super) left_out: u64,
     pub(super) last: VecDeque<Event>,
     pub(super) repeats: u64,
@@ -24,7 +25,10 @@ impl History {
         let mut events = events.filter(|event| !floods.is_repeat(event));
         let first = events.by_ref().take(KEPT_AT_EACH_END).collect();
         for event in events {
-            left_out += last.drain(..usize::from(last.len() == KEPT_AT_EACH_END)).count() as u64;
+            if last.len() == KEPT_AT_EACH_END {
+                last.pop_front();
+                left_out += 1;
+            }
             last.push_back(event);
         }
         Self { range, first, left_out, last, repeats: floods.left_out }

@@ -45,12 +45,13 @@ pub struct Ticket {
 struct Page {
     out: Vec<u8>,
     is_redacted: bool,
-    /// What could not be read and why, with whose it is.
+    /// Each fact that could not be read: its label and the reason, then the name of the device or
+    /// port that it belongs to.
     unread: Vec<((&'static str, String), String)>,
 }
 
 impl Ticket {
-    /// With the host's `other_names`, it is redacted.
+    /// Builds the ticket. It is redacted if `other_names`, the host's other names, is given.
     pub fn of(contents: &Contents, other_names: Option<Vec<String>>) -> io::Result<Self> {
         let Contents { state, verdict, history, system, .. } = contents;
         let (redactor, redacted_system) =
@@ -217,7 +218,8 @@ impl Page {
         let of_facts = unread.iter().map(|(gap, _)| gap).unique().map(|gap @ (label, why)| {
             format!("{label} of {}: {why}", owners[gap].iter().unique().join(", "))
         });
-        let lines = of_facts.chain(not_checked.iter().map(|it| format!("{}: {}", it.what, it.why)));
+        let lines =
+            of_facts.chain(not_checked.iter().map(|gap| format!("{}: {}", gap.what, gap.why)));
         lines
             .pad_using(1, |_| "Nothing.".to_owned())
             .try_for_each(|line| writeln!(self.out, "  {line}"))

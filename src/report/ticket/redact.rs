@@ -14,8 +14,8 @@ use crate::rules::node::netdev::Netdev;
 use crate::state::State;
 use crate::state::event::{Change, Event};
 
-/// The machine's model and BIOS pass only from these makers, as the firmware names them. A cloud or
-/// a large site may put its own name there.
+/// The machine's model and BIOS are left unredacted only for these makers, named as the firmware
+/// names them. A cloud or a large site may put its own name there.
 const MACHINE_MAKERS: [&str; 11] = [
     "Dell",
     "HP",
@@ -30,7 +30,7 @@ const MACHINE_MAKERS: [&str; 11] = [
     "QEMU",
 ];
 
-/// Returns the redactor, and what passes of the facts about the system.
+/// Returns the redactor, and the facts about the system with the kernel's release redacted.
 pub fn prepare(
     state: &State,
     history: &History,
@@ -59,14 +59,16 @@ pub fn prepare(
     (redactor, system)
 }
 
-/// Of a driver's other warnings, only the firmware's own report has a known form.
+/// Returns whether an event stays in a redacted ticket. A driver's unrecognised warnings are
+/// dropped, except the firmware's health report, whose form is known.
 pub fn is_worth_keeping(event: &Event) -> bool {
     event.message().is_none_or(|message| {
         message.kind != Kind::Other || message.original.contains("print_health_info")
     })
 }
 
-/// What must go even if it looks like a figure or like a word of our own.
+/// Returns the texts that must be redacted even if they look like a number or like one of hcatop's
+/// own words.
 fn secrets(state: &State, events: &[&Event]) -> Vec<String> {
     let mut secrets = vec![state.host.clone()];
     for adapter in state.devices() {
@@ -86,7 +88,7 @@ fn secrets(state: &State, events: &[&Event]) -> Vec<String> {
     secrets
 }
 
-/// The names of devices, netdevs and slots, also of those that are not read.
+/// Returns the names of devices, netdevs and slots, including those of devices that are not read.
 fn names(state: &State, events: &[&Event]) -> Vec<String> {
     let mut names = Vec::new();
     for adapter in state.devices() {
@@ -112,7 +114,7 @@ fn names(state: &State, events: &[&Event]) -> Vec<String> {
     names
 }
 
-/// What the makers of the cards, the cables and the drivers have written.
+/// Returns the texts that come from the makers of the cards, the cables and the drivers.
 fn makers_labels(state: &State) -> Vec<String> {
     let of_function = |function: &PciFunction| {
         [function.product.known().map(ToString::to_string), function.driver.clone()]
@@ -139,7 +141,9 @@ fn makers_labels(state: &State) -> Vec<String> {
         let statistics =
             Netdev::all_of((adapter, port)).filter_map(|netdev| netdev.statistics().ok());
         labels.extend(
-            statistics.flat_map(|all| all.counts.keys()).map(|name| Some(name.to_string())),
+            statistics
+                .flat_map(|statistics| statistics.counts.keys())
+                .map(|name| Some(name.to_string())),
         );
         labels.extend(port.counters.tracks.keys().map(|counter| Some(counter.name.to_string())));
         let states = port.link.state.iter().chain(&port.link.phys_state);

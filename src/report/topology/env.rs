@@ -14,7 +14,8 @@ use crate::rules::{Criteria, Findings};
 use crate::state::State;
 use crate::state::port::Port;
 
-/// The RoCE v2 GID to use: an IPv4 one, else a routable IPv6 one, else the link-local one.
+/// Returns the index of the RoCE v2 GID to use: an IPv4 one, else a routable IPv6 one, else the
+/// link-local one.
 fn gid_index(port: &Port) -> Option<u32> {
     let gids = port
         .latest
@@ -23,8 +24,8 @@ fn gid_index(port: &Port) -> Option<u32> {
         .gids
         .known()?
         .iter()
-        .filter(|it| it.kind.as_deref() == Some("RoCE v2"));
-    gids.min_by_key(|it| (it.gid.ip().is_ipv6(), it.gid.0 >> 112 == 0xfe80))
+        .filter(|entry| entry.kind.as_deref() == Some("RoCE v2"));
+    gids.min_by_key(|entry| (entry.gid.ip().is_ipv6(), entry.gid.0 >> 112 == 0xfe80))
         .map(|entry| entry.index)
 }
 
@@ -35,8 +36,10 @@ pub fn write(state: &State, topology: &Topology, out: &mut impl Write) -> io::Re
         return writeln!(out, "# None of these ports can carry traffic: see `hcatop check`.")
             .map(|()| false);
     };
-    for finding in
-        Findings::of(state, &Criteria::default()).all.iter().filter(|it| it.severity.is_fault())
+    for finding in Findings::of(state, &Criteria::default())
+        .all
+        .iter()
+        .filter(|finding| finding.severity.is_fault())
     {
         writeln!(out, "# Warning, {}: {}", finding.subject.label(), finding.message)?;
     }
@@ -52,7 +55,10 @@ pub fn write(state: &State, topology: &Topology, out: &mut impl Write) -> io::Re
         writeln!(out, "export UCX_NET_DEVICES={}", shell_word(&names(&ports)))?;
         write_gid_index(&ports, out)?;
     }
-    launches(topology, &ports).iter().try_for_each(|line| writeln!(out, "{line}")).map(|()| true)
+    launch_lines(topology, &ports)
+        .iter()
+        .try_for_each(|line| writeln!(out, "{line}"))
+        .map(|()| true)
 }
 
 fn names(ports: &[DevicePort]) -> String {
@@ -66,15 +72,17 @@ fn write_gid_index(ports: &[DevicePort], out: &mut impl Write) -> io::Result<()>
             writeln!(out, "export NCCL_IB_GID_INDEX={index} UCX_IB_GID_INDEX={index}")
         }
         _ => roce().try_for_each(|(adapter, port)| {
-            let index = gid_index(port)
-                .map_or("no RoCE v2 GID".to_owned(), |it| format!("its RoCE v2 GID at index {it}"));
+            let index = gid_index(port).map_or("no RoCE v2 GID".to_owned(), |index| {
+                format!("its RoCE v2 GID at index {index}")
+            });
             writeln!(out, "# {} has {index}.", adapter.label(port))
         }),
     }
 }
 
-/// How to start a process on each GPU or, without any, beside each port.
-fn launches(topology: &Topology, ports: &[DevicePort]) -> Vec<String> {
+/// Returns comment lines that show how to start a process on each GPU or, if there are no GPUs,
+/// near each port.
+fn launch_lines(topology: &Topology, ports: &[DevicePort]) -> Vec<String> {
     let launch = |title: String, near: &Route, ports: &[DevicePort]| {
         let bind = |node| format!(" numactl --cpunodebind={node} --membind={node}");
         let (names, numactl) = (names(ports), near.numa_node.map_or(String::new(), bind));
@@ -86,14 +94,19 @@ fn launches(topology: &Topology, ports: &[DevicePort]) -> Vec<String> {
         // GPUs that are equally near to several cards each take one.
         let taken =
             best.iter().filter_map(|(taker, nic, _)| Some((taker.address(), nic.adapter()?.card)));
-        let taken =
-            taken.filter(|(_, card)| ports.iter().any(|(it, _)| it.card == *card)).collect_vec();
-        if let Some((_, card)) = taken.iter().find(|it| taken.len() > 1 && it.0 == gpu.address()) {
+        let taken = taken
+            .filter(|(_, card)| ports.iter().any(|(adapter, _)| adapter.card == *card))
+            .collect_vec();
+        if let Some((_, card)) =
+            taken.iter().find(|(taker, _)| taken.len() > 1 && *taker == gpu.address())
+        {
             ports.retain(|(adapter, _)| adapter.card == *card);
         }
         Some(launch(format!("{} ({class})", gpu.label), gpu.route, &ports))
     };
-    let of_port = |&port: &DevicePort| Some(launch(port.0.name.clone(), port.0.route()?, &[port]));
+    let of_port = |&(adapter, port): &DevicePort| {
+        Some(launch(adapter.name.clone(), adapter.route()?, &[(adapter, port)]))
+    };
     match topology.gpus.iter().filter_map(of_gpu).collect_vec() {
         lines if lines.is_empty() => ports.iter().filter_map(of_port).collect(),
         lines => lines,

@@ -1,4 +1,4 @@
-//! `topo --json`.
+//! The document that `topo --json` prints.
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -82,10 +82,10 @@ impl Document {
             best_adapter: best
                 .iter()
                 .find(|(gpu, ..)| gpu.address() == device.address())
-                .map(|it| it.1.key()),
+                .map(|(_, adapter, _)| adapter.key()),
             nearest_adapters: match device.kind {
                 Kind::Gpu(..) => {
-                    topology.nearest_adapters(device).iter().map(|it| it.key()).collect()
+                    topology.nearest_adapters(device).iter().map(|adapter| adapter.key()).collect()
                 }
                 _ => Vec::new(),
             },

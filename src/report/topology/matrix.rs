@@ -25,21 +25,26 @@ pub fn blocks(topology: &Topology, width: usize) -> Vec<Block> {
         vec![
             or_dash(device.route.numa_node),
             or_dash(cpus),
-            best.map_or(String::new(), |it| it.1.label.clone()),
+            best.map_or(String::new(), |(_, adapter, _)| adapter.label.clone()),
         ]
     };
     let gpus: Vec<_> = topology.gpus.iter().map(|gpu| (gpu.label.clone(), gpu)).collect();
-    let numbered: Vec<_> =
-        topology.adapters.iter().enumerate().map(|(n, it)| (format!("NIC{n}"), it)).collect();
-    let all: Vec<_> = topology.devices().map(|it| (it.label.clone(), it, affinity(it))).collect();
+    let numbered: Vec<_> = topology
+        .adapters
+        .iter()
+        .enumerate()
+        .map(|(n, adapter)| (format!("NIC{n}"), adapter))
+        .collect();
+    let all: Vec<_> =
+        topology.devices().map(|device| (device.label.clone(), device, affinity(device))).collect();
     let extras = |device| if gpus.is_empty() { affinity(device)[..2].to_vec() } else { Vec::new() };
     let adapters: Vec<_> = numbered
         .iter()
-        .map(|(name, it)| (format!("{name} {}", it.label), *it, extras(it)))
+        .map(|(name, adapter)| (format!("{name} {}", adapter.label), *adapter, extras(adapter)))
         .collect();
-    let mut blocks = cut(topology, &all, &gpus, width);
+    let mut blocks = split_into_blocks(topology, &all, &gpus, width);
     if adapters.len() > 1 {
-        blocks.extend(cut(topology, &adapters, &numbered, width));
+        blocks.extend(split_into_blocks(topology, &adapters, &numbered, width));
     }
     blocks
 }
@@ -47,18 +52,19 @@ pub fn blocks(topology: &Topology, width: usize) -> Vec<Block> {
 /// A label, a device, and values for the columns after the matrix.
 type Row<'a> = (String, &'a Device<'a>, Vec<String>);
 
-fn cut(
+fn split_into_blocks(
     topology: &Topology,
     rows: &[Row],
     columns: &[(String, &Device)],
     width: usize,
 ) -> Vec<Block> {
     let widest = |text: &dyn Fn(&Row) -> usize| rows.iter().map(text).max().unwrap_or(0);
-    let label_width = widest(&|row| row.0.len()) + 1;
+    let label_width = widest(&|(label, ..)| label.len()) + 1;
     let cell_width = columns.iter().map(|(title, _)| title.len() + 1).fold(CELL_WIDTH, usize::max);
-    let extras = ["NUMA", "CPUs", "BEST"].into_iter().enumerate().take(widest(&|row| row.2.len()));
+    let extras =
+        ["NUMA", "CPUs", "BEST"].into_iter().enumerate().take(widest(&|(.., values)| values.len()));
     let extras: Vec<_> = extras
-        .map(|(index, title)| (title, widest(&|row| row.2[index].len()).max(4) + 1))
+        .map(|(index, title)| (title, widest(&|(.., values)| values[index].len()).max(4) + 1))
         .collect();
     let room =
         width.saturating_sub(label_width + extras.iter().map(|(_, width)| width).sum::<usize>());

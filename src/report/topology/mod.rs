@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::style::{FAINT, HEADING, WARNING, paint};
 use super::table::{Cell, Table};
-use crate::rules::node::topology::{Topology, share_a_board};
+use crate::rules::node::topology::{Device, Topology, share_a_board};
 use crate::state::State;
 
 const WIDTH: usize = 80;
@@ -47,7 +47,7 @@ pub fn write(
     writeln!(out)
 }
 
-/// The legend, and what the picture leaves out.
+/// Returns the legend, and remarks on what the tree and the matrix do not show.
 pub fn remarks(state: &State, topology: &Topology) -> Vec<String> {
     let mut remarks = Vec::new();
     if topology.devices().count() > 1 {
@@ -56,13 +56,15 @@ pub fn remarks(state: &State, topology: &Topology) -> Vec<String> {
                 .to_owned(),
         );
     }
-    // Where each GPU has one, the matrix shows it at a glance.
+    // The nearest adapters are listed only if a GPU has several. Otherwise the matrix shows them
+    // clearly enough.
     let nearest =
         topology.gpus.iter().map(|gpu| (gpu, topology.nearest_adapters(gpu))).collect_vec();
     if nearest.iter().any(|(_, adapters)| adapters.len() > 1) {
-        for alike in nearest
-            .chunk_by(|a, b| a.1.iter().map(|it| &it.label).eq(b.1.iter().map(|it| &it.label)))
-        {
+        let labels = |adapters: &[&Device]| {
+            adapters.iter().map(|adapter| adapter.label.clone()).collect_vec()
+        };
+        for alike in nearest.chunk_by(|(_, first), (_, second)| labels(first) == labels(second)) {
             let gpus = alike.iter().map(|(gpu, _)| &gpu.label).join(", ");
             let adapters = alike[0].1.iter().map(|adapter| &adapter.label).join(", ");
             remarks.push(format!("Nearest to {gpus}: {adapters}."));
@@ -88,14 +90,14 @@ pub fn remarks(state: &State, topology: &Topology) -> Vec<String> {
     let bridges = || topology.gpus.iter().flat_map(|gpu| &gpu.route.bridges);
     if !topology.adapters.is_empty()
         && bridges().next().is_some()
-        && bridges().all(|it| it.acs_redirects.is_none())
+        && bridges().all(|bridge| bridge.acs_redirects.is_none())
     {
         remarks.push("ACS is unknown: only root can read it from the bridges.".to_owned());
     }
     let unplaced = state
         .adapters()
         .filter(|adapter| adapter.identity.pci.is_none())
-        .map(|it| &it.name)
+        .map(|adapter| &adapter.name)
         .join(", ");
     remarks
         .extend((!unplaced.is_empty()).then(|| format!("No PCI address is known for {unplaced}.")));

@@ -1,4 +1,5 @@
-//! From NUMA node through root complex and switches to each adapter and GPU.
+//! Builds the PCIe tree, from each NUMA node through root complexes and switches to the adapters
+//! and GPUs.
 
 use itertools::Itertools;
 
@@ -10,7 +11,7 @@ use crate::state::adapter::Adapter;
 pub struct Branch<'a> {
     pub indent: String,
     pub label: String,
-    /// The PCIe link above it.
+    /// The PCIe link between this branch and its parent.
     pub link: String,
     pub is_downgraded: bool,
     pub note: String,
@@ -24,16 +25,16 @@ pub fn branches<'a>(topology: &Topology<'a>) -> Vec<Branch<'a>> {
             route.numa_node.is_none(),
             route.numa_node,
             route.root.clone(),
-            route.nodes().map(|it| it.address).collect_vec(),
+            route.nodes().map(|node| node.address).collect_vec(),
         )
     };
     let paths = topology.devices().sorted_by_key(order).map(path).collect();
     let mut branches = Vec::new();
-    grow(paths, None, &mut branches);
+    merge_paths(paths, None, &mut branches);
     branches
 }
 
-/// A device's branches, with the top one last.
+/// Returns the branches from a device up to its NUMA node, in that order.
 fn path<'a>(device: &Device<'a>) -> Vec<Branch<'a>> {
     let (route, is_gpu) = (device.route, matches!(device.kind, Kind::Gpu(..)));
     let hop_branch = |hop: Hop| {
@@ -61,7 +62,7 @@ fn path<'a>(device: &Device<'a>) -> Vec<Branch<'a>> {
     path[0].adapter = device.adapter();
     if let Some(port) = device
         .adapter()
-        .and_then(|it| it.ports.iter().find(|port| !it.is_dormant(port)))
+        .and_then(|adapter| adapter.ports.iter().find(|port| !adapter.is_dormant(port)))
         .filter(|_| device.active_port().is_none())
     {
         path[0].note = port.link.describe();
@@ -77,7 +78,11 @@ fn path<'a>(device: &Device<'a>) -> Vec<Branch<'a>> {
 }
 
 /// Merges the paths that start alike. `indent` is `None` at the top.
-fn grow<'a>(paths: Vec<Vec<Branch<'a>>>, indent: Option<&str>, branches: &mut Vec<Branch<'a>>) {
+fn merge_paths<'a>(
+    paths: Vec<Vec<Branch<'a>>>,
+    indent: Option<&str>,
+    branches: &mut Vec<Branch<'a>>,
+) {
     let mut groups: Vec<(Branch, Vec<_>)> = Vec::new();
     for mut path in paths {
         let Some(top) = path.pop() else { continue };
@@ -89,9 +94,9 @@ fn grow<'a>(paths: Vec<Vec<Branch<'a>>>, indent: Option<&str>, branches: &mut Ve
     let count = groups.len();
     for (index, (branch, below)) in groups.into_iter().enumerate() {
         let marks = if index + 1 == count { ["└ ", "  "] } else { ["├ ", "│ "] };
-        let [own, next] =
+        let [own_indent, child_indent] =
             marks.map(|mark| indent.map_or(String::new(), |indent| format!("{indent}{mark}")));
-        branches.push(Branch { indent: own, ..branch });
-        grow(below, Some(&next), branches);
+        branches.push(Branch { indent: own_indent, ..branch });
+        merge_paths(below, Some(&child_indent), branches);
     }
 }

@@ -1,4 +1,4 @@
-//! The JSON trace format that Perfetto and Chrome open. It is written as it comes.
+//! Writes the JSON trace format that Perfetto and Chrome open. Each event is written as it arrives.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -25,10 +25,11 @@ pub fn is_start_of_trace(start: &[u8]) -> bool {
 pub struct TraceFile {
     out: BufWriter<OutputFile>,
     pid: u64,
-    /// The value that each track stands at.
+    /// The latest value of each track.
     tracks: HashMap<String, f64>,
-    /// The first. A full disk must not end the command that is traced.
-    written: io::Result<()>,
+    /// The first write error, if any. It is kept until the end, because a full disk must not stop
+    /// the command that is traced.
+    write_result: io::Result<()>,
 }
 
 impl TraceFile {
@@ -39,21 +40,21 @@ impl TraceFile {
         let (mut out, pid) = (BufWriter::new(out), FIRST_FREE_PID + hasher.finish() % (1 << 30));
         let name = json!({"name": format!("hcatop {host}")});
         let process = json!({"ph": "M", "name": "process_name", "pid": pid, "args": name});
-        let written = write!(out, "{OPENING}{process}");
-        Self { out, pid, tracks: HashMap::new(), written }
+        let write_result = write!(out, "{OPENING}{process}");
+        Self { out, pid, tracks: HashMap::new(), write_result }
     }
 
     fn add(&mut self, phase: &str, name: &str, time: Timestamp, rest: std::fmt::Arguments) {
         let (pid, time, name) = (self.pid, time.as_microsecond(), Value::from(name));
-        if self.written.is_ok() {
-            self.written = write!(
+        if self.write_result.is_ok() {
+            self.write_result = write!(
                 self.out,
                 ",\n{{\"ph\":\"{phase}\",\"name\":{name},\"pid\":{pid},\"tid\":{pid},\"ts\":{time},{rest}}}"
             );
         }
     }
 
-    /// The track has this value from `time` until its next.
+    /// Sets a track to `value`, from `time` until the track's next value.
     pub fn counter(&mut self, track: &str, unit: &str, time: Timestamp, value: f64) {
         let value = format!("{value:.*e}", SIGNIFICANT_DIGITS - 1).parse().unwrap_or(value);
         if self.tracks.insert(track.to_owned(), value) != Some(value) {
@@ -61,7 +62,7 @@ impl TraceFile {
         }
     }
 
-    /// The same for a track that is left out for as long as it has only been zero.
+    /// Like [`Self::counter`], but leaves the track out until it has a value other than zero.
     pub fn rare_counter(&mut self, track: &str, unit: &str, time: Timestamp, value: f64) {
         if value != 0.0 || self.tracks.contains_key(track) {
             self.counter(track, unit, time, value);
@@ -78,7 +79,7 @@ impl TraceFile {
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        self.written?;
+        self.write_result?;
         writeln!(self.out, "\n]}}")?;
         self.out.flush()?;
         self.out.get_ref().replace_old_file()

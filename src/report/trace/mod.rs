@@ -26,7 +26,7 @@ use crate::state::flow::Span;
 use crate::state::part::PortKey;
 use crate::state::port::Port;
 
-/// Bytes a second in a gigabit a second.
+/// One gigabit a second, in bytes a second.
 const GBPS: f64 = 1e9 / 8.0;
 
 /// What an update may have changed, beside the traffic.
@@ -77,15 +77,16 @@ impl Trace {
             false => (Unit::Packets, [Measure::RxPackets, Measure::TxPackets]),
         };
         for (way, measure) in measures.into_iter().enumerate() {
-            let track = counters.tracks_of(measure).and_then(|mut it| it.next());
-            let times = track.and_then(|(_, it)| it.rate_since.zip(it.read_at()));
+            let track = counters.tracks_of(measure).and_then(|mut tracks| tracks.next());
+            let times = track.and_then(|(_, counter)| counter.rate_since.zip(counter.read_at()));
             if let Some(((from, to), per_second)) = times.zip(counters.rate(measure)) {
                 self.traffic(state, key, unit, way, Span { from, to, per_second });
             }
         }
     }
 
-    /// As `State::apply`, and writes down what that changed, apart from the traffic.
+    /// Applies an update to `state`, and writes what it changed to the trace, except for the
+    /// traffic.
     pub fn apply(&mut self, state: &mut State, update: Update) -> Vec<Event> {
         let changed = Changed::by(&update.news);
         let events = state.apply(update);
@@ -99,7 +100,8 @@ impl Trace {
         events
     }
 
-    /// The same with the traffic, for a recording, which has no closer counts than its samples.
+    /// Like [`Self::apply`], but writes the traffic too. It is for a recording, which has no finer
+    /// traffic counts than its samples.
     pub fn apply_recorded(&mut self, state: &mut State, update: Update) -> Vec<Event> {
         let changed = Changed::by(&update.news);
         let events = self.apply(state, update);
@@ -117,7 +119,9 @@ impl Trace {
             ("CNPs received", "per s", port.counters.notices_received()),
         ];
         for (what, unit, counter) in tracks {
-            if let Some((rate, since)) = counter.and_then(|it| it.rate.zip(it.rate_since)) {
+            if let Some((rate, since)) =
+                counter.and_then(|counter| counter.rate.zip(counter.rate_since))
+            {
                 self.0.rare_counter(&format!("{name} {what}"), unit, state.wall_time(since), rate);
             }
         }
@@ -147,15 +151,15 @@ impl Trace {
                     add(&link, way.rx_or_tx(), traffic.rates_since(), rate);
                 }
             }
-            for (way, rate) in links.pcie.iter().flat_map(|it| it.rates()) {
+            for (way, rate) in links.pcie.iter().flat_map(|pcie| pcie.rates()) {
                 add(&"PCIe", way, traffic.read_at, rate);
             }
         }
     }
 
     fn events(&mut self, events: &[Event]) {
-        let is_news = |it: &&Event| !it.change.is_earlier() && !it.change.is_first_sight();
-        for event in events.iter().filter(is_news).filter(|it| !it.is_detail()) {
+        let is_news = |event: &&Event| !event.change.is_earlier() && !event.change.is_first_sight();
+        for event in events.iter().filter(is_news).filter(|event| !event.is_detail()) {
             let name = format!("{} {}", event.subject(), event.change);
             self.0.instant(&name, event.time, &json!(Line::of(event)));
         }
@@ -165,10 +169,10 @@ impl Trace {
         self.0.slice(name, state.wall_time(from), state.wall_time(to));
     }
 
-    /// Each fault stands where it was first seen.
+    /// Adds each fault at the time when it was first seen, and completes the file.
     pub fn finish(mut self, state: &State, findings: &Findings) -> io::Result<()> {
-        for fault in findings.all.iter().filter(|it| it.severity.is_fault()) {
-            let time = state.wall_time(fault.seen.map_or(state.now, |it| it.first));
+        for fault in findings.all.iter().filter(|finding| finding.severity.is_fault()) {
+            let time = state.wall_time(fault.seen.map_or(state.now, |seen| seen.first));
             let name = format!("{} {}", fault.subject.label(), fault.id);
             self.0.instant(&name, time, &json!(Entry::of(fault)));
         }

@@ -1,4 +1,4 @@
-//! What the monitor does at a key or a click.
+//! Handles the monitor's keys and mouse clicks.
 
 use crossterm::event::{Event, MouseButton, MouseEventKind};
 use ratatui::layout::Position;
@@ -35,7 +35,7 @@ impl App {
         }
     }
 
-    /// Whether the arrows scroll a page, rather than move through rows.
+    /// Returns whether the arrows scroll a page, rather than move through rows.
     fn is_on_page(&self) -> bool {
         self.controls.overlay.is_some() || !self.lens().is_list
     }
@@ -61,7 +61,7 @@ impl App {
             _ if !action.works_in(options.mode) => {}
             Action::Record => return Some(Effect::Record),
             Action::Play(control) => return Some(Effect::Play(control)),
-            Action::Move(way) => self.move_by(way.rows(self.layout.page)),
+            Action::Move(movement) => self.move_by(movement.rows(self.layout.page)),
             Action::Left if in_details => self.select(-1),
             Action::Right if in_details => self.select(1),
             Action::Left => self.change_lens(-1),
@@ -73,7 +73,8 @@ impl App {
             Action::Open if controls.overlay.is_some() => self.set_overlay(None),
             Action::Open if is_on_page || self.layout.selected.is_none() => {}
             Action::Open => {
-                // Pinned, or the details would follow whatever sorts first.
+                // Fix the selection on this row, or the details would follow whichever row sorts
+                // first.
                 self.select(0);
                 self.set_overlay(Some(Overlay::Details));
             }
@@ -90,8 +91,8 @@ impl App {
             Action::Reverse => controls.is_reversed ^= true,
             Action::Unfold if in_details => controls.shows_zeros ^= true,
             Action::Unfold => controls.is_unfolded ^= true,
-            Action::Zero => return self.ask_for(Reset::Zero),
-            Action::Acknowledge => return self.ask_for(Reset::Acknowledge),
+            Action::Zero => return self.request_reset(Reset::Zero),
+            Action::Acknowledge => return self.request_reset(Reset::Acknowledge),
             Action::Neighbors => {
                 options.asks_neighbors ^= true;
                 let notice = if options.asks_neighbors {
@@ -101,7 +102,8 @@ impl App {
                 };
                 self.announce(notice);
             }
-            // Elsewhere it could be a slip, and nothing there says what it would send.
+            // The key works only in the Fabric view. Elsewhere it could be pressed by mistake, and
+            // no other view explains what a walk sends.
             Action::Walk if lens.hints.contains(&Action::Walk) => self.toggle_walk(),
             Action::Walk => {}
             Action::Freeze => {
@@ -112,13 +114,12 @@ impl App {
             Action::ZoomIn => controls.zoom = controls.zoom.saturating_sub(1),
             Action::ZoomOut => controls.zoom = (controls.zoom + 1).min(ZOOMS.len() - 1),
             Action::Faster | Action::Slower => {
-                let now = options.interval;
-                let (shorter, longer) = (
-                    INTERVALS.iter().rfind(|it| **it < now),
-                    INTERVALS.iter().find(|it| **it > now),
-                );
-                options.interval =
-                    *if action == Action::Faster { shorter } else { longer }.unwrap_or(&now);
+                let current = options.interval;
+                let next = match action {
+                    Action::Faster => INTERVALS.iter().rfind(|interval| **interval < current),
+                    _ => INTERVALS.iter().find(|interval| **interval > current),
+                };
+                options.interval = *next.unwrap_or(&current);
             }
             Action::Mouse => {
                 controls.is_mouse_released ^= true;
@@ -147,7 +148,7 @@ impl App {
         }
     }
 
-    fn ask_for(&mut self, reset: Reset) -> Option<Effect> {
+    fn request_reset(&mut self, reset: Reset) -> Option<Effect> {
         if self.options.mode == Mode::Live && !self.state.has_reader_stopped {
             return Some(Effect::ResetAfterReading(reset));
         }
@@ -196,7 +197,7 @@ impl App {
 
     fn move_by(&mut self, steps: isize) {
         if self.is_on_page() {
-            // The next frame finds the end of the page.
+            // The next frame limits the scroll position to the length of the page.
             self.layout.scroll = self.layout.scroll.saturating_add_signed(steps);
         } else {
             self.select(steps);

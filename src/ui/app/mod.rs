@@ -32,11 +32,12 @@ use crate::state::State;
 use crate::state::event::Event;
 use crate::state::walked::Walked;
 
-/// Beyond what the findings need. The signal's two are read rarely until someone looks.
+/// The monitor always reads these probes, in addition to those that the findings need. The two
+/// signal probes are read rarely, until a view shows the signal.
 const ALWAYS_READ: Probes =
     enum_set!(Probe::Traffic | Probe::Firmware | Probe::DriverSignal | Probe::ToolSignal);
 const MOST_FUNCTIONS_FOLLOWED: usize = 8;
-const NOTICE_LASTS: Duration = Duration::from_secs(3);
+const NOTICE_DURATION: Duration = Duration::from_secs(3);
 
 /// What the app needs done to the terminal or the process.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,7 +48,8 @@ pub enum Effect {
     CaptureMouse(bool),
     Record,
     Play(Control),
-    /// Errors from before the key must be read first, or they would count as new.
+    /// Read the counters, and then reset. Otherwise errors from before the key press would count as
+    /// new.
     ResetAfterReading(Reset),
 }
 
@@ -60,23 +62,24 @@ pub enum Reset {
 pub struct App {
     state: State,
     criteria: Criteria,
-    /// Of what is shown, until that changes. A key is answered without judging every port again.
+    /// The findings of the state on screen. They are cached until that state changes, so that a key
+    /// press does not judge every port again.
     findings: OnceCell<Findings>,
-    /// What those findings do not cover.
+    /// The checks that could not be made, cached like the findings.
     gaps: OnceCell<Vec<Gap>>,
-    /// The same for the fabric, with the revision that it is of.
+    /// The cached judgement of the fabric, with the revision of the fabric that it was made from.
     survey: Option<(u64, Survey)>,
     walk: Option<Walk>,
-    /// Queries a second, for the next walk.
+    /// The most queries a second that the next walk may send.
     walk_rate: u32,
-    /// Stays on screen until its cause is gone.
+    /// A warning that stays on screen until its cause is gone.
     pub warning: Option<String>,
-    /// What the feed is doing: recording, paused.
+    /// A short label in the header, which says for example that the monitor is recording or paused.
     pub badge: Option<String>,
     notice: Option<(Moment, String)>,
-    /// What is shown while the screen is frozen. Sampling goes on behind it.
+    /// The state that is shown while the screen is frozen. Sampling continues in `state`.
     frozen: Option<State>,
-    /// Until then, the cursor follows the worst fault.
+    /// The cursor follows the worst fault until the user presses a key or uses the mouse.
     has_had_input: bool,
     options: Options,
     controls: Controls,
@@ -87,26 +90,26 @@ impl App {
     pub fn new(options: Options, criteria: Criteria) -> Self {
         let view = VIEWS
             .iter()
-            .position(|it| criteria.plan.is_some() && it.title == FOR_CABLING)
+            .position(|view| criteria.plan.is_some() && view.title == FOR_CABLING)
             .unwrap_or(0);
-        let (state, warning, notice, frozen, has_had_input, layout) = Default::default();
+
         let controls = Controls { view, ..Controls::default() };
         Self {
-            state,
+            state: State::default(),
             criteria,
             findings: OnceCell::new(),
             gaps: OnceCell::new(),
             survey: None,
             walk: None,
             walk_rate: Walk::USUAL_PER_SECOND,
-            warning,
+            warning: None,
             badge: None,
-            notice,
-            frozen,
-            has_had_input,
+            notice: None,
+            frozen: None,
+            has_had_input: false,
             options,
             controls,
-            layout,
+            layout: Layout::default(),
         }
     }
 
@@ -119,8 +122,9 @@ impl App {
         &mut self.state
     }
 
-    /// Returns the events, and whether these were only routine samples. Those keep the findings
-    /// that there are until [`Self::judge_anew`], so that no key waits for every port to be judged.
+    /// Returns the events, and whether the updates were only routine samples. After routine
+    /// samples, the cached findings stay until [`Self::judge_anew`] is called, so that a key press
+    /// never waits for every port to be judged.
     pub fn apply(&mut self, updates: Vec<Update>) -> (Vec<Event>, bool) {
         let is_routine = updates.iter().all(|update| update.news.is_routine());
         let events = updates.into_iter().flat_map(|update| self.state.apply(update)).collect_vec();
@@ -163,21 +167,21 @@ impl App {
         &self.options
     }
 
-    /// Whether Esc has nothing to back out of.
+    /// Returns whether there is no overlay or filter for Esc to close.
     pub(super) fn has_nothing_open(&self) -> bool {
         self.controls.overlay.is_none()
             && self.controls.filter.is_empty()
             && !self.controls.is_typing
     }
 
-    /// For another node's state.
-    pub(super) fn start_afresh(&mut self) {
+    /// Clears the selection and the frozen screen, before another node's state is shown.
+    pub(super) fn reset_for_new_node(&mut self) {
         self.controls.selected_at = Moment::START;
         (self.frozen, self.controls.selected, self.has_had_input) = (None, None, false);
     }
 
     pub fn announce(&mut self, notice: impl Into<String>) {
-        self.notice = Some((self.state.now + NOTICE_LASTS, notice.into()));
+        self.notice = Some((self.state.now + NOTICE_DURATION, notice.into()));
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer) {
@@ -190,7 +194,7 @@ impl App {
             let mut faults = causes.iter().filter(|cause| cause.is_fault());
             let worst = faults.find_map(|cause| rows::row_about(cause, &rows, state, findings));
             let is_unknown = |item: &Item| {
-                item.adapter().is_some_and(|it| it.is_settled)
+                item.adapter().is_some_and(|adapter| adapter.is_settled)
                     && Health::of(*item, state, findings) == Health::Unknown
             };
             let unknown = || rows.iter().map(|row| row.item).find(is_unknown).map(Item::key);
@@ -202,9 +206,9 @@ impl App {
         let selected = rows::selected_index(&rows, self.controls.selected);
         let walked =
             state.walked.as_ref().filter(|_| VIEWS[self.controls.view].title == FOR_FABRIC);
-        if let Some(walked) =
-            walked.filter(|it| self.survey.as_ref().is_none_or(|kept| kept.0 != it.revision))
-        {
+        if let Some(walked) = walked.filter(|walked| {
+            self.survey.as_ref().is_none_or(|(revision, _)| *revision != walked.revision)
+        }) {
             self.survey = Some((walked.revision, Survey::of(walked, &self.criteria)));
         }
         let notice = self.notice.as_ref().filter(|(until, _)| self.state.now < *until);
@@ -231,10 +235,10 @@ impl App {
         self.options.look.apply(buffer);
     }
 
-    /// What must be read to keep the last frame current.
+    /// Returns what must be read to keep the last frame current.
     pub fn demand(&self) -> Demand {
         let lens = self.lens();
-        // A key turns the questions to the far ends on and off.
+        // The far ends are asked only while the user has that switched on.
         let mut probes =
             (self.criteria.probes(Looks::Continuous) - Probe::Neighbor) | ALWAYS_READ | lens.probes;
         probes |= Probe::Neighbor.only_if(self.options.asks_neighbors);
@@ -256,10 +260,11 @@ impl App {
             }),
             _ => None,
         };
-        // A parent's row shows its functions' traffic, and a few cost little.
-        // Until a device has been read, it may be one of them.
-        let functions = self.state.devices().filter(|it| {
-            matches!(it.role(), Role::Virtual(_)) || !it.is_settled && it.ports.is_empty()
+        // A parent's row includes the traffic of its virtual functions, and a few of them are cheap
+        // to read. A device that has not been read yet may turn out to be a virtual function.
+        let functions = self.state.devices().filter(|adapter| {
+            matches!(adapter.role(), Role::Virtual(_))
+                || !adapter.is_settled && adapter.ports.is_empty()
         });
         let has_many = self.state.scan.is_none() || functions.count() > MOST_FUNCTIONS_FOLLOWED;
         let shown_functions = has_many.then(|| self.layout.shown_functions.clone());

@@ -17,44 +17,43 @@ use crate::ui::layout::Layout;
 pub struct FleetApp {
     pub nodes: Vec<Remote>,
     summaries: Vec<Summary>,
-    /// Shows whichever node is open, and keeps the criteria and options for all.
+    /// The monitor shows the node that is open. It also holds the criteria and options for all
+    /// nodes.
     monitor: App,
     is_open: bool,
     page: Page,
-    /// Only its filter is used.
+    /// The fleet's pages use only the filter of these controls.
     controls: Controls,
-    is_by_name: bool,
+    is_sorted_by_name: bool,
     selected: Option<usize>,
-    /// The nodes of the last frame's rows, and the screen line of the first that it showed.
+    /// The index of each row's node, in the last frame.
     order: Vec<usize>,
-    top: u16,
+    /// The screen line of the first row that the last frame showed.
+    first_row_y: u16,
     layout: Layout,
     warning: Option<String>,
 }
 
 impl FleetApp {
     pub fn new(options: Options, criteria: Criteria, nodes: Vec<Remote>) -> Self {
-        let (is_open, page, controls, is_by_name, selected, order, top, layout, warning) =
-            Default::default();
-        let (summaries, monitor) =
-            (nodes.iter().map(|_| Summary::default()).collect(), App::new(options, criteria));
         Self {
+            summaries: nodes.iter().map(|_| Summary::default()).collect(),
             nodes,
-            summaries,
-            monitor,
-            is_open,
-            page,
-            controls,
-            is_by_name,
-            selected,
-            order,
-            top,
-            layout,
-            warning,
+            monitor: App::new(options, criteria),
+            is_open: false,
+            page: Page::default(),
+            controls: Controls::default(),
+            is_sorted_by_name: false,
+            selected: None,
+            order: Vec::new(),
+            first_row_y: 0,
+            layout: Layout::default(),
+            warning: None,
         }
     }
 
-    /// A file that is broken halfway through an edit leaves the last good one in force.
+    /// Applies new criteria. If their file is broken, as it may be during an edit, the last good
+    /// criteria stay in force.
     pub fn set_criteria(&mut self, criteria: Result<Criteria, String>) {
         self.warning =
             criteria.as_ref().err().map(|why| format!("Keeping the last good file: {why}"));
@@ -69,7 +68,7 @@ impl FleetApp {
     }
 
     /// Lends the open node's state to the monitor.
-    fn with_open<T>(&mut self, act: impl FnOnce(&mut App) -> T) -> Option<T> {
+    fn with_open_node<T>(&mut self, act: impl FnOnce(&mut App) -> T) -> Option<T> {
         let state = &mut self.nodes.get_mut(self.selected.filter(|_| self.is_open)?)?.state;
         std::mem::swap(state, self.monitor.state_mut());
         let result = act(&mut self.monitor);
@@ -87,7 +86,7 @@ impl FleetApp {
                 }
                 _ => Some(format!("Not current. {}", summary::describe(&contact))),
             };
-            self.with_open(|monitor| monitor.draw(buffer));
+            self.with_open_node(|monitor| monitor.draw(buffer));
             return;
         }
         for (summary, node) in self.summaries.iter_mut().zip(&self.nodes) {
@@ -101,7 +100,7 @@ impl FleetApp {
         };
         self.order = (0..self.nodes.len()).filter(is_wanted).collect();
         // Neighbours in a rack must be neighbours in the heat map.
-        if !self.is_by_name && self.page != Page::Rails {
+        if !self.is_sorted_by_name && self.page != Page::Rails {
             self.order.sort_by_cached_key(|&node| self.summaries[node].rank());
         }
         let scene = FleetScene {
@@ -114,7 +113,8 @@ impl FleetApp {
             options: self.monitor.options(),
             warning: self.warning.as_deref(),
         };
-        self.top = pages::draw(&scene, &mut self.layout, buffer).unwrap_or(self.top);
+        self.first_row_y =
+            pages::draw(&scene, &mut self.layout, buffer).unwrap_or(self.first_row_y);
         self.monitor.options().look.apply(buffer);
     }
 
@@ -127,14 +127,17 @@ impl FleetApp {
             {
                 self.is_open = false
             }
-            _ if self.is_open => return self.with_open(|monitor| monitor.handle(event)).flatten(),
+            _ if self.is_open => {
+                return self.with_open_node(|monitor| monitor.handle(event)).flatten();
+            }
             Event::Key(key) if self.controls.type_filter(key) => {}
             Event::Paste(text) => self.controls.paste(text),
             Event::Mouse(mouse)
                 if mouse.kind == MouseEventKind::Down(MouseButton::Left)
                     && self.page.lists_nodes() =>
             {
-                let row = self.layout.first_row + usize::from(mouse.row.checked_sub(self.top)?);
+                let row =
+                    self.layout.first_row + usize::from(mouse.row.checked_sub(self.first_row_y)?);
                 let clicked = self
                     .order
                     .get(row)
@@ -150,7 +153,7 @@ impl FleetApp {
     fn act(&mut self, action: Action) -> Option<Effect> {
         let tabs = Page::TABS;
         match action {
-            Action::Move(way) => self.move_by(way.rows(self.layout.page)),
+            Action::Move(movement) => self.move_by(movement.rows(self.layout.page)),
             Action::Show(index) => self.show(*tabs.get(index)?),
             Action::Right | Action::NextView => self.show(cycle(tabs, self.page, 1)),
             Action::Left | Action::PreviousView => self.show(cycle(tabs, self.page, -1)),
@@ -163,10 +166,10 @@ impl FleetApp {
             Action::Open if self.page.lists_nodes() => {
                 self.selected = self.current();
                 self.is_open = self.selected.is_some();
-                self.monitor.start_afresh();
+                self.monitor.reset_for_new_node();
             }
             Action::Filter => self.controls.is_typing = true,
-            Action::Sort => self.is_by_name ^= true,
+            Action::Sort => self.is_sorted_by_name ^= true,
             Action::Acknowledge => {
                 self.nodes.iter_mut().for_each(|node| node.state.acknowledge());
                 self.summaries.fill_with(Summary::default);

@@ -20,20 +20,20 @@ use crate::state::State;
 use crate::ui::controls::Units;
 use crate::ui::theme::{BAD_MARK, FAINT, GOOD, PLAIN, STRONG, WARNING_MARK};
 
-const MEAN_OVER: Duration = Duration::from_secs(5);
+const MEAN_PERIOD: Duration = Duration::from_secs(5);
 const SHADES: [&str; 5] = ["·", "░", "▒", "▓", "█"];
-/// The shade and a number. Where that does not fit, the shade stands alone.
+/// A cell of this width holds a shade and a number. A narrower cell has only the shade.
 const NARROWEST_WITH_NUMBER: usize = 6;
-const WIDEST: usize = 14;
+const MAX_CELL_WIDTH: usize = 14;
 pub const MEDIAN: &str = "median";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Load {
     Unknown,
     Down,
-    /// Bytes a second, both ways together.
+    /// The port's traffic in bytes a second, received and sent together.
     Moving(f64),
-    /// It has the finding `rail-slow`, with this scope.
+    /// The traffic of a port that has the finding `rail-slow`, and that finding's scope.
     Slow(f64, Scope),
 }
 
@@ -59,19 +59,20 @@ impl PortLoad {
         let speed = |ports: &[DevicePort]| -> u32 {
             ports.iter().filter_map(|(_, port)| Some(port.rate().ok()?.usable().0)).sum()
         };
-        // A node without like ports shows its fastest.
+        // A node that has no set of similar ports shows its fastest ports as its rails.
         let sets = rails(state).into_iter().chain(links.iter().map(|&port| vec![port]));
         let rails = sets.max_set_by_key(|set| speed(set)).concat();
-        let of = |&(adapter, port): &DevicePort| {
+        let load_of_port = |&(adapter, port): &DevicePort| {
             let end = port
                 .counters
                 .bytes
                 .latest()
                 .filter(|_| adapter.staleness(port, state.now).is_none());
             let rates =
-                end.and_then(|end| link_rates(state, (adapter, port), end, MEAN_OVER, 1).pop());
-            let mut own = findings.about(adapter.id, Some(port.number()));
-            let slow = own.find(|it| it.id == FindingId::RailSlow && it.severity.is_fault());
+                end.and_then(|end| link_rates(state, (adapter, port), end, MEAN_PERIOD, 1).pop());
+            let mut of_port = findings.about(adapter.id, Some(port.number()));
+            let slow = of_port
+                .find(|finding| finding.id == FindingId::RailSlow && finding.severity.is_fault());
             let load = match (rates.and_then(|[rx, tx]| Some(rx? + tx?)), slow) {
                 _ if port.link.state.is_ok() && !port.link.is_active() => Load::Down,
                 (None, _) => Load::Unknown,
@@ -80,16 +81,17 @@ impl PortLoad {
             };
             let name =
                 if adapter.ports.len() == 1 { adapter.name.clone() } else { adapter.label(port) };
-            Self { name, is_rail: rails.iter().any(|it| std::ptr::eq(it.1, port)), load }
+            Self { name, is_rail: rails.iter().any(|(_, rail)| std::ptr::eq(*rail, port)), load }
         };
-        links.iter().map(of).collect()
+        links.iter().map(load_of_port).collect()
     }
 }
 
 pub struct HeatMap<'a> {
-    /// Ports go by name, so that a node which lacks a card keeps the others in their columns.
+    /// Columns are matched by port name, so that a node which lacks a card keeps its other ports in
+    /// the right columns.
     columns: Vec<&'a str>,
-    /// Those that do not fit.
+    /// The number of columns that do not fit on the screen.
     left_out: usize,
     nodes: Vec<&'a [PortLoad]>,
     /// The highest load, in bytes a second.
@@ -100,16 +102,17 @@ pub struct HeatMap<'a> {
 
 impl<'a> HeatMap<'a> {
     pub fn new(nodes: Vec<&'a [PortLoad]>, room: usize, units: Units) -> Self {
-        let rails = nodes.iter().copied().flatten().filter(|it| it.is_rail);
-        let top = rails.clone().filter_map(|it| it.load.bytes()).fold(0.0, f64::max);
-        let names = rails.map(|it| &*it.name).unique().sorted_by(|a, b| natord::compare(a, b));
+        let rails = nodes.iter().copied().flatten().filter(|port| port.is_rail);
+        let top = rails.clone().filter_map(|port| port.load.bytes()).fold(0.0, f64::max);
+        let names = rails.map(|port| &*port.name).unique().sorted_by(|a, b| natord::compare(a, b));
         let mut columns = names.collect_vec();
-        let width = (room / columns.len().max(1)).clamp(3, WIDEST);
+        let width = (room / columns.len().max(1)).clamp(3, MAX_CELL_WIDTH);
         let left_out = columns.drain((room / width).min(columns.len())..).count();
         Self { columns, left_out, nodes, top, width, units }
     }
 
-    /// Names differ at their ends, so a long one loses its start.
+    /// Returns the column titles. A long name is cut at its start, because names differ at their
+    /// ends.
     pub fn titles(&self) -> Span<'static> {
         let title = |name: &&str| {
             let end = name.chars().tail(self.width - 1).collect::<String>();
@@ -122,21 +125,24 @@ impl<'a> HeatMap<'a> {
         self.columns.iter().flat_map(|name| self.cell(load_of(ports, name))).collect()
     }
 
-    /// Of the nodes that carry traffic on any rail, if there are any.
+    /// Returns each rail's median load. Idle nodes are left out, unless all nodes are idle.
     pub fn medians(&self) -> Vec<Span<'static>> {
         let is_working =
-            |it: &PortLoad| it.is_rail && self.shade(it.load.bytes().unwrap_or(0.0)) > 0;
+            |port: &PortLoad| port.is_rail && self.shade(port.load.bytes().unwrap_or(0.0)) > 0;
         let working =
             self.nodes.iter().filter(|ports| self.top == 0.0 || ports.iter().any(is_working));
         let median = |name: &&str| {
             let loads = working.clone().filter_map(|ports| load_of(ports, name)?.bytes());
             let loads = loads.sorted_by(f64::total_cmp).collect_vec();
-            self.cell(loads.get(loads.len().saturating_sub(1) / 2).map(|&it| Load::Moving(it)))
+            self.cell(
+                loads.get(loads.len().saturating_sub(1) / 2).map(|&bytes| Load::Moving(bytes)),
+            )
         };
         self.columns.iter().flat_map(median).collect()
     }
 
-    /// A rail that is slow on several nodes, for no reason of their own, points to its switch.
+    /// Describes each rail that is slow on several nodes with no cause on those nodes. That points
+    /// to the rail's switch.
     pub fn shared_faults(&self) -> impl Iterator<Item = String> {
         self.columns.iter().filter_map(|name| {
             let is_slow = |ports: &&&[PortLoad]| {
@@ -183,7 +189,7 @@ impl<'a> HeatMap<'a> {
             },
         };
         let number =
-            load.and_then(Load::bytes).filter(|_| has_number).map(|it| self.units.giga(it));
+            load.and_then(Load::bytes).filter(|_| has_number).map(|bytes| self.units.giga(bytes));
         let rest = format!("{:>1$} ", number.unwrap_or_default(), self.width - cells - 1);
         [Span::styled(format!("{symbol:cells$}"), style), Span::raw(rest)]
     }

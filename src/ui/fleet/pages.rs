@@ -122,14 +122,9 @@ fn header(scene: &FleetScene) -> Line<'static> {
             Span::styled(format!("{nodes} {word}"), style),
         ]);
     }
-    line.extend(
-        scene
-            .options
-            .is_simulated
-            .then(|| [Span::raw("  "), Span::styled(" DEMO ", SELECTED)])
-            .into_iter()
-            .flatten(),
-    );
+    if scene.options.is_simulated {
+        line.extend([Span::raw("  "), Span::styled(" DEMO ", SELECTED)]);
+    }
     line
 }
 
@@ -216,7 +211,7 @@ fn grid(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Bu
 
 fn heat_map(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) -> u16 {
     let name_width =
-        scene.nodes.iter().map(|it| it.state.host.len()).fold(MEDIAN.len(), usize::max);
+        scene.nodes.iter().map(|node| node.state.host.len()).fold(MEDIAN.len(), usize::max);
     let nodes =
         scene.order.iter().map(|&node| scene.summaries[node].loads(&scene.nodes[node])).collect();
     let room = usize::from(area.width).saturating_sub(name_width + 4);
@@ -237,7 +232,7 @@ fn heat_map(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mu
     node_rows(scene, layout, rows, name_width, &rest, buffer)
 }
 
-/// Each node's name, and the `rest` of its row. Returns the screen line of the first.
+/// Draws each node's name and the `rest` of its row. Returns the screen line of the first row.
 fn node_rows(
     scene: &FleetScene,
     layout: &mut Layout,
@@ -251,7 +246,7 @@ fn node_rows(
     let current = scene.current;
     let shown = layout.window(
         scene.order.len(),
-        scene.order.iter().position(|&it| Some(it) == current).unwrap_or(0),
+        scene.order.iter().position(|&node| Some(node) == current).unwrap_or(0),
         area.height,
     );
     corner_note(&position(shown.start, shown.len(), scene.order.len()), footer, buffer);
@@ -281,17 +276,19 @@ fn node_rows(
     area.y
 }
 
-/// Newest first, by each node's own clock.
+/// Returns the events of all nodes, newest first by each node's own clock.
 fn timeline(scene: &FleetScene, most: usize) -> Lines {
     let of_nodes = scene
         .nodes
         .iter()
         .map(|node| node.state.timeline.newest_first().map(move |event| (&node.state, event)));
-    let events = of_nodes.kmerge_by(|a, b| a.1.time > b.1.time).map(|(state, event)| {
-        let mut line = lines::event(&scene.options.zone, state.wall_time(state.now), event);
-        line.spans.insert(1, Span::styled(format!("{} ", state.host), STRONG));
-        line
-    });
+    let events = of_nodes.kmerge_by(|(_, first), (_, second)| first.time > second.time).map(
+        |(state, event)| {
+            let mut line = lines::event(&scene.options.zone, state.wall_time(state.now), event);
+            line.spans.insert(1, Span::styled(format!("{} ", state.host), STRONG));
+            line
+        },
+    );
     let wanted = events.filter(|line| {
         scene.controls.filter.is_empty() || scene.controls.matches(&line.to_string())
     });
@@ -311,7 +308,7 @@ fn faults(scene: &FleetScene, width: u16) -> Lines {
     let lines = worst.flat_map(|(host, cause)| {
         let subject = &cause.lead.subject;
         let name = subject.device().map_or(host.clone(), |_| format!("{host} {}", subject.label()));
-        findings::told(&cause, Some(&name), None, width)
+        findings::cause_lines(&cause, Some(&name), None, width)
     });
     lines
         .pad_using(1, |_| Span::styled("● No fault on any node that answers.", GOOD).into())

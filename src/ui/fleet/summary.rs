@@ -1,4 +1,5 @@
-//! What a node's row says. It is worked out again only when the node has changed, or has aged.
+//! The summary of a node, for its row. It is computed again only when the node changes or the
+//! summary gets old.
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
@@ -11,10 +12,11 @@ use crate::rules::{Criteria, FindingId, Findings, Severity};
 use crate::ui::health::Health;
 use crate::ui::item::{Item, links};
 
-/// Findings age: a flap clears, a port gets stuck.
-const KEPT_FOR: Duration = Duration::from_secs(3);
+/// A summary expires after this long, because findings change with time alone: a flap clears, or a
+/// port counts as stuck.
+const MAX_AGE: Duration = Duration::from_secs(3);
 
-/// Worst first.
+/// The overall status of a node. The variants are ordered from worst to best.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum NodeStatus {
     Unreachable,
@@ -38,9 +40,10 @@ pub struct Summary {
     pub cells: Vec<Cell>,
     pub headline: String,
     pub findings: Findings,
-    /// Only the heat map needs them.
+    /// The ports' loads are computed on first use, because only the heat map needs them.
     loads: OnceCell<Vec<PortLoad>>,
-    made: Option<(u64, Instant)>,
+    /// The node's revision, and the time, when this summary was computed.
+    computed_at: Option<(u64, Instant)>,
 }
 
 pub fn describe(contact: &Contact) -> String {
@@ -53,14 +56,17 @@ pub fn describe(contact: &Contact) -> String {
 }
 
 impl Summary {
-    /// Worst first.
+    /// Returns a sort key that puts the worst node first.
     pub fn rank(&self) -> (NodeStatus, Reverse<usize>) {
-        (self.status, Reverse(self.findings.all.iter().filter(|it| it.severity.is_fault()).count()))
+        (
+            self.status,
+            Reverse(self.findings.all.iter().filter(|finding| finding.severity.is_fault()).count()),
+        )
     }
 
-    /// None for a node that is not streaming.
+    /// Returns the loads of the node's ports. The list is empty if the node is not streaming.
     pub fn loads(&self, node: &Remote) -> &[PortLoad] {
-        match self.made {
+        match self.computed_at {
             Some(_) => self.loads.get_or_init(|| PortLoad::all(&node.state, &self.findings)),
             None => &[],
         }
@@ -79,19 +85,18 @@ impl Summary {
             return;
         }
         if self
-            .made
-            .is_some_and(|(revision, then)| revision == node.revision && now - then < KEPT_FOR)
+            .computed_at
+            .is_some_and(|(revision, then)| revision == node.revision && now - then < MAX_AGE)
         {
             return;
         }
         let findings = Findings::of(state, criteria);
-        let cell = |item: Item| match item
-            .findings(state, &findings)
-            .iter()
-            .any(|it| it.id == FindingId::CableWrong)
-        {
-            true => Cell::WrongCable,
-            false => Cell::Port(Health::of(item, state, &findings)),
+        let cell = |item: Item| {
+            let of_link = item.findings(state, &findings);
+            match of_link.iter().any(|finding| finding.id == FindingId::CableWrong) {
+                true => Cell::WrongCable,
+                false => Cell::Port(Health::of(item, state, &findings)),
+            }
         };
         let cells = links(state, &findings).map(cell).collect();
         let absence = state.scan.as_ref().and_then(|scan| scan.absence.as_ref());
@@ -115,6 +120,13 @@ impl Summary {
                 None => (NodeStatus::Healthy, String::new()),
             };
         let loads = OnceCell::new();
-        *self = Self { status, cells, loads, headline, findings, made: Some((node.revision, now)) };
+        *self = Self {
+            status,
+            cells,
+            loads,
+            headline,
+            findings,
+            computed_at: Some((node.revision, now)),
+        };
     }
 }

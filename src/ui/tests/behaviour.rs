@@ -42,7 +42,7 @@ fn the_cursor_follows_the_worst_fault_until_a_key_is_pressed() {
 #[test]
 fn a_fault_that_has_no_row_is_on_the_first_screen() {
     let mut state = Rig::new(8).state;
-    // Another card has its name by now.
+    // Another card has since taken the lost card's name.
     state.lost_cards.push(LostCard { name: "hca_7".into(), pci_address: "0000:9a:00.0".into() });
     let mut app = showing(state, COLOR);
     assert!(line_with(&mut app, "Worst fault").starts_with('╭'));
@@ -72,7 +72,7 @@ fn only_the_wrong_values_of_a_row_are_marked() {
 fn bars_share_a_scale_and_a_little_traffic_shows() {
     let mut rig = Rig::new(4);
     rig.link(3, 4, 5, NARROW);
-    // In words a second: none, a trickle, and twice 100 Gb/s.
+    // The rates are in four-byte words a second: none, very little, and 100 Gb/s on two ports.
     let rates = [0, 1000, 3_125_000_000, 3_125_000_000];
     for second in 0..5 {
         rig.wait(1.0);
@@ -83,7 +83,7 @@ fn bars_share_a_scale_and_a_little_traffic_shows() {
     let mut app = showing(rig.state, COLOR);
     let [none, little, wide, narrow] = [0, 1, 2, 3].map(|index| {
         let row = line_with(&mut app, &format!("hca_{index}:1"));
-        row.chars().filter(|c| "■▪".contains(*c)).collect::<String>()
+        row.chars().filter(|symbol| "■▪".contains(*symbol)).collect::<String>()
     });
     assert_eq!([&*none, &*little], ["", "▪"]);
     assert!(wide == narrow && wide.starts_with('■'), "{wide} {narrow}");

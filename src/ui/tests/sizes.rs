@@ -1,4 +1,4 @@
-//! Every view at every size, and any keys in any order.
+//! Tests that every view can be drawn at every size, and that any keys can be pressed in any order.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;

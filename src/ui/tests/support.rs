@@ -17,7 +17,7 @@ use crate::ui::{App, Look, Mode, Options, Units};
 pub const COLOR: Look = Look { color: true, ascii: false };
 pub const PLAIN: Look = Look { color: false, ascii: true };
 
-/// Busy adapters, of which the first few are in every kind of trouble.
+/// Returns an app with busy adapters, of which the first few are in every kind of trouble.
 pub fn app(adapters: u32, look: Look) -> App {
     let mut rig = Rig::new(adapters);
     for second in 0..20 {
@@ -34,12 +34,14 @@ pub fn app(adapters: u32, look: Look) -> App {
     showing(rig.state, look)
 }
 
-/// The simulated node, from `hcatop --demo record --procs --neighbors --for 64s`.
+/// Returns an app that shows the simulated node, from `hcatop --demo record --procs --neighbors
+/// --for 64s`.
 pub fn recorded() -> App {
     played(include_bytes!("../../../tests/screens/ndr.rec"))
 }
 
-/// The same, from `hcatop --demo record --link --for 21s`.
+/// Returns an app that shows the simulated node with its signals, from `hcatop --demo record --link
+/// --for 21s`.
 pub fn recorded_with_signals() -> App {
     played(include_bytes!("../../../tests/screens/ndr-signal.rec"))
 }

@@ -49,13 +49,14 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
     grid::draw(scene, columns(scene), layout, take_top(&mut area, height), buffer);
     let width = area.width.saturating_sub(EDGES);
     // What is wrong with a cable matters less here than what the card is.
-    let has_no_ports = item.adapter().is_none_or(|it| it.ports.is_empty());
-    let faults = scene.causes_of(item).filter(|it| it.is_fault() || has_no_ports);
-    let (own, of_ports): (Vec<_>, Vec<_>) =
+    let has_no_ports = item.adapter().is_none_or(|adapter| adapter.ports.is_empty());
+    let faults = scene.causes_of(item).filter(|cause| cause.is_fault() || has_no_ports);
+    let (of_card, of_ports): (Vec<_>, Vec<_>) =
         faults.partition(|cause| cause.lead.subject.port().is_none());
-    let [own, of_ports] = [own, of_ports]
-        .map(|all| all.iter().flat_map(|it| findings::told(it, None, None, width)).collect());
-    let lines = [own, about::card(scene, item, width, true), of_ports].concat();
+    let [of_card, of_ports] = [of_card, of_ports].map(|causes| {
+        causes.iter().flat_map(|cause| findings::cause_lines(cause, None, None, width)).collect()
+    });
+    let lines = [of_card, about::card(scene, item, width, true), of_ports].concat();
     boxed(&[item.name()], lines, area, buffer);
 }
 
@@ -66,10 +67,11 @@ fn marked(text: Option<String>, is_odd: bool) -> Span<'static> {
     }
 }
 
-/// "Gen5 x16"; "Gen5 x4+x4" for a card with two.
+/// Returns text such as "Gen5 x16", or "Gen5 x4+x4" for a card with two PCIe links.
 fn pcie_links(devices: &[&Adapter]) -> Option<String> {
-    let slots =
-        devices.iter().unique_by(|it| it.identity.pci_address().map(PciAddress::first_function));
+    let slots = devices
+        .iter()
+        .unique_by(|adapter| adapter.identity.pci_address().map(PciAddress::first_function));
     let mut links = slots.filter_map(|adapter| pcie_link(adapter));
     let first = links.next()?;
     Some(links.fold(first.to_string(), |text, link| match link.speed == first.speed {
@@ -82,47 +84,55 @@ fn columns<'a>(scene: &'a Scene<'a>) -> Vec<Column<'a>> {
     let plain = |title, rank, value: Value| {
         Column::new(title, rank, move |row: &Row| or_faint_dash(row.item.adapter().and_then(value)))
     };
-    // What differs from most like cards is marked.
+    // A value is marked if it differs from that of most similar cards.
     let compared = |title, rank, value: Value| {
         let odd = minority(scene.state, value);
         Column::new(title, rank, move |row: &Row| {
             let adapter = row.item.adapter();
-            marked(adapter.and_then(value), adapter.is_some_and(|it| odd.contains_key(&it.id)))
+            marked(
+                adapter.and_then(value),
+                adapter.is_some_and(|adapter| odd.contains_key(&adapter.id)),
+            )
         })
     };
-    let odd_links = minority(scene.state, |it| pcie_link(it).map(|link| link.to_string()));
+    let odd_links =
+        minority(scene.state, |adapter| pcie_link(adapter).map(|link| link.to_string()));
     let address = |row: &Row| or_faint_dash(row.item.address().map(|address| address.short()));
     vec![
         Column::names("CARD", scene),
         Column::new("MODEL", 1, |row| or_faint_dash(row.item.model())).sorted(BY_MODEL),
-        compared("FIRMWARE", 0, |it| it.identity.fw_ver.known().cloned()).sorted(BY_FIRMWARE),
-        // hfi1 has a sentence here.
-        plain("PSID", 2, |it| {
-            it.identity.board_id.known().filter(|psid| psid.len() <= 20).cloned()
+        compared("FIRMWARE", 0, |adapter| adapter.identity.fw_ver.known().cloned())
+            .sorted(BY_FIRMWARE),
+        // hfi1 gives a whole sentence as its board ID, which is too long for a column.
+        plain("PSID", 2, |adapter| {
+            adapter.identity.board_id.known().filter(|psid| psid.len() <= 20).cloned()
         }),
         Column::new("PCI", 3, address),
         Column::new("PCIe", 4, move |row: &Row| {
             let devices = row.item.devices(scene.state);
-            let is_odd = devices.iter().any(|it| odd_links.contains_key(&it.id));
+            let is_odd = devices.iter().any(|adapter| odd_links.contains_key(&adapter.id));
             let is_faulty = scene
                 .mark(row.item, &[Id::PcieDowngraded, Id::PcieTooNarrow, Id::PcieUnexpected])
                 != PLAIN;
             marked(pcie_links(&devices), is_odd || is_faulty)
         }),
-        plain("NUMA", 5, |it| it.route()?.numa_node.map(|node| node.to_string())).right(),
-        compared("REV", 6, |it| it.identity.hw_rev.known().cloned()),
+        plain("NUMA", 5, |adapter| adapter.route()?.numa_node.map(|node| node.to_string())).right(),
+        compared("REV", 6, |adapter| adapter.identity.hw_rev.known().cloned()),
         Column::new("TEMP", 7, |row: &Row| {
-            let celsius = row.item.adapter().and_then(|it| it.sensors().first()?.celsius.known());
+            let celsius =
+                row.item.adapter().and_then(|adapter| adapter.sensors().first()?.celsius.known());
             let mark = scene.mark(row.item, &[Id::TemperatureHigh]);
-            or_faint_dash(celsius.map(|it| format!("{it:.0} C"))).patch_style(mark)
+            or_faint_dash(celsius.map(|celsius| format!("{celsius:.0} C"))).patch_style(mark)
         })
         .right(),
-        plain("SLOT", 8, |it| it.latest.pci.known()?.slot.clone()),
-        compared("PART", 9, |it| it.latest.vpd.known()?.part_number.clone()),
-        plain("SERIAL", 10, |it| it.latest.vpd.known()?.serial_number.clone()),
-        plain("NODE GUID", 11, |it| it.identity.node_guid.known().map(ToString::to_string)),
-        plain("NETDEVS", 12, |it| {
-            it.identity.netdevs.iter().take(4).cloned().reduce(|a, b| format!("{a} {b}"))
+        plain("SLOT", 8, |adapter| adapter.latest.pci.known()?.slot.clone()),
+        compared("PART", 9, |adapter| adapter.latest.vpd.known()?.part_number.clone()),
+        plain("SERIAL", 10, |adapter| adapter.latest.vpd.known()?.serial_number.clone()),
+        plain("NODE GUID", 11, |adapter| {
+            adapter.identity.node_guid.known().map(ToString::to_string)
+        }),
+        plain("NETDEVS", 12, |adapter| {
+            adapter.identity.netdevs.iter().take(4).cloned().reduce(|a, b| format!("{a} {b}"))
         }),
     ]
 }

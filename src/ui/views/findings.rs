@@ -17,7 +17,7 @@ use crate::ui::widgets::findings;
 use crate::ui::widgets::lines::{self, Lines, heading, remark, sections, wrap};
 use crate::ui::widgets::panel::{EDGES, page};
 
-/// As far as the time.
+/// The kernel's original text is indented by the width of the time column.
 const ORIGINAL_INDENT: usize = 14;
 
 pub const VIEW: View = View {
@@ -51,7 +51,8 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     page(&titles, sections([found, gaps, happened]), layout, area, buffer);
 }
 
-/// Wrapped, so that none of it is out of reach.
+/// Returns an event's line and the kernel's original text. Both are wrapped, so that nothing is cut
+/// off.
 fn with_original(mut line: Line<'static>, original: Option<&str>, width: u16) -> Lines {
     let words = line.spans.pop().unwrap_or_default();
     let mut lines =

@@ -10,7 +10,7 @@ mod topology;
 
 use super::view::View;
 
-/// In the order of their tabs and digit keys.
+/// All views, in the order of their tabs and digit keys.
 pub const VIEWS: &[View] = &[
     ports::VIEW,
     bring_up::VIEW,
@@ -21,8 +21,8 @@ pub const VIEWS: &[View] = &[
     fabric::VIEW,
 ];
 
-/// Where the monitor starts if it has a cabling plan.
+/// The title of the view that the monitor starts in if it has a cabling plan.
 pub const FOR_CABLING: &str = bring_up::VIEW.title;
-/// Its tab counts the faults.
+/// The title of the view whose tab shows the number of faults.
 pub const FOR_FAULTS: &str = findings::VIEW.title;
 pub const FOR_FABRIC: &str = fabric::VIEW.title;

@@ -29,8 +29,9 @@ const PANEL_HEIGHT: u16 = 7;
 
 const BY_QUEUE_PAIRS: Sort =
     Sort::by_number("QPs", |item, state| Some(sum(item, state, queue_pairs) as f64));
-const BY_MEMORY: Sort =
-    Sort::by_number("memory", |item, state| Some(sum(item, state, |it| it.memory_bytes) as f64));
+const BY_MEMORY: Sort = Sort::by_number("memory", |item, state| {
+    Some(sum(item, state, |holder| holder.memory_bytes) as f64)
+});
 
 pub const VIEW: View = View {
     title: "Processes",
@@ -43,10 +44,13 @@ pub const VIEW: View = View {
     }],
 };
 
-/// Jobs, then processes, then the kernel's modules. A job's processes are nested under it.
+/// Lists the jobs, then processes, then the kernel's modules. A job's processes are nested under
+/// it.
 fn items<'a>(state: &'a State, _: &Findings) -> Vec<Item<'a>> {
     let jobs = holders(state).filter_map(|(_, holder)| holder.process.job.as_ref());
-    let jobs = jobs.map(|job| (job.to_string(), job)).sorted_by(|a, b| natord::compare(&a.0, &b.0));
+    let jobs = jobs
+        .map(|job| (job.to_string(), job))
+        .sorted_by(|(first, _), (second, _)| natord::compare(first, second));
     let jobs = jobs.map(|(_, job)| job).dedup().map(Item::Job);
     let holders = holders(state).sorted_by_key(|(_, holder)| holder.pid().is_none());
     jobs.chain(holders.map(|(adapter, holder)| Item::Holder(adapter, holder))).collect()
@@ -56,13 +60,16 @@ fn queue_pairs(holder: &Holder) -> u64 {
     holder.queue_pairs.len() as u64
 }
 
-fn sum(item: Item, state: &State, of: fn(&Holder) -> u64) -> u64 {
-    item.holders(state).into_iter().map(|(_, holder)| of(holder)).fold(0, u64::saturating_add)
+fn sum(item: Item, state: &State, amount_of: fn(&Holder) -> u64) -> u64 {
+    item.holders(state)
+        .into_iter()
+        .map(|(_, holder)| amount_of(holder))
+        .fold(0, u64::saturating_add)
 }
 
 fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
     let width = area.width.saturating_sub(2);
-    let remarks: Lines = remarks(scene.state).iter().flat_map(|it| remark(it, width)).collect();
+    let remarks: Lines = remarks(scene.state).iter().flat_map(|text| remark(text, width)).collect();
     let height = (remarks.len() as u16).min(area.height / 4);
     stack(remarks, take_bottom(&mut area, height).inner(Margin::new(1, 0)), buffer);
     let height = grid::height(scene, area, PANEL_HEIGHT.max(area.height / 3));
@@ -87,8 +94,12 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
     // A job shows the first of its values, and how many others there are.
     let text = |title, rank, most: u16, value: fn(&Holder) -> Option<String>| {
         Column::new(title, rank, move |row: &Row| {
-            let mut values =
-                row.item.holders(state).into_iter().filter_map(|(_, it)| value(it)).unique();
+            let mut values = row
+                .item
+                .holders(state)
+                .into_iter()
+                .filter_map(|(_, holder)| value(holder))
+                .unique();
             let first = values.next().map(|first| ellipsis(&first, most.into()));
             or_faint_dash(first.map(|first| match values.count() {
                 0 => first,
@@ -96,24 +107,28 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
             }))
         })
     };
-    let number = |title, rank, of: fn(&Holder) -> u64| {
-        Column::new(title, rank, move |row: &Row| sum(row.item, state, of).to_string()).right()
+    let number = |title, rank, amount_of: fn(&Holder) -> u64| {
+        Column::new(title, rank, move |row: &Row| sum(row.item, state, amount_of).to_string())
+            .right()
     };
-    let failed = |row: &Row| match sum(row.item, state, |it| it.failed_queue_pairs() as u64) {
+    let failed = |row: &Row| match sum(row.item, state, |holder| holder.failed_queue_pairs() as u64)
+    {
         0 => Span::styled("0", FAINT),
         failed => Span::styled(failed.to_string(), WARNING_MARK),
     };
-    let pid = |row: &Row| row.item.holder().map_or(Span::raw(""), |it| or_faint_dash(it.pid()));
-    let memory = |row: &Row| quantity(sum(row.item, state, |it| it.memory_bytes) as f64, "B");
+    let pid =
+        |row: &Row| row.item.holder().map_or(Span::raw(""), |holder| or_faint_dash(holder.pid()));
+    let memory =
+        |row: &Row| quantity(sum(row.item, state, |holder| holder.memory_bytes) as f64, "B");
     vec![
         Column::names("JOB, ADAPTER", scene),
         Column::new("PID", 1, pid).right(),
-        text("USER", 3, (width / 8).max(8), |it| it.process.user.clone()),
+        text("USER", 3, (width / 8).max(8), |holder| holder.process.user.clone()),
         text("COMMAND", 0, (width / 4).max(12), Holder::name),
         number("QPS", 1, queue_pairs).sorted(BY_QUEUE_PAIRS),
         Column::new("ERR", 2, failed).right(),
-        number("CQS", 5, |it| it.completion_queues),
-        number("MRS", 6, |it| it.memory_regions),
+        number("CQS", 5, |holder| holder.completion_queues),
+        number("MRS", 6, |holder| holder.memory_regions),
         Column::new("MEMORY", 2, memory).right().sorted(BY_MEMORY),
     ]
 }

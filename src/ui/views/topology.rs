@@ -24,7 +24,7 @@ use crate::ui::widgets::{findings, gpu_traffic};
 
 const TREE_WIDTH: u16 = 92;
 const MATRIX_WIDTH: u16 = 76;
-/// More than can be read; `topo --json` has them all.
+/// A matrix of more devices than this is too large to read. `topo --json` has them all.
 const MOST_IN_MATRIX: usize = 64;
 
 pub const VIEW: View = View {
@@ -88,17 +88,12 @@ fn tree(scene: &Scene, topology: &Topology) -> Lines {
     let branches = tree::branches(topology);
     let linked = || branches.iter().filter(|branch| !branch.link.is_empty());
     let label_width =
-        linked().map(|it| it.indent.width() + it.label.width()).max().unwrap_or(0) + 2;
+        linked().map(|branch| branch.indent.width() + branch.label.width()).max().unwrap_or(0) + 2;
     let link_width = linked().map(|branch| branch.link.len()).max().unwrap_or(0) + 2;
     let line = |branch: &tree::Branch| {
         let width = label_width.saturating_sub(branch.indent.width());
-        let style = if branch.indent.is_empty() {
-            STRONG
-        } else if branch.note.is_empty() {
-            PLAIN
-        } else {
-            STRONG
-        };
+        let is_top_or_device = branch.indent.is_empty() || !branch.note.is_empty();
+        let style = if is_top_or_device { STRONG } else { PLAIN };
         let (mark, link_style) =
             if branch.is_downgraded { ("▲ ", WARNING_MARK) } else { ("  ", PLAIN) };
         let mut line = Line::from_iter([

@@ -19,9 +19,10 @@ use crate::ui::item::Item;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{self, FAINT, PLAIN, STRONG, WARNING_MARK};
 
-/// A job can have hundreds of thousands, and their lines are made anew for each frame.
+/// The most queue pairs that are listed. A job can have hundreds of thousands, and their lines are
+/// built again for every frame.
 const MOST_QUEUE_PAIRS: usize = 2000;
-const TWO_COLUMNS: u16 = 130;
+const MIN_TWO_COLUMN_WIDTH: u16 = 130;
 
 pub fn timeline(scene: &Scene, area: Rect, buffer: &mut Buffer) {
     let room = (area.width.saturating_sub(EDGES), area.height.saturating_sub(2).into());
@@ -29,33 +30,41 @@ pub fn timeline(scene: &Scene, area: Rect, buffer: &mut Buffer) {
     boxed(&["Timeline".to_owned()], events, area, buffer);
 }
 
-/// A row's name, then what card it is on. The later ones are dropped first.
+/// Returns the titles of a row's panel: its name, then facts about its card. Where room is short,
+/// the later titles are dropped first.
 pub fn titles(item: Item) -> Vec<String> {
     if let Some(holder) = item.holder() {
         let pid = holder.pid().map(|pid| format!("PID {pid}"));
         return [holder.name(), pid, Some(item.name())].into_iter().flatten().collect();
     }
     let adapter = item.adapter();
-    let firmware = adapter.and_then(|it| it.identity.fw_ver.known()).map(|it| format!("fw {it}"));
+    let firmware = adapter
+        .and_then(|adapter| adapter.identity.fw_ver.known())
+        .map(|version| format!("fw {version}"));
     let pcie = adapter.and_then(pcie_link).map(|link| format!("PCIe {link}"));
-    let numa = adapter.and_then(|it| it.route()?.numa_node).map(|node| format!("NUMA {node}"));
+    let numa =
+        adapter.and_then(|adapter| adapter.route()?.numa_node).map(|node| format!("NUMA {node}"));
     let address = adapter.and(item.address()).map(|address| address.to_string());
     [Some(item.name()), item.model(), firmware, pcie, numa, address].into_iter().flatten().collect()
 }
 
-/// Marked if it is lower than it should be.
+/// Returns the row's link rate, highlighted if it is lower than it should be.
 pub fn rate(scene: &Scene, item: Item) -> Span<'static> {
     let too_low = [Id::LinkNarrow, Id::LinkSlow, Id::PlaneDown, Id::BondMemberDown];
     let is_unexpected = |finding: &&Finding| finding.detail == Detail::WantedRate;
-    let own = item.findings(scene.state, scene.findings);
-    let worst = own.into_iter().find(|it| too_low.contains(&it.id) || is_unexpected(it));
+    let findings = item.findings(scene.state, scene.findings);
+    let worst = findings
+        .into_iter()
+        .find(|finding| too_low.contains(&finding.id) || is_unexpected(finding));
     match rate_text(item) {
-        Some(text) => Span::styled(text, worst.map_or(PLAIN, |it| theme::mark_of(it.severity))),
+        Some(text) => {
+            Span::styled(text, worst.map_or(PLAIN, |finding| theme::mark_of(finding.severity)))
+        }
         None => Span::styled("-", FAINT),
     }
 }
 
-/// "400 4X NDR", "100 GbE".
+/// Returns text such as "400 4X NDR" or "100 GbE".
 fn rate_text(item: Item) -> Option<String> {
     let (nominal, lanes) = match (item.member(), item.port()) {
         (Some(member), _) => (member.speed?, None),
@@ -67,7 +76,8 @@ fn rate_text(item: Item) -> Option<String> {
     Some(format!("{:>3} {}", nominal.gbps(), lanes.as_deref().unwrap_or("GbE")))
 }
 
-/// With `is_beside_table`, the PCI facts come first: the table has the model and firmware.
+/// Returns the facts about the row's card. With `is_beside_table`, the model and firmware are left
+/// to the table and the PCI facts come earlier, unless there is room for two columns.
 pub fn card(scene: &Scene, item: Item, width: u16, is_beside_table: bool) -> Lines {
     let (card, pci) = match item {
         Item::Device(adapter, _) if adapter.ports.is_empty() => return Vec::new(),
@@ -78,7 +88,7 @@ pub fn card(scene: &Scene, item: Item, width: u16, is_beside_table: bool) -> Lin
         Item::Unregistered(idle) => return lines::facts(facts::function(&idle.function), width),
     };
     match (width, is_beside_table) {
-        (TWO_COLUMNS.., _) => {
+        (MIN_TWO_COLUMN_WIDTH.., _) => {
             let half = (width / 2).min(80);
             beside(lines::facts(card.all(), half - 2), lines::facts(pci, width - half), half)
         }
@@ -89,7 +99,7 @@ pub fn card(scene: &Scene, item: Item, width: u16, is_beside_table: bool) -> Lin
     }
 }
 
-/// Nothing, unless the row is a bond's member.
+/// Returns the facts about a bond's member, and no lines for any other row.
 pub fn member(scene: &Scene, item: Item, width: u16) -> Lines {
     let Item::Member(adapter, port, member) = item else { return Vec::new() };
     let bond = vec![("Member of", Ok(port.info.describe(&adapter.name)))];
@@ -100,7 +110,7 @@ pub fn member(scene: &Scene, item: Item, width: u16) -> Lines {
         .concat()
 }
 
-/// Of a process or a job, those in the error state first.
+/// Lists the queue pairs of a process or a job, with those in the error state first.
 pub fn queue_pairs(scene: &Scene, item: Item) -> Lines {
     let is_job = item.holder().is_none();
     let line = |cells: [String; 5], owner: String, [style, of_state]: [Style; 2]| {
@@ -110,8 +120,8 @@ pub fn queue_pairs(scene: &Scene, item: Item) -> Lines {
         spans.chain(is_job.then(|| Span::styled(owner, style))).collect::<Line>()
     };
     let holders = item.holders(scene.state).into_iter();
-    let pairs =
-        holders.flat_map(|(adapter, it)| it.queue_pairs.iter().map(move |pair| (adapter, pair)));
+    let pairs = holders
+        .flat_map(|(adapter, holder)| holder.queue_pairs.iter().map(move |pair| (adapter, pair)));
     let pairs = pairs.sorted_by_key(|(_, pair)| !pair.has_failed());
     let hidden = pairs.len().saturating_sub(MOST_QUEUE_PAIRS);
     let pairs = pairs.take(MOST_QUEUE_PAIRS).map(|(adapter, pair)| {

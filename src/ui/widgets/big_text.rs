@@ -35,24 +35,27 @@ pub enum Size {
 }
 
 impl Size {
-    /// With the gap below.
+    /// Returns the height of a line of text, including the gap below it.
     pub fn height(self) -> u16 {
         if self == Self::Small { 3 } else { 6 }
     }
 }
 
-/// `None` if a character has no glyph, or if the text is wider than `width`.
+/// Returns the text in large letters, or `None` if a character has no glyph, or if the text is
+/// wider than `width`.
 pub fn lines(parts: &[(&str, Style)], size: Size, width: u16) -> Option<Lines> {
     let mut lines = vec![Line::default(); size.height().into()];
     for &(text, style) in parts {
-        let glyph_of = |it: char| GLYPHS.iter().find(|(own, _)| *own == it.to_ascii_uppercase());
+        let glyph_of = |character: char| {
+            GLYPHS.iter().find(|(letter, _)| *letter == character.to_ascii_uppercase())
+        };
         let glyphs: Vec<_> = text.chars().map(glyph_of).collect::<Option<_>>()?;
         // Each glyph is followed by a gap, and the row below the last is empty.
         let dots = |row: usize| {
             glyphs.iter().flat_map(move |(_, glyph)| {
                 let width = glyph.len() / 5;
                 let start = row * (width + 1);
-                (0..=width).map(move |x| glyph.as_bytes().get(start + x) == Some(&b'#'))
+                (0..=width).map(move |column| glyph.as_bytes().get(start + column) == Some(&b'#'))
             })
         };
         for (row, line) in lines.iter_mut().enumerate() {

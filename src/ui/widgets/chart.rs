@@ -18,9 +18,9 @@ use crate::ui::theme::{FAINT, FLOWS, STRONG};
 use crate::ui::traffic;
 
 const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-/// Five characters of label, and the axis.
+/// The width left of a plot: five characters of label, and the axis.
 const MARGIN: u16 = 6;
-/// A title, two rows and the time axis.
+/// The smallest chart has a title, two rows and the time axis.
 pub const LEAST_HEIGHT: u16 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +30,7 @@ pub enum Flow {
 }
 
 impl Flow {
-    /// Soft RoCE counts no bytes.
+    /// Returns bytes if the port counts them, or else packets. Soft RoCE counts no bytes.
     pub fn best_of(port: &Port) -> Option<Self> {
         [Self::Bytes, Self::Packets].into_iter().find(|flow| flow.is_counted(port))
     }
@@ -39,7 +39,7 @@ impl Flow {
         self.measures().into_iter().any(|measure| port.counters.measures(measure))
     }
 
-    /// Receive, then transmit.
+    /// Returns the measures for receiving and for sending, in that order.
     pub fn measures(self) -> [Measure; 2] {
         match self {
             Self::Bytes => Measure::BYTES,
@@ -52,14 +52,15 @@ impl Flow {
     }
 }
 
-/// The latest sample, unless samples have stopped: the newest slice is then always a whole one.
+/// Returns the time at which a chart ends. That is the latest sample, so that the newest slice is
+/// complete, or the present if samples have stopped.
 fn end_of(scene: &Scene, history: &History) -> Moment {
     let is_fresh = |latest: &Moment| scene.state.now.since(*latest) < 2 * scene.options.interval;
     history.latest().filter(is_fresh).unwrap_or(scene.state.now)
 }
 
-/// The first port's history, with the others' added. Those may be sampled less often, so their
-/// newest slices take their latest rate.
+/// Returns the sum of the ports' histories. The ports after the first may be sampled less often, so
+/// their newest slices are filled with their latest rate.
 fn slices(
     scene: &Scene,
     ports: &[&Port],
@@ -67,13 +68,13 @@ fn slices(
     slice: Duration,
     count: u16,
 ) -> Vec<[Option<f64>; 2]> {
-    let own = flow.history(ports[0]);
-    let end = end_of(scene, own);
-    let mut sums = own.slices(end, slice, count.into());
+    let first_history = flow.history(ports[0]);
+    let end = end_of(scene, first_history);
+    let mut sums = first_history.slices(end, slice, count.into());
     for port in &ports[1..] {
         let mut slices = flow.history(port).slices(end, slice, count.into());
         let newest = slices.iter_mut().rev().take_while(|rates| **rates == [None; 2]);
-        let latest = flow.measures().map(|it| port.counters.rate(it));
+        let latest = flow.measures().map(|measure| port.counters.rate(measure));
         newest.for_each(|rates| *rates = latest);
         for (sum, rate) in sums.iter_mut().flatten().zip(slices.into_iter().flatten()) {
             *sum = traffic::sum([*sum, rate].into_iter());
@@ -82,7 +83,7 @@ fn slices(
     sums
 }
 
-/// The columns of one direction, `rows` lines tall, top line first.
+/// Draws the columns of one direction, `rows` lines tall, top line first.
 fn plot(
     slices: &[[Option<f64>; 2]],
     direction: usize,
@@ -92,7 +93,7 @@ fn plot(
     let eighths = |value: f64| {
         ((value / top * f64::from(rows) * 8.0).round() as usize).max((value != 0.0).into())
     };
-    let heights: Vec<_> = slices.iter().map(|it| it[direction].map(eighths)).collect();
+    let heights: Vec<_> = slices.iter().map(|rates| rates[direction].map(eighths)).collect();
     (0..usize::from(rows)).rev().map(move |row| {
         let block = |height: &Option<usize>| match *height {
             None => ' ',
@@ -103,7 +104,7 @@ fn plot(
     })
 }
 
-/// `share` of `width` cells. Anything above zero shows.
+/// Draws a bar that fills `share` of `width` cells. Any share above zero is visible.
 pub fn bar(share: f64, style: Style, width: u16) -> Line<'static> {
     let width = usize::from(width);
     let halves = (share.min(1.0) * 2.0 * width as f64).round() as usize;
@@ -113,12 +114,12 @@ pub fn bar(share: f64, style: Style, width: u16) -> Line<'static> {
     Line::from_iter([Span::styled(filled, style), Span::styled(rest, FAINT)])
 }
 
-/// The time that charts cover.
+/// Returns the time that charts cover.
 pub fn span(scene: &Scene) -> Duration {
     Duration::from_secs(60 * ZOOMS[scene.controls.zoom])
 }
 
-/// A row's bytes, received and sent, with no axes. `top` is in bytes a second.
+/// Draws charts of a row's bytes, received and sent, with no axes. `top` is in bytes a second.
 pub fn strips(scene: &Scene, item: Item, top: f64, columns: u16, rows: u16) -> [Lines; 2] {
     let ports = traffic::sources(item, scene.state);
     if ports.is_empty() || columns == 0 {
@@ -130,21 +131,24 @@ pub fn strips(scene: &Scene, item: Item, top: f64, columns: u16, rows: u16) -> [
     [0, 1].map(|direction| plot(&slices, direction, top, rows).map(Line::from).collect())
 }
 
-/// The highest rate of the ports on cards of the same kind, which share a scale.
-fn peak_of_like_ports(scene: &Scene, item: Item, flow: Flow) -> f64 {
+/// Returns the highest rate of the ports on cards of the same kind, which share a scale.
+fn peak_of_similar_ports(scene: &Scene, item: Item, flow: Flow) -> f64 {
     let board = item.adapter().map(|adapter| &adapter.identity.board_id);
-    let like = scene.state.ports().filter(|(it, _)| Some(&it.identity.board_id) == board);
-    like.map(|(_, port)| flow.history(port).peak(scene.state.now, span(scene))).fold(0.0, f64::max)
+    let similar =
+        scene.state.ports().filter(|(adapter, _)| Some(&adapter.identity.board_id) == board);
+    similar
+        .map(|(_, port)| flow.history(port).peak(scene.state.now, span(scene)))
+        .fold(0.0, f64::max)
 }
 
-/// The next round number, whose half is round too.
+/// Rounds up to a round number whose half is round too.
 pub fn ceiling(value: f64) -> f64 {
     let decade = 10u64.pow((value.max(2.0) as u64).ilog10()) as f64;
     let steps = [1.0, 2.0, 4.0, 6.0, 8.0, 10.0].map(|step| step * decade);
     steps.into_iter().find(|step| *step >= value.max(2.0)).unwrap_or(10.0 * decade)
 }
 
-/// Receive beside transmit, on one scale, `height` lines tall.
+/// Draws the receive chart beside the transmit chart, on one scale, `height` lines tall.
 pub fn pair(scene: &Scene, item: Item, flow: Flow, width: u16, height: u16) -> Lines {
     let ports = traffic::sources(item, scene.state);
     let Some(&port) = ports.first() else { return Vec::new() };
@@ -168,7 +172,7 @@ pub fn pair(scene: &Scene, item: Item, flow: Flow, width: u16, height: u16) -> L
         .flatten()
         .flatten()
         .copied()
-        .fold(peak_of_like_ports(scene, item, flow), f64::max);
+        .fold(peak_of_similar_ports(scene, item, flow), f64::max);
     let top = ceiling(Some(peak).filter(|&peak| peak > 0.0).or(capacity).unwrap_or(100.0) * scale);
     let [rx, tx] = [0, 1].map(|direction| {
         let measure = flow.measures()[direction];
@@ -181,8 +185,8 @@ pub fn pair(scene: &Scene, item: Item, flow: Flow, width: u16, height: u16) -> L
         };
         let name = Span::styled(format!("{:>5} ", ["RX", "TX"][direction]), FLOWS[direction]);
         let ticks = (1..=rows).rev().map(|edge| match edge {
-            _ if edge == rows => format!("{:>5}┤", tidy(top)),
-            _ if edge * 2 == rows && rows > 2 => format!("{:>5}┤", tidy(top / 2.0)),
+            _ if edge == rows => format!("{:>5}┤", format_round(top)),
+            _ if edge * 2 == rows && rows > 2 => format!("{:>5}┤", format_round(top / 2.0)),
             _ => "     │".to_owned(),
         });
         let plot = ticks.zip(plot(&slices, direction, top / scale, rows));
@@ -198,7 +202,7 @@ pub fn pair(scene: &Scene, item: Item, flow: Flow, width: u16, height: u16) -> L
     beside(rx, tx, half + 2)
 }
 
-/// "400G" and "2G" rather than "2.00G".
-pub fn tidy(round: f64) -> String {
+/// Formats a round number without trailing zeros: "2G" rather than "2.00G".
+pub fn format_round(round: f64) -> String {
     compact(round).replace(".00", "").replace(".0", "")
 }

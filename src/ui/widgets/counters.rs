@@ -23,12 +23,14 @@ pub const FINDINGS: &[Id] = &[
     Id::ErrorsOverLimit,
 ];
 
-/// How far the error counters of these classes rose since the baseline. `None` if there are none.
+/// Returns how far the error counters of the wanted classes rose since the baseline, or `None` if
+/// the port has no such counters.
 pub fn gained(item: Item, is_wanted: impl Fn(Class) -> bool + Copy) -> Option<u64> {
     item.port()?.counters.new_errors_of(is_wanted)
 }
 
-/// The same as a cell, which is marked if the row has one of these findings as a fault.
+/// Formats the result of [`gained`] as a cell. The cell is highlighted if the row has one of the
+/// findings in `ids` as a fault.
 pub fn rise(
     scene: &Scene,
     item: Item,
@@ -36,12 +38,17 @@ pub fn rise(
     ids: &[Id],
 ) -> Span<'static> {
     let errors = item.port().into_iter().flat_map(|port| port.counters.errors());
-    let wanted = errors.map(|(_, it)| it).filter(|it| is_wanted(it.spec.class)).collect::<Vec<_>>();
+    let counters = errors.map(|(_, counter)| counter);
+    let wanted: Vec<_> = counters.filter(|counter| is_wanted(counter.spec.class)).collect();
     match gained(item, is_wanted) {
         None => Span::styled("-", FAINT),
-        Some(0) if wanted.iter().all(|it| it.missing.is_some()) => Span::styled("-", FAINT),
+        Some(0) if wanted.iter().all(|counter| counter.missing.is_some()) => {
+            Span::styled("-", FAINT)
+        }
         // A full counter cannot rise, so "none new" would be a guess.
-        Some(0) if wanted.iter().any(|it| it.is_saturated()) => Span::styled("full", STRONG),
+        Some(0) if wanted.iter().any(|counter| counter.is_saturated()) => {
+            Span::styled("full", STRONG)
+        }
         Some(0) => Span::styled("0", FAINT),
         Some(rise) => Span::styled(format!("+{}", compact(rise as f64)), scene.mark(item, ids)),
     }
@@ -50,11 +57,12 @@ pub fn rise(
 pub type Named<'a> = (&'a CounterId, &'a Counter);
 
 const TOTAL_WIDTH: usize = 18;
-/// Of the rise and the rate, each.
+/// The width of the column for the rise, and of the column for the rate.
 const FIGURE_WIDTH: usize = 9;
 const MEANING_WIDTH: usize = 46;
 
-/// A line for each counter, under `title`. Its meaning is beside it, or else on the next line.
+/// Returns a line for each counter, under `title`. Its meaning is beside it, or else on the next
+/// line.
 pub fn table(scene: &Scene, item: Item, title: &str, counters: &[Named], width: u16) -> Lines {
     if counters.is_empty() {
         return Vec::new();
@@ -97,21 +105,17 @@ pub fn table(scene: &Scene, item: Item, title: &str, counters: &[Named], width: 
 }
 
 fn rise_of(scene: &Scene, item: Item, counter: &Counter) -> (String, Style) {
+    let mark = || scene.mark(item, findings_of(counter.spec.class));
     match counter.gained() {
         _ if counter.reading().is_err() => ("-".to_owned(), FAINT),
         0 if counter.is_saturated() => ("full".to_owned(), STRONG),
         0 => ("0".to_owned(), FAINT),
-        rise @ ..10_000_000 => {
-            (format!("+{rise}"), scene.mark(item, findings_of(counter.spec.class)))
-        }
-        rise => (
-            format!("+{}", compact(rise as f64)),
-            scene.mark(item, findings_of(counter.spec.class)),
-        ),
+        rise @ ..10_000_000 => (format!("+{rise}"), mark()),
+        rise => (format!("+{}", compact(rise as f64)), mark()),
     }
 }
 
-/// The findings that a rise of this class can cause.
+/// Returns the findings that a rise of this class can cause.
 pub fn findings_of(class: Class) -> &'static [Id] {
     match class {
         Class::Signal => &[Id::ErrorsRising],
@@ -123,7 +127,8 @@ pub fn findings_of(class: Class) -> &'static [Id] {
     }
 }
 
-/// A counter that is no longer read keeps its last rate, which must not pass for the present one.
+/// Returns the counter's rate, if it was read recently. A counter that is no longer read keeps its
+/// last rate, which must not be shown as current.
 pub fn current_rate(scene: &Scene, counter: &Counter) -> Option<f64> {
     let age = scene.state.now.since(counter.read_at()?);
     counter.rate.filter(|_| age <= SLOW + 2 * scene.options.interval)

@@ -12,8 +12,9 @@ use crate::ui::rows::row_about;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{self, ACCENT, FAINT, GOOD, PLAIN, STRONG};
 
-/// The findings' ids are shown where the subject is named, by `name` or by a fabric's message.
-pub fn told(cause: &Cause, name: Option<&str>, seen: Option<String>, width: u16) -> Lines {
+/// Returns the lines that describe one cause. The findings' ids are shown only where the subject is
+/// named, either by `name` or by a fabric's message.
+pub fn cause_lines(cause: &Cause, name: Option<&str>, seen: Option<String>, width: u16) -> Lines {
     let (lead, is_fault) = (cause.lead, cause.is_fault());
     let (symbol, style) = theme::of_severity(lead.severity);
     let is_in_fabric = lead.subject.is_in_fabric();
@@ -40,27 +41,31 @@ pub fn told(cause: &Cause, name: Option<&str>, seen: Option<String>, width: u16)
     lines
 }
 
-/// What a filter searches.
+/// Returns the text of a cause that a filter searches.
 pub fn words(cause: &Cause) -> String {
-    cause.findings().map(|it| format!("{} {} {}", it.subject.label(), it.id, it.message)).join(" ")
+    cause
+        .findings()
+        .map(|finding| format!("{} {} {}", finding.subject.label(), finding.id, finding.message))
+        .join(" ")
 }
 
 fn seen(scene: &Scene, cause: &Cause) -> Option<String> {
     time_seen(scene.state, cause.lead, &scene.options.zone).filter(|_| cause.is_fault())
 }
 
-/// Each with the name of its subject.
+/// Returns the lines of these causes, each with the name of its subject.
 pub fn named<'a>(
     scene: &Scene,
     causes: impl IntoIterator<Item = &'a Cause<'a>>,
     width: u16,
 ) -> Lines {
-    let lines =
-        |cause: &Cause| told(cause, Some(&cause.lead.subject.label()), seen(scene, cause), width);
+    let lines = |cause: &Cause| {
+        cause_lines(cause, Some(&cause.lead.subject.label()), seen(scene, cause), width)
+    };
     causes.into_iter().flat_map(lines).collect()
 }
 
-/// What is said of the node if it has no fault.
+/// Returns the message for a node that has no fault, and no lines if it has one.
 pub fn no_faults(scene: &Scene, width: u16) -> Lines {
     match () {
         () if scene.faults().next().is_some() => Vec::new(),
@@ -74,31 +79,31 @@ pub fn no_faults(scene: &Scene, width: u16) -> Lines {
     }
 }
 
-/// A row's own. A brief account leaves out information about an Active port, and the lesser
-/// signs of a fault.
+/// Returns the lines of a row's findings. With `is_brief`, it leaves out the notes about an Active
+/// port, and the lesser signs of a fault.
 pub fn of_row(scene: &Scene, item: Item, is_brief: bool, width: u16) -> Lines {
-    let is_active = item
-        .adapter()
-        .is_some_and(|it| item.port().map_or(!it.ports.is_empty(), |port| port.link.is_active()));
-    // The table says "full", which needs its explanation.
-    let matters = |it: &Cause| it.is_fault() || it.lead.id == FindingId::CounterSaturated;
+    let is_active = item.adapter().is_some_and(|adapter| {
+        item.port().map_or(!adapter.ports.is_empty(), |port| port.link.is_active())
+    });
+    // The table shows a saturated counter as "full", so the finding that explains it must stay.
+    let matters = |cause: &Cause| cause.is_fault() || cause.lead.id == FindingId::CounterSaturated;
     let shown = scene.causes_of(item).filter(|cause| !is_brief || !is_active || matters(cause));
     let lines = |cause: &Cause| {
         let is_kept = |(index, sign): &(usize, &&Finding)| {
             !is_brief || *index == 0 || sign.severity.is_fault()
         };
         let signs = cause.signs.iter().enumerate().filter(is_kept).map(|(_, sign)| *sign).collect();
-        told(&Cause { signs, ..*cause }, None, seen(scene, cause), width)
+        cause_lines(&Cause { signs, ..*cause }, None, seen(scene, cause), width)
     };
     shown.flat_map(lines).collect()
 }
 
-/// The worst fault, if the cursor cannot reach it: a GPU has no row.
+/// Returns the lines of the worst fault if no row shows it. A GPU, for example, has no row.
 pub fn worst_without_row(scene: &Scene, width: u16) -> Lines {
     let worst = scene.faults().next();
     named(
         scene,
-        worst.filter(|it| row_about(it, scene.rows, scene.state, scene.findings).is_none()),
+        worst.filter(|cause| row_about(cause, scene.rows, scene.state, scene.findings).is_none()),
         width,
     )
 }

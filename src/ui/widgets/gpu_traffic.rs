@@ -13,19 +13,23 @@ use crate::ui::scene::Scene;
 use crate::ui::theme::{FAINT, FLOWS, PLAIN, STRONG, WARNING_MARK};
 use crate::ui::traffic;
 
-/// A reading counts as current for this many intervals, and this many seconds.
-const CURRENT_FOR: u32 = 4;
+/// A reading counts as current for this many intervals, and for at least this many seconds.
+const CURRENT_FOR_INTERVALS: u32 = 4;
 
 pub fn table(scene: &Scene, topology: &Topology, width: u16) -> Lines {
     let (all, pairs) = (scene.state.gpu_traffic.gpus.values(), topology.pairs());
-    let read = all.clone().filter_map(|it| it.latest.as_ref().ok());
-    let reasons = all.filter_map(|it| it.latest.as_ref().err()).map(ToString::to_string).unique();
+    let read = all.clone().filter_map(|traffic| traffic.latest.as_ref().ok());
+    let reasons =
+        all.filter_map(|traffic| traffic.latest.as_ref().err()).map(ToString::to_string).unique();
     let reasons = reasons.flat_map(|why| remark(&format!("GPU traffic is unknown: {why}."), width));
     if read.clone().next().is_none() {
         return reasons.collect();
     }
-    let link = read.filter_map(|it| it.bytes).next().map_or("Link".into(), |it| it.0.to_string());
-    let names = pairs.iter().filter_map(|it| Some(it.adapter?.name.len()));
+    let link = read
+        .filter_map(|links| links.bytes)
+        .next()
+        .map_or("Link".into(), |(kind, _)| kind.to_string());
+    let names = pairs.iter().filter_map(|pair| Some(pair.adapter?.name.len()));
     let name_width = names.max().unwrap_or(0).max("ADAPTER".len());
     let titles = format!(
         "{:<6}{:>9}{:>6}{:>9}{:>6}  {:name_width$}{:>6}{:>6}  GPU LINK ERRORS",
@@ -43,29 +47,37 @@ pub fn table(scene: &Scene, topology: &Topology, width: u16) -> Lines {
 }
 
 fn row(scene: &Scene, pair: &Pair, name_width: usize) -> Line<'static> {
-    let figure = |rate: Option<f64>| rate.map_or("-".to_owned(), |it| scene.options.units.giga(it));
+    let figure =
+        |rate: Option<f64>| rate.map_or("-".to_owned(), |rate| scene.options.units.giga(rate));
     let both = |rates: [Option<f64>; 2], first: usize| {
         let cell =
             |way: usize, width| Span::styled(format!("{:>width$}", figure(rates[way])), FLOWS[way]);
         vec![cell(0, first), cell(1, 6)]
     };
     let traffic = pair.traffic(scene.state);
-    let age = traffic.map(|it| scene.state.now.since(it.read_at)).unwrap_or_default();
-    let longest = scene.options.interval.max(std::time::Duration::from_secs(1)) * CURRENT_FOR;
-    let current = traffic.filter(|_| age < longest);
+    let age = traffic.map(|traffic| scene.state.now.since(traffic.read_at)).unwrap_or_default();
+    let max_age =
+        scene.options.interval.max(std::time::Duration::from_secs(1)) * CURRENT_FOR_INTERVALS;
+    let current = traffic.filter(|_| age < max_age);
     let mut line = Line::from(Span::styled(format!("{:<6}", pair.gpu.label), STRONG));
-    line.extend(both(current.and_then(|it| it.rates).map_or([None; 2], |it| it.map(Some)), 9));
-    line.extend(match current.and_then(|it| it.latest.as_ref().ok()?.pcie) {
+    line.extend(both(
+        current.and_then(|traffic| traffic.rates).map_or([None; 2], |rates| rates.map(Some)),
+        9,
+    ));
+    line.extend(match current.and_then(|traffic| traffic.latest.as_ref().ok()?.pcie) {
         Some(PcieTraffic::EachWay(rates)) => both(rates.map(Some), 9),
         Some(PcieTraffic::BothWays(rate)) => {
             vec![format!("{:>9} both ", figure(Some(rate))).into()]
         }
         None => both([None; 2], 9),
     });
-    line.push_span(format!("  {:name_width$}", pair.adapter.map_or("-", |it| &it.name)));
-    line.extend(both(pair.adapter.map_or([None; 2], |it| traffic::of_adapter(scene.state, it)), 6));
+    line.push_span(format!("  {:name_width$}", pair.adapter.map_or("-", |adapter| &adapter.name)));
+    line.extend(both(
+        pair.adapter.map_or([None; 2], |adapter| traffic::of_adapter(scene.state, adapter)),
+        6,
+    ));
     let (text, style) = match traffic {
-        Some(traffic) if age < longest => errors(traffic),
+        Some(traffic) if age < max_age => errors(traffic),
         Some(_) => (format!("read {} ago", whole_age(age)), FAINT),
         None => ("-".to_owned(), FAINT),
     };
@@ -73,17 +85,19 @@ fn row(scene: &Scene, pair: &Pair, name_width: usize) -> Line<'static> {
     line
 }
 
-/// Those that rose, or else those from before.
+/// Lists the error counters that rose. If none did, lists the errors from before hcatop started.
 fn errors(traffic: &GpuTraffic) -> (String, Style) {
-    let counts = traffic.latest.iter().flat_map(|it| &it.errors);
+    let counts = traffic.latest.iter().flat_map(|links| &links.errors);
     let list = |sign, errors: Vec<(_, u64)>| {
         errors
             .iter()
             .map(|(name, count)| format!("{sign}{} {name}", compact(*count as f64)))
             .join(", ")
     };
-    let (new, old) =
-        (traffic.new_errors(), counts.clone().filter(|it| it.1 > 0).copied().collect_vec());
+    let (new, old) = (
+        traffic.new_errors(),
+        counts.clone().filter(|(_, count)| *count > 0).copied().collect_vec(),
+    );
     match () {
         () if !new.is_empty() => (list("+", new), WARNING_MARK),
         () if !old.is_empty() => (list("", old) + " earlier", FAINT),

@@ -17,7 +17,7 @@ type Draw<'a> = Box<dyn Fn(&Row<'a>, u16) -> Line<'static> + 'a>;
 pub struct Column<'a> {
     title: String,
     draw: Draw<'a>,
-    /// At least this wide, so that changing values move nothing.
+    /// The column's minimum width, so that the columns do not move when values change.
     width: u16,
     /// A chart takes spare room up to this width.
     stretch: u16,
@@ -45,7 +45,7 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// Drawn once its width is known.
+    /// Makes a chart column, whose cells are drawn once its width is known.
     pub fn chart(
         rank: u8,
         width: u16,
@@ -55,7 +55,7 @@ impl<'a> Column<'a> {
         Self { draw: Box::new(draw), width, stretch, ..Self::new("", rank, |_| "") }
     }
 
-    /// The row's symbol and name.
+    /// Makes the column that shows each row's symbol and name.
     pub fn names(title: &str, scene: &'a Scene<'a>) -> Self {
         Self::new(format!("   {title}"), 0, |row| name(scene, row)).sorted(Sort::NAME)
     }
@@ -101,7 +101,7 @@ pub fn or_faint_dash(text: Option<impl ToString>) -> Span<'static> {
     text.map_or(Span::styled("-", FAINT), |text| Span::raw(text.to_string()))
 }
 
-/// How tall the table would like to be, leaving `reserved` lines if the screen can spare them.
+/// Returns the table's height. It leaves `reserved` lines free if the screen can spare them.
 pub fn height(scene: &Scene, area: Rect, reserved: u16) -> u16 {
     const FEWEST_ROWS: u16 = 9;
     let wanted = u16::try_from(scene.rows.len() + 1).unwrap_or(u16::MAX);
@@ -130,7 +130,7 @@ pub fn draw<'a>(
     let mut fitted: Vec<_> =
         columns.into_iter().map(|column| Fitted::measure(column, rows)).collect();
     let gap = fit(&mut fitted, area.width.saturating_sub(1));
-    layout.has_bars = fitted.iter().any(|it| it.column.stretch > 0);
+    layout.has_bars = fitted.iter().any(|fitted| fitted.column.stretch > 0);
     let mut rest = titles.union(area);
     for Fitted { column, cells } in fitted {
         let mut place = take_left(&mut rest, column.width);
@@ -156,7 +156,7 @@ pub fn draw<'a>(
 
 struct Fitted<'a> {
     column: Column<'a>,
-    /// `None` for a chart, which is drawn once its width is known.
+    /// The cell of each row. It is `None` for a chart, which is drawn once its width is known.
     cells: Vec<Option<Line<'static>>>,
 }
 
@@ -173,14 +173,14 @@ impl<'a> Fitted<'a> {
 /// Drops columns until the rest fit, shares out what is left, and returns the gap between them.
 fn fit(columns: &mut Vec<Fitted>, width: u16) -> u16 {
     let needed = |columns: &[Fitted], gap: u16| {
-        columns.iter().map(|it| it.column.width + gap).sum::<u16>().saturating_sub(gap)
+        columns.iter().map(|fitted| fitted.column.width + gap).sum::<u16>().saturating_sub(gap)
     };
     while needed(columns, 1) > width
-        && let Some(rank @ 1..) = columns.iter().map(|it| it.column.rank).max()
+        && let Some(rank @ 1..) = columns.iter().map(|fitted| fitted.column.rank).max()
     {
-        columns.retain(|it| it.column.rank < rank);
+        columns.retain(|fitted| fitted.column.rank < rank);
     }
-    let charts = columns.iter().filter(|it| it.column.stretch > 0).count() as u16;
+    let charts = columns.iter().filter(|fitted| fitted.column.stretch > 0).count() as u16;
     // Bars need the room more than gaps do.
     let gap = if needed(columns, 2) + 6 * charts <= width { 2 } else { 1 };
     let share = width.saturating_sub(needed(columns, gap)).checked_div(charts).unwrap_or(0);

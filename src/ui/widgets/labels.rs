@@ -11,7 +11,8 @@ use crate::ui::keymap::{self, Action};
 use crate::ui::layout::take_bottom;
 use crate::ui::theme::{ACCENT, FAINT, PLAIN, SELECTED, STRONG, WARNING};
 
-/// A label for each title, with its digit key. Where `width` is short, neighbours share a space.
+/// Returns a label for each title, with its digit key. Where `width` is short, neighbours share a
+/// space.
 pub fn tabs(titles: &[String], current: usize, width: u16) -> Vec<Line<'static>> {
     let is_roomy = titles.iter().map(|title| title.width() + 4).sum::<usize>() <= width.into();
     let tab = |(index, title): (usize, &String)| {

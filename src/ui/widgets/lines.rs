@@ -26,9 +26,9 @@ pub fn wrap<'a>(
     for (text, style) in parts {
         // A command in backticks stays whole, so that it can be copied.
         let (mut in_command, is_roomy) = (false, usize::from(width) >= 60);
-        let is_break = |c| {
-            in_command ^= c == '`';
-            c == ' ' && !(in_command && is_roomy)
+        let is_break = |character| {
+            in_command ^= character == '`';
+            character == ' ' && !(in_command && is_roomy)
         };
         let mut run = String::new();
         for word in text.split(is_break) {
@@ -65,13 +65,13 @@ pub fn remark(text: &str, width: u16) -> Lines {
     wrap(Span::raw(""), [(text, FAINT)], width)
 }
 
-/// Sections with a blank line between them. Empty ones are left out.
+/// Joins sections, with a blank line between them. Empty ones are left out.
 pub fn sections(sections: impl IntoIterator<Item = Lines>) -> Lines {
     let filled = sections.into_iter().filter(|lines| !lines.is_empty());
     Itertools::intersperse(filled, vec![Line::default()]).flatten().collect()
 }
 
-/// `right` beside `left`, starting at `column`.
+/// Puts the lines of `right` beside those of `left`, starting at `column`.
 pub fn beside(left: Lines, right: Lines, column: u16) -> Lines {
     let join = |pair: EitherOrBoth<Line<'static>>| {
         let (mut line, right) = pair.or_default();
@@ -92,7 +92,7 @@ pub fn facts(facts: Facts, width: u16) -> Lines {
     lines.collect()
 }
 
-/// An event of another day has its date in place of the seconds.
+/// Formats an event as a line. An event of another day has its date in place of the seconds.
 pub fn event(zone: &TimeZone, now: Timestamp, event: &Event) -> Line<'static> {
     let time = event.known_time().map(|time| zone.to_datetime(time));
     let time = match time {
@@ -109,17 +109,19 @@ pub fn event(zone: &TimeZone, now: Timestamp, event: &Event) -> Line<'static> {
     ])
 }
 
-/// Newest first, each as the lines that `tell` makes of it and its own line.
+/// Returns the timeline, newest first. `render` gets each event with its usual line, and returns
+/// the lines to show for it.
 pub fn timeline(
     scene: &Scene,
     (width, most): (u16, usize),
-    tell: impl Fn(&Event, Line<'static>) -> Lines,
+    render: impl Fn(&Event, Line<'static>) -> Lines,
 ) -> Lines {
     let (state, zone) = (scene.state, &scene.options.zone);
     let events = state.timeline.newest_first().take(most);
     let none = (events.len() == 0).then(|| Line::from(Span::styled("No change yet.", FAINT)));
-    let lines =
-        events.flat_map(|it| tell(it, event(zone, state.wall_time(state.now), it))).chain(none);
+    let lines = events
+        .flat_map(|entry| render(entry, event(zone, state.wall_time(state.now), entry)))
+        .chain(none);
     let unread = state.kernel_log.access.iter().filter_map(|access| access.as_ref().err());
     let unread =
         unread.flat_map(|why| remark(&format!("The kernel log is not shown: {why}."), width));

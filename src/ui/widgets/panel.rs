@@ -1,4 +1,4 @@
-//! Boxes, and lines put in them.
+//! Draws boxes, and puts lines of text in them.
 
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Margin, Rect};
@@ -11,7 +11,7 @@ use crate::model::text::count;
 use crate::ui::layout::{Layout, take_top};
 use crate::ui::theme::{FAINT, PLAIN, STRONG};
 
-/// What borders and padding take of a panel's width.
+/// The part of a panel's width that its borders and padding take.
 pub const EDGES: u16 = 4;
 
 /// Draws a box titled with as many of `titles` as fit, and returns its inside.
@@ -59,7 +59,8 @@ pub fn panel_with_border(
     area.inner(Margin::new(2, 1))
 }
 
-/// A line in each row of `area`, which must be blank. One that is too long ends in an ellipsis.
+/// Draws a line in each row of `area`, which must be blank. One that is too long ends in an
+/// ellipsis.
 pub fn stack<'a>(lines: impl IntoIterator<Item = Line<'a>>, area: Rect, buffer: &mut Buffer) {
     for (line, row) in lines.into_iter().zip(area.rows()) {
         let (mut end, mut is_cut) = (row.x, false);
@@ -74,7 +75,7 @@ pub fn stack<'a>(lines: impl IntoIterator<Item = Line<'a>>, area: Rect, buffer: 
     }
 }
 
-/// Those of the first row of `area`.
+/// Returns the cells of the first row of `area`.
 fn cells(area: Rect, buffer: &mut Buffer) -> &mut [Cell] {
     let area = area.intersection(buffer.area);
     if area.is_empty() {
@@ -87,14 +88,14 @@ fn cells(area: Rect, buffer: &mut Buffer) -> &mut [Cell] {
 struct Written {
     /// The column after the text.
     end: u16,
-    /// More than spaces found no room.
+    /// True if anything other than spaces did not fit.
     is_cut: bool,
 }
 
-/// Most text has a cell for each character, and is spared the search for graphemes, which would be
-/// a large part of the monitor's work.
+/// Writes text into one row. Most text takes one cell for each character, and skips the search for
+/// graphemes, which would be a large part of the monitor's CPU time.
 fn write(text: &str, style: Style, row: Rect, buffer: &mut Buffer) -> Written {
-    let takes_one_cell = |c| matches!(c, ' '..='~' | '·' | '←'..='↓' | '─'..='◐');
+    let takes_one_cell = |character| matches!(character, ' '..='~' | '·' | '←'..='↓' | '─'..='◐');
     if !text.chars().all(takes_one_cell) {
         let end = buffer.set_stringn(row.x, row.y, text, row.width.into(), style).0;
         return Written { end, is_cut: text.trim_end().width() > row.width.into() };
@@ -108,16 +109,16 @@ fn write(text: &str, style: Style, row: Rect, buffer: &mut Buffer) -> Written {
         }
         end += 1;
     }
-    Written { end, is_cut: characters.any(|it| it != ' ') }
+    Written { end, is_cut: characters.any(|character| character != ' ') }
 }
 
-/// The same, and takes those lines off the top of `area`.
+/// Draws lines as [`stack`] does, and takes their rows off the top of `area`.
 pub fn put(lines: Vec<Line>, area: &mut Rect, buffer: &mut Buffer) {
     let place = take_top(area, u16::try_from(lines.len()).unwrap_or(u16::MAX));
     stack(lines, place, buffer);
 }
 
-/// Lines in a panel, which says so if it could not hold them all.
+/// Draws lines in a panel, which says so if it could not hold them all.
 pub fn boxed(titles: &[String], lines: Vec<Line>, area: Rect, buffer: &mut Buffer) {
     let inside = panel(titles, area, buffer);
     if inside.height > 0 && lines.len() > inside.height.into() {
@@ -130,7 +131,7 @@ pub fn boxed(titles: &[String], lines: Vec<Line>, area: Rect, buffer: &mut Buffe
     stack(lines, inside, buffer);
 }
 
-/// Lines in a panel that the arrows scroll.
+/// Draws lines in a panel that the arrows scroll.
 pub fn page(
     titles: &[String],
     lines: Vec<Line>,
@@ -141,7 +142,8 @@ pub fn page(
     long_page(titles, lines.len(), |skipped| lines.into_iter().skip(skipped), layout, area, buffer);
 }
 
-/// The same for so many that only those on screen are made. `from` gives them, less the first few.
+/// Like [`page`], but builds only the lines that are on screen. `from` returns the lines that
+/// remain after skipping the given number.
 pub fn long_page<'a, I: Iterator<Item = Line<'a>>>(
     titles: &[String],
     total: usize,
@@ -160,14 +162,14 @@ pub fn long_page<'a, I: Iterator<Item = Line<'a>>>(
     stack(from(layout.scroll).take(layout.page), inside, buffer);
 }
 
-/// " 21-40 of 136 ↑↓ ".
+/// Returns a scroll position, such as " 21-40 of 136 ↑↓ ".
 pub fn position(first: usize, shown: usize, total: usize) -> String {
     let last = (first + shown).min(total);
     let (up, down) = (if first > 0 { "↑" } else { "" }, if last < total { "↓" } else { "" });
     format!(" {}-{last} of {total} {up}{down} ", first + 1)
 }
 
-/// At the right end of the last line of `area`.
+/// Draws `text` at the right end of the last line of `area`.
 pub fn corner_note(text: &str, area: Rect, buffer: &mut Buffer) {
     if let Some(row) = area.rows().next_back() {
         Line::from(Span::styled(text, FAINT))

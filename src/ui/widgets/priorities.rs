@@ -20,7 +20,7 @@ use crate::ui::theme::{FAINT, PLAIN, STRONG};
 /// Which priorities a figure covers. `None` stands for what is counted for the whole link.
 type Covered<'a> = &'a [Option<Priority>];
 
-/// Several for a bond's row.
+/// Returns the row's netdevs. A bond's row has several.
 pub fn netdevs(item: Item<'_>) -> Vec<Netdev<'_>> {
     match item {
         Item::Device(adapter, Some(port)) => Netdev::all_of((adapter, port)).collect(),
@@ -29,51 +29,62 @@ pub fn netdevs(item: Item<'_>) -> Vec<Netdev<'_>> {
     }
 }
 
-/// The last rise of each netdev. An old one must not pass for the present.
+/// Returns each netdev's periods and the latest of them. A netdev whose latest period is old is
+/// left out, so that it is not shown as current.
 fn latest<'a>(scene: &Scene, item: Item<'a>) -> Vec<(&'a Periods, &'a Period)> {
     let is_fresh =
-        |it: &&Period| scene.state.now.since(it.end) <= SLOW + 2 * scene.options.interval;
-    let all = netdevs(item).into_iter().filter(|it| it.is_up()).filter_map(Netdev::periods);
-    all.filter_map(|it| Some((it, it.latest.as_ref().filter(is_fresh)?))).collect()
+        |period: &&Period| scene.state.now.since(period.end) <= SLOW + 2 * scene.options.interval;
+    let of_netdevs =
+        netdevs(item).into_iter().filter(|netdev| netdev.is_up()).filter_map(Netdev::periods);
+    of_netdevs
+        .filter_map(|periods| Some((periods, periods.latest.as_ref().filter(is_fresh)?)))
+        .collect()
 }
 
-/// A rate for each netdev and priority that counts it.
-fn rates(scene: &Scene, item: Item, of: (Quantity, Direction), covered: Covered) -> Vec<f64> {
-    let each = itertools::iproduct!(latest(scene, item), covered).filter_map(
-        |((all, last), &priority)| {
-            let statistic = of.0.of(of.1, priority);
-            all.totals.contains_key(&statistic).then(|| last.per_second(statistic))
+/// Returns a rate for each netdev and priority that counts it.
+fn rates(
+    scene: &Scene,
+    item: Item,
+    (quantity, direction): (Quantity, Direction),
+    covered: Covered,
+) -> Vec<f64> {
+    let rates = itertools::iproduct!(latest(scene, item), covered).filter_map(
+        |((periods, last), &priority)| {
+            let statistic = quantity.of(direction, priority);
+            periods.totals.contains_key(&statistic).then(|| last.per_second(statistic))
         },
     );
-    each.collect()
+    rates.collect()
 }
 
 fn total(rates: Vec<f64>) -> Option<f64> {
     rates.into_iter().reduce(|a, b| a + b)
 }
 
-pub fn everything() -> Vec<Option<Priority>> {
+pub fn all_priorities() -> Vec<Option<Priority>> {
     Priority::each_and_none().collect()
 }
 
-/// Of the priority that is paused the most.
+/// Returns the share of the time paused, for the priority that is paused the most.
 fn paused_share(scene: &Scene, item: Item, way: Direction, covered: Covered) -> Option<f64> {
     let rates = rates(scene, item, (Quantity::PausedMicroseconds, way), covered);
     rates.into_iter().reduce(f64::max).map(|microseconds| (microseconds / 1e6).min(1.0))
 }
 
-fn figure(value: Option<f64>, spell: impl Fn(f64) -> String, style: Style) -> Span<'static> {
+fn figure(value: Option<f64>, format_value: impl Fn(f64) -> String, style: Style) -> Span<'static> {
     match value {
         None => or_faint_dash(None::<u8>),
         Some(0.0) => Span::styled("0", FAINT),
-        Some(value) => Span::styled(spell(value), style),
+        Some(value) => Span::styled(format_value(value), style),
     }
 }
 
-/// The share of the time, or frames a second where the driver counts no time.
+/// Makes a cell with the share of the time paused, or with pause frames a second if the driver
+/// counts no time.
 pub fn paused(scene: &Scene, item: Item, way: Direction, covered: Covered) -> Span<'static> {
     let share = paused_share(scene, item, way, covered);
-    // A finding outlasts its cause, and the cell shows the present.
+    // A finding lasts longer than its cause, so the cell is marked only while the share reaches the
+    // limit.
     let style = scene.mark_if(item, |finding| {
         matches!(finding.detail, Detail::Pause { direction, limit } if direction == way && limit <= share)
 });
@@ -86,55 +97,64 @@ pub fn paused(scene: &Scene, item: Item, way: Direction, covered: Covered) -> Sp
     }
 }
 
-/// In a second. The link's count includes its priorities'.
+/// Returns the discards a second. The link's count already includes those of its priorities.
 fn discard_rate(scene: &Scene, item: Item, covered: Covered) -> Option<f64> {
-    let of_netdev = |(all, last): (&Periods, &Period)| {
-        let of = |priority| {
-            let each = Direction::BOTH
+    let of_netdev = |(periods, last): (&Periods, &Period)| {
+        let of_priority = |priority| {
+            let counted = Direction::BOTH
                 .into_iter()
-                .filter(|&way| discards(&all.totals, way, priority).is_some());
-            let rises = each.map(|way| discards(&last.amount, way, priority).unwrap_or(0));
+                .filter(|&way| discards(&periods.totals, way, priority).is_some());
+            let rises = counted.map(|way| discards(&last.amount, way, priority).unwrap_or(0));
             rises.reduce(u64::saturating_add).filter(|_| covered.contains(&priority))
         };
-        let by_priority =
-            Priority::each().filter_map(|it| of(Some(it))).reduce(u64::saturating_add);
-        Some(of(None).max(by_priority)? as f64 / last.span.as_secs_f64().max(1e-3))
+        let by_priority = Priority::each()
+            .filter_map(|priority| of_priority(Some(priority)))
+            .reduce(u64::saturating_add);
+        Some(of_priority(None).max(by_priority)? as f64 / last.span.as_secs_f64().max(1e-3))
     };
     total(latest(scene, item).into_iter().filter_map(of_netdev).collect())
 }
 
 pub fn discarded(scene: &Scene, item: Item, covered: Covered) -> Span<'static> {
-    let is_lossless = |it: &Priority| {
-        netdevs(item).iter().any(|own| own.pfc().is_ok_and(|pfc| pfc.contains(*it)))
+    let is_lossless = |priority: &Priority| {
+        netdevs(item).iter().any(|netdev| netdev.pfc().is_ok_and(|pfc| pfc.contains(*priority)))
     };
-    let style = match covered.iter().any(|it| it.as_ref().is_none_or(is_lossless)) {
+    let style = match covered.iter().any(|priority| priority.as_ref().is_none_or(is_lossless)) {
         true => scene.mark(item, &[Id::LosslessDiscards]),
         false => PLAIN,
     };
     figure(discard_rate(scene, item, covered), compact, style)
 }
 
-/// The worse of reads and writes.
+/// Makes a cell with the share of the time that PCIe stalled, for reads or writes, whichever is
+/// worse.
 pub fn stalled(item: Item) -> Span<'static> {
-    let statistics =
-        netdevs(item).into_iter().filter(|it| it.is_up()).filter_map(|it| it.statistics().ok());
-    let worst = statistics.flat_map(|it| it.stalled_percent).flatten().max();
+    let statistics = netdevs(item)
+        .into_iter()
+        .filter(|netdev| netdev.is_up())
+        .filter_map(|netdev| netdev.statistics().ok());
+    let worst = statistics.flat_map(|statistics| statistics.stalled_percent).flatten().max();
     figure(worst.map(f64::from), |worst| format!("{worst}%"), PLAIN)
 }
 
-/// A line for each priority that has PFC or was ever used, and one for the link if it has its own.
+/// Returns a line for each priority that has PFC or was ever used, and one for the link if it has
+/// its own.
 pub fn table(scene: &Scene, item: Item) -> Lines {
     let (netdevs, units) = (netdevs(item), scene.options.units);
-    let totals = || netdevs.iter().filter_map(|it| it.periods()).flat_map(|it| &it.totals);
-    let has_bytes = totals().any(|(it, _)| it.quantity == Quantity::Bytes);
+    let totals =
+        || netdevs.iter().filter_map(|netdev| netdev.periods()).flat_map(|periods| &periods.totals);
+    let has_bytes = totals().any(|(statistic, _)| statistic.quantity == Quantity::Bytes);
     let unit = if has_bytes { format!("G{}", units.scale().1) } else { "pkt/s".to_owned() };
-    let has_pfc =
-        |priority| netdevs.iter().filter_map(|it| Some(it.pfc().ok()?.contains(priority))).max();
+    let has_pfc = |priority| {
+        netdevs.iter().filter_map(|netdev| Some(netdev.pfc().ok()?.contains(priority))).max()
+    };
     let is_shown = |priority: &Option<Priority>| {
-        let mut own = totals().filter(|(it, _)| it.priority == *priority);
+        let mut of_priority = totals().filter(|(statistic, _)| statistic.priority == *priority);
         match priority {
-            Some(priority) => has_pfc(*priority) == Some(true) || own.any(|(_, count)| *count > 0),
-            None => own.any(|(it, &count)| match it.quantity {
+            Some(priority) => {
+                has_pfc(*priority) == Some(true) || of_priority.any(|(_, count)| *count > 0)
+            }
+            None => of_priority.any(|(statistic, &count)| match statistic.quantity {
                 Quantity::PausedMicroseconds => true,
                 quantity => {
                     count > 0 && matches!(quantity, Quantity::PauseFrames | Quantity::Discards)
@@ -150,7 +170,7 @@ pub fn table(scene: &Scene, item: Item) -> Lines {
             match has_bytes {
                 true => figure(
                     total(rates(scene, item, (Quantity::Bytes, way), &[priority])),
-                    |it| units.giga(it),
+                    |rate| units.giga(rate),
                     style,
                 ),
                 false => figure(
@@ -162,7 +182,7 @@ pub fn table(scene: &Scene, item: Item) -> Lines {
         };
         let marks = total(rates(scene, item, (Quantity::Marks, Direction::In), &[priority]));
         [
-            Span::raw(priority.map_or("link".to_owned(), |it| it.to_string())),
+            Span::raw(priority.map_or("link".to_owned(), |priority| priority.to_string())),
             or_faint_dash(priority.and_then(has_pfc).map(|is_on| if is_on { "on" } else { "off" })),
             traffic(Direction::In),
             traffic(Direction::Out),

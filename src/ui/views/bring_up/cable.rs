@@ -16,7 +16,8 @@ pub fn judged<'a>(scene: &Scene<'a>, item: Item) -> Option<OwnCable<'a>> {
         .filter(|_| adapter.staleness(port, scene.state.now).is_none())
 }
 
-/// `None` without a plan, and for a port with neither a cable nor a line in it.
+/// Returns the word for the cable's verdict. Returns `None` without a plan, and for a port that has
+/// no cable and is not in the plan.
 pub fn word(scene: &Scene, item: Item) -> Option<(&'static str, Style)> {
     Some(match judged(scene, item).map(|judged| judged.verdict) {
         Some(Verdict::Right) => (" ✔ right ", GOOD_MARK),
@@ -30,7 +31,8 @@ pub fn word(scene: &Scene, item: Item) -> Option<(&'static str, Style)> {
     })
 }
 
-/// Where it is, if that is known; else where it belongs, or why it is not known.
+/// Describes the cable's far end. If that is unknown, gives the planned far end, or the reason why
+/// it is unknown.
 pub fn far_end(scene: &Scene, item: Item) -> Option<String> {
     let (adapter, port) = item.adapter().zip(item.port())?;
     match (&port.latest.neighbor, judged(scene, item)) {
@@ -42,7 +44,7 @@ pub fn far_end(scene: &Scene, item: Item) -> Option<String> {
     }
 }
 
-/// Where a wrong cable belongs.
+/// Returns the planned far end of a cable that is plugged into the wrong place.
 pub fn belongs_on(scene: &Scene, item: Item) -> Option<String> {
     let wrong = judged(scene, item).filter(|judged| judged.verdict == Verdict::Wrong)?;
     Some(wrong.cable.far.to_string())

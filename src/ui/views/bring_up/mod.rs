@@ -36,8 +36,8 @@ use crate::ui::widgets::lines::ellipsis;
 use crate::ui::widgets::panel::put;
 use crate::ui::widgets::{about, empty};
 
-/// How long a row's stage is lit up after it has become Active.
-const FLASH: Duration = Duration::from_secs(4);
+/// A row's stage is highlighted for this long after the link becomes Active.
+const HIGHLIGHT_DURATION: Duration = Duration::from_secs(4);
 const PANEL_HEIGHT: u16 = 10;
 
 pub const VIEW: View = View {
@@ -67,7 +67,7 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
 fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
     let any = |has: &dyn Fn(Item) -> bool| scene.rows.iter().any(|row| has(row.item));
     let timer = |row: &Row| {
-        or_faint_dash(stages::current(scene, row.item).map(|(_, it)| stages::timer(scene, it)))
+        or_faint_dash(stages::current(scene, row.item).map(|(_, step)| stages::timer(scene, step)))
     };
     let rate = |row: &Row| match stages::current(scene, row.item) {
         Some((port, _)) if !port.link.is_up() => Span::raw("Down"),
@@ -90,8 +90,9 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
         columns.push(Column::new("FLAPS", 3, cell).right());
     }
     if any(&|item| signal::quality(scene, item).is_some()) {
-        let cell =
-            |row: &Row| signal::quality(scene, row.item).map_or(Span::raw(""), |it| it.cell());
+        let cell = |row: &Row| {
+            signal::quality(scene, row.item).map_or(Span::raw(""), |quality| quality.cell())
+        };
         columns.push(Column::new(" SIGNAL", 1, cell));
     }
     if !scene.cabling.is_empty() {
@@ -102,9 +103,11 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
         columns.push(Column::new(" CABLE", 1, cell));
     }
     if any(&|item| cable::far_end(scene, item).is_some()) {
-        let most = usize::from(width.saturating_sub(58).clamp(12, 40));
+        let max_width = usize::from(width.saturating_sub(58).clamp(12, 40));
         let cell = move |row: &Row| {
-            or_faint_dash(cable::far_end(scene, row.item).map(|it| ellipsis(&it, most)))
+            or_faint_dash(
+                cable::far_end(scene, row.item).map(|far_end| ellipsis(&far_end, max_width)),
+            )
         };
         columns.push(Column::new("FAR END", 4, cell));
     }
@@ -114,8 +117,8 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
         columns.push(Column::new("BELONGS ON", 5, cell));
     }
     if width >= 110 && any(&|item| note(scene, item).is_some()) {
-        let most = usize::from(width - 64).min(76);
-        let cell = move |row: &Row| ellipsis(&note(scene, row.item).unwrap_or_default(), most);
+        let max_width = usize::from(width - 64).min(76);
+        let cell = move |row: &Row| ellipsis(&note(scene, row.item).unwrap_or_default(), max_width);
         columns.push(Column::new("WHY", 7, cell));
     }
     if any(&|item| item.port().and_then(stages::passed).is_some()) {
@@ -125,14 +128,17 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
     columns
 }
 
-/// What the port waits for, or its worst fault that has no column. A bond's members have none.
+/// Returns what the port waits for, or else its worst fault that has no column of its own. Returns
+/// `None` for a bond's member.
 fn note(scene: &Scene, item: Item) -> Option<String> {
     let (adapter, port) = item.adapter().zip(item.port())?;
     let wait = stages::current(scene, item).and_then(|_| waiting_for(scene.state, adapter, port));
     wait.map(|wait| wait.reason).or_else(|| {
-        let mut own = item.findings(scene.state, scene.findings).into_iter();
+        let mut findings = item.findings(scene.state, scene.findings).into_iter();
         let has_column = |id| matches!(id, Id::CableWrong | Id::CableMissing | Id::LinkFlapping);
-        own.find(|it| it.severity.is_fault() && !has_column(it.id)).map(|it| it.message.clone())
+        findings
+            .find(|finding| finding.severity.is_fault() && !has_column(finding.id))
+            .map(|finding| finding.message.clone())
     })
 }
 
@@ -144,9 +150,10 @@ fn stage(scene: &Scene, item: Item) -> Span<'static> {
     let current = stages::current(scene, item);
     let name = current.map_or_else(
         || item.status(scene.state),
-        |(port, it)| stages::name(port, it.step).to_owned(),
+        |(port, current)| stages::name(port, current.step).to_owned(),
     );
-    let is_new = current.is_some_and(|(port, _)| port.steps.moved_within(FLASH, scene.state.now));
+    let is_new = current
+        .is_some_and(|(port, _)| port.steps.moved_within(HIGHLIGHT_DURATION, scene.state.now));
     let style = match scene.health(item) {
         Health::Up if is_new => GOOD_MARK,
         Health::Up => Health::Up.text_style(),

@@ -20,12 +20,12 @@ use crate::ui::widgets::lines::{self, Lines, wrap};
 use crate::ui::widgets::panel::{EDGES, boxed};
 use crate::ui::widgets::{about, findings};
 
-const WIDE: u16 = 140;
-const LEAST_TIMELINE: u16 = 4;
+const MIN_WIDE_WIDTH: u16 = 140;
+const MIN_TIMELINE_HEIGHT: u16 = 4;
 
 pub fn draw<'a>(scene: &Scene<'a>, selected: Item<'a>, mut area: Rect, buffer: &mut Buffer) {
     let item = last_changed(scene).unwrap_or(selected);
-    let is_wide = area.width >= WIDE;
+    let is_wide = area.width >= MIN_WIDE_WIDTH;
     let width = if is_wide { area.width * 3 / 5 } else { area.width };
     let inside = width.saturating_sub(EDGES);
     let mut sizes = [Size::Large, Size::Small].into_iter().filter(|&size| match size {
@@ -41,7 +41,7 @@ pub fn draw<'a>(scene: &Scene<'a>, selected: Item<'a>, mut area: Rect, buffer: &
     if !is_selected {
         titles.insert(1, "changed last".to_owned());
     }
-    let place = match area.height.checked_sub(LEAST_TIMELINE).filter(|&most| most >= needed) {
+    let place = match area.height.checked_sub(MIN_TIMELINE_HEIGHT).filter(|&most| most >= needed) {
         _ if is_wide => take_left(&mut area, width),
         Some(most) => take_top(&mut area, most.min(lines.len() as u16 + 2)),
         None => std::mem::take(&mut area),
@@ -50,8 +50,8 @@ pub fn draw<'a>(scene: &Scene<'a>, selected: Item<'a>, mut area: Rect, buffer: &
     about::timeline(scene, area, buffer);
 }
 
-/// Whoever holds a cable has no hand on the keys, so the panel follows the link that last changed
-/// until the cursor is moved.
+/// Returns the link that changed last since the cursor was moved. The panel follows that link,
+/// because someone who holds a cable cannot use the keys.
 fn last_changed<'a>(scene: &Scene<'a>) -> Option<Item<'a>> {
     let changes = scene.rows.iter().filter_map(|row| {
         let current = row.item.port()?.steps.current.filter(|step| step.was_entered)?;
@@ -60,7 +60,8 @@ fn last_changed<'a>(scene: &Scene<'a>) -> Option<Item<'a>> {
     changes.max_by_key(|(since, _)| *since).map(|(_, item)| item)
 }
 
-/// The name and the time; then the stage, and whether the cable is right.
+/// Returns two lines of large text: the port's name and timer, then its stage and whether its cable
+/// is right.
 fn banner(scene: &Scene, item: Item, size: Size, width: u16) -> Option<Lines> {
     let (port, current) = stages::current(scene, item)?;
     let (name, timer, health) = (item.name(), stages::timer(scene, current), scene.health(item));
@@ -76,7 +77,8 @@ fn banner(scene: &Scene, item: Item, size: Size, width: u16) -> Option<Lines> {
     let line = |parts: &[_]| big_text::lines(parts, size, width);
     let (first, second) = match line(&[name, gap, timer]) {
         Some(first) => (first, line(&[stage, gap, verdict])?),
-        // Beside a long name, the time stands where there is no verdict.
+        // A long name leaves no room for the timer. The timer then goes on the second line, unless
+        // the verdict is there.
         None => {
             let timed = line(&[stage, gap, timer]).filter(|_| verdict.0.is_empty());
             (line(&[name])?, timed.or_else(|| line(&[stage, gap, verdict]))?)
@@ -85,7 +87,8 @@ fn banner(scene: &Scene, item: Item, size: Size, width: u16) -> Option<Lines> {
     Some([first, second].concat())
 }
 
-/// Its faults, or else what it waits for; and a verdict that is no finding.
+/// Returns the port's faults, or else what it waits for. Its signal and cable follow, where no
+/// finding covers them.
 fn status(scene: &Scene, item: Item, width: u16) -> Lines {
     let mut lines = findings::of_row(scene, item, true, width);
     let plain = |text: &str| wrap(Span::raw(""), [(text, PLAIN)], width);
@@ -120,7 +123,8 @@ fn status(scene: &Scene, item: Item, width: u16) -> Lines {
     lines
 }
 
-/// A module is read if its port is selected, or its link has changed.
+/// Returns the facts about the port. The module's facts are known only if the port is selected or
+/// its link has changed.
 fn details(scene: &Scene, item: Item, is_selected: bool, is_wide: bool, width: u16) -> Lines {
     let Some(port) = item.port() else { return about::member(scene, item, width) };
     let passed = Vec::from_iter(stages::passed(port).map(|text| ("Stages", Ok(text))));

@@ -1,4 +1,4 @@
-//! Whether a cable that has just come up is any good.
+//! Rates the signal of a cable whose link has just come up.
 
 use itertools::Itertools;
 use ratatui::text::Span;
@@ -15,16 +15,17 @@ use crate::ui::theme::{FAINT, GOOD, PLAIN, WARNING_MARK};
 
 pub enum Quality {
     Poor,
-    /// How many errors got through FEC, and in what time. It shows nothing of later ones.
+    /// The number of errors that FEC did not correct, and the time in which they were counted. It
+    /// says nothing about later errors.
     Counted(u64, String),
     Measuring,
     Unknown(String),
 }
 
-/// `None` unless the link is poor, or was seen to come up.
+/// Returns `None` unless the link is poor, or was seen to come up.
 pub fn quality(scene: &Scene, item: Item) -> Option<Quality> {
     let cable @ Cable { signal, .. } = item.cable().filter(|cable| cable.is_up())?;
-    let faults = scene.findings.about_cable(cable).filter(|it| it.severity.is_fault());
+    let faults = scene.findings.about_cable(cable).filter(|finding| finding.severity.is_fault());
     let ids = faults.map(|finding| finding.id).collect_vec();
     if ids.iter().any(|id| *id != Id::ModuleHot && Id::OF_SIGNAL.contains(id)) {
         return Some(Quality::Poor);
@@ -57,7 +58,8 @@ impl Quality {
         }
     }
 
-    /// A poor link's findings say it better.
+    /// Describes the quality in a sentence. A poor link gets none, because its findings describe it
+    /// better.
     pub fn sentence(&self) -> Option<String> {
         match self {
             Self::Poor | Self::Measuring => None,

@@ -14,7 +14,8 @@ use crate::ui::item::Item;
 use crate::ui::scene::Scene;
 use crate::ui::theme::FAINT;
 
-/// Up to Active. That the netdev is up too is no stage of the link.
+/// The stages of an InfiniBand link. They end at Active, because the netdev coming up is not a
+/// stage of the link.
 const INFINIBAND: &[(Step, &str)] = &[
     (Step::Disabled, "Disabled"),
     (Step::Polling, "Polling"),
@@ -23,11 +24,13 @@ const INFINIBAND: &[(Step, &str)] = &[
     (Step::Armed, "Armed"),
     (Step::Active, "Active"),
 ];
-/// No subnet manager is involved, and the port is Active exactly when its netdev is up.
+/// The stages of an Ethernet link. No subnet manager is involved, and the port is Active exactly
+/// when its netdev is up.
 const ETHERNET: &[(Step, &str)] =
     &[(Step::Disabled, "Disabled"), (Step::Polling, "No link"), (Step::Active, "Active")];
 
-/// `None` if the row is no port, or if its state is not known now.
+/// Returns the port and its current stage, or `None` if the row is not a port or its state is not
+/// known now.
 pub fn current<'a>(scene: &Scene, item: Item<'a>) -> Option<(&'a Port, CurrentStep)> {
     let (adapter, port) = item.adapter().zip(item.port())?;
     let is_known =
@@ -40,7 +43,7 @@ pub fn name(port: &Port, step: Step) -> &'static str {
     stages.iter().rfind(|(first, _)| *first <= step).unwrap_or(&stages[0]).1
 }
 
-/// A cell for each stage after Disabled, filled as far as the link has come.
+/// Returns a bar with a cell for each stage after Disabled, filled as far as the link has come.
 pub fn progress(scene: &Scene, item: Item) -> Line<'static> {
     let Some((_, current)) = current(scene, item) else { return Line::default() };
     let reached = INFINIBAND[1..].iter().filter(|(step, _)| *step <= current.step).count();
@@ -50,7 +53,8 @@ pub fn progress(scene: &Scene, item: Item) -> Line<'static> {
     ])
 }
 
-/// "0:12", or "3 h"; after ">" if the stage began before anyone looked.
+/// Formats the time in the current stage, such as "0:12" or "3 h". It starts with ">" if the stage
+/// began before hcatop was watching.
 pub fn timer(scene: &Scene, current: CurrentStep) -> String {
     let TimeSpent { duration, is_whole } = current.span(scene.state.now);
     let time = match duration.as_secs() {
@@ -60,7 +64,7 @@ pub fn timer(scene: &Scene, current: CurrentStep) -> String {
     if is_whole { time } else { format!(">{time}") }
 }
 
-/// "Polling >3.9 s → Training 1.4 s → Init 2 s".
+/// Lists the earlier stages, such as "Polling >3.9 s → Training 1.4 s → Init 2 s".
 pub fn passed(port: &Port) -> Option<String> {
     let stages =
         port.steps.passed.iter().filter(|(step, _)| *step < Step::Active).map(|(step, time)| {

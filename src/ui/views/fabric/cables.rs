@@ -16,9 +16,9 @@ use crate::ui::widgets::lines::ellipsis;
 use crate::ui::widgets::panel::{EDGES, long_page};
 
 pub const LENS: Lens = status::lens("Cables", draw);
-/// What the symbol, the rate and a finding's id take.
-const OTHER_COLUMNS: u16 = 28;
-const WIDEST_END: u16 = 44;
+/// The width that the symbol, the rate and a finding's id take together.
+const OTHER_COLUMNS_WIDTH: u16 = 28;
+const MAX_END_WIDTH: u16 = 44;
 
 fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let Some((walked, survey)) = status::fabric_or_notice(scene, area, buffer) else { return };
@@ -28,17 +28,26 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     };
     let (bad, good): (Vec<_>, Vec<_>) =
         survey.cables.iter().filter(is_found).partition(|[end, _]| survey.fault_at(*end).is_some());
-    let width = (area.width.saturating_sub(EDGES + OTHER_COLUMNS) / 2).min(WIDEST_END).into();
-    let from = |skipped| {
+    let width =
+        (area.width.saturating_sub(EDGES + OTHER_COLUMNS_WIDTH) / 2).min(MAX_END_WIDTH).into();
+    let lines_from = |skipped| {
         bad.iter()
             .chain(&good)
             .skip(skipped)
             .map(|ends: &&[End; 2]| row(fabric, survey, **ends, width))
     };
-    long_page(&status::titles(walked, survey), bad.len() + good.len(), from, layout, area, buffer);
+    long_page(
+        &status::titles(walked, survey),
+        bad.len() + good.len(),
+        lines_from,
+        layout,
+        area,
+        buffer,
+    );
 }
 
-/// The name is cut before the port is.
+/// Formats one end of a cable. If it is too wide, the node's name is shortened so that the port
+/// stays visible.
 fn end_cell(fabric: &Fabric, end: End, width: usize) -> Span<'static> {
     let (whole, node) = (fabric.describe(end), &fabric.nodes[&end.node]);
     let text = match whole.strip_prefix(&node.name()).filter(|_| whole.width() >= width) {

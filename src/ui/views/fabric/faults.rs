@@ -17,37 +17,43 @@ use crate::ui::widgets::lines::{self, Lines, heading, remark, sections};
 use crate::ui::widgets::panel::{EDGES, page};
 
 pub const LENS: Lens = status::lens("Faults", draw);
-/// Each takes several lines, which are made anew for each frame.
-const MOST_TOLD: usize = 500;
+/// The most findings, and the most changes, that are listed. A finding takes several lines, which
+/// are built again for every frame.
+const MAX_LISTED: usize = 500;
 
-pub fn told(lead: &Finding, width: u16) -> Lines {
-    findings::told(&Cause { lead, signs: Vec::new() }, None, None, width)
+pub fn finding_lines(lead: &Finding, width: u16) -> Lines {
+    findings::cause_lines(&Cause { lead, signs: Vec::new() }, None, None, width)
 }
 
-/// Newest first.
+/// Returns a line for each change of cabling, newest first.
 pub fn changes(scene: &Scene) -> impl Iterator<Item = Line<'static>> {
     let (state, zone) = (scene.state, &scene.options.zone);
-    let events = state.timeline.newest_first().filter(|it| matches!(it.change, Change::Cabled(_)));
+    let events =
+        state.timeline.newest_first().filter(|event| matches!(event.change, Change::Cabled(_)));
     events.map(|event| lines::event(zone, state.wall_time(state.now), event))
 }
 
 fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let Some((walked, survey)) = status::fabric_or_notice(scene, area, buffer) else { return };
     let width = area.width.saturating_sub(EDGES);
-    let is_wanted = |it: &&Finding| {
+    let is_wanted = |finding: &&Finding| {
         scene.controls.filter.is_empty()
-            || scene.controls.matches(&format!("{} {}", it.id, it.message))
+            || scene.controls.matches(&format!("{} {}", finding.id, finding.message))
     };
     let mut wanted = survey.verdict.findings.all.iter().filter(is_wanted);
-    let mut found: Lines = wanted.by_ref().take(MOST_TOLD).flat_map(|it| told(it, width)).collect();
+    let mut found: Lines = wanted
+        .by_ref()
+        .take(MAX_LISTED)
+        .flat_map(|finding| finding_lines(finding, width))
+        .collect();
     if let more @ 1.. = wanted.count() {
         found.extend(remark(&format!("And {more} more; / filters them."), width));
     }
     let gaps = NotChecked::all(&survey.verdict).into_iter().filter(|_| walked.is_whole());
     let gaps = gaps.flat_map(|gap| remark(&format!("Not checked: {gap}."), width));
     let mut changes: Lines = changes(scene)
-        .take(MOST_TOLD)
-        .filter(|it| scene.controls.matches(&it.to_string()))
+        .take(MAX_LISTED)
+        .filter(|line| scene.controls.matches(&line.to_string()))
         .collect();
     changes.splice(..0, (!changes.is_empty()).then(|| heading("Changes, newest first")));
     page(

@@ -50,9 +50,9 @@ fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer)
 
     let is_found = |switch: &&Node| {
         let mut near = switch.ports.iter().filter_map(|port| port.far_end()).map(|far| far.node);
-        found
-            .as_ref()
-            .is_none_or(|found| found.contains(&switch.guid) || near.any(|it| found.contains(&it)))
+        found.as_ref().is_none_or(|found| {
+            found.contains(&switch.guid) || near.any(|guid| found.contains(&guid))
+        })
     };
     let at_fault: HashSet<_> = survey
         .verdict
@@ -67,12 +67,13 @@ fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer)
         switches.partition(|switch| at_fault.contains(&switch.guid));
     let switches = [first, rest].concat();
     let name_width =
-        switches.iter().map(|it| it.name().width()).max().unwrap_or(0).min(LONGEST_NAME);
+        switches.iter().map(|switch| switch.name().width()).max().unwrap_or(0).min(LONGEST_NAME);
     let room = usize::from(area.width.saturating_sub(EDGES)).saturating_sub(name_width + 1);
-    // Halves and quarters of a switch are easier to count in.
+    // A line holds a power of two of port groups, because halves and quarters of a switch are easy
+    // to count.
     let per_line = GROUP * (1 << (room / (GROUP + 1)).max(1).ilog2());
     let rows = Rows { fabric, survey, found, name_width, per_line };
-    let heights = switches.iter().map(|it| rows.height(it)).collect_vec();
+    let heights = switches.iter().map(|switch| rows.height(switch)).collect_vec();
     let from = |skipped: usize| {
         let (mut hidden, mut start) = (0, 0);
         while let Some(height) = heights.get(hidden).filter(|&height| start + height <= skipped) {
@@ -83,24 +84,25 @@ fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer)
     long_page(&status::titles(walked, survey), heights.iter().sum(), from, layout, area, buffer);
 }
 
-/// As many as fit whole in a third of the screen.
+/// Returns as many of the worst faults as fit completely in a third of the screen.
 fn worst_faults(scene: &Scene, survey: &Survey, area: Rect) -> Lines {
     let (mut lines, mut shown) = (Lines::new(), 0);
     let wanted = || {
-        survey
-            .verdict
-            .faults()
-            .filter(|it| scene.controls.filter.is_empty() || scene.controls.matches(&it.message))
+        survey.verdict.faults().filter(|finding| {
+            scene.controls.filter.is_empty() || scene.controls.matches(&finding.message)
+        })
     };
-    for told in wanted().map(|finding| faults::told(finding, area.width.saturating_sub(1))) {
-        if shown > 0 && lines.len() + told.len() > usize::from(area.height / 3) {
+    for fault_lines in
+        wanted().map(|finding| faults::finding_lines(finding, area.width.saturating_sub(1)))
+    {
+        if shown > 0 && lines.len() + fault_lines.len() > usize::from(area.height / 3) {
             lines.push(Line::styled(
                 format!("  And {} more, in the Faults lens (←).", wanted().count() - shown),
                 FAINT,
             ));
             break;
         }
-        lines.extend(told);
+        lines.extend(fault_lines);
         shown += 1;
     }
     lines
@@ -129,8 +131,8 @@ impl Rows<'_> {
         let mut lines = (0..self.height(switch))
             .map(|row| start(if row == 0 { &name } else { "" }))
             .collect_vec();
-        for (index, own @ (_, port)) in outer_ports(self.fabric, switch).enumerate() {
-            let mark = Mark::of(self.fabric, self.survey, own);
+        for (index, numbered_port @ (_, port)) in outer_ports(self.fabric, switch).enumerate() {
+            let mark = Mark::of(self.fabric, self.survey, numbered_port);
             let style = match mark {
                 _ if port.far_end().is_some_and(|far| is_found(far.node)) => SELECTED,
                 Mark::Fault | Mark::Silent => WARNING_MARK,

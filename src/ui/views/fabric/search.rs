@@ -1,4 +1,4 @@
-//! Which nodes of a fabric the filter names.
+//! Finds the nodes of a fabric that match the filter.
 
 use std::collections::HashSet;
 
@@ -6,7 +6,7 @@ use crate::model::fabric::Fabric;
 use crate::model::ids::Guid;
 use crate::ui::controls::Controls;
 
-/// `None` if there is no filter.
+/// Returns the GUIDs of the matching nodes, or `None` if there is no filter.
 pub fn found(fabric: &Fabric, controls: &Controls) -> Option<HashSet<Guid>> {
     let filter = controls.filter.to_lowercase();
     let words: Vec<_> = filter.split_whitespace().collect();
@@ -15,8 +15,8 @@ pub fn found(fabric: &Fabric, controls: &Controls) -> Option<HashSet<Guid>> {
         let text =
             if node.has_own_name() { node.description.to_lowercase() } else { node.guid.hex() };
         words.iter().all(|word| text.contains(word))
-            || guid.is_some_and(|it| {
-                it == node.guid || node.ports.iter().any(|port| port.guid == guid)
+            || guid.is_some_and(|wanted| {
+                wanted == node.guid || node.ports.iter().any(|port| port.guid == guid)
             })
     });
     (!words.is_empty()).then(|| nodes.map(|node| node.guid).collect())

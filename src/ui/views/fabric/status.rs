@@ -1,4 +1,5 @@
-//! What the Fabric view's lenses share: how the walk stands, and what is shown before there is one.
+//! What the Fabric view's lenses share: the progress of the walk, and the notice that is shown
+//! before a walk starts.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -52,14 +53,15 @@ pub fn titles(walked: &Walked, survey: &Survey) -> Vec<String> {
     [verdict].into_iter().chain(survey.tally()).chain([survey.size(&walked.fabric)]).collect()
 }
 
-/// The fabric, or else `None` after drawing why there is none.
+/// Returns the fabric. If there is none, draws the reason and returns `None`.
 pub fn fabric_or_notice<'a>(
     scene: &Scene<'a>,
     area: Rect,
     buffer: &mut Buffer,
 ) -> Option<(&'a Walked, &'a Survey)> {
     let rate = Walk::USUAL_PER_SECOND;
-    let (first, rest) = match (scene.fabric.map(|it| &it.0.status.progress), scene.walk) {
+    let (first, rest) = match (scene.fabric.map(|(walked, _)| &walked.status.progress), scene.walk)
+    {
         (Some(Progress::Failed(why)), _) => {
             (format!("Cannot ask the fabric: {why}."), "Press w twice to try again.".to_owned())
         }

@@ -74,23 +74,26 @@ pub const LENS: Lens = Lens {
     })
 };
 
-/// mlx5 lists both kinds on every port, and counts only those of its link layer.
+/// Returns whether the counter is meant for the port's link layer. mlx5 lists the InfiniBand and
+/// the RoCE counters on every port, but counts only those of the port's link layer.
 fn applies(id: &CounterId, port: &Port) -> bool {
     port.info.is_ethernet() == (id.group == Group::Hardware)
 }
 
 fn of_port(port: &Port) -> impl Iterator<Item = (&CounterId, &Counter)> {
     let all = port.counters.tracks.iter();
-    all.filter(|(id, it)| {
-        it.spec.class == Class::Congestion && (it.gained() > 0 || applies(id, port))
+    all.filter(|(id, counter)| {
+        counter.spec.class == Class::Congestion && (counter.gained() > 0 || applies(id, port))
     })
 }
 
 fn paused(item: Item, direction: Direction) -> Option<f64> {
-    let latest =
-        priorities::netdevs(item).into_iter().filter_map(|it| it.periods()?.latest.as_ref());
-    let shares = latest
-        .flat_map(|it| Priority::each_and_none().map(move |of| it.paused_share(direction, of)));
+    let latest = priorities::netdevs(item)
+        .into_iter()
+        .filter_map(|netdev| netdev.periods()?.latest.as_ref());
+    let shares = latest.flat_map(|period| {
+        Priority::each_and_none().map(move |priority| period.paused_share(direction, priority))
+    });
     shares.reduce(f64::max)
 }
 
@@ -138,7 +141,7 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
             let rate = kind.rate(scene, row.item);
             rate.map(|rate| chart::bar(rate / top, FLOWS[1], width)).unwrap_or_default()
         };
-        Column::chart(rank, 9, 40, bar).titled(format!("0 to {}", chart::tidy(top)))
+        Column::chart(rank, 9, 40, bar).titled(format!("0 to {}", chart::format_round(top)))
     };
     let mut columns = vec![
         page::state_column(scene, width),
@@ -150,12 +153,12 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
     if ports().any(|port| port.info.is_ethernet()) {
         let pause = |title, way| {
             let cell = move |row: &Row| {
-                priorities::paused(scene, row.item, way, &priorities::everything())
+                priorities::paused(scene, row.item, way, &priorities::all_priorities())
             };
             Column::new(title, 1, cell).right()
         };
         let discards =
-            |row: &Row| priorities::discarded(scene, row.item, &priorities::everything());
+            |row: &Row| priorities::discarded(scene, row.item, &priorities::all_priorities());
         columns.extend([
             pause("PAUSE IN", Direction::In).sorted(BY_PAUSE_IN),
             pause("PAUSE OUT", Direction::Out).sorted(BY_PAUSE_OUT),
@@ -171,8 +174,9 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
 }
 
 fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer) {
-    let own = of_port(port).sorted_by_key(|(_, counter)| counter.gained() == 0).collect_vec();
-    let table = counters::table(scene, item, "COUNTER", &own, area.width);
+    let congestion_counters =
+        of_port(port).sorted_by_key(|(_, counter)| counter.gained() == 0).collect_vec();
+    let table = counters::table(scene, item, "COUNTER", &congestion_counters, area.width);
     let lines = match item {
         Item::Device(adapter, _) if port.info.is_ethernet() => {
             let netdevs = priorities::netdevs(item);
@@ -186,10 +190,10 @@ fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer
                 None => priorities::table(scene, item),
             };
             let settings = facts(roce::of_port((adapter, port)), area.width);
-            let key = MEANINGS.map(|(title, meaning)| (title, Ok(meaning.to_owned())));
-            sections([by_priority, settings, table, facts(key.into(), area.width)])
+            let legend = MEANINGS.map(|(title, meaning)| (title, Ok(meaning.to_owned())));
+            sections([by_priority, settings, table, facts(legend.into(), area.width)])
         }
-        _ if own.is_empty() => {
+        _ if congestion_counters.is_empty() => {
             remark("No counter of congestion has been read on this port.", area.width)
         }
         _ => sections([table, remark(ABOUT_WAITING, area.width)]),

@@ -51,19 +51,20 @@ pub const LENS: Lens = Lens {
     })
 };
 
-/// Classes that cause the same finding share a column.
-fn is_with(class: Class) -> impl Fn(Class) -> bool + Copy {
+/// Returns a test for the classes that share a column with `class`: those that cause the same
+/// finding.
+fn shares_column_with(class: Class) -> impl Fn(Class) -> bool + Copy {
     move |other| counters::findings_of(other) == counters::findings_of(class)
 }
 
 fn rise(item: Item, class: Class) -> Option<f64> {
-    counters::gained(item, is_with(class)).map(|rise| rise as f64)
+    counters::gained(item, shares_column_with(class)).map(|rise| rise as f64)
 }
 
 fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
     let column = |title, rank, class, sort| {
         let cell = move |row: &Row| {
-            counters::rise(scene, row.item, is_with(class), counters::findings_of(class))
+            counters::rise(scene, row.item, shares_column_with(class), counters::findings_of(class))
         };
         Column::new(title, rank, cell).right().sorted(sort)
     };
@@ -78,13 +79,14 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
     ]
 }
 
-/// What the error counters held before the time that the other columns cover.
+/// Returns what the error counters held before the time that the other columns cover.
 fn older(scene: &Scene, item: Item) -> Span<'static> {
     let errors = item.port().into_iter().flat_map(|port| port.counters.errors());
-    // Every netdev starts without a carrier.
-    let errors =
-        errors.filter(|(id, it)| id.group != Group::Netdev || it.spec.class != Class::LinkDown);
-    let older = errors.filter_map(|(_, it)| Some(it.value()?.saturating_sub(it.gained())));
+    // Every netdev starts without a carrier, so its earlier link-down count is not an error.
+    let errors = errors
+        .filter(|(id, counter)| id.group != Group::Netdev || counter.spec.class != Class::LinkDown);
+    let older =
+        errors.filter_map(|(_, counter)| Some(counter.value()?.saturating_sub(counter.gained())));
     match older.reduce(u64::saturating_add) {
         None => or_faint_dash(None::<u64>),
         Some(0) => Span::styled("0", FAINT),
@@ -96,9 +98,12 @@ fn older(scene: &Scene, item: Item) -> Span<'static> {
 }
 
 fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer) {
-    let errors = port.counters.errors().sorted_by_key(|(_, it)| (it.gained() == 0, it.spec.class));
+    let errors = port
+        .counters
+        .errors()
+        .sorted_by_key(|(_, counter)| (counter.gained() == 0, counter.spec.class));
     let (zero, counted): (Vec<_>, Vec<_>) =
-        errors.partition(|(_, it)| it.value() == Some(0) && it.gained() == 0);
+        errors.partition(|(_, counter)| counter.value() == Some(0) && counter.gained() == 0);
     let rest = match (counted.len(), zero.len()) {
         (0, 0) => "No error counter can be read on this port.".to_owned(),
         (0, _) => "All its error counters are at zero.".to_owned(),
@@ -106,8 +111,8 @@ fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer
         _ => "Its other error counters are at zero.".to_owned(),
     };
     let table = counters::table(scene, item, "COUNTER", &counted, area.width);
-    let key = MEANINGS.map(|(title, meaning)| (title, Ok(meaning.to_owned())));
+    let legend = MEANINGS.map(|(title, meaning)| (title, Ok(meaning.to_owned())));
     let lines =
-        sections([[table, remark(&rest, area.width)].concat(), facts(key.into(), area.width)]);
+        sections([[table, remark(&rest, area.width)].concat(), facts(legend.into(), area.width)]);
     page::fill(scene, item, lines, area, buffer);
 }

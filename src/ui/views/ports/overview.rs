@@ -20,14 +20,16 @@ use crate::ui::widgets::{about, findings};
 
 const TIMELINE_HEIGHT: u16 = 6;
 
-/// `first_row` is the first that the table shows.
+/// Draws the overview beside the table. `first_row` is the first row that the table shows.
 pub fn beside(scene: &Scene, item: Item, first_row: usize, mut area: Rect, buffer: &mut Buffer) {
     let (width, most) = (area.width.saturating_sub(EDGES), area.height / 2);
     // The selected row's faults must not be among those that do not fit.
-    let own = scene.causes_of(item).collect_vec();
-    let is_own = |cause| own.iter().any(|it| std::ptr::eq(*it, cause));
-    let causes =
-        scene.causes.iter().sorted_by_key(|it| (std::cmp::Reverse(it.lead.severity), !is_own(*it)));
+    let selected_causes = scene.causes_of(item).collect_vec();
+    let is_selected = |cause| selected_causes.iter().any(|of_row| std::ptr::eq(*of_row, cause));
+    let causes = scene
+        .causes
+        .iter()
+        .sorted_by_key(|cause| (std::cmp::Reverse(cause.lead.severity), !is_selected(*cause)));
     let found = findings::named(scene, causes.take(most.into()), width);
     let found = [findings::no_faults(scene, width), found].concat();
     let height = (found.len() as u16 + 2).min(most).max(7);
@@ -36,10 +38,12 @@ pub fn beside(scene: &Scene, item: Item, first_row: usize, mut area: Rect, buffe
     about::timeline(scene, area, buffer);
 }
 
-/// The selected row's own findings are in its panel.
+/// Draws the overview below the table. It leaves out the selected row's faults, which are in that
+/// row's panel.
 pub fn below(scene: &Scene, item: Item, mut area: Rect, buffer: &mut Buffer) {
-    let own = scene.causes_of(item).filter(|cause| cause.is_fault()).collect_vec();
-    let is_other = |cause: &&Cause| !own.iter().any(|it| std::ptr::eq(*it, *cause));
+    let selected_causes = scene.causes_of(item).filter(|cause| cause.is_fault()).collect_vec();
+    let is_other =
+        |cause: &&Cause| !selected_causes.iter().any(|of_row| std::ptr::eq(*of_row, *cause));
     let others = scene.causes.iter().filter(is_other).take(area.height.into()).collect_vec();
     if !others.is_empty() {
         let place = match area {
@@ -47,13 +51,13 @@ pub fn below(scene: &Scene, item: Item, mut area: Rect, buffer: &mut Buffer) {
             Rect { height, .. } => take_top(&mut area, height / 2),
         };
         let found = findings::named(scene, others, place.width.saturating_sub(EDGES));
-        let title = if own.is_empty() { "Findings" } else { "Other findings" };
+        let title = if selected_causes.is_empty() { "Findings" } else { "Other findings" };
         boxed(&[title.to_owned()], found, place, buffer);
     }
     about::timeline(scene, area, buffer);
 }
 
-/// A strip for each port, all on one scale, so that a slow rail stands out.
+/// Draws a small chart for each port, all on one scale, so that a slow rail stands out.
 fn history(scene: &Scene, selected: Item, first_row: usize, area: &mut Rect, buffer: &mut Buffer) {
     let room = area.height.saturating_sub(TIMELINE_HEIGHT + 3);
     let is_counted = |item: &Item| item.port().is_some_and(|port| Flow::Bytes.is_counted(port));
@@ -74,13 +78,14 @@ fn history(scene: &Scene, selected: Item, first_row: usize, area: &mut Rect, buf
     let side_by_side = |names, [rx, tx]: [Lines; 2]| {
         lines::beside(names, lines::beside(rx, tx, columns + 2), name_width)
     };
-    let titles = [0, 1].map(|it| vec![Span::styled(["RX", "TX"][it], FLOWS[it]).into()]);
-    let mut all = side_by_side(Vec::new(), titles);
+    let titles = [0, 1]
+        .map(|direction| vec![Span::styled(["RX", "TX"][direction], FLOWS[direction]).into()]);
+    let mut chart_lines = side_by_side(Vec::new(), titles);
     for item in items {
         let style = if item.key() == selected.key() { SELECTED } else { PLAIN };
         let mut names = vec![Line::default(); usize::from(rows) - 1];
         names.push(Span::styled(lines::ellipsis(&item.name(), 24), style).into());
-        all.extend(side_by_side(names, chart::strips(scene, item, top, columns, rows)));
+        chart_lines.extend(side_by_side(names, chart::strips(scene, item, top, columns, rows)));
     }
     let (scale, unit) = scene.options.units.scale();
     let titles = [
@@ -88,6 +93,6 @@ fn history(scene: &Scene, selected: Item, first_row: usize, area: &mut Rect, buf
         format!("0 to {}", quantity(top * scale, unit)),
         format!("last {}", age(chart::span(scene))),
     ];
-    let place = take_top(area, all.len() as u16 + 2);
-    boxed(&titles, all, place, buffer);
+    let place = take_top(area, chart_lines.len() as u16 + 2);
+    boxed(&titles, chart_lines, place, buffer);
 }

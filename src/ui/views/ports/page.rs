@@ -28,15 +28,15 @@ use crate::ui::widgets::lines::{self, Lines};
 use crate::ui::widgets::panel::{EDGES, boxed, corner_note, panel_with_border, put};
 use crate::ui::widgets::{about, empty, findings};
 
-const MORE: &str = " Enter shows the rest ";
+const MORE_NOTE: &str = " Enter shows the rest ";
 const PANEL_HEIGHT: u16 = 8;
-const WIDE: u16 = 160;
-/// Of what is left under the table.
-const TALL: u16 = 24;
+const MIN_WIDE_WIDTH: u16 = 160;
+/// The overview goes below the table if at least this many lines are left there.
+const MIN_TALL_HEIGHT: u16 = 24;
 
-/// A lens's columns after the name, for a table of this width.
+/// Makes a lens's columns, apart from the name, for a table of the given width.
 pub type Columns = for<'a> fn(&'a Scene<'a>, u16) -> Vec<Column<'a>>;
-/// Fills what the findings leave of the selected port's panel.
+/// Draws a lens's part of the selected port's panel, in the room that the findings leave.
 pub type Panel = fn(&Scene, Item, &Port, Rect, &mut Buffer);
 
 pub fn draw<'a>(
@@ -47,7 +47,7 @@ pub fn draw<'a>(
     buffer: &mut Buffer,
 ) {
     let Some(item) = scene.selected_item() else { return empty::draw(scene, area, buffer) };
-    let is_wide = area.width >= WIDE && area.height >= 16;
+    let is_wide = area.width >= MIN_WIDE_WIDTH && area.height >= 16;
     let mut right = area;
     if is_wide {
         area = take_left(&mut right, area.width * 3 / 5);
@@ -58,7 +58,7 @@ pub fn draw<'a>(
     grid::draw(scene, all_columns, layout, take_top(&mut area, height), buffer);
     if is_wide {
         overview::beside(scene, item, layout.first_row, right, buffer);
-    } else if area.height >= TALL {
+    } else if area.height >= MIN_TALL_HEIGHT {
         let height = area.height / 3;
         overview::below(scene, item, take_bottom(&mut area, height), buffer);
     }
@@ -75,11 +75,12 @@ pub fn draw<'a>(
     };
     let mut inside = panel_with_border(border, &about::titles(item), area, buffer);
     let width = inside.width;
-    let told = if is_wide { Vec::new() } else { findings::of_row(scene, item, true, width) };
-    if inside.height > 0 && told.len() > inside.height.into() {
-        corner_note(MORE, area, buffer);
+    let finding_lines =
+        if is_wide { Vec::new() } else { findings::of_row(scene, item, true, width) };
+    if inside.height > 0 && finding_lines.len() > inside.height.into() {
+        corner_note(MORE_NOTE, area, buffer);
     }
-    put(told, &mut inside, buffer);
+    put(finding_lines, &mut inside, buffer);
     match item {
         Item::Device(adapter, Some(port)) => {
             put(lines::facts(facts::parts(scene.state, adapter, port), width), &mut inside, buffer);
@@ -89,7 +90,8 @@ pub fn draw<'a>(
     }
 }
 
-/// It keeps room for "Down, Polling" if the table can spare it, so that no column moves.
+/// Makes the STATE column. It keeps room for "Down, Polling" if the table can spare it, so that no
+/// column moves.
 pub fn state_column<'a>(scene: &'a Scene<'a>, width: u16) -> Column<'a> {
     let cell = |row: &Row| {
         let style = match scene.health(row.item) {
@@ -109,7 +111,7 @@ pub fn fill(scene: &Scene, item: Item, mut lines: Lines, mut area: Rect, buffer:
     }
     if area.height > 0 && lines.len() > area.height.into() {
         let border = Rect { width: area.width + 2, height: area.height + 1, ..area };
-        corner_note(MORE, border, buffer);
+        corner_note(MORE_NOTE, border, buffer);
     }
     put(lines, &mut area, buffer);
     if area.height > 2 * LEAST_HEIGHT

@@ -39,7 +39,7 @@ const BY_MARGIN: Sort =
     Sort::by_number("margin", |item, _| Some(-f64::from(signal(item)?.margin()?.spare())));
 const BY_HEAT: Sort = Sort::by_number("heat", |item, _| signal(item)?.module()?.1.celsius);
 
-/// From just above a module's low limit to its high one.
+/// The bars for light levels, from just above a module's low limit to its high limit.
 const LEVELS: [&str; 7] = ["▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const BELOW_LIMIT: &str = "▁";
 
@@ -74,7 +74,8 @@ fn signal(item: Item<'_>) -> Option<&Signal> {
     item.cable().map(|cable| cable.signal)
 }
 
-/// Since the counters were cleared if that time is known, and else since hcatop began to watch.
+/// Returns the error rates since the counters were cleared, if that time is known. Otherwise
+/// returns the rates since hcatop began to watch.
 fn rates(item: Item) -> Option<ErrorRates> {
     let totals = signal(item)?.judged_totals().map(|(_, totals)| totals).find(ErrorRates::has_rate);
     totals.or_else(|| signal(item)?.watched())
@@ -89,13 +90,14 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
         let cell = move |row: &Row| rate(rates(row.item), stage, style_of(scene, row.item, stage));
         Column::new(title, rank, cell).at_least(5).sorted(sort)
     };
-    let covers =
-        |row: &Row| or_faint_dash(rates(row.item).and_then(|it| it.covers).map(describe_time));
+    let covers = |row: &Row| {
+        or_faint_dash(rates(row.item).and_then(|rates| rates.covers).map(describe_time))
+    };
     let margin = |row: &Row| {
         let margin = signal(row.item).and_then(Signal::margin);
-        or_faint_dash(margin.map(|it| format!("{}/{}", it.spare(), it.correctable)))
+        or_faint_dash(margin.map(|margin| format!("{}/{}", margin.spare(), margin.correctable)))
     };
-    let heat = |row: &Row| match signal(row.item).and_then(|it| it.module()?.1.celsius) {
+    let heat = |row: &Row| match signal(row.item).and_then(|signal| signal.module()?.1.celsius) {
         Some(celsius) => {
             Span::styled(format!("{celsius:.0} C"), scene.mark(row.item, &[Id::ModuleHot]))
         }
@@ -150,8 +152,11 @@ fn light(scene: &Scene, item: Item, direction: Direction) -> Line<'static> {
     let bar = |(lane, level): (usize, f64)| {
         let step = ((level - low) / (high - low) * LEVELS.len() as f64) as usize;
         let bar = if level < low { BELOW_LIMIT } else { LEVELS[step.min(LEVELS.len() - 1)] };
-        let is_about_it = |finding: &Finding| matches!(&finding.detail, Detail::Lanes(way, lanes) if *way == direction && lanes.contains(&lane));
-        match scene.mark_if(item, is_about_it) {
+        let is_about_lane = |finding: &Finding| match &finding.detail {
+            Detail::Lanes(way, lanes) => *way == direction && lanes.contains(&lane),
+            _ => false,
+        };
+        match scene.mark_if(item, is_about_lane) {
             PLAIN if level < low => Span::styled(bar, FAINT),
             style => Span::styled(bar, style),
         }
@@ -160,15 +165,15 @@ fn light(scene: &Scene, item: Item, direction: Direction) -> Line<'static> {
 }
 
 fn panel(scene: &Scene, item: Item, port: &Port, area: Rect, buffer: &mut Buffer) {
-    let own = item.cable().map(|cable| signal::of_cable(cable, scene.state.now));
-    let own = match own {
-        Some(own) if own.is_empty() => remark("Its signal has not been read.", area.width),
-        Some(own) => facts(own, area.width),
+    let of_cable = item.cable().map(|cable| signal::of_cable(cable, scene.state.now));
+    let lines = match of_cable {
+        Some(known) if known.is_empty() => remark("Its signal has not been read.", area.width),
+        Some(known) => facts(known, area.width),
         None if !port.link.members.is_empty() => {
             remark("Each member has a cable of its own.", area.width)
         }
         None => remark("It has no cable of its own; see the card that carries it.", area.width),
     };
-    let key = MEANINGS.map(|(title, meaning)| (title, Ok(meaning.to_owned())));
-    page::fill(scene, item, sections([own, facts(key.into(), area.width)]), area, buffer);
+    let legend = MEANINGS.map(|(title, meaning)| (title, Ok(meaning.to_owned())));
+    page::fill(scene, item, sections([lines, facts(legend.into(), area.width)]), area, buffer);
 }

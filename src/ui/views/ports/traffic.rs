@@ -75,18 +75,18 @@ fn panel(scene: &Scene, item: Item, port: &Port, mut area: Rect, buffer: &mut Bu
         facts.push(Line::default());
         put(facts, &mut area, buffer);
     } else {
-        // It is left out if it would leave a chart no room.
+        // The summary is left out if it would take the room that a chart needs.
         let summary = summary(scene, item, port, width);
         if !(LEAST_HEIGHT..LEAST_HEIGHT + summary.len() as u16).contains(&area.height) {
             put(summary, &mut area, buffer);
         }
     }
     let flows =
-        [Flow::Bytes, Flow::Packets].into_iter().filter(|it| it.is_counted(port)).collect_vec();
+        [Flow::Bytes, Flow::Packets].into_iter().filter(|flow| flow.is_counted(port)).collect_vec();
     let charts = flows.len().min(usize::from(area.height / (LEAST_HEIGHT + 5)).max(1));
     let height = area.height / charts.max(1) as u16;
     stack(
-        flows[..charts].iter().flat_map(|&it| chart::pair(scene, item, it, width, height)),
+        flows[..charts].iter().flat_map(|&flow| chart::pair(scene, item, flow, width, height)),
         area,
         buffer,
     );
@@ -96,7 +96,7 @@ fn panel(scene: &Scene, item: Item, port: &Port, mut area: Rect, buffer: &mut Bu
     }
 }
 
-/// The part of the row's traffic that is its virtual functions'.
+/// Describes how much of the row's traffic comes from its virtual functions.
 fn functions(scene: &Scene, item: Item) -> Facts {
     let sources = traffic::sources(item, scene.state);
     let Some(functions @ [_, ..]) = sources.get(1..) else { return Vec::new() };
@@ -107,8 +107,9 @@ fn functions(scene: &Scene, item: Item) -> Facts {
     });
     let (history, interval) = (&functions[0].counters.bytes, scene.options.interval);
     let sample = history.latest().map(|end| history.longest_sample(end, interval));
-    let mean =
-        sample.filter(|it| *it > 2 * interval).map(|it| format!(", as a mean of {}", age(it)));
+    let mean = sample
+        .filter(|period| *period > 2 * interval)
+        .map(|period| format!(", as a mean of {}", age(period)));
     let (up, mean) = (functions.len(), mean.unwrap_or_default());
     let text = format!("{up} up, with RX {rx} and TX {tx} of this traffic{mean}");
     vec![("Virtual functions", Ok(text))]
@@ -121,7 +122,7 @@ fn summary(scene: &Scene, item: Item, port: &Port, width: u16) -> Lines {
             .map(|lid| format!("{name} {lid}"))
     };
     let sources = traffic::sources(item, scene.state);
-    let [rx, tx] = Flow::Packets.measures().map(|it| traffic::rate(&sources, it));
+    let [rx, tx] = Flow::Packets.measures().map(|measure| traffic::rate(&sources, measure));
     let parts = [
         lid("LID", &port.link.lid),
         lid("SM LID", &port.link.sm_lid),
@@ -168,7 +169,7 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
                     for_bar.of(scene, row.item)[direction].zip(top).map(|(rate, top)| rate / top);
                 share
                     .filter(|_| has_bar(scene, row.item))
-                    .map(|it| chart::bar(it, FLOWS[direction], width))
+                    .map(|share| chart::bar(share, FLOWS[direction], width))
                     .unwrap_or_default()
             }),
         ]);
@@ -180,7 +181,7 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
             port.link
                 .lid
                 .known()
-                .filter(|it| port.link.is_up() && it.is_assigned())
+                .filter(|lid| port.link.is_up() && lid.is_assigned())
                 .map(ToString::to_string)
         };
         if scene.state.ports().any(|(_, port)| !port.info.is_ethernet()) {
@@ -200,8 +201,8 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
     columns
 }
 
-/// Each row's rates in and out, of bytes or else packets. They are kept for the frame, because
-/// finding a port's virtual functions takes a look at every port.
+/// Each row's receive and transmit rates, in bytes or else in packets. They are cached for one
+/// frame, because finding a port's virtual functions means looking at every port.
 #[derive(Default)]
 struct Rates(RefCell<HashMap<RowKey, [Option<f64>; 2]>>);
 
@@ -215,7 +216,7 @@ impl Rates {
     }
 }
 
-/// Only a current rate of bytes has one.
+/// Returns whether the row gets a bar. Only a current rate of bytes does.
 fn has_bar(scene: &Scene, item: Item) -> bool {
     item.adapter().zip(item.port()).is_some_and(|(adapter, port)| {
         let is_current = adapter.staleness(port, scene.state.now).is_none();
