@@ -6,6 +6,6 @@ pub enum Item {
     Dir,
     Link(PathBuf),
     File(Vec<u8>),
-    /// Reading it gave this errno.
+    /// Reading the file failed with this errno.
     Failed(i32),
 }

@@ -39,7 +39,7 @@ impl Capture {
                     Some(Item::File(file)) if offset > 0 => file,
                     _ => Vec::new(),
                 };
-                // Of a file that was read in places, the gaps are zeros.
+                // If only parts of a file were read, the gaps are filled with zeros.
                 if !bytes.is_empty() {
                     file.resize(file.len().max(offset + bytes.len()), 0);
                     file[offset..][..bytes.len()].copy_from_slice(&bytes);
@@ -53,12 +53,13 @@ impl Capture {
     /// A read that never returned is kept as one that timed out, so that the capture fails too.
     pub fn time_out(&mut self, device: &str) {
         let ports = Path::new(device).join("ports");
-        let is_port = |path: &&PathBuf| path.parent().is_some_and(|it| it.ends_with(&ports));
+        let is_port =
+            |path: &&PathBuf| path.parent().is_some_and(|folder| folder.ends_with(&ports));
         let files = self
             .items
             .keys()
             .filter(is_port)
-            .flat_map(|port| ["state", "phys_state"].map(|it| port.join(it)));
+            .flat_map(|port| ["state", "phys_state"].map(|name| port.join(name)));
         let failed: Vec<_> = files.map(|file| (file, Item::Failed(libc::ETIMEDOUT))).collect();
         self.items.extend(failed);
         let replies = Path::new(REPLIES).join("rdma").join(device);
@@ -69,7 +70,7 @@ impl Capture {
         self.items = redact::apply(std::mem::take(&mut self.items), Redactor::new(host_names));
     }
 
-    /// Everything lies in one folder, `name`, so that unpacking it is tidy.
+    /// Packs the capture. Everything lies in one folder, `name`, so that unpacking it is tidy.
     pub fn pack(&self, name: &Path, nvml: Option<&[NvmlGpu]>) -> io::Result<Vec<u8>> {
         let failed = self.items.iter().filter_map(|(path, item)| match item {
             Item::Failed(errno) => Some((path.clone(), *errno)),
@@ -104,7 +105,8 @@ impl Capture {
     }
 }
 
-/// Once the capture is unpacked, an absolute link would lead into the host's own files.
+/// Makes a link's target relative. Once the capture is unpacked, an absolute link would lead into
+/// the host's own files.
 fn relative(link: &Path, target: &Path) -> PathBuf {
     let Ok(from_root) = target.strip_prefix("/") else { return target.to_owned() };
     link.iter().skip(1).map(|_| Path::new("..")).chain([from_root]).collect()

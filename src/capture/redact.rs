@@ -1,4 +1,5 @@
-//! Says which kind of text each file of a capture holds, and leaves out any other file.
+//! Redacts a capture. Each known file is treated by the kind of text that it holds, and any other
+//! file is left out.
 //!
 //! Equal values get equal replacements, so ports still find their netdevs.
 
@@ -20,33 +21,37 @@ use crate::model::ids::{Gid, Guid};
 use crate::model::redaction::{REDACTED, Redactor};
 use crate::probe::firmware::vpd_format;
 
-/// How the words of a description start as it leaves the factory.
+/// The prefixes of the words in a node description from the factory.
 const FACTORY_WORDS: [&str; 5] = ["ConnectX", "ConnectIB", "Connect-IB", "BlueField", "MT"];
 /// The folders whose entries an administrator can name. Other names are the kernel's, and stay
 /// even on a host that is called `class` or `ports`.
 const FOLDERS_OF_NAMES: [&str; 5] = ["net", "infiniband", "slots", "rdma", "rdma_cm"];
-/// Files that hold the kernel's words or numbers, which stay for the same reason.
+/// The files that hold the kernel's words or numbers. They stay even if the host's name is one of
+/// those words.
 const KERNEL_FILES: &str = "state phys_state rate link_layer node_type lid sm_lid lid_mask_count \
     sm_sl cap_mask class vendor device subsystem_vendor subsystem_device revision config numa_node \
     local_cpulist current_link_speed current_link_width max_link_speed max_link_width \
     aer_dev_correctable aer_dev_nonfatal aer_dev_fatal runtime_status sfnum operstate flags speed \
     dev_port dev_id mii_status ad_aggregator_id carrier_changes carrier_down_count pci.ids \
     mtu trust default_roce_tos type";
-/// Folders that hold nothing else.
+/// The folders that hold only such files.
 const KERNEL_FOLDERS: &str = "counters counters_ext hw_counters statistics pkeys types enable";
-/// The card maker's words. The host's name is looked for even here.
+/// The files that hold the card maker's words. The host's name is looked for even in these.
 const MAKER_FILES: &str = "fw_ver hca_type hw_rev board_id phys_port_name";
-/// Of files that have a line for each key, the lines that stay.
+/// The lines that stay, in files that have a line for each key.
 const SAFE_LINES: [(&str, &[&str]); 4] = [
     ("traffic_class", &["Global tclass="]),
     ("uevent", &["DRIVER=", "PCI_SLOT_NAME="]),
     ("cpuinfo", &["flags"]),
     ("properties", &["domain ", "location_id ", "node_to ", "type "]),
 ];
+/// Apart from replies, only the files at or under these paths can stay.
+const KEPT_PATHS: [&str; 5] = ["sys", "usr", "proc/cpuinfo", "proc/sys", "etc/hostname"];
 /// 198.18.0.0/15 and 2001:db8::/32 are reserved for tests and examples.
 const IPV4: u128 = 0xffff_c612_0000;
 const IPV6: u128 = 0x2001_0db8 << 96;
-/// 169.254.0.0/16. An address that no router passes stays one, or its finding would be lost.
+/// The range 169.254.0.0/16. A link-local address must stay link-local, or its finding would be
+/// lost.
 const LINK_LOCAL_IPV4: u128 = 0xffff_a9fe_0000;
 
 struct Aliases {
@@ -56,7 +61,7 @@ struct Aliases {
 }
 
 impl Aliases {
-    /// The maker's three bytes stay.
+    /// Replaces a GUID, except for the three bytes that name its maker.
     fn guid(&mut self, guid: Guid) -> Guid {
         if guid.0 == 0 {
             guid
@@ -78,7 +83,7 @@ impl Aliases {
         })
     }
 
-    /// A MAC address, or IPoIB's twenty bytes, which end in a GID.
+    /// Replaces a MAC address, or IPoIB's twenty bytes, which end in a GID.
     fn address(&mut self, text: &str) -> String {
         let digits = text.replace(':', "");
         let gid = digits.get(8..).and_then(|gid| u128::from_str_radix(gid, 16).ok());
@@ -93,16 +98,17 @@ impl Aliases {
         let folders = iter::once(OsStr::new("")).chain(path);
         let redacted = |(folder, name): (&OsStr, &OsStr)| {
             let name = name.to_string_lossy();
-            let is_chosen = FOLDERS_OF_NAMES.iter().any(|it| folder == *it);
+            let is_chosen = FOLDERS_OF_NAMES.iter().any(|known| folder == *known);
             if is_chosen || is_uuid(&name) { self.redactor.name(&name) } else { name.into_owned() }
         };
         folders.zip(path).map(redacted).collect()
     }
 
-    /// A link to a neighbour, such as `../bond0`, has no folder that shows the name to be chosen.
+    /// Redacts a link's target. A link to a neighbour, such as `../bond0`, has no folder to show
+    /// that an administrator chose the name.
     fn target(&mut self, target: &Path) -> PathBuf {
         let name =
-            target.file_name().and_then(OsStr::to_str).filter(|it| self.chosen.contains(*it));
+            target.file_name().and_then(OsStr::to_str).filter(|name| self.chosen.contains(*name));
         let path = self.path(target);
         name.map_or(path.clone(), |name| path.with_file_name(self.redactor.name(name)))
     }
@@ -130,27 +136,22 @@ impl Aliases {
         self.redactor.makers_label(&words)
     }
 
-    /// `None` for a file that is not known.
+    /// Redacts a file's contents. Returns `None` for a file that is not known.
     fn file(&mut self, path: &Path, bytes: Vec<u8>) -> Option<Vec<u8>> {
         let name = |path: Option<&Path>| {
-            path.and_then(Path::file_name).map(|it| it.to_string_lossy().into_owned())
+            path.and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned())
         };
         let [folder, file] = [path.parent(), Some(path)].map(|path| name(path).unwrap_or_default());
         let text = String::from_utf8_lossy(&bytes);
         let text = text.trim();
         let replaced = match (&*folder, &*file) {
             _ if path.starts_with(REPLIES) => return counters_in_reply(path, &bytes),
-            _ if !["sys", "usr", "proc/cpuinfo", "proc/sys", "etc/hostname"]
-                .iter()
-                .any(|it| path.starts_with(it)) =>
-            {
-                return None;
-            }
+            _ if !KEPT_PATHS.iter().any(|kept| path.starts_with(kept)) => return None,
             (_, "vpd") => return Some(self.vpd(&bytes)),
             (_, "hostname") => REDACTED.to_owned(),
             (_, "node_desc") => self.description(text, &folder),
             (_, "node_guid" | "sys_image_guid") => {
-                Guid::parse(text).map(|it| self.guid(it).to_string()).unwrap_or_default()
+                Guid::parse(text).map(|guid| self.guid(guid).to_string()).unwrap_or_default()
             }
             ("gids", _) => {
                 Gid::parse(text).map(|gid| self.gid(gid).to_string()).unwrap_or_default()
@@ -182,7 +183,7 @@ impl Aliases {
         Some((replaced + "\n").into())
     }
 
-    /// Written anew, since vendors repeat the serial in fields of their own.
+    /// Writes the VPD anew, since vendors repeat the serial in fields of their own.
     fn vpd(&mut self, bytes: &[u8]) -> Vec<u8> {
         let Ok(vpd) = vpd_format::from_bytes(bytes) else { return Vec::new() };
         let serial_number = vpd
@@ -196,7 +197,7 @@ impl Aliases {
     }
 }
 
-/// Hyper-V names a guest's devices so.
+/// True for a UUID. Hyper-V names a guest's devices with them.
 fn is_uuid(name: &str) -> bool {
     name.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
@@ -207,7 +208,8 @@ fn is_in(list: &str, word: &str) -> bool {
 
 /// Of all replies only a port's counters stay, since a container has no files for them.
 fn counters_in_reply(path: &Path, reply: &[u8]) -> Option<Vec<u8>> {
-    let name = path.strip_prefix(REPLIES).ok().filter(|it| it.starts_with("rdma"))?.file_name()?;
+    let name =
+        path.strip_prefix(REPLIES).ok().filter(|reply| reply.starts_with("rdma"))?.file_name()?;
     name.to_str()?.strip_prefix(&Command::Statistics.to_string())?;
     let mut counters = None;
     each_payload(reply, |payload| {

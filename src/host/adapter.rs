@@ -1,4 +1,4 @@
-//! An adapter's identity.
+//! Reads an adapter's identity from sysfs.
 //!
 //! The device-level `hw_counters` directory is never touched: reading it from a network namespace
 //! crashes unpatched kernels (CVE-2025-22089).
@@ -14,21 +14,23 @@ use crate::model::pcie::PciId;
 use crate::model::reading::{Known, Missing, Reading};
 
 const NODE_TYPE_RNIC: u8 = 4;
-/// Bits of `cap_mask` (include/rdma/ib_verbs.h).
+/// `HAS_NO_QP0` and `HAS_CONNECTIONS` are bits of `cap_mask` (include/rdma/ib_verbs.h).
 pub const HAS_NO_QP0: u32 = 0x400;
 const HAS_CONNECTIONS: u32 = 0x10000;
 
-/// Fails only if no port can be listed. It makes no driver call, except to tell an smi device.
+/// Fails only if no port can be listed. Makes no driver call, except to recognise an smi device.
 pub fn identity(dirs: &AdapterDirs) -> Reading<Identity> {
-    sketch(dirs).map(|sketch| filled_in(dirs, sketch))
+    basic_identity(dirs).map(|basic| with_details(dirs, basic))
 }
 
-/// The same, with no more than it takes to know the card, its ports, model and firmware.
+/// Like [`identity`], but reads only what is needed to know the card, its ports, model and
+/// firmware.
 pub fn outline(dirs: &AdapterDirs) -> Reading<Identity> {
-    sketch(dirs).map(|it| if it.model.is_some() { it } else { filled_in(dirs, it) })
+    let basic = basic_identity(dirs)?;
+    Ok(if basic.model.is_some() { basic } else { with_details(dirs, basic) })
 }
 
-fn sketch(dirs: &AdapterDirs) -> Reading<Identity> {
+fn basic_identity(dirs: &AdapterDirs) -> Reading<Identity> {
     let no_ports = || Missing::Because("it has no ports, or its link leads nowhere".to_owned());
     let numbers = match dirs.ports.numbered() {
         Ok(numbers) if !numbers.is_empty() => numbers,
@@ -53,31 +55,31 @@ fn sketch(dirs: &AdapterDirs) -> Reading<Identity> {
     netdev::attach(dirs, &mut adapter);
     for port in adapter.ports.iter_mut().filter(|port| port.is_ethernet()) {
         port.cage =
-            port.netdev().and_then(|it| netdev::locate(dirs, it).text("phys_port_name").ok());
+            port.netdev().and_then(|name| netdev::locate(dirs, name).text("phys_port_name").ok());
         bond::attach(dirs, port, numbers.len() == 1);
     }
     adapter.is_smi = is_smi(dirs, &adapter.ports);
-    adapter.is_lone_smi =
-        adapter.is_smi && dirs.device.join("infiniband").list().is_ok_and(|all| all.len() == 1);
+    adapter.is_lone_smi = adapter.is_smi
+        && dirs.device.join("infiniband").list().is_ok_and(|devices| devices.len() == 1);
     adapter.role = role(dirs, &adapter);
     Ok(adapter)
 }
 
-/// It has a port for each plane, shares its PCI function with the device that carries the traffic,
-/// and takes no connections. No adapter has more than two InfiniBand cages.
+/// An smi device has a port for each plane, shares its PCI function with the device that carries
+/// the traffic, and takes no connections. No adapter has more than two InfiniBand cages.
 fn is_smi(dirs: &AdapterDirs, ports: &[PortIdentity]) -> bool {
     let [first, _, more @ ..] = ports else { return false };
-    let is_shared = || dirs.device.join("infiniband").list().is_ok_and(|all| all.len() > 1);
+    let is_shared = || dirs.device.join("infiniband").list().is_ok_and(|devices| devices.len() > 1);
     let has_only_qp0 = || {
         let abilities = dirs.port(first.number).read("cap_mask", number::<u32>);
-        abilities.map_or_else(|_| is_shared(), |it| it & (HAS_NO_QP0 | HAS_CONNECTIONS) == 0)
+        abilities.map_or_else(|_| is_shared(), |mask| mask & (HAS_NO_QP0 | HAS_CONNECTIONS) == 0)
     };
     first.link_layer == Ok(LinkLayer::InfiniBand)
         && (!more.is_empty() || is_shared())
         && has_only_qp0()
 }
 
-fn filled_in(dirs: &AdapterDirs, sketch: Identity) -> Identity {
+fn with_details(dirs: &AdapterDirs, basic: Identity) -> Identity {
     let dir = &dirs.class;
     let mut adapter = Identity {
         node_type: dir.read("node_type", coded),
@@ -86,7 +88,7 @@ fn filled_in(dirs: &AdapterDirs, sketch: Identity) -> Identity {
         hca_type: dir.text("hca_type"),
         hw_rev: dir.text("hw_rev"),
         board_id: dir.text("board_id"),
-        ..sketch
+        ..basic
     };
     for port in &mut adapter.ports {
         port.guid = port.guid.or_else(|| port_guid(dirs, port));

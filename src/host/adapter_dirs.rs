@@ -1,4 +1,4 @@
-//! Where an adapter's files are.
+//! Finds the sysfs folders of an adapter.
 
 use super::pci;
 use super::tree::Dir;
@@ -6,12 +6,12 @@ use crate::model::ids::{PciAddress, PortNumber};
 
 #[derive(Clone)]
 pub struct AdapterDirs {
-    /// `sys/class/infiniband/NAME`
+    /// The folder `sys/class/infiniband/NAME`.
     pub class: Dir,
     pub ports: Dir,
-    /// What its `device` link names: a PCI function, an auxiliary device, or nothing.
+    /// The target of the adapter's `device` link: a PCI function, an auxiliary device, or nothing.
     pub device: Dir,
-    /// That one's netdevs.
+    /// The folder that holds the netdevs of `device`.
     pub net: Dir,
     pub pci: Option<pci::Function>,
 }

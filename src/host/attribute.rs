@@ -1,4 +1,4 @@
-//! The text of sysfs attributes. Each parser gets trimmed, printable text.
+//! Parses the text of sysfs attributes. Each parser gets trimmed, printable text.
 
 use std::str::FromStr;
 
@@ -14,7 +14,7 @@ const QUOTED_CHARS: usize = 40;
 pub fn parse<T>(bytes: &[u8], parser: impl FnOnce(&str) -> Option<T>) -> Reading<T> {
     match bytes.trim_ascii() {
         b"" => Err(Missing::Blank),
-        // What old kernels put in a counter that the driver does not keep.
+        // Old kernels put this text in a counter that the driver does not keep.
         b"N/A (no PMA)" => Err(Missing::Unsupported),
         bytes => {
             let text = printable(bytes);
@@ -32,7 +32,7 @@ pub fn plain<T: FromStr>(text: &str) -> Option<T> {
     text.parse().ok()
 }
 
-/// `0x2f`, or decimal.
+/// Parses a decimal number, or a hexadecimal one such as `0x2f`.
 pub fn number<T: TryFrom<u64>>(text: &str) -> Option<T> {
     let value = text.strip_prefix("0x").map_or(text.parse(), |hex| u64::from_str_radix(hex, 16));
     value.ok()?.try_into().ok()
@@ -42,13 +42,13 @@ pub fn lid(text: &str) -> Option<Lid> {
     number(text).map(Lid)
 }
 
-/// `4: ACTIVE`.
+/// Parses a code and its name, such as `4: ACTIVE`.
 pub fn coded(text: &str) -> Option<Coded> {
     let (code, name) = text.split_once(':')?;
     Some(Coded { code: code.parse().ok()?, name: name.trim().to_owned() })
 }
 
-/// `100 Gb/sec (4X EDR)`.
+/// Parses a port's rate, such as `100 Gb/sec (4X EDR)`.
 pub fn rate(text: &str) -> Option<Rate> {
     let (gbps, lanes) = text.split_once(" Gb/sec")?;
     let gbps: f64 = gbps.parse().ok().filter(|gbps| (0.001..1e6).contains(gbps))?;
@@ -61,18 +61,18 @@ pub fn rate(text: &str) -> Option<Rate> {
     Some(Rate { nominal, width, speed })
 }
 
-/// A netdev's `speed`, in which unknown is -1, printed signed or not.
+/// Parses a netdev's `speed`. An unknown speed is -1, which may be printed as an unsigned number.
 pub fn netdev_speed(text: &str) -> Option<Bandwidth> {
     plain(text).filter(|mbps| ![0, u32::from(u16::MAX), u32::MAX].contains(mbps)).map(Bandwidth)
 }
 
-/// `8.0 GT/s PCIe`, or `8 GT/s`.
+/// Parses a PCIe speed, such as `8.0 GT/s PCIe` or `8 GT/s`.
 pub fn pcie_speed(text: &str) -> Option<PcieSpeed> {
     let gigatransfers: f64 = text.split_once(" GT/s")?.0.parse().ok()?;
     (1.0..1000.0).contains(&gigatransfers).then_some(PcieSpeed((gigatransfers * 10.0) as u16))
 }
 
-/// The value on the line that starts with `key`, as in `uevent` and `aer_dev_*`.
+/// Returns the value on the line that starts with `key`, as in `uevent` and `aer_dev_*`.
 pub fn keyed(bytes: &[u8], key: &str) -> Option<String> {
     let mut lines = bytes.split(|&byte| byte == b'\n');
     lines

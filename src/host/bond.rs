@@ -1,5 +1,5 @@
-//! Bonds (Documentation/networking/bonding.rst). A card either joins the members into one RDMA
-//! port, or leaves each a port of its own.
+//! Reads bonds (Documentation/networking/bonding.rst). A card either joins the members into one
+//! RDMA port, or gives each member a port of its own.
 
 use itertools::Itertools;
 
@@ -10,17 +10,18 @@ use super::{netdev, pci};
 use crate::model::adapter::PortIdentity;
 use crate::model::link::BondMember;
 
-/// If the port is a bond, that becomes its first netdev, and the members follow. If it is a member
-/// of one, its own netdev comes first, although its GIDs name the bond.
+/// Adds a port's bond to its identity. If the port is the whole bond, the bond becomes its first
+/// netdev, and the members follow. If the port is one member, its own netdev comes first, although
+/// its GIDs name the bond.
 pub fn attach(dirs: &AdapterDirs, port: &mut PortIdentity, may_be_whole_bond: bool) {
     let as_bond = |name: &String| {
         let dir = netdev::locate(dirs, name);
         // An InfiniBand port's netdevs are its own, and so never a bond.
-        let own = port.is_ethernet().then(|| dir.text("bonding/slaves").ok()).flatten();
-        let own = own.map(|members| (name.clone(), members));
-        own.or_else(|| Some((dir.link_name("master")?, dir.text("master/bonding/slaves").ok()?)))
+        let bond = port.is_ethernet().then(|| dir.text("bonding/slaves").ok()).flatten();
+        let bond = bond.map(|members| (name.clone(), members));
+        bond.or_else(|| Some((dir.link_name("master")?, dir.text("master/bonding/slaves").ok()?)))
     };
-    // The first may be a VLAN on the bond, and an IPoIB member may be a partition.
+    // The first netdev may be a VLAN on the bond, and an IPoIB member may be a partition.
     let candidates = if port.is_ethernet() { 2 } else { port.netdevs.len() };
     let Some((bond, members)) = port.netdevs.iter().take(candidates).find_map(as_bond) else {
         return;
@@ -33,22 +34,28 @@ pub fn attach(dirs: &AdapterDirs, port: &mut PortIdentity, may_be_whole_bond: bo
     };
     let own_chip = pci::id(&dirs.device, "").ok();
     let has_other_chip = |member: &String| {
-        pci::id(&device(member), "").ok().zip(own_chip).is_some_and(|(its, own)| its != own)
+        pci::id(&device(member), "")
+            .ok()
+            .zip(own_chip)
+            .is_some_and(|(chip, own_chip)| chip != own_chip)
     };
-    if may_be_whole_bond && !members.iter().any(|it| has_own_device(it) || has_other_chip(it)) {
+    if may_be_whole_bond
+        && !members.iter().any(|member| has_own_device(member) || has_other_chip(member))
+    {
         let all = [bond].into_iter().chain(port.netdevs.clone()).chain(members.clone());
         (port.netdevs, port.members) = (all.unique().collect(), members);
     } else {
         if port.is_ethernet() {
             port.netdevs.sort_by_key(|name| !members.contains(name));
         }
-        // A standby on another kind of card may well be slower.
-        port.fellows = members.into_iter().filter(|it| !has_other_chip(it)).collect();
+        // A standby member on another kind of card may well be slower, so it is left out.
+        port.fellows = members.into_iter().filter(|member| !has_other_chip(member)).collect();
         port.bonded_in = Some(bond);
     }
 }
 
-/// `speed` waits for the global RTNL lock, so `last` is kept while the member's state is the same.
+/// Reads a member's state. A read of `speed` waits for the global RTNL lock, so the speed in `last`
+/// is kept while the state stays the same.
 pub fn read_member(name: &str, dir: &Dir, last: Option<&BondMember>) -> BondMember {
     let status = dir.text("bonding_slave/mii_status").or_else(|_| dir.text("operstate"));
     let is_up = status.map(|status| status == "up");

@@ -1,4 +1,5 @@
-//! Hints that something changed. They only trigger a read; sysfs itself announces no new value.
+//! Listens for hints that something changed. A hint only triggers a read, because sysfs itself
+//! announces no new value.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,14 +16,15 @@ use super::netlink::socket;
 use crate::model::text::printable;
 
 const KERNEL_GROUP: u32 = 1;
-/// `struct ifinfomsg`, which a link's attributes follow.
+/// The size of `struct ifinfomsg`, which comes before a link's attributes.
 const LINK_HEADER_BYTES: usize = 16;
-/// More than a link's message takes.
+/// The size of the receive buffer, which is more than a link's message needs.
 const MESSAGE_BYTES: usize = 16 << 10;
 
 #[derive(Debug, PartialEq)]
 pub enum KernelEvent {
-    /// Reported by name, since a replug may be over before the next scan.
+    /// An RDMA device was removed. It is reported by name, since a replug may be over before the
+    /// next scan.
     Removed(String),
     /// Some RDMA device, netdev or PCI function came, went or was renamed.
     Hotplug,
@@ -51,7 +53,7 @@ pub fn listen(report: impl Fn(KernelEvent) -> bool) -> io::Result<()> {
             message.clear();
             let event = match recv(socket, spare_capacity(&mut message), RecvFlags::empty()) {
                 Ok(_) => decode(&message),
-                // Some were lost.
+                // Some events were lost, so anything may have changed.
                 Err(Errno::NOBUFS | Errno::INTR) => Some(KernelEvent::Hotplug),
                 Err(error) => return Err(error.into()),
             };
@@ -65,12 +67,13 @@ pub fn listen(report: impl Fn(KernelEvent) -> bool) -> io::Result<()> {
 fn link_event(message: &[u8]) -> Option<KernelEvent> {
     let mut name = None;
     let _ = replies(message, |link| {
-        name = link.get(LINK_HEADER_BYTES..).and_then(|it| Attributes(it).text(libc::IFLA_IFNAME));
+        name =
+            link.get(LINK_HEADER_BYTES..).and_then(|rest| Attributes(rest).text(libc::IFLA_IFNAME));
     });
     name.map(KernelEvent::Link)
 }
 
-/// `ACTION@PATH`, then `KEY=VALUE` fields, each ended by a NUL.
+/// Decodes a uevent: `ACTION@PATH`, then `KEY=VALUE` fields, each ended by a NUL.
 fn uevent(message: &[u8]) -> Option<KernelEvent> {
     let mut fields = message.split(|&byte| byte == 0);
     let headline = printable(fields.next()?);
@@ -86,7 +89,8 @@ fn uevent(message: &[u8]) -> Option<KernelEvent> {
     }
 }
 
-/// Watches ordinary directories for writes. Where inotify is used up, polling has to do.
+/// Watches ordinary directories for writes. If inotify's limits are reached, it reports nothing,
+/// and changes are found by polling.
 pub struct DirWatcher(Option<RecommendedWatcher>);
 
 impl DirWatcher {

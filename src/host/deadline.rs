@@ -3,7 +3,8 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-/// `None` if the time runs out, or there is no thread to be had. `work` then goes on by itself.
+/// Runs `work` on a new thread. Returns `None` if no thread can be started, or if the time runs
+/// out. In the second case `work` keeps running.
 pub fn within<T: Send + 'static>(
     timeout: Duration,
     work: impl FnOnce() -> T + Send + 'static,

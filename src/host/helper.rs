@@ -15,7 +15,7 @@ const MOST_BYTES: u64 = 1 << 20;
 pub enum Failure {
     NotStarted,
     Failed,
-    /// It was killed, with whatever it had started.
+    /// The program was killed, together with whatever it had started.
     TimedOut,
 }
 
@@ -27,7 +27,7 @@ pub fn output(program: &str, arguments: &[&str], timeout: Duration) -> Result<Ve
     has_succeeded.then_some(bytes).ok_or(Failure::Failed)
 }
 
-/// Returns whether it succeeded, and what `read` made of its output and its errors.
+/// Returns whether the program succeeded, and what `read` made of its output and its errors.
 pub fn run<T: Send + 'static>(
     program: &str,
     arguments: &[impl AsRef<OsStr>],

@@ -1,5 +1,5 @@
-//! Management packets, all of them Gets. Those with a directed route need no LID, and so no subnet
-//! manager.
+//! Encodes and decodes management packets, all of them Gets. A packet with a directed route needs
+//! no LID, and so no subnet manager.
 //!
 //! Offsets are those of `struct ib_smp` (include/rdma/ib_smi.h) and of the attributes in
 //! volume 1, chapter 14 of the InfiniBand specification. Everything is big-endian.
@@ -16,7 +16,8 @@ pub const PERFORMANCE_CLASS: u8 = 0x04;
 pub const MOST_HOPS: usize = 63;
 const GET: u8 = 0x01;
 const GET_RESPONSE: u8 = 0x81;
-/// A value of LinkSpeedExtEnabled that is no set of speeds (libibmad's dump.c).
+/// This value of LinkSpeedExtEnabled turns the extended speeds off, and is not a bit mask
+/// (libibmad's dump.c).
 const EXTENDED_SPEEDS_OFF: u8 = 30;
 
 pub type Data = [u8; 64];
@@ -29,7 +30,7 @@ pub enum Attribute {
     /// The block of a switch's forwarding table that has this LID.
     Forwarding(u16),
     ManagerInfo,
-    /// Of this port, asked at this LID.
+    /// The counters of this port, which are asked for at this LID.
     PortCounters {
         lid: u16,
         port: u8,
@@ -39,7 +40,8 @@ pub enum Attribute {
 #[derive(Clone, Debug)]
 pub struct Query {
     pub attribute: Attribute,
-    /// The port to leave each node by. Empty for this node, and for what is asked at a LID.
+    /// The port to leave each node by. The route is empty for this node, and for a query that is
+    /// sent to a LID.
     pub route: Vec<u8>,
     pub transaction: u32,
 }
@@ -80,7 +82,7 @@ impl Query {
         mad
     }
 
-    /// What a node would answer.
+    /// Returns the reply that a node with this data would send.
     pub fn reply_with(&self, data: &Data) -> [u8; MAD_BYTES] {
         let mut reply = self.encode();
         reply[3] = GET_RESPONSE;
@@ -88,7 +90,8 @@ impl Query {
         reply
     }
 
-    /// Blanks the management key, which is a secret: it is in the header, and leads PortInfo.
+    /// Blanks the management key, which is a secret. The key is in the header, and at the start of
+    /// PortInfo.
     pub fn without_keys(&self, mut reply: Vec<u8>) -> Vec<u8> {
         let of_port = matches!(self.attribute, Attribute::PortInfo(_)).then_some(64..72);
         for key in [Some(24..32), of_port].into_iter().flatten() {
@@ -97,7 +100,8 @@ impl Query {
         reply
     }
 
-    /// Whether `packet` is its reply, or is itself, which the kernel returns if no reply came.
+    /// Whether `packet` is this query's reply, or the query itself, which the kernel returns if no
+    /// reply came.
     pub fn is_meant_by(&self, packet: &[u8]) -> bool {
         packet.get(12..16) == Some(&self.transaction.to_be_bytes())
     }
@@ -116,7 +120,7 @@ pub fn is_reply(packet: &[u8]) -> bool {
     packet.get(3) == Some(&GET_RESPONSE)
 }
 
-fn number<const N: usize>(data: &Data, offset: usize) -> [u8; N] {
+fn bytes_at<const N: usize>(data: &Data, offset: usize) -> [u8; N] {
     std::array::from_fn(|index| data[offset + index])
 }
 
@@ -130,7 +134,7 @@ pub struct NodeInfo {
 }
 
 pub fn node_info(data: &Data) -> NodeInfo {
-    let guid = |offset| Guid(u64::from_be_bytes(number(data, offset)));
+    let guid = |offset| Guid(u64::from_be_bytes(bytes_at(data, offset)));
     NodeInfo {
         kind: match data[2] {
             2 => NodeKind::Switch,
@@ -138,13 +142,14 @@ pub fn node_info(data: &Data) -> NodeInfo {
             _ => NodeKind::Adapter,
         },
         ports: data[3].max(data[36]),
-        device_id: u16::from_be_bytes(number(data, 30)),
+        device_id: u16::from_be_bytes(bytes_at(data, 30)),
         port_guid: guid(20),
         entry: End { node: guid(12), port: data[36] },
     }
 }
 
-/// From PortInfo. FDR10 is told only by a vendor's attribute, and so reads as QDR.
+/// Decodes a port's status from PortInfo. Only a vendor's attribute shows FDR10, so FDR10 reads as
+/// QDR.
 pub fn status(data: &Data) -> Status {
     let stages = [Stage::Unknown, Stage::Down, Stage::Init, Stage::Armed, Stage::Active];
     let stage = *stages.get(usize::from(data[32] & 0xf)).unwrap_or(&Stage::Active);
@@ -155,30 +160,30 @@ pub fn status(data: &Data) -> Status {
         stage,
         lanes: lanes.map(|(&width, speed)| Lanes { width, speed: speed.clone() }),
         enabled: is_up.then(|| abilities(data).enabled),
-        lid: u16::from_be_bytes(number(data, 16)),
+        lid: u16::from_be_bytes(bytes_at(data, 16)),
         lmc: data[34] & 7,
         has_manager: data[23] & 0x02 != 0,
     }
 }
 
-/// From SMInfo.
+/// Whether SMInfo says that the subnet manager is the master.
 pub fn is_master(data: &Data) -> bool {
     data[20] & 0xf == 3
 }
 
-/// From a block of the forwarding table. 255 stands for no route.
+/// Looks up a LID in a block of the forwarding table, where 255 stands for no route.
 pub fn exit_port(data: &Data, lid: u16) -> Option<u8> {
     Some(data[usize::from(lid % 64)]).filter(|port| *port != u8::MAX)
 }
 
 pub fn port_errors(data: &Data) -> PortErrors {
     let field = |(_, bit, width): (_, usize, usize)| {
-        (u64::from_be_bytes(number(data, bit / 8)) << (bit % 8) >> (64 - width)) as u32
+        (u64::from_be_bytes(bytes_at(data, bit / 8)) << (bit % 8) >> (64 - width)) as u32
     };
     PortErrors(FIELDS.map(field))
 }
 
-/// From PortInfo.
+/// Decodes the supported and enabled widths and speeds from PortInfo.
 pub fn abilities(data: &Data) -> Abilities {
     let (widths, speeds, extended) = (data[30], data[32] >> 4, data[62] & 0xf);
     let has_xdr = data[56] & 0x08 != 0;
@@ -198,7 +203,7 @@ pub fn abilities(data: &Data) -> Abilities {
 
 fn modes(widths: u8, speeds: u8, extended_speeds: u8, xdr: bool) -> Modes {
     fn set_in<T>(mask: u8, by_bit: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
-        (0..8).zip(by_bit).filter(move |(bit, _)| mask >> bit & 1 == 1).map(|(_, item)| item)
+        (0..8).zip(by_bit).filter(move |(bit, _)| mask >> bit & 1 == 1).map(|(_, mode)| mode)
     }
     Modes {
         widths: set_in(widths, [1, 4, 8, 12, 2].map(Width)).collect(),
@@ -224,7 +229,7 @@ mod tests {
         assert_eq!((enabled.widths, enabled.speeds.last()), (vec![Width(4)], Some(&Speed::Edr)));
     }
 
-    /// Of a port that supports 1X and 4X, and SDR to EDR.
+    /// Decodes these enabled fields for a port that supports 1X and 4X, and SDR to EDR.
     fn enabled(widths: u8, speeds: u8, extended: u8) -> Modes {
         let mut data = [0; 64];
         (data[30], data[32], data[62]) = (3, 0x74, 0x03);

@@ -27,7 +27,7 @@ struct Gpu {
     index: u32,
     name: Option<String>,
     board: Option<u32>,
-    /// A GPU's address, "switch" or "other".
+    /// The far end of each NVLink: a GPU's address, "switch" or "other".
     links: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! Which netdevs belong to an adapter, and to which of its ports.
+//! Finds which netdevs belong to an adapter, and to which of its ports.
 
 use itertools::Itertools;
 
@@ -31,7 +31,8 @@ pub fn attach(dirs: &AdapterDirs, adapter: &mut Identity) {
     adapter.netdevs = all.sorted_by(|a, b| natord::compare(a, b)).collect();
 }
 
-/// Under the adapter if it is the adapter's own; a bond or a soft device's carrier is not.
+/// Returns a netdev's folder. That is under the adapter for the adapter's own netdevs, and in
+/// `sys/class/net` for a bond or for the netdev that carries a software device.
 pub fn locate(dirs: &AdapterDirs, name: &str) -> Dir {
     let net = &dirs.net;
     match net.list().unwrap_or_default().into_iter().find(|entry| entry.name == name) {
@@ -48,8 +49,9 @@ fn bound_netdev(class: &Dir, port: PortNumber) -> Option<String> {
 /// The netdev of the first GID slot in use. A pod with macvlan sees neither the card's own netdev
 /// nor its slots, and other pods' slots look empty too.
 fn pod_netdev(dirs: &AdapterDirs, port: PortNumber) -> Option<String> {
-    // This is the host, and the virtual function's netdev is in a pod. A table has hundreds of
-    // slots, and a host may have hundreds of such functions.
+    // If the parent's netdev is visible, this is the host, and the virtual function's netdev is in
+    // a pod. The search is skipped, since a table has hundreds of slots, and a host may have
+    // hundreds of such functions.
     if dirs.device.join("physfn/net").list().is_ok_and(|netdevs| !netdevs.is_empty()) {
         return None;
     }
@@ -60,8 +62,8 @@ fn pod_netdev(dirs: &AdapterDirs, port: PortNumber) -> Option<String> {
 fn serves(netdev: &Dir, port: &PortIdentity) -> bool {
     // An IPoIB address is 20 bytes, and ends in the port's GUID.
     let guid = netdev.read("address", |address| Guid::parse(address.get(36..)?)).ok();
-    if let Some((guid, own)) = guid.zip(port.guid) {
-        return guid == own;
+    if let Some((guid, port_guid)) = guid.zip(port.guid) {
+        return guid == port_guid;
     }
     // Kernels that have `dev_port` complain when `dev_id` is read.
     let index = netdev.read("dev_port", plain).or_else(|_| netdev.read("dev_id", number));

@@ -9,12 +9,12 @@ use crate::model::ids::PciAddress;
 use crate::model::reading::{Missing, Reading};
 use crate::model::scan::Absence;
 
-/// An entry of `sys/class/infiniband`. Making one reads nothing of the device.
+/// An entry of `sys/class/infiniband`. Creating one reads nothing from the device.
 #[derive(Clone)]
 pub struct ListedDevice {
     pub entry: Entry,
     class: Dir,
-    /// `None` where the entry is a plain directory, as in a copied tree.
+    /// The entry's target, or `None` if the entry is a plain directory, as in a copied tree.
     link: Option<PathBuf>,
     dir: OnceLock<Dir>,
 }
@@ -30,7 +30,8 @@ impl ListedDevice {
         self.dir.get_or_init(|| self.class.join(&self.entry.raw)).clone()
     }
 
-    /// The hardware that it sits on, which a rename or a replug leaves the same.
+    /// Returns the path of the hardware that the device sits on. A rename or a replug leaves it the
+    /// same.
     pub fn parent(&self) -> Option<PathBuf> {
         let parent = self.link.as_deref()?.parent()?.parent()?;
         self.linked_address().map(|_| parent.to_owned())
@@ -46,14 +47,14 @@ impl ListedDevice {
     }
 }
 
-/// What tells one boot from the next. A host's `/sys` that is mounted elsewhere has this kernel's
-/// boot id.
+/// Returns the id that differs from one boot to the next. If a host's `/sys` is mounted elsewhere,
+/// the running kernel's id is used.
 pub fn boot_id(root: &Root) -> Option<String> {
     const PATH: &str = "proc/sys/kernel/random/boot_id";
     root.dir.text(PATH).ok().or_else(|| root.dir.is_sysfs().then(|| Dir::host().text(PATH).ok())?)
 }
 
-/// In natural order. A node without the class has no devices.
+/// Lists the RDMA devices in natural order. A node without `sys/class/infiniband` has none.
 pub fn list(root: &Root) -> Reading<Vec<ListedDevice>> {
     let class = root.class();
     let entries = match class.list() {
@@ -80,7 +81,7 @@ pub fn is_container(root: &Root) -> bool {
             || std::env::var_os("KUBERNETES_SERVICE_HOST").is_some())
 }
 
-/// Why a node whose class is empty, and whose bus has no idle adapter, shows nothing.
+/// Says why a node has no devices, when the PCI bus has no unregistered adapter either.
 pub fn absence(root: &Root) -> Absence {
     match root.dir.join("sys/bus/pci/devices").list() {
         _ if is_container(root) => Absence::Container,

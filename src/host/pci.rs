@@ -16,7 +16,7 @@ const SYSTEM_NAMES_BYTES: usize = 8 << 20;
 
 pub type Function = (PciAddress, Dir);
 
-/// The function that `dir`, a path without links, is or lies under.
+/// Returns the PCI function that `dir` is, or lies under. `dir` must be a path without links.
 pub fn function_of(dir: &Dir) -> Option<Function> {
     let above = dir.ancestors().find_map(|(name, dir)| Some((PciAddress::parse(name)?, dir)));
     // Copying a tree can turn the `device` link into a directory of that name.
@@ -32,7 +32,7 @@ pub fn id(dir: &Dir, prefix: &str) -> Reading<PciId> {
 }
 
 pub fn product((_, dir): &Function) -> Reading<Product> {
-    // One lookup at a time and once per id, since the system's file is over a megabyte.
+    // Lookups run one at a time and once per id, since the system's file is over a megabyte.
     static LOOKED_UP: Mutex<Vec<Product>> = Mutex::new(Vec::new());
     let id = id(dir, "")?;
     let mut cache = LOOKED_UP.lock().unwrap_or_else(PoisonError::into_inner);
@@ -81,7 +81,8 @@ pub fn functions(
     })
 }
 
-/// A pod is not shown the devices that belong to its host.
+/// Whether a function has an RDMA device that is visible here. A pod is not shown the devices that
+/// belong to its host.
 pub fn has_rdma_device(root: &Dir, function: PciAddress) -> bool {
     let devices = root.join(format!("sys/bus/pci/devices/{function}/infiniband")).list();
     devices.is_ok_and(|devices| !devices.is_empty())
@@ -105,11 +106,11 @@ pub enum RdmaKind {
 /// most sites leave off, so those do not count.
 pub fn rdma_kind(class: u16, (_, dir): &Function) -> Option<RdmaKind> {
     match class {
-        // InfiniBand controller, fabric controller, and InfiniBand as a serial bus.
+        // The classes are InfiniBand controller, fabric controller, and InfiniBand as a serial bus.
         0x0207 | 0x0208 | 0x0c06 => Some(RdmaKind::Dedicated),
         0x0200 | 0x0280 => match id(dir, "").ok()? {
             PciId { vendor: PciId::MELLANOX, .. } => Some(RdmaKind::Ethernet),
-            // EFA and erdma.
+            // The devices are Amazon's EFA and Alibaba's erdma.
             PciId { vendor: 0x1d0f, device: 0xefa0..=0xefaf }
             | PciId { vendor: 0x1ded, device: 0x107f } => Some(RdmaKind::Dedicated),
             _ => None,

@@ -54,11 +54,11 @@ pub fn guid_vendor(guid: Guid) -> Option<String> {
     Some(name.strip_suffix(", Inc.").unwrap_or(name).to_owned())
 }
 
-/// Whose firmware a card takes: a PSID's first three characters name the image's vendor.
-/// Prefixes whose owner is only rumoured are left unknown.
+/// Returns the vendor whose firmware a card takes, from the first three characters of its PSID. A
+/// prefix whose owner is not confirmed is left unknown.
 pub fn board_vendor(psid: &str) -> Option<&'static str> {
     let (prefix, rest) = psid.split_at_checked(3)?;
-    // hfi1 puts prose here.
+    // hfi1 puts a description in place of a PSID.
     if rest.is_empty() || rest.contains(' ') {
         return None;
     }
@@ -78,7 +78,7 @@ pub fn board_vendor(psid: &str) -> Option<&'static str> {
     })
 }
 
-/// The ConnectX-7 functions through which HGX boards manage their NVSwitches.
+/// True for the ConnectX-7 functions through which HGX boards manage their NVSwitches.
 pub fn is_switch_management(psid: &str) -> bool {
     matches!(psid, "MT_0000001121" | "NVD0000000079")
 }

@@ -12,7 +12,7 @@ use std::process::Command;
 use rustix::fs::{Access, access};
 use rustix::process::{Signal, set_parent_process_death_signal, setsid};
 
-/// Used where PATH is unset or names no absolute folder, as under `env -i`.
+/// This path is used if PATH is unset or names no absolute folder, as under `env -i`.
 const STANDARD_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// Distributions put tools for administrators here, and ordinary users' paths lack it.
 const ADMINISTRATORS_FOLDER: &str = "/usr/sbin";
@@ -20,10 +20,11 @@ const ADMINISTRATORS_FOLDER: &str = "/usr/sbin";
 /// What becomes of a program that still runs when hcatop ends.
 #[derive(Clone, Copy)]
 pub enum Lifetime {
-    /// It is killed when the thread that started it ends. It leads a process group of its own, so
-    /// that it can be killed together with whatever it has started.
+    /// The program is killed when the thread that started it ends. It leads a process group of its
+    /// own, so that it can be killed together with whatever it has started.
     EndsWithCaller,
-    /// It runs to its end, in a session that no signal from the terminal or to hcatop reaches.
+    /// The program runs to its end, in a session that no signal from the terminal or to hcatop
+    /// reaches.
     RunsToItsEnd,
 }
 
@@ -67,9 +68,9 @@ impl Program {
 
 fn folders() -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let own: Vec<_> = env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
-    match own.is_empty() {
+    let absolute: Vec<_> = env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
+    match absolute.is_empty() {
         true => env::split_paths(STANDARD_PATH).collect(),
-        false => own.into_iter().chain([ADMINISTRATORS_FOLDER.into()]).collect(),
+        false => absolute.into_iter().chain([ADMINISTRATORS_FOLDER.into()]).collect(),
     }
 }

@@ -1,7 +1,8 @@
-//! Answers that do not come from files: from netlink, the fabric and helper programs.
+//! Keeps and replays the answers that come from netlink, the fabric and helper programs.
 //!
-//! A capture keeps each as a file of the bytes that came, and `--root` and the demo read them from
-//! there. So the same decoders run on all three. docs/captures.md lists the names.
+//! A capture keeps each answer as a file of the bytes that came, and `--root` and the demo read
+//! them from there. So the same decoders run on a host, a capture and the demo. docs/captures.md
+//! lists the names.
 
 use std::fmt::Arguments;
 
@@ -11,7 +12,7 @@ use crate::model::reading::{Missing, Reading};
 
 const MOST_BYTES: usize = 16 << 20;
 /// A file with this added to its name holds the reason why there was no reply.
-const FAILED: &str = ".failed";
+const FAILURE_SUFFIX: &str = ".failed";
 
 fn path(name: Arguments, ending: &str) -> String {
     format!("{}/{name}{ending}", tree::REPLIES)
@@ -30,11 +31,13 @@ pub fn get(
     let (folder, file) = path.rsplit_once('/').unwrap_or_default();
     let folder = root.dir.join(folder);
     folder.open(file).and_then(|file| file.read_at(0, MOST_BYTES)).map_err(|_| {
-        folder.text(&format!("{file}{FAILED}")).map_or(Missing::Unsupported, Missing::Because)
+        folder
+            .text(&format!("{file}{FAILURE_SUFFIX}"))
+            .map_or(Missing::Unsupported, Missing::Because)
     })
 }
 
-/// Runs `ask` wherever the root is.
+/// Runs `ask` even if the root is not the host, and passes the reply on to a capture.
 pub fn fresh(
     root: &Root,
     name: Arguments,
@@ -49,13 +52,13 @@ pub fn fresh(
         }
         Err(why) => {
             log::debug!("asked {name}: {why}");
-            root.dir.show_observer(|| (path(name, FAILED), why.to_string().into()));
+            root.dir.show_observer(|| (path(name, FAILURE_SUFFIX), why.to_string().into()));
         }
     }
     reply
 }
 
-/// Puts into words that a reply was not kept.
+/// Rewords `why` if it means that the capture does not hold the reply.
 pub fn explain(root: &Root, why: Missing) -> Missing {
     match why {
         Missing::Unsupported if !root.is_host => {

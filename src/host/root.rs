@@ -44,16 +44,16 @@ pub struct Root {
     pub is_host: bool,
     /// What NVML said where a capture was made.
     pub kept_nvml: Option<Vec<NvmlGpu>>,
-    /// Asked in place of the driver's own library, and of what was kept.
+    /// The library that is asked in place of the driver's own, and in place of `kept_nvml`.
     pub nvml_library: Option<PathBuf>,
-    /// From `--nvml-library none`: no library is loaded.
+    /// True under `--nvml-library none`, when no library is loaded.
     pub is_nvml_off: bool,
     pub link_tool: LinkTool,
     /// True if the user asked for the link tool, with `--link` or the command `link`.
     pub is_link_tool_requested: bool,
-    /// From `--kernel-log`, in place of the kernel's own.
+    /// The messages from `--kernel-log`, which are used in place of the kernel's own log.
     pub saved_log: Option<Vec<Message>>,
-    /// Of a simulated node: the way into its fabric from the device of this name.
+    /// On a simulated node, this opens the fabric behind the device of the given name.
     pub simulated_wire: Option<OpenWire>,
     pub simulated_gpu: Option<fn(PciAddress, Moment) -> GpuLinks>,
 }
@@ -63,7 +63,7 @@ pub type OpenWire = fn(&str) -> Reading<Box<dyn Wire>>;
 /// Which mlxlink or mstlink to run.
 #[derive(Clone, Default, PartialEq)]
 pub enum LinkTool {
-    /// The one on the host's path. Anywhere else, what was kept of its output.
+    /// On the host, the tool in PATH is run. Anywhere else, its captured output is read.
     #[default]
     Usual,
     Named(PathBuf),
@@ -77,29 +77,28 @@ impl Root {
     }
 
     pub fn of_tree(dir: Dir, host_name: String) -> Self {
-        let (kept_nvml, nvml_library, link_tool, saved_log, simulated_wire) = Default::default();
         Self {
             dir,
             host_name,
             is_host: false,
-            kept_nvml,
-            nvml_library,
+            kept_nvml: None,
+            nvml_library: None,
             is_nvml_off: false,
-            link_tool,
+            link_tool: LinkTool::Usual,
             is_link_tool_requested: false,
-            saved_log,
-            simulated_wire,
+            saved_log: None,
+            simulated_wire: None,
             simulated_gpu: None,
         }
     }
 
-    /// A directory that holds `sys/`, or an archive of one.
+    /// Opens a directory that holds `sys/`, or an archive of one.
     pub fn open(path: &Path) -> Result<Self, RootError> {
         path.metadata().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => RootError::NotFound,
             _ => RootError::Unreadable(error.into()),
         })?;
-        // A pipe has no other name.
+        // A pipe has no canonical path, so it keeps the given one.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let file_name = printable(path.file_name().unwrap_or(path.as_os_str()).as_bytes());
         let mut dir = match path.is_dir() {

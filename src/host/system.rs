@@ -1,4 +1,4 @@
-//! What a vendor asks about the host.
+//! Reads the facts about the host that a vendor's support asks for.
 
 use std::time::Duration;
 
@@ -26,10 +26,10 @@ pub fn describe(root: &Root) -> System {
         distribution: top
             .bytes("etc/os-release")
             .and_then(pretty_name)
-            .map(|it| it.replace('"', "")),
+            .map(|name| name.replace('"', "")),
         machine: dmi
             .text("sys_vendor")
-            .and_then(|it| Ok(format!("{it} {}", dmi.text("product_name")?))),
+            .and_then(|vendor| Ok(format!("{vendor} {}", dmi.text("product_name")?))),
         bios: dmi.text("bios_version"),
         uptime: top.read("proc/uptime", seconds),
     }

@@ -7,6 +7,6 @@ use super::mad::Query;
 pub trait Wire: Send {
     fn send(&mut self, query: &Query) -> io::Result<()>;
 
-    /// The next reply, or a query that has timed out. `None` if nothing comes.
+    /// Returns the next reply, or a query that has timed out. Returns `None` if nothing comes.
     fn receive(&mut self) -> io::Result<Option<Vec<u8>>>;
 }

@@ -1,10 +1,10 @@
-//! The cables of a port, for the probes that read each one: several only for a bond.
+//! Runs a read for each cable of a port. Only a bond has several cables.
 
 use super::target::PortTarget;
 use crate::model::reading::Reading;
 use crate::model::signal::PerCable;
 
-/// `read` gets each cable's netdev, if it has one.
+/// Calls `read` for each cable, with the cable's netdev if it has one.
 pub fn each<T>(port: &PortTarget, read: impl Fn(Option<&str>) -> Reading<T>) -> PerCable<T> {
     match &port.info.members[..] {
         [] => vec![(None, read(port.info.netdev()))],
@@ -12,7 +12,8 @@ pub fn each<T>(port: &PortTarget, read: impl Fn(Option<&str>) -> Reading<T>) -> 
     }
 }
 
-/// The failure of a port's only cable is the probe's, and so is tried again more and more rarely.
+/// Like [`each`], but if a port's only cable fails, the whole probe fails, and so is retried more
+/// and more rarely.
 pub fn each_or_failure<T>(
     port: &PortTarget,
     read: impl Fn(Option<&str>) -> Reading<T>,

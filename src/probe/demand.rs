@@ -13,38 +13,36 @@ use crate::model::walk::Walk;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Demand {
-    /// Beyond each adapter's identity, which is always read.
+    /// The probes to read. Each adapter's identity is always read too.
     pub probes: Probes,
-    /// `None` reads everything once.
+    /// How often to read. `None` reads everything once.
     pub pace: Option<Pace>,
     pub focus: Option<Focus>,
-    /// The virtual functions that get full attention; the others' links are only glanced at.
+    /// The virtual functions that are read in full. The others are folded, and are read less often.
     /// `None` means all.
     pub shown_functions: Option<Vec<AdapterId>>,
-    /// Of the identity, only the ports, netdevs, model and firmware are needed.
+    /// True if only the ports, netdevs, model and firmware of each identity are needed.
     pub is_outline: bool,
-    /// Every file that is read, and every reply, is sent too.
+    /// True if every file that is read, and every reply, is also sent for a capture.
     pub is_capture: bool,
     pub renewal: Renewal,
-    /// Of the whole fabric. It puts packets on the wire.
+    /// A walk over the whole fabric, which puts packets on the wire.
     pub walk: Option<Walk>,
     pub metering: Option<Metering>,
 }
 
 impl Demand {
     pub fn once(probes: Probes) -> Self {
-        let (pace, focus, shown_functions, is_outline, is_capture, renewal) = Default::default();
-        let (walk, metering) = (None, None);
         Self {
             probes,
-            pace,
-            focus,
-            shown_functions,
-            is_outline,
-            is_capture,
-            renewal,
-            walk,
-            metering,
+            pace: None,
+            focus: None,
+            shown_functions: None,
+            is_outline: false,
+            is_capture: false,
+            renewal: Renewal::default(),
+            walk: None,
+            metering: None,
         }
     }
 
@@ -60,18 +58,19 @@ impl Demand {
         Self::paced(Probe::kept_in(Evidence::Recording), Pace::cabling(interval))
     }
 
-    /// Whatever either asks for, as often as either does. The focus stays this one's.
+    /// Returns a demand for whatever either one asks for, at the faster pace. The focus of `self`
+    /// is kept.
     pub fn with(self, other: Self) -> Self {
         let shown = self.shown_functions.zip(other.shown_functions);
         Self {
             probes: self.probes | other.probes,
             pace: self.pace.into_iter().chain(other.pace).reduce(Pace::faster),
-            shown_functions: shown.map(|(own, others)| [own, others].concat()),
+            shown_functions: shown.map(|(first, second)| [first, second].concat()),
             ..self
         }
     }
 
-    /// How often a probe of the whole node is read. `None` for once.
+    /// Returns how often a probe of the whole node is read, or `None` if it is read once.
     pub fn period_of(&self, probe: Probe) -> Option<Duration> {
         probe.spec().cadence.period(&self.pace?.into())
     }
@@ -85,16 +84,23 @@ impl Demand {
         self.focus.filter(|focus| focus.adapter == adapter)
     }
 
-    /// Whether a virtual function gets full attention.
+    /// Whether a virtual function is read in full.
     pub fn shows(&self, function: AdapterId) -> bool {
         self.shown_functions.as_ref().is_none_or(|shown| shown.contains(&function))
     }
 
     pub fn asks_alike(&self, other: &Self, adapter: AdapterId) -> bool {
-        let of = |it: &Self| {
-            (it.probes, it.pace, it.focus_on(adapter), it.shows(adapter), it.renewal, it.metering)
+        let relevant_part = |demand: &Self| {
+            (
+                demand.probes,
+                demand.pace,
+                demand.focus_on(adapter),
+                demand.shows(adapter),
+                demand.renewal,
+                demand.metering,
+            )
         };
-        of(self) == of(other)
+        relevant_part(self) == relevant_part(other)
     }
 }
 
@@ -110,10 +116,11 @@ pub struct Renewal {
 /// How much of a demand is read again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Extent {
-    /// What is read only every few seconds: error counters, PCIe, sensors and health reporters.
+    /// Only what is usually read every few seconds: error counters, PCIe, sensors and health
+    /// reporters.
     #[default]
     Errors,
-    /// Also the link, the signal and every other counter.
+    /// All of `Errors`, and also the link, the signal and every other counter.
     Everything,
 }
 
@@ -127,8 +134,8 @@ impl Renewal {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Focus {
     pub adapter: AdapterId,
-    /// `None` for the adapter itself.
+    /// The selected port, or `None` if the adapter itself is selected.
     pub port: Option<PortNumber>,
-    /// Read for this port alone.
+    /// The probes that are read for this port alone.
     pub probes: Probes,
 }

@@ -20,12 +20,12 @@ use crate::model::reading::{Missing, Reading};
 
 pub type Probes = EnumSet<Probe>;
 
-/// Something that probes read, each to one value.
+/// An adapter or a port. Each of its probes reads one value from it.
 pub trait Target: Send + Sync + 'static {
     type Value: Send;
     const PROBES: &[Probe];
 
-    /// `None` for a probe of another kind of target.
+    /// Returns `None` for a probe of another kind of target.
     fn read(&self, probe: Probe) -> Option<Self::Value>;
     fn failed(probe: Probe, why: Missing) -> Option<Self::Value>;
     fn missing(value: &Self::Value) -> Option<&Missing>;
@@ -33,14 +33,15 @@ pub trait Target: Send + Sync + 'static {
     fn failed_part(value: &Self::Value) -> Option<&Missing>;
 }
 
-/// Declares the values of one kind of target: each alone, and the latest of all.
+/// Declares two types for one kind of target: an enum for a single value, and a struct with the
+/// latest value of each probe.
 macro_rules! values {
     ($target:ident, $value:ident, $latest:ident, $failed_part:expr, $($probe:ident($file:ident)),*) => {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[allow(clippy::large_enum_variant, reason = "it is sent in a box")]
         pub enum $value { $($probe(Reading<$file::Value>)),* }
 
-        /// The latest of each. One that was never read has no answer.
+        /// The latest value of each probe. A probe that was never read has `Missing::NoAnswer`.
         #[derive(Clone)]
         pub struct $latest { $(pub $file: Reading<$file::Value>),* }
 
@@ -55,7 +56,7 @@ macro_rules! values {
                 match value { $($value::$probe(reading) => self.$file = reading),* }
             }
 
-            /// Those that were read, also in vain.
+            /// Returns the values that were read, including those whose read failed.
             pub fn all(&self) -> impl Iterator<Item = $value> + use<> {
                 let all = [$($value::$probe(self.$file.clone())),*].into_iter();
                 all.filter(|value| $target::missing(value) != Some(&Missing::NoAnswer))
@@ -115,7 +116,7 @@ macro_rules! registry {
 }
 
 registry! {
-    // Each names a file that has a `SPEC`, a `Value` and a `read`.
+    // Each entry names a file that has a `SPEC`, a `Value` and a `read`.
     adapter {
         Pci(pci),
         Raw(raw),
@@ -141,7 +142,7 @@ registry! {
         Statistics(statistics),
         Lossless(lossless),
     }
-    // One query serves several of these, so their readers in `reader` take them together.
+    // One query serves several of these probes, so `reader` reads them together.
     shared_reader {
         Link(link::LINK),
         Addresses(link::ADDRESSES),
@@ -166,21 +167,23 @@ fn failed_member(value: &PortValue) -> Option<&Missing> {
 }
 
 impl Probe {
-    /// Those that apply to that kind of device. It is asked many times in each round.
+    /// Returns the probes that apply to a kind of device. The answer is cached, since it is needed
+    /// many times in each round.
     pub fn all_for(kind: DeviceKind) -> Probes {
-        static OF_EACH: LazyLock<Vec<Probes>> = LazyLock::new(|| {
-            let of =
-                |kind| Probes::all().iter().filter(move |it| it.spec().applies_to.contains(kind));
-            EnumSet::all().iter().map(|kind| of(kind).collect()).collect()
+        static BY_KIND: LazyLock<Vec<Probes>> = LazyLock::new(|| {
+            let probes_for = |kind| {
+                Probes::all().iter().filter(move |probe| probe.spec().applies_to.contains(kind))
+            };
+            EnumSet::all().iter().map(|kind| probes_for(kind).collect()).collect()
         });
-        OF_EACH[kind as usize]
+        BY_KIND[kind as usize]
     }
 
     pub fn kept_in(evidence: Evidence) -> Probes {
         Probes::all().iter().filter(|probe| probe.spec().kept_in.contains(evidence)).collect()
     }
 
-    /// This one, or none.
+    /// Returns a set with this probe if it is wanted, and otherwise an empty set.
     pub fn only_if(self, is_wanted: bool) -> Probes {
         is_wanted.then_some(self).into_iter().collect()
     }

@@ -7,11 +7,12 @@ use enumset::{EnumSet, EnumSetType, enum_set};
 
 use crate::model::time::{Attention, Pace};
 
-/// A rise in an error counter shows within ten seconds.
+/// The period of the error counters. With it, a rise shows within ten seconds.
 pub const SLOW: Duration = Duration::from_secs(9);
-/// For what rarely changes, or is not on screen.
+/// The period for what rarely changes, or is not on screen.
 pub const RARE: Duration = Duration::from_secs(30);
-/// Longer than a helper's own timeouts, and short enough for a health check.
+/// The usual wait for a helper. It is longer than a helper's own timeouts, and short enough for a
+/// health check.
 pub const HELPER_TIMEOUT: Duration = Duration::from_secs(4);
 /// A link that is down for this long is stuck.
 pub const STUCK_AFTER: Duration = Duration::from_secs(5);
@@ -19,7 +20,7 @@ pub const STUCK_AFTER: Duration = Duration::from_secs(5);
 pub const TRIAL: Duration = Duration::from_secs(20);
 
 pub struct Spec {
-    /// What users call it, as in "Not checked: temperature".
+    /// The probe's name for users, as in "Not checked: temperature".
     pub name: &'static str,
     pub applies_to: EnumSet<DeviceKind>,
     pub is_only_for_ethernet: bool,
@@ -27,28 +28,28 @@ pub struct Spec {
     pub cadence: Cadence,
     pub link_rule: LinkRule,
     pub kept_in: EnumSet<Evidence>,
-    /// A run that is about to be judged reads it once more, whatever its cadence.
+    /// True if a run reads the probe once more just before it is judged, whatever the cadence.
     pub is_in_last_reading: bool,
     /// The pause after a read that has failed. It doubles with each further failure.
     pub first_retry: Duration,
     /// How long a helper is waited for.
     pub timeout: Duration,
-    /// Follows "no answer in 4 s".
+    /// The text that follows "no answer in 4 s".
     pub advice_if_silent: &'static str,
 }
 
 impl Spec {
-    /// One that applies to every device that is shown, and is kept in recordings and captures.
+    /// Returns a spec that applies to every device that is shown, and is kept in recordings and
+    /// captures.
     pub const fn new(name: &'static str, cost: Cost, cadence: Cadence) -> Self {
-        let (applies_to, kept_in) = (SHOWN_DEVICES, EnumSet::all());
         Self {
             name,
-            applies_to,
+            applies_to: SHOWN_DEVICES,
             is_only_for_ethernet: false,
             cost,
             cadence,
             link_rule: LinkRule::None,
-            kept_in,
+            kept_in: EnumSet::all(),
             is_in_last_reading: false,
             first_retry: Duration::from_secs(2),
             timeout: HELPER_TIMEOUT,
@@ -62,13 +63,14 @@ pub enum DeviceKind {
     Physical,
     /// A virtual function that is selected, or that has no parent in sight.
     Virtual,
-    /// One whose parent is judged in its place.
+    /// A virtual function whose parent is judged in its place.
     UnjudgedVirtual,
-    /// One of many that are not on screen.
+    /// One of many virtual functions that are not on screen.
     FoldedVirtual,
-    /// It manages an NVSwitch. Its firmware logs an error for each counter that is read.
+    /// A function that manages an NVSwitch. Its firmware logs an error for each counter that is
+    /// read.
     SwitchManagement,
-    /// It has the planes of a link. The card and the cable are read through its parent.
+    /// A device that has the planes of a link. The card and the cable are read through its parent.
     Smi,
 }
 
@@ -82,18 +84,20 @@ pub const SHOWN_DEVICES: EnumSet<DeviceKind> = enum_set!(
 pub const DEVICES_WITH_COUNTERS: EnumSet<DeviceKind> =
     enum_set!(DeviceKind::Physical | DeviceKind::Virtual | DeviceKind::UnjudgedVirtual);
 
-/// An adapter's probes are run in this order, so that a deadline costs the least.
+/// What a read costs. An adapter's probes are run in this order, so that the least is lost if time
+/// runs out.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cost {
-    /// The kernel answers without the driver, so it works on a stuck adapter.
+    /// The kernel answers without the driver, so the probe works on a stuck adapter.
     Files,
-    /// It waits for another program or machine, and so runs on a thread of its own.
+    /// The probe waits for another program or machine, and so runs on a thread of its own.
     Helper,
-    /// A few firmware commands.
+    /// The probe costs a few firmware commands.
     Driver,
-    /// Many of them.
+    /// The probe costs many firmware commands.
     SlowDriver,
-    /// It reads a netdev's statistics. Those of a port share one read, and wait for their turn.
+    /// The probe reads a netdev's statistics. All such probes of a port share one read, and wait
+    /// for their turn.
     Statistics,
 }
 
@@ -102,7 +106,7 @@ pub enum Cadence {
     Once,
     Every(Duration),
     EachSample,
-    /// Gives the period, or `None` for no more reads.
+    /// The function gives the period, or `None` for no more reads.
     Varies(fn(&Situation) -> Option<Duration>),
 }
 
@@ -147,12 +151,12 @@ impl Cadence {
 #[derive(Clone, Copy, PartialEq)]
 pub enum LinkRule {
     None,
-    /// It is read again at each step up or down.
+    /// The probe is read again at each step of the link, up or down.
     AfterEachStep,
-    /// It is read only while the link is up, and again each time that it comes up.
+    /// The probe is read only while the link is up, and again each time that it comes up.
     WhileUp,
-    /// It is read once when the link is stuck, and once when it has been up for its [`TRIAL`].
-    /// Beyond that it is read only while its cadence gives a period.
+    /// The probe is read once when the link is stuck, and once when the link has been up for its
+    /// [`TRIAL`]. Beyond that it is read only while its cadence gives a period.
     AfterEachChange,
 }
 

@@ -23,16 +23,18 @@ pub struct AdapterTarget {
     pub nldev: Option<Arc<Nldev>>,
     /// A port is faster than the PCIe link, so the card may have a second link that is not selected.
     pub may_have_other_half: bool,
-    /// Only the route changes, and finding the slot takes a read of every slot.
+    /// The first good reading of the PCI details. It is kept because only the route changes, and
+    /// finding the slot takes a read of every slot.
     pub first_pci_details: OnceLock<PciDetails>,
 }
 
 pub struct PortTarget {
     pub adapter: Arc<AdapterTarget>,
     pub info: PortIdentity,
-    /// By netdev, for the length of one round.
+    /// The statistics of each netdev, which are kept for one round.
     statistics: Mutex<HashMap<String, Reading<Arc<Vec<u8>>>>>,
-    /// Set once the far end has not answered for its counters, which are then asked for no more.
+    /// The failure, once the far end has not answered for its counters. They are then no longer
+    /// asked for.
     far_silence: Mutex<Option<Missing>>,
 }
 
@@ -45,14 +47,15 @@ impl PortTarget {
         self.adapter.dirs.port(self.info.number)
     }
 
-    /// What `ethtool -S` would show. The driver is asked once for all the probes of a round.
+    /// Returns what `ethtool -S` would show. The driver is asked once for all the probes of a
+    /// round.
     pub fn statistics(&self, netdev: &str) -> Reading<Arc<Vec<u8>>> {
         let mut kept = self.statistics.lock().unwrap_or_else(PoisonError::into_inner);
         let read = || ethtool::statistics(&self.adapter.root, netdev).map(Arc::new);
         kept.entry(netdev.to_owned()).or_insert_with(read).clone()
     }
 
-    /// The far end is asked one thing at a time.
+    /// Locks `far_silence`, so that the far end is asked one thing at a time.
     pub fn turn_on_the_wire(&self) -> MutexGuard<'_, Option<Missing>> {
         self.far_silence.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,4 +1,4 @@
-//! What a feed tells the state.
+//! The updates that the reader, or a recording, gives to the state.
 
 use std::path::PathBuf;
 
@@ -30,29 +30,30 @@ pub struct Update {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum News {
-    /// Ties monotonic time to the wall clock: at the start, and when that is stepped.
+    /// Ties monotonic time to the wall clock. It is sent at the start, and when the wall clock
+    /// jumps.
     Clock(Timestamp),
     /// A second has passed.
     Tick,
-    /// For a capture: something that was read.
+    /// A file or a reply was read. This is sent only for a capture.
     Read(PathBuf, Seen),
     Lookup(Lookup),
-    /// Follows the `Found` of every adapter that the scan saw.
+    /// The result of a scan. It follows the `Found` of every adapter that the scan saw.
     Scanned(Scan),
     Surveyed(Box<GpuSurvey>),
     GpuLinks(GpuRound),
-    /// What the kernel had logged before the feed began, oldest first.
+    /// The messages that the kernel had logged before reading began, oldest first.
     KernelLog(Reading<Vec<Message>>),
-    /// What it has logged since.
+    /// The messages that the kernel has logged since the last such update.
     Logged(Vec<Message>),
-    /// The recordings of a folder go on after a break, and all must be told anew.
+    /// The recordings of a folder go on after a break, so everything must be sent again.
     Resumed,
     Walked(Box<WalkNews>),
     Adapter(AdapterId, AdapterNews),
 }
 
 impl News {
-    /// Whether it comes round by the clock, and so is in no hurry to be shown.
+    /// Whether the news comes at regular times, and so need not be shown at once.
     pub fn is_routine(&self) -> bool {
         match self {
             Self::Tick
@@ -76,7 +77,7 @@ impl News {
 }
 
 impl Update {
-    /// Stamped to the millisecond, so that a recording of it loses nothing.
+    /// Stamps the update to the millisecond, so that a recording of it loses nothing.
     pub fn new(at: Moment, news: News) -> Self {
         Self { at: Moment::from_millis(at.millis()), news }
     }
@@ -84,16 +85,16 @@ impl Update {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum AdapterNews {
-    /// It is there, under this name: new, back again or renamed.
+    /// The adapter is present under this name. It is new, back again or renamed.
     Found(String),
     Identity(Box<Identity>),
-    /// It has no port that can be listed.
+    /// The adapter cannot be read, for example because it has no port that can be listed.
     Unreadable(Missing),
     /// These ports are not read, because no selector names them.
     Unselected {
         ports: Vec<String>,
         wholly: bool,
-        /// If not, it cannot be an adapter that an expectation file misses.
+        /// A device that is not physical cannot be an adapter that an expectation file misses.
         is_physical: bool,
     },
     Port(PortNumber, PortNews),
@@ -102,7 +103,7 @@ pub enum AdapterNews {
     Settled(u32),
     /// A read that began at this moment has not returned.
     Silent(Moment),
-    /// That read, or one of several slow ones, has returned.
+    /// The silent read, or one of several slow reads, has returned.
     Answered,
     Gone,
 }
@@ -110,10 +111,11 @@ pub enum AdapterNews {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PortNews {
     Link(Box<Link>),
-    /// It was up before this feed began, and this is the fastest that it ran.
+    /// The link was up before these updates began, and this is the fastest rate that it had.
     UpBefore(Option<Rate>),
     Counters(Vec<Sample>),
-    /// Only for the command that asked for it: the state keeps none, and nor does a recording.
+    /// Traffic counts, only for the command that asked for them. Neither the state nor a recording
+    /// keeps them.
     Metered(Counts),
     Value(Box<PortValue>),
 }

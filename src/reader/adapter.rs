@@ -1,4 +1,4 @@
-//! Samples one adapter. It has one read of the driver in flight.
+//! Samples one adapter, with at most one read of the driver in flight.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -23,28 +23,29 @@ use crate::probe::spec::{Cost, DeviceKind};
 use crate::probe::target::{AdapterTarget, PortTarget};
 use crate::probe::update::{AdapterNews, PortNews};
 
-/// Links are asked more often than anything else. For the rest, a look this often is enough.
-const WHOLE_ROUND: Duration = Duration::from_secs(1);
-/// Two readings that are closer say little about the traffic.
-const SHORTEST_RATE: Duration = Duration::from_millis(500);
-/// The pause between looks for a helper's answer grows with the wait, within these bounds.
-const HELPER_POLL: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(100)];
+/// The longest time between two whole rounds. Only the links are read more often.
+const WHOLE_ROUND_PERIOD: Duration = Duration::from_secs(1);
+/// Two readings that are closer than this say little about the traffic.
+const SHORTEST_RATE_SPAN: Duration = Duration::from_millis(500);
+/// The pause between checks for a helper's answer grows with the wait, within these bounds.
+const SHORTEST_HELPER_POLL: Duration = Duration::from_millis(2);
+const LONGEST_HELPER_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub enum Notice {
     Demand(Arc<Demand>),
-    /// Its netdevs or its name may have changed.
+    /// The adapter's netdevs or its name may have changed.
     Reidentify,
-    /// One of its files was written.
+    /// One of the adapter's files was written.
     FileWritten,
-    /// The netdev may be any of the node's.
+    /// This netdev has changed. It may belong to any adapter of the node.
     NetdevChanged(Arc<str>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Starting,
-    /// Everything has been read once, but for what helpers still owe.
+    /// Everything has been read once, but some helpers have not answered yet.
     AwaitsHelpers,
     Settled,
 }
@@ -55,18 +56,18 @@ pub struct AdapterSampler {
     device: Device,
     nldev: Option<Arc<Nldev>>,
     demand: Arc<Demand>,
-    /// `None` until it has been identified.
+    /// The adapter's own probes, or `None` until it has been identified.
     probes: Option<ProbeRunner<AdapterTarget>>,
     ports: Vec<PortSampler>,
     stage: Stage,
-    /// Its label says so.
+    /// True if the card's VPD marks it as an NVSwitch management function.
     manages_switch: bool,
-    /// Of the narrowest link on its route.
+    /// The bandwidth of the narrowest PCIe link on the adapter's route.
     pcie_rate: Option<Bandwidth>,
     first_round: Option<Moment>,
-    /// When anything but a meter is next due.
+    /// The time when anything other than a traffic meter is next due.
     next_read: Option<Moment>,
-    /// Until then only the links are read, unless one of them has news.
+    /// Until this time only the links are read, unless one of them has news.
     next_whole_round: Moment,
 }
 
@@ -75,7 +76,7 @@ impl Job for AdapterSampler {
 
     fn round(&mut self, notices: Vec<Notice>, report: &mut Report) -> Option<Moment> {
         let has_notices = !notices.is_empty();
-        notices.into_iter().for_each(|notice| self.take(notice));
+        notices.into_iter().for_each(|notice| self.handle(notice));
         let next_count = self.meter(report);
         let is_early = self.next_read.is_some_and(|next| self.context.clock.now() < next);
         if has_notices || next_count.is_none() || !is_early {
@@ -86,7 +87,7 @@ impl Job for AdapterSampler {
 }
 
 impl AdapterSampler {
-    /// Makes no driver call.
+    /// Creates the sampler without any driver call.
     pub fn new(
         (context, finder): (Arc<Context>, Arc<Finder>),
         id: AdapterId,
@@ -116,7 +117,7 @@ impl AdapterSampler {
         }
     }
 
-    fn take(&mut self, notice: Notice) {
+    fn handle(&mut self, notice: Notice) {
         self.next_whole_round = Moment::START;
         match notice {
             Notice::Demand(demand) => {
@@ -138,7 +139,7 @@ impl AdapterSampler {
     }
 
     fn renew(&mut self, demand: &Demand) {
-        // `stat` holds back its command's exit code meanwhile.
+        // `stat` holds back its command's exit code until this reading is done.
         let is_urgent = demand.metering.is_some();
         self.ports.iter_mut().for_each(|port| port.renew(demand.renewal, is_urgent));
         self.probes.iter_mut().for_each(|probes| probes.renew(demand.renewal));
@@ -161,7 +162,8 @@ impl AdapterSampler {
             self.run_probes(Cost::Helper, report);
         }
         let now = self.context.clock.now();
-        self.device.is_new &= began.since(*self.first_round.get_or_insert(began)) < SHORTEST_RATE;
+        self.device.is_new &=
+            began.since(*self.first_round.get_or_insert(began)) < SHORTEST_RATE_SPAN;
         self.next_whole_round = Moment::START;
         if self.ports.iter().any(|port| port.is_behind) {
             return Some(now);
@@ -179,23 +181,28 @@ impl AdapterSampler {
             self.stage = stage;
             report.push(news);
         }
-        let poll =
-            waiting_since.map(|since| now + now.since(since).clamp(HELPER_POLL[0], HELPER_POLL[1]));
+        let poll = waiting_since
+            .map(|since| now + now.since(since).clamp(SHORTEST_HELPER_POLL, LONGEST_HELPER_POLL));
         let ReadPlan { pace, is_paced, .. } = self.plan(None);
         if is_paced && poll.is_none() {
-            let beats = pace.bytes.into_iter().chain([pace.sample, WHOLE_ROUND]);
-            let turns = self.ports.iter().map(|port| port.next_statistics).filter(|it| *it > began);
+            let beats = pace.bytes.into_iter().chain([pace.sample, WHOLE_ROUND_PERIOD]);
+            let turns =
+                self.ports.iter().map(|port| port.next_statistics).filter(|turn| *turn > began);
             let due = beats.map(|period| began.next_beat(period)).chain(turns);
             self.next_whole_round = due.min().unwrap_or(began);
         }
         self.next_beat(now).into_iter().chain(poll).min()
     }
 
-    /// Of the links or of the samples.
+    /// Returns when the links or the samples are next due, whichever is sooner.
     fn next_beat(&self, now: Moment) -> Option<Moment> {
         let plan = Some(self.plan(None)).filter(|plan| plan.is_paced)?;
         let links = self.ports.iter().map(|port| port.link_period(plan, now));
-        links.chain([plan.pace.sample]).chain(plan.pace.bytes).map(|it| now.next_beat(it)).min()
+        links
+            .chain([plan.pace.sample])
+            .chain(plan.pace.bytes)
+            .map(|period| now.next_beat(period))
+            .min()
     }
 
     /// Returns when the next count is due.
@@ -214,7 +221,7 @@ impl AdapterSampler {
     fn read_all(&mut self, report: &mut Report) {
         self.identify(report);
         self.run_probes(Cost::Files, report);
-        // Opens the meters, so that the mark at a command's start costs no more than a read.
+        // This opens the meters, so that the mark at a command's start costs no more than a read.
         self.meter(report);
         self.read_links_and_counters(report);
         self.look_for_other_half(report);
@@ -232,7 +239,7 @@ impl AdapterSampler {
         }
         let Identifier { name, dirs, .. } = &self.identifier;
         if self.device.kind.is_none() {
-            // A selector names it after all: its netdev has appeared.
+            // A selector names the device after all, because its netdev has appeared.
             report.push(AdapterNews::Found(name.clone()));
             self.stage = Stage::Starting;
         }
@@ -243,10 +250,10 @@ impl AdapterSampler {
         } else if known.is_some_and(|known| known.dirs.class.location() == dirs.class.location()) {
             return;
         }
-        self.adopt(identity);
+        self.set_identity(identity);
     }
 
-    fn adopt(&mut self, identity: Identity) {
+    fn set_identity(&mut self, identity: Identity) {
         self.device = self.identifier.classify(&identity, &self.demand, self.manages_switch);
         let adapter = Arc::new(AdapterTarget {
             root: Arc::clone(&self.context.root),
@@ -259,7 +266,6 @@ impl AdapterSampler {
             first_pci_details: OnceLock::new(),
         });
         let mut former = std::mem::take(&mut self.ports);
-        self.ports.reserve_exact(adapter.identity.ports.len());
         for info in &adapter.identity.ports {
             let target = Arc::new(PortTarget::new(Arc::clone(&adapter), info.clone()));
             let kept = former.iter().position(|port| port.number() == info.number);
@@ -278,8 +284,8 @@ impl AdapterSampler {
     fn run_probes(&mut self, cost: Cost, report: &mut Report) {
         let (clock, plan) = (self.context.clock, self.plan(None));
         let Some(probes) = &mut self.probes else { return };
-        let now = Conditions { clock, plan, is_ethernet: false, is_link_up: false };
-        probes.run(cost, now, |value| {
+        let conditions = Conditions { clock, plan, is_ethernet: false, is_link_up: false };
+        probes.run(cost, conditions, |value| {
             match &value {
                 AdapterValue::Pci(Ok(details)) => {
                     self.pcie_rate = details.route.narrowest_link().map(PcieLink::bandwidth);
@@ -305,7 +311,8 @@ impl AdapterSampler {
     /// A port that is faster than its PCIe link may have a second one, whose device is not selected.
     fn look_for_other_half(&mut self, report: &mut Report) {
         let fastest = self.ports.iter().filter_map(PortSampler::data_rate).max();
-        if let Some(probes) = self.probes.as_mut().filter(|it| !it.target.may_have_other_half)
+        if let Some(probes) =
+            self.probes.as_mut().filter(|probes| !probes.target.may_have_other_half)
             && !self.context.selection.selectors.is_empty()
             && self.pcie_rate.is_some_and(|pcie| fastest > Some(pcie))
         {
@@ -315,7 +322,7 @@ impl AdapterSampler {
         }
     }
 
-    /// Returns whether any had news.
+    /// Returns whether any link had news.
     fn read_links(&mut self, is_wanted: fn(&PortSampler) -> bool, report: &mut Report) -> bool {
         let mut has_news = false;
         for port in self.ports.iter_mut().filter(|port| is_wanted(port)) {
@@ -328,16 +335,18 @@ impl AdapterSampler {
     }
 
     fn read_links_and_counters(&mut self, report: &mut Report) {
-        // At first sight every link comes before any counter, so that a deadline costs no state.
+        // In the first round every link is read before any counter, so that the states are known
+        // even if time runs out.
         self.read_links(|port| !port.has_counters_open(), report);
         let clock = self.context.clock;
         for port in &mut self.ports {
             let plan = ReadPlan::of(&self.demand, self.device, Some(port.number()));
-            let is_first_sight = !port.has_counters_open();
-            // Counters are read first and told last: see `PortSampler::read_counters`.
+            let is_first_round = !port.has_counters_open();
+            // Counters are read before the link, and sent after it: see
+            // `PortSampler::read_counters`.
             let counters = port.read_counters(clock, plan);
             if port.has_counters_open() {
-                let link = (!is_first_sight).then(|| port.read_link(clock, plan));
+                let link = (!is_first_round).then(|| port.read_link(clock, plan));
                 report.send_of_port(port.number(), link.flatten().into_iter().chain(counters));
             }
         }

@@ -11,7 +11,7 @@ use crate::model::time::Moment;
 #[derive(Clone, Copy)]
 pub enum Clock {
     Monotonic(Instant),
-    /// Moves only when a test says so, and so does its processor time.
+    /// A clock whose time and processor time move only when a test moves them.
     #[cfg(test)]
     Manual(&'static Mutex<(Moment, Duration)>),
 }
@@ -29,7 +29,7 @@ impl Clock {
         }
     }
 
-    /// Of all this process's threads.
+    /// Returns the processor time that all threads of this process have used.
     pub fn cpu_used(self) -> Duration {
         match self {
             Self::Monotonic(_) => {

@@ -1,7 +1,7 @@
 //! Reads a port's counters, each as rarely as its use allows.
 //!
 //! A standard counter costs a driver call of its own, so those are spread over time. All hardware
-//! counters together cost one.
+//! counters together cost one call.
 
 use std::time::Duration;
 
@@ -27,11 +27,11 @@ use crate::probe::spec::{RARE, SLOW};
 use crate::state::slowness::{CALLS_IN_A_ROW, SLOW_CALL};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
-/// For a counter that has never worked, as on restricted functions.
+/// The shortest pause for a counter that has never worked, as on restricted functions.
 const SHORTEST_PAUSE_IF_NEVER_READ: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
-/// Most frequent first.
+/// What a counter is read for. The purposes that are read most often come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
 enum Purpose {
     Throughput,
@@ -59,7 +59,7 @@ impl Purpose {
     }
 
     fn period(self, plan: ReadPlan, counts_bytes: bool) -> Option<Duration> {
-        let own = match self {
+        let usual = match self {
             Self::Throughput if plan.pace.bytes.is_some() => {
                 return plan.period_of(Probe::Traffic).and(plan.pace.bytes);
             }
@@ -75,7 +75,7 @@ impl Purpose {
             Self::Congestion => plan.period_of(Probe::Congestion),
             Self::Detail => None,
         };
-        plan.period_of(Probe::AllCounters).or(own)
+        plan.period_of(Probe::AllCounters).or(usual)
     }
 }
 
@@ -91,8 +91,10 @@ struct Batch {
     timer: Timer,
     backoff: Backoff,
     has_worked: bool,
-    /// Where the counters are that are judged as a share of the packets, and their last sum.
-    losses: (Vec<usize>, Option<u64>),
+    /// The indexes of the counters that are judged as a share of the packets.
+    loss_indexes: Vec<usize>,
+    /// The sum of those counters at the last read.
+    last_loss: Option<u64>,
 }
 
 impl Batch {
@@ -103,9 +105,10 @@ impl Batch {
             timer: Timer::offset(offset),
             backoff: Backoff::default(),
             has_worked: false,
-            losses: (Vec::new(), None),
+            loss_indexes: Vec::new(),
+            last_loss: None,
         };
-        batch.losses.0 =
+        batch.loss_indexes =
             batch.ids().iter().positions(|id| id.spec().limit.one_in.is_some()).collect();
         batch.purposes = batch.ids().into_iter().map(Purpose::of).collect();
         batch.purposes.sort();
@@ -118,7 +121,7 @@ impl Batch {
         Self::new(Source::Files(dir, files.collect()), offset)
     }
 
-    /// From files, unless netlink has given a `first` reading.
+    /// The hardware counters are read from files, unless netlink has given a `first` reading.
     fn of_hardware(port: &Dir, first: &[Sample], clock: Clock) -> Self {
         if first.is_empty() {
             return Self::of_files(files::list(port, Group::Hardware), Duration::ZERO);
@@ -135,10 +138,10 @@ impl Batch {
     }
 
     fn shows_new_loss(&mut self, samples: &[Sample]) -> bool {
-        let (places, before) = &mut self.losses;
-        let values = places.iter().filter_map(|&place| samples.get(place)?.value.clone().ok());
+        let values =
+            self.loss_indexes.iter().filter_map(|&index| samples.get(index)?.value.clone().ok());
         let sum = values.fold(0, u64::wrapping_add);
-        before.replace(sum).is_some_and(|before| before != sum)
+        self.last_loss.replace(sum).is_some_and(|before| before != sum)
     }
 
     fn is_traffic(&self) -> bool {
@@ -165,7 +168,7 @@ impl Batch {
         }
     }
 
-    fn note(&mut self, label: &str, now: Moment, samples: &[Sample]) {
+    fn update_backoff(&mut self, label: &str, now: Moment, samples: &[Sample]) {
         // Text that cannot be parsed is no failure of the driver, so it causes no pause.
         let answered = |sample: &Sample| {
             matches!(sample.value, Ok(_) | Err(Missing::Blank | Missing::Malformed(_)))
@@ -199,15 +202,15 @@ fn hardware_over_netlink(
 
 pub struct CounterReader {
     port: PortNumber,
-    /// Traffic first.
+    /// The batches of the port's counters. Those that count traffic come first.
     batches: Vec<Batch>,
-    /// Where the last round broke off.
+    /// The index of the batch to go on with, if the last round stopped early.
     resume_at: Option<usize>,
     counts_bytes: bool,
     has_counted_link_downs: bool,
-    /// It was made for a folded function.
+    /// True if the reader was made for a folded function.
     pub has_only_traffic: bool,
-    /// Listing counters over netlink reads them too.
+    /// The samples that were read while the counters were listed over netlink, until they are sent.
     unsent: Option<Vec<Sample>>,
 }
 
@@ -220,7 +223,8 @@ impl CounterReader {
             | Probe::AllCounters
     );
 
-    /// Of a folded function only the traffic is read, and its other counters are left alone.
+    /// Lists a port's counters. For a folded function only the traffic is read, and the other
+    /// counters are left alone.
     pub fn discover(
         dir: &Dir,
         port: PortNumber,
@@ -249,13 +253,12 @@ impl CounterReader {
         batches.sort_by_key(|batch| !batch.is_traffic());
         let ids: Vec<_> = batches.iter().flat_map(Batch::ids).collect();
         let counts_bytes = Meter::choose(Measure::RxBytes, false, |id| ids.contains(&id)).is_some();
-        let (resume_at, has_counted_link_downs) = (None, false);
         Self {
             port,
             batches,
-            resume_at,
+            resume_at: None,
             counts_bytes,
-            has_counted_link_downs,
+            has_counted_link_downs: false,
             has_only_traffic: is_folded,
             unsent: Some(unsent),
         }
@@ -269,14 +272,15 @@ impl CounterReader {
     }
 
     pub fn has_no_files(&self) -> bool {
-        let mut own = self.batches.iter().filter(|batch| !batch.is_netdev());
-        !own.any(|it| matches!(&it.source, Source::Files(_, files) if !files.is_empty()))
+        let mut of_port = self.batches.iter().filter(|batch| !batch.is_netdev());
+        !of_port.any(|batch| matches!(&batch.source, Source::Files(_, files) if !files.is_empty()))
     }
 
-    /// What is due. The first call yields `Some` even if the port has no counters.
+    /// Reads the counters that are due. The first call returns `Some` even if the port has no
+    /// counters.
     ///
-    /// A round breaks off once it shows the adapter to be slow, and the next one goes on from there.
-    /// So a slow adapter's link and traffic do not wait for all its other counters.
+    /// A round stops early once the adapter proves to be slow, and the next round goes on from
+    /// there. So a slow adapter's link and traffic do not wait for all its other counters.
     pub fn read(
         &mut self,
         label: &str,
@@ -289,17 +293,18 @@ impl CounterReader {
         let (first, mut slow_calls, mut began) = (self.resume_at.take().unwrap_or(0), 0, now);
         let (mut has_new_loss, mut has_packets) = (false, false);
         self.has_counted_link_downs = false;
-        let periods = Purpose::VARIANTS.iter().map(|it| it.period(plan, self.counts_bytes));
+        let periods =
+            Purpose::VARIANTS.iter().map(|purpose| purpose.period(plan, self.counts_bytes));
         let periods = periods.collect_vec();
         for (index, batch) in self.batches.iter_mut().enumerate() {
-            let periods = batch.purposes.iter().filter_map(|&it| periods[it as usize]);
+            let periods = batch.purposes.iter().filter_map(|&purpose| periods[purpose as usize]);
             if (index >= first || batch.is_traffic() && plan.is_paced)
                 && let Some(period) = periods.min()
                 && batch.backoff.allows(now)
                 && batch.timer.take_if_due(now, period)
             {
                 let read = batch.read(clock, self.port, nldev);
-                batch.note(label, now, &read);
+                batch.update_backoff(label, now, &read);
                 has_new_loss |= batch.shows_new_loss(&read);
                 has_packets |= batch.purposes.contains(&Purpose::Packets);
                 self.has_counted_link_downs |= batch.purposes.contains(&Purpose::LinkDowns);
@@ -325,7 +330,7 @@ impl CounterReader {
         batches.for_each(|batch| batch.timer.make_due());
     }
 
-    /// In the last round.
+    /// Whether the last round read a counter of link downs.
     pub fn has_counted_link_downs(&self) -> bool {
         self.has_counted_link_downs
     }
@@ -334,17 +339,17 @@ impl CounterReader {
         self.resume_at.is_some()
     }
 
-    /// The link has taken a step.
+    /// Makes the counters of link downs due, after the link has taken a step.
     pub fn count_link_downs(&mut self) {
         self.make_due(Purpose::LinkDowns);
     }
 
-    /// The port's state has changed, and the errors may tell why.
+    /// Makes the error counters due. They may tell why the port's state has changed.
     pub fn count_errors(&mut self) {
         self.make_due(Purpose::Errors);
     }
 
-    /// Makes due what `renewal` covers, unless it has been read since then.
+    /// Makes due what the renewal covers, unless it has been read since the renewal began.
     pub fn renew(&mut self, Renewal { since, extent, .. }: Renewal) {
         let for_verdict = [Purpose::Packets, Purpose::LinkDowns, Purpose::Errors];
         for batch in self.batches.iter_mut().filter(|batch| !batch.timer.was_done_since(since)) {
@@ -356,7 +361,7 @@ impl CounterReader {
         }
     }
 
-    /// The adapter has recovered.
+    /// Ends the pause of each failed counter, after the adapter has recovered.
     pub fn retry_failed(&mut self) {
         self.batches.iter_mut().for_each(|batch| batch.backoff = Backoff::default());
     }

@@ -1,4 +1,4 @@
-//! The node's adapters through hot-plug and renames, with a job for each that is present.
+//! Tracks the node's adapters through hot-plug and renames, with a job for each that is present.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::probe::update::{AdapterNews, News};
 
-/// Devices that are remembered after they have gone: more than the state shows.
+/// This many devices are remembered after they have gone, which is more than the state shows.
 const MOST_GONE: usize = 512;
 
 /// What an adapter is known by when it returns, or under another name.
@@ -35,9 +35,9 @@ struct Entry {
     key: DeviceKey,
     listed: ListedDevice,
     index: Option<DeviceIndex>,
-    /// `None` while the adapter is gone.
+    /// The adapter's job, or `None` while the adapter is gone.
     job: Option<JobId>,
-    /// Where its files are, if writes to them can be watched.
+    /// The folder of the adapter's ports, if writes to their files can be watched.
     watched: Option<PathBuf>,
 }
 
@@ -65,7 +65,7 @@ impl DeviceTable {
         &self.demand
     }
 
-    /// Moving the selection wakes two jobs, however many there are.
+    /// Notifies only the jobs whose demand changes, so moving the selection wakes two jobs at most.
     pub fn set_demand(&mut self, demand: Arc<Demand>) {
         let former = std::mem::replace(&mut self.demand, demand);
         for (_, job) in self.present().filter(|&(id, _)| !former.asks_alike(&self.demand, id)) {
@@ -77,7 +77,7 @@ impl DeviceTable {
         self.present().for_each(|(_, job)| self.pool.notify(job, notice.clone()));
     }
 
-    /// Returns whether the file is an adapter's.
+    /// Notifies the adapter that a written file belongs to. Returns whether there is one.
     pub fn notify_owner_of(&self, file: &Path) -> bool {
         let owns = |entry: &&Entry| entry.watched.as_ref().is_some_and(|dir| file.starts_with(dir));
         let owner = self.entries.values().filter(owns).find_map(|entry| entry.job);
@@ -85,7 +85,7 @@ impl DeviceTable {
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.retire(|entry| entry.listed.entry.name == name);
+        self.mark_gone(|entry| entry.listed.entry.name == name);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -96,8 +96,8 @@ impl DeviceTable {
         self.entries.iter().filter_map(|(id, entry)| Some((*id, entry.job?)))
     }
 
-    fn retire(&mut self, is_gone: impl Fn(&Entry) -> bool) {
-        for (&id, entry) in self.entries.iter_mut().filter(|it| is_gone(it.1)) {
+    fn mark_gone(&mut self, is_gone: impl Fn(&Entry) -> bool) {
+        for (&id, entry) in self.entries.iter_mut().filter(|(_, entry)| is_gone(entry)) {
             if let Some(job) = entry.job.take() {
                 self.pool.remove(job);
                 self.context.tell(News::Adapter(id, AdapterNews::Gone));
@@ -118,7 +118,8 @@ impl DeviceTable {
         mut watcher: Option<&mut DirWatcher>,
     ) -> bool {
         let indexes = if listing.is_empty() { HashMap::new() } else { self.netlink_indexes() };
-        let by_name: HashMap<_, _> = listing.iter().map(|it| (&*it.entry.name, *it)).collect();
+        let by_name: HashMap<_, _> =
+            listing.iter().map(|listed| (&*listed.entry.name, *listed)).collect();
         // A new index under an old name is a replug that no event told of.
         let is_unchanged = |entry: &Entry| {
             let name = &*entry.listed.entry.name;
@@ -137,13 +138,14 @@ impl DeviceTable {
             let (key, index) = (self.key(listed), indexes.get(&listed.entry.name).copied());
             // An smi device has its parent's key.
             let alike = vacant.iter().positions(|id| self.entries[id].key == key);
-            let former =
-                alike.min_by_key(|&it| self.entries[&vacant[it]].listed.entry != listed.entry);
+            let former = alike.min_by_key(|&position| {
+                self.entries[&vacant[position]].listed.entry != listed.entry
+            });
             let watched = watcher.as_deref_mut().and_then(|watcher| watch(listed, watcher));
             let entry = Entry { key, listed: listed.clone(), index, job: None, watched };
-            self.fill(former.map(|former| vacant.remove(former)), entry);
+            self.start_job(former.map(|former| vacant.remove(former)), entry);
         }
-        self.retire(|entry| !is_unchanged(entry));
+        self.mark_gone(|entry| !is_unchanged(entry));
         changed
     }
 
@@ -167,7 +169,7 @@ impl DeviceTable {
     }
 
     /// Starts a job in `entry`, which replaces the one at `former` or is added.
-    fn fill(&mut self, former: Option<AdapterId>, mut entry: Entry) {
+    fn start_job(&mut self, former: Option<AdapterId>, mut entry: Entry) {
         let id = former.unwrap_or(AdapterId(self.next_id));
         self.next_id += u32::from(former.is_none());
         if let Some(Entry { job: Some(job), index, .. }) = self.entries.get(&id) {
@@ -193,7 +195,7 @@ fn watch(listed: &ListedDevice, watcher: &mut DirWatcher) -> Option<PathBuf> {
     let ports = (!pci::function_of(&dir).is_some_and(is_virtual)).then(|| dir.join("ports"))?;
     let watched = ports.watchable()?;
     for port in ports.list().unwrap_or_default() {
-        ports.enter(&port).watchable().inspect(|it| watcher.watch(it));
+        ports.enter(&port).watchable().inspect(|folder| watcher.watch(folder));
     }
     Some(watched)
 }

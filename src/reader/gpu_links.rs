@@ -21,20 +21,21 @@ pub struct GpuLinkSampler {
 }
 
 impl GpuLinkSampler {
-    /// Returns when it is next due. `is_overtaken` says whether a newer demand is waiting.
+    /// Returns when the next read is due. `has_newer_demand` says whether a newer demand is
+    /// waiting.
     pub fn run(
         &mut self,
         context: &Context,
         demand: &Demand,
         gpus: &[Gpu],
-        mut is_overtaken: impl FnMut() -> bool,
+        mut has_newer_demand: impl FnMut() -> bool,
     ) -> Option<Moment> {
         if !demand.probes.contains(Probe::GpuLinks) {
-            // This lets go of NVML.
+            // Dropping the reader unloads NVML.
             *self = Self::default();
             return None;
         }
-        let (clock, phase) = (context.clock, demand.metering.map(|it| it.phase));
+        let (clock, phase) = (context.clock, demand.metering.map(|metering| metering.phase));
         let is_mark = std::mem::replace(&mut self.phase, phase) != phase;
         let period = demand.period_of(Probe::GpuLinks);
         if self.timer.take_if_due(clock.now(), period.unwrap_or(Duration::MAX)) || is_mark {
@@ -43,11 +44,12 @@ impl GpuLinkSampler {
                 (gpu.function.address, clock.now(), links)
             };
             let mut round = GpuRound { phase, gpus: gpus.iter().map(&mut read).collect() };
-            // A command waits for its marks, so they leave out what is slow.
+            // A command waits for the marks at its start and end, so those leave out the slow PCIe
+            // sample.
             for (gpu, (.., links)) in gpus.iter().zip(&mut round.gpus) {
                 if let Ok(links) = links
                     && links.pcie.is_none()
-                    && !(is_mark || is_overtaken())
+                    && !(is_mark || has_newer_demand())
                 {
                     links.pcie = self.reader.sample_pcie(gpu);
                 }

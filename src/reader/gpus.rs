@@ -1,4 +1,5 @@
-//! The thread that looks at GPUs. NVML may hang on a sick one, so it shares a thread with nothing.
+//! The thread that reads the GPUs. NVML may hang on a sick GPU, so nothing else runs on this
+//! thread.
 
 use std::collections::HashSet;
 use std::mem;

@@ -17,8 +17,9 @@ use crate::probe::demand::Demand;
 use crate::probe::spec::{DeviceKind, RARE};
 use crate::probe::update::AdapterNews;
 
-/// A device may be listed a moment before its ports are.
-const UNTIL_IDENTIFIED: Duration = Duration::from_secs(1);
+/// The pause between tries to identify a device. A device may be listed a moment before its ports
+/// are.
+const RETRY_PERIOD: Duration = Duration::from_secs(1);
 
 pub struct Identifier {
     pub name: String,
@@ -44,19 +45,20 @@ impl Identifier {
         self.timer.make_due();
     }
 
-    /// It may have been located in the middle of a rename.
+    /// Finds the folders again, since they may have been located in the middle of a rename.
     fn relocate(&mut self) {
         self.dirs = AdapterDirs::locate(self.dirs.class.clone());
     }
 
-    /// The identity, with only the ports that are selected. `None` if it is not due, or unreadable.
+    /// Returns the identity, with only the ports that are selected. Returns `None` if no read is
+    /// due, or if the read fails.
     pub fn read(
         &mut self,
         demand: &Demand,
         is_awaited: bool,
         report: &mut Report,
     ) -> Option<Identity> {
-        let period = if is_awaited { UNTIL_IDENTIFIED } else { RARE * 2 };
+        let period = if is_awaited { RETRY_PERIOD } else { RARE * 2 };
         if !self.timer.take_if_due(self.context.clock.now(), period) {
             return None;
         }
@@ -66,7 +68,10 @@ impl Identifier {
         let matches = self.finder.matches((self.id, name), &self.dirs, identity.as_ref().ok());
         let mut identity = match identity {
             Ok(identity) => Identity { matches, ..identity },
-            Err(why) if !matches.is_empty() || selection.wants(|it| it.matches_name(name)) => {
+            Err(why)
+                if !matches.is_empty()
+                    || selection.wants(|selector| selector.matches_name(name)) =>
+            {
                 log::warn!("{name}: cannot be identified ({why}); retrying in {period:?}");
                 self.relocate();
                 report.push(AdapterNews::Unreadable(why));
@@ -93,7 +98,7 @@ impl Identifier {
         let selection = &self.context.selection;
         let is_taken = |name: &str, device: &Identity| {
             let mut ports = device.ports.iter();
-            ports.any(|port| selection.wants(|it| it.matches_port(name, device, port)))
+            ports.any(|port| selection.wants(|selector| selector.matches_port(name, device, port)))
         };
         if is_taken(&self.name, own) {
             return own.is_smi;
@@ -112,7 +117,7 @@ impl Identifier {
             .any(|name| is_selected(&name))
     }
 
-    /// Only its label tells whether it `manages_switch`.
+    /// Decides the device's kind. `manages_switch` is passed in, since only the VPD tells it.
     pub fn classify(&self, identity: &Identity, demand: &Demand, manages_switch: bool) -> Device {
         let selectors = &self.context.selection.selectors;
         let stands_alone = matches!(identity.role, Role::Virtual(parent)

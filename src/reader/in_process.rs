@@ -1,5 +1,5 @@
-//! A single look on threads of the caller's own process. The library cannot fork, since its caller
-//! may have threads.
+//! Reads a node once, on threads of the caller's own process. The library cannot fork, since its
+//! caller may have threads.
 
 use std::io;
 use std::sync::{Arc, mpsc};
@@ -16,7 +16,7 @@ use crate::probe::demand::Demand;
 use crate::probe::registry::Probes;
 use crate::probe::update::Update;
 
-const CHECK_EVERY: Duration = Duration::from_millis(50);
+const POLL_PERIOD: Duration = Duration::from_millis(50);
 
 /// Passes on the updates and the time until `take` says that it has enough. Returns that time.
 pub fn look(
@@ -29,7 +29,7 @@ pub fn look(
     let outbox = Arc::new(Outbox::new(move |updates| drop(sender.send(updates.to_vec()))));
     let context = Context { root: root.into(), selection: selection.into(), clock, outbox };
     Supervisor::new(context, Demand::once(probes))?.look(|timeout| {
-        let batches = inbox.recv_timeout(timeout.min(CHECK_EVERY)).into_iter();
+        let batches = inbox.recv_timeout(timeout.min(POLL_PERIOD)).into_iter();
         take(batches.chain(inbox.try_iter()).flatten().collect(), clock.now())
     });
     Ok(clock.now())

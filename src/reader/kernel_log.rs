@@ -17,7 +17,7 @@ pub fn spawn(context: Arc<Context>, follows: bool) {
             context.tell(news);
             context.outbox.flush();
         };
-        let thinned = |all: Vec<Message>| Latest::from_iter(all).in_order();
+        let latest = |messages: Vec<Message>| Latest::from_iter(messages).in_order();
         let (earlier, kmsg) = match logs::so_far(&context.root) {
             Ok((earlier, kmsg)) => (earlier, kmsg.filter(|_| follows)),
             Err(why) => {
@@ -26,11 +26,11 @@ pub fn spawn(context: Arc<Context>, follows: bool) {
             }
         };
         log::info!("read the kernel log: {} messages", earlier.len());
-        send(News::KernelLog(Ok(thinned(earlier))));
+        send(News::KernelLog(Ok(latest(earlier))));
         while let Some(kmsg) = &kmsg {
             match kmsg.follow() {
                 Ok(messages) if messages.is_empty() => {}
-                Ok(messages) => send(News::Logged(thinned(messages))),
+                Ok(messages) => send(News::Logged(latest(messages))),
                 Err(why) => return send(News::KernelLog(Err(why))),
             }
             std::thread::sleep(BETWEEN_READS);

@@ -8,18 +8,20 @@ use crate::model::metering::{Count, Counts, Metering, Phase, fresh_after};
 use crate::model::time::Moment;
 use crate::probe::counters::traffic::TrafficCounters;
 
-/// Counts wait this long for company, since waking the other process costs more than a read.
-const BATCH: Duration = Duration::from_millis(250);
+/// Readings are batched for this long, since waking the other process costs more than a read.
+const BATCH_PERIOD: Duration = Duration::from_millis(250);
 const SHORTEST_POLL: Duration = Duration::from_millis(1);
-/// A cached counter is read this often per renewal, to see when it was renewed.
+/// A cached counter is read this many times in each period of its cache, to see when the cache was
+/// refreshed.
 const POLLS_PER_CACHE: u32 = 10;
-const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_secs(8)];
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Ready,
     Counting,
-    /// The end is marked then, once the cache has let go of what came last.
+    /// The end is marked at this moment, when the cache shows the command's last traffic.
     Ending(Moment),
     Done,
 }
@@ -35,11 +37,17 @@ pub struct TrafficMeter {
 
 impl TrafficMeter {
     pub fn new(counters: Option<TrafficCounters>) -> Self {
-        let (timer, backoff, batch_timer, unsent) = Default::default();
-        Self { counters, stage: Stage::Ready, timer, backoff, batch_timer, unsent }
+        Self {
+            counters,
+            stage: Stage::Ready,
+            timer: Timer::default(),
+            backoff: Backoff::default(),
+            batch_timer: Timer::default(),
+            unsent: Vec::new(),
+        }
     }
 
-    /// Returns when it is next due.
+    /// Returns when the meter is next due.
     pub fn run(
         &mut self,
         clock: Clock,
@@ -72,7 +80,7 @@ impl TrafficMeter {
         if self.timer.take_if_due(now, period) && self.backoff.allows(now) {
             let counts = self.read(clock);
             self.unsent.push(counts);
-            if self.batch_timer.take_if_due(now, BATCH) {
+            if self.batch_timer.take_if_due(now, BATCH_PERIOD) {
                 tell(self.take(Phase::Running));
             }
         }
@@ -82,7 +90,7 @@ impl TrafficMeter {
     }
 
     fn cache(&self) -> Duration {
-        self.counters.as_ref().map(|it| it.cache).unwrap_or_default()
+        self.counters.as_ref().map(|counters| counters.cache).unwrap_or_default()
     }
 
     fn read(&mut self, clock: Clock) -> [Option<Count>; 2] {
@@ -95,7 +103,7 @@ impl TrafficMeter {
         });
         let counts = read.map(|(total, (at, took))| Some(Count { at, took, total: total? }));
         if counts == [None; 2] {
-            self.backoff.failed(clock.now(), PAUSES[0], PAUSES[1]);
+            self.backoff.failed(clock.now(), SHORTEST_PAUSE, LONGEST_PAUSE);
         } else {
             self.backoff = Backoff::default();
         }
@@ -103,7 +111,7 @@ impl TrafficMeter {
     }
 
     fn take(&mut self, phase: Phase) -> Counts {
-        let (unit, cache) = (self.counters.as_ref().map(|it| it.unit), self.cache());
+        let (unit, cache) = (self.counters.as_ref().map(|counters| counters.unit), self.cache());
         Counts { phase, unit, cache, counts: std::mem::take(&mut self.unsent) }
     }
 }

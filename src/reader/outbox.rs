@@ -4,8 +4,8 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::probe::update::Update;
 
-/// Enough to save writes, and few enough to keep both processes' buffers small.
-const BATCH: usize = 64;
+/// A batch of this many updates saves writes, and still keeps both processes' buffers small.
+const BATCH_SIZE: usize = 64;
 
 type Deliver = Box<dyn Fn(&[Update]) + Send + Sync>;
 
@@ -20,7 +20,7 @@ impl Outbox {
     }
 
     pub fn push(&self, updates: impl IntoIterator<Item = Update>) {
-        self.add(updates, |pending| pending.len() >= BATCH);
+        self.add(updates, |pending| pending.len() >= BATCH_SIZE);
     }
 
     pub fn flush(&self) {

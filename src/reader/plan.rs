@@ -9,19 +9,19 @@ use crate::probe::demand::Demand;
 use crate::probe::registry::{Probe, Probes};
 use crate::probe::spec::{DeviceKind, RARE, Situation};
 
-/// For virtual functions and planes that are folded away.
-const GLANCE: Duration = Duration::from_secs(10);
+/// The period for planes, and for virtual functions that are folded away.
+const FOLDED_PERIOD: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 pub struct ReadPlan {
     pub probes: Probes,
     pub pace: Pace,
-    /// If not, everything is read once.
+    /// False if everything is read only once.
     pub is_paced: bool,
     pub is_focused: bool,
     /// Whether a link that has just changed is watched more closely.
     pub follows_changes: bool,
-    /// A virtual function whose row is not on screen.
+    /// True for a virtual function whose row is not on screen.
     pub is_folded: bool,
     pub metering: Option<Metering>,
 }
@@ -30,35 +30,36 @@ pub struct ReadPlan {
 #[derive(Clone, Copy)]
 pub struct Device {
     pub id: AdapterId,
-    /// `None` if no selector takes it.
+    /// The device's kind, or `None` if no selector takes it.
     pub kind: Option<DeviceKind>,
-    /// A virtual function that is named, or whose parent is out of sight, is never folded away.
+    /// True for a virtual function that is named, or whose parent is not visible. It is never
+    /// folded away.
     pub stands_alone: bool,
-    /// Its traffic has been read once at most, and so has no rate yet.
+    /// True while the device's traffic has been read once at most, and so has no rate yet.
     pub is_new: bool,
 }
 
 impl ReadPlan {
     /// `port` is `None` for the adapter itself.
     pub fn of(demand: &Demand, device: Device, port: Option<PortNumber>) -> Self {
-        let focus = demand.focus_on(device.id).filter(|it| port.is_none() || port == it.port);
+        let focus = demand.focus_on(device.id).filter(|focus| port.is_none() || port == focus.port);
         let mut pace = demand.pace.unwrap_or(Pace::monitoring(Pace::DEFAULT_INTERVAL));
         let slowed =
             |period| Pace { sample: period, bytes: None, link: period, cabling: false, ..pace };
         let (mut probes, mut kind) = (demand.probes, device.kind);
         match kind {
             None => pace = Pace::monitoring(RARE),
-            Some(DeviceKind::Smi) => pace = slowed(pace.pcie.min(GLANCE).max(pace.sample)),
+            Some(DeviceKind::Smi) => pace = slowed(pace.pcie.min(FOLDED_PERIOD).max(pace.sample)),
             Some(DeviceKind::Virtual | DeviceKind::UnjudgedVirtual) => {
-                // A label is slow to read, and a function's is its parent's.
+                // VPD is slow to read, and a virtual function has the same VPD as its parent.
                 probes -= Probe::Vpd.only_if(demand.pace.is_some());
                 match (device.stands_alone, demand.shows(device.id)) {
                     (true, _) => {}
                     (_, true) => pace = slowed(pace.sample.max(Pace::DEFAULT_INTERVAL)),
                     (_, false) => {
-                        // Its parent's row lacks this traffic until there is a rate.
+                        // The parent's row lacks this function's traffic until there is a rate.
                         let bytes = device.is_new.then_some(pace.sample);
-                        pace = Pace { bytes, ..slowed(pace.sample.max(GLANCE)) };
+                        pace = Pace { bytes, ..slowed(pace.sample.max(FOLDED_PERIOD)) };
                         kind = Some(DeviceKind::FoldedVirtual);
                     }
                 }
@@ -72,8 +73,9 @@ impl ReadPlan {
         // A host may have hundreds of virtual functions, and each read is a firmware command.
         let is_main = device.stands_alone || kind == Some(DeviceKind::Physical);
         let shortest = if is_main { Duration::ZERO } else { Pace::DEFAULT_INTERVAL };
-        let metering =
-            demand.metering.map(|it| Metering { interval: it.interval.max(shortest), ..it });
+        let metering = demand
+            .metering
+            .map(|metering| Metering { interval: metering.interval.max(shortest), ..metering });
         Self {
             probes: kind.map_or(Probes::empty(), |kind| probes & Probe::all_for(kind)),
             pace,
@@ -85,7 +87,7 @@ impl ReadPlan {
         }
     }
 
-    /// `None` if it is not wanted.
+    /// Returns `None` if the probe is not wanted, or is read only once.
     pub fn period_of(&self, probe: Probe) -> Option<Duration> {
         self.probes
             .contains(probe)

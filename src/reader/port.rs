@@ -28,7 +28,8 @@ use crate::probe::update::PortNews;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
-/// A link that has changed is on its way up or is flapping, so it will soon change again.
+/// A link that has changed is read more often for this long. It is on its way up or is flapping, so
+/// it will soon change again.
 const FOLLOWED_FOR: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
@@ -40,19 +41,19 @@ struct LinkTimers {
 
 pub struct PortSampler {
     pub probes: ProbeRunner<PortTarget>,
-    /// `mlx5_0:1`, for the log.
+    /// The port's name in the log, such as `mlx5_0:1`.
     label: String,
     dir: Dir,
-    /// `None` where the link and the counters are read from files.
+    /// The netlink connection, or `None` if the link and the counters are read from files.
     nldev: Option<Arc<Nldev>>,
     link: LinkReader,
     timers: LinkTimers,
     counters: Option<CounterReader>,
     meter: Option<TrafficMeter>,
-    /// While port queries fail, no counter is tried.
+    /// The backoff while port queries fail. No counter is tried during that time.
     failing: Option<Backoff>,
     followed_until: Moment,
-    /// No probe reads the netdev's statistics before this.
+    /// No probe reads the netdev's statistics before this time.
     pub next_statistics: Moment,
     /// Whether the last round left counters for the next.
     pub is_behind: bool,
@@ -89,7 +90,7 @@ impl PortSampler {
     pub fn is_carried_by(&self, netdev: &str) -> bool {
         let info = &self.probes.target.info;
         info.netdev() == Some(netdev)
-            || info.members.iter().chain(&info.fellows).any(|it| it == netdev)
+            || info.members.iter().chain(&info.fellows).any(|name| name == netdev)
     }
 
     pub fn follow_netdev(&mut self) {
@@ -106,7 +107,7 @@ impl PortSampler {
         self.timers.thorough.make_due();
     }
 
-    /// The kernel also tells of a new MTU.
+    /// Makes the link due, and the lossless settings too, since the change may be a new MTU.
     pub fn note_netdev_change(&mut self) {
         self.make_link_due();
         self.probes.make_due(Probe::Lossless);
@@ -126,12 +127,13 @@ impl PortSampler {
         }
     }
 
-    /// A port that was looked at while it was being set up or renamed seemed to have none.
+    /// Lists the counters again if no files were found. A port seems to have none while it is being
+    /// set up or renamed.
     pub fn look_for_counters(&mut self) {
         self.counters.take_if(|counters| counters.has_no_files());
     }
 
-    /// What it needs of PCIe, as far as its link has been read.
+    /// Returns the bandwidth that the port needs from PCIe, by the last reading of its link.
     pub fn data_rate(&self) -> Option<Bandwidth> {
         self.link.last.true_rate(self.is_ethernet()).ok().map(|rate| rate.usable())
     }
@@ -157,9 +159,10 @@ impl PortSampler {
             return None;
         }
         let between_details = match () {
-            // Nothing shows or judges these, and the kernel tells of its netdev's changes.
+            // Nothing shows or judges a folded function's details, and the kernel reports its
+            // netdev's changes.
             () if plan.is_folded => 2 * RARE,
-            // Ordinary files cost no firmware anything.
+            // Reading ordinary files costs no firmware command.
             () if pace.cabling || !self.dir.is_sysfs() => pace.sample,
             () => SLOW,
         };
@@ -185,7 +188,8 @@ impl PortSampler {
             self.probes.note_link_step(link.is_up() || link.state.is_err());
             if let Some(counters) = &mut self.counters {
                 counters.count_link_downs();
-                // Not at each step: a bad cable goes from Polling to Training and back for ever.
+                // Errors are not read at each step, since a bad cable goes from Polling to Training
+                // and back for ever.
                 if state != link.state() {
                     counters.count_errors();
                     self.is_behind = true;
@@ -202,7 +206,8 @@ impl PortSampler {
         if let Some(why) = link.rate.as_ref().err().filter(|why| changed && why.is_damage()) {
             log::warn!("{}: reading the rate failed ({why})", self.label);
         }
-        // A lasting failure is repeated, since only its duration tells it from a blip.
+        // A lasting failure is sent again, since only its duration shows that it is not a brief
+        // one.
         (changed || link.state.is_err()).then(|| PortNews::Link(Box::new(link.clone())))
     }
 
@@ -228,8 +233,8 @@ impl PortSampler {
 
     pub fn read_counters(&mut self, clock: Clock, plan: ReadPlan) -> Option<PortNews> {
         self.is_behind = false;
-        let is_spared = self.failing.is_some() && self.dir.is_sysfs();
-        if is_spared || plan.probes.is_disjoint(CounterReader::PROBES) {
+        let is_failing = self.failing.is_some() && self.dir.is_sysfs();
+        if is_failing || plan.probes.is_disjoint(CounterReader::PROBES) {
             return None;
         }
         let (info, nldev) = (&self.probes.target.info, self.nldev.as_deref());
@@ -257,11 +262,11 @@ impl PortSampler {
         mut tell: impl FnMut(PortValue),
     ) {
         let (is_ethernet, is_link_up) = (self.is_ethernet(), self.link.last.is_up());
-        let now = Conditions { clock, plan, is_ethernet, is_link_up };
+        let conditions = Conditions { clock, plan, is_ethernet, is_link_up };
         if cost != Cost::Statistics {
-            self.probes.run(cost, now, tell);
+            self.probes.run(cost, conditions, tell);
         } else if clock.now() >= self.next_statistics {
-            self.probes.run(cost, now, |value| {
+            self.probes.run(cost, conditions, |value| {
                 self.next_statistics = clock.now() + BETWEEN_READS;
                 tell(value);
             });

@@ -17,7 +17,7 @@ use crate::probe::spec::{Cost, LinkRule, STUCK_AFTER, Situation, Spec, TRIAL};
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const STACK_BYTES: usize = 256 << 10;
 
-/// How things stand for one round.
+/// The facts that decide which probes are due in one round.
 #[derive(Clone, Copy)]
 pub struct Conditions {
     pub clock: Clock,
@@ -31,7 +31,7 @@ struct Background<V> {
     result: Receiver<Option<V>>,
     started: Moment,
     is_overdue: bool,
-    /// The link has changed since it began.
+    /// True if the link has changed since the read began.
     is_outdated: bool,
 }
 
@@ -44,9 +44,9 @@ struct Schedule<V> {
     background: Option<Background<V>>,
     /// When a link that has changed has lasted long enough to be read.
     due_after_change: Option<Moment>,
-    /// Until the link that has changed has been read often enough to give a rate.
+    /// How many more reads a link that has changed needs to give a rate.
     reads_lacking: u8,
-    /// Set from a renewal until the probe has had its turn.
+    /// The time of a renewal, until the probe has been read for it.
     owed_since: Option<Moment>,
 }
 
@@ -57,37 +57,37 @@ impl<V> Schedule<V> {
 
     fn restart_and_drop_result(&mut self) {
         self.restart();
-        self.background.iter_mut().for_each(|it| it.is_outdated = true);
+        self.background.iter_mut().for_each(|read| read.is_outdated = true);
     }
 
-    fn take_if_due(&mut self, now: &Conditions, time: Moment, are_cables_up: bool) -> bool {
+    fn take_if_due(&mut self, conditions: &Conditions, now: Moment, are_cables_up: bool) -> bool {
         let spec = self.spec;
         // A read that began before the renewal must end first, unless it is stuck.
         self.owed_since.take_if(|_| self.background.as_ref().is_none_or(|read| read.is_overdue));
-        if !now.plan.probes.contains(self.probe) {
-            // So that turning it off and on asks again.
+        if !conditions.plan.probes.contains(self.probe) {
+            // The schedule restarts, so that turning the probe off and on asks again.
             if spec.cost == Cost::Helper {
                 self.restart();
             }
             return false;
         }
-        let Conditions { is_ethernet, plan: ReadPlan { pace, is_paced, .. }, .. } = *now;
+        let Conditions { is_ethernet, plan: ReadPlan { pace, is_paced, .. }, .. } = *conditions;
         let is_link_changing =
             !are_cables_up || self.due_after_change.is_some() || self.reads_lacking > 0;
         let situation =
             Situation { pace, is_ethernet, last_read_took: self.last_read_took, is_link_changing };
-        let may_read = (spec.link_rule != LinkRule::WhileUp || now.is_link_up)
+        let may_read = (spec.link_rule != LinkRule::WhileUp || conditions.is_link_up)
             && (is_ethernet || !spec.is_only_for_ethernet)
             && self.background.is_none()
-            && self.backoff.allows(time);
+            && self.backoff.allows(now);
         if !may_read {
             return false;
         }
-        let has_lasted = is_paced && self.due_after_change.take_if(|due| *due <= time).is_some();
+        let has_lasted = is_paced && self.due_after_change.take_if(|due| *due <= now).is_some();
         let is_due = match spec.cadence.period(&situation).filter(|_| is_paced) {
-            Some(period) => self.timer.take_if_due(time, period),
+            Some(period) => self.timer.take_if_due(now, period),
             None if is_paced && spec.link_rule == LinkRule::AfterEachChange => false,
-            None => self.timer.take_once(time),
+            None => self.timer.take_once(now),
         };
         self.reads_lacking = self.reads_lacking.saturating_sub((is_due || has_lasted).into());
         is_due || has_lasted
@@ -96,28 +96,25 @@ impl<V> Schedule<V> {
 
 pub struct ProbeRunner<T: Target> {
     pub target: Arc<T>,
-    /// For the log.
+    /// The target's name in the log.
     label: String,
     schedules: Vec<Schedule<T::Value>>,
-    /// `None` until the link has been read.
+    /// Whether all of the port's cables are up, or `None` until the link has been read.
     are_cables_up: Option<bool>,
 }
 
 impl<T: Target> ProbeRunner<T> {
     pub fn new(target: Arc<T>, label: String) -> Self {
-        let schedule = |&probe: &Probe| {
-            let (timer, backoff, last_read_took, background, due_after_change) = Default::default();
-            Schedule {
-                probe,
-                spec: probe.spec(),
-                timer,
-                backoff,
-                last_read_took,
-                background,
-                due_after_change,
-                reads_lacking: 0,
-                owed_since: None,
-            }
+        let schedule = |&probe: &Probe| Schedule {
+            probe,
+            spec: probe.spec(),
+            timer: Timer::default(),
+            backoff: Backoff::default(),
+            last_read_took: Duration::ZERO,
+            background: None,
+            due_after_change: None,
+            reads_lacking: 0,
+            owed_since: None,
         };
         Self {
             target,
@@ -128,25 +125,25 @@ impl<T: Target> ProbeRunner<T> {
     }
 
     pub fn make_due(&mut self, probe: Probe) {
-        self.schedules.iter_mut().filter(|it| it.probe == probe).for_each(Schedule::restart);
+        self.schedules
+            .iter_mut()
+            .filter(|schedule| schedule.probe == probe)
+            .for_each(Schedule::restart);
     }
 
-    /// Makes due what `renewal` covers, unless it has been read since then.
+    /// Makes due what the renewal covers, unless it has been read since the renewal began.
     pub fn renew(&mut self, Renewal { since, extent, .. }: Renewal) {
         for schedule in &mut self.schedules {
             let is_signal = (Probe::DriverSignal | Probe::ToolSignal).contains(schedule.probe);
             let is_covered =
                 schedule.spec.is_in_last_reading || is_signal && extent == Extent::Everything;
-            // Nobody is kept waiting for statistics that were read too lately to be read again.
+            // Nobody is kept waiting for statistics that were read too recently to be read again.
             let slack = match (schedule.spec.cost, extent) {
                 (Cost::Statistics, Extent::Errors) => BETWEEN_READS,
                 _ => Duration::ZERO,
             };
-            if is_covered
-                && !schedule
-                    .timer
-                    .was_done_since(Moment::START + since.since(Moment::START + slack))
-            {
+            let fresh_since = Moment::START + since.since(Moment::START + slack);
+            if is_covered && !schedule.timer.was_done_since(fresh_since) {
                 schedule.restart();
                 schedule.owed_since = Some(since);
             }
@@ -163,7 +160,8 @@ impl<T: Target> ProbeRunner<T> {
         }
     }
 
-    /// A bad cable goes from Polling to Training and back for ever. That is no change here.
+    /// Notes whether the cables are up. A bad cable goes from Polling to Training and back for
+    /// ever, and that does not count as a change.
     pub fn note_cables(&mut self, now: Moment, are_up: bool) {
         let were_up = self.are_cables_up.replace(are_up);
         if were_up.unwrap_or(true) == are_up {
@@ -178,7 +176,8 @@ impl<T: Target> ProbeRunner<T> {
         }
     }
 
-    /// When the latest read began that is still waited for: a helper's, or one that is owed.
+    /// Returns the start of the latest read that is still waited for: a helper's, or one that a
+    /// renewal asked for.
     pub fn waiting_since(&self, wanted: Probes) -> Option<Moment> {
         let running = self.schedules.iter().filter_map(|schedule| schedule.background.as_ref());
         let wanted = self.schedules.iter().filter(|schedule| wanted.contains(schedule.probe));
@@ -186,23 +185,23 @@ impl<T: Target> ProbeRunner<T> {
         running.filter(|read| !read.is_overdue).map(|read| read.started).chain(owed).max()
     }
 
-    /// Runs those of this cost that are due, and tells each value as it comes.
-    pub fn run(&mut self, cost: Cost, now: Conditions, mut tell: impl FnMut(T::Value)) {
+    /// Runs the probes of this cost that are due, and passes each value to `tell` as it comes.
+    pub fn run(&mut self, cost: Cost, conditions: Conditions, mut tell: impl FnMut(T::Value)) {
         let are_cables_up = self.are_cables_up.unwrap_or(true);
         let mut time = None;
-        for schedule in self.schedules.iter_mut().filter(|it| it.spec.cost == cost) {
-            let started = *time.get_or_insert_with(|| now.clock.now());
+        for schedule in self.schedules.iter_mut().filter(|schedule| schedule.spec.cost == cost) {
+            let started = *time.get_or_insert_with(|| conditions.clock.now());
             let finished = collect::<T>(schedule, started);
             let is_overdue = finished.is_some() && schedule.background.is_some();
             let value = finished.or_else(|| {
-                match (schedule.take_if_due(&now, started, are_cables_up), cost) {
+                match (schedule.take_if_due(&conditions, started, are_cables_up), cost) {
                     (false, _) => None,
                     (true, Cost::Helper) => start_in_background(schedule, &self.target, started),
                     (true, _) => self.target.read(schedule.probe),
                 }
             });
             let Some(value) = value else { continue };
-            let (label, name, ended) = (&self.label, schedule.spec.name, now.clock.now());
+            let (label, name, ended) = (&self.label, schedule.spec.name, conditions.clock.now());
             schedule.last_read_took = ended.since(started);
             match T::missing(&value).or(T::failed_part(&value)) {
                 Some(why @ Missing::Failed(_)) => {
@@ -225,7 +224,7 @@ impl<T: Target> ProbeRunner<T> {
     }
 }
 
-/// Returns a value only if it cannot start.
+/// Starts a read on a thread of its own. Returns a failed value if the thread cannot start.
 fn start_in_background<T: Target>(
     schedule: &mut Schedule<T::Value>,
     target: &Arc<T>,
@@ -243,7 +242,8 @@ fn start_in_background<T: Target>(
     }
 }
 
-/// What a background read has come to, if that is news. An answer that is late is still taken.
+/// Returns a background read's result, or a failure when it first becomes overdue. A late answer is
+/// still taken.
 fn collect<T: Target>(schedule: &mut Schedule<T::Value>, now: Moment) -> Option<T::Value> {
     let running = schedule.background.as_mut()?;
     match running.result.try_recv() {

@@ -1,4 +1,4 @@
-//! The reader process.
+//! Starts the reader process, and carries demands and updates between it and its parent.
 //!
 //! A read of a sick adapter sleeps uninterruptibly, and a process cannot finish exiting while one
 //! of its threads does. So the process that the user started reads no driver: it forks a reader,
@@ -32,14 +32,14 @@ use crate::probe::update::{News, Update};
 const REAP_TIMEOUT: Duration = Duration::from_millis(50);
 const MOST_DESCRIPTORS: u64 = 1 << 16;
 
-/// Enough for a panic's message.
-const LAST_WORDS_BYTES: usize = 4096;
+/// This much of the reader's error output is shown, which is enough for a panic's message.
+const STDERR_BYTES: usize = 4096;
 
-/// Dropping it ends the reader.
+/// A handle on the reader process. Dropping it ends the reader.
 pub struct Reader {
     pub clock: Clock,
     socket: UnixStream,
-    /// The other end is the reader's standard error.
+    /// The socket whose other end is the reader's standard error.
     errors: UnixStream,
     pid: Pid,
 }
@@ -67,7 +67,7 @@ impl Reader {
         log: Option<RawFd>,
     ) -> io::Result<Self> {
         let ((socket, theirs), (errors, their_errors)) = (UnixStream::pair()?, UnixStream::pair()?);
-        // Neither side may wait for the other over these.
+        // Neither process may ever block on the error sockets.
         errors.set_nonblocking(true)?;
         their_errors.set_nonblocking(true)?;
         share_one_heap();
@@ -92,7 +92,7 @@ impl Reader {
         Ok(Updates { socket, errors: self.errors.try_clone()? })
     }
 
-    /// It ends while this process does something else.
+    /// Tells the reader to end, and does not wait for it.
     pub fn stop(&self) {
         let _ = self.socket.shutdown(Shutdown::Both);
     }
@@ -102,7 +102,8 @@ impl Reader {
         let _ = write_frame(&self.socket, demand);
     }
 
-    /// The same for another thread. Only one of the two may ask at a time.
+    /// Returns a function that sends demands from another thread. It must not be used at the same
+    /// time as [`Self::demand`].
     pub fn asker(&self) -> io::Result<impl Fn(&Demand) + use<>> {
         let socket = self.socket.try_clone()?;
         Ok(move |demand: &Demand| drop(write_frame(&socket, demand)))
@@ -128,7 +129,7 @@ pub struct Updates {
 }
 
 impl Updates {
-    /// The next batch, which is empty if `timeout` passes first.
+    /// Returns the next batch, which is empty if `timeout` passes first.
     pub fn next(&mut self, timeout: Option<Duration>) -> Result<Vec<Update>, Ended> {
         match timeout {
             Some(timeout) if !self.arrives_within(timeout) => Ok(Vec::new()),
@@ -137,10 +138,10 @@ impl Updates {
     }
 
     fn why_ended(&mut self) -> Ended {
-        let mut said = Vec::new();
-        // It fails once there is no more.
-        let _ = self.errors.read_to_end(&mut said);
-        let last = &said[said.len().saturating_sub(LAST_WORDS_BYTES)..];
+        let mut stderr = Vec::new();
+        // The socket does not block, so the read fails once there is no more.
+        let _ = self.errors.read_to_end(&mut stderr);
+        let last = &stderr[stderr.len().saturating_sub(STDERR_BYTES)..];
         match String::from_utf8_lossy(last).split_whitespace().join(" ") {
             words if words.is_empty() => Ended::Silently,
             words => Ended::Saying(printable(words.as_bytes())),
@@ -196,7 +197,8 @@ fn serve(
     Ok(())
 }
 
-/// A thread that died would look like a stuck adapter, so a panic in any ends them all.
+/// Makes a panic in any thread end the process, since a dead thread would look like a stuck
+/// adapter.
 fn end_on_panic(socket: UnixStream) {
     std::panic::set_hook(Box::new(move |panic| {
         let _ = rustix::io::write(io::stderr(), panic.to_string().as_bytes());
@@ -229,7 +231,7 @@ fn detach(errors: &UnixStream, keep: &[Option<RawFd>]) -> io::Result<()> {
     for descriptor in
         open.into_iter().filter(|&descriptor| descriptor > 2 && !keep.contains(&Some(descriptor)))
     {
-        // SAFETY: their owners live in stack frames that this process never returns to.
+        // SAFETY: the descriptors' owners live in stack frames that this process never returns to.
         unsafe { libc::close(descriptor) };
     }
     let mut limit = process::getrlimit(Resource::Nofile);
@@ -238,7 +240,8 @@ fn detach(errors: &UnixStream, keep: &[Option<RawFd>]) -> io::Result<()> {
     Ok(())
 }
 
-/// glibc gives each thread a heap of its own, and these threads are rarely awake together.
+/// By default glibc reserves a heap for each thread. These threads are rarely awake together, so
+/// one heap is enough.
 #[expect(unsafe_code, reason = "mallopt")]
 fn share_one_heap() {
     // SAFETY: it only changes a setting, before there is a second thread.
@@ -248,7 +251,8 @@ fn share_one_heap() {
     };
 }
 
-/// A length, then postcard. Both ends are the same binary, so this is no stored format.
+/// Writes a length, then the message in postcard. Both ends are the same binary, so the format need
+/// not be stable.
 fn write_frame(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
     let length = (frame.len() - 4) as u32;

@@ -20,7 +20,7 @@ pub struct Scanner {
     finder: Arc<Finder>,
     last: Option<Scan>,
     pub bus_timer: Timer,
-    /// As the last look at the bus found them.
+    /// The functions that the last search of the bus found to be neither adapters nor GPUs.
     pub unrelated: HashSet<PciAddress>,
 }
 
@@ -29,7 +29,7 @@ impl Scanner {
         Self { context, finder, last: None, bus_timer: Timer::default(), unrelated: HashSet::new() }
     }
 
-    /// Brings `devices` up to date, and tells of the rest if that has changed.
+    /// Brings `devices` up to date, and sends the rest of the scan if it has changed.
     pub fn scan(&mut self, devices: &mut DeviceTable, watcher: Option<&mut DirWatcher>) {
         let (Context { root, selection, clock, .. }, demand) =
             (&*self.context, Arc::clone(devices.demand()));
@@ -46,10 +46,10 @@ impl Scanner {
             named.as_ref().is_none_or(|named| named.contains(&&*listed.entry.name))
         };
         let may_have_planes = |listed: &ListedDevice| {
-            let mut beside = included
+            let mut siblings = included
                 .iter()
-                .filter(|it| it.parent().is_some() && it.parent() == listed.parent());
-            demand.judges_links() && beside.any(|it| is_named(it))
+                .filter(|other| other.parent().is_some() && other.parent() == listed.parent());
+            demand.judges_links() && siblings.any(|other| is_named(other))
         };
         let is_wanted = |listed: &&ListedDevice| is_named(listed) || may_have_planes(listed);
         let (wanted, passed_over): (Vec<_>, Vec<_>) = included.iter().copied().partition(is_wanted);

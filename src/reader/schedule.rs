@@ -1,4 +1,4 @@
-//! When to read again.
+//! The timers that decide when to read again.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use crate::model::time::Moment;
 #[derive(Default)]
 pub struct Timer {
     last: Option<Moment>,
-    /// Brings those times forward, to spread many things over one period.
+    /// The timer comes due this much earlier, to spread many reads over one period.
     offset: Duration,
 }
 
@@ -17,7 +17,7 @@ impl Timer {
         Self { last: None, offset }
     }
 
-    /// Whether it is time; if so, it counts as done.
+    /// Returns whether the timer is due. If it is, the work counts as done.
     pub fn take_if_due(&mut self, now: Moment, period: Duration) -> bool {
         let is_due = |last: Moment| now + self.offset >= (last + self.offset).next_beat(period);
         let is_time = self.last.is_none_or(is_due);
@@ -27,7 +27,7 @@ impl Timer {
         is_time
     }
 
-    /// The same, for what is due only at first and after `make_due`.
+    /// Like `take_if_due`, for work that is due only at first and after `make_due`.
     pub fn take_once(&mut self, now: Moment) -> bool {
         self.last.replace(now).is_none()
     }
@@ -57,7 +57,7 @@ impl Backoff {
         !self.pause.is_zero()
     }
 
-    /// Returns the pause.
+    /// Notes a failure, and returns the pause before the next try.
     pub fn failed(&mut self, now: Moment, shortest: Duration, longest: Duration) -> Duration {
         self.pause = (self.pause * 2).clamp(shortest, longest);
         self.until = now + self.pause;

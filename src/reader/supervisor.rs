@@ -22,9 +22,10 @@ use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
 use crate::probe::update::{News, Update};
 
-const HEARTBEAT: Duration = Duration::from_secs(1);
-/// In case no event tells of a change.
-const RESCAN: Duration = Duration::from_secs(5);
+const HEARTBEAT_PERIOD: Duration = Duration::from_secs(1);
+/// The devices are listed this often, in case no event tells of a change.
+const RESCAN_PERIOD: Duration = Duration::from_secs(5);
+/// A jump of the wall clock is reported if it is larger than this.
 const CLOCK_STEP_MS: u64 = 20;
 const DEVICE_NODES: &str = "/dev/infiniband";
 
@@ -40,7 +41,7 @@ pub struct Supervisor {
     scanner: Scanner,
     finder: Arc<Finder>,
     watcher: Option<DirWatcher>,
-    /// The wall-clock time of `Moment::START`, in milliseconds, as last told.
+    /// The wall-clock time of `Moment::START`, in milliseconds, as it was last sent.
     epoch: Option<i64>,
     gpu_reader: Option<Sender<Arc<Demand>>>,
     walking: Option<Walking>,
@@ -67,14 +68,14 @@ impl Supervisor {
         self.start();
         let (pool, clock) = (&self.devices.pool, self.context.clock);
         let mut heartbeat = Timer::default();
-        heartbeat.take_if_due(clock.now(), HEARTBEAT);
+        heartbeat.take_if_due(clock.now(), HEARTBEAT_PERIOD);
         let until = |wake: Option<Moment>| {
-            let beat = clock.now().next_beat(HEARTBEAT);
+            let beat = clock.now().next_beat(HEARTBEAT_PERIOD);
             wake.map_or(beat, |wake| wake.min(beat)).since(clock.now())
         };
         while !is_over(until(pool.dispatch())) {
             pool.report_silence();
-            if heartbeat.take_if_due(clock.now(), HEARTBEAT) {
+            if heartbeat.take_if_due(clock.now(), HEARTBEAT_PERIOD) {
                 self.context.tell(News::Tick);
             }
         }
@@ -95,7 +96,7 @@ impl Supervisor {
     }
 
     fn start(&mut self) {
-        self.tell_time();
+        self.send_time();
         self.finder.sought().into_iter().for_each(|news| self.context.tell(news));
         self.rescan();
         let demand = self.devices.demand();
@@ -111,16 +112,18 @@ impl Supervisor {
     fn serve(&mut self, inbox: &Receiver<Message>) {
         let clock = self.context.clock;
         let [mut heartbeat, mut rescan]: [Timer; 2] = Default::default();
-        rescan.take_if_due(clock.now(), RESCAN);
+        rescan.take_if_due(clock.now(), RESCAN_PERIOD);
         loop {
             // The pool is looked at this long after each round of samples, so one wake-up does both.
-            let next_heartbeat = clock.now().next_beat(HEARTBEAT) + LONGEST_HOLD_UP;
+            let next_heartbeat = clock.now().next_beat(HEARTBEAT_PERIOD) + LONGEST_HOLD_UP;
             let wake =
-                self.devices.pool.dispatch().map_or(next_heartbeat, |it| it.min(next_heartbeat));
+                self.devices.pool.dispatch().map_or(next_heartbeat, |due| due.min(next_heartbeat));
             match inbox.recv_timeout(wake.since(clock.now())) {
                 Ok(first) => {
                     let messages = [first].into_iter().chain(inbox.try_iter());
-                    if messages.fold(false, |moved, message| self.handle(message) | moved) {
+                    if messages
+                        .fold(false, |needs_rescan, message| self.handle(message) | needs_rescan)
+                    {
                         self.scanner.bus_timer.make_due();
                         self.rescan();
                         self.devices.notify_all(&Notice::Reidentify);
@@ -130,15 +133,18 @@ impl Supervisor {
                 Err(RecvTimeoutError::Disconnected) => return,
             }
             let now = clock.now();
-            if heartbeat.take_if_due(now, HEARTBEAT) {
-                self.tell_time();
+            if heartbeat.take_if_due(now, HEARTBEAT_PERIOD) {
+                self.send_time();
                 self.devices.pool.report_silence();
                 // No event tells that a port has been given a LID.
                 if self.finder.awaits_lid() {
                     self.devices.notify_all(&Notice::Reidentify);
                 }
             }
-            if rescan.take_if_due(now, if self.devices.is_empty() { HEARTBEAT } else { RESCAN }) {
+            if rescan.take_if_due(
+                now,
+                if self.devices.is_empty() { HEARTBEAT_PERIOD } else { RESCAN_PERIOD },
+            ) {
                 self.rescan();
             }
         }
@@ -153,7 +159,7 @@ impl Supervisor {
                     let start = |walk| Walking::start(Arc::clone(&self.context), walk);
                     self.walking = demand.walk.clone().map(start);
                 }
-                self.gpu_reader.iter().for_each(|it| drop(it.send(Arc::clone(&demand))));
+                self.gpu_reader.iter().for_each(|sender| drop(sender.send(Arc::clone(&demand))));
                 self.devices.set_demand(demand);
                 false
             }
@@ -170,7 +176,7 @@ impl Supervisor {
         }
     }
 
-    fn tell_time(&mut self) {
+    fn send_time(&mut self) {
         let (now, wall) = (self.context.clock.now(), jiff::Timestamp::now().as_millisecond());
         let epoch = wall - now.millis();
         match jiff::Timestamp::from_millisecond(wall) {

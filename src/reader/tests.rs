@@ -1,4 +1,5 @@
-//! What is read when, under a clock that the test moves. The periods are docs/architecture.md's.
+//! Tests what is read when, under a clock that the test moves. The periods are those of
+//! docs/architecture.md.
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
@@ -95,8 +96,8 @@ impl Rig {
 
     fn seconds_of(&self, file: &str) -> Vec<i64> {
         let reads = self.reads.lock().unwrap();
-        let own = reads.iter().filter(|(path, _)| path.ends_with(&format!("/{file}")));
-        own.map(|(_, at)| at.millis() / 1000).collect()
+        let of_file = reads.iter().filter(|(path, _)| path.ends_with(&format!("/{file}")));
+        of_file.map(|(_, at)| at.millis() / 1000).collect()
     }
 }
 
@@ -108,7 +109,8 @@ fn each_probe_keeps_its_own_cadence_and_what_is_not_wanted_is_not_read() {
     assert_eq!(rig.seconds_of("port_rcv_packets"), [0, 30]);
     assert_eq!(rig.seconds_of("link_downed"), [0, 9, 18, 27, 36]);
     assert_eq!(rig.seconds_of("temp1_input"), [0, 18, 36]);
-    // Every 400 ms, and after the four later counts of link downs; two of those coincide.
+    // The state is read every 400 ms, and after the four later counts of link downs. Two of those
+    // reads coincide.
     assert_eq!(rig.seconds_of("state").len(), 100 + 2);
     assert!(rig.seconds_of("sm_sl").is_empty() && rig.seconds_of("port_xmit_wait").is_empty());
 }
@@ -122,7 +124,8 @@ fn between_samples_an_active_port_costs_one_query_and_any_other_port_two() {
     assert_eq!(rig.seconds_of("phys_state"), [0, 1, 2, 3]);
     *rig.state.lock().unwrap() = "1: DOWN";
     rig.run_until(6, Vec::new());
-    let since_the_fall = |file| rig.seconds_of(file).into_iter().filter(|it| *it >= 4).count();
+    let since_the_fall =
+        |file| rig.seconds_of(file).into_iter().filter(|second| *second >= 4).count();
     assert_eq!(since_the_fall("phys_state"), since_the_fall("state"));
 }
 
@@ -168,7 +171,7 @@ fn a_single_look_reads_each_file_once_and_ends() {
     }
 }
 
-/// Its probes give whatever the test sends, when it does.
+/// A target whose probes wait for an answer that the test sends.
 struct Scripted {
     answers: Mutex<Receiver<Reading<u32>>>,
 }

@@ -1,4 +1,4 @@
-//! Decides when enough has been read. Every command, the monitor and the library ask this.
+//! Decides when enough has been read. Every command, the monitor and the library use this module.
 //!
 //! Each adapter acknowledges a demand's number once it has read what the demand asks for. A wait is
 //! over when all have done so, or when those that have not are too slow to wait for.
@@ -38,7 +38,7 @@ pub struct Wait {
 }
 
 impl Wait {
-    /// For a caller that knows by itself when it has enough.
+    /// A wait that never ends, for a caller that knows by itself when it has enough.
     pub const WITHOUT_END: Self = Self {
         number: None,
         began: Moment::START,

@@ -9,7 +9,7 @@ use crate::host::umad;
 use crate::model::walk::Walk;
 use crate::probe::update::News;
 
-/// The thread ends within a second of this being dropped.
+/// A walk that is running. Its thread ends within a second after this is dropped.
 pub struct Walking(Arc<Walk>);
 
 impl Walking {

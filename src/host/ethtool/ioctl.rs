@@ -1,4 +1,5 @@
-//! A driver's own statistics, as `ethtool -S` prints them. Netlink does not offer their values.
+//! Reads a driver's own statistics, as `ethtool -S` prints them. Netlink does not offer their
+//! values.
 //!
 //! The numbers are those of include/uapi/linux/ethtool.h. Each call holds the global RTNL lock.
 
@@ -17,30 +18,32 @@ use crate::host::netlink::socket;
 const GET_NAMES: u32 = 0x1b;
 const GET_VALUES: u32 = 0x1d;
 const GET_COUNT: u32 = 0x37;
+/// The number of the string set that names the statistics (`ETH_SS_STATS`).
 const STATISTICS: u32 = 1;
-/// Several times what a card with the most queues has. Pages that stay untouched cost nothing.
-const ROOM_BYTES: usize = 4 << 20;
-/// A multiple of every page size.
+/// The buffer is several times larger than a card with the most queues needs. Pages that stay
+/// untouched cost nothing.
+const BUFFER_BYTES: usize = 4 << 20;
+/// The guard's size is a multiple of every page size.
 const GUARD_BYTES: usize = 64 << 10;
 
-/// Where the kernel writes. Older kernels write as many entries as the driver has by then,
-/// whatever was asked for, so the room ends in a page that cannot be written.
-struct Room(*mut c_void);
+/// The memory that the kernel writes its reply to. Older kernels write as many entries as the
+/// driver has by then, whatever was asked for, so the buffer ends in a page that cannot be written.
+struct GuardedBuffer(*mut c_void);
 
-impl Room {
+impl GuardedBuffer {
     fn new() -> io::Result<Self> {
-        let (length, access) = (ROOM_BYTES + GUARD_BYTES, ProtFlags::READ | ProtFlags::WRITE);
+        let (length, access) = (BUFFER_BYTES + GUARD_BYTES, ProtFlags::READ | ProtFlags::WRITE);
         // SAFETY: the kernel picks a place that nothing else uses.
-        let room =
+        let buffer =
             Self(unsafe { mmap_anonymous(ptr::null_mut(), length, access, MapFlags::PRIVATE) }?);
         // SAFETY: the guard is the end of that mapping.
-        unsafe { mprotect(room.0.byte_add(ROOM_BYTES), GUARD_BYTES, MprotectFlags::empty()) }?;
-        Ok(room)
+        unsafe { mprotect(buffer.0.byte_add(BUFFER_BYTES), GUARD_BYTES, MprotectFlags::empty()) }?;
+        Ok(buffer)
     }
 
     fn bytes(&mut self) -> &mut [u8] {
         // SAFETY: this much is mapped, zeroed at first, and reached only through `self`.
-        unsafe { slice::from_raw_parts_mut(self.0.cast(), ROOM_BYTES) }
+        unsafe { slice::from_raw_parts_mut(self.0.cast(), BUFFER_BYTES) }
     }
 
     /// Returns the last of the words in `request` as the kernel leaves it, and what follows it.
@@ -54,7 +57,7 @@ impl Room {
         }
         interface.ifr_name.iter_mut().zip(netdev.bytes()).for_each(|(to, byte)| *to = byte as _);
         interface.ifr_ifru.ifru_data = self.0.cast();
-        // SAFETY: the kernel writes only into the room, and fails at its guard.
+        // SAFETY: the kernel writes only into the buffer, and fails at its guard.
         if unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCETHTOOL as _, &raw mut interface) }
             < 0
         {
@@ -65,26 +68,27 @@ impl Room {
     }
 }
 
-impl Drop for Room {
+impl Drop for GuardedBuffer {
     fn drop(&mut self) {
-        // SAFETY: nothing borrows from it any longer.
-        let _ = unsafe { munmap(self.0, ROOM_BYTES + GUARD_BYTES) };
+        // SAFETY: nothing borrows from the mapping any longer.
+        let _ = unsafe { munmap(self.0, BUFFER_BYTES + GUARD_BYTES) };
     }
 }
 
-/// All the names, then all the values. A change of settings can give a place another meaning, even
-/// at an equal count, so the names are read both before and after the values.
+/// Returns all the names, then all the values. A change of settings can give an entry another
+/// meaning, even if the count stays the same, so the names are read both before and after the
+/// values.
 pub fn statistics(netdev: &str) -> io::Result<Vec<u8>> {
-    let (socket, mut room) = (socket::socket(Some(GENERIC))?, Room::new()?);
+    let (socket, mut buffer) = (socket::socket(Some(GENERIC))?, GuardedBuffer::new()?);
     let [low, high] =
         if cfg!(target_endian = "little") { [1 << STATISTICS, 0] } else { [0, 1 << STATISTICS] };
-    let (count, _) = room.ask(&socket, netdev, &[GET_COUNT, 0, low, high, 0])?;
+    let (count, _) = buffer.ask(&socket, netdev, &[GET_COUNT, 0, low, high, 0])?;
     if count == 0 {
         return Err(io::Error::from_raw_os_error(libc::EOPNOTSUPP));
     }
     let changed = || io::Error::from_raw_os_error(libc::EAGAIN);
     let mut entries = |request: &[u32], bytes: usize| {
-        let (count_now, entries) = room.ask(&socket, netdev, request)?;
+        let (count_now, entries) = buffer.ask(&socket, netdev, request)?;
         let entries = entries.get(..count as usize * bytes).filter(|_| count_now == count);
         entries.map(<[u8]>::to_vec).ok_or_else(changed)
     };

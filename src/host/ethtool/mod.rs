@@ -13,7 +13,7 @@ use super::replies;
 use super::root::Root;
 use crate::model::reading::Reading;
 
-/// The name of its reply in a capture, its command and its flags.
+/// An ethtool query: the name of its reply in a capture, its command and its flags.
 pub type Query = (&'static str, u8, u32);
 
 const HEADER: u16 = 1;
@@ -25,7 +25,8 @@ pub fn header(netdev: &str, flags: u32) -> Payload {
     Payload::default().with(HEADER | NLA_F_NESTED, &name.with_u32(HEADER_FLAGS, flags).0)
 }
 
-/// Empty if the driver does not answer it, as many do not.
+/// Returns the reply's attributes. They are empty if the driver does not answer the query, which is
+/// common.
 pub fn ask(root: &Root, ethtool: &Family, netdev: &str, (name, command, flags): Query) -> Vec<u8> {
     let ask = || ethtool.ask(command, header(netdev, flags));
     let reply = replies::get(root, format_args!("ethtool/{netdev}/{name}"), ask);

@@ -11,16 +11,19 @@ impl<'a> Table<'a> {
     pub fn entries(self) -> impl Iterator<Item = (&'a [u8], u64)> {
         let (names, values) =
             self.0.split_at(self.0.len() / (NAME_BYTES + VALUE_BYTES) * NAME_BYTES);
-        let names = names.chunks(NAME_BYTES).filter_map(|it| it.split(|&byte| byte == 0).next());
+        let names =
+            names.chunks(NAME_BYTES).filter_map(|field| field.split(|&byte| byte == 0).next());
         names.zip(values.as_chunks().0.iter().copied().map(u64::from_ne_bytes))
     }
 
     pub fn get(self, name: &str) -> Option<u64> {
-        self.entries().find(|(own, _)| *own == name.as_bytes()).map(|(_, value)| value)
+        self.entries()
+            .find(|(entry_name, _)| *entry_name == name.as_bytes())
+            .map(|(_, value)| value)
     }
 }
 
-/// The reverse of [`Table`].
+/// Returns the bytes of a [`Table`] that has these entries.
 pub fn encode(entries: &[(impl AsRef<str>, u64)]) -> Vec<u8> {
     let padded = |name: &str| name.bytes().chain([0; NAME_BYTES]).take(NAME_BYTES).collect();
     let names = entries.iter().flat_map(|(name, _)| -> Vec<u8> { padded(name.as_ref()) });

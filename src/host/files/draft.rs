@@ -1,4 +1,4 @@
-//! A temporary file that takes the place of an ordinary file in one step, once it is whole.
+//! A temporary file that replaces an ordinary file in one step, once it is complete.
 
 use std::fs::{File, Permissions};
 use std::io::{self, ErrorKind, Seek};
@@ -14,7 +14,8 @@ const ACCESS_LIST: &str = "system.posix_acl_access";
 /// The kernel's limit on an extended attribute.
 const MOST_ATTRIBUTE_BYTES: usize = 64 << 10;
 
-/// Dropping it removes the temporary file, and leaves the old one as it is.
+/// A file that is being written. Dropping it removes the temporary file, and leaves the old file as
+/// it is.
 pub struct Draft {
     temporary: TempPath,
     target: PathBuf,
@@ -82,7 +83,8 @@ fn cannot_be_replaced(error: &io::Error) -> bool {
     matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem | ResourceBusy | CrossesDevices)
 }
 
-/// The room is reserved first, so that a full disk does not leave half of each file.
+/// Copies the draft into the old file. The space is reserved first, so that a full disk does not
+/// leave half of each file.
 fn overwrite(target: &Path, draft: &mut File) -> io::Result<File> {
     let (mut old, length) = (File::options().write(true).open(target)?, draft.metadata()?.len());
     if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) =

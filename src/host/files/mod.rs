@@ -1,4 +1,5 @@
-//! The user's files. Every one is opened here, so that no command can write over what it reads.
+//! Opens the user's files. All of them are opened here, so that no command can write over what it
+//! reads.
 
 mod draft;
 pub mod input;

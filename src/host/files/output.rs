@@ -1,7 +1,7 @@
 //! Writes every file that hcatop makes.
 //!
 //! A link is followed. A pipe, a device or an open descriptor is written to, and is never replaced
-//! or cut short. An ordinary file is replaced only by a whole one, and never if it is an input.
+//! or truncated. An ordinary file is replaced only by a complete one, and never if it is an input.
 
 use std::cell::RefCell;
 use std::ffi::OsString;
@@ -24,7 +24,7 @@ const MOST_LINKS: usize = 40;
 /// What becomes of an ordinary file that is already there.
 #[derive(Clone, Copy, PartialEq)]
 pub enum OldFile {
-    /// It stays, and the command fails.
+    /// The old file stays, and the command fails.
     Keep,
     Replace,
 }
@@ -71,7 +71,7 @@ impl Destination {
         destination.check().map(|()| destination)
     }
 
-    /// True if the user named it `-`.
+    /// True if the user named the destination `-`.
     pub fn is_dash(&self) -> bool {
         self.name == Path::new("-")
     }
@@ -105,8 +105,8 @@ impl Destination {
         }
     }
 
-    /// Opens it for output that grows over time. A new file can be read while it grows. An old one
-    /// stays as it is until [`OutputFile::replace_old_file`].
+    /// Opens the destination for output that grows over time. A new file can be read while it
+    /// grows. An old one stays as it is until [`OutputFile::replace_old_file`].
     pub fn open(&self) -> io::Result<OutputFile> {
         self.check()?;
         let (file, draft) = match &self.place {
@@ -146,7 +146,7 @@ pub fn create_new(path: &Path) -> io::Result<File> {
 }
 
 /// Opens a log, to which several processes may add. A write to a full pipe fails and does not wait.
-/// It is opened before the inputs are, so it is held against the files that `arguments` name.
+/// The log is opened before the inputs are, so it is compared with the files that `arguments` name.
 pub fn append(path: &Path, mut arguments: impl Iterator<Item = OsString>) -> io::Result<File> {
     let id_of = |path: &Path| path.metadata().ok().map(|file| FileId::from(&file));
     let old = Destination::new(path, OldFile::Replace)?.ordinary_file().and_then(id_of);
@@ -174,7 +174,7 @@ impl Place {
             (place, _) => return Ok(place),
         };
         // After `> job.log`, that name and the descriptor are one file.
-        let holds_it = |descriptor: &RawFd| {
+        let is_same_file = |descriptor: &RawFd| {
             let open = duplicate(*descriptor).and_then(|file| file.metadata());
             open.is_ok_and(|open| FileId::from(&open) == FileId::from(&existing))
         };
@@ -184,7 +184,8 @@ impl Place {
             kind if !kind.is_file() => Ok(Self::Stream(path)),
             _ if input::is_input(&path) => Err(Refusal::IsInput.into()),
             _ => {
-                let holder = [libc::STDOUT_FILENO, libc::STDERR_FILENO].into_iter().find(holds_it);
+                let holder =
+                    [libc::STDOUT_FILENO, libc::STDERR_FILENO].into_iter().find(is_same_file);
                 Ok(holder.map_or(Self::File(path), Self::Descriptor))
             }
         }
@@ -214,13 +215,13 @@ impl Place {
     }
 }
 
-/// The copy shares its position with the original, so later output follows ours. Opening the
-/// descriptor's name would not do that, and fails for a socket.
+/// Duplicates an inherited descriptor. The copy shares its position with the original, so later
+/// output follows ours. Opening the descriptor's name would not do that, and fails for a socket.
 #[expect(unsafe_code, reason = "a descriptor that is known only by its number")]
 fn duplicate(descriptor: RawFd) -> io::Result<File> {
     // SAFETY: fcntl touches no memory, and fails for a descriptor that is not open.
     let fcntl = |command| unsafe { libc::fcntl(descriptor, command, 0) };
-    // Those that hcatop has opened for itself have a flag that closes them on exec.
+    // The descriptors that hcatop has opened for itself have a flag that closes them on exec.
     let is_inherited = fcntl(libc::F_GETFD) == 0;
     let copy = is_inherited.then(|| fcntl(libc::F_DUPFD_CLOEXEC)).filter(|&copy| copy >= 0);
     // SAFETY: the copy is open, and nothing else owns it.
@@ -236,17 +237,19 @@ struct OpenFile {
     draft: Option<Draft>,
 }
 
-/// Its clones are one file, so that an encoder can own one while the caller keeps another.
+/// An open output. Its clones share one file, so that an encoder can own one while the caller keeps
+/// another.
 #[derive(Clone)]
 pub struct OutputFile(Rc<RefCell<OpenFile>>);
 
 impl OutputFile {
-    /// True while an old file still stands in its place.
+    /// True while the old file has not been replaced yet.
     pub fn has_old_file(&self) -> bool {
         self.0.borrow().draft.is_some()
     }
 
-    /// Says that what has been written is whole. If this is never called, an old file stays.
+    /// Puts what has been written in place of the old file. If this is never called, the old file
+    /// stays.
     pub fn replace_old_file(&self) -> io::Result<()> {
         let OpenFile { file, draft } = &mut *self.0.borrow_mut();
         draft.take().map_or(Ok(()), |draft| draft.put_in_place(file))

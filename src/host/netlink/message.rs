@@ -36,9 +36,9 @@ impl Payload {
     }
 }
 
-/// Hands each payload in a datagram to `each`. Returns whether more datagrams follow, or the
+/// Hands each payload in a datagram to `on_payload`. Returns whether more datagrams follow, or the
 /// kernel's errno.
-pub fn replies(mut datagram: &[u8], mut each: impl FnMut(&[u8])) -> Result<bool, i32> {
+pub fn replies(mut datagram: &[u8], mut on_payload: impl FnMut(&[u8])) -> Result<bool, i32> {
     while !datagram.is_empty() {
         let message = NetlinkBuffer::new(datagram).map_err(|_| libc::EBADMSG)?;
         if let libc::NLMSG_ERROR | libc::NLMSG_DONE = i32::from(message.message_type()) {
@@ -47,7 +47,7 @@ pub fn replies(mut datagram: &[u8], mut each: impl FnMut(&[u8])) -> Result<bool,
                 Some(code) => Err(code.saturating_abs()),
             };
         }
-        each(message.payload());
+        on_payload(message.payload());
         if message.flags() & NLM_F_MULTIPART == 0 {
             return Ok(false);
         }
@@ -57,9 +57,9 @@ pub fn replies(mut datagram: &[u8], mut each: impl FnMut(&[u8])) -> Result<bool,
     Ok(true)
 }
 
-/// Hands each payload of a whole reply to `each`.
-pub fn each_payload(reply: &[u8], each: impl FnMut(&[u8])) -> Reading<()> {
-    replies(reply, each).map(drop).map_err(|errno| io::Error::from_raw_os_error(errno).into())
+/// Hands each payload of a whole reply to `on_payload`.
+pub fn each_payload(reply: &[u8], on_payload: impl FnMut(&[u8])) -> Reading<()> {
+    replies(reply, on_payload).map(drop).map_err(|errno| io::Error::from_raw_os_error(errno).into())
 }
 
 /// The attributes of a generic netlink reply, which follow a header of its own.
@@ -69,7 +69,7 @@ pub fn generic_attributes(reply: &[u8]) -> Reading<Vec<u8>> {
     Ok(attributes)
 }
 
-/// A run of attributes. A malformed run has none.
+/// A sequence of attributes. A malformed sequence counts as empty.
 #[derive(Clone, Copy, Default)]
 pub struct Attributes<'a>(pub &'a [u8]);
 
@@ -79,7 +79,9 @@ impl<'a> Attributes<'a> {
     }
 
     pub fn bytes(self, kind: u16) -> Option<&'a [u8]> {
-        self.all().find(|attribute| attribute.kind_bare() == kind).map(|found| found.value())
+        self.all()
+            .find(|attribute| attribute.kind_bare() == kind)
+            .map(|attribute| attribute.value())
     }
 
     pub fn fixed<const N: usize>(self, kind: u16) -> Option<[u8; N]> {
@@ -102,9 +104,11 @@ impl<'a> Attributes<'a> {
         padded_field(self.bytes(kind)?)
     }
 
-    /// What is nested in each attribute of this kind.
+    /// Returns the attributes that are nested in each attribute of this kind.
     pub fn nests(self, kind: u16) -> impl Iterator<Item = Self> {
-        self.all().filter(move |it| it.kind_bare() == kind).map(|it| Self(it.value()))
+        self.all()
+            .filter(move |attribute| attribute.kind_bare() == kind)
+            .map(|attribute| Self(attribute.value()))
     }
 
     /// The entries nested in the attribute `kind`.

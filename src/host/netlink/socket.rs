@@ -13,7 +13,7 @@ use crate::model::reading::{Missing, Reading};
 /// The most that the kernel puts in one datagram of a dump.
 const DATAGRAM_BYTES: usize = 32 << 10;
 
-// From include/uapi/linux/genetlink.h.
+// These numbers are those of include/uapi/linux/genetlink.h.
 const CONTROLLER: u16 = 0x10;
 const GET_FAMILY: u8 = 3;
 const FAMILY_ID: u16 = 1;
@@ -54,7 +54,7 @@ impl Netlink {
 /// A family of generic netlink, such as ethtool. It connects when it is first asked.
 pub struct Family {
     name: &'static str,
-    /// With the number that the family has on this host.
+    /// The socket, and the number that the family has on this host.
     connection: OnceCell<Reading<(Netlink, u16)>>,
 }
 
@@ -67,7 +67,7 @@ impl Family {
         self.send(command, 0, attributes)
     }
 
-    /// For a command that answers with a message for each thing.
+    /// Sends a command that is answered with one message for each object.
     pub fn list(&self, command: u8, attributes: Payload) -> Reading<Vec<u8>> {
         self.send(command, libc::NLM_F_DUMP as u16, attributes)
     }

@@ -1,4 +1,5 @@
-//! RDMA netlink. The numbers are those of include/uapi/rdma/rdma_netlink.h.
+//! Builds and decodes the messages of RDMA netlink. The numbers are those of
+//! include/uapi/rdma/rdma_netlink.h.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +9,7 @@ use crate::model::link::{Coded, Link};
 use crate::model::reading::Missing;
 use crate::model::usage::{Holder, Owner, QpKind, QpState, QueuePair, Totals};
 
-/// A capture has the replies under these names.
+/// A command of RDMA netlink. A capture keeps its reply under the variant's name.
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Command {
@@ -25,12 +26,13 @@ pub enum Command {
 }
 
 impl Command {
-    /// The nldev client (5), shifted by ten bits, plus the command.
+    /// The message type is the number of the nldev client (5), shifted by ten bits, plus the
+    /// command.
     pub fn message_type(self) -> u16 {
         5 << 10 | self as u16
     }
 
-    /// Whether it lists things, in as many messages as that takes.
+    /// Whether the command lists objects, in as many messages as that takes.
     pub fn is_dump(self) -> bool {
         !matches!(self, Self::Port | Self::Totals | Self::Statistics)
     }
@@ -78,8 +80,8 @@ pub fn device(reply: Attributes) -> Option<(String, DeviceIndex)> {
     Some((reply.text(DEV_NAME)?, DeviceIndex(reply.u32(DEV_INDEX)?)))
 }
 
-/// States and LIDs; the reply has no rate. Only InfiniBand ports get LIDs, and sysfs prints 0
-/// for the others.
+/// Decodes a port's states and LIDs; the reply has no rate. Only InfiniBand ports get LIDs, and
+/// sysfs prints 0 for the others.
 pub fn port(reply: Attributes) -> Link {
     let lid = |kind| Ok(Lid(reply.u32(kind).unwrap_or(0)));
     Link {
@@ -99,8 +101,8 @@ pub fn statistics(reply: Attributes<'_>) -> impl Iterator<Item = (String, u64)> 
 
 pub fn totals(reply: Attributes) -> Option<Totals> {
     let count = |name| {
-        let is_it = |entry: &Attributes| entry.text(RES_SUMMARY_NAME).as_deref() == Some(name);
-        reply.table(RES_SUMMARY).find(is_it)?.u64(RES_SUMMARY_COUNT)
+        let has_name = |entry: &Attributes| entry.text(RES_SUMMARY_NAME).as_deref() == Some(name);
+        reply.table(RES_SUMMARY).find(has_name)?.u64(RES_SUMMARY_COUNT)
     };
     // The first kernels to count anything counted no memory regions.
     let memory_regions = count("mr").unwrap_or(0);

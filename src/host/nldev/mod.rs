@@ -1,5 +1,5 @@
-//! RDMA netlink: a whole port query or all hardware counters for one driver call, and who holds
-//! what.
+//! Asks RDMA netlink. One driver call gives a whole port query, or all hardware counters. Netlink
+//! also lists which process holds which resources.
 
 pub mod message;
 
@@ -33,12 +33,13 @@ pub fn device_indexes() -> Reading<HashMap<String, DeviceIndex>> {
 pub struct Nldev {
     root: Arc<Root>,
     device: String,
-    /// The adapter's own, so that a stuck query holds up no other. `None` under `--root`.
+    /// Each adapter has its own socket, so that a stuck query holds up no other. It is `None` under
+    /// `--root`.
     socket: Option<(Netlink, DeviceIndex, DescriptorPermit)>,
 }
 
 impl Nldev {
-    /// `index` is needed on the host.
+    /// Returns `None` if netlink cannot be used. On the host, that includes a missing `index`.
     pub fn open(root: &Arc<Root>, device: &str, index: Option<DeviceIndex>) -> Option<Self> {
         let socket = match (root.is_host, index) {
             (true, Some(index)) => {
@@ -54,16 +55,17 @@ impl Nldev {
         &self,
         command: Command,
         port: Option<PortNumber>,
-        mut each: impl FnMut(Attributes),
+        mut on_reply: impl FnMut(Attributes),
     ) -> Reading<()> {
         let flags = if command.is_dump() { NLM_F_DUMP } else { 0 };
-        let (device, of_port) = (&self.device, port.map_or(String::new(), |it| format!("-{it}")));
+        let (device, of_port) =
+            (&self.device, port.map_or(String::new(), |port| format!("-{port}")));
         let reply =
             replies::get(&self.root, format_args!("rdma/{device}/{command}{of_port}"), || {
                 let (socket, index, _) = self.socket.as_ref().ok_or(Missing::Unsupported)?;
                 Ok(socket.ask((command.message_type(), flags), message::about(*index, port))?)
             })?;
-        each_payload(&reply, |payload| each(Attributes(payload)))
+        each_payload(&reply, |payload| on_reply(Attributes(payload)))
     }
 
     fn get<T>(
@@ -90,7 +92,8 @@ impl Nldev {
         self.get(Command::Totals, None, message::totals)?.ok_or(Missing::Unsupported)
     }
 
-    /// Processes first, by id.
+    /// Returns the holders of the adapter's resources. Processes come first, in the order of their
+    /// ids.
     pub fn holders(&self) -> Reading<Vec<Holder>> {
         let mut holders = BTreeMap::new();
         for command in [
@@ -102,7 +105,7 @@ impl Nldev {
             Command::Contexts,
         ] {
             let asked = self.ask(command, None, |reply| message::add_objects(reply, &mut holders));
-            // Older kernels know fewer of these.
+            // Older kernels know fewer of these commands, so only the first must succeed.
             if matches!(command, Command::QueuePairs) {
                 asked?;
             }

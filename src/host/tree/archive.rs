@@ -1,4 +1,4 @@
-//! A `.tar`, `.tar.gz` or `.tar.xz` of a node's files, loaded into memory. Nothing is ever unpacked
+//! Loads a `.tar`, `.tar.gz` or `.tar.xz` of a node's files into memory. Nothing is ever unpacked
 //! to disk.
 
 use std::collections::BTreeSet;
@@ -45,7 +45,8 @@ pub enum ArchiveError {
     SeveralNodes(String),
 }
 
-// Not `#[from]`: tar's own message, which quotes the file's bytes, would be printed as the source.
+// `#[from]` is not used, because tar's own message, which quotes the file's bytes, would be printed
+// as the source.
 impl From<io::Error> for ArchiveError {
     fn from(error: io::Error) -> Self {
         match error.kind() {
@@ -59,10 +60,10 @@ impl From<io::Error> for ArchiveError {
 
 /// A file of an archive, or a folder or a link.
 struct Member {
-    /// From the archive's top.
+    /// The path from the top of the archive.
     path: PathBuf,
     node: Node,
-    /// Its target is from the archive's top too.
+    /// A hard link's target is also a path from the top of the archive.
     is_hard_link: bool,
 }
 
@@ -114,13 +115,13 @@ fn read(mut file: impl BufRead) -> Result<[Vec<Member>; 2], ArchiveError> {
     let mut rest = tar::Archive::new(&mut stream);
     rest.set_ignore_zeros(true);
     match read_members(rest, &mut size, &mut joined) {
-        // What is no archive there is padding.
+        // Bytes after the end that are not an archive count as padding.
         Ok(()) | Err(ArchiveError::Foreign) => Ok([first, joined]),
         Err(error) => Err(error),
     }
 }
 
-/// Of all members so far, also of those that are not kept.
+/// The size of all members read so far, including those that are not kept.
 #[derive(Default)]
 struct Size {
     entries: usize,
@@ -145,13 +146,13 @@ fn read_members(
         }
         // Most of a sosreport is logs and the output of commands, which no node's tree needs.
         let may_be_needed = |path: &PathBuf| path.iter().any(is_top_level);
-        let Some(path) = plain(&entry.path()?).filter(may_be_needed) else { continue };
+        let Some(path) = relative_path(&entry.path()?).filter(may_be_needed) else { continue };
         let target = entry.link_name()?.unwrap_or_default().into_owned();
         let kind = entry.header().entry_type();
         let node = match kind {
             EntryType::Directory => Node::Dir(BTreeSet::new()),
             EntryType::Symlink => Node::Link(target),
-            EntryType::Link => Node::Link(plain(&target).unwrap_or_default()),
+            EntryType::Link => Node::Link(relative_path(&target).unwrap_or_default()),
             _ => {
                 let mut bytes = Vec::with_capacity(entry.size() as usize);
                 entry.read_to_end(&mut bytes)?;
@@ -163,8 +164,9 @@ fn read_members(
     Ok(())
 }
 
-/// Without a leading `/` or `./`. `None` if it climbs, or is deeper or longer than any node's are.
-fn plain(path: &Path) -> Option<PathBuf> {
+/// Removes a leading `/` or `./`. Returns `None` if the path has `..`, or is deeper or longer than
+/// any path of a node.
+fn relative_path(path: &Path) -> Option<PathBuf> {
     let names: Vec<_> = (path.components())
         .filter(|component| !matches!(component, Component::RootDir | Component::CurDir))
         .take(MAX_DEPTH + 1)
@@ -176,11 +178,11 @@ fn plain(path: &Path) -> Option<PathBuf> {
 }
 
 fn check_for_one_node(parts: &[Vec<Member>; 2], roots: &Roots) -> Result<(), ArchiveError> {
-    // Two archives that have none of these in common are parts of one node, such as its
+    // Two archives that have no sign of a node in common are parts of one node, such as its
     // `sys/class` and its `sys/devices`.
-    let [own, others] = parts.each_ref().map(|part| {
+    let [first_signs, joined_signs] = parts.each_ref().map(|part| {
         let mut signs = BTreeSet::new();
-        signs.extend(part.iter().filter_map(|it| sign_of_a_node(roots.split(&it.path)?.1)));
+        signs.extend(part.iter().filter_map(|member| sign_of_a_node(roots.split(&member.path)?.1)));
         signs
     });
     let mut nodes = NodeCount::default();
@@ -188,7 +190,7 @@ fn check_for_one_node(parts: &[Vec<Member>; 2], roots: &Roots) -> Result<(), Arc
         for member in part {
             roots.split(&member.path).inspect(|(root, path)| nodes.note(root, path, &member.node));
         }
-        if !own.is_disjoint(&others) {
+        if !first_signs.is_disjoint(&joined_signs) {
             nodes.next_archive();
         }
     }

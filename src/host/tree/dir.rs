@@ -13,7 +13,7 @@ use crate::host::attribute;
 use crate::model::reading::Reading;
 use crate::model::text::printable;
 
-/// As many as the kernel follows.
+/// The kernel follows this many links in one path.
 const MAX_LINKS: u32 = 40;
 
 /// Follows `relative` from the link-free path `at`. `..` stops at the root, and an absolute link
@@ -46,7 +46,7 @@ fn resolve(
 #[derive(Clone)]
 pub struct Dir {
     tree: Arc<Tree>,
-    /// From the root. `None` if links loop.
+    /// The path from the root, or `None` if its links form a loop.
     path: Option<PathBuf>,
 }
 
@@ -95,7 +95,8 @@ impl Dir {
         matches!(*self.tree.store, Store::Disk { is_sysfs: true, .. })
     }
 
-    /// An observer must see each link, so those are then followed here too.
+    /// Whether links are followed here and not by the kernel. They also are under an observer,
+    /// which must see each link.
     fn is_confined(&self) -> bool {
         self.tree.observer.is_some()
             || !matches!(*self.tree.store, Store::Disk { confined: false, .. })
@@ -116,14 +117,15 @@ impl Dir {
     pub fn join(&self, relative: impl AsRef<Path>) -> Self {
         self.at(self.path.as_deref().and_then(|path| match self.is_confined() {
             true => {
-                let read_link = |it: &Path| self.tree.read_link(it);
+                let read_link = |place: &Path| self.tree.read_link(place);
                 resolve(path.to_owned(), relative.as_ref(), &read_link, &mut { MAX_LINKS })
             }
             false => Some(joined(path, relative)),
         }))
     }
 
-    /// As `join`, for an entry of this directory's listing, which has told whether it is a link.
+    /// Like `join`, for an entry of this directory's listing, which already says whether it is a
+    /// link.
     pub fn enter(&self, entry: &Entry) -> Self {
         match entry.is_link {
             true => self.join(&entry.raw),
@@ -131,7 +133,7 @@ impl Dir {
         }
     }
 
-    /// The same place by a path without links, if no folder above it is one.
+    /// Returns the same place by a path without links, provided that no folder above it is a link.
     pub fn real(&self) -> Self {
         let link = self
             .path
@@ -155,12 +157,12 @@ impl Dir {
         self.path.as_deref()
     }
 
-    /// Where it is on this machine, if it is an ordinary directory that can be watched.
+    /// Returns the directory's path on this machine, if it is an ordinary one that can be watched.
     pub fn watchable(&self) -> Option<PathBuf> {
         self.place_on_disk().filter(|_| !self.is_sysfs())
     }
 
-    /// Where it is on this machine, unless it is in memory.
+    /// Returns the directory's path on this machine, unless the tree is in memory.
     pub fn place_on_disk(&self) -> Option<PathBuf> {
         match &*self.tree.store {
             Store::Disk { base, .. } => Some(base.join(self.path.as_ref()?)),
@@ -168,7 +170,7 @@ impl Dir {
         }
     }
 
-    /// What the link `name` in this directory holds.
+    /// Returns the target of the link `name` in this directory.
     pub fn link(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
         self.tree.read_link(&joined(self.path.as_ref()?, name))
     }
@@ -177,7 +179,7 @@ impl Dir {
         Some(printable(self.link(name)?.file_name()?.as_bytes()))
     }
 
-    /// In natural order.
+    /// Lists the directory's entries in natural order.
     pub fn list(&self) -> Reading<Vec<Entry>> {
         let names = self.tree.list(self.path()?)?;
         let named =
@@ -190,7 +192,8 @@ impl Dir {
         Ok(entries)
     }
 
-    /// A folder's name is evidence even if nothing in it is read: a netdev's, a NUMA node's.
+    /// Shows the observer each folder of a listing. A name, such as a netdev's or a NUMA node's, is
+    /// evidence even if nothing in its folder is read.
     fn observe_listing(&self, path: &Path, entries: &[Entry]) {
         let folders = entries
             .iter()

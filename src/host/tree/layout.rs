@@ -3,9 +3,9 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-/// Of a capture: its version, and the reads that failed.
+/// The file in a capture that holds its version, and the reads that failed.
 pub const MANIFEST: &str = "hcatop-capture.json";
-/// Of a capture: the folder of the answers that did not come from files.
+/// The folder in a capture that holds the answers that did not come from files.
 pub const REPLIES: &str = "hcatop-replies";
 const TOP_LEVEL: [&str; 6] = ["sys", "proc", "etc", "usr", MANIFEST, REPLIES];
 /// A folder that has one of these is a node's root. Any folder may be called `sys`.

@@ -9,11 +9,11 @@ pub enum Node {
     Dir(BTreeSet<OsString>),
     File(Vec<u8>),
     Link(PathBuf),
-    /// Written afresh for each read, as sysfs files are.
+    /// A file whose contents are made anew for each read, as in sysfs.
     Generated(Box<dyn Fn() -> Vec<u8> + Send + Sync>),
 }
 
-/// Paths are relative to the root, and lead through no link.
+/// A tree of files. Its paths are relative to the root, and lead through no link.
 #[derive(Default)]
 pub struct MemoryTree {
     nodes: HashMap<PathBuf, Node>,
@@ -50,7 +50,7 @@ impl MemoryTree {
         }
     }
 
-    /// Each name, and whether it is a link.
+    /// Returns each name in a directory, and whether it is a link.
     pub fn list(&self, path: &Path) -> io::Result<Vec<(OsString, bool)>> {
         let typed = |name: &OsString| (name.clone(), self.read_link(&path.join(name)).is_some());
         match self.nodes.get(path) {

@@ -1,6 +1,6 @@
-//! Which nodes an archive holds. Two that were read as one would make a node that never existed.
+//! Finds which nodes an archive holds. Reading two as one would show a node that never existed.
 //!
-//! They may be in folders of their own, in archives that were joined, or appended at one path.
+//! The nodes may be in folders of their own, in archives that were joined, or appended at one path.
 
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
@@ -14,9 +14,9 @@ const MAX_NAME_BYTES: usize = 255;
 
 #[derive(Default)]
 pub struct NodeCount {
-    /// Which of the archives that were joined is being read.
+    /// The index of the archive that is being read, among those that were joined.
     part: u32,
-    /// By part and path.
+    /// The folders, by the index of their archive and by path.
     folders: BTreeMap<(u32, PathBuf), Folder>,
 }
 
@@ -25,15 +25,15 @@ impl NodeCount {
         self.part += 1;
     }
 
-    /// `path` is from `root`, the folder that holds `sys/`.
+    /// Notes one member. `path` is relative to `root`, the folder that holds `sys/`.
     pub fn note(&mut self, root: &Path, path: &Path, node: &Node) {
         self.folders.entry((self.part, root.to_owned())).or_default().note(path, node);
     }
 
-    /// "node07 (in a/)".
+    /// Describes each node, as in "node07 (in a/)".
     pub fn names(&self) -> Vec<String> {
         let mut names = Vec::new();
-        for ((part, root), folder) in self.folders.iter().filter(|(_, it)| it.is_node) {
+        for ((part, root), folder) in self.folders.iter().filter(|(_, folder)| folder.is_node) {
             let place = match printable(root.as_os_str().as_bytes()) {
                 folder if folder.is_empty() => "at the top".to_owned(),
                 folder => format!("in {folder}/"),
@@ -42,7 +42,7 @@ impl NodeCount {
             for (index, name) in folder.names().into_iter().enumerate() {
                 let appended = if index > 0 { "appended " } else { "" };
                 let place = format!("{appended}{place}{joined}");
-                names.push(name.map_or(format!("one {place}"), |it| format!("{it} ({place})")));
+                names.push(name.map_or(format!("one {place}"), |name| format!("{name} ({place})")));
             }
         }
         names
@@ -54,9 +54,9 @@ impl NodeCount {
 enum Identifier {
     HostName,
     NodeGuid,
-    /// Other GUIDs, and where an adapter is.
+    /// An adapter's system image GUID, or the target of its link.
     Adapter,
-    /// Each capture has its own, even where redaction has made two nodes alike.
+    /// Each capture has its own manifest, even where redaction has made two nodes alike.
     Manifest,
 }
 
@@ -68,7 +68,9 @@ impl Identifier {
             }
             Node::File(bytes) => {
                 let identifier = match () {
-                    () if HOST_NAME_FILES.iter().any(|it| path == Path::new(it)) => Self::HostName,
+                    () if HOST_NAME_FILES.iter().any(|file| path == Path::new(file)) => {
+                        Self::HostName
+                    }
                     () if path == Path::new(MANIFEST) => Self::Manifest,
                     () if path.ends_with("node_guid") => Self::NodeGuid,
                     () if path.ends_with("sys_image_guid") => Self::Adapter,
@@ -85,15 +87,16 @@ impl Identifier {
 #[derive(Default)]
 struct Folder {
     is_node: bool,
-    /// The values that each such file has had, in order.
+    /// The values that each identifying file has had, in order.
     identifiers: BTreeMap<PathBuf, (Identifier, Vec<String>)>,
     /// How often `sys/class` itself was listed.
     class_entries: u32,
-    /// How many host names have gone by, and how many had when the last adapter did.
+    /// `host_names` counts the host names seen so far. `last_adapter` is that count at the time of
+    /// the last adapter.
     host_names: u32,
     last_adapter: Option<u32>,
-    /// Whether adapters came on both sides of a host name. In one node's archive they come in one
-    /// run.
+    /// Whether adapters came both before and after a host name. In one node's archive they all come
+    /// together.
     has_more_adapters: bool,
 }
 
@@ -117,12 +120,14 @@ impl Folder {
 
     /// The values of each file with this identifier that was replaced by a different one.
     fn changed(&self, identifier: Identifier) -> impl Iterator<Item = &Vec<String>> {
-        let identifiers =
-            self.identifiers.values().filter(move |it| it.0 == identifier && it.1.len() > 1);
-        identifiers.map(|(_, values)| values)
+        let files = self.identifiers.values();
+        files
+            .filter(move |(kind, values)| *kind == identifier && values.len() > 1)
+            .map(|(_, values)| values)
     }
 
-    /// Any one file may be a newer copy, and so may a whole tree that is still the same node's.
+    /// Whether the folder holds several nodes. One changed file does not prove that, since it may
+    /// be a newer copy. Nor does a whole second tree of the same node.
     fn holds_several(&self) -> bool {
         let count = |identifier| self.changed(identifier).count();
         let changes = count(Identifier::HostName).min(1)
@@ -132,7 +137,7 @@ impl Folder {
         changes > 1 || changes == 1 && (self.class_entries > 1 || self.has_more_adapters)
     }
 
-    /// One for each node.
+    /// Returns a name, where one is known, for each node in the folder.
     fn names(&self) -> Vec<Option<String>> {
         if !self.holds_several() {
             let host =
@@ -143,7 +148,7 @@ impl Folder {
         {
             (Some(hosts), _) => hosts.iter().cloned().map(Some).collect(),
             (_, Some(guids)) => {
-                guids.iter().map(|it| Some(format!("one with GUID {it}"))).collect()
+                guids.iter().map(|guid| Some(format!("one with GUID {guid}"))).collect()
             }
             _ => vec![None; 2],
         }

@@ -10,30 +10,33 @@ use super::store::{ATTRIBUTE_BYTES, Opened};
 use crate::host::attribute;
 use crate::model::reading::Reading;
 
-/// How many files may be kept open, and how many threads may read: each opens two at most.
+/// Returns how many files may be kept open, which is also how many threads may read. It is a
+/// quarter of the limit, since each thread opens two files at most.
 pub fn descriptor_share() -> usize {
     getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize) / 4
 }
 
-static SPARE: LazyLock<AtomicUsize> = LazyLock::new(|| descriptor_share().into());
+static FREE_DESCRIPTORS: LazyLock<AtomicUsize> = LazyLock::new(|| descriptor_share().into());
 
 /// The right to hold one descriptor open.
 pub struct DescriptorPermit(());
 
 impl DescriptorPermit {
     pub fn take() -> Option<Self> {
-        let taken = SPARE.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |n| n.checked_sub(1));
+        let taken = FREE_DESCRIPTORS
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(1));
         taken.ok().map(|_| Self(()))
     }
 }
 
 impl Drop for DescriptorPermit {
     fn drop(&mut self) {
-        SPARE.fetch_add(1, Ordering::Relaxed);
+        FREE_DESCRIPTORS.fetch_add(1, Ordering::Relaxed);
     }
 }
 
-/// Only sysfs files are kept: an ordinary file may be replaced under its name.
+/// An attribute that stays open between reads. Only sysfs files stay open, since an ordinary file
+/// may be replaced under its name.
 #[derive(Default)]
 pub struct OpenAttribute(Option<(Opened, DescriptorPermit)>);
 

@@ -1,4 +1,4 @@
-//! The folders of an archive that are a node's root, at whatever depth.
+//! Finds the folders of an archive that are a node's root, at any depth.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -10,13 +10,13 @@ pub struct Roots(BTreeSet<PathBuf>);
 impl Roots {
     /// Where no folder shows a sign of a node, the uppermost that has a `sys` is taken.
     pub fn find<'a>(paths: impl Iterator<Item = &'a Path>) -> Self {
-        let (mut signed, mut uppermost) = (BTreeSet::new(), None::<PathBuf>);
+        let (mut with_sign, mut uppermost) = (BTreeSet::new(), None::<PathBuf>);
         for path in paths {
             let mut places = splits(path).filter(|(_, rest)| sign_of_a_node(rest).is_some());
             if let Some((root, _)) = places.next() {
-                signed.insert(root);
+                with_sign.insert(root);
             } else if let Some((root, _)) = splits(path).find(|(_, rest)| rest.starts_with("sys"))
-                && uppermost.as_ref().is_none_or(|it| root.iter().count() < it.iter().count())
+                && uppermost.as_ref().is_none_or(|best| root.iter().count() < best.iter().count())
             {
                 uppermost = Some(root.to_owned());
             }
@@ -24,7 +24,7 @@ impl Roots {
         // A folder comes before those inside it. What is inside a node's own folders, such as its
         // `proc/sys/bus`, is no other node.
         let mut roots = Self(BTreeSet::new());
-        for root in signed {
+        for root in with_sign {
             if roots.split(root).is_none() {
                 roots.0.insert(root.to_owned());
             }

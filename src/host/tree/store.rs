@@ -1,4 +1,4 @@
-//! What lies behind a tree, on disk or in memory. Paths here lead through no link.
+//! The storage behind a tree, on disk or in memory. Paths here lead through no link.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -29,7 +29,7 @@ pub enum Seen {
         offset: usize,
         bytes: Vec<u8>,
     },
-    /// Holds the errno.
+    /// The read failed with this errno.
     Failed(i32),
 }
 
@@ -61,11 +61,12 @@ impl Tree {
         target.inspect(|target| self.observe(path, || Seen::Link(target.clone())))
     }
 
-    /// Each name, and whether it is a link.
+    /// Returns each name in a directory, and whether it is a link.
     pub fn list(&self, path: &Path) -> io::Result<Vec<(OsString, bool)>> {
         match &*self.store {
             Store::Disk { base, .. } => {
-                let is_link = |entry: &DirEntry| entry.file_type().is_ok_and(|it| it.is_symlink());
+                let is_link =
+                    |entry: &DirEntry| entry.file_type().is_ok_and(|kind| kind.is_symlink());
                 let entries = fs::read_dir(joined(base, path))?.flatten();
                 Ok(entries.map(|entry| (entry.file_name(), is_link(&entry))).collect())
             }
@@ -105,12 +106,12 @@ impl Tree {
         Ok(Opened {
             content: content?,
             logged_as: log::log_enabled!(log::Level::Debug).then(shown),
-            observed: self.observer.clone().map(|it| (path.to_owned(), it)),
+            observed: self.observer.clone().map(|observer| (path.to_owned(), observer)),
         })
     }
 }
 
-/// Told of everything that is read, for a capture.
+/// A function that is called with everything that is read, to make a capture.
 pub type Observer = Arc<dyn Fn(&Path, Seen) + Send + Sync>;
 
 enum Content {
@@ -125,7 +126,7 @@ pub struct Opened {
 }
 
 impl Opened {
-    /// One read, as sysfs expects: each read at offset 0 asks the driver again.
+    /// Makes exactly one read, as sysfs expects: each read at offset 0 asks the driver again.
     pub fn read_at(&self, offset: usize, length: usize) -> io::Result<Vec<u8>> {
         let read = match &self.content {
             Content::Disk(file) => read_file(file, offset as u64, length),
@@ -158,10 +159,11 @@ fn read_file(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// `Path::join` with one allocation instead of two.
+/// Works like `Path::join`, with one allocation instead of two.
 pub fn joined(folder: &Path, relative: impl AsRef<Path>) -> PathBuf {
     let parts = [folder, relative.as_ref()];
-    let mut path = PathBuf::with_capacity(parts.iter().map(|it| it.as_os_str().len() + 1).sum());
+    let mut path =
+        PathBuf::with_capacity(parts.iter().map(|part| part.as_os_str().len() + 1).sum());
     path.extend(parts);
     path
 }

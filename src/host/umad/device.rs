@@ -1,4 +1,4 @@
-//! An open umad device.
+//! Sends and receives management packets through an open umad device.
 //!
 //! The layouts are those of include/uapi/rdma/ib_user_mad.h. Every call goes through libc, where
 //! a fabric simulator can stand in for the device. `issmN` is never opened: that would advertise
@@ -19,7 +19,7 @@ use crate::model::reading::{Missing, Reading};
 const TIMEOUT: Duration = Duration::from_millis(400);
 const ENABLE_PKEY: libc::Ioctl = libc::_IO(0x1b, 3);
 const REGISTER_AGENT: libc::Ioctl = libc::_IOWR::<[u32; 7]>(0x1b, 1);
-/// Of queue pair 1, on every port.
+/// The Q_Key of queue pair 1, which is the same on every port.
 const QUEUE_KEY: u32 = 0x8001_0000;
 const PERMISSIVE_LID: u16 = 0xffff;
 
@@ -29,11 +29,12 @@ struct Device {
 }
 
 pub struct Umad {
-    /// The first has queue pair 0, and the last queue pair 1. They differ on a multi-plane port.
+    /// The first device has queue pair 0, and the last has queue pair 1. They are two devices only
+    /// on a multi-plane port.
     devices: Vec<Device>,
-    /// For each of those queue pairs, once it is needed.
+    /// The agent of each queue pair, which is registered when it is first needed.
     agents: [Option<u32>; 2],
-    /// Which was last sent on. Only one kind of query is in flight at a time.
+    /// The index of the device that sent last. Only one kind of query is in flight at a time.
     last_used: usize,
 }
 
@@ -62,7 +63,8 @@ impl Device {
 
     #[expect(unsafe_code, reason = "an ioctl")]
     fn register(&self, queue_pair: u8, class: u8) -> io::Result<u32> {
-        // The agent's id, an empty method mask, then the queue pair, the class and its version.
+        // The request holds the agent's id, an empty method mask, then the queue pair, the class
+        // and its version.
         let mut request = [0u32; 7];
         request[5] = u32::from_ne_bytes([queue_pair, class, 1, 0]);
         // SAFETY: `request` has the size that the request number encodes, and outlives the call.
@@ -89,31 +91,32 @@ impl Umad {
     pub fn open(root: &Dir, device: &str, port: PortNumber) -> Reading<Self> {
         let devices = match plane_with_qp0(root, device, port) {
             None => vec![Device::open(root, device, port)?],
-            // Without the port's own device, only the counters are missed.
+            // If the port's own device cannot be opened, only the counters cannot be read.
             Some((smi, plane)) => [Device::open(root, &smi, plane)?]
                 .into_iter()
                 .chain(Device::open(root, device, port))
                 .collect(),
         };
-        let agent =
-            devices[0].register(0, DIRECTED_ROUTE_CLASS).map_err(|it| cannot_send(it.into()))?;
+        let agent = devices[0]
+            .register(0, DIRECTED_ROUTE_CLASS)
+            .map_err(|error| cannot_send(error.into()))?;
         Ok(Self { devices, agents: [Some(agent), None], last_used: 0 })
     }
 }
 
 impl Wire for Umad {
     fn send(&mut self, query: &Query) -> io::Result<()> {
-        let queue_pair = query.lid().is_some();
-        self.last_used = if queue_pair { self.devices.len() - 1 } else { 0 };
+        let uses_qp1 = query.lid().is_some();
+        self.last_used = if uses_qp1 { self.devices.len() - 1 } else { 0 };
         let device = &self.devices[self.last_used];
-        let agent = match &mut self.agents[usize::from(queue_pair)] {
+        let agent = match &mut self.agents[usize::from(uses_qp1)] {
             Some(agent) => *agent,
             none => *none.insert(device.register(1, PERFORMANCE_CLASS)?),
         };
         let mut packet = vec![0; device.header_bytes];
         packet[..4].copy_from_slice(&agent.to_ne_bytes());
         packet[8..12].copy_from_slice(&(TIMEOUT.as_millis() as u32).to_ne_bytes());
-        if queue_pair {
+        if uses_qp1 {
             packet[20..28].copy_from_slice(&[1, QUEUE_KEY].map(u32::to_be_bytes).concat());
         }
         packet[28..30].copy_from_slice(&query.lid().unwrap_or(PERMISSIVE_LID).to_be_bytes());

@@ -13,7 +13,7 @@ use crate::model::port_errors::PortErrors;
 use crate::model::reading::{Missing, Reading};
 use crate::model::text::padded_field;
 
-/// A failure says why the far end gave no value.
+/// The reason why the far end gave no value.
 pub enum Failure {
     /// The query was sent, and no answer came.
     Silence,
@@ -37,7 +37,7 @@ impl From<Failure> for Missing {
     }
 }
 
-struct Asker<'a> {
+struct FarEndClient<'a> {
     root: &'a Root,
     own: (&'a str, PortNumber),
     /// The device and the port that have QP0.
@@ -45,7 +45,7 @@ struct Asker<'a> {
     umad: Option<Reading<Umad>>,
 }
 
-impl<'a> Asker<'a> {
+impl<'a> FarEndClient<'a> {
     fn new(root: &'a Root, device: &'a str, port: PortNumber) -> Reading<Self> {
         let (name, number) =
             plane_with_qp0(&root.dir, device, port).unwrap_or((device.to_owned(), port));
@@ -74,14 +74,14 @@ impl<'a> Asker<'a> {
 }
 
 pub fn neighbor(root: &Root, device: &str, port: PortNumber) -> Reading<Neighbor> {
-    let mut asker = Asker::new(root, device, port)?;
-    let far = mad::node_info(&asker.ask((1, "node-info"), Attribute::NodeInfo, true)?);
-    let name = asker.ask((2, "node-description"), Attribute::NodeDescription, true).ok();
-    // What a plane can do says nothing of the link's width.
-    let (is_plane, own_port) = (asker.sender.0 != device, asker.sender.1);
+    let mut client = FarEndClient::new(root, device, port)?;
+    let far = mad::node_info(&client.ask((1, "node-info"), Attribute::NodeInfo, true)?);
+    let name = client.ask((2, "node-description"), Attribute::NodeDescription, true).ok();
+    // A plane's abilities say nothing about the width of the whole link.
+    let (is_plane, own_port) = (client.sender.0 != device, client.sender.1);
     let ends = || {
-        let near = asker.ask((3, "own-port-info"), Attribute::PortInfo(own_port), false).ok()?;
-        let far = asker.ask((4, "port-info"), Attribute::PortInfo(far.entry.port), true).ok()?;
+        let near = client.ask((3, "own-port-info"), Attribute::PortInfo(own_port), false).ok()?;
+        let far = client.ask((4, "port-info"), Attribute::PortInfo(far.entry.port), true).ok()?;
         Some([&near, &far].map(mad::abilities))
     };
     Ok(Neighbor {
@@ -93,16 +93,16 @@ pub fn neighbor(root: &Root, device: &str, port: PortNumber) -> Reading<Neighbor
     })
 }
 
-/// Counters are asked at a LID, so this needs a subnet manager.
+/// Reads the far port's error counters. The query goes to a LID, so it needs a subnet manager.
 pub fn far_errors(root: &Root, device: &str, port: PortNumber) -> Result<PortErrors, Failure> {
-    let mut asker = Asker::new(root, device, port)?;
-    let far = mad::node_info(&asker.ask((1, "node-info"), Attribute::NodeInfo, true)?);
+    let mut client = FarEndClient::new(root, device, port)?;
+    let far = mad::node_info(&client.ask((1, "node-info"), Attribute::NodeInfo, true)?);
     let with_lid = if far.kind == NodeKind::Switch { 0 } else { far.entry.port };
-    let lid = mad::status(&asker.ask((5, "lid"), Attribute::PortInfo(with_lid), true)?).lid;
+    let lid = mad::status(&client.ask((5, "lid"), Attribute::PortInfo(with_lid), true)?).lid;
     let counters = Attribute::PortCounters { lid, port: far.entry.port };
     match lid {
         1..0xc000 => {
-            asker.ask((6, "counters"), counters, false).map(|data| mad::port_errors(&data))
+            client.ask((6, "counters"), counters, false).map(|data| mad::port_errors(&data))
         }
         _ => {
             let why = "the far end has no LID; that takes a subnet manager";

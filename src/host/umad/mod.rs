@@ -1,4 +1,4 @@
-//! Management packets, through `/dev/infiniband/umadN`.
+//! Sends management packets through `/dev/infiniband/umadN`.
 
 mod device;
 mod far_end;

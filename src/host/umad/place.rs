@@ -1,4 +1,4 @@
-//! Which umad device serves a port.
+//! Finds which umad device serves a port.
 
 use crate::host::adapter::HAS_NO_QP0;
 use crate::host::attribute::{coded, number, plain};
@@ -7,18 +7,20 @@ use crate::model::ids::{Gid, PortNumber};
 use crate::model::link::Link;
 use crate::model::reading::{Missing, Reading};
 
-/// A multi-plane port has no QP0. The smi device of its PCI function asks for it, through a plane
-/// that has the port's GUID and, if possible, a link.
+/// Returns the plane that sends for a multi-plane port, which has no QP0. The plane belongs to the
+/// smi device of the same PCI function, and has the port's GUID and, if possible, a link.
 pub fn plane_with_qp0(root: &Dir, device: &str, port: PortNumber) -> Option<(String, PortNumber)> {
     let class = root.join("sys/class/infiniband");
     let files = |device: &str, port| class.join(format!("{device}/ports/{port}"));
     let has_qp0 =
-        |port: &Dir| port.read("cap_mask", number).ok().map(|it: u32| it & HAS_NO_QP0 == 0);
+        |port: &Dir| port.read("cap_mask", number).ok().map(|mask: u32| mask & HAS_NO_QP0 == 0);
     let guid = |port: &Dir| port.read("gids/0", Gid::parse).ok().map(Gid::guid);
-    let (own, beside) =
+    let (own, siblings) =
         (files(device, port), class.join(device).join("device/infiniband").list().ok()?);
-    (beside.len() > 1 && !has_qp0(&own)?).then_some(())?;
-    let planes = beside.into_iter().flat_map(|smi| {
+    if siblings.len() <= 1 || has_qp0(&own)? {
+        return None;
+    }
+    let planes = siblings.into_iter().flat_map(|smi| {
         let numbers = class.join(&smi.raw).join("ports").numbered().unwrap_or_default();
         numbers.into_iter().map(move |plane| (smi.name.clone(), plane))
     });

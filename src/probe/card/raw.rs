@@ -12,7 +12,7 @@ pub const SPEC: Spec =
     Spec { kept_in: ONLY_IN_CAPTURES, ..Spec::new("raw attributes", Cost::Driver, Cadence::Once) };
 
 const OF_DEVICE: [&str; 5] = ["hca_type", "fw_ver", "hw_rev", "node_guid", "sys_image_guid"];
-/// Most of these cost a port query each.
+/// Most of these files cost a port query each.
 const OF_PORT: [&str; 9] = [
     "gids/0",
     "lid",

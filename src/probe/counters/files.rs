@@ -13,11 +13,12 @@ pub fn list(port: &Dir, group: Group) -> (Dir, Vec<CounterId>) {
     (dir, names.map(|name| CounterId { group, name }).collect())
 }
 
-/// A netdev's counters of its cable. `carrier_down_count` came with Linux 4.16.
+/// Lists a netdev's counters that concern its cable. `carrier_down_count` came with Linux 4.16.
 pub fn of_netdev(netdev: &Dir) -> [(Dir, Vec<CounterId>); 2] {
     let present = |dir: Dir, wanted: [&str; 2], most| {
         let entries = dir.list().unwrap_or_default();
-        let names = wanted.into_iter().filter(|name| entries.iter().any(|it| it.name == *name));
+        let names =
+            wanted.into_iter().filter(|name| entries.iter().any(|entry| entry.name == *name));
         (dir, names.take(most).map(|name| CounterId::new(Group::Netdev, name)).collect())
     };
     [

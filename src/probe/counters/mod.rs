@@ -33,7 +33,7 @@ pub const CONGESTION: Spec = Spec {
     ..Spec::new("congestion counters", Cost::Driver, Cadence::EachSample)
 };
 
-/// Also those that are neither traffic nor errors.
+/// All counters, including those that are neither traffic nor errors.
 pub const ALL: Spec = Spec {
     applies_to: DEVICES_WITH_COUNTERS,
     kept_in: ONLY_IN_CAPTURES,

@@ -16,6 +16,7 @@ use crate::model::metering::Unit;
 /// The adapter writes its statistics to memory this often (`update_period_ms` in qplib_res.c).
 const BNXT_PERIOD: Duration = Duration::from_secs(1);
 
+/// One counter that goes into a total.
 struct Part {
     name: String,
     spec: Spec,
@@ -24,7 +25,7 @@ struct Part {
 
 enum Source {
     Files(Dir),
-    /// One call gives both totals, and goes round the kernel's cache.
+    /// One netlink call gives both totals, and bypasses the kernel's cache.
     Netlink(Arc<Nldev>, PortNumber),
 }
 
@@ -34,12 +35,12 @@ pub struct TrafficCounters {
     pub cache: Duration,
     source: Source,
     scale: u64,
-    /// What adds up to the received total, and to the sent one.
+    /// The counters that add up to the received total, and those that add up to the sent total.
     parts: [Vec<Part>; 2],
 }
 
 impl TrafficCounters {
-    /// `None` if no traffic counter can be read.
+    /// Returns `None` if no traffic counter can be read.
     pub fn open(
         dir: &Dir,
         nldev: Option<(&Arc<Nldev>, PortNumber)>,
@@ -56,13 +57,17 @@ impl TrafficCounters {
         };
         let is_omni_path = driver == Some(Driver::Hfi1);
         let both = |unit, measures: [Measure; 2]| {
-            let meters = measures.map(|it| Meter::choose(it, is_omni_path, readable));
-            // One direction that fails must not cost the other.
+            let meters = measures.map(|measure| Meter::choose(measure, is_omni_path, readable));
+            // If one direction cannot be read, the other must still be counted.
             let group = meters.iter().flatten().next()?.counters.first()?.group;
-            let beside =
-                |way: usize| Meter::choose(measures[way], is_omni_path, |id| id.group == group);
+            let in_same_group = |direction: usize| {
+                Meter::choose(measures[direction], is_omni_path, |id| id.group == group)
+            };
             let [received, sent] = meters;
-            Some((unit, [received.or_else(|| beside(0))?, sent.or_else(|| beside(1))?]))
+            Some((
+                unit,
+                [received.or_else(|| in_same_group(0))?, sent.or_else(|| in_same_group(1))?],
+            ))
         };
         let (unit, meters) = both(Unit::Bytes, Measure::BYTES)
             .or_else(|| both(Unit::Packets, [Measure::RxPackets, Measure::TxPackets]))?;
@@ -90,11 +95,11 @@ impl TrafficCounters {
         })
     }
 
-    /// Each total, with what `after_call` gave right after the call that fetched it.
+    /// Returns each total, with what `after_call` gave right after the call that fetched it.
     pub fn read<T: Copy>(&mut self, mut after_call: impl FnMut() -> T) -> [(Option<u64>, T); 2] {
         let sum = |parts: &mut Vec<Part>, read: &mut dyn FnMut(&mut Part) -> Option<u64>| {
             let add = |sum: u64, part: &mut Part| {
-                sum.checked_add(read(part).filter(|&value| !part.spec.is_saturated(value))?)
+                sum.checked_add(read(part).filter(|&count| !part.spec.is_saturated(count))?)
             };
             parts.iter_mut().try_fold(0, add)?.checked_mul(self.scale)
         };
@@ -104,8 +109,9 @@ impl TrafficCounters {
             }),
             Source::Netlink(nldev, port) => {
                 let (values, stamp) = (nldev.hw_counters(*port).unwrap_or_default(), after_call());
-                let mut find =
-                    |part: &mut Part| values.iter().find(|it| it.0 == part.name).map(|it| it.1);
+                let mut find = |part: &mut Part| {
+                    values.iter().find(|(name, _)| *name == part.name).map(|(_, count)| *count)
+                };
                 self.parts.each_mut().map(|parts| (sum(parts, &mut find), stamp))
             }
         }

@@ -1,4 +1,4 @@
-//! What `devlink dev info` and `devlink health` would show. Any user may ask.
+//! Asks for what `devlink dev info` and `devlink health` would show. Any user may ask.
 //!
 //! The numbers are those of include/uapi/linux/devlink.h. No other command is ever sent: the one
 //! that fetches a reporter's dump makes the firmware write one.
@@ -26,7 +26,7 @@ fn request(bus: &str, device: &str) -> Payload {
 pub fn firmware(root: &Root, address: PciAddress) -> Reading<FirmwareVersions> {
     let ask = || Family::named("devlink").ask(INFO_GET, request("pci", &address.to_string()));
     match generic_attributes(&replies::get(root, format_args!("devlink/{address}/info"), ask)?) {
-        // Its driver has no devlink.
+        // The card's driver has no devlink.
         Err(Missing::Failed(libc::ENODEV)) => Err(Missing::Unsupported),
         reply => devlink_reply::firmware(Attributes(&reply?)).ok_or(Missing::Unsupported),
     }

@@ -20,8 +20,8 @@ const STORED: u16 = 102;
 const NAME: u16 = 103;
 const VALUE: u16 = 104;
 /// What drivers call the version of the whole firmware.
-const NAMES: [&str; 3] = ["fw.version", "fw", "fw.bundle_id"];
-/// mlx5 lists these when its query has failed.
+const VERSION_NAMES: [&str; 3] = ["fw.version", "fw", "fw.bundle_id"];
+/// mlx5 lists these versions when its query has failed.
 const PLACEHOLDERS: [&str; 2] = ["0.0.0000", "255.255.65535"];
 
 pub fn firmware(reply: Attributes) -> Option<FirmwareVersions> {
@@ -29,20 +29,23 @@ pub fn firmware(reply: Attributes) -> Option<FirmwareVersions> {
         let entry = reply.nests(kind).find(|entry| entry.text(NAME).as_deref() == Some(name))?;
         entry.text(VALUE).filter(|version| !PLACEHOLDERS.contains(&&**version))
     };
-    NAMES.into_iter().find_map(|name| {
+    VERSION_NAMES.into_iter().find_map(|name| {
         Some(FirmwareVersions { running: version(RUNNING, name)?, stored: version(STORED, name)? })
     })
 }
 
-/// Those of one device. Kernels before 6.6 list every device's, whichever was asked for.
+/// Decodes the health reporters of one device. Kernels before 6.6 list those of every device,
+/// whichever was asked for.
 pub fn reporters(reply: &[u8], device: &str) -> Reading<Vec<HealthReporter>> {
-    let reporter = |own: Attributes| {
-        let dumped = own.u64(DUMP_NANOSECONDS).map(|it| Timestamp::from_nanosecond(it.into()));
+    let reporter = |fields: Attributes| {
+        let dumped = fields
+            .u64(DUMP_NANOSECONDS)
+            .map(|nanoseconds| Timestamp::from_nanosecond(nanoseconds.into()));
         Some(HealthReporter {
-            name: own.text(REPORTER_NAME)?,
-            is_in_error: own.u8(REPORTER_STATE)? != 0,
-            errors: own.u64(ERRORS)?,
-            recoveries: own.u64(RECOVERIES)?,
+            name: fields.text(REPORTER_NAME)?,
+            is_in_error: fields.u8(REPORTER_STATE)? != 0,
+            errors: fields.u64(ERRORS)?,
+            recoveries: fields.u64(RECOVERIES)?,
             first_error: dumped.and_then(Result::ok),
         })
     };

@@ -1,4 +1,4 @@
-//! devlink's health reporters.
+//! Reads the state of a card's devlink health reporters.
 
 use std::time::Duration;
 

@@ -49,7 +49,7 @@ pub fn from_bytes(bytes: &[u8]) -> Reading<Vpd> {
     decode(|offset, length| Ok(bytes.iter().skip(offset).take(length).copied().collect()))
 }
 
-/// For the demo, and for redacted captures.
+/// Encodes VPD, for the demo and for redacted captures.
 pub fn encode(vpd: &Vpd) -> Vec<u8> {
     let resource =
         |tag: u8, data: &[u8]| [&[tag][..], &(data.len() as u16).to_le_bytes(), data].concat();

@@ -1,15 +1,16 @@
-//! amdgpu's `gpu_metrics`: `struct gpu_metrics_v1_4` to `v1_8` of kgd_pp_interface.h.
+//! Decodes amdgpu's `gpu_metrics`: `struct gpu_metrics_v1_4` to `v1_8` of kgd_pp_interface.h.
 
 use crate::model::gpu::links::{GpuLinks, Interconnect, LinkError, PcieTraffic};
 use crate::model::reading::{Missing, Reading};
 
 const XGMI_LINKS: usize = 8;
 const KILOBYTE: u64 = 1024;
-/// The header says GB/s. The values, and amd-smi, say Mb/s.
+/// The bytes per second in one unit of PCIe bandwidth. The header says that the unit is GB/s, but
+/// the values, and amd-smi, say Mb/s.
 const PCIE_UNIT: f64 = 1e6 / 8.0;
 
 pub fn links(table: &[u8]) -> Reading<GpuLinks> {
-    // Where `pcie_bandwidth_acc` and `xgmi_read_data_acc` are.
+    // These are the offsets of `pcie_bandwidth_acc` and `xgmi_read_data_acc`.
     let (pcie, xgmi) = match *table {
         [_, _, 1, 4, ..] => (64, 104),
         [_, _, 1, 5, ..] => (128, 176),
@@ -21,7 +22,7 @@ pub fn links(table: &[u8]) -> Reading<GpuLinks> {
         }
         _ => return Err(Missing::Blank),
     };
-    // The driver sets every bit of what it does not know.
+    // The driver sets every bit of a field whose value it does not know.
     let field = |at: usize| {
         let value = u64::from_le_bytes(*table.get(at..)?.first_chunk()?);
         (value != u64::MAX).then_some(value)
@@ -43,7 +44,7 @@ pub fn links(table: &[u8]) -> Reading<GpuLinks> {
 mod tests {
     use super::*;
 
-    /// The fields of `gpu_metrics_v1_4` in order, as sizes and values.
+    /// Builds a `gpu_metrics_v1_4` from its fields in order, each given as a size and values.
     fn version_1_4(xgmi_read: [u64; 8]) -> Vec<u8> {
         let mut table = vec![0x20, 0x01, 1, 4];
         let mut add = |size: usize, values: &[u64]| {

@@ -11,7 +11,8 @@ use crate::model::gpu::gpudirect::{DeviceFile, HostSupport, Iommu};
 use crate::model::reading::{Missing, Reading};
 use crate::probe::processes::procfs;
 
-/// The first three are where NCCL looks (net_ib/gdr.cc), and the last is RCCL's.
+/// The peer memory modules and their folders. NCCL looks in the first three (net_ib/gdr.cc), and
+/// RCCL in the last.
 const PEER_MODULES: [(&str, &str); 4] = [
     ("nvidia_peermem", "sys/module/nvidia_peermem"),
     ("nv_peer_mem", "sys/kernel/mm/memory_peers/nv_mem"),
@@ -23,7 +24,7 @@ pub fn read(root: &Root, name: &str, dirs: &AdapterDirs) -> HostSupport {
     let top = &root.dir;
     let peer = PEER_MODULES.iter().find(|(_, dir)| top.join(dir).bytes("version").is_ok());
     let driver = top.bytes("proc/driver/nvidia/version").ok();
-    // A capture that was made without looking has no groups either.
+    // A missing group proves nothing in a capture that did not look for IOMMUs.
     let has_no_group = || top.join("sys/class/iommu").list().is_ok() || root.is_host;
     HostSupport {
         peer_module: peer.map(|(module, _)| (*module).to_owned()),
@@ -57,9 +58,14 @@ fn device_file(root: &Root, name: &str, dirs: &AdapterDirs) -> Reading<DeviceFil
         // A software device has no parent to list it.
         let offered = [offered, root.dir.join("sys/class/infiniband_verbs")].into_iter();
         let mut files = offered.flat_map(|dir| {
-            dir.list().unwrap_or_default().into_iter().map(move |it| (dir.join(&it.raw), it.name))
+            dir.list()
+                .unwrap_or_default()
+                .into_iter()
+                .map(move |entry| (dir.join(&entry.raw), entry.name))
         });
-        files.find(|(dir, _)| dir.text("ibdev").is_ok_and(|own| own == name)).map(|(_, file)| file)
+        files
+            .find(|(dir, _)| dir.text("ibdev").is_ok_and(|ibdev| ibdev == name))
+            .map(|(_, file)| file)
     };
     let look = || {
         let may_use =
@@ -76,7 +82,8 @@ fn device_file(root: &Root, name: &str, dirs: &AdapterDirs) -> Reading<DeviceFil
     let look_in_copy = || {
         let (file, dev) = (file().ok_or(Missing::Unsupported)?, root.dir.join("dev"));
         dev.list()?;
-        let is_there = dev.join("infiniband").list().iter().flatten().any(|it| it.name == file);
+        let is_there =
+            dev.join("infiniband").list().iter().flatten().any(|entry| entry.name == file);
         Ok(if is_there { DeviceFile::Usable } else { DeviceFile::Missing }.to_string().into())
     };
     let reply =

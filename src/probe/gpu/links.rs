@@ -11,7 +11,8 @@ use crate::model::gpu::links::{GpuLinks, PcieTraffic};
 use crate::model::reading::{Missing, Reading};
 use crate::model::time::Moment;
 
-/// While it lives, NVML may be loaded, and then no NVIDIA GPU can be reset.
+/// Reads GPUs' link counters. While it exists, NVML may be loaded, and then no NVIDIA GPU can be
+/// reset.
 #[derive(Default)]
 pub struct GpuLinkReader {
     nvml: Option<Reading<Nvml>>,
@@ -32,7 +33,7 @@ impl GpuLinkReader {
         nvml_links::counters(nvml, address)
     }
 
-    /// For a GPU whose counters say nothing of PCIe. It takes 40 ms.
+    /// Measures the PCIe traffic of a GPU whose counters do not include it. This takes 40 ms.
     pub fn sample_pcie(&self, gpu: &Gpu) -> Option<PcieTraffic> {
         let nvml = self.nvml.as_ref().filter(|_| gpu.is_nvidia())?.as_ref().ok()?;
         nvml_links::pcie(nvml, gpu.function.address)

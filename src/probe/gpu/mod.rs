@@ -14,16 +14,20 @@ use enumset::EnumSet;
 
 use super::spec::{Cadence, Cost, Spec};
 
-/// As sysfs shows them.
+/// The GPUs, as sysfs shows them.
 pub const GPUS: Spec = Spec::new("GPUs", Cost::Files, Cadence::Every(Duration::from_secs(60)));
 
-/// With the GPUs: what NVML adds.
+/// The details that NVML adds. They are read together with the GPUs.
 pub const NVLINK: Spec = Spec::new("NVLink", Cost::Helper, Cadence::Once);
 
-/// With the GPUs: what their own links carry.
+/// The traffic on the GPUs' own links. It is read together with the GPUs.
 pub const LINKS: Spec = Spec {
     kept_in: EnumSet::empty(),
-    ..Spec::new("GPU links", Cost::Helper, Cadence::Varies(|it| Some(it.pace.sample.max(FASTEST))))
+    ..Spec::new(
+        "GPU links",
+        Cost::Helper,
+        Cadence::Varies(|now| Some(now.pace.sample.max(SHORTEST_LINK_PERIOD))),
+    )
 };
-/// NVML takes 40 ms for each GPU.
-const FASTEST: Duration = Duration::from_secs(1);
+/// The links are read no more often than this, since NVML takes 40 ms for each GPU.
+const SHORTEST_LINK_PERIOD: Duration = Duration::from_secs(1);

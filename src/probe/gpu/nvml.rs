@@ -21,7 +21,7 @@ pub fn wiring(root: &Root, gpus: &[Gpu]) -> Reading<Vec<NvmlGpu>> {
     }
 }
 
-/// The library that may be loaded. `None` is the driver's own.
+/// Returns the library that may be loaded. `None` stands for the driver's own.
 pub fn library_to_load(root: &Root) -> Reading<Option<&Path>> {
     let why = match root.nvml_library.as_deref() {
         _ if root.is_nvml_off => "--nvml-library is none",
@@ -31,7 +31,7 @@ pub fn library_to_load(root: &Root) -> Reading<Option<&Path>> {
     Err(Missing::Because(why.to_owned()))
 }
 
-/// NVML_NVLINK_MAX_LINKS.
+/// The value of `NVML_NVLINK_MAX_LINKS`.
 pub const MOST_LINKS: u32 = 36;
 
 /// `library` defaults to the driver's own. This can take seconds, while the GPUs wake.
@@ -70,8 +70,8 @@ pub fn read(library: Option<&Path>, root: &Dir, gpus: &[Gpu]) -> Reading<Vec<Nvm
     Ok((0..nvml.device_count().map_err(failed)?).filter_map(describe).collect())
 }
 
-/// A far end that this machine cannot see is an NVSwitch, as NCCL too assumes: guests are rarely
-/// given those.
+/// Finds the far end of an NVLink. One that this machine cannot see counts as an NVSwitch, as it
+/// does in NCCL, since guests are rarely given the switches.
 fn far_end(device: &Device, link: u32, root: &Dir, gpus: &[Gpu]) -> Option<NvLinkEnd> {
     let link = device.link_wrapper_for(link);
     link.is_active().ok().filter(|&is_active| is_active)?;

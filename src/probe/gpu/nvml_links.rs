@@ -13,7 +13,7 @@ use crate::model::gpu::links::{GpuLinks, Interconnect, LinkError, PcieTraffic};
 use crate::model::ids::PciAddress;
 use crate::model::reading::Reading;
 
-/// As a field's scope, it asks for the sum of all links.
+/// This scope asks for a field's sum over all links.
 const ALL_LINKS: u32 = u32::MAX;
 const KIB: u64 = 1024;
 /// Blackwell has the last two in place of the first three.
@@ -25,12 +25,12 @@ const NVLINK_ERRORS: [(LinkError, u32); 5] = [
     (LinkError::NvlinkSymbolErrors, NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS),
 ];
 
-/// The GPU at `address`. Asking for it by its index would wake all that come before it.
+/// Finds the GPU at `address`. Asking for it by its index would wake all GPUs that come before it.
 fn find(nvml: &Nvml, address: PciAddress) -> Result<Device<'_>, NvmlError> {
     nvml.device_by_pci_bus_id(address.to_string()).or_else(|error| {
         let all = (0..nvml.device_count()?).filter_map(|index| nvml.device_by_index(index).ok());
-        let is_there = |it: &Device| {
-            it.pci_info().is_ok_and(|it| PciAddress::parse(&it.bus_id) == Some(address))
+        let is_there = |device: &Device| {
+            device.pci_info().is_ok_and(|info| PciAddress::parse(&info.bus_id) == Some(address))
         };
         all.into_iter().find(is_there).ok_or(error)
     })
@@ -45,16 +45,20 @@ pub fn counters(nvml: &Nvml, address: PciAddress) -> Reading<GpuLinks> {
     let read = || -> Result<_, NvmlError> {
         let received = sum(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX)?;
         let bytes = received.zip(sum(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX)?);
-        let bytes = bytes.map(|kib| <[u64; 2]>::from(kib).map(|it| it.saturating_mul(KIB)));
+        let bytes = bytes.map(|kib| <[u64; 2]>::from(kib).map(|total| total.saturating_mul(KIB)));
         let mut errors: Vec<(LinkError, u64)> = Vec::new();
         for (error, field) in NVLINK_ERRORS {
-            if errors.iter().all(|known| known.0 != error) {
+            if errors.iter().all(|(known, _)| *known != error) {
                 errors.extend(sum(field)?.map(|count| (error, count)));
             }
         }
         let replays = fields(&device, NVML_FI_DEV_PCIE_REPLAY_COUNTER, [0])?;
         errors.extend(replays.first().map(|&count| (LinkError::PcieReplays, count)));
-        Ok(GpuLinks { bytes: bytes.map(|it| (Interconnect::NvLink, it)), pcie: None, errors })
+        Ok(GpuLinks {
+            bytes: bytes.map(|totals| (Interconnect::NvLink, totals)),
+            pcie: None,
+            errors,
+        })
     };
     read().map_err(failed)
 }

@@ -17,17 +17,17 @@ const INTEL: u16 = 0x8086;
 const HABANA: u16 = 0x1da3;
 const KFD_LINK_XGMI: u64 = 11;
 
-/// What is known to be `unrelated` is not read.
+/// Lists the GPUs, and the adapters without a device. The functions in `unrelated` are not read.
 pub fn survey(root: &Dir, unrelated: &HashSet<PciAddress>) -> GpuSurvey {
     let (mut gpus, mut idle) = (Vec::new(), Vec::new());
     for (class, function) in pci::functions(root, unrelated) {
-        let lacks = |name| function.1.join(name).list().unwrap_or_default().is_empty();
+        let (_, dir) = &function;
         if is_accelerator(class, &function) {
-            let (route, iommu) = (route::of_function(&function), host_support::iommu(&function.1));
+            let (route, iommu) = (route::of_function(&function), host_support::iommu(dir));
             gpus.push(Gpu { function: pci::identity(&function), route, iommu });
         } else if pci::rdma_kind(class, &function).is_some()
-            && function.1.link("physfn").is_none()
-            && lacks("infiniband")
+            && dir.link("physfn").is_none()
+            && dir.join("infiniband").list().unwrap_or_default().is_empty()
         {
             idle.push(route::of_function(&function));
         }
@@ -45,7 +45,8 @@ pub fn survey(root: &Dir, unrelated: &HashSet<PciAddress>) -> GpuSurvey {
     }
 }
 
-/// A BMC's display chip has another maker, and a GPU's audio function another class.
+/// Whether a function is an accelerator. A BMC's display chip has another maker, and a GPU's audio
+/// function has another class.
 fn is_accelerator(class: u16, (address, dir): &Function) -> bool {
     if !pci::may_be_accelerator(class) || dir.link("physfn").is_some() {
         return false;
@@ -54,13 +55,14 @@ fn is_accelerator(class: u16, (address, dir): &Function) -> bool {
         Ok(PciId { vendor: Gpu::NVIDIA | HABANA, .. }) => true,
         // The ES1000 is a server's console.
         Ok(PciId { vendor: AMD, device }) => device != 0x515e,
-        // What is on bus 0 is part of the processor.
+        // An Intel GPU on bus 0 is part of the processor.
         Ok(PciId { vendor: INTEL, .. }) => pci::is_display(class) && address.bus != 0,
         _ => false,
     }
 }
 
-/// From the compute driver's own map (drivers/gpu/drm/amd/amdkfd/kfd_topology.c).
+/// Lists the pairs of GPUs that xGMI joins, from the compute driver's own map
+/// (drivers/gpu/drm/amd/amdkfd/kfd_topology.c).
 fn xgmi(root: &Dir) -> Vec<[PciAddress; 2]> {
     let nodes = root.join("sys/class/kfd/kfd/topology/nodes");
     let property = |dir: &Dir, key: &str| -> Option<u64> {
@@ -98,10 +100,10 @@ fn xgmi(root: &Dir) -> Vec<[PciAddress; 2]> {
 
 fn is_virtual_machine(root: &Dir) -> bool {
     let flags = root.bytes("proc/cpuinfo").ok().and_then(|cpuinfo| keyed(&cpuinfo, "flags"));
-    // Arm processors have no such flag.
+    // Arm processors have no `hypervisor` flag, so the machine's model is used there.
     let model = || root.text("sys/class/dmi/id/product_name").unwrap_or_default();
     flags.map_or_else(
         || model().contains("Virtual Machine"),
-        |it| it.split(' ').any(|flag| flag == "hypervisor"),
+        |flags| flags.split(' ').any(|flag| flag == "hypervisor"),
     )
 }

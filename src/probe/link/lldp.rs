@@ -1,4 +1,4 @@
-//! An Ethernet port's neighbour, from what lldpd has already heard. Nothing is sent.
+//! Finds an Ethernet port's neighbour in what lldpd has already heard. Nothing is sent.
 
 use std::time::Duration;
 

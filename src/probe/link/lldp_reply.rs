@@ -1,5 +1,5 @@
-//! The output of `lldpctl -f json0 NETDEV`. Unlike plain `json`, its shape does not change with
-//! the number of neighbours.
+//! Decodes the output of `lldpctl -f json0 NETDEV`. Unlike that of plain `json`, its shape does not
+//! change with the number of neighbours.
 
 use serde_json::Value;
 

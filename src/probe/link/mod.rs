@@ -12,11 +12,11 @@ use enumset::EnumSet;
 
 use super::spec::{Cadence, Cost, Spec};
 
-/// State, physical state and rate.
+/// A port's state, physical state and rate.
 pub const LINK: Spec = Spec {
     applies_to: EnumSet::all(),
     ..Spec::new("port state", Cost::Driver, Cadence::Varies(|now| Some(now.pace.link)))
 };
 
-/// With the link: its LIDs, and the netdev's state.
+/// A port's LIDs and its netdev's state. They are read together with the link.
 pub const ADDRESSES: Spec = Spec { name: "LIDs and netdevs", ..LINK };

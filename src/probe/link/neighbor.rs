@@ -42,7 +42,8 @@ pub fn read(port @ PortTarget { adapter, info, .. }: &PortTarget) -> Reading<Val
         (true, None) => Err(Missing::Because("the port has no netdev for LLDP".to_owned())),
         (false, _) => {
             let mut silence = port.turn_on_the_wire();
-            // The link has come up anew, perhaps to another switch.
+            // The link has come up again, perhaps to another switch, so an earlier silence is
+            // forgotten.
             *silence = None;
             umad::neighbor(&adapter.root, &adapter.name, info.number)
         }

@@ -1,4 +1,4 @@
-//! For a capture, which reads a port through its files: what netlink says of the same port.
+//! Asks netlink about a port for a capture, which otherwise reads the port through its files.
 //!
 //! Only the replies matter. Under `--root` they are decoded in place of the files, as on the node.
 

@@ -1,7 +1,8 @@
-//! Reads a port's link, with as few driver calls as will do.
+//! Reads a port's link, with as few driver calls as possible.
 //!
 //! Every sysfs attribute here costs a whole port query, which is five firmware commands on mlx5.
-//! Netlink returns states and LIDs for one. The rest is read when those change, or when asked.
+//! Netlink returns the states and LIDs for one query. The rest is read when those change, or on
+//! request.
 
 use crate::host::adapter_dirs::AdapterDirs;
 use crate::host::attribute::{coded, lid, netdev_speed, number, rate, text};
@@ -16,11 +17,11 @@ const IFF_UP: u32 = 1;
 
 #[derive(Clone, Copy)]
 pub struct Depth {
-    /// LIDs and the netdev's state matter.
+    /// True if the LIDs and the netdev's state are needed.
     pub addresses: bool,
-    /// Read the netdev's state even if the port's is unchanged.
+    /// True to read the netdev's state even if the port's state is unchanged.
     pub netdev: bool,
-    /// Read the rate and LIDs even if the state is unchanged.
+    /// True to read the rate and LIDs even if the state is unchanged.
     pub thorough: bool,
 }
 
@@ -38,16 +39,15 @@ pub struct LinkReader {
 
 impl LinkReader {
     pub fn new(dir: Dir) -> Self {
-        let [state, phys_state, rate, operstate] = Default::default();
         Self {
             dir,
             netdev: None,
             members: Vec::new(),
             fellows: Vec::new(),
-            state,
-            phys_state,
-            rate,
-            operstate,
+            state: OpenAttribute::default(),
+            phys_state: OpenAttribute::default(),
+            rate: OpenAttribute::default(),
+            operstate: OpenAttribute::default(),
             last: Link::default(),
         }
     }
@@ -77,19 +77,20 @@ impl LinkReader {
             },
             _ => self.states_from_files(depth),
         };
-        let moved = (&link.state, &link.phys_state) != (&self.last.state, &self.last.phys_state);
-        let afresh = moved || depth.thorough;
-        let read_anew = |netdevs: &[(String, Dir)], last: &[BondMember]| match afresh {
+        let has_state_changed =
+            (&link.state, &link.phys_state) != (&self.last.state, &self.last.phys_state);
+        let rereads_all = has_state_changed || depth.thorough;
+        let current_members = |netdevs: &[(String, Dir)], last: &[BondMember]| match rereads_all {
             true => read_members(netdevs, &[]),
             false if depth.netdev => read_members(netdevs, last),
             false => last.to_vec(),
         };
-        link.members = read_anew(&self.members, &self.last.members);
-        link.fellows = read_anew(&self.fellows, &self.last.fellows);
+        link.members = current_members(&self.members, &self.last.members);
+        link.fellows = current_members(&self.fellows, &self.last.fellows);
         // A bond's speed changes with its members.
-        let afresh = afresh || link.members != self.last.members;
+        let rereads_all = rereads_all || link.members != self.last.members;
         if depth.addresses && link.lid == Err(Missing::NoAnswer) {
-            (link.lid, link.sm_lid) = match afresh {
+            (link.lid, link.sm_lid) = match rereads_all {
                 true => ["lid", "sm_lid"].map(|name| self.dir.read(name, lid)).into(),
                 false => (self.last.lid.clone(), self.last.sm_lid.clone()),
             };
@@ -99,16 +100,16 @@ impl LinkReader {
             _ if !link.is_up() && link.state.is_ok() => Err(Missing::LinkDown),
             // With no state, nothing shows that the figure is not a placeholder.
             _ if !link.is_up() => Err(Missing::Because("the port's state is unknown".to_owned())),
-            _ if afresh => self.rate.read(&self.dir, "rate", rate),
+            _ if rereads_all => self.rate.read(&self.dir, "rate", rate),
             _ => self.last.rate.clone(),
         };
         link.netdev_state =
-            match (depth.addresses || port.is_ethernet()) && (afresh || depth.netdev) {
+            match (depth.addresses || port.is_ethernet()) && (rereads_all || depth.netdev) {
                 true => self.netdev_state(),
                 false => self.last.netdev_state.clone(),
             };
         link.netdev_speed = match &self.netdev {
-            Some(netdev) if port.is_ethernet() && link.is_up() => match afresh {
+            Some(netdev) if port.is_ethernet() && link.is_up() => match rereads_all {
                 true => netdev.read("speed", netdev_speed).ok(),
                 false => self.last.netdev_speed,
             },
@@ -122,15 +123,16 @@ impl LinkReader {
     /// A port cannot stay Active and lose its link, so for such a port one query will do.
     fn states_from_files(&mut self, depth: Depth) -> Link {
         let state = self.state.read(&self.dir, "state", coded);
-        let was_well = self.last.is_active() && self.last.phys_state() == Some(PhysState::LinkUp);
-        let phys_state = match was_well && state == self.last.state && !depth.thorough {
+        let was_active = self.last.is_active() && self.last.phys_state() == Some(PhysState::LinkUp);
+        let phys_state = match was_active && state == self.last.state && !depth.thorough {
             true => self.last.phys_state.clone(),
             false => self.phys_state.read(&self.dir, "phys_state", coded),
         };
         Link { state, phys_state, ..Link::default() }
     }
 
-    /// From `operstate` and `flags`, because reading `carrier` can wait for the global RTNL lock.
+    /// Reads `operstate` and `flags`, because a read of `carrier` can wait for the global RTNL
+    /// lock.
     fn netdev_state(&mut self) -> Reading<NetdevState> {
         let netdev = self.netdev.as_ref().ok_or(Missing::Unsupported)?;
         let operstate = self.operstate.read(netdev, "operstate", text)?;

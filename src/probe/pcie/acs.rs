@@ -1,10 +1,11 @@
-//! Access control services, in PCIe extended configuration space.
+//! Reads a bridge's access control services (ACS) from PCIe extended configuration space.
 
 const FIRST_CAPABILITY: usize = 0x100;
 const ACS: u32 = 0x0d;
-/// Request redirect, completion redirect and egress control: those that drivers/pci/p2pdma.c tests.
+/// The bits for request redirect, completion redirect and egress control, which
+/// drivers/pci/p2pdma.c tests.
 const REDIRECTS: u32 = 0x04 | 0x08 | 0x20;
-/// More than fit, so that a list that loops ends.
+/// The search stops after this many capabilities, so that it ends even if the list forms a loop.
 const MOST_CAPABILITIES: usize = 480;
 
 /// Whether a bridge sends peer-to-peer traffic up to the root complex. `word` reads four bytes.

@@ -23,7 +23,7 @@ pub fn function(root: &Dir, address: PciAddress) -> Function {
 pub struct Search {
     /// The functions that should have an RDMA device, and have none.
     pub unregistered: Vec<Unregistered>,
-    /// Those that are neither adapters nor GPUs, which is most of a bus.
+    /// The functions that are neither adapters nor GPUs, which is most of a bus.
     pub unrelated: HashSet<PciAddress>,
 }
 
@@ -36,8 +36,9 @@ pub fn search(root: &Root, registered: &HashSet<PciAddress>) -> Search {
         }
         let is_ethernet = kind? == RdmaKind::Ethernet;
         let (own, dir) = (pci::identity(&function), &function.1);
-        let is_beside = |it: &PciAddress| it.first_function() == own.address.first_function();
-        let is_bonded = || registered.iter().any(is_beside) && bond::has_member(dir);
+        let is_on_same_card =
+            |address: &PciAddress| address.first_function() == own.address.first_function();
+        let is_bonded = || registered.iter().any(is_on_same_card) && bond::has_member(dir);
         // A pod sees the whole bus, and only its own devices. A card with the same driver as their
         // parents belongs to the host or to other pods.
         let parents = parents.get_or_insert_with(|| parents_in_a_pod(&root.dir, registered));
@@ -54,7 +55,7 @@ pub fn search(root: &Root, registered: &HashSet<PciAddress>) -> Search {
     Search { unregistered: idle.sorted_by_key(|card| card.function.address).collect(), unrelated }
 }
 
-/// Empty unless every device is a virtual function.
+/// Returns the parents of the registered functions, or nothing unless all of those are virtual.
 fn parents_in_a_pod(root: &Dir, registered: &HashSet<PciAddress>) -> Vec<PciFunction> {
     let parent = |&address| PciAddress::parse(&function(root, address).1.link_name("physfn")?);
     let parents: HashSet<_> =
@@ -74,10 +75,12 @@ pub fn other_routes(root: &Dir, card: &Identity, selection: &Selection) -> Vec<R
         };
         address.first_function() != own.address.first_function()
             && pci::id(dir, "").ok() == own.product.known().map(|product| product.id)
-            && devices.list().unwrap_or_default().iter().any(|it| is_of_the_card(&it.name))
+            && devices.list().unwrap_or_default().iter().any(|device| is_of_the_card(&device.name))
     };
-    let halves =
-        pci::functions(root, &HashSet::new()).map(|(_, it)| it).filter(is_half).collect_vec();
+    let halves = pci::functions(root, &HashSet::new())
+        .map(|(_, function)| function)
+        .filter(is_half)
+        .collect_vec();
     halves
         .iter()
         .unique_by(|(address, _)| address.first_function())

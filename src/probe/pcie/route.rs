@@ -92,7 +92,7 @@ fn node(address: PciAddress, dir: &Dir) -> PciNode {
     PciNode { address, current: link("current"), max: link("max"), aer: aer(), acs_redirects: None }
 }
 
-/// The nearest slot at or above the function: a card may have a switch of its own.
+/// Returns the nearest slot at or above the function, since a card may have a switch of its own.
 fn slot(root: &Dir, route: &Route) -> Option<String> {
     let slots = root.join("sys/bus/pci/slots");
     let upwards = route.nodes().rev().map(|node| node.address.to_string()).collect_vec();
@@ -101,6 +101,7 @@ fn slot(root: &Dir, route: &Route) -> Option<String> {
         Some((upwards.iter().position(|address| address.starts_with(&place))?, entry.name))
     };
     let above = slots.list().ok()?.into_iter().filter_map(with_height);
-    let nearest = above.take_while_inclusive(|(height, _)| *height > 0).min_by_key(|it| it.0);
+    let nearest =
+        above.take_while_inclusive(|(height, _)| *height > 0).min_by_key(|(height, _)| *height);
     nearest.map(|(_, name)| name)
 }

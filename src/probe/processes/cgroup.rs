@@ -20,13 +20,15 @@ pub fn job(cgroups: &str) -> Option<Job> {
         .or_else(|| container(cgroups).map(Job::Container))
 }
 
-/// The short id. Docker, containerd, CRI-O and Podman all put the id in a folder's name.
+/// Returns the container's short id. Docker, containerd, CRI-O and Podman all put the id in a
+/// folder's name.
 pub fn container(cgroups: &str) -> Option<String> {
-    let mut runs = cgroups.split(|c: char| !c.is_ascii_hexdigit());
+    let mut runs = cgroups.split(|character: char| !character.is_ascii_hexdigit());
     runs.rfind(|run| run.len() == CONTAINER_ID_DIGITS).map(|id| id[..SHORT_ID_DIGITS].to_owned())
 }
 
-/// `podUID` or, under systemd, `kubepods-burstable-podUID.slice` with `_` for each `-` of the UID.
+/// Parses `podUID` or, under systemd, `kubepods-burstable-podUID.slice` with `_` for each `-` of
+/// the UID.
 fn pod_uid(folder: &str) -> Option<String> {
     let uid = match folder.rsplit_once("-pod") {
         Some((parents, rest)) if parents.contains("kubepods") => rest.split_once(".slice")?.0,
@@ -34,23 +36,28 @@ fn pod_uid(folder: &str) -> Option<String> {
     };
     let uid = uid.replace('_', "-");
     let digits = uid.replace('-', "");
-    (digits.len() == POD_UID_DIGITS && digits.chars().all(|c| c.is_ascii_hexdigit())).then_some(uid)
+    (digits.len() == POD_UID_DIGITS
+        && digits.chars().all(|character| character.is_ascii_hexdigit()))
+    .then_some(uid)
 }
 
-/// `namespace/name`, if `log` is the kubelet's `NAME_NAMESPACE_CONTAINER-ID.log` for `container`.
+/// Returns `namespace/name`, if `log` is the kubelet's `NAME_NAMESPACE_CONTAINER-ID.log` for
+/// `container`.
 pub fn pod_name(log: &str, container: &str) -> Option<String> {
     let (names, id) = log.strip_suffix(".log")?.rsplit_once('-')?;
     let (name, namespace, _) = names.split('_').collect_tuple()?;
     id.starts_with(container).then(|| format!("{namespace}/{name}"))
 }
 
-/// `job_4711` or, from Slurm 26.05, a SLUID. The scope may start with the node's name.
+/// Parses `job_4711` or, from Slurm 26.05, a SLUID. The scope may start with the node's name.
 fn slurm_job<'a>(parent: &str, name: &'a str) -> Option<&'a str> {
-    let is_digit = |c: char| c.is_ascii_digit() || c.is_ascii_uppercase() && !"ILOU".contains(c);
+    let is_digit = |digit: char| {
+        digit.is_ascii_digit() || digit.is_ascii_uppercase() && !"ILOU".contains(digit)
+    };
     let is_sluid = parent.ends_with("slurmstepd.scope")
         && name
             .strip_prefix('s')
-            .is_some_and(|it| it.len() == SLUID_DIGITS && it.chars().all(is_digit));
+            .is_some_and(|digits| digits.len() == SLUID_DIGITS && digits.chars().all(is_digit));
     let number = name.strip_prefix("job_").filter(|id| id.parse::<u64>().is_ok());
     number.or(is_sluid.then_some(name))
 }
@@ -102,7 +109,8 @@ mod tests {
 
     #[test]
     fn a_sluid_names_a_job_and_slurm_s_own_folders_do_not() {
-        let job = |path: &str| job(&format!("0::/system.slice/{path}\n")).map(|it| it.to_string());
+        let job =
+            |path: &str| job(&format!("0::/system.slice/{path}\n")).map(|job| job.to_string());
         for path in [
             "slurmstepd.scope/s5K1KKYAYG5D00/step_0/user/task_0",
             "node1_slurmstepd.scope/s5K1KKYAYG5D00/step_batch/user/task_0",

@@ -19,7 +19,8 @@ pub const SPEC: Spec = Spec {
     ..Spec::new("processes", Cost::SlowDriver, Cadence::Varies(period))
 };
 
-/// Listing costs a firmware command per queue pair, and gets a fiftieth of the time at most.
+/// Listing costs a firmware command per queue pair, so the period lets it take about a fiftieth of
+/// the time.
 fn period(now: &Situation) -> Option<Duration> {
     let seconds = (now.last_read_took * 50).as_secs().clamp(2, 120);
     Some(Duration::from_secs(seconds).max(now.pace.sample))

@@ -3,7 +3,7 @@
 use crate::host::attribute::keyed;
 use crate::model::gpu::gpudirect::LockedMemory;
 
-/// From include/uapi/linux/capability.h.
+/// The bit is that of include/uapi/linux/capability.h.
 const CAP_IPC_LOCK: u64 = 1 << 14;
 
 pub fn locked_memory(limits: &[u8], status: &[u8]) -> Option<LockedMemory> {
@@ -11,7 +11,8 @@ pub fn locked_memory(limits: &[u8], status: &[u8]) -> Option<LockedMemory> {
         "unlimited" => None,
         soft => Some(soft.parse().ok()?),
     };
-    let capabilities = keyed(status, "CapEff:").and_then(|it| u64::from_str_radix(&it, 16).ok());
+    let capabilities =
+        keyed(status, "CapEff:").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
     Some(LockedMemory { limit_bytes, is_exempt: capabilities.unwrap_or(0) & CAP_IPC_LOCK != 0 })
 }
 
@@ -23,12 +24,13 @@ mod tests {
     fn the_soft_limit_holds_all_but_those_who_may_lock_memory() {
         let limits = b"Max open files            1024                 524288               files\n\
             Max locked memory         8388608              unlimited            bytes     \n";
-        let of =
-            |status: &[u8]| locked_memory(limits, status).map(|it| (it.limit_bytes, it.is_exempt));
-        assert_eq!(of(b"CapEff:\t0000000000000000\n"), Some((Some(8 << 20), false)));
-        assert_eq!(of(b"CapEff:\t000001ffffffffff\n"), Some((Some(8 << 20), true)));
-        // Docker's default set, in which root lacks it.
-        assert_eq!(of(b"CapEff:\t00000000a80425fb\n"), Some((Some(8 << 20), false)));
+        let limit_for = |status: &[u8]| {
+            locked_memory(limits, status).map(|memory| (memory.limit_bytes, memory.is_exempt))
+        };
+        assert_eq!(limit_for(b"CapEff:\t0000000000000000\n"), Some((Some(8 << 20), false)));
+        assert_eq!(limit_for(b"CapEff:\t000001ffffffffff\n"), Some((Some(8 << 20), true)));
+        // This is Docker's default set, in which root lacks CAP_IPC_LOCK.
+        assert_eq!(limit_for(b"CapEff:\t00000000a80425fb\n"), Some((Some(8 << 20), false)));
         assert_eq!(locked_memory(b"", b""), None);
     }
 }

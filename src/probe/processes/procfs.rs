@@ -1,4 +1,4 @@
-//! Who a process is. RDMA netlink sends only its id.
+//! Finds a process's user, command and job in /proc. RDMA netlink sends only its id.
 
 use super::{cgroup, limits, users};
 use crate::host::attribute::keyed;
@@ -14,7 +14,11 @@ pub fn describe(root: &Root, pid: u32) -> Process {
     let dir = root.dir.join(format!("proc/{pid}"));
     let uid = dir.bytes("status").ok().and_then(|status| {
         // The tabs between the ids are now the two characters `\t`.
-        keyed(&status, "Uid:")?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+        keyed(&status, "Uid:")?
+            .split(|character: char| !character.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()
     });
     let name = |uid: u32| {
         let ask = || users::name(uid).ok_or(Missing::NoAnswer);

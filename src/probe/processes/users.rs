@@ -1,4 +1,4 @@
-//! User names. They may come from a directory server, which may be down.
+//! Looks up user names. They may come from a directory server, which may be down.
 
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
@@ -19,7 +19,8 @@ fn lookups() -> MutexGuard<'static, BTreeMap<u32, Lookup>> {
     LOOKUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// `None` also while the answer is late. Until it comes, no other name is asked for.
+/// Returns `None` for an unknown user, and while the answer is late. Until it comes, no other name
+/// is asked for.
 pub fn name(uid: u32) -> Option<Vec<u8>> {
     let mut known = lookups();
     match known.get(&uid) {

@@ -1,4 +1,4 @@
-//! What `dcb pfc show` and `dcb app show` would show. Any user may ask.
+//! Asks for what `dcb pfc show` and `dcb app show` would show. Any user may ask.
 //!
 //! The numbers are those of include/uapi/linux/{dcbnl,rtnetlink}.h.
 
@@ -12,11 +12,12 @@ pub const GET_DCB: u16 = 78;
 const IEEE_GET: u8 = 21;
 const INTERFACE_NAME: u16 = 1;
 
-/// The reply's attributes. It costs mlx5 over twenty firmware commands, under the RTNL lock.
+/// Returns the reply's attributes. The query costs mlx5 over twenty firmware commands, under the
+/// RTNL lock.
 pub fn ask(root: &Root, netdev: &str) -> Reading<Vec<u8>> {
     let request = Payload(vec![0, IEEE_GET, 0, 0]);
     let request = request.with(INTERFACE_NAME, format!("{netdev}\0").as_bytes());
     let ask = || Ok(Netlink::routing()?.ask((GET_DCB, 0), request)?);
-    // Its own header is as long as generic netlink's.
+    // DCB's header is as long as that of generic netlink.
     generic_attributes(&replies::get(root, format_args!("dcb/{netdev}"), ask)?)
 }

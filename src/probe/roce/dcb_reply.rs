@@ -1,7 +1,7 @@
 //! A netdev's priority flow control and DSCP map, from the kernel's reply to `DCB_CMD_IEEE_GET`.
 //!
-//! The numbers are those of include/uapi/linux/dcbnl.h. The kernel leaves out, without a word, any
-//! part that the driver fails to give.
+//! The numbers are those of include/uapi/linux/dcbnl.h. The kernel silently leaves out any part
+//! that the driver fails to give.
 
 use itertools::Itertools;
 
@@ -19,12 +19,12 @@ pub fn pfc(reply: Attributes) -> Option<Priorities> {
     reply.nests(IEEE).next()?.bytes(IEEE_PFC)?.get(1).copied().map(Priorities)
 }
 
-/// `None` if the reply has no table.
+/// Returns `None` if the reply has no table.
 pub fn dscp_map(reply: Attributes) -> Option<Vec<(u8, Priority)>> {
     let table = reply.nests(IEEE).next()?.nests(IEEE_APP_TABLE).next()?;
     let entries = table.nests(APP).filter_map(|entry| match *entry.0 {
         [SELECTOR_DSCP, priority, low, high] => {
-            let dscp = u8::try_from(u16::from_ne_bytes([low, high])).ok().filter(|it| *it < 64);
+            let dscp = u8::try_from(u16::from_ne_bytes([low, high])).ok().filter(|dscp| *dscp < 64);
             dscp.zip(Priority::new(priority))
         }
         _ => None,

@@ -1,5 +1,5 @@
-//! A RoCE port's lossless settings. The queries wait for the RTNL lock, which any program may hold,
-//! so their silence is not the adapter's.
+//! Reads a RoCE port's lossless settings. The queries wait for the RTNL lock, which any program may
+//! hold, so a missing answer is not the adapter's fault.
 
 use std::time::Duration;
 
@@ -34,7 +34,7 @@ pub fn read(port: &PortTarget) -> Reading<Value> {
     let (adapter, number) = (&port.adapter, port.info.number);
     let (root, slot) = (&adapter.root, routable_slot(&port.dir()));
     let carrier =
-        slot.flatten().and_then(|it| port.dir().text(&format!("gid_attrs/ndevs/{it}")).ok());
+        slot.flatten().and_then(|slot| port.dir().text(&format!("gid_attrs/ndevs/{slot}")).ok());
     let mtu_of = |name: &str| netdev::locate(&adapter.dirs, name).read("mtu", plain::<u32>).ok();
     let forced = adapter.dirs.class.bytes(format!("tc/{number}/traffic_class")).ok();
     let forced_class = forced.and_then(|text| keyed(&text, "Global tclass=")?.parse().ok());
@@ -51,8 +51,9 @@ pub fn read(port: &PortTarget) -> Reading<Value> {
             _ => None,
         };
         let pfc = reply.and_then(|reply| pfc(Attributes(&reply)).ok_or(Missing::Unsupported));
-        let is_lower = |other: &&str| mtu_of(other).is_some_and(|it| Some(it) < mtu_of(name));
-        let vlan = carrier.as_deref().filter(|&it| it != name).filter(is_lower);
+        let has_lower_mtu =
+            |other: &&str| mtu_of(other).is_some_and(|mtu| Some(mtu) < mtu_of(name));
+        let vlan = carrier.as_deref().filter(|&carrier| carrier != name).filter(has_lower_mtu);
         Ok(Lossless {
             mtu: mtu_of(vlan.unwrap_or(name)),
             vlan: vlan.map(str::to_owned),
@@ -70,14 +71,15 @@ pub fn read(port: &PortTarget) -> Reading<Value> {
 
 fn ecn(netdev: &Dir, role: &str) -> Option<Priorities> {
     let dir = netdev.join(format!("ecn/{role}/enable"));
-    let if_on =
-        |it: Priority| Some((dir.read(&it.to_string(), number::<u8>).ok()? == 1).then_some(it));
-    let each: Vec<_> = Priority::each().map(if_on).collect::<Option<_>>()?;
-    Some(each.into_iter().flatten().collect())
+    let if_on = |priority: Priority| {
+        Some((dir.read(&priority.to_string(), number::<u8>).ok()? == 1).then_some(priority))
+    };
+    let enabled: Vec<_> = Priority::each().map(if_on).collect::<Option<_>>()?;
+    Some(enabled.into_iter().flatten().collect())
 }
 
-/// The first slot with a routable GID, if any slot can be read. A table has hundreds, and those in
-/// use come early.
+/// Finds the first slot with a routable GID. The outer `None` means that no slot can be read. A
+/// table has hundreds of slots, and those in use come early.
 fn routable_slot(port: &Dir) -> Option<Option<u32>> {
     let table = port.join("gids");
     let read = |slot: u32| Some((slot, table.read(&slot.to_string(), Gid::parse).ok()?));

@@ -42,7 +42,7 @@ const NAMES: &[(&str, Quantity)] = &[
     ("pfc_priN_D_duration_us", PausedMicroseconds),
     ("D_pause_frames", PauseFrames),
     ("D_stat_discard", Discards),
-    // ice. XON frames end a pause.
+    // ice. Its XON frames end a pause, and are not counted.
     ("D_priority_N_xoff.nic", PauseFrames),
     ("link_xoff_D.nic", PauseFrames),
     ("D_dropped.nic", Discards),
@@ -67,7 +67,9 @@ static KNOWN: LazyLock<HashMap<Vec<u8>, Statistic>> = LazyLock::new(|| {
 
 pub fn congestion(table: Table) -> Statistics {
     let mut counts = Counts::new();
-    for (statistic, value) in table.entries().filter_map(|it| Some((KNOWN.get(it.0)?, it.1))) {
+    for (statistic, value) in
+        table.entries().filter_map(|(name, count)| Some((KNOWN.get(name)?, count)))
+    {
         let count = counts.entry(*statistic).or_default();
         *count = count.saturating_add(value);
     }
@@ -75,14 +77,15 @@ pub fn congestion(table: Table) -> Statistics {
         count_queues_once(table, &mut counts);
     }
     // Some firmware lists traffic by priority, and counts none however busy the port is.
-    let is_traffic = |it: &Statistic| matches!(it.quantity, Bytes | Packets);
+    let is_traffic = |statistic: &Statistic| matches!(statistic.quantity, Bytes | Packets);
     if counts.iter().all(|(statistic, count)| !is_traffic(statistic) || *count == 0)
         && table.get("rx_bytes").is_some_and(|bytes| bytes > 0)
     {
         counts.retain(|statistic, _| !is_traffic(statistic));
     }
-    let is_listed = |it: &Priority| counts.contains_key(&PauseFrames.of(Direction::In, Some(*it)));
-    let stalled = |way| table.get(way).map(|percent| percent.min(100) as u8);
+    let is_listed =
+        |priority: &Priority| counts.contains_key(&PauseFrames.of(Direction::In, Some(*priority)));
+    let stalled = |name| table.get(name).map(|percent| percent.min(100) as u8);
     Statistics {
         // mlx5 lists pause only for the priorities that have PFC.
         pfc: table.get("rx_prio0_bytes").map(|_| Priority::each().filter(is_listed).collect()),
@@ -91,22 +94,25 @@ pub fn congestion(table: Table) -> Statistics {
     }
 }
 
-/// bnxt_en counts by queue, and repeats a queue's traffic for each priority that uses it. One of
-/// them stands for the queue here, and gets its discards too: one that has paused, or the lowest.
+/// bnxt_en counts by queue, and repeats a queue's traffic for each priority that uses it. Only one
+/// of those priorities keeps the traffic here, and gets the queue's discards too. It is one that
+/// has paused, or else the lowest.
 fn count_queues_once(table: Table, counts: &mut Counts) {
     for (direction, queue) in iproduct!(Direction::BOTH, 0..8) {
         let of_queue = |what| table.get(&format!("{}_{what}_cos{queue}", direction.rx_or_tx()));
         let Some(bytes) = of_queue("bytes").filter(|&bytes| bytes > 0) else { continue };
-        let is_user = |it: &Priority| counts.get(&Bytes.of(direction, Some(*it))) == Some(&bytes);
+        let is_user =
+            |priority: &Priority| counts.get(&Bytes.of(direction, Some(*priority))) == Some(&bytes);
         let mut users: Vec<_> = Priority::each().filter(is_user).collect();
-        users.sort_by_key(|&it| {
+        let has_paused = |priority| {
             Direction::BOTH
                 .iter()
-                .all(|&way| counts.get(&PauseFrames.of(way, Some(it))) <= Some(&0))
-        });
+                .any(|&way| counts.get(&PauseFrames.of(way, Some(priority))) > Some(&0))
+        };
+        users.sort_by_key(|&priority| !has_paused(priority));
         let Some((&first, others)) = users.split_first() else { continue };
         counts.extend(
-            of_queue("discard_packets").map(|it| (Discards.of(direction, Some(first)), it)),
+            of_queue("discard_packets").map(|count| (Discards.of(direction, Some(first)), count)),
         );
         for (quantity, &other) in iproduct!([Bytes, Packets], others) {
             counts.remove(&quantity.of(direction, Some(other)));

@@ -14,7 +14,7 @@ const FEC_STATISTICS: u16 = 5;
 const UNCORRECTABLE_BLOCKS: u16 = 3;
 const CORRECTED_BITS: u16 = 4;
 
-/// `None` unless the link is down.
+/// Returns `None` unless the link is down.
 pub fn down_link(link_state: Attributes) -> Option<DriverReport> {
     let substate = link_state.u8(LINK_SUBSTATE).unwrap_or(0);
     let down_reason = link_state.u8(LINK_STATE).map(|state| [state, substate]);
@@ -22,7 +22,7 @@ pub fn down_link(link_state: Attributes) -> Option<DriverReport> {
 }
 
 pub fn live_link(fec: Attributes, statistics: Table) -> DriverReport {
-    let own = |name: &str| statistics.get(name);
+    let statistic = |name: &str| statistics.get(name);
     // The total comes first, then each lane's.
     let standard = |kind| {
         let numbers = fec.nests(FEC_STATISTICS).next()?.bytes(kind)?;
@@ -35,15 +35,17 @@ pub fn live_link(fec: Attributes, statistics: Table) -> DriverReport {
         74 => Some(FecCode::LowLatency),
         _ => None,
     });
-    let corrected = own("rx_corrected_bits_phy").or_else(|| own("rx_corrected_bits"));
-    let uncorrectable = own("rx_fec_uncorrectable_blocks");
+    let corrected = statistic("rx_corrected_bits_phy").or_else(|| statistic("rx_corrected_bits"));
+    let uncorrectable = statistic("rx_fec_uncorrectable_blocks");
     DriverReport {
         fec: code.map(|code| Fec { code, retransmits: false }),
         corrected_bits: corrected.or_else(|| standard(CORRECTED_BITS)),
         uncorrectable_blocks: uncorrectable.or_else(|| standard(UNCORRECTABLE_BLOCKS)),
-        symbol_errors: own("rx_pcs_symbol_err_phy"),
-        received_bits: own("rx_bits_phy"),
-        lane_errors: (0..8).map_while(|lane| own(&format!("rx_err_lane_{lane}_phy"))).collect(),
+        symbol_errors: statistic("rx_pcs_symbol_err_phy"),
+        received_bits: statistic("rx_bits_phy"),
+        lane_errors: (0..8)
+            .map_while(|lane| statistic(&format!("rx_err_lane_{lane}_phy")))
+            .collect(),
         down_reason: None,
     }
 }

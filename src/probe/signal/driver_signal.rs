@@ -1,5 +1,5 @@
-//! A link's FEC and bit errors, from its netdev's driver. It needs no root, but a read costs mlx5
-//! at least twenty firmware commands.
+//! Reads a link's FEC and bit errors from its netdev's driver. This needs no root, but a read costs
+//! mlx5 at least twenty firmware commands.
 
 use enumset::enum_set;
 
@@ -47,7 +47,7 @@ fn of_netdev(port: &PortTarget, netdev: &str) -> Reading<DriverReport> {
         return Ok(down);
     }
     let (fec, statistics) = (ask(FEC), port.statistics(netdev));
-    match live_link(Attributes(&fec), Table(statistics.as_ref().map_or(&[], |it| it))) {
+    match live_link(Attributes(&fec), Table(statistics.as_ref().map_or(&[], |table| table))) {
         report if report == DriverReport::default() => statistics.and(Err(Missing::Unsupported)),
         report => Ok(report),
     }

@@ -1,4 +1,4 @@
-//! Cable and transceiver EEPROMs: SFF-8472 (SFP), SFF-8636 (QSFP) and CMIS (QSFP-DD, OSFP).
+//! Decodes cable and transceiver EEPROMs: SFF-8472 (SFP), SFF-8636 (QSFP) and CMIS (QSFP-DD, OSFP).
 //!
 //! Offsets are the specifications' own, which run from 0 to 255 within a page.
 //!
@@ -13,12 +13,12 @@ use crate::model::reading::{Missing, Reading};
 use crate::model::text::padded_field;
 
 pub const HALF_BYTES: usize = 128;
-/// SFF-8024 table 4-3: the plug is part of the cable.
+/// This connector type says that the plug is part of the cable (SFF-8024 table 4-3).
 const NO_SEPARABLE_CONNECTOR: u8 = 0x23;
 /// Transmitter technologies from here on are copper, in SFF-8636 and CMIS alike.
 const FIRST_COPPER_TECHNOLOGY: u8 = 0x0a;
 
-/// 128 bytes, the most that one read may cover.
+/// One half of a page. Its 128 bytes are the most that one read may cover.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Half {
     Lower,
@@ -29,7 +29,7 @@ pub enum Half {
     Diagnostics,
 }
 
-/// One half. The bytes that were not read are zero.
+/// The contents of one half. The bytes that were not read are zero.
 struct Bytes([u8; HALF_BYTES]);
 
 impl Bytes {
@@ -41,17 +41,17 @@ impl Bytes {
         padded_field(&self.0[offsets.start % HALF_BYTES..][..offsets.len()])
     }
 
-    /// In 1/256 °C.
+    /// Decodes a temperature, which is stored in units of 1/256 °C.
     fn celsius(&self, offset: usize) -> f64 {
         f64::from(i16::from_be_bytes([self.at(offset), self.at(offset + 1)])) / 256.0
     }
 
-    /// In 0.1 µW.
+    /// Decodes a light level, which is stored in units of 0.1 µW.
     fn milliwatts(&self, offset: usize) -> f64 {
         f64::from(u16::from_be_bytes([self.at(offset), self.at(offset + 1)])) / 10_000.0
     }
 
-    /// At each offset stands a high alarm, then the low one.
+    /// Decodes the alarm limits. Each offset has the high limit, followed by the low one.
     fn limits(&self, celsius: usize, rx: usize, tx: usize) -> ModuleLimits {
         let light =
             |at| ModuleLimits::range(dbm(self.milliwatts(at + 2)), dbm(self.milliwatts(at)));
@@ -79,7 +79,7 @@ pub fn decode(mut read: impl FnMut(Half, Range<usize>) -> Reading<Vec<u8>>) -> R
         Ok(Bytes(all))
     };
     let head = fetch(Half::Lower, &[(0, 3)])?;
-    // SFF-8024 table 4-1.
+    // The identifiers are those of SFF-8024 table 4-1.
     let (form, module) = match head.at(0) {
         0x03 => ("SFP", sff8472(fetch)?),
         0x0c => ("QSFP", sff8636(&head, fetch)?),
@@ -159,8 +159,8 @@ fn cmis(head: &Bytes, fetch: Fetch) -> Reading<Module> {
     let has =
         |offset, bit: u8| advertised.as_ref().is_some_and(|page| page.at(offset) >> bit & 1 == 1);
     let (has_tx, has_rx) = (has(160, 1), has(160, 2));
-    let lit = upper.at(212) < FIRST_COPPER_TECHNOLOGY && (has_tx || has_rx);
-    let lanes = lit
+    let measures_light = upper.at(212) < FIRST_COPPER_TECHNOLOGY && (has_tx || has_rx);
+    let lanes = measures_light
         .then(|| fetch(Half::Upper { page: 0x11 }, &[(154, 170), (186, 202)]).ok())
         .flatten()
         .map(|live| {
@@ -192,7 +192,7 @@ fn cmis(head: &Bytes, fetch: Fetch) -> Reading<Module> {
 pub mod tests {
     use super::*;
 
-    /// A dump as `ethtool -m raw on` lays it out.
+    /// Decodes a dump that is laid out as by `ethtool -m raw on`.
     pub fn from_dump(dump: &[u8]) -> Reading<Module> {
         decode(|half, offsets| {
             let index = match half {
@@ -244,7 +244,7 @@ pub mod tests {
         set(1, 159, &[0x01, 0x06]);
         set(0x11, 154, &[0x27, 0x10, 0x4e, 0x20]);
         set(0x11, 186, &[0x13, 0x88, 0, 0]);
-        // 80 and -5 C; out 5 and 0.1 mW; in 1 and 0.01 mW.
+        // The limits are 80 and -5 °C, 5 and 0.1 mW sent, and 1 and 0.01 mW received.
         set(2, 128, &[80, 0, 0xfb, 0]);
         set(2, 176, &[0xc3, 0x50, 0x03, 0xe8]);
         set(2, 192, &[0x27, 0x10, 0, 100]);

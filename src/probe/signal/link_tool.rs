@@ -39,7 +39,7 @@ const LOCK_POLL: Duration = Duration::from_millis(20);
 pub struct Target<'a> {
     pub root: &'a Root,
     pub address: PciAddress,
-    /// A file that stands for its card, the same in every process.
+    /// The file that is locked for the link's card. It is the same in every process.
     pub lock: Option<&'a Path>,
 }
 
@@ -72,25 +72,27 @@ impl Target<'_> {
     fn reply(&self, name: &str, ask: impl FnOnce(&Tool) -> Reading<Vec<u8>>) -> Reading<Vec<u8>> {
         let Self { root, address, lock } = *self;
         let name = format_args!("link-tool/{address}/{name}");
-        let with = |program: Program| {
+        let run_locked = |program: Program| {
             if !root.is_link_tool_requested && is_risky_module_loaded(root) {
                 return Err(because(format!(
                     "the link tool is not run unasked while {RISKY_MODULE} is loaded, since that has \
                      crashed kernels; run `rmmod {RISKY_MODULE}`, or pass --link"
                 )));
             }
-            // A tree in memory has no file to lock, so its cards take turns.
+            // A tree in memory has no file to lock, so all its cards share a lock on the program.
             let lock = lock_card(lock.unwrap_or(program.path()))?;
             let tool = Tool { program, address, lock };
             let reply = ask(&tool);
-            // Whatever the tool has left running must not keep it.
+            // Whatever the tool has left running must not keep the lock.
             let _ = flock(&tool.lock, FlockOperation::Unlock);
             reply
         };
         match &root.link_tool {
             LinkTool::Off => Err(because("--link-tool is none")),
-            LinkTool::Named(path) => replies::fresh(root, name, || with(named_program(path)?)),
-            LinkTool::Usual => replies::get(root, name, || with(usual_program()?))
+            LinkTool::Named(path) => {
+                replies::fresh(root, name, || run_locked(named_program(path)?))
+            }
+            LinkTool::Usual => replies::get(root, name, || run_locked(usual_program()?))
                 .map_err(|why| replies::explain(root, why)),
         }
     }
@@ -98,8 +100,8 @@ impl Target<'_> {
 
 /// The tool runs on this kernel, also where `root` is a tree of files.
 fn is_risky_module_loaded(root: &Root) -> bool {
-    let has_it = |top: &Dir| top.join("sys/module").join(RISKY_MODULE).list().is_ok();
-    has_it(&root.dir) || has_it(&Dir::host())
+    let has_module = |top: &Dir| top.join("sys/module").join(RISKY_MODULE).list().is_ok();
+    has_module(&root.dir) || has_module(&Dir::host())
 }
 
 fn usual_program() -> Reading<Program> {
@@ -112,7 +114,8 @@ fn usual_program() -> Reading<Program> {
     }
 }
 
-/// It may be a script that uses sudo, so it is run for any user.
+/// Finds the program of `--link-tool`. It may be a script that uses sudo, so it is run for any
+/// user.
 fn named_program(path: &Path) -> Reading<Program> {
     Program::find(path).map_err(|_| {
         let shown = printable(path.as_os_str().as_encoded_bytes());
@@ -167,7 +170,7 @@ impl Tool {
             because(format!("{shown} cannot be run ({}); see --link-tool", Missing::from(error)))
         })?;
         let errors = String::from_utf8_lossy(&contents(&errors)?).into_owned();
-        // Its errors start with "-E-", and a usage text may follow them.
+        // The tool's errors start with "-E-", and a usage text may follow them.
         let words = errors.lines().find_map(|line| Some(line.split_once("-E-")?.1));
         let words = words.or(errors.lines().rfind(|line| !line.trim().is_empty()));
         let failure = (!status.success()).then(|| match words.map(mlxlink::one_line) {
@@ -181,7 +184,8 @@ impl Tool {
     }
 }
 
-/// It cannot grow, so a tool that never stops printing fills no memory.
+/// Creates a file that cannot grow, so that a tool that never stops printing cannot fill the
+/// memory.
 fn file_in_memory() -> io::Result<File> {
     let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
     let file = File::from(memfd_create("link-tool", flags)?);
@@ -190,7 +194,7 @@ fn file_in_memory() -> io::Result<File> {
     Ok(file)
 }
 
-/// The tool's descriptor shares its position with this one.
+/// Returns what the tool has written. Its descriptor shares its position with this one.
 fn contents(file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; (rustix::fs::tell(file)? as usize).min(MOST_BYTES)];
     file.read_exact_at(&mut bytes, 0)?;

@@ -1,4 +1,4 @@
-//! What `mlxlink --json` and `mstlink --json` print.
+//! Decodes what `mlxlink --json` and `mstlink --json` print.
 //!
 //! Keys and number formats vary by version, so each value that is not understood is left unknown.
 
@@ -40,11 +40,12 @@ impl Section<'_> {
         self.text(key)?.parse().ok()
     }
 
-    /// "3.6,3.2 [-9.9..6.9]": a value for each lane, and the module's limits.
+    /// Parses text such as "3.6,3.2 [-9.9..6.9]": a value for each lane, and the module's limits.
     fn measured(self, key: &str) -> (Vec<f64>, Option<[f64; 2]>) {
         let text = self.text(key).unwrap_or_default();
         let (values, limits) = text.split_once('[').unwrap_or((&text, ""));
-        let number = |text: &str| text.trim().parse().ok().filter(|it: &f64| it.abs() < 1000.0);
+        let number =
+            |text: &str| text.trim().parse().ok().filter(|number: &f64| number.abs() < 1000.0);
         let limits = limits.trim_end_matches(']').split_once("..");
         let limits =
             limits.and_then(|(low, high)| ModuleLimits::range(number(low)?, number(high)?));
@@ -52,7 +53,7 @@ impl Section<'_> {
             |text: &str| if text.trim() == "-inf" { Some(NO_LIGHT_DBM) } else { number(text) };
         let values: Vec<f64> = values.split(',').map_while(level).take(MOST_LANES).collect();
         // A module that measures nothing gives zeros.
-        let is_measured = limits.is_some() || values.iter().any(|&value| value != 0.0);
+        let is_measured = limits.is_some() || values.iter().any(|&level| level != 0.0);
         (if is_measured { values } else { Vec::new() }, limits)
     }
 }
@@ -63,7 +64,7 @@ pub fn one_line(text: &str) -> String {
 }
 
 pub fn report(output: &[u8]) -> Reading<ToolReport> {
-    // Warnings may stand before and after it.
+    // Warnings may stand before and after the JSON.
     let start = output.iter().position(|&byte| byte == b'{').unwrap_or(0);
     let json = serde_json::Deserializer::from_slice(&output[start..]).into_iter().next();
     let json: Value = json.and_then(Result::ok).unwrap_or_default();
@@ -73,19 +74,20 @@ pub fn report(output: &[u8]) -> Reading<ToolReport> {
     let (link, counters) = (section("Operational Info"), section("Physical Counters and BER Info"));
     let trouble = section("Troubleshooting Info");
     let lanes = counters.text("Raw Physical Errors Per Lane").unwrap_or_default();
-    let lane_errors: Vec<u64> = lanes.split(',').map_while(|it| it.trim().parse().ok()).collect();
+    let lane_errors: Vec<u64> =
+        lanes.split(',').map_while(|count| count.trim().parse().ok()).collect();
     let report = ToolReport {
         fec: link.text("FEC").map(|name| fec(&name)),
         status: trouble.number("Status Opcode"),
         recommendation: trouble.text("Recommendation"),
-        width: link.text("Width").and_then(|it| it.trim_end_matches(['x', 'X']).parse().ok()),
+        width: link.text("Width").and_then(|width| width.trim_end_matches(['x', 'X']).parse().ok()),
         totals: totals(counters, &lane_errors),
         lane_errors,
         histogram: histogram(section("Histogram of FEC Errors")),
         drops: counters.number("Link Down Counter"),
         module: module(section("Module Info")),
         // Links that are down and older cards have no histogram.
-        complaint: failure.clone().filter(|it| !it.to_lowercase().contains("histogram")),
+        complaint: failure.clone().filter(|message| !message.to_lowercase().contains("histogram")),
     };
     match failure {
         _ if report.status.is_some() || report.totals.has_rate() => Ok(report),
@@ -94,12 +96,13 @@ pub fn report(output: &[u8]) -> Reading<ToolReport> {
     }
 }
 
-/// "Standard_RS-FEC - (544,514)", "Ethernet_Consortium_LL_50G_RS_FEC_PLR -(272,257+1)".
+/// Parses a name such as "Standard_RS-FEC - (544,514)" or "Ethernet_Consortium_LL_50G_RS_FEC_PLR
+/// -(272,257+1)".
 fn fec(name: &str) -> Fec {
     let size = || {
         let (all, data) = name.rsplit_once('(')?.1.split_once(')')?.0.split_once(',')?;
         let mut data = data.split('+').map(|part| part.trim().parse::<u16>().ok());
-        Some([all.trim().parse().ok()?, data.try_fold(0u16, |sum, it| sum.checked_add(it?))?])
+        Some([all.trim().parse().ok()?, data.try_fold(0u16, |sum, part| sum.checked_add(part?))?])
     };
     let code = match size() {
         Some(size) => FecCode::ReedSolomon(Some(size)),
@@ -119,7 +122,8 @@ fn totals(counters: Section, lane_errors: &[u64]) -> ErrorRates {
     };
     let minutes: Option<f64> = counters.number("Time Since Last Clear [Min]");
     ErrorRates {
-        covers: minutes.and_then(|it| Duration::try_from_secs_f64((it * 60.0).round()).ok()),
+        covers: minutes
+            .and_then(|minutes| Duration::try_from_secs_f64((minutes * 60.0).round()).ok()),
         stages: [
             stage(lane_errors.iter().copied().reduce(u64::saturating_add), "Raw Physical BER"),
             stage(counters.number("Effective Physical Errors"), "Effective Physical BER"),
@@ -133,7 +137,8 @@ fn histogram(bins: Section) -> Vec<HistogramBin> {
     let bin = |number| {
         let text = bins.text(&format!("Bin {number}"))?;
         let (range, blocks) = text.split_once("],")?;
-        let wrong_symbols = range.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+        let wrong_symbols =
+            range.rsplit(|character: char| !character.is_ascii_digit()).next()?.parse().ok()?;
         Some(HistogramBin { wrong_symbols, blocks: blocks.trim().parse().ok()? })
     };
     (0..64).map_while(bin).collect()
@@ -151,7 +156,8 @@ fn module(module: Section) -> Option<Module> {
         tx_milliwatts: tx.get(lane).copied().map(milliwatts),
     };
     let is_transceiver = module.text("Cable Type").is_some_and(|kind| kind.contains("separated"));
-    let length = module.number("Transfer Distance [m]").filter(|it| (0.1..1e6).contains(it));
+    let length =
+        module.number("Transfer Distance [m]").filter(|metres| (0.1..1e6).contains(metres));
     Some(Module {
         form: module.text("Identifier").unwrap_or_default(),
         vendor: module.text("Vendor Name"),
@@ -165,13 +171,14 @@ fn module(module: Section) -> Option<Module> {
     .filter(|module| *module != Module::default())
 }
 
-/// From the table that `--amber_collect` writes.
+/// Decodes the last drop from the table that `--amber_collect` writes.
 pub fn last_drop(table: &[u8]) -> Reading<LastDrop> {
     let mut reader = csv::ReaderBuilder::new().flexible(true).from_reader(table);
     let titles = reader.byte_headers().cloned().unwrap_or_default();
     let row = reader.byte_records().flatten().last().unwrap_or_default();
     let cell = |title: &str| {
-        let place = titles.iter().position(|own| own.eq_ignore_ascii_case(title.as_bytes()))?;
+        let place =
+            titles.iter().position(|heading| heading.eq_ignore_ascii_case(title.as_bytes()))?;
         Some(one_line(&String::from_utf8_lossy(row.get(place)?)))
     };
     let too_old = "this version of the link tool does not give it; install a newer mstflint or MFT";

@@ -23,7 +23,7 @@ pub const SPEC: Spec = Spec {
     ..Spec::new("the cable module", Cost::SlowDriver, Cadence::Every(SLOW))
 };
 
-/// A bond has none of its own.
+/// A bond has no module of its own. `member_modules` reads those of its members.
 pub fn read(port: &PortTarget) -> Reading<Value> {
     match port.info.members[..] {
         [] => of_netdev(port, port.info.netdev()),
@@ -35,8 +35,8 @@ pub fn of_netdev(
     PortTarget { adapter, info, .. }: &PortTarget,
     netdev: Option<&str>,
 ) -> Reading<Value> {
-    let module =
-        netdev.map_or(Err(Missing::Unsupported), |it| module_eeprom::read(&adapter.root, it));
+    let module = netdev
+        .map_or(Err(Missing::Unsupported), |netdev| module_eeprom::read(&adapter.root, netdev));
     module.map_err(|why| {
         let why = match why {
             Missing::Unsupported if !adapter.root.is_host => return why,

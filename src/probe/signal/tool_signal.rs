@@ -13,7 +13,7 @@ use crate::probe::target::PortTarget;
 
 pub type Value = PerCable<ToolReport>;
 
-const WHILE_WATCHED: Duration = Duration::from_secs(10);
+const PERIOD_WHILE_WATCHED: Duration = Duration::from_secs(10);
 
 pub const SPEC: Spec = Spec {
     applies_to: enum_set!(DeviceKind::Physical),
@@ -23,7 +23,9 @@ pub const SPEC: Spec = Spec {
     ..Spec::new(
         "the link tool's report",
         Cost::Helper,
-        Cadence::Varies(|now| now.is_signal_watched().then_some(now.pace.pcie.min(WHILE_WATCHED))),
+        Cadence::Varies(|now| {
+            now.is_signal_watched().then_some(now.pace.pcie.min(PERIOD_WHILE_WATCHED))
+        }),
     )
 };
 

@@ -29,7 +29,8 @@ pub fn for_each_cable<T>(
     }))
 }
 
-/// On mlx5 each cable has a PCI function of its own, also where one device has them all.
+/// Finds a cable's PCI function. On mlx5 each cable has its own, even if one RDMA device has all
+/// the cables.
 fn function_of(
     PortTarget { adapter, info, .. }: &PortTarget,
     netdev: Option<&str>,
@@ -44,15 +45,16 @@ fn function_of(
     (!info.members.is_empty() || address != own).then_some(address)
 }
 
-/// A file of the card's first PCI function. A Socket Direct card has functions in two slots.
+/// Returns a file of the card's first PCI function. A Socket Direct card has functions in two
+/// slots.
 fn lock_file(adapter: &AdapterTarget) -> Option<PathBuf> {
     let class = adapter.root.class();
     let guid = adapter.identity.sys_image_guid.known().copied().filter(|guid| guid.0 != 0);
     let of_card = class.list().unwrap_or_default().into_iter().filter_map(|entry| {
         let dirs = AdapterDirs::locate(class.join(&entry.raw));
         let is_read = !adapter.selection.excludes(&entry.name, Some(dirs.pci.as_ref()?.0));
-        let is_it = is_read && dirs.class.read("sys_image_guid", Guid::parse).ok()? == guid?;
-        dirs.pci.filter(|_| is_it)
+        let is_same_card = is_read && dirs.class.read("sys_image_guid", Guid::parse).ok()? == guid?;
+        dirs.pci.filter(|_| is_same_card)
     });
     let (_, first) = of_card.chain(adapter.dirs.pci.clone()).min_by_key(|(address, _)| *address)?;
     let first = first.place_on_disk()?;

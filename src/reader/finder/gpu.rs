@@ -1,6 +1,7 @@
-//! How far each GPU that is sought is from its nearest adapters.
+//! Finds how far each GPU that a selector names is from its nearest adapters.
 //!
-//! It is worked out once, from the bus alone, so that a rail that dies stays its GPU's rail.
+//! The distance is worked out once, from the bus alone, so that a rail that dies stays its GPU's
+//! rail.
 
 use std::time::Duration;
 
@@ -36,17 +37,17 @@ impl Nearest {
         let search = bus::search(root, &registered);
         let mut survey = survey::survey(&root.dir, &search.unrelated);
         survey.nvml = ask_nvml(root, &survey.gpus);
-        let lost = search.unregistered.into_iter().filter(|it| !it.is_spare());
-        let lost =
-            lost.map(|it| it.function.address).filter(|&it| !selection.excludes("", Some(it)));
-        let routes: Vec<_> = (lost
-            .map(|address| (route::of_function(&bus::function(&root.dir, address)), None)))
-        .chain(
-            devices.iter().filter_map(|it| Some((route::of_function(it.pci.as_ref()?), Some(it)))),
-        )
-        .collect();
+        let lost = search.unregistered.into_iter().filter(|card| !card.is_spare());
+        let lost_routes = lost
+            .map(|card| card.function.address)
+            .filter(|&address| !selection.excludes("", Some(address)))
+            .map(|address| (route::of_function(&bus::function(&root.dir, address)), None));
+        let device_routes = devices
+            .iter()
+            .filter_map(|dirs| Some((route::of_function(dirs.pci.as_ref()?), Some(dirs))));
+        let routes: Vec<_> = lost_routes.chain(device_routes).collect();
         // A device that cannot be read counts: it may be the dead rail.
-        let counts = |dirs: &AdapterDirs| {
+        let may_be_rail = |dirs: &AdapterDirs| {
             adapter::identity(dirs).ok().is_none_or(|identity| is_rail(root, &identity))
         };
         let best_for = |(number, gpu, _): (u32, &Gpu, _)| {
@@ -54,10 +55,11 @@ impl Nearest {
                 Some((pci_class(Some(&survey), &gpu.route, route)?, *dirs))
             });
             let mut nearest_first = distances.sorted_by_key(|(class, _)| *class);
-            let (class, _) = nearest_first.find(|(_, dirs)| dirs.is_none_or(counts))?;
+            let (class, _) = nearest_first.find(|(_, dirs)| dirs.is_none_or(may_be_rail))?;
             Some((number, gpu.route.clone(), class))
         };
-        let sought = numbered(&survey).into_iter().filter(|it| keys.contains(&Key::Gpu(it.0)));
+        let sought =
+            numbered(&survey).into_iter().filter(|(number, ..)| keys.contains(&Key::Gpu(*number)));
         Self { best: sought.filter_map(best_for).collect(), survey }
     }
 
@@ -74,7 +76,7 @@ impl Nearest {
     }
 }
 
-/// Whether it is a GPU's way to the network, or all that is left of one.
+/// Whether a device is a GPU's way to the network, or all that is left of one.
 pub fn is_rail(root: &Root, device: &Identity) -> bool {
     match device.role {
         Role::Virtual(parent) => !pci::has_rdma_device(&root.dir, parent),

@@ -1,4 +1,4 @@
-//! Which ports have the LIDs that are sought. Each file here costs a port query.
+//! Finds the ports that have the LIDs that selectors name. Each file here costs a port query.
 
 use crate::host::adapter_dirs::AdapterDirs;
 use crate::host::attribute::{coded, lid, plain};
@@ -34,7 +34,8 @@ pub fn read(dirs: &AdapterDirs, ports: &[PortIdentity], keys: &[Key], labels: &m
     }
 }
 
-/// A port that is down still shows its last LID, which another may have by now.
+/// Returns the base LID of a port that is up. A port that is down still shows its last LID, which
+/// another port may have by now.
 fn base(port: &Dir) -> Reading<Option<Lid>> {
     let link = Link { state: Ok(port.read("state", coded)?), ..Link::default() };
     let base = link.is_up().then(|| port.read("lid", lid)).transpose()?;
@@ -46,5 +47,7 @@ fn answers_to(port: &Dir, base: u32, key: &Key) -> bool {
     let lmc = || port.read("lid_mask_count", plain).map_or(0, |lmc: u8| lmc.min(HIGHEST_LMC));
     // A base LID is a multiple of the size of its range, so most ports need no LMC read.
     let most = base.trailing_zeros().min(HIGHEST_LMC.into());
-    sought.checked_sub(base).is_some_and(|it| it == 0 || it < 1 << most && it < 1 << lmc())
+    sought
+        .checked_sub(base)
+        .is_some_and(|offset| offset == 0 || offset < 1 << most && offset < 1 << lmc())
 }

@@ -28,7 +28,8 @@ pub struct Finder {
     nearest: Option<Nearest>,
     /// The functions of excluded devices.
     excluded: HashSet<PciAddress>,
-    /// Kept here and not by the samplers, so that a device that returns is still selected.
+    /// The labels are kept here and not by the samplers, so that a device that returns is still
+    /// selected.
     labels: Mutex<HashMap<AdapterId, Labels>>,
     /// A function's VPD is read once, however many devices ask for it.
     serials: Mutex<HashMap<PciAddress, Arc<OnceLock<Reading<String>>>>>,
@@ -38,18 +39,26 @@ impl Finder {
     /// Reads nothing unless a selector could be a key.
     pub fn new(context: Arc<Context>) -> Self {
         let (root, selection) = (&Arc::clone(&context.root), Arc::clone(&context.selection));
-        let (keys, nearest, excluded, labels, serials) = Default::default();
-        let mut finder = Self { context, keys, nearest, excluded, labels, serials };
+        let mut finder = Self {
+            context,
+            keys: Vec::new(),
+            nearest: None,
+            excluded: HashSet::new(),
+            labels: Mutex::default(),
+            serials: Mutex::default(),
+        };
         if selection.selectors.iter().all(|selector| selector.key.is_none()) {
             return finder;
         }
         let (excluded, included): (Vec<_>, Vec<_>) = (node::list(root).into_iter().flatten())
-            .partition(|it| selection.excludes(&it.entry.name, it.pci_address()));
-        let dirs: Vec<_> = included.iter().map(|it| AdapterDirs::locate(it.dir())).collect();
+            .partition(|listed| selection.excludes(&listed.entry.name, listed.pci_address()));
+        let dirs: Vec<_> =
+            included.iter().map(|listed| AdapterDirs::locate(listed.dir())).collect();
         let own_netdevs = dirs.iter().map(|dirs| dirs.net.clone());
         let listings = own_netdevs.chain([root.dir.join("sys/class/net"), root.class()]);
         let names: Vec<_> = listings.flat_map(|dir| dir.list().unwrap_or_default()).collect();
-        let is_name = |selector: &&Selector| names.iter().any(|it| selector.matches_name(&it.name));
+        let is_name =
+            |selector: &&Selector| names.iter().any(|entry| selector.matches_name(&entry.name));
         let selectors = selection.selectors.iter().filter(|selector| !is_name(selector));
         finder.keys = selectors.filter_map(|selector| selector.key.clone()).collect();
         finder.excluded = excluded.iter().filter_map(ListedDevice::pci_address).collect();
@@ -72,12 +81,13 @@ impl Finder {
     /// Whether a LID is sought that no port has had yet.
     pub fn awaits_lid(&self) -> bool {
         let labels = lock(&self.labels);
-        let is_found =
-            |key: &Key| labels.values().flat_map(|it| &it.matches).any(|it| it.key == *key);
+        let is_found = |key: &Key| {
+            labels.values().flat_map(|device| &device.matches).any(|found| found.key == *key)
+        };
         self.keys.iter().any(|key| matches!(key, Key::Lid(_)) && !is_found(key))
     }
 
-    /// The keys that select a device. A match lasts, whatever becomes of the port.
+    /// Returns the keys that select a device. A match lasts, whatever happens to the port later.
     pub fn matches(
         &self,
         (id, name): (AdapterId, &str),
@@ -103,7 +113,7 @@ impl Finder {
         labels.matches
     }
 
-    /// The keys that select a device now. Nothing is remembered or told.
+    /// Returns the keys that select a device now. Nothing is remembered or sent.
     pub fn look_at(&self, dirs: &AdapterDirs, identity: &Identity) -> Vec<Match> {
         let mut labels = Labels::default();
         self.read_card(dirs, Some(identity), &mut labels);
@@ -115,25 +125,27 @@ impl Finder {
 
     fn read_card(&self, dirs: &AdapterDirs, identity: Option<&Identity>, labels: &mut Labels) {
         if let Some(function) = &dirs.pci {
-            let is_rail = identity.is_none_or(|it| gpu::is_rail(&self.context.root, it));
-            self.read_place(function, is_rail, labels);
+            let is_rail =
+                identity.is_none_or(|identity| gpu::is_rail(&self.context.root, identity));
+            self.read_slot_and_gpus(function, is_rail, labels);
             self.read_serial(&self.context.root, function, labels);
         }
     }
 
-    /// Whether a key takes a card that has no device. Its VPD is not read: that could block.
+    /// Whether a key selects a card that has no device. The card's VPD is not read, since that
+    /// could block.
     pub fn takes(&self, idle: &Unregistered) -> bool {
         if self.keys.is_empty() || idle.is_spare() {
             return false;
         }
         let (address, mut labels) = (idle.function.address, Labels::default());
-        self.read_place(&bus::function(&self.context.root.dir, address), true, &mut labels);
+        self.read_slot_and_gpus(&bus::function(&self.context.root.dir, address), true, &mut labels);
         let is_taken = !labels.matches.is_empty();
         self.context.tell(News::Lookup(Lookup::Read(address.to_string(), labels)));
         is_taken
     }
 
-    fn read_place(&self, function: &Function, is_rail: bool, labels: &mut Labels) {
+    fn read_slot_and_gpus(&self, function: &Function, is_rail: bool, labels: &mut Labels) {
         let nearest = self.nearest.as_ref().filter(|_| is_rail);
         if nearest.is_none() && !self.seeks(KeyKind::Slot) {
             return;
@@ -141,26 +153,28 @@ impl Finder {
         let details = route::details(function);
         let gpus = nearest.iter().flat_map(|nearest| nearest.served_by(&details.route));
         labels.matches.extend(gpus.map(|number| Match { key: Key::Gpu(number), port: None }));
-        details.slot.into_iter().for_each(|slot| self.note(Key::Slot(slot), labels));
+        details.slot.into_iter().for_each(|slot| self.add_key(Key::Slot(slot), labels));
     }
 
     fn read_serial(&self, root: &Root, function: &Function, labels: &mut Labels) {
         if !self.seeks(KeyKind::Serial) {
             return;
         }
-        // A virtual function has no label of its own.
-        let parent = pci::identity(function).parent.filter(|it| !self.excluded.contains(it));
-        let function = parent.map_or_else(|| function.clone(), |it| bus::function(&root.dir, it));
+        // A virtual function has no VPD of its own.
+        let parent =
+            pci::identity(function).parent.filter(|parent| !self.excluded.contains(parent));
+        let function =
+            parent.map_or_else(|| function.clone(), |parent| bus::function(&root.dir, parent));
         let serial = Arc::clone(lock(&self.serials).entry(function.0).or_default());
         match serial
             .get_or_init(|| vpd::of_function(&function)?.serial_number.ok_or(Missing::Blank))
         {
-            Ok(serial) => self.note(Key::serial(serial), labels),
+            Ok(serial) => self.add_key(Key::serial(serial), labels),
             Err(why) => labels.unread.push((KeyKind::Serial, why.clone())),
         }
     }
 
-    fn note(&self, key: Key, labels: &mut Labels) {
+    fn add_key(&self, key: Key, labels: &mut Labels) {
         if self.keys.contains(&key) {
             labels.matches.push(Match { key: key.clone(), port: None });
         }

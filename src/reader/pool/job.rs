@@ -34,13 +34,13 @@ impl<'a> Report<'a> {
         self.updates.push(Update::new(self.clock.now(), News::Adapter(self.adapter, news)));
     }
 
-    /// What was pushed so far gets out even if the next read never returns.
+    /// Sends what was pushed so far, so that it gets out even if the next read never returns.
     pub fn send(&mut self) {
         (self.deliver)(&mut self.updates);
     }
 
     pub fn send_of_port(&mut self, port: PortNumber, news: impl IntoIterator<Item = PortNews>) {
-        news.into_iter().for_each(|it| self.push(AdapterNews::Port(port, it)));
+        news.into_iter().for_each(|news| self.push(AdapterNews::Port(port, news)));
         self.send();
     }
 }

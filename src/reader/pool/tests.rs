@@ -1,10 +1,11 @@
-//! Jobs that hang on demand, as a sick adapter's reads do, under a clock that the test moves.
+//! Tests the pool with jobs that hang on demand, as a sick adapter's reads do, under a clock that
+//! the test moves.
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use super::table::SILENT_AFTER;
-use super::workers::BUSY_COMPUTING;
+use super::workers::BUSY_WINDOW_WHILE_COMPUTING;
 use super::{Job, JobId, LONGEST_HOLD_UP, Report, WorkerPool};
 use crate::model::ids::AdapterId;
 use crate::model::time::Moment;
@@ -12,7 +13,7 @@ use crate::probe::update::{AdapterNews, News, PortNews, Update};
 use crate::reader::clock::Clock;
 use crate::reader::outbox::Outbox;
 
-/// Says that it is there, waits until its gate is dropped, and says that it is done.
+/// A job that reports `Found`, waits until its gate is dropped, and reports `Settled`.
 struct Gated(Receiver<()>);
 
 impl Job for Gated {
@@ -27,7 +28,8 @@ impl Job for Gated {
     }
 }
 
-/// Between two waits at its gate, it has so much to tell that it is sent at once.
+/// A job that waits twice at its gate. In between, it reports so much that the updates are sent at
+/// once.
 struct Flooding(Receiver<()>);
 
 impl Job for Flooding {
@@ -42,7 +44,7 @@ impl Job for Flooding {
     }
 }
 
-/// Tells of its link in two rounds, and waits at its gate before the second ends.
+/// A job that reports its link in two rounds, and waits at its gate before the second ends.
 struct Changing(Receiver<()>, u8);
 
 impl Job for Changing {
@@ -125,7 +127,8 @@ fn many_stuck_jobs_hold_up_no_other_and_their_threads_end_afterwards() {
 
 #[test]
 fn a_job_that_computes_is_given_longer_than_one_that_sleeps_but_not_for_ever() {
-    for (cpu, time_given) in [(Duration::ZERO, LONGEST_HOLD_UP), (LONGEST_HOLD_UP, BUSY_COMPUTING)]
+    for (cpu, time_given) in
+        [(Duration::ZERO, LONGEST_HOLD_UP), (LONGEST_HOLD_UP, BUSY_WINDOW_WHILE_COMPUTING)]
     {
         let mut rig = Rig::new(64);
         let _gates = [rig.add(0), rig.add(1)];

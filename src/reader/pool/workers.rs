@@ -1,4 +1,4 @@
-//! The pool's threads. None is joined: it may be stuck in the kernel.
+//! The pool's threads. None is ever joined, since it may be stuck in the kernel.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::job::{Job, JobId, Report};
-use super::table::{Entry, JobState, JobTable, PROGRESS, SILENT_AFTER};
+use super::table::{Entry, JobState, JobTable, PROGRESS_PERIOD, SILENT_AFTER};
 use crate::host::progress;
 use crate::model::ids::AdapterId;
 use crate::model::reading::Missing;
@@ -21,9 +21,10 @@ use crate::reader::outbox::Outbox;
 pub const LONGEST_HOLD_UP: Duration = Duration::from_millis(25);
 /// If a job was started this recently, the pool is busy and not blocked; more threads would only
 /// compete for the CPU.
-const BUSY: Duration = Duration::from_millis(2);
-/// The same while the process is computing. It has an end, since some drivers wait by spinning.
-pub const BUSY_COMPUTING: Duration = Duration::from_millis(100);
+const BUSY_WINDOW: Duration = Duration::from_millis(2);
+/// This replaces `BUSY_WINDOW` while the process is computing. It is limited, since some drivers
+/// wait by spinning.
+pub const BUSY_WINDOW_WHILE_COMPUTING: Duration = Duration::from_millis(100);
 const NO_THREAD: &str = "stuck adapters hold every thread that `ulimit -u` and `-n` allow";
 const STACK_BYTES: usize = 256 << 10;
 
@@ -42,13 +43,13 @@ impl<J: Job> WorkerPool<J> {
         let jobs = Mutex::new(JobTable {
             entries: BTreeMap::new(),
             queue: BTreeSet::new(),
-            issued: 0,
+            last_id: 0,
             threads: 0,
             has_idle_thread: false,
             lacks_threads: false,
             is_closed: false,
-            started: Moment::START,
-            dispatched: (clock.now(), clock.cpu_used()),
+            last_start: Moment::START,
+            last_dispatch: (clock.now(), clock.cpu_used()),
         });
         let pool =
             Self(Arc::new(Shared { jobs, changed: Condvar::new(), clock, outbox, most_threads }));
@@ -68,8 +69,8 @@ impl<J: Job> WorkerPool<J> {
 
     pub fn add(&self, adapter: AdapterId, job: J) -> JobId {
         let (mut jobs, due) = (self.0.jobs(), self.0.clock.now());
-        jobs.issued += 1;
-        let (id, state) = (JobId(jobs.issued), JobState::Waiting { job: Box::new(job), due });
+        jobs.last_id += 1;
+        let (id, state) = (JobId(jobs.last_id), JobState::Waiting { job: Box::new(job), due });
         let entry = Entry {
             adapter,
             state,
@@ -87,7 +88,7 @@ impl<J: Job> WorkerPool<J> {
         id
     }
 
-    /// Nothing that the job reads from now on is told.
+    /// Removes a job. Nothing that it reads from now on is sent.
     pub fn remove(&self, id: JobId) {
         let mut jobs = self.0.jobs();
         if let Some(Entry { state: JobState::Waiting { due, .. }, .. }) = jobs.entries.remove(&id) {
@@ -95,7 +96,7 @@ impl<J: Job> WorkerPool<J> {
         }
     }
 
-    /// The job's next round is due at once.
+    /// Gives a job a notice, and makes its next round due at once.
     pub fn notify(&self, id: JobId, notice: J::Notice) {
         let (JobTable { entries, queue, .. }, now) = (&mut *self.0.jobs(), self.0.clock.now());
         let Some(entry) = entries.get_mut(&id) else { return };
@@ -112,13 +113,15 @@ impl<J: Job> WorkerPool<J> {
         self.0.jobs().threads
     }
 
-    /// Sets due jobs going, and sends what has been read. Returns when to be called again.
+    /// Starts the jobs that are due, and sends what has been read. Returns when to be called again.
     pub fn dispatch(&self) -> Option<Moment> {
         let (mut jobs, now) = (self.0.jobs(), self.0.clock.now());
         self.0.outbox.flush();
         let next_due = jobs.next_due();
         let is_computing = jobs.note_dispatch(now, self.0.clock.cpu_used());
-        let is_busy = now < jobs.started + if is_computing { BUSY_COMPUTING } else { BUSY };
+        let is_busy = now
+            < jobs.last_start
+                + if is_computing { BUSY_WINDOW_WHILE_COMPUTING } else { BUSY_WINDOW };
         if next_due.is_some_and(|due| due <= now) && jobs.has_idle_thread {
             self.0.changed.notify_one();
         } else if next_due.is_some_and(|due| due + LONGEST_HOLD_UP <= now) && !is_busy {
@@ -128,15 +131,15 @@ impl<J: Job> WorkerPool<J> {
         }
         let is_running = jobs.entries.len() > jobs.queue.len();
         let fresh =
-            Some(jobs.started).filter(|&started| is_running && now < started + LONGEST_HOLD_UP);
+            Some(jobs.last_start).filter(|&started| is_running && now < started + LONGEST_HOLD_UP);
         let watched = next_due.into_iter().chain(fresh).min()?;
         Some(if now < watched + LONGEST_HOLD_UP { watched } else { now } + LONGEST_HOLD_UP)
     }
 
-    /// Tells, once, of each read that is stuck, and of each job that those leave no thread for.
+    /// Reports, once, each read that is stuck, and each job for which stuck reads leave no thread.
     pub fn report_silence(&self) {
         let (mut jobs, now) = (self.0.jobs(), self.0.clock.now());
-        let is_starved = jobs.lacks_threads && now.since(jobs.started) >= SILENT_AFTER;
+        let is_starved = jobs.lacks_threads && now.since(jobs.last_start) >= SILENT_AFTER;
         for entry in jobs.entries.values_mut().filter(|entry| !entry.is_reported_silent) {
             let (since, cause) = match entry.state {
                 JobState::Running { reading_since } => (reading_since, None),
@@ -147,7 +150,8 @@ impl<J: Job> WorkerPool<J> {
             if entry.is_reported_silent {
                 log::warn!("a read has been stuck for {:?}", now.since(since));
                 let update = |news| Update::new(now, News::Adapter(entry.adapter, news));
-                let cause = cause.map(|it| AdapterNews::Unreadable(Missing::Because(it.into())));
+                let cause =
+                    cause.map(|cause| AdapterNews::Unreadable(Missing::Because(cause.into())));
                 self.0
                     .outbox
                     .push(cause.into_iter().chain([AdapterNews::Silent(since)]).map(update));
@@ -178,7 +182,7 @@ impl<J: Job> Shared<J> {
                     self.outbox.flush_news();
                     if std::mem::replace(&mut jobs.has_idle_thread, true) {
                         jobs.threads -= 1;
-                        // The idle one may not know of the job that this one put back.
+                        // The idle thread may not know of the job that this thread put back.
                         return self.changed.notify_one();
                     }
                     let wait = jobs.next_due().map_or(Duration::MAX, |due| due.since(now));
@@ -198,7 +202,7 @@ impl<J: Job> Shared<J> {
         started: Moment,
     ) -> MutexGuard<'a, JobTable<J>> {
         jobs.queue.pop_first();
-        jobs.started = started;
+        jobs.last_start = started;
         let Some(entry) = jobs.entries.get_mut(&id) else { return jobs };
         let running = JobState::Running { reading_since: started };
         let JobState::Waiting { mut job, .. } = std::mem::replace(&mut entry.state, running) else {
@@ -215,7 +219,7 @@ impl<J: Job> Shared<J> {
         let (shared, last) = (Arc::clone(self), Rc::clone(&last_delivery));
         let after_each_read = move || {
             let now = shared.clock.now();
-            if now >= last.get() + PROGRESS {
+            if now >= last.get() + PROGRESS_PERIOD {
                 let answered = Update::new(now, News::Adapter(adapter, AdapterNews::Answered));
                 last.set(shared.deliver(id, started, false, &mut vec![answered]));
             }
@@ -236,7 +240,8 @@ impl<J: Job> Shared<J> {
         jobs
     }
 
-    /// Under the table's lock, so that nothing follows the news that the adapter is gone.
+    /// Sends a job's updates. It holds the table's lock, so that nothing follows the news that the
+    /// adapter is gone.
     fn deliver(
         &self,
         id: JobId,
@@ -249,7 +254,7 @@ impl<J: Job> Shared<J> {
             updates.clear();
             return now;
         };
-        // Silence is looked for only once a second, and this one has ended in between.
+        // Silence is looked for only once a second, and this silence has ended between two checks.
         if let JobState::Running { reading_since: since } = entry.state
             && now.since(since) >= entry.timeout(since)
             && !std::mem::replace(&mut entry.is_reported_silent, true)
@@ -260,14 +265,16 @@ impl<J: Job> Shared<J> {
         entry.note_return(now);
         entry.was_stuck.take_if(|returned| is_last && *returned <= started);
         if entry.was_stuck.is_some() {
-            // After a stuck read it counts as answering only once a whole round has gone well.
-            updates.retain(|it| !matches!(it.news, News::Adapter(_, AdapterNews::Answered)));
+            // After a stuck read, the adapter counts as answering only once a whole round has gone
+            // well.
+            updates
+                .retain(|update| !matches!(update.news, News::Adapter(_, AdapterNews::Answered)));
         } else if std::mem::take(&mut entry.is_reported_silent) {
             updates.push(Update::new(now, News::Adapter(entry.adapter, AdapterNews::Answered)));
         }
         // A link's change does not wait for the counters and probes that it has made due.
-        let is_link = |it: &Update| {
-            matches!(it.news, News::Adapter(_, AdapterNews::Port(_, PortNews::Link(_))))
+        let is_link = |update: &Update| {
+            matches!(update.news, News::Adapter(_, AdapterNews::Port(_, PortNews::Link(_))))
         };
         let is_urgent = entry.has_run && updates.iter().any(is_link);
         entry.has_run |= is_last;
@@ -276,12 +283,12 @@ impl<J: Job> Shared<J> {
         if is_urgent || now >= started + LONGEST_HOLD_UP {
             self.outbox.flush();
         }
-        // Sending may have blocked, which is not the adapter's doing.
+        // Sending may have blocked, which is not the adapter's fault.
         let reading_since = self.clock.now();
         entry.state = JobState::Running { reading_since };
-        // Nor would more threads have helped.
-        if reading_since.since(now) >= BUSY {
-            jobs.started = reading_since;
+        // More threads would not have helped a blocked send either.
+        if reading_since.since(now) >= BUSY_WINDOW {
+            jobs.last_start = reading_since;
         }
         reading_since
     }

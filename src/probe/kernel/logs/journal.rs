@@ -1,4 +1,4 @@
-//! The kernel's messages in systemd's journal, which outlast a boot.
+//! Reads the kernel's messages from systemd's journal, where they outlast a boot.
 
 use std::collections::VecDeque;
 use std::io::{BufReader, Read};
@@ -14,17 +14,17 @@ use crate::model::time::TimeRange;
 use crate::probe::kernel::messages::with_full_date;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
-const MOST_IN_FLOODS: usize = 20_000;
-const MOST_OTHERS: usize = 100_000;
-const COMPLAINT_BYTES: u64 = 200;
-/// `-k` would mean this boot only.
-const OF_THE_KERNEL: &str = "_TRANSPORT=kernel";
+const MOST_FLOOD_MESSAGES: usize = 20_000;
+const MOST_OTHER_MESSAGES: usize = 100_000;
+const STDERR_BYTES: u64 = 200;
+/// This filter is used because `-k` would select the current boot only.
+const KERNEL_FILTER: &str = "_TRANSPORT=kernel";
 const FIELDS: &str = "--output-fields=MESSAGE,_SOURCE_MONOTONIC_TIMESTAMP";
-const WHO_MAY: &str = "needs root, or the group systemd-journal or adm";
+const PERMISSION_ADVICE: &str = "needs root, or the group systemd-journal or adm";
 
 pub struct Journal {
     pub messages: Vec<Message>,
-    /// There were more, and these are the newest.
+    /// True if there were more messages, and only the newest were kept.
     pub is_cut: bool,
 }
 
@@ -35,9 +35,9 @@ pub fn outlasts_a_boot() -> bool {
 
 pub fn read(range: TimeRange) -> Reading<Journal> {
     let mut arguments =
-        [OF_THE_KERNEL, "--output=json", "--all", FIELDS].map(String::from).to_vec();
-    arguments.extend(range.since.map(|it| format!("--since=@{}", it.as_second().max(0))));
-    arguments.extend(range.until.map(|it| format!("--until=@{}", it.as_second().max(0) + 1)));
+        [KERNEL_FILTER, "--output=json", "--all", FIELDS].map(String::from).to_vec();
+    arguments.extend(range.since.map(|time| format!("--since=@{}", time.as_second().max(0))));
+    arguments.extend(range.until.map(|time| format!("--until=@{}", time.as_second().max(0) + 1)));
     let read = helper::run("journalctl", &arguments, TIMEOUT, |output, errors| {
         let (mut kept, mut count) = ([VecDeque::new(), VecDeque::new()], 0);
         let mut has_lines = false;
@@ -47,17 +47,17 @@ pub fn read(range: TimeRange) -> Reading<Journal> {
                 continue;
             };
             let (queue, most) = match message.kind.comes_in_floods() {
-                true => (&mut kept[0], MOST_IN_FLOODS),
-                false => (&mut kept[1], MOST_OTHERS),
+                true => (&mut kept[0], MOST_FLOOD_MESSAGES),
+                false => (&mut kept[1], MOST_OTHER_MESSAGES),
             };
             queue.drain(..usize::from(queue.len() == most));
             queue.push_back(message);
             count += 1;
         }
-        let mut complaint = Vec::new();
-        errors.take(COMPLAINT_BYTES).read_to_end(&mut complaint)?;
+        let mut stderr = Vec::new();
+        errors.take(STDERR_BYTES).read_to_end(&mut stderr)?;
         let messages: Vec<_> = kept.into_iter().flatten().collect();
-        Ok((Journal { is_cut: messages.len() < count, messages }, has_lines, complaint))
+        Ok((Journal { is_cut: messages.len() < count, messages }, has_lines, stderr))
     });
     let because = |why: &str| Err(Missing::Because(why.to_owned()));
     match read {
@@ -66,16 +66,16 @@ pub fn read(range: TimeRange) -> Reading<Journal> {
         Err(Failure::Failed) => because("journalctl failed"),
         Ok((_, (journal, true, _))) => Ok(journal),
         Ok((true, (journal, ..))) if shows_any_message() => Ok(journal),
-        Ok(_) if !rustix::process::geteuid().is_root() => because(WHO_MAY),
+        Ok(_) if !rustix::process::geteuid().is_root() => because(PERMISSION_ADVICE),
         Ok((true, _)) => because("it holds no message of the kernel's"),
-        Ok((false, (.., complaint))) => {
-            because(&format!("journalctl failed: {}", printable(complaint.trim_ascii())))
+        Ok((false, (.., stderr))) => {
+            because(&format!("journalctl failed: {}", printable(stderr.trim_ascii())))
         }
     }
 }
 
 /// To a user who may not read the system's journal, journalctl shows nothing, and succeeds.
 fn shows_any_message() -> bool {
-    let arguments = [OF_THE_KERNEL, "--output=json", "--lines=1"];
+    let arguments = [KERNEL_FILTER, "--output=json", "--lines=1"];
     helper::output("journalctl", &arguments, TIMEOUT).is_ok_and(|line| !line.is_empty())
 }

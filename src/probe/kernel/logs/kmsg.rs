@@ -1,4 +1,5 @@
-//! `/dev/kmsg`, which gives one record for each read. Reading it takes nothing from other readers.
+//! Reads `/dev/kmsg`, which gives one record for each read. Reading it takes nothing from other
+//! readers.
 
 use std::os::fd::OwnedFd;
 use std::time::Duration;
@@ -13,9 +14,10 @@ use crate::model::kernel::Message;
 use crate::model::reading::{Missing, Reading};
 use crate::probe::kernel::messages::{Line, message};
 
-/// CONSOLE_EXT_LOG_MAX. A read into less fails.
+/// The kernel's `CONSOLE_EXT_LOG_MAX`. A read into a smaller buffer fails.
 const RECORD_BYTES: usize = 8192;
-/// More than the largest usual buffer holds, so that a flood cannot keep a read from ending.
+/// This limit is more than the largest usual buffer holds. It makes sure that a read ends during a
+/// flood.
 const MOST_RECORDS: usize = 500_000;
 
 pub struct Kmsg(OwnedFd);
@@ -37,21 +39,23 @@ impl Kmsg {
         })
     }
 
-    /// Dated by their stamps, as `dmesg -T` dates them.
+    /// Returns the messages that have not been read yet. They are dated by their stamps, as `dmesg
+    /// -T` dates them.
     pub fn unread(&self) -> Reading<Vec<Message>> {
         let running = Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default();
         let boot = Timestamp::now().checked_sub(running).ok();
         self.read(|uptime| boot?.checked_add(uptime?).ok())
     }
 
-    /// Waits for the next record. Those that have just come are dated by the wall clock, from which
-    /// the kernel's stamps drift.
+    /// Waits for the next records. They are dated by the wall clock, because the kernel's stamps
+    /// drift from it.
     pub fn follow(&self) -> Reading<Vec<Message>> {
         let _ = retry_on_intr(|| poll(&mut [PollFd::new(&self.0, PollFlags::IN)], None));
         let mut messages = self.read(|_| None)?;
         let (now, last) = (Timestamp::now(), messages.last().and_then(|last| last.uptime));
         for message in &mut messages {
-            let earlier = last.zip(message.uptime).map(|(last, own)| last.saturating_sub(own));
+            let earlier =
+                last.zip(message.uptime).map(|(last, uptime)| last.saturating_sub(uptime));
             message.time = now.checked_sub(earlier.unwrap_or_default()).ok();
         }
         Ok(messages)

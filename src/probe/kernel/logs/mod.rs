@@ -11,7 +11,8 @@ use crate::host::root::Root;
 use crate::model::kernel::Message;
 use crate::model::reading::{Missing, Reading};
 
-/// Oldest first. Where a kernel is running, also the means to follow it from there.
+/// Returns the messages logged so far, oldest first. On a running kernel it also returns the open
+/// `/dev/kmsg`, to follow the log from there.
 pub fn so_far(root: &Root) -> Reading<(Vec<Message>, Option<Kmsg>)> {
     let (name, mut open) = (format_args!("kernel/log"), None);
     let as_text = |all: &[Message]| all.iter().map(kept_line).collect::<String>().into_bytes();

@@ -1,7 +1,7 @@
-//! A log that someone has saved, in bounded memory.
+//! Reads a log that someone has saved, in bounded memory.
 //!
-//! Whose lines are wanted is known only at its end, and a pipe cannot be read twice. So the lines
-//! about cards are first set aside, on disk once there are many.
+//! Which host's lines are wanted is known only at the end of the log, and a pipe cannot be read
+//! twice. So the lines about cards are first set aside, on disk once there are many.
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
@@ -13,7 +13,7 @@ use tempfile::SpooledTempFile;
 use crate::formats::lines;
 use crate::model::kernel::{Kind, Latest, Message};
 use crate::model::text::{printable, some_of};
-use crate::probe::kernel::messages::{self, LOST_BANNER, Line, Mended};
+use crate::probe::kernel::messages::{self, LOST_BANNER, Line, RepairedLines};
 
 const MOST_BYTES_IN_MEMORY: usize = 1 << 20;
 const MOST_BYTES_SORTED: u64 = 32 << 20;
@@ -46,9 +46,9 @@ pub enum SavedLogError {
 }
 
 pub struct SavedLog {
-    /// Set if the log is of one host, and that is another than ours.
+    /// The name of the log's host, if it has only one and that is not ours.
     pub other_host: Option<String>,
-    /// The first and the last date in it.
+    /// The first and the last date in the log.
     pub dates: Option<(Timestamp, Timestamp)>,
     host: Option<String>,
     set_aside: SpooledTempFile,
@@ -65,8 +65,9 @@ fn short_name(host: &str) -> String {
     host.split('.').next().filter(|_| !is_address).unwrap_or(host).to_ascii_lowercase()
 }
 
-/// For a log that ends before it begins: `journalctl -r`, or `cat messages*`. In any other, the
-/// order of the lines is truer than their dates, since a clock can be set back.
+/// Sorts a log whose last date is before its first, as from `journalctl -r` or `cat messages*`. In
+/// any other log, the order of the lines is more reliable than their dates, since a clock can be
+/// set back.
 fn sort(set_aside: &mut SpooledTempFile, now: &ZonedDateTime) -> Result<(), SavedLogError> {
     if set_aside.stream_position()? > MOST_BYTES_SORTED {
         return Err(SavedLogError::Unsorted);
@@ -78,7 +79,8 @@ fn sort(set_aside: &mut SpooledTempFile, now: &ZonedDateTime) -> Result<(), Save
         (time, line)
     };
     let mut lines: Vec<_> = text.lines().map(dated).collect();
-    // Lines of one second keep their order, and so must be turned round first.
+    // The sort keeps the order of lines with equal dates, so a log that runs backwards is reversed
+    // first.
     if lines.is_sorted_by(|a, b| a.0 >= b.0) && lines.chunk_by(|a, b| a.0 == b.0).count() > 2 {
         lines.reverse();
     }
@@ -100,23 +102,25 @@ impl SavedLog {
         let (mut first_date, mut last_date, mut last_host) = (None, String::new(), String::new());
         let (mut is_empty, mut has_kernel_lines, mut is_new_boot) = (true, false, false);
         let mut bytes_set_aside = 0;
-        for (number, text) in Mended::new(lines::of_saved_text(input)?).enumerate() {
+        for (number, text) in RepairedLines::new(lines::of_saved_text(input)?).enumerate() {
             if number == MOST_LINES_BEFORE_THE_KERNELS && !has_kernel_lines {
                 return Err(SavedLogError::Foreign);
             }
             let text = text?;
             let line = Line::parse(&text);
-            let is_ours = messages::is_about_a_card(&line.text);
+            let is_about_a_card = messages::is_about_a_card(&line.text);
             let is_banner = line.text.starts_with("Linux version ");
             if line.is_between_boots() {
                 is_new_boot = has_kernel_lines;
-            } else if (line.is_marked || is_ours) && std::mem::take(&mut is_new_boot) && !is_banner
+            } else if (line.is_marked || is_about_a_card)
+                && std::mem::take(&mut is_new_boot)
+                && !is_banner
             {
                 let stamp = text.strip_suffix(&*line.text).unwrap_or_default();
                 writeln!(set_aside, "{stamp}{LOST_BANNER}")?;
             }
-            // That a log starts with a boot is no news.
-            if is_ours && (has_kernel_lines || !is_banner) {
+            // A boot at the very start of a log is not reported.
+            if is_about_a_card && (has_kernel_lines || !is_banner) {
                 set_aside.write_all(text.as_bytes()).and_then(|()| set_aside.write_all(b"\n"))?;
                 bytes_set_aside += text.len();
                 if bytes_set_aside > MOST_GIBIBYTES_SET_ASIDE << 30 {
@@ -124,11 +128,11 @@ impl SavedLog {
                 }
             }
             is_empty &= line.text.is_empty() || line.text.starts_with("-- ");
-            has_kernel_lines |= line.is_marked || is_ours;
+            has_kernel_lines |= line.is_marked || is_about_a_card;
             if let Some(host) = line.host.as_deref().filter(|host| *host != last_host) {
                 host.clone_into(&mut last_host);
                 hosts.extend(
-                    host_of(&line).filter(|it| hosts.len() < MOST_HOSTS || *it == own_host),
+                    host_of(&line).filter(|name| hosts.len() < MOST_HOSTS || *name == own_host),
                 );
             }
             if let Some(date) = &line.date {
@@ -139,7 +143,7 @@ impl SavedLog {
         if !has_kernel_lines {
             return Err(if is_empty { SavedLogError::Empty } else { SavedLogError::Foreign });
         }
-        let named = || hosts.iter().map(|it| printable(it.as_bytes())).collect::<Vec<_>>();
+        let named = || hosts.iter().map(|name| printable(name.as_bytes())).collect::<Vec<_>>();
         let (host, other_host) = match hosts.len() {
             _ if hosts.contains(&own_host) => (Some(own_host), None),
             0 | 1 => (None, named().pop()),
@@ -156,12 +160,13 @@ impl SavedLog {
         Ok(Self { other_host, dates, host: host.filter(|_| hosts.len() > 1), set_aside, now })
     }
 
-    /// Those that the state keeps.
+    /// Returns the latest messages, which are those that the state keeps.
     pub fn latest(&mut self) -> io::Result<Vec<Message>> {
         Ok(self.messages()?.collect::<io::Result<Latest>>()?.in_order())
     }
 
-    /// In the file's order, with a boot wherever the log shows that there was one.
+    /// Returns the messages in the file's order, with a boot wherever the log shows that there was
+    /// one.
     pub fn messages(&mut self) -> io::Result<impl Iterator<Item = io::Result<Message>>> {
         let Self { host, set_aside, now, .. } = self;
         set_aside.rewind()?;
@@ -172,14 +177,13 @@ impl SavedLog {
                 Err(error) => return [Some(Err(error)), None],
             };
             let line = Line::parse(&text);
-            let is_others = host.is_some() && host_of(&line) != *host;
+            let is_of_other_host = host.is_some() && host_of(&line) != *host;
             let time = line.date.and_then(|date| messages::date(&date, now));
             let message = messages::message(&line.text, time, line.uptime);
-            let Some(message) = message.filter(|_| !is_others) else { return [None, None] };
-            let has_fallen =
-                (line.uptime.zip(last_uptime)).is_some_and(|(own, last): (Duration, Duration)| {
-                    own < last.saturating_sub(MOST_DISORDER)
-                });
+            let Some(message) = message.filter(|_| !is_of_other_host) else { return [None, None] };
+            let has_fallen = (line.uptime.zip(last_uptime)).is_some_and(
+                |(uptime, last): (Duration, Duration)| uptime < last.saturating_sub(MOST_DISORDER),
+            );
             last_uptime = line.uptime.or(last_uptime.filter(|_| message.kind != Kind::Boot));
             // Some kernels log a line or two before their banner.
             let follows_boot =

@@ -1,4 +1,4 @@
-//! The dates of saved logs.
+//! Parses the dates of saved logs.
 
 use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
@@ -8,7 +8,8 @@ use super::line::seconds;
 
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
-/// Hours east of UTC. CST, IST and BST each name several zones.
+/// The offsets of time zones, in hours east of UTC. CST, IST and BST are left out, since each names
+/// several zones.
 #[rustfmt::skip]
 const ZONES: [(&str, i8); 14] = [
     ("UTC", 0), ("GMT", 0), ("CET", 1), ("CEST", 2), ("EET", 2), ("EEST", 3), ("JST", 9), ("KST", 9),
@@ -22,23 +23,24 @@ const MOST_YEARS_BACK: i16 = 8;
 /// A date without a zone is in that of `now`. One without a year is the latest that has passed.
 pub fn parse(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     let local = |time: DateTime| now.time_zone().to_timestamp(time).ok();
-    if text.starts_with(|c: char| c.is_ascii_digit()) {
+    if text.starts_with(|character: char| character.is_ascii_digit()) {
         let since_1970 = || Timestamp::UNIX_EPOCH.checked_add(seconds(text)?).ok();
         return since_1970().or_else(|| text.parse().ok()).or_else(|| local(text.parse().ok()?));
     }
-    let month_of = |word: &str| (1..).zip(MONTHS).find(|it| it.1.eq_ignore_ascii_case(word));
+    let month_of =
+        |word: &str| (1..).zip(MONTHS).find(|(_, month)| month.eq_ignore_ascii_case(word));
     let mut words = text.split_ascii_whitespace().peekable();
-    // The day of the week.
+    // The day of the week is skipped.
     words.next_if(|word| month_of(word).is_none());
     let first = words.next()?;
     let Some((month, _)) = month_of(first) else {
-        // `journalctl -o short-full`.
+        // This is the form of `journalctl -o short-full`.
         let time = DateTime::from_parts(first.parse().ok()?, words.next()?.parse().ok()?);
-        let own = now.time_zone().to_offset_info(local(time)?);
-        let Some(name) = words.next().filter(|name| *name != own.abbreviation()) else {
+        let local_zone = now.time_zone().to_offset_info(local(time)?);
+        let Some(name) = words.next().filter(|name| *name != local_zone.abbreviation()) else {
             return local(time);
         };
-        let known = ZONES.iter().find(|(own, _)| *own == name).map(|(_, hours)| *hours);
+        let known = ZONES.iter().find(|(zone, _)| *zone == name).map(|(_, hours)| *hours);
         return Offset::from_hours(known.or(name.parse().ok())?).ok()?.to_timestamp(time).ok();
     };
     let (day, clock): (i8, Time) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);

@@ -1,4 +1,4 @@
-//! Who sent a message, and what it means.
+//! Works out who sent a kernel message, and what it means.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -14,9 +14,10 @@ use crate::model::text::printable;
 const LONGEST_BYTES: usize = 1024;
 /// The first line of every boot, from init/version.c.
 const BANNER: &str = "Linux version ";
-/// Stands for that line in a log that lacks it.
+/// The line that stands for the banner in a log that lacks it.
 pub const LOST_BANNER: &str = "Linux version unknown";
-/// They drive nothing but RDMA cards. Others, such as bnxt_en, also drive plain Ethernet ones.
+/// The drivers that serve only RDMA cards. Others, such as bnxt_en, also drive plain Ethernet
+/// cards.
 const RDMA_DRIVERS: [&str; 8] =
     ["mlx5_core", "mlx4_core", "ib_mthca", "ib_qib", "hfi1", "efa", "erdma", "infiniband"];
 
@@ -31,7 +32,8 @@ struct Parts<'a> {
     body: &'a str,
 }
 
-/// `DRIVER ADDRESS: `, `DRIVER ADDRESS NAME: `, `infiniband NAME: ` or `NAME: `, then the body.
+/// Splits a message into its sender and its body. The sender is `DRIVER ADDRESS: `, `DRIVER ADDRESS
+/// NAME: `, `infiniband NAME: ` or `NAME: `.
 fn split(text: &str) -> Option<Parts<'_>> {
     let (head, mut body) = split_head(text)?;
     let mut words = head.split(' ');
@@ -47,7 +49,9 @@ fn split(text: &str) -> Option<Parts<'_>> {
         }
         ("infiniband", name, None) => Parts { name, is_rdma: true, ..Parts::default() },
         (driver, ..)
-            if !driver.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it)) =>
+            if !driver
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)) =>
         {
             return None;
         }
@@ -69,21 +73,24 @@ fn split(text: &str) -> Option<Parts<'_>> {
     Some(Parts { body, ..parts })
 }
 
-/// At the first colon and space. Much quicker than a search for a string, on lines this short.
+/// Splits at the first colon and space. On lines this short, this is much quicker than a search for
+/// a string.
 pub(super) fn split_head(text: &str) -> Option<(&str, &str)> {
     let end = text.as_bytes().windows(2).position(|pair| pair[0] == b':' && pair[1] == b' ')?;
     Some((&text[..end], &text[end + 2..]))
 }
 
-/// `mlx5_0` or `mlx5_bond_0`, and not a function such as `mlx5_pcie_event`.
+/// True for a device such as `mlx5_0` or `mlx5_bond_0`, and false for a function such as
+/// `mlx5_pcie_event`.
 fn is_mlx_name(word: &str) -> bool {
-    word.starts_with("mlx") && word.rsplit_once('_').is_some_and(|it| it.1.parse::<u32>().is_ok())
+    word.starts_with("mlx")
+        && word.rsplit_once('_').is_some_and(|(_, index)| index.parse::<u32>().is_ok())
 }
 
-fn understand(text: &str) -> Option<(Parts<'_>, Option<Phrase<'_>>)> {
+fn recognise(text: &str) -> Option<(Parts<'_>, Option<Phrase<'_>>)> {
     let mut parts = split(text)?;
     let phrase = Phrase::of(parts.body);
-    // With no sender at all, the form and the words together are mlx5's alone.
+    // Only mlx5 logs a known phrase in this form with no sender at all.
     parts.is_rdma |= parts.is_warning && phrase.is_some() && parts.driver.is_none();
     (phrase.is_some() || parts.is_warning && parts.is_rdma).then_some((parts, phrase))
 }
@@ -114,30 +121,31 @@ pub(super) fn starts_of_messages(text: &str) -> impl Iterator<Item = usize> {
 
 /// The kind of a message that has a known phrase.
 pub(super) fn known_kind(text: &str) -> Option<Kind> {
-    Some(understand(text)?.1?.kind)
+    Some(recognise(text)?.1?.kind)
 }
 
-/// Whether [`message`] makes something of it. Which card is meant, only a node's state can tell.
+/// Whether [`message`] recognises the text. Only a node's state can tell which card is meant.
 pub fn is_about_a_card(text: &str) -> bool {
-    text.starts_with(BANNER) || understand(text).is_some()
+    text.starts_with(BANNER) || recognise(text).is_some()
 }
 
 pub fn message(text: &str, time: Option<Timestamp>, uptime: Option<Duration>) -> Option<Message> {
-    let is_plain = text.len() <= LONGEST_BYTES && text.bytes().all(|it| matches!(it, b' '..=b'~'));
+    let is_plain =
+        text.len() <= LONGEST_BYTES && text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
     let original = match is_plain {
         true => Cow::from(text),
         false => printable(&text.as_bytes()[..text.len().min(LONGEST_BYTES)]).into(),
     };
     let (sender, kind, plain_words) = match original.strip_prefix(BANNER) {
         Some(rest) => {
-            let release = rest.split(' ').next().filter(|it| it.starts_with(char::is_numeric));
+            let release = rest.split(' ').next().filter(|word| word.starts_with(char::is_numeric));
             let release =
                 release.map_or(String::new(), |release| format!(", with Linux {release}"));
             (Sender::default(), Kind::Boot, format!("the node has booted{release}"))
         }
         None => {
             let (Parts { driver, address, name, is_rdma, body, .. }, phrase) =
-                understand(&original)?;
+                recognise(&original)?;
             let [driver, name] = [driver, name].map(|word| word.map(str::to_owned));
             let (kind, words) = match phrase {
                 Some(phrase) => (phrase.kind, phrase.plain_words()),
@@ -149,8 +157,9 @@ pub fn message(text: &str, time: Option<Timestamp>, uptime: Option<Duration>) ->
     Some(Message { time, uptime, sender, kind, plain_words, original: original.into_owned() })
 }
 
-/// For a boot whose first line a log lacks. `next` is the first message after it.
+/// Makes the message for a boot whose first line is missing from a log. `next` is the first message
+/// after that boot.
 pub fn restart(next: &Message) -> Option<Message> {
-    let time = next.time.and_then(|it| it.checked_sub(next.uptime.unwrap_or_default()).ok());
+    let time = next.time.and_then(|time| time.checked_sub(next.uptime.unwrap_or_default()).ok());
     message(LOST_BANNER, time, Some(Duration::ZERO))
 }

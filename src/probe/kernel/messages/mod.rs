@@ -2,9 +2,9 @@
 
 mod date;
 mod line;
-mod mended;
 pub mod message;
 mod phrases;
+mod repair;
 
 #[cfg(test)]
 mod tests;
@@ -14,11 +14,11 @@ use jiff::tz::TimeZone;
 
 pub use self::date::parse as date;
 pub use self::line::{Line, kept_line};
-pub use self::mended::Mended;
 pub use self::message::{LOST_BANNER, is_about_a_card, message, restart};
+pub use self::repair::RepairedLines;
 use crate::model::kernel::Message;
 
-/// For a line whose date has its year and its zone.
+/// Parses a line whose date has its year and its zone.
 pub fn with_full_date(line: &str) -> Option<Message> {
     let Line { date: stamp, uptime, text, .. } = Line::parse(line);
     let unused = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);

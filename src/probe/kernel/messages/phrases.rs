@@ -98,8 +98,9 @@ pub struct Phrase<'a> {
 impl<'a> Phrase<'a> {
     pub fn of(text: &'a str) -> Option<Self> {
         let first = *text.as_bytes().first()?;
-        let mut likely =
-            PHRASES.iter().filter(|it| it.0.as_bytes()[0] == first || it.0.as_bytes()[0] == b'*');
+        let may_match =
+            |pattern: &str| pattern.as_bytes()[0] == first || pattern.as_bytes()[0] == b'*';
+        let mut likely = PHRASES.iter().filter(|(pattern, ..)| may_match(pattern));
         likely.find_map(|&(pattern, kind, words)| {
             Some(Self { kind, words, parts: matched(pattern, text)? })
         })
@@ -108,7 +109,8 @@ impl<'a> Phrase<'a> {
     pub fn plain_words(&self) -> String {
         let mut pieces = self.words.split('$');
         let start = pieces.next().unwrap_or_default();
-        let filled = pieces.flat_map(|it| [self.parts[it.starts_with('2') as usize], &it[1..]]);
+        let filled =
+            pieces.flat_map(|piece| [self.parts[piece.starts_with('2') as usize], &piece[1..]]);
         [start].into_iter().chain(filled).collect()
     }
 }

@@ -1,4 +1,5 @@
-//! The lines are made from the kernel's format strings, and the tools' own forms.
+//! Tests the parsing of kernel messages. The lines are made from the kernel's format strings, and
+//! the tools' own forms.
 
 use std::time::Duration;
 
@@ -18,7 +19,7 @@ fn now() -> ZonedDateTime {
 
 fn read(line: &str) -> Option<Message> {
     let line = Line::parse(line);
-    let found = message(&line.text, line.date.and_then(|it| date(&it, &now())), line.uptime);
+    let found = message(&line.text, line.date.and_then(|stamp| date(&stamp, &now())), line.uptime);
     assert_eq!(found.is_some(), is_about_a_card(&line.text));
     found
 }
@@ -59,7 +60,7 @@ fn every_tool_s_form_gives_the_same_message_and_its_time() {
         let line = format!("{start}{FATAL}\r");
         let found = read(&line).expect(start);
         assert_eq!((&*found.original, found.kind), (FATAL, Kind::FirmwareFatal), "{start}");
-        assert_eq!(found.time, time.map(|it| it.parse().unwrap()), "{start}");
+        assert_eq!(found.time, time.map(|time| time.parse().unwrap()), "{start}");
         assert_eq!(found.uptime, has_uptime.then_some(Duration::from_millis(81_500)), "{start}");
         assert_eq!(Line::parse(&line).host.as_deref(), host, "{start}");
         assert_eq!(read(&kept_line(&found)), Some(found), "{start}");
@@ -92,7 +93,9 @@ fn what_a_program_logs_about_a_driver_is_not_the_driver_s() {
 #[test]
 fn look_alikes_get_their_own_kinds() {
     let mlx5 = |text| format!("mlx5_core 0000:5c:00.0: {text}");
-    let aer = |it| format!("pcieport 0000:5b:01.0: AER: PCIe Bus Error: severity={it}, type=x");
+    let aer = |severity| {
+        format!("pcieport 0000:5b:01.0: AER: PCIe Bus Error: severity={severity}, type=x")
+    };
     let command = |end| mlx5(format!("wait_func:1174:(pid 7): cmd[2]: CREATE_QP(0x500) {end}"));
     let bandwidth = |end| mlx5(format!("63.008 Gb/s available PCIe bandwidth{end}"));
     for (line, kind) in [
@@ -109,7 +112,7 @@ fn look_alikes_get_their_own_kinds() {
         (mlx5("E-Switch: Total vports 10".to_owned()), None),
         ("nvme nvme0: I/O 12 QID 3 timeout, aborting".to_owned(), None),
     ] {
-        assert_eq!(read(&line).map(|it| it.kind), kind, "{line}");
+        assert_eq!(read(&line).map(|message| message.kind), kind, "{line}");
     }
     let words = read(&command("timeout. Will cause a leak")).unwrap().plain_words;
     assert_eq!(words, "the firmware command CREATE_QP got no answer (timeout)");
@@ -119,7 +122,7 @@ fn look_alikes_get_their_own_kinds() {
 fn a_sender_is_an_address_a_name_or_unknown() {
     let sender = |line| {
         let sender = read(line).unwrap().sender;
-        (sender.address.map(|it| it.short()), sender.name, sender.is_rdma)
+        (sender.address.map(|address| address.short()), sender.name, sender.is_rdma)
     };
     let some = |text: &str| Some(text.to_owned());
     assert_eq!(
@@ -138,10 +141,10 @@ fn a_sender_is_an_address_a_name_or_unknown() {
 
 #[test]
 fn no_flood_pushes_a_fault_out() {
-    let of_function = |n| format!("mlx5_core 0000:5c:00.1 v{n}: Link up");
-    let flood = (0..20_000).flat_map(|n| [of_function(0), of_function(n)]);
+    let of_function = |number| format!("mlx5_core 0000:5c:00.1 v{number}: Link up");
+    let flood = (0..20_000).flat_map(|number| [of_function(0), of_function(number)]);
     let latest: Latest =
-        [FATAL.to_owned()].into_iter().chain(flood).flat_map(|it| read(&it)).collect();
+        [FATAL.to_owned()].into_iter().chain(flood).flat_map(|line| read(&line)).collect();
     assert_eq!(latest.in_order()[0].original, FATAL);
     assert!(latest.in_order().len() < 9000);
 }

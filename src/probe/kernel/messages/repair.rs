@@ -18,12 +18,12 @@ const MOST_CONTINUATIONS: usize = 3;
 const SHARED_START_BYTES: usize = 3;
 
 /// The lines of a saved log, as the kernel's tools printed them.
-pub struct Mended<I> {
+pub struct RepairedLines<I> {
     input: I,
     ahead: VecDeque<String>,
 }
 
-impl<I: Iterator<Item = io::Result<lines::Line>>> Mended<I> {
+impl<I: Iterator<Item = io::Result<lines::Line>>> RepairedLines<I> {
     pub fn new(input: I) -> Self {
         Self { input, ahead: VecDeque::new() }
     }
@@ -70,7 +70,7 @@ impl<I: Iterator<Item = io::Result<lines::Line>>> Mended<I> {
     }
 }
 
-impl<I: Iterator<Item = io::Result<lines::Line>>> Iterator for Mended<I> {
+impl<I: Iterator<Item = io::Result<lines::Line>>> Iterator for RepairedLines<I> {
     type Item = io::Result<String>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -135,7 +135,7 @@ fn plain_text(bytes: Vec<u8>) -> String {
     }
 }
 
-/// The character that the kernel printed, for one that a word processor puts in its place.
+/// Returns the character that the kernel printed, given one that a word processor put in its place.
 fn plain_character(character: char) -> Option<char> {
     Some(match character {
         '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => return None,
