@@ -1,4 +1,4 @@
-//! One cable, from the cells of its row.
+//! Reads one cable from the cells of its row.
 
 use super::format::{HEADER, SCHEMA};
 use crate::formats::sheet::is_failed_formula;
@@ -12,16 +12,17 @@ const UNDECIDED: [&str; 9] =
 const DITTO_WORDS: [&str; 10] =
     ["ditto", "dito", "dto.", "do.", "idem", "id.", "same", "as above", "same as above", "同上"];
 const QUOTES: [char; 7] = ['"', '\'', '“', '”', '„', '‘', '’'];
-/// What a name starts with when it was pasted from a wiki's Markdown or HTML.
+/// A name that was pasted from a wiki's Markdown or HTML may start with these.
 const MARKUP: [char; 3] = ['*', '`', '<'];
 
-/// Whether the cell says, in a word or a dash, that there is nothing yet.
+/// Returns whether the cell says, in a word or a dash, that there is nothing yet.
 pub fn is_undecided(cell: &str) -> bool {
     !cell.is_empty() && cell.chars().all(|c| matches!(c, '-' | '–' | '—' | '?'))
         || UNDECIDED.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
-/// `cells` are in the order of [`HEADER`]. `None` for a row with no far end, such as a spare.
+/// Reads a cable from `cells`, which are in the order of [`HEADER`]. Returns `None` for a row with
+/// no far end, such as a spare.
 pub fn read(line: u64, cells: [&str; 6]) -> Result<Option<PlannedCable>, String> {
     let [host, device, port, switch, switch_port, schema] = cells;
     // A row of totals or of units has something under "schema" too.
@@ -44,7 +45,7 @@ pub fn read(line: u64, cells: [&str; 6]) -> Result<Option<PlannedCable>, String>
     if switch.contains("E+") && switch.replace(',', ".").parse::<f64>().is_ok() {
         return Err(format!("a spreadsheet has rounded the GUID to {switch}; write it with 0x"));
     }
-    // Such a host would pass for another one, and its cable would go unchecked.
+    // A host with a stray character would pass for another host, and its cable would go unchecked.
     let is_wrapped = host.starts_with(QUOTES) || host.ends_with(QUOTES) || host.starts_with(MARKUP);
     if is_wrapped || host.contains(char::is_control) {
         return Err(format!("the host {host} has a stray character; type it again"));
@@ -91,7 +92,7 @@ fn check(field: &str, cell: &str) -> Result<(), String> {
     })
 }
 
-/// `3`, `03`, `3.0`, `3,00`, `P3`, `port 3`.
+/// Reads a port number such as `3`, `03`, `3.0`, `3,00`, `P3` or `port 3`.
 pub fn port_number(cell: &str) -> Option<PortNumber> {
     let after = |prefix: &str| {
         let (start, rest) = cell.split_at_checked(prefix.len())?;

@@ -18,14 +18,14 @@ const SPELLINGS: [&[&str]; 6] = [
 
 #[derive(Clone, Copy)]
 pub struct Columns {
-    /// In the order of [`HEADER`].
+    /// The column of each field, in the order of [`HEADER`].
     places: [Option<usize>; 6],
-    /// With the columns that are not read.
+    /// The number of columns, including those that are not read.
     count: usize,
 }
 
 impl Columns {
-    /// Those of a plan with no header.
+    /// The columns of a plan that has no header.
     pub const USUAL: Self =
         Self { places: [Some(0), Some(1), Some(2), Some(3), Some(4), None], count: 5 };
 
@@ -47,7 +47,7 @@ impl Columns {
         }
     }
 
-    /// In the order of [`HEADER`].
+    /// Returns the row's fields in the order of [`HEADER`].
     pub fn pick<'a>(&self, row: &'a [Cell]) -> [&'a str; 6] {
         self.places.map(|place| place.and_then(|place| row.get(place)).map_or("", |cell| cell))
     }
@@ -56,24 +56,25 @@ impl Columns {
         self.places.contains(&Some(0))
     }
 
-    /// Whether the row has a port where one belongs, and goes on as far as the switch.
+    /// Returns whether the row has a port number in the port's column, and reaches the switch's
+    /// column.
     pub fn lists_port(&self, row: &[Cell]) -> bool {
         self.places[3] < Some(row.len()) && port_number(self.pick(row)[2]).is_some()
     }
 
-    /// Whether the device and both ports are in their places.
+    /// Returns whether the row's device and both its ports are in their columns.
     pub fn fit(&self, row: &[Cell]) -> bool {
         let [_, device, port, _, switch_port, _] = self.pick(row);
         port_number(port).is_some() && is_numbered_name(device) && has_digit(switch_port)
     }
 
-    /// Whether a partial header, such as a line of explanations, says nothing new.
+    /// Returns whether a partial header, such as a line of explanations, fits these columns.
     pub fn agree_with(&self, header: &[Cell]) -> bool {
         fields(header).all(|(column, field)| self.places[field] == Some(column))
     }
 
-    /// Whether the row's last cell runs on into another row, as when a file with no final line
-    /// break is joined to the next.
+    /// Returns whether the row's last cell runs on into another row, as when a file with no final
+    /// line break is joined to the next.
     pub fn run_on(&self, row: &[Cell]) -> bool {
         let rest = row.get(self.count - 1..).unwrap_or_default();
         let [joint, _, _, _, _, ..] = rest else { return false };
@@ -84,7 +85,7 @@ impl Columns {
     }
 }
 
-/// Each column that is named after a field, with the field's place in [`HEADER`].
+/// Returns each column that is named after a field, with the field's place in [`HEADER`].
 fn fields<'a>(row: &'a [Cell]) -> impl Iterator<Item = (usize, usize)> + 'a {
     let named = row.iter().enumerate().filter(|(_, cell)| cell.len() >= 2);
     named.filter_map(|(column, cell)| {
@@ -94,12 +95,14 @@ fn fields<'a>(row: &'a [Cell]) -> impl Iterator<Item = (usize, usize)> + 'a {
     })
 }
 
-/// A cable's row may have words such as "Server", "HCA" and "Switch" in its other columns.
+/// Returns whether the row is a header. Names of fields are not enough, because a cable's row may
+/// have words such as "Server", "HCA" and "Switch" in its other columns.
 pub fn is_header(row: &[Cell]) -> bool {
     fields(row).map(|(_, field)| field).unique().count() >= 3 && !looks_like_cable(row)
 }
 
-/// In any order of columns. Titles have fewer numbers, or no name such as `mlx5_0`.
+/// Returns whether the row looks like a cable, in any order of columns. A title has fewer numbers,
+/// or no name such as `mlx5_0`.
 pub fn looks_like_cable(row: &[Cell]) -> bool {
     Columns::USUAL.fit(row)
         || row.iter().filter(|cell| has_digit(cell)).count() >= 4
@@ -111,7 +114,7 @@ pub fn has_digit(cell: &str) -> bool {
     cell.bytes().any(|byte| byte.is_ascii_digit())
 }
 
-/// `node07`, `mlx5_0`, `3b:00.0`.
+/// Returns whether the cell is a name such as `node07`, `mlx5_0` or `3b:00.0`.
 fn is_numbered_name(cell: &str) -> bool {
     has_digit(cell)
         && cell.bytes().any(|byte| byte.is_ascii_alphabetic() || byte == b':')

@@ -98,7 +98,8 @@ impl Nodes {
         nodes
     }
 
-    /// A line that was wrapped lacks the name of its far end, so the switch's own entry gives it.
+    /// Returns the name of an end. A line that was wrapped lacks the name of its far end, so the
+    /// switch's own entry gives it.
     fn name(&self, end: &End) -> SmolStr {
         let listed = self.switch_names.get(&end.node).filter(|_| end.description.is_empty());
         listed.unwrap_or(&end.description).clone()

@@ -2,7 +2,7 @@
 
 pub const HEADER: [&str; 6] = ["host", "device", "port", "switch", "switch port", "schema"];
 pub const SCHEMA: u32 = 1;
-/// Within these, a plan takes less than 1 GiB of memory whatever it holds.
+/// Within these two limits, a plan takes less than 1 GiB of memory whatever it holds.
 pub const MAX_ROWS: usize = 2_000_000;
 pub const MAX_LINE_MEBIBYTES: usize = 1;
 

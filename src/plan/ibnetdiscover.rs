@@ -58,7 +58,7 @@ pub struct End {
     pub description: SmolStr,
 }
 
-/// The entries, each with the number of its line. The lines of `text` must end in `\n`.
+/// Returns the entries, each with the number of its line. The lines of `text` must end in `\n`.
 pub fn entries(text: &str) -> impl Iterator<Item = (u64, Entry)> {
     let mut reader = Reader::default();
     (1..).zip(text.lines()).filter_map(move |(number, line)| {
@@ -66,7 +66,7 @@ pub fn entries(text: &str) -> impl Iterator<Item = (u64, Entry)> {
     })
 }
 
-/// Whether the line is one of those that hold a node's description, which may be any text.
+/// Returns whether the line holds a node's description, which may be any text.
 pub fn describes_node(line: &str) -> bool {
     let first = without_margin(line).split_whitespace().next().unwrap_or_default();
     (first.starts_with('[') || ["Ca", "Switch", "Rt", "CA", "SW", "RT"].contains(&first))
@@ -148,7 +148,7 @@ fn port_guid(text: &str) -> Option<Guid> {
     guid(between(text, '(', ')')?.0)
 }
 
-/// The number after the word `lid`, or 0.
+/// Returns the number after the word `lid`, or 0.
 fn lid(text: &str) -> u16 {
     let number = text.split_whitespace().skip_while(|word| *word != "lid").nth(1);
     number.and_then(|number| number.parse().ok()).unwrap_or(0)

@@ -34,6 +34,7 @@ pub fn parse(bytes: &[u8]) -> Result<Plan, PlanError> {
     } else {
         Plan { cables: Arc::new(table::cables(&text)?), ..Plan::default() }
     };
+    // The text of a huge plan is freed before the checks below build their tables.
     drop(text);
     swaps::refuse(&plan.cables)?;
     remove_repeats(Arc::make_mut(&mut plan.cables))?;

@@ -1,4 +1,4 @@
-//! A `#` at the start of a row begins a comment, or a cable's label.
+//! Decides whether a `#` at the start of a row begins a comment or a cable's label.
 
 use std::collections::HashSet;
 use std::mem::take;
@@ -10,13 +10,13 @@ use super::format::PlanError;
 use crate::formats::sheet::{Cell, is_failed_formula};
 use crate::model::plan::PlannedCable;
 
-/// What a row's first cell makes of it.
+/// What a row is, as far as its first cell shows.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Start {
     Plain,
-    /// `#101`.
+    /// The row starts with a label, such as `#101`.
     Label,
-    /// `#A17` or `# 17`: a label, or a row that was commented out.
+    /// The row starts like `#A17` or `# 17`, so it has a label or was commented out.
     LabelOrComment,
     Comment,
 }
@@ -37,7 +37,7 @@ impl Start {
     }
 }
 
-/// Whether the row starts with a label for which `columns` have no place.
+/// Returns whether the row starts with a label for which `columns` have no place.
 pub fn has_extra_label(row: &[Cell], columns: Columns) -> bool {
     let [first, rest @ ..] = row else { return false };
     first.starts_with('#')
@@ -50,17 +50,18 @@ pub fn has_extra_label(row: &[Cell], columns: Columns) -> bool {
         }
 }
 
-/// The cables whose rows start with a `#`, and what tells which they are.
+/// Collects the cables whose rows start with a `#`, and decides which of them are comments.
 ///
 /// Beside `#A16`, `#A17` is a label. Beside `A16` it may be either, and a guess would lose a cable
 /// or bring back an old one.
 #[derive(Default)]
 pub struct Doubts {
-    /// The first cells that have no `#`, of the cables under this header.
+    /// The first cells without a `#`, from the cables under the current header.
     plain: HashSet<SmolStr>,
-    /// The doubtful ones under this header, by line and without their `#`.
+    /// The first cells under the current header that may be labels, by line and without their `#`.
     doubtful: Vec<(u64, SmolStr)>,
-    /// The lines that are no labels, in order, and whether each is surely a comment.
+    /// The lines whose `#` is unlike the other rows of their file, in order, and whether each is
+    /// surely a comment.
     unlike: Vec<(u64, bool)>,
 }
 
@@ -77,7 +78,8 @@ impl Doubts {
         }
     }
 
-    /// Each of several joined files has its own habits.
+    /// Judges the rows under the current header. Each of several joined files has its own way to
+    /// write labels.
     pub fn end_of_file(&mut self) {
         let (plain, mut doubtful) = (take(&mut self.plain), take(&mut self.doubtful));
         // `#102` is in doubt only beside a bare number, such as `101`.

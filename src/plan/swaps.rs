@@ -1,5 +1,6 @@
-//! Rows whose host and device have changed places, as when a file with other columns and no header
-//! was joined to a plan. Such a row would pass for another host's, and its cable go unchecked.
+//! Refuses rows whose host and device have changed places, as when a file with other columns and no
+//! header was joined to a plan. Such a row would pass for another host's, and its cable would go
+//! unchecked.
 
 use std::collections::HashMap;
 
@@ -9,8 +10,8 @@ use crate::model::ids::PciAddress;
 use crate::model::plan::{NearEnd, PlannedCable};
 use crate::model::text::printable;
 
-/// How the names of RDMA devices start, up to their number. No host is called so.
-const DEVICES: [&str; 12] = [
+/// The names of RDMA devices start with these, followed by a number. No host has such a name.
+const DEVICE_PREFIXES: [&str; 12] = [
     "mlx4_",
     "mlx5_",
     "mlx5_bond_",
@@ -24,19 +25,19 @@ const DEVICES: [&str; 12] = [
     "rocep",
     "rdmap",
 ];
-/// The same for netdevs, but a host may be called `ib1` too.
-const NETDEVS: [&str; 7] = ["ib", "ibs", "eth", "eno", "ens", "enp", "bond"];
+/// The names of netdevs start with these, but a host may be called `ib1` too.
+const NETDEV_PREFIXES: [&str; 7] = ["ib", "ibs", "eth", "eno", "ens", "enp", "bond"];
 
 /// Picks a name from a row's line, host and device.
 type Column = for<'a> fn((u64, &'a str, &'a str)) -> &'a str;
 
-fn is_one_of(starts: &[&str], name: &str) -> bool {
-    let mut rests = starts.iter().filter_map(|start| name.strip_prefix(start));
+fn has_prefix_and_number(prefixes: &[&str], name: &str) -> bool {
+    let mut rests = prefixes.iter().filter_map(|prefix| name.strip_prefix(prefix));
     rests.any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 fn is_device(name: &str) -> bool {
-    is_one_of(&DEVICES, name) || PciAddress::parse(name).is_some()
+    has_prefix_and_number(&DEVICE_PREFIXES, name) || PciAddress::parse(name).is_some()
 }
 
 fn without_domain(host: &str) -> &str {
@@ -50,8 +51,11 @@ pub fn refuse(cables: &[PlannedCable]) -> Result<(), PlanError> {
             NearEnd::Discovered { .. } => None,
         })
     };
-    let unusual =
-        || rows().filter(|(.., device)| !is_device(device) && !is_one_of(&NETDEVS, device));
+    let unusual = || {
+        rows().filter(|(.., device)| {
+            !is_device(device) && !has_prefix_and_number(&NETDEV_PREFIXES, device)
+        })
+    };
     if unusual().next().is_none() {
         return Ok(());
     }
@@ -64,8 +68,10 @@ pub fn refuse(cables: &[PlannedCable]) -> Result<(), PlanError> {
         unusual().find(|&row @ (line, host, _)| {
             // Of two rows that disagree, the later is from the file that was joined, unless the
             // earlier has a netdev for its host.
-            let is_witness = |other: &u64| *other < line || is_one_of(&NETDEVS, host);
-            is_device(host) || first_lines.get(in_own_row(row)).is_some_and(is_witness)
+            let is_evidence = |other_line: &u64| {
+                *other_line < line || has_prefix_and_number(&NETDEV_PREFIXES, host)
+            };
+            is_device(host) || first_lines.get(in_own_row(row)).is_some_and(is_evidence)
         })
     };
     let device_is_a_host =

@@ -1,4 +1,5 @@
-//! The rows of a CSV plan: titles, comments, cables, and a new header wherever files were joined.
+//! Reads the rows of a CSV plan: titles, comments, cables, and a new header wherever files were
+//! joined.
 
 use std::iter;
 
@@ -10,9 +11,9 @@ use crate::formats::sheet::{Cell, Cursor, SEPARATORS, splittings};
 use crate::model::plan::PlannedCable;
 use crate::model::text::printable;
 
-/// How far down the header may stand.
-const TITLE_ROWS: usize = 50;
-const QUOTED_BYTES: usize = 400;
+/// The header must be among this many rows at the top.
+const MAX_TITLE_ROWS: usize = 50;
+const MAX_MESSAGE_BYTES: usize = 400;
 
 fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     let mut cursor = Cursor::new(text);
@@ -20,7 +21,7 @@ fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
 }
 
 fn error(line: u64, problem: &str) -> PlanError {
-    PlanError::Line(line, printable(&problem.as_bytes()[..problem.len().min(QUOTED_BYTES)]))
+    PlanError::Line(line, printable(&problem.as_bytes()[..problem.len().min(MAX_MESSAGE_BYTES)]))
 }
 
 pub fn check_size(text: &str) -> Result<(), PlanError> {
@@ -64,7 +65,7 @@ pub fn cables(text: &str) -> Result<Vec<PlannedCable>, PlanError> {
         first_row(text, is_header).or_else(|| first_row(text, is_bare_cable))
     else {
         let cable =
-            lines(text).take(TITLE_ROWS).find(|(_, line)| holds_cable(line, Columns::USUAL));
+            lines(text).take(MAX_TITLE_ROWS).find(|(_, line)| holds_cable(line, Columns::USUAL));
         return Err(cable.map_or(PlanError::Unrecognised, |(number, _)| error(number, NO_HEADER)));
     };
     let columns = match is_header(&row) {
@@ -76,7 +77,7 @@ pub fn cables(text: &str) -> Result<Vec<PlannedCable>, PlanError> {
     while let Some(line) = cursor.find_line() {
         let number = cursor.line_number;
         let read = match number < first_line {
-            true => table.pass_title(&mut cursor),
+            true => table.skip_title(&mut cursor),
             false => table.read_row(line, &mut cursor),
         };
         read.map_err(|problem| error(number, &problem))?;
@@ -87,7 +88,7 @@ pub fn cables(text: &str) -> Result<Vec<PlannedCable>, PlanError> {
 const NO_HEADER: &str = "this looks like a cable, but no header stands above it; \
     put \"host,device,port,switch,switch port\" first, in the order of your columns";
 
-/// The earliest wanted row under any separator, with its line and that separator.
+/// Returns the earliest wanted row under any separator, with its line and that separator.
 fn first_row(
     text: &str,
     is_wanted: impl Fn(&[Cell]) -> bool,
@@ -100,12 +101,12 @@ fn first_row(
         });
         // A spreadsheet may write an empty row as `"","",""`.
         let rows = rows.filter(|(.., row)| row.iter().any(|cell| !cell.is_empty()));
-        rows.take(TITLE_ROWS).find(|(.., row)| is_wanted(row))
+        rows.take(MAX_TITLE_ROWS).find(|(.., row)| is_wanted(row))
     };
     SEPARATORS.into_iter().filter_map(under).min_by_key(|(line, ..)| *line)
 }
 
-/// Whether some way of splitting the line shows a cable.
+/// Returns whether some way of splitting the line shows a cable.
 fn holds_cable(line: &str, columns: Columns) -> bool {
     let is_cable = |row: &[Cell]| {
         Start::of(row) != Start::Comment && (columns.fit(row) || looks_like_cable(row))
@@ -130,7 +131,7 @@ impl Table {
         Self { separator, columns, cables: Vec::new(), doubts: Doubts::default() }
     }
 
-    fn pass_title(&self, cursor: &mut Cursor) -> Result<(), String> {
+    fn skip_title(&self, cursor: &mut Cursor) -> Result<(), String> {
         let (_, line) = cursor.take_line().unwrap_or_default();
         let row: Vec<Cell> = line.split(SEPARATORS).map(|cell| cell.trim().into()).collect();
         let is_commented_out = matches!(Start::of(&row), Start::LabelOrComment | Start::Comment)
@@ -188,7 +189,8 @@ impl Table {
         Ok(())
     }
 
-    /// If the row at `start` is a header under any separator, follows it and moves `cursor` past it.
+    /// If the row at `start` is a header under any separator, follows it and moves `cursor` past
+    /// it.
     fn take_header<'a>(
         &mut self,
         line: &str,

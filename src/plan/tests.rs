@@ -1,4 +1,4 @@
-//! Plans as people save, join and mistype them.
+//! Tests plans as people save, join and mistype them.
 
 use itertools::Itertools;
 
@@ -221,7 +221,7 @@ fn hosts_that_are_named_like_devices_are_not_swapped() {
 
 const SAVED: &str = include_str!("../../tests/samples/two-leaves.ibnetdiscover.txt");
 
-/// Every cable of the plan without its line, in a fixed order.
+/// Returns every cable of the plan without its line, in a fixed order.
 fn cables_of(text: &str) -> Result<Vec<String>, PlanError> {
     let plan = parse(text.as_bytes())?;
     let all = plan.cables.iter().chain(&*plan.between_switches);

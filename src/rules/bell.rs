@@ -6,9 +6,9 @@ use crate::state::event::{Change, Event, Trend};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Bell {
-    /// One ring: a link came up as it should.
+    /// The bell rings once when a link came up as it should.
     Up,
-    /// Two: one went down, or runs below what it should.
+    /// The bell rings twice when a link went down, or runs below its proper rate.
     Trouble,
 }
 
@@ -16,8 +16,8 @@ impl Bell {
     pub fn of(state: &State, events: &[Event]) -> Option<Self> {
         let is_degraded = |event: &Event| {
             let findings = Findings::of(state, &Criteria::default());
-            let mut own = findings.about(event.adapter, event.port);
-            own.any(|finding| matches!(finding.id, FindingId::LinkNarrow | FindingId::LinkSlow))
+            let mut of_port = findings.about(event.adapter, event.port);
+            of_port.any(|finding| matches!(finding.id, FindingId::LinkNarrow | FindingId::LinkSlow))
         };
         let bell = |event: &Event| match (&event.change, event.change.trend()) {
             (Change::State(Some(_), _), Trend::Better) if !is_degraded(event) => Some(Self::Up),

@@ -15,8 +15,9 @@ use crate::state::State;
 use crate::state::part::PortKey;
 
 pub struct Cause<'a> {
-    /// Its action is the remedy. No sign is more severe.
+    /// The finding whose action is the remedy. No sign is more severe than it.
     pub lead: &'a Finding,
+    /// The findings that follow from the lead.
     pub signs: Vec<&'a Finding>,
 }
 
@@ -30,7 +31,8 @@ impl<'a> Cause<'a> {
     }
 }
 
-/// In the order of their leads. A finding that `decides` is never a sign of one that does not.
+/// Groups the findings by cause, in the order of their leads. A finding that `decides` the verdict
+/// is never a sign of one that does not.
 pub fn group<'a>(
     all: &'a [Finding],
     state: &State,
@@ -38,7 +40,8 @@ pub fn group<'a>(
 ) -> Vec<Cause<'a>> {
     let card_of = |finding: &Finding| Some(state.adapter(finding.subject.adapter()?)?.card);
     let faults = all.iter().enumerate().filter(|(_, finding)| finding.severity.is_fault());
-    let faults = faults.filter_map(|(index, it)| Some((card_of(it)?, index))).into_group_map();
+    let faults =
+        faults.filter_map(|(index, fault)| Some((card_of(fault)?, index))).into_group_map();
     let may_lead = |lead: &Finding, sign: &Finding| {
         lead.severity >= sign.severity
             && (sign.is_over || !lead.is_over)
@@ -48,43 +51,44 @@ pub fn group<'a>(
     let explanation = |(index, sign): (usize, &'a Finding)| {
         let mut of_card = card_of(sign).and_then(|card| faults.get(&card)).into_iter().flatten();
         let of_card =
-            of_card.find(|&&it| may_lead(&all[it], sign) && explains(&all[it], sign, state));
+            of_card.find(|&&lead| may_lead(&all[lead], sign) && explains(&all[lead], sign, state));
         let mut earlier = None;
         for part in shared_parts(sign, state).into_iter().filter(|_| sign.severity.is_fault()) {
             if matches!(part, Shared::Wait(_)) && sign.id != Id::NoActivePort {
                 earlier = first_about.get(&part).copied();
             } else {
-                earlier = earlier
-                    .or(Some(*first_about.entry(part).or_insert(index)).filter(|it| *it != index));
+                let first = *first_about.entry(part).or_insert(index);
+                earlier = earlier.or((first != index).then_some(first));
             }
         }
-        of_card.copied().or(earlier.filter(|&it| may_lead(&all[it], sign)))
+        of_card.copied().or(earlier.filter(|&lead| may_lead(&all[lead], sign)))
     };
     let explanations = all.iter().enumerate().map(explanation).collect_vec();
     let mut causes = all.iter().map(|lead| Cause { lead, signs: Vec::new() }).collect_vec();
     for (sign, &explanation) in all.iter().zip(&explanations) {
         // `explains` has no circles, and a shared part leads to an earlier finding, so this ends.
-        if let Some(lead) = std::iter::successors(explanation, |&it| explanations[it]).last() {
+        if let Some(lead) = std::iter::successors(explanation, |&lead| explanations[lead]).last() {
             causes[lead].signs.push(sign);
         }
     }
-    let leads = causes.into_iter().zip(explanations).filter(|(_, by)| by.is_none());
+    let leads =
+        causes.into_iter().zip(explanations).filter(|(_, explanation)| explanation.is_none());
     leads.map(|(cause, _)| cause).collect()
 }
 
 /// What findings about different devices can have in common.
 #[derive(PartialEq, Eq, Hash)]
 enum Shared<'a> {
-    /// Such as the uplink of a switch with several cards.
+    /// One PCIe link, such as the uplink of a switch with several cards.
     PcieLink(PciAddress),
     Bond(&'a str),
     /// A PCI function that has lost its device.
     Function(String),
-    /// No card has a device, and these for the same reason.
+    /// No card has an RDMA device, and this message gives the reason.
     Driver(&'a str),
     /// One job uses the wrong traffic class on several rails, and this is the remedy.
     Job(&'a str),
-    /// What a port waits for. It is one cause only if the node's every port does.
+    /// The step that a port waits for. It is one cause only if every port of the node waits for it.
     Wait(Id),
 }
 
@@ -123,7 +127,7 @@ fn link_of(finding: &Finding, state: &State) -> Option<PortKey> {
     Some(adapter.link_of(port))
 }
 
-/// Both are about one card, and `lead` is a fault.
+/// Returns whether `lead` explains `sign`. Both must be about one card, and `lead` must be a fault.
 fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
     use Id::*;
     let is_fault = sign.severity.is_fault();
@@ -179,7 +183,7 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
     };
     let members = lead.member.as_ref().zip(sign.member.as_ref());
     follows
-        && members.is_none_or(|(own, other)| own == other)
+        && members.is_none_or(|(of_lead, of_sign)| of_lead == of_sign)
         && link_of(lead, state).is_some_and(|link| Some(link) == link_of(sign, state))
 }
 
@@ -188,8 +192,8 @@ mod tests {
     use super::*;
     use crate::state::tests::Rig;
 
-    /// Warnings about ports of these adapters, told as "lead+sign".
-    fn told(
+    /// Groups warnings about the ports of these adapters, and describes each cause as "lead+sign".
+    fn grouped(
         found: &[(usize, Id)],
         adjust: impl Fn(&mut [Finding]),
         decides: impl Fn(&Finding) -> bool,
@@ -201,7 +205,7 @@ mod tests {
         let mut all = found.iter().map(finding).collect_vec();
         adjust(&mut all);
         let causes = group(&all, &state, decides);
-        causes.iter().map(|cause| cause.findings().map(|it| it.id).join("+")).collect()
+        causes.iter().map(|cause| cause.findings().map(|finding| finding.id).join("+")).collect()
     }
 
     const BAD_CABLE: [(usize, Id); 3] =
@@ -211,7 +215,7 @@ mod tests {
     fn a_bad_cable_and_a_bad_slot_are_one_cause_each() {
         let slot = [(0, Id::PcieDowngraded), (0, Id::PcieTooNarrow), (0, Id::PcieUnexpected)];
         assert_eq!(
-            told(&[BAD_CABLE, slot].concat(), |_| {}, |_| true),
+            grouped(&[BAD_CABLE, slot].concat(), |_| {}, |_| true),
             [
                 "link-narrow+retries-rising+errors-rising",
                 "pcie-downgraded+pcie-too-narrow+pcie-unexpected"
@@ -223,16 +227,16 @@ mod tests {
     fn other_links_and_other_remedies_stay_apart() {
         let others = [(1, Id::ErrorsRising), (0, Id::RetriesRising), (0, Id::CableWrong)];
         assert_eq!(
-            told(&[&[(0, Id::LinkNarrow)], &others[..]].concat(), |_| {}, |_| true).len(),
+            grouped(&[&[(0, Id::LinkNarrow)], &others[..]].concat(), |_| {}, |_| true).len(),
             4
         );
     }
 
     #[test]
     fn what_decides_or_still_holds_is_not_put_under_what_does_not() {
-        let of_network = told(&BAD_CABLE, |_| {}, |it| it.scope == Scope::Network);
+        let of_network = grouped(&BAD_CABLE, |_| {}, |finding| finding.scope == Scope::Network);
         assert_eq!(of_network, ["retries-rising", "link-narrow+errors-rising"]);
-        let once_narrow = told(&BAD_CABLE, |all| all[2].is_over = true, |_| true);
+        let once_narrow = grouped(&BAD_CABLE, |all| all[2].is_over = true, |_| true);
         assert_eq!(once_narrow, ["errors-rising+retries-rising", "link-narrow"]);
     }
 
@@ -244,7 +248,7 @@ mod tests {
                 all[0].severity = severity;
                 all[1].detail = Detail::WantedActive;
             };
-            told(&down, adjust, |_| true)
+            grouped(&down, adjust, |_| true)
         };
         assert_eq!(with(Severity::Warning), ["port-down+port-unexpected"]);
         assert_eq!(with(Severity::Info), ["port-unexpected+port-down"]);

@@ -12,10 +12,10 @@ pub struct Criteria {
     pub ignored: Vec<FindingId>,
     pub plan: Option<Plan>,
     pub expectations: Option<Expectations>,
-    /// The verdict is to cover the links' signals.
+    /// True if the verdict must cover the links' signals.
     pub covers_signal: bool,
     pub covers_gpudirect: bool,
-    /// The far end of each cable is to be asked who it is.
+    /// True if the far end of each cable must be asked who it is.
     pub covers_far_ends: bool,
     /// No more readings will come, so a time that is shorter than usual is judged too.
     pub is_last_look: bool,
@@ -40,17 +40,19 @@ impl Criteria {
         self.plan.as_ref().map(|plan| Cabling::judge(state, plan)).unwrap_or_default()
     }
 
-    /// Whether the site has said how high the counter may stand.
+    /// Returns whether the site has set a limit on the counter's total.
     pub(super) fn limits_total(&self, name: &str) -> bool {
-        let mut limited = self.expectations.iter().flat_map(|it| it.error_limits.keys());
+        let mut limited =
+            self.expectations.iter().flat_map(|expectations| expectations.error_limits.keys());
         limited.any(|counter| counter.0 == name)
     }
 
-    /// The catalogue's, with what the site has set for the counter's class and for its name.
+    /// Returns a counter's limit: that of the catalogue, changed by what the site has set for the
+    /// counter's class and for its name.
     pub(super) fn limit(&self, name: &str, spec: &Spec) -> Limit {
         let applies = |key: &LimitKey| match key {
             LimitKey::Class(class) => *class == spec.class && spec.limit != Limit::NONE,
-            LimitKey::Counter(own) => own == name,
+            LimitKey::Counter(counter) => counter == name,
         };
         let settings = self.expectations.iter().flat_map(|expectations| &expectations.limits);
         let settings = settings.filter(|(key, _)| applies(key));

@@ -35,10 +35,10 @@ pub enum Reason {
     SignalNotRead,
     #[strum(to_string = "needs root")]
     NeedsRoot,
-    /// The user has left it out.
+    /// The user has left this out on purpose.
     #[strum(transparent)]
     LeftOut(&'static str),
-    /// The hardware or its driver does not offer it.
+    /// The hardware or its driver does not offer the value.
     #[strum(transparent)]
     NotOffered(&'static str),
     #[strum(transparent)]
@@ -99,6 +99,6 @@ impl Gap {
             };
             Self { what: what.clone(), whose, reason, is_basic }
         };
-        found.chunk_by(|a, b| a.0 == b.0).map(gap).collect()
+        found.chunk_by(|(a, _), (b, _)| a == b).map(gap).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! What is wrong, the evidence, and what to do next. Every view and command uses this one engine.
 //!
-//! A finding names the odd one, never its healthy siblings. docs/findings.md lists them all, and
-//! CONTRIBUTING.md walks through adding one.
+//! A finding names the port or card that differs, never the healthy ones. docs/findings.md lists
+//! all findings, and CONTRIBUTING.md walks through adding one.
 
 pub mod bell;
 pub mod cabling;
@@ -67,27 +67,27 @@ const RULES: &[Rule] = &[
     pcie::capacity::RULE,
     pcie::errors::RULE,
     gpu::gpudirect::RULE,
-    // It looks for its cause among the findings so far.
+    // This rule looks for a cause among the findings of the rules above.
     gpu::slow_rails::RULE,
     expected::RULE,
 ];
 
-/// What every verdict reads.
+/// Returns the probes that every verdict reads.
 pub fn needed_probes() -> Probes {
     RULES.iter().flat_map(|rule| rule.needs).collect()
 }
 
-/// What improves a verdict, and is too slow to be read again and again.
+/// Returns the probes that improve a verdict, and are too slow to be read again and again.
 pub fn helpful_probes() -> Probes {
     RULES.iter().flat_map(|rule| rule.also_uses).collect()
 }
 
-/// What the monitor, `--for` and `--state` add.
+/// Returns the probes that the monitor, `--for` and `--state` add.
 pub fn probes_over_time() -> Probes {
     RULES.iter().flat_map(|rule| rule.over_time).collect()
 }
 
-/// What `--link` adds.
+/// Returns the probes that `--link` adds.
 pub fn signal_probes() -> Probes {
     RULES.iter().flat_map(|rule| rule.with_link_flag).collect()
 }
@@ -107,8 +107,8 @@ pub fn gaps(state: &State, criteria: &Criteria) -> Vec<Gap> {
     let (inputs, mut gaps) = (Inputs::of(state, criteria), Vec::new());
     RULES.iter().for_each(|rule| (rule.gaps)(&inputs, &mut gaps));
     // The rules that need these probes say by themselves what was missed.
-    let told_by_rules = Probe::Health | Probe::Lossless;
-    coverage::of_probes(state, needed_probes() - told_by_rules, &mut gaps);
+    let covered_by_rules = Probe::Health | Probe::Lossless;
+    coverage::of_probes(state, needed_probes() - covered_by_rules, &mut gaps);
     if !criteria.ignored.is_empty() {
         let ids = criteria.ignored.iter().unique().join(", ");
         gaps.push(Gap::new(ids, Reason::LeftOut("ignored on request")));

@@ -8,13 +8,14 @@ use crate::probe::registry::Probes;
 use crate::state::State;
 
 pub struct Rule {
-    /// Where one of these gave no value, the verdict says that it was not checked.
+    /// The probes that the rule needs. Where one gave no value, the verdict says that it was not
+    /// checked.
     pub needs: Probes,
-    /// These make the judgement better, and it stands without them.
+    /// These probes make the judgement better, but it stands without them.
     pub also_uses: Probes,
-    /// These cost too much to be read for a verdict that was not asked to cover the signal.
+    /// These probes cost too much to be read for a verdict that was not asked to cover the signal.
     pub with_link_flag: Probes,
-    /// These tell nothing in a single look, and so are read only where there will be another.
+    /// These probes show nothing in a single look, and so are read only if there will be another.
     pub over_time: Probes,
     pub judge: fn(&Inputs, &mut Findings),
     /// Adds what the rule could not check. It runs only when that is asked for.

@@ -1,4 +1,5 @@
-//! Findings that depend on what happened before. Those of a single look are tested on the binary.
+//! Tests the findings that depend on what happened before. Those of a single look are tested on the
+//! binary.
 
 use strum::VariantNames;
 
@@ -16,7 +17,9 @@ use crate::state::tests::{NDR, Rig};
 fn faults(rig: &Rig) -> Vec<String> {
     let findings = Findings::of(&rig.state, &Criteria::default()).all.into_iter();
     let faults = findings.filter(|finding| finding.severity.is_fault());
-    faults.map(|it| format!("{} {}: {}", it.subject.label(), it.id, it.message)).collect()
+    faults
+        .map(|fault| format!("{} {}: {}", fault.subject.label(), fault.id, fault.message))
+        .collect()
 }
 
 #[test]
@@ -35,7 +38,7 @@ fn a_lone_port_that_was_up_is_missed() {
     rig.link(1, 1, 2, "");
     let faults = faults(&rig);
     assert!(
-        matches!(&faults[..], [it] if it.starts_with("hca_1:1 port-down") && it.ends_with("up before."))
+        matches!(&faults[..], [fault] if fault.starts_with("hca_1:1 port-down") && fault.ends_with("up before."))
     );
 }
 
@@ -79,8 +82,8 @@ fn errors_are_a_fault_while_they_rise() {
     assert_eq!(faults(&rig), [""; 0]);
 }
 
-/// Whether a counter that rises by these steps, `seconds` apart, is ever a fault. The port moves
-/// `packets` a second, which are read with it.
+/// Returns whether a counter that rises by these steps, `seconds` apart, is ever a fault. The port
+/// moves `packets` a second, which are read with it.
 fn is_ever_a_fault(name: &str, steps: &[u64], seconds: u64, packets: u64) -> bool {
     let (mut rig, group) = (Rig::new(1), CounterId::of_error(name).unwrap().group);
     let mut total = 0;
@@ -98,7 +101,8 @@ fn is_ever_a_fault(name: &str, steps: &[u64], seconds: u64, packets: u64) -> boo
 fn errors_must_keep_coming_or_be_many() {
     let symbols = |steps: &[u64], seconds| is_ever_a_fault("symbol_error", steps, seconds, 0);
     assert!(symbols(&[1, 1, 1], 1) && symbols(&[0, 40, 0], 9));
-    // A burst, and one a minute: half of what the specification allows.
+    // Neither a burst nor one error a minute is a fault. That is half of what the specification
+    // allows.
     assert!(!symbols(&[0, 6, 0], 1) && !symbols(&[1; 100], 60));
     let timeouts = |steps: &[u64]| is_ever_a_fault("local_ack_timeout_err", steps, 9, 0);
     assert!(timeouts(&[12, 12, 12]) && !timeouts(&[0, 21, 0, 0]) && !timeouts(&[4; 100]));
@@ -124,7 +128,7 @@ fn loss_waits_for_the_packets_and_without_them_is_held_to_the_full_rate() {
         rig.count_all(0, &[(sent.0, sent.1, packets)]);
         assert_eq!(!faults(&rig).is_empty(), is_fault);
     }
-    // One in 10,000 of 400 Gb/s is 1,213 a second.
+    // One packet in 10,000 at 400 Gb/s is 1,213 a second.
     for (per_second, is_fault) in [(1000, false), (1500, true)] {
         let mut rig = Rig::new(1);
         rig.count_all(0, &[(lost.0, lost.1, 0)]);
@@ -157,7 +161,7 @@ fn an_adapter_that_hung_is_a_fault_for_five_minutes_after() {
     assert_eq!(faults(&rig), [""; 0]);
 }
 
-/// What the first port and its far end can do.
+/// Tells the state what the first port and its far end can do.
 fn tell_ends(rig: &mut Rig, ends: Option<[Abilities; 2]>) {
     let neighbor =
         Neighbor { name: None, port: RemotePort::Number(3), guid: None, ends, panel_label: None };
@@ -184,7 +188,7 @@ fn the_cable_is_suspected_only_if_both_ends_have_the_faster_speed_enabled() {
 
 #[test]
 fn two_lanes_are_narrow_only_where_the_link_is_meant_to_have_four() {
-    // Of the first of some ports at these rates, on a card that lists 4X NDR.
+    // The node has ports at these rates, and the first is on a card that lists 4X NDR.
     let faults_with = |rates: &[&str], label: Option<&str>, far_lanes: &[u8]| {
         let mut rig = Rig::new(rates.len() as u32);
         (0..).zip(rates).for_each(|(index, rate)| drop(rig.link(index, 4, 5, rate)));
@@ -196,8 +200,10 @@ fn two_lanes_are_narrow_only_where_the_link_is_meant_to_have_four() {
         };
         let ends = Some([end(&[1, 2, 4]), end(far_lanes)]);
         tell_ends(&mut rig, ends);
-        let vpd = label.map(|it| Vpd { product_name: Some(it.into()), ..Vpd::default() });
-        vpd.into_iter().for_each(|vpd| drop(rig.tell(0, AdapterValue::Vpd(Ok(vpd)).into())));
+        if let Some(label) = label {
+            let vpd = Vpd { product_name: Some(label.into()), ..Vpd::default() };
+            rig.tell(0, AdapterValue::Vpd(Ok(vpd)).into());
+        }
         faults(&rig).concat()
     };
     let (half, whole, split) = ("200 Gb/sec (2X NDR)", [1, 2, 4], [1, 2]);

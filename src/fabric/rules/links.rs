@@ -15,10 +15,10 @@ use crate::rules::node::likeness::Totals;
 use crate::rules::{Finding, FindingId as Id, Findings, Severity};
 use crate::state::walked::Walked;
 
-const SWAP: &str = "Clean and reseat both ends; then swap the cable.";
-/// In a saved fabric nothing tells what the ends can do. If more than one in this many of like
-/// links are as slow, they are taken to be so on purpose, as split cables are.
-const ONE_IN: usize = 10;
+const SWAP_ACTION: &str = "Clean and reseat both ends; then swap the cable.";
+/// A saved fabric does not say what the ends can do. If more than one in this many similar links
+/// are equally slow, they are taken to be slow on purpose, as split cables are.
+const RARE_ONE_IN: usize = 10;
 
 pub fn judge(fabric: &Fabric, cables: &[[End; 2]], findings: &mut Findings) {
     let models = |ends: &[End; 2]| {
@@ -38,13 +38,13 @@ pub fn judge(fabric: &Fabric, cables: &[[End; 2]], findings: &mut Findings) {
         else {
             continue;
         };
-        let is_rare = |own: &Lanes| count_of(own) <= (like.len() / ONE_IN).max(1);
-        for &(ends, own) in &like {
-            rate(fabric, ends, [own, usual], || is_rare(own), findings);
+        let is_rare = |lanes: &Lanes| count_of(lanes) <= (like.len() / RARE_ONE_IN).max(1);
+        for &(ends, lanes) in &like {
+            rate(fabric, ends, [lanes, usual], || is_rare(lanes), findings);
         }
     }
-    let (mut totals, is_managed) =
-        (HashMap::new(), cables.iter().any(|ends| stage(fabric, *ends) == Stage::Active));
+    let mut totals = HashMap::new();
+    let is_managed = cables.iter().any(|ends| stage(fabric, *ends) == Stage::Active);
     for &ends @ [a, b] in cables {
         for (end, far) in [(a, b), (b, a)] {
             let Some(port) = fabric.port(end) else { continue };
@@ -71,7 +71,7 @@ pub fn describe(fabric: &Fabric, [a, b]: [End; 2]) -> String {
 fn rate(
     fabric: &Fabric,
     ends: [End; 2],
-    [own, usual]: [&Lanes; 2],
+    [actual, usual]: [&Lanes; 2],
     is_rare: impl Fn() -> bool,
     findings: &mut Findings,
 ) {
@@ -79,31 +79,31 @@ fn rate(
         ends.iter().filter_map(|&end| fabric.port(end)?.status.enabled.as_ref()).collect_vec();
     let is_known = enabled.len() == 2;
     let can_do_width = |width| enabled.iter().all(|modes| modes.widths.contains(&width));
-    // One lane of four is never meant, even if every link is so.
-    let is_one_of_four = own.width == Width(1) && is_known && can_do_width(Width(4));
+    // Nobody wants one lane of four, so that is a fault even if every link runs that way.
+    let is_one_of_four = actual.width == Width(1) && is_known && can_do_width(Width(4));
     let (id, action) = match () {
-        () if is_one_of_four || own.width < usual.width && can_do_width(usual.width) => {
-            (Id::LinkNarrow, SWAP)
+        () if is_one_of_four || actual.width < usual.width && can_do_width(usual.width) => {
+            (Id::LinkNarrow, SWAP_ACTION)
         }
-        () if own.speed < usual.speed
+        () if actual.speed < usual.speed
             && enabled.iter().all(|modes| modes.speeds.contains(&usual.speed)) =>
         {
             (Id::LinkSlow, "Check that the cable is rated for that speed; then reseat or swap it.")
         }
         () => return,
     };
-    let contrast = if own == usual {
+    let contrast = if actual == usual {
         "both ends can do 4X".to_owned()
     } else {
         format!("most like it run {usual}")
     };
-    let message = format!("{} runs {own}; {contrast}.", describe(fabric, ends));
+    let message = format!("{} runs {actual}; {contrast}.", describe(fabric, ends));
     // One lane, and the lowest speed, are what a link falls back to.
-    let is_fallback = own.width == Width(1) || own.speed == Speed::Sdr;
+    let is_fallback = actual.width == Width(1) || actual.speed == Speed::Sdr;
     let severity = Severity::warning_if(is_known || is_fallback || is_rare());
     findings
         .add((id, severity), &ends[..], message, action)
-        .with("runs", own.to_string())
+        .with("runs", actual.to_string())
         .with("usual", usual.to_string());
 }
 
@@ -112,8 +112,8 @@ fn is_over_limit(&Rise { counter, count, readings, span }: &Rise, class: Class) 
     spec.class == class && spec.limit.is_passed_by(count, readings, span)
 }
 
-/// The receiver counts errors, so they are of what comes from `far`.
-fn damage<'a>(
+/// Adds a finding about the errors that `end` has counted. They are in the data that `far` sends.
+fn add_errors<'a>(
     fabric: &Fabric,
     id: Id,
     ends @ [end, far]: [End; 2],
@@ -127,14 +127,14 @@ fn damage<'a>(
         .with("receiver", fabric.describe(end))
 }
 
-/// Returns whether the port's errors are rising.
+/// Adds a finding if the port's errors are rising, and returns whether they are.
 fn rising(fabric: &Fabric, ends: [End; 2], port: &Port, findings: &mut Findings) -> bool {
     let over = port.rises.iter().filter(|rise| is_over_limit(rise, Class::Signal)).collect_vec();
     let Some(&&Rise { counter, count, span, .. }) = over.first() else { return false };
     let counted =
         over.iter().map(|rise| format!("{} +{}", FIELDS[rise.counter].0, rise.count)).join(", ");
     let counted = format!("{counted} in {}", age(span));
-    damage(fabric, Id::ErrorsRising, ends, (counted, SWAP), findings)
+    add_errors(fabric, Id::ErrorsRising, ends, (counted, SWAP_ACTION), findings)
         .with("counter", FIELDS[counter].0)
         .with("rise", count);
     true
@@ -152,7 +152,7 @@ fn old_errors(
         let ports =
             fabric.reached().flat_map(|node| &node.ports).filter(|port| port.far_end().is_some());
         ports
-            .filter_map(|port| Some(port.errors?.named().find(|(own, _)| *own == name)?.1))
+            .filter_map(|port| Some(port.errors?.named().find(|(counter, _)| *counter == name)?.1))
             .collect()
     };
     let far_above = errors.damage().find_map(|(name, total)| {
@@ -163,7 +163,7 @@ fn old_errors(
     let Some((name, total, usual)) = far_above else { return };
     let counted = format!("{name} is {total} since its last reset, and {usual} on most ports");
     let action = "Unless it was repaired since, reseat or swap the cable.";
-    damage(fabric, Id::ErrorsOld, ends, (counted, action), findings)
+    add_errors(fabric, Id::ErrorsOld, ends, (counted, action), findings)
         .with("counter", name)
         .with("total", total);
 }
@@ -175,7 +175,7 @@ fn flapping(fabric: &Fabric, ends: [End; 2], findings: &mut Findings) {
     let message =
         format!("{} went down and came back: link_downed +{drops}.", describe(fabric, ends));
     findings
-        .add((Id::LinkFlapping, Severity::Warning), &ends[..], message, SWAP)
+        .add((Id::LinkFlapping, Severity::Warning), &ends[..], message, SWAP_ACTION)
         .with("rise", drops);
 }
 

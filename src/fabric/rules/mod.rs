@@ -31,9 +31,9 @@ pub struct Survey {
     pub verdict: Verdict,
     pub planned: Vec<Planned>,
 
-    /// The worst finding at each port, by its index. A cable's is at both its ends.
-    marks: HashMap<End, usize>,
-    /// The planned cable at each port, by its index.
+    /// The index of the worst finding at each port. A finding about a cable is at both its ends.
+    finding_at: HashMap<End, usize>,
+    /// The index of the planned cable at each port.
     planned_ends: HashMap<End, usize>,
 }
 
@@ -67,18 +67,19 @@ impl Survey {
         findings.all.sort_by(|a, b| {
             rank(a).cmp(&rank(b)).then_with(|| natord::compare(&a.message, &b.message))
         });
-        let marks = at_both_ends(fabric, findings.all.iter().map(|finding| finding.subject.ends()));
+        let finding_at =
+            at_both_ends(fabric, findings.all.iter().map(|finding| finding.subject.ends()));
 
         let mut gaps = Vec::from_iter(gap_at_start(walked));
         plan.iter().for_each(|plan| plan::gaps(plan, &planned, &mut gaps));
         links::gaps(walked, &cables, &mut gaps);
         gaps.extend(rails::gap(fabric).filter(|_| planned.is_empty()));
         let verdict = Verdict::new(findings, gaps);
-        Self { switches, cables, verdict, planned, marks, planned_ends }
+        Self { switches, cables, verdict, planned, finding_at, planned_ends }
     }
 
     pub fn fault_at(&self, end: End) -> Option<&Finding> {
-        Some(&self.verdict.findings.all[*self.marks.get(&end)?])
+        Some(&self.verdict.findings.all[*self.finding_at.get(&end)?])
             .filter(|finding| finding.severity.is_fault())
     }
 
@@ -86,7 +87,7 @@ impl Survey {
         Some(&self.planned[*self.planned_ends.get(&end)?])
     }
 
-    /// "40 switches, 542 adapters, 1074 cables".
+    /// Describes the fabric's size, such as "40 switches, 542 adapters, 1074 cables".
     pub fn size(&self, fabric: &Fabric) -> String {
         let switches = self.switches.len();
         let adapters = fabric
@@ -101,7 +102,7 @@ impl Survey {
         )
     }
 
-    /// "8 right, 1 missing".
+    /// Counts the planned cables by their verdict, such as "8 right, 1 missing".
     pub fn tally(&self) -> Option<String> {
         use cabling::Verdict::*;
         let counts = self.planned.iter().counts_by(|cable| cable.verdict);
@@ -120,7 +121,7 @@ fn gap_at_start(Walked { fabric, status, .. }: &Walked) -> Option<Gap> {
     is_alone.then(|| Gap::basic("the fabric", Reason::other("the local port has no link")))
 }
 
-/// The rules do not guess at what a plan covers.
+/// Returns whether the plan covers the ports of a finding. There the rules need not guess.
 fn is_covered_by_plan(finding: &Finding, fabric: &Fabric, planned: &HashMap<End, usize>) -> bool {
     let ports = || {
         finding.subject.guids().into_iter().flat_map(|guid| fabric.nodes[&guid].numbered_ports())
@@ -139,18 +140,20 @@ fn is_covered_by_plan(finding: &Finding, fabric: &Fabric, planned: &HashMap<End,
     }
 }
 
-/// A switch that is silent, and cables that are wrong, come before what may follow from them.
+/// Returns a finding's sort key. A silent switch and wrong cables come before the findings that may
+/// follow from them.
 fn rank(finding: &Finding) -> (Reverse<Severity>, bool, bool) {
     (Reverse(finding.severity), finding.id != Id::NodeSilent, finding.id == Id::UplinkMissing)
 }
 
-/// The index of the first that names each port, or the port at its far end.
-fn at_both_ends<'a>(fabric: &Fabric, all: impl Iterator<Item = &'a [End]>) -> HashMap<End, usize> {
+/// Maps each port to the index of the first list that names it, or that names its far end.
+fn at_both_ends<'a>(
+    fabric: &Fabric,
+    lists: impl Iterator<Item = &'a [End]>,
+) -> HashMap<End, usize> {
     let mut places = HashMap::new();
-    for (index, &end) in
-        all.enumerate().flat_map(|(index, ends)| ends.iter().map(move |end| (index, end)))
-    {
-        for end in [end].into_iter().chain(fabric.far_end(end)) {
+    for (index, ends) in lists.enumerate() {
+        for end in ends.iter().flat_map(|&end| [end].into_iter().chain(fabric.far_end(end))) {
             places.entry(end).or_insert(index);
         }
     }

@@ -18,7 +18,7 @@ pub struct Planned {
     pub far: String,
     /// The port that stands for the cable in the fabric, if any does.
     pub end: Option<End>,
-    /// Why the cable could not be verified.
+    /// The reason why the cable could not be verified.
     pub doubt: Option<String>,
 }
 

@@ -109,7 +109,7 @@ impl<'a> Site<'a> for FabricSite<'a> {
         let port = planned.and_then(|end| self.fabric.port(end));
         let doubt = match (near, port.and_then(|port| self.fabric.far_node(port))) {
             _ if port.is_some_and(|port| port.far == Far::Silent) => Doubt::FarEndSilent,
-            (Place::At(own), _) => return (Some(own), None),
+            (Place::At(end), _) => return (Some(end), None),
             (Place::Ambiguous, Some(_)) => Doubt::SharedDescription,
             (_, Some(node)) if may_be_planned(node, &cable.near) => Doubt::OtherAdapterName,
             (_, Some(_)) => return (None, None),

@@ -62,7 +62,8 @@ fn lost_links(fabric: &Fabric, findings: &mut Findings) {
     let down = ports(fabric)
         .filter(|(_, port)| port.far == Far::Nothing && port.status.stage == Stage::Down);
     let lost = down.filter_map(|(end, port)| Some((end, port.former?)));
-    // Both ends remember a cable between two switches. All those of a switch that is gone are one fault.
+    // Both ends remember a cable between two switches, so one is dropped. All the cables of a
+    // switch that is gone are one fault.
     let is_reached = |end: End| fabric.nodes[&end.node].is_reached;
     let lost = lost.unique_by(|&(end, far)| (end.min(far), end.max(far)));
     let groups = lost.into_group_map_by(|&(end, far)| (far.node, is_reached(far).then_some(end)));

@@ -1,4 +1,4 @@
-//! Leaves that have fewer cables to the spines than most.
+//! Finds leaves that have fewer cables to the spines than most leaves have.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,11 +16,11 @@ const LEAF_TO_SPINE_HOSTS: usize = 4;
 
 struct Leaf<'a> {
     node: &'a Node,
-    /// By port number.
+    /// For each port number, true if the port may lead to a spine.
     is_uplink: Vec<bool>,
     uplinks: usize,
     hosts: usize,
-    /// What most of its hosts' names look like.
+    /// The pattern that the names of most of its hosts follow.
     shape: Option<String>,
 }
 
@@ -28,21 +28,21 @@ pub fn judge(fabric: &Fabric, findings: &mut Findings) {
     let models = leaves(fabric)
         .into_iter()
         .into_group_map_by(|leaf| (leaf.node.device_id, leaf.is_uplink.len()));
-    models.into_values().for_each(|like| among(fabric, &like, findings));
+    models.into_values().for_each(|like| compare_leaves(fabric, &like, findings));
 }
 
-/// In a chain or a mesh there are none: there switches differ by their place.
+/// Returns the leaves. A chain or a mesh has none, because its switches differ by their place.
 fn leaves(fabric: &Fabric) -> Vec<Leaf<'_>> {
     let switches = || fabric.reached().filter(|node| node.is_switch());
     let hosts: HashMap<Guid, usize> =
         switches().map(|switch| (switch.guid, fabric.hosts_on(switch).count())).collect();
     let is_spine = |node: &&Node| {
-        let own = hosts[&node.guid];
+        let own_hosts = hosts[&node.guid];
         let far = node.ports.iter().filter_map(|port| Some(port.far_end()?.node)).unique();
         let below = far.filter(|far| {
-            hosts.get(far).is_some_and(|&theirs| theirs >= LEAF_TO_SPINE_HOSTS * own)
+            hosts.get(far).is_some_and(|&far_hosts| far_hosts >= LEAF_TO_SPINE_HOSTS * own_hosts)
         });
-        own == 0 || below.count() > 1
+        own_hosts == 0 || below.count() > 1
     };
     let spines: HashSet<_> = switches().filter(is_spine).map(|spine| spine.guid).collect();
     let is_to_spine = |port: &Port| port.far_end().is_some_and(|far| spines.contains(&far.node));
@@ -67,12 +67,13 @@ fn leaves(fabric: &Fabric) -> Vec<Leaf<'_>> {
     switches().filter(is_leaf).map(leaf).collect()
 }
 
-fn among(fabric: &Fabric, like: &[Leaf], findings: &mut Findings) {
+fn compare_leaves(fabric: &Fabric, like: &[Leaf], findings: &mut Findings) {
     let usual = majority(like.iter().map(|leaf| leaf.uplinks), Ord::cmp);
-    let Some((usual, _)) = usual.filter(|(_, having)| 2 * having >= like.len()) else { return };
+    let Some((usual, _)) = usual.filter(|(_, leaves)| 2 * leaves >= like.len()) else { return };
     let whole = || like.iter().filter(|leaf| leaf.uplinks == usual);
-    // For storage or management: it has half the uplinks at most, and few hosts or another kind.
-    let is_built_so = |leaf: &Leaf| {
+    // A leaf for storage or management has half the uplinks at most, and has few hosts or hosts of
+    // another kind.
+    let is_intended = |leaf: &Leaf| {
         let is_like = |other: &Leaf| other.shape == leaf.shape && 2 * leaf.hosts > other.hosts;
         2 * leaf.uplinks <= usual && !whole().any(is_like)
     };
@@ -81,10 +82,10 @@ fn among(fabric: &Fabric, like: &[Leaf], findings: &mut Findings) {
         .collect_vec();
     // Where a link was seen to go, that finding says more.
     let lost = findings.all.iter().filter(|finding| finding.id == Id::PortDown);
-    let told: HashSet<_> = lost.flat_map(|finding| finding.subject.guids()).collect();
-    let short = like.iter().filter(|leaf| leaf.uplinks < usual && !is_built_so(leaf));
+    let reported: HashSet<_> = lost.flat_map(|finding| finding.subject.guids()).collect();
+    let short = like.iter().filter(|leaf| leaf.uplinks < usual && !is_intended(leaf));
     for &Leaf { node, ref is_uplink, uplinks, .. } in
-        short.filter(|leaf| !told.contains(&leaf.node.guid))
+        short.filter(|leaf| !reported.contains(&leaf.node.guid))
     {
         let unused = node.numbered_ports().filter(|(end, port)| {
             !is_uplink[usize::from(end.port)]

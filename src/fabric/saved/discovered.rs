@@ -11,8 +11,8 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
     for (line, entry) in ibnetdiscover::entries(text) {
         match entry {
             Entry::Start(_) => {}
-            Entry::Damaged(_) => return Err(FabricError::Damaged(line)),
-            Entry::Node(ibnetdiscover::Node { is_cut_short: true, .. })
+            Entry::Damaged(_)
+            | Entry::Node(ibnetdiscover::Node { is_cut_short: true, .. })
             | Entry::Cable(Cable { is_cut_short: true, .. }) => {
                 return Err(FabricError::Damaged(line));
             }

@@ -19,7 +19,7 @@ pub enum FabricError {
     Damaged(u64),
     #[error("{0}; the file is cut short, or joins two runs")]
     Cable(String),
-    #[error("it has more than {most} {0}, which no subnet has", most = .0.most())]
+    #[error("it has more than {max} {0}, which no subnet has", max = .0.maximum())]
     TooLarge(Limit),
     #[error("it is of schema {0}, which needs a newer hcatop")]
     Newer(u32),
@@ -37,9 +37,9 @@ pub enum Limit {
 }
 
 impl Limit {
-    fn most(self) -> usize {
+    fn maximum(self) -> usize {
         match self {
-            // A subnet has no more LIDs.
+            // A subnet has only this many LIDs.
             Self::Nodes => 49_152,
             Self::Ports => 500_000,
             Self::Cables => MAX_CABLES,
@@ -47,6 +47,6 @@ impl Limit {
     }
 
     pub fn check(self, count: usize) -> Result<(), FabricError> {
-        (count <= self.most()).then_some(()).ok_or(FabricError::TooLarge(self))
+        (count <= self.maximum()).then_some(()).ok_or(FabricError::TooLarge(self))
     }
 }

@@ -1,4 +1,5 @@
-//! The nodes and links of `hcatop fabric --json`, which `--from` reads again. These names never change.
+//! The nodes and links of `hcatop fabric --json`, which `--from` reads again. These names never
+//! change.
 
 use std::collections::BTreeMap;
 
@@ -25,9 +26,9 @@ pub struct Node {
     kind: NodeKind,
     device_id: u16,
     ports: u8,
-    /// Of a switch.
+    /// The LID of a switch.
     lid: Option<u16>,
-    /// Those that are up, and whose far end does not answer.
+    /// The ports that are up, and whose far end does not answer.
     silent_ports: Vec<u8>,
 }
 
@@ -37,17 +38,17 @@ pub struct End {
     guid: String,
     name: String,
     port: u8,
-    /// On the switch's front panel, where the model is known.
+    /// The port's label on the switch's front panel, where the model is known.
     label: Option<String>,
     port_guid: Option<String>,
     lid: Option<u16>,
-    /// Under the kernel's names.
+    /// The error counters, under the kernel's names.
     #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, u64>>"))]
     counters: Option<BTreeMap<CounterName, u64>>,
 }
 
-/// Every name that is not in [`FIELDS`] is read as an empty one, so that a file cannot fill the memory
-/// with names.
+/// Every name that is not in [`FIELDS`] is read as an empty one, so that a file cannot fill the
+/// memory with names.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 struct CounterName(&'static str);
 
@@ -64,7 +65,7 @@ impl<'de> Deserialize<'de> for CounterName {
 pub struct Link {
     a: End,
     b: End,
-    /// In lanes.
+    /// The number of lanes.
     width: Option<u8>,
     speed: Option<String>,
 }
@@ -80,7 +81,8 @@ struct Version {
     schema: u32,
 }
 
-/// The items of a document, which can be counted without taking memory.
+/// The items of a document without their contents, so that they can be counted before they take any
+/// memory.
 #[derive(Deserialize)]
 struct Outline {
     nodes: Vec<IgnoredAny>,
@@ -130,11 +132,13 @@ impl End {
         let port = fabric.port_mut(end)?;
         port.guid = self.port_guid.as_deref().and_then(Guid::parse);
         port.status.lid = self.lid.unwrap_or(0);
-        let value = |all: &BTreeMap<_, u64>, name| {
-            all.get(&CounterName(name)).map_or(0, |&value| value.min(u32::MAX.into()) as u32)
+        let count_of = |counters: &BTreeMap<_, u64>, name| {
+            counters.get(&CounterName(name)).map_or(0, |&count| count.min(u32::MAX.into()) as u32)
         };
-        port.errors =
-            self.counters.as_ref().map(|all| PortErrors(FIELDS.map(|(name, ..)| value(all, name))));
+        port.errors = self
+            .counters
+            .as_ref()
+            .map(|counters| PortErrors(FIELDS.map(|(name, ..)| count_of(counters, name))));
         Some(end)
     }
 }
@@ -151,7 +155,8 @@ impl Link {
     }
 }
 
-/// The text from the line on which a JSON document starts. A shell's prompt may stand above it.
+/// Returns the text from the line on which a JSON document starts. A shell's prompt may stand above
+/// that line.
 pub fn find(text: &str) -> Option<&str> {
     let is_start = |line: &&str| line.trim_start().starts_with('{');
     let above = text.split_inclusive('\n').take_while(|line| !is_start(line));
@@ -197,10 +202,9 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
         node.description = short_text(&name);
         node.ports[0].status.lid = lid.unwrap_or(0);
         for port in silent_ports {
-            node.ports
-                .get_mut(usize::from(port))
-                .into_iter()
-                .for_each(|port| port.far = Far::Silent);
+            if let Some(port) = node.ports.get_mut(usize::from(port)) {
+                port.far = Far::Silent;
+            }
         }
         fabric.nodes.insert(guid, node);
     }

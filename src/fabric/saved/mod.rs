@@ -1,4 +1,5 @@
-//! A whole fabric from a file: saved `ibnetdiscover` output, or what `hcatop fabric --json` printed.
+//! Reads a whole fabric from a file: saved `ibnetdiscover` output, or what `hcatop fabric --json`
+//! printed.
 
 mod discovered;
 mod error;

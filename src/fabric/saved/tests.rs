@@ -1,4 +1,4 @@
-//! Saved fabrics as people mail, paste and cut them.
+//! Tests saved fabrics as people mail, paste and cut them.
 
 use itertools::Itertools;
 

@@ -1,4 +1,5 @@
-//! Sends queries politely: few at a time, at a limited rate, and each at most twice.
+//! Sends queries without burdening the fabric: few at a time, at a limited rate, and each at most
+//! twice.
 
 use std::collections::VecDeque;
 use std::io;
@@ -7,20 +8,21 @@ use std::time::{Duration, Instant};
 use crate::host::mad::{self, Data, Query};
 use crate::host::wire::Wire;
 
-/// As many as ibnetdiscover has. A switch drops management packets that it has no room for.
-pub const MOST_IN_FLIGHT: usize = 2;
+/// ibnetdiscover has this many queries in flight too. A switch drops management packets that it has
+/// no room for.
+pub const MAX_IN_FLIGHT: usize = 2;
 /// A single packet may be lost on a healthy fabric.
 const TRIES: u8 = 2;
-/// Above those that the far end's probes use.
+/// The walk's transaction ids start above those of the probes that ask about a port's far end.
 const FIRST_TRANSACTION: u32 = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Answer {
     Data(Data),
-    /// It answered with an error.
+    /// The node answered with an error.
     Refused,
     Silent,
-    /// The node had already been silent.
+    /// The query was not sent, because the node had already been silent.
     Unasked,
 }
 
@@ -49,13 +51,14 @@ impl Channel {
         Self { wire, between_sends, next_send: Instant::now(), sent: 0 }
     }
 
-    /// An answer for each query.
+    /// Returns an answer for each query. If all are for one node, its first silence ends the
+    /// asking.
     pub fn ask(&mut self, mut queries: Vec<Query>, asked: Asked) -> io::Result<Vec<Answer>> {
         let mut answers = vec![Answer::Unasked; queries.len()];
         let mut waiting: VecDeque<_> = (0..queries.len()).map(|index| (index, TRIES)).collect();
         let mut in_flight = Vec::new();
         while !(waiting.is_empty() && in_flight.is_empty()) {
-            while in_flight.len() < MOST_IN_FLIGHT
+            while in_flight.len() < MAX_IN_FLIGHT
                 && let Some(next @ (index, _)) = waiting.pop_front()
             {
                 self.send(&mut queries[index])?;
@@ -63,7 +66,7 @@ impl Channel {
             }
             let packet = self.wire.receive()?;
             let is_over = |(index, _): &mut (usize, u8)| {
-                packet.as_ref().is_none_or(|it| queries[*index].is_meant_by(it))
+                packet.as_ref().is_none_or(|packet| queries[*index].is_meant_by(packet))
             };
             for (index, tries) in in_flight.extract_if(.., is_over) {
                 match packet.as_deref().filter(|packet| mad::is_reply(packet)) {

@@ -15,8 +15,9 @@ use crate::model::time::Moment;
 use crate::state::link::steps::STABLE_AFTER;
 use crate::state::series::{self, Retention, Series};
 
-/// That many nodes in a row are not dead: the fabric has a key for its counters.
-const SILENT_IN_A_ROW: u32 = 8;
+/// If this many nodes in a row are silent, they are not dead: the fabric needs a key for its
+/// counters.
+const MAX_SILENT_IN_A_ROW: u32 = 8;
 /// A port's rises add up for as long as any of its counters goes on rising.
 const RETENTION: Retention =
     Retention { max_age: Duration::MAX, min_span: Duration::ZERO, max_rises: 32 };
@@ -31,10 +32,10 @@ pub struct Counting {
 impl Counting {
     /// Returns why no counter can be read now.
     pub fn obstacle(&self, walker: &Walker) -> Option<String> {
-        let own = walker.map.fabric.port(walker.map.start);
-        match own.is_some_and(|port| port.status.stage == Stage::Active) {
+        let local_port = walker.map.fabric.port(walker.map.start);
+        match local_port.is_some_and(|port| port.status.stage == Stage::Active) {
             false => Some("they are asked at LIDs, and the local port is not Active".to_owned()),
-            true => (self.silent_in_a_row >= SILENT_IN_A_ROW).then(|| {
+            true => (self.silent_in_a_row >= MAX_SILENT_IN_A_ROW).then(|| {
                 "node after node gave no answer; the fabric may want a key for them".to_owned()
             }),
         }
@@ -49,7 +50,7 @@ impl Counting {
         ports.map(|(end, _)| end).sorted_by_key(asked_at).collect()
     }
 
-    /// All of `ends` must be ports of one node.
+    /// Reads the counters of `ends`, which must all be ports of one node.
     pub fn read(&mut self, walker: &mut Walker, ends: &[End]) -> io::Result<()> {
         let fabric = &walker.map.fabric;
         let is_active =
@@ -99,7 +100,7 @@ struct CountedPort {
 }
 
 impl CountedPort {
-    /// `before` is `None` at the first reading of a cable.
+    /// Notes a reading. `before` is `None` at the first reading of a cable.
     fn note(&mut self, now: Moment, before: Option<PortErrors>, errors: PortErrors) {
         let Some(before) = before else { return self.rising.clear() };
         for (counter, (old, new)) in before.0.into_iter().zip(errors.0).enumerate() {
@@ -136,7 +137,7 @@ mod tests {
     fn rises_add_up_until_the_port_has_been_quiet_for_five_minutes() {
         let (mut port, mut before) = (CountedPort::default(), None);
         let readings = [(0, 7), (10, 7), (20, 9), (300, 12), (590, 12), (600, 12)];
-        let told = readings.map(|(second, symbol_errors)| {
+        let rises = readings.map(|(second, symbol_errors)| {
             let (now, mut errors) = (Moment::from_millis(second * 1000), PortErrors::default());
             errors.0[0] = symbol_errors;
             port.note(now, before.replace(errors), errors);
@@ -144,7 +145,7 @@ mod tests {
             port.rises(now).first().map(|rise| (rise.count, rise.readings, rise.span.as_secs()))
         });
         assert_eq!(
-            told,
+            rises,
             [None, None, Some((2, 1, 10)), Some((5, 2, 290)), Some((5, 2, 580)), None]
         );
     }

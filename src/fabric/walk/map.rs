@@ -12,18 +12,18 @@ pub struct Map {
     pub start: End,
     /// The local node and the switches that can be reached, nearest first.
     pub order: Vec<Guid>,
-    /// For each of those, the ports to leave by.
+    /// For each node in `order`, the ports by which a packet leaves on its way there.
     routes: HashMap<Guid, Vec<End>>,
-    /// A cable has gone, so routes may be broken.
+    /// True if the cables have changed so that the routes must be found again.
     is_stale: bool,
     changed: BTreeSet<Guid>,
 }
 
 impl Map {
-    pub fn new(own: &NodeInfo) -> Self {
+    pub fn new(local: &NodeInfo) -> Self {
         let (fabric, order, routes, changed) = Default::default();
-        let mut map = Self { fabric, start: own.entry, order, routes, is_stale: true, changed };
-        map.add_node(own);
+        let mut map = Self { fabric, start: local.entry, order, routes, is_stale: true, changed };
+        map.add_node(local);
         map.find_routes();
         map
     }
@@ -49,14 +49,14 @@ impl Map {
         }
     }
 
-    /// Returns whether it is new.
+    /// Adds a node, and returns whether it is new.
     pub fn add_node(&mut self, info: &NodeInfo) -> bool {
         let guid = info.entry.node;
         let is_known = self
             .fabric
             .nodes
             .get(&guid)
-            .is_some_and(|it| it.ports.len() > usize::from(info.entry.port));
+            .is_some_and(|node| node.ports.len() > usize::from(info.entry.port));
         if !is_known {
             // A switch has more ports once it is set up for split cables.
             let ends: Vec<_> = self
@@ -65,7 +65,7 @@ impl Map {
                 .get(&guid)
                 .into_iter()
                 .flat_map(Node::numbered_ports)
-                .map(|it| it.0)
+                .map(|(end, _)| end)
                 .collect();
             ends.into_iter().for_each(|end| self.unlink(end, Far::Nothing));
             self.fabric.nodes.insert(guid, Node::new(guid, info.kind, info.device_id, info.ports));
@@ -75,7 +75,7 @@ impl Map {
         !is_known
     }
 
-    /// Returns whether that is news.
+    /// Notes a cable between two ports, and returns whether it is new.
     pub fn link(&mut self, near: End, far: End) -> bool {
         if self.fabric.far_end(near) == Some(far) {
             return false;
@@ -83,10 +83,9 @@ impl Map {
         [near, far].into_iter().for_each(|end| self.unlink(end, Far::Nothing));
         for (end, other) in [(near, far), (far, near)] {
             // A cable that has been moved is not missed where it was.
-            let left = self.fabric.port(end).and_then(|port| port.former);
-            left.into_iter().for_each(|left| {
-                self.change(left, |port| _ = port.former.take_if(|it| *it == end))
-            });
+            if let Some(former) = self.fabric.port(end).and_then(|port| port.former) {
+                self.change(former, |port| _ = port.former.take_if(|far| *far == end));
+            }
             self.change(end, |port| {
                 (port.far, port.former, port.errors) = (Far::Is(other), None, None);
                 port.rises.clear();
@@ -100,7 +99,7 @@ impl Map {
         true
     }
 
-    /// `now` is what the port has instead.
+    /// Removes the cable at `end`. The port then leads to `now`.
     pub fn unlink(&mut self, end: End, now: Far) {
         if let Some(far) = self.fabric.far_end(end) {
             self.change(far, |port| (port.far, port.former) = (Far::Nothing, Some(end)));
@@ -111,7 +110,8 @@ impl Map {
         self.change(end, |port| port.far = now);
     }
 
-    /// Through the port `exit`, to the switch beyond it.
+    /// Adds the route through the port `exit` to the switch beyond it, unless that switch has a
+    /// route.
     fn add_route(&mut self, exit: End) {
         let Some(far) = self.fabric.port(exit).and_then(|port| self.fabric.far_node(port)) else {
             return;
@@ -125,7 +125,7 @@ impl Map {
         }
     }
 
-    /// The ports by which packets can leave a node. An adapter passes none on.
+    /// Returns the ports by which packets can leave a node. An adapter forwards no packets.
     pub fn exits(&self, guid: Guid) -> Vec<End> {
         let node = &self.fabric.nodes[&guid];
         node.numbered_ports()
@@ -148,15 +148,18 @@ impl Map {
             }
             index += 1;
         }
-        for node in
-            self.fabric.nodes.values_mut().filter(|it| it.is_reached != reached.contains(&it.guid))
+        for node in self
+            .fabric
+            .nodes
+            .values_mut()
+            .filter(|node| node.is_reached != reached.contains(&node.guid))
         {
             node.is_reached ^= true;
             self.changed.insert(node.guid);
         }
     }
 
-    /// The ports to leave by, to ask about `end`.
+    /// Returns the ports to leave by, for a query about `end`.
     pub fn way_to(&self, end: End) -> Option<Vec<End>> {
         match self.fabric.nodes.get(&end.node)?.is_switch() || end == self.start {
             true => self.routes.get(&end.node).cloned(),
@@ -164,7 +167,7 @@ impl Map {
         }
     }
 
-    /// The same, to ask what is beyond `exit`.
+    /// Returns the ports to leave by, for a query about the node beyond `exit`.
     pub fn way_through(&self, exit: End) -> Option<Vec<End>> {
         Some([&self.routes.get(&exit.node)?[..], &[exit]].concat())
     }

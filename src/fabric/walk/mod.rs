@@ -22,15 +22,15 @@ use crate::model::fabric::End;
 use crate::model::text::without_errno;
 use crate::model::walk::{Destination, Goal, Progress, Walk, WalkNews, WalkStatus};
 
-const TELL_EVERY: Duration = Duration::from_millis(500);
-/// A small fabric is not asked over and over.
-const SHORTEST_ROUND: Duration = Duration::from_secs(2);
-/// In a round, so that counters do not hold up the news of cables.
-const MOST_COUNTED: usize = 800;
-/// Between a path's two readings, which show whether its errors are rising.
-const BETWEEN_READINGS: Duration = Duration::from_secs(1);
+const REPORT_INTERVAL: Duration = Duration::from_millis(500);
+/// A round takes at least this long, so that a small fabric is not asked over and over.
+const MIN_ROUND_TIME: Duration = Duration::from_secs(2);
+/// A round reads the counters of at most this many ports, so that news of cables is not held up.
+const MAX_COUNTED_PORTS: usize = 800;
+/// The time between a path's two readings, which show whether its errors are rising.
+const READING_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Returns whether the walk is still wanted.
+/// The callback that takes the walk's news. It returns whether the walk is still wanted.
 pub type Tell<'a> = &'a mut dyn FnMut(WalkNews) -> bool;
 
 struct Run<'a> {
@@ -38,7 +38,7 @@ struct Run<'a> {
     counting: Counting,
     status: WalkStatus,
     tell: Tell<'a>,
-    told: Instant,
+    reported_at: Instant,
 }
 
 pub fn run(walk: &Walk, wire: io::Result<Box<dyn Wire>>, tell: Tell) {
@@ -56,7 +56,7 @@ pub fn run(walk: &Walk, wire: io::Result<Box<dyn Wire>>, tell: Tell) {
                 counting: Counting::default(),
                 status,
                 tell: &mut *tell,
-                told: Instant::now(),
+                reported_at: Instant::now(),
             }
             .reach(&walk.goal)
         });
@@ -84,7 +84,7 @@ impl Run<'_> {
                 let path = trace::path(&mut self.walker, destination)?;
                 let ends = path.ends(self.walker.map.start).into_iter().collect_vec();
                 self.count(ends.clone())?;
-                std::thread::sleep(BETWEEN_READINGS);
+                std::thread::sleep(READING_INTERVAL);
                 self.count(ends)?;
                 self.status.path = Some(path);
             }
@@ -97,9 +97,11 @@ impl Run<'_> {
             let began = Instant::now();
             self.walk_once()?;
             self.tell()?;
-            self.count(self.counting.due(&self.walker).into_iter().take(MOST_COUNTED).collect())?;
+            self.count(
+                self.counting.due(&self.walker).into_iter().take(MAX_COUNTED_PORTS).collect(),
+            )?;
             self.tell()?;
-            std::thread::sleep(SHORTEST_ROUND.saturating_sub(began.elapsed()));
+            std::thread::sleep(MIN_ROUND_TIME.saturating_sub(began.elapsed()));
         }
     }
 
@@ -120,7 +122,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// After the nodes, so that nothing is judged on a part of them.
+    /// Sends the nodes first and the new progress after them, so that no partial fabric is judged.
     fn announce(&mut self, progress: Progress) -> io::Result<()> {
         self.tell()?;
         self.status.progress = progress;
@@ -128,11 +130,11 @@ impl Run<'_> {
     }
 
     fn tell_if_due(&mut self) -> io::Result<()> {
-        if self.told.elapsed() >= TELL_EVERY { self.tell() } else { Ok(()) }
+        if self.reported_at.elapsed() >= REPORT_INTERVAL { self.tell() } else { Ok(()) }
     }
 
     fn tell(&mut self) -> io::Result<()> {
-        (self.status.queries, self.told) = (self.walker.channel.sent, Instant::now());
+        (self.status.queries, self.reported_at) = (self.walker.channel.sent, Instant::now());
         let news = WalkNews { status: self.status.clone(), nodes: self.walker.map.take_changed() };
         (self.tell)(news).then_some(()).ok_or(io::ErrorKind::Interrupted.into())
     }

@@ -1,8 +1,9 @@
-//! The walk on a simulated fabric that changes under it. The suite has it beside the real tools.
+//! Tests the walk on a simulated fabric that changes under it. The integration tests compare it
+//! with the real tools.
 
 use std::sync::{Arc, Mutex};
 
-use super::channel::{Channel, MOST_IN_FLIGHT};
+use super::channel::{Channel, MAX_IN_FLIGHT};
 use super::walker::Walker;
 use crate::demo::cluster::{OWN_HOST, adapter, cable, healthy, leaf, spine, unplug};
 use crate::demo::wire::{Changing, Simulator};
@@ -25,7 +26,9 @@ struct Mirror(Arc<Mutex<Shared>>, Fabric);
 
 impl Changing for Mirror {
     fn now(&mut self) -> &Fabric {
-        self.0.lock().unwrap().changed.take().into_iter().for_each(|it| self.1 = it);
+        if let Some(changed) = self.0.lock().unwrap().changed.take() {
+            self.1 = changed;
+        }
         &self.1
     }
 }
@@ -38,7 +41,7 @@ impl Wire for Tap {
         let mut shared = self.0.lock().unwrap();
         shared.in_flight += 1;
         // Method 1 is Get.
-        assert!(shared.in_flight <= MOST_IN_FLIGHT && query.encode()[3] == 1);
+        assert!(shared.in_flight <= MAX_IN_FLIGHT && query.encode()[3] == 1);
         shared.sent.push(query.clone());
         Ok(())
     }
@@ -46,7 +49,7 @@ impl Wire for Tap {
     fn receive(&mut self) -> std::io::Result<Option<Vec<u8>>> {
         let (packet, mut shared) = (self.1.receive()?, self.0.lock().unwrap());
         shared.in_flight -= 1;
-        shared.unanswered += usize::from(packet.as_ref().is_some_and(|it| it[3] == 1));
+        shared.unanswered += usize::from(packet.as_ref().is_some_and(|packet| packet[3] == 1));
         Ok(packet)
     }
 }
@@ -100,7 +103,7 @@ fn a_quiet_fabric_is_asked_for_little_but_its_ports_states() {
     assert!(rig.is_right() && rig.findings().is_empty());
     let (sent, _) = rig.round(|_| {});
     let far_ends = sent.iter().filter(|query| query.attribute == Attribute::NodeInfo).count();
-    // One for each of the 12 switches, and an eighth of the 256 cables.
+    // The walk asks once for each of the 12 switches, and about an eighth of the 256 cables.
     assert!(far_ends < 12 + 256 / 6, "{far_ends}");
 }
 
@@ -114,7 +117,7 @@ fn a_moved_cable_is_followed_in_one_round() {
     );
     rig.round(|fabric| cable(fabric, [adapter(2, 4), on_leaf(4, 20)], 4));
     assert!(rig.is_right() && rig.findings().is_empty(), "{:?}", rig.findings());
-    // The way to every other leaf.
+    // This cable is on the route to every other leaf.
     rig.round(|fabric| cable(fabric, [on_leaf(0, 33), End { node: spine(3), port: 60 }], 4));
     assert!(rig.is_right());
 }
@@ -127,13 +130,15 @@ fn cables_that_are_swapped_unseen_are_found_at_once_without_a_manager_and_else_i
             .nodes
             .values_mut()
             .flat_map(|node| &mut node.ports)
-            .for_each(|it| it.status.stage = stage);
+            .for_each(|port| port.status.stage = stage);
         let mut rig = Rig::of(fabric);
         cable(&mut rig.truth, [adapter(2, 4), on_leaf(5, 2)], 4);
         cable(&mut rig.truth, [adapter(2, 5), on_leaf(4, 2)], 4);
         (0..rounds).for_each(|_| drop(rig.round(|_| {})));
         assert!(rig.is_right(), "{stage}");
-        assert!(matches!(&rig.findings()[..], [one] if one.starts_with("rail-crossed: node02")));
+        assert!(
+            matches!(&rig.findings()[..], [finding] if finding.starts_with("rail-crossed: node02"))
+        );
     }
 }
 
@@ -166,7 +171,7 @@ fn a_switch_that_was_dead_from_the_start_blames_no_host() {
     fabric.nodes.get_mut(&leaf(3)).unwrap().is_reached = false;
     let rig = Rig::of(fabric);
     assert!(
-        matches!(&rig.findings()[..], [one] if one.starts_with("node-silent: What is beyond spine01"))
+        matches!(&rig.findings()[..], [finding] if finding.starts_with("node-silent: What is beyond spine01"))
     );
 }
 

@@ -16,7 +16,8 @@ fn refusal<T>(why: impl Into<String>) -> io::Result<T> {
     Err(io::Error::other(why.into()))
 }
 
-/// A GUID or a name is looked for in the fabric, which must have been walked.
+/// Traces the path to a destination and back. A GUID or a name is looked for in the fabric, which
+/// must have been walked.
 pub fn path(walker: &mut Walker, destination: &Destination) -> io::Result<Path> {
     let start = walker.map.start;
     walker.read_ports(&[start])?;
@@ -38,17 +39,19 @@ pub fn path(walker: &mut Walker, destination: &Destination) -> io::Result<Path> 
 }
 
 fn lid_of(fabric: &Fabric, start: End, destination: &Destination) -> io::Result<u16> {
-    let ends = |is_it: &dyn Fn(&Node, End) -> bool| {
+    let ends = |is_wanted: &dyn Fn(&Node, End) -> bool| {
         let of_node = |node: &'_ Node| match node.is_switch() {
             true => vec![End { node: node.guid, port: 0 }],
-            false => {
-                node.numbered_ports().filter(|it| it.1.far_end().is_some()).map(|it| it.0).collect()
-            }
+            false => node
+                .numbered_ports()
+                .filter(|(_, port)| port.far_end().is_some())
+                .map(|(end, _)| end)
+                .collect(),
         };
         fabric
             .reached()
             .flat_map(of_node)
-            .filter(|end| is_it(&fabric.nodes[&end.node], *end))
+            .filter(|end| is_wanted(&fabric.nodes[&end.node], *end))
             .collect_vec()
     };
     let own_card = fabric.nodes[&start.node].host_and_card().map(|(_, card)| card);
@@ -59,18 +62,19 @@ fn lid_of(fabric: &Fabric, start: End, destination: &Destination) -> io::Result<
             ends(&|node, _| node.guid == *guid),
         ],
         Destination::Name(name) => {
-            let is_its_host =
-                |node: &Node| node.host_and_card().is_some_and(|it| is_same_host(it.0, name));
+            let is_its_host = |node: &Node| {
+                node.host_and_card().is_some_and(|(host, _)| is_same_host(host, name))
+            };
             let spaced = name.replace([':', '/'], " ");
             vec![
                 ends(&|node, _| {
-                    [&node.description, &node.name()]
-                        .iter()
-                        .any(|it| it.eq_ignore_ascii_case(name) || it.eq_ignore_ascii_case(&spaced))
+                    [&node.description, &node.name()].iter().any(|known| {
+                        known.eq_ignore_ascii_case(name) || known.eq_ignore_ascii_case(&spaced)
+                    })
                 }),
                 // A job talks to the same rail of the other host.
                 ends(&|node, _| {
-                    is_its_host(node) && node.host_and_card().map(|it| it.1) == own_card
+                    is_its_host(node) && node.host_and_card().map(|(_, card)| card) == own_card
                 }),
                 ends(&|node, _| is_its_host(node)),
             ]
@@ -93,11 +97,12 @@ fn lid_of(fabric: &Fabric, start: End, destination: &Destination) -> io::Result<
     }
 }
 
-/// `from` is an adapter's port, or port 0 of a switch.
+/// Follows the route to `lid`. `from` is an adapter's port, or port 0 of a switch.
 fn route(walker: &mut Walker, from: End, lid: u16) -> io::Result<Route> {
     let (mut route, mut at) = (Route::default(), from);
-    let has_lid =
-        |walker: &Walker, end| walker.map.fabric.port(end).is_some_and(|it| it.status.has_lid(lid));
+    let has_lid = |walker: &Walker, end| {
+        walker.map.fabric.port(end).is_some_and(|port| port.status.has_lid(lid))
+    };
     let failure = loop {
         let fabric = &walker.map.fabric;
         let (name, is_switch) = (fabric.name_of(at.node), fabric.nodes[&at.node].is_switch());
@@ -132,7 +137,7 @@ fn route(walker: &mut Walker, from: End, lid: u16) -> io::Result<Route> {
         };
         let is_unread = |end: &End| {
             end.port > 0
-                && walker.map.fabric.port(*end).is_some_and(|it| it.status.enabled.is_none())
+                && walker.map.fabric.port(*end).is_some_and(|port| port.status.enabled.is_none())
         };
         let unread = [at, exit].into_iter().dedup().filter(is_unread).collect_vec();
         walker.read_ports(&unread)?;

@@ -18,13 +18,13 @@ use crate::model::text::padded_field;
 /// Each round also asks one in this many of the far ends anew, for their names and for cables
 /// that were swapped too quickly to be seen down.
 const ROUNDS_TO_ASK_ALL: u64 = 8;
-/// A switch that is silent by this many of its cables is tried by no other.
-const SILENT_WAYS: usize = 2;
+/// Once a switch is silent through this many of its cables, its other cables are not tried.
+const MAX_SILENT_CABLES: usize = 2;
 
 pub struct Walker {
     pub channel: Channel,
     pub map: Map,
-    /// From 0.
+    /// The number of the round, counted from 0.
     round: u64,
     visited: HashSet<Guid>,
 }
@@ -35,13 +35,13 @@ fn query(attribute: Attribute, way: &[End]) -> Query {
 
 impl Walker {
     pub fn start(mut channel: Channel) -> io::Result<Self> {
-        let own = channel.ask(vec![query(Attribute::NodeInfo, &[])], Asked::OneNode)?;
-        let own = own[0]
+        let local = channel.ask(vec![query(Attribute::NodeInfo, &[])], Asked::OneNode)?;
+        let local = local[0]
             .data()
             .ok_or(io::Error::other("the adapter does not answer; it may be a virtual function"))?;
         let mut walker = Self {
             channel,
-            map: Map::new(&mad::node_info(own)),
+            map: Map::new(&mad::node_info(local)),
             round: 0,
             visited: HashSet::new(),
         };
@@ -49,7 +49,7 @@ impl Walker {
         Ok(walker)
     }
 
-    /// `None` if no way leads there.
+    /// Sends one query about a port. Returns `None` if no route leads there.
     pub fn ask(&mut self, about: End, attribute: Attribute) -> io::Result<Option<Answer>> {
         self.map.find_routes();
         let Some(way) = self.map.way_to(about) else { return Ok(None) };
@@ -61,7 +61,7 @@ impl Walker {
         Ok(answer.as_ref().and_then(Answer::data).map(mad::status))
     }
 
-    /// Visits one more switch. Returns false at the end of a round, and the next call begins another.
+    /// Visits one more switch. Returns false at the end of a round; the next call begins another.
     pub fn step(&mut self) -> io::Result<bool> {
         self.map.find_routes();
         let Some(&guid) = self.map.order.iter().find(|guid| !self.visited.contains(guid)) else {
@@ -84,7 +84,8 @@ impl Walker {
         Ok(true)
     }
 
-    /// A moved cable would make its route lead to another switch, which would answer all the same.
+    /// Returns whether a switch's route still leads to it. After a cable was moved, the route may
+    /// lead to another switch, which would answer all the same.
     fn is_still_there(&mut self, guid: Guid) -> io::Result<bool> {
         let way = self.map.way_to(End { node: guid, port: 0 }).unwrap_or_default();
         let Some(&exit) = way.last() else { return Ok(true) };
@@ -109,12 +110,15 @@ impl Walker {
                 return Ok(());
             }
         }
-        // It says who it is, and nothing else.
-        way.last().into_iter().for_each(|&exit| self.note_silence(exit));
+        // The route is whole, so the last node answers who it is and no other query.
+        if let Some(&exit) = way.last() {
+            self.note_silence(exit);
+        }
         Ok(())
     }
 
-    /// All of one node. Returns whether it answered.
+    /// Reads the states of `ends`, which must all be ports of one node. Returns whether the node
+    /// answered.
     pub fn read_ports(&mut self, ends: &[End]) -> io::Result<bool> {
         self.map.find_routes();
         let Some(way) = ends.first().and_then(|&end| self.map.way_to(end)) else { return Ok(true) };
@@ -128,7 +132,7 @@ impl Walker {
         }
         let (mut doubtful, mut stale) = (Vec::new(), Vec::new());
         for (&end, data) in
-            ends.iter().zip(&answers).filter_map(|(end, it)| Some((end, it.data()?)))
+            ends.iter().zip(&answers).filter_map(|(end, answer)| Some((end, answer.data()?)))
         {
             let (status, turn) = (mad::status(data), end.node.0.wrapping_add(end.port.into()));
             let (is_up, is_active) = (status.is_up(), status.stage == Stage::Active);
@@ -153,7 +157,7 @@ impl Walker {
         self.describe(&adapters.chain(own).collect_vec()).map(|()| true)
     }
 
-    /// Returns whether a port that was known has changed.
+    /// Notes a port's status, and returns whether it differs from a status that was known.
     fn note_status(&mut self, end: End, status: Status) -> bool {
         let Some(port) = self.map.fabric.port(end) else { return false };
         let (before, far) = (&port.status, port.far_end());
@@ -170,13 +174,16 @@ impl Walker {
         has_changed
     }
 
-    /// Asks who is beyond each. Returns the ends that were new, and so have been described.
+    /// Asks which node is beyond each exit. Returns the ends that were new, and so have been
+    /// described.
     fn follow(&mut self, exits: &[End]) -> io::Result<Vec<End>> {
         let mut new = Vec::new();
-        let is_silent =
-            |map: &Map, exit: End| map.fabric.port(exit).is_some_and(|it| it.far == Far::Silent);
+        let is_silent = |map: &Map, exit: End| {
+            map.fabric.port(exit).is_some_and(|port| port.far == Far::Silent)
+        };
         let were_silent = exits.iter().filter(|&&exit| is_silent(&self.map, exit)).collect_vec();
-        // In pairs, so that a dead switch is given up on before all its cables are tried.
+        // The exits are asked in pairs, so that a dead switch is given up before all its cables are
+        // tried.
         for pair in exits.chunks(2) {
             self.map.find_routes();
             let is_open = |exit: &&End| !is_silent(&self.map, **exit) || were_silent.contains(exit);
@@ -191,7 +198,7 @@ impl Walker {
                 let Some(info) = answer
                     .data()
                     .map(mad::node_info)
-                    .filter(|it| it.entry.port > 0 && it.entry != exit)
+                    .filter(|info| info.entry.port > 0 && info.entry != exit)
                 else {
                     // The cable may have been pulled since its port was read.
                     match self.status_of(exit)?.filter(|status| !status.is_up()) {
@@ -218,17 +225,19 @@ impl Walker {
         self.map.unlink(exit, Far::Silent);
         let Some(node) = far.map(|far| &self.map.fabric.nodes[&far.node]) else { return };
         let is_silent = |end| self.map.fabric.port(end).is_some_and(|port| port.far == Far::Silent);
-        let silent_ways =
+        let silent_cables =
             node.ports.iter().filter(|port| port.former.is_some_and(is_silent)).count();
-        let to_switches = node.ports.iter().filter_map(|port| port.far_end());
-        let others =
-            to_switches.filter(|end| self.map.fabric.nodes[&end.node].is_switch()).collect_vec();
-        for other in others.into_iter().filter(|_| silent_ways >= SILENT_WAYS) {
-            self.map.unlink(other, Far::Silent);
+        if silent_cables < MAX_SILENT_CABLES {
+            return;
+        }
+        let far_ends = node.ports.iter().filter_map(|port| port.far_end());
+        let on_switches = far_ends.filter(|end| self.map.fabric.nodes[&end.node].is_switch());
+        for end in on_switches.collect_vec() {
+            self.map.unlink(end, Far::Silent);
         }
     }
 
-    /// Reads the name of each one's node, and its LID.
+    /// Reads the description and the LID of the node at each end.
     fn describe(&mut self, ends: &[End]) -> io::Result<()> {
         self.map.find_routes();
         let with_lid = |end: &End| match self.map.fabric.nodes[&end.node].is_switch() {
@@ -241,37 +250,41 @@ impl Walker {
             .filter_map(|end| Some((end, self.map.way_to(end)?)))
             .collect_vec();
         let both = |(end, way): &(End, Vec<End>)| {
-            [Attribute::NodeDescription, Attribute::PortInfo(end.port)].map(|it| query(it, way))
+            [Attribute::NodeDescription, Attribute::PortInfo(end.port)]
+                .map(|attribute| query(attribute, way))
         };
         let answers = self.channel.ask(ways.iter().flat_map(both).collect(), Asked::ManyNodes)?;
-        for ((end, _), (name, port)) in ways.into_iter().zip(answers.iter().tuples()) {
+        for ((end, _), (name, port_info)) in ways.into_iter().zip(answers.iter().tuples()) {
             let name = name.data().map(|data| padded_field(data).unwrap_or_default());
             if let Some(name) =
                 name.filter(|name| *name != self.map.fabric.nodes[&end.node].description)
             {
                 self.map.change_node(end.node, |node| node.description = name);
             }
-            port.data()
-                .into_iter()
-                .for_each(|data| self.map.change(end, |it| it.status = mad::status(data)));
+            if let Some(data) = port_info.data() {
+                self.map.change(end, |port| port.status = mad::status(data));
+            }
         }
         Ok(())
     }
 
     fn ask_managers(&mut self) -> io::Result<()> {
         let ports = self.map.fabric.reached().flat_map(|node| {
-            (0..=u8::MAX).zip(&node.ports).map(|(port, own)| (End { node: node.guid, port }, own))
+            (0..=u8::MAX)
+                .zip(&node.ports)
+                .map(|(number, port)| (End { node: node.guid, port: number }, port))
         });
         let is_own_port =
             |end: &End| (end.port == 0) == self.map.fabric.nodes[&end.node].is_switch();
-        let ports = ports
-            .filter(|(end, it)| it.status.has_manager && is_own_port(end) || it.has_master_manager);
+        let ports = ports.filter(|(end, port)| {
+            port.status.has_manager && is_own_port(end) || port.has_master_manager
+        });
         for end in ports.map(|(end, _)| end).collect_vec() {
             let answer = self.ask(end, Attribute::ManagerInfo)?;
             let data = answer.as_ref().and_then(Answer::data);
             self.map.change(end, |port| {
                 port.has_master_manager = data.is_some_and(mad::is_master);
-                // It is tried again once the port says anew that it has one.
+                // A manager that is silent is asked again once its port reports it anew.
                 port.status.has_manager &= data.is_some();
             });
         }

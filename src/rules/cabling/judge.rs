@@ -70,7 +70,8 @@ pub struct Judged<'a, Port> {
 #[derive(Clone, Copy)]
 pub enum Place<Port> {
     At(Port),
-    /// Its GUID is not there, and its description fits several ports or several planned cables.
+    /// The planned GUID is not there, and the description fits several ports or several planned
+    /// cables.
     Ambiguous,
     Absent,
 }
@@ -168,7 +169,7 @@ impl Planned<'_> {
         if self.shared_descriptions.contains(&(description, number)) {
             return Place::Ambiguous;
         }
-        // When a card is lost, the next card takes its name. That one is no replacement.
+        // When a card is lost, the next card takes its name. That card is no replacement.
         let is_new = |port| site.guid(port).is_none_or(|guid| !self.guids.contains(&guid));
         match site.ports_described(description, number)[..] {
             [port] if is_new(port) => Place::At(port),

@@ -20,9 +20,10 @@ use crate::state::port::Port;
 pub type OwnCable<'a> = Judged<'a, DevicePort<'a>>;
 
 impl<'a> OwnCable<'a> {
-    /// The far end of a cable that is wrong.
+    /// Returns the actual far end, if the cable is wrong.
     pub fn misplaced_on(&self) -> Option<&'a Neighbor> {
-        self.port?.1.latest.neighbor.known().filter(|_| self.verdict == Verdict::Wrong)
+        let (_, port) = self.port?;
+        port.latest.neighbor.known().filter(|_| self.verdict == Verdict::Wrong)
     }
 }
 
@@ -74,7 +75,7 @@ impl<'a> Cabling<'a> {
         self.by_port.get(&(adapter.id, port.number())).copied()
     }
 
-    /// A summary such as "8 right", or "6 right, 1 unverified, no mlx5_9:1 here".
+    /// Returns a summary such as "8 right", or "6 right, 1 unverified, no mlx5_9:1 here".
     pub fn headline(&self) -> String {
         let counts = self.by_port.values().counts_by(|cable| cable.verdict.to_string());
         let parts = counts.iter().sorted().map(|(verdict, cables)| format!("{cables} {verdict}"));
@@ -87,7 +88,7 @@ impl<'a> Cabling<'a> {
         !self.without_port.is_empty() || self.by_port.values().any(|cable| cable.verdict.is_fault())
     }
 
-    /// Whether the plan names no port of this host.
+    /// Returns whether the plan names no port of this host.
     pub fn is_empty(&self) -> bool {
         self.by_port.is_empty() && self.without_port.is_empty()
     }
@@ -105,8 +106,10 @@ impl<'a> Node<'a> {
         let is_present =
             |adapter: &Adapter| adapter.gone_since.is_none() && !adapter.identity.is_smi;
         let ports = state.ports().filter(|(adapter, _)| is_present(adapter)).collect_vec();
-        let with_guid = |&own: &DevicePort<'a>| Some((own.1.info.guid?, own));
-        let described = |&own: &DevicePort<'a>| Some((&**own.0.identity.node_desc.known()?, own));
+        let with_guid = |&member @ (_, port): &DevicePort<'a>| Some((port.info.guid?, member));
+        let described = |&member @ (adapter, _): &DevicePort<'a>| {
+            Some((&**adapter.identity.node_desc.known()?, member))
+        };
         Self {
             host: &state.host,
             by_guid: ports.iter().filter_map(with_guid).collect(),

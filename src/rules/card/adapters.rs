@@ -47,35 +47,38 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
             );
         }
     }
+    mixed_firmware(state, findings);
+}
+
+fn mixed_firmware(state: &State, findings: &mut Findings) {
     let odd = minority(state, |adapter| adapter.identity.fw_ver.known().map(String::as_str));
     for adapter in state.adapters() {
-        if let (Some((usual, others)), Ok(own)) = (odd.get(&adapter.id), &adapter.identity.fw_ver) {
-            let query = mellanox_tool("mstflint", adapter, "query");
-            findings
-                .add(
-                    (Id::FirmwareMixed, Severity::Warning),
-                    adapter,
-                    format!(
-                        "Firmware is {own}, but {usual} on {} of this model.",
-                        count(*others, "other adapter")
-                    ),
-                    match query {
-                        Some(it) => format!(
-                            "Flash the same version on all. `{it}` shows if a new one only waits for a reset."
-                        ),
-                        None => "Flash the same version on all.".to_owned(),
-                    },
-                )
-                .detailed(Detail::WantedFirmware(usual.to_string())).with("fw_ver", &**own)
-                .with("usual", *usual)
-                .with("like_adapters", *others);
-        }
+        let (Some((usual, others)), Ok(version)) = (odd.get(&adapter.id), &adapter.identity.fw_ver)
+        else {
+            continue;
+        };
+        let like_adapters = count(*others, "other adapter");
+        let message =
+            format!("Firmware is {version}, but {usual} on {like_adapters} of this model.");
+        let action = match mellanox_tool("mstflint", adapter, "query") {
+            Some(query) => format!(
+                "Flash the same version on all. `{query}` shows if a new one only waits for a reset."
+            ),
+            None => "Flash the same version on all.".to_owned(),
+        };
+        findings
+            .add((Id::FirmwareMixed, Severity::Warning), adapter, message, action)
+            .detailed(Detail::WantedFirmware(usual.to_string()))
+            .with("fw_ver", &**version)
+            .with("usual", *usual)
+            .with("like_adapters", *others);
     }
 }
 
 fn no_active_port(state: &State, findings: &mut Findings) {
-    let is_real =
-        |(it, port): &(&Adapter, &Port)| it.role() != Role::Management && !it.is_dormant(port);
+    let is_real = |(adapter, port): &(&Adapter, &Port)| {
+        adapter.role() != Role::Management && !adapter.is_dormant(port)
+    };
     let ports = || state.ports().filter(is_real);
     let is_known_inactive = |(adapter, port): (&Adapter, &Port)| {
         adapter.gone_since.is_some() || port.link.state.is_ok() && !port.link.is_active()
@@ -92,18 +95,18 @@ fn no_active_port(state: &State, findings: &mut Findings) {
             () => Scope::Link,
         };
         let waits = ports().map(|(adapter, port)| waiting_for(state, adapter, port)).collect_vec();
-        let is_one_wait = waits.iter().map(|it| it.as_ref().map(|it| it.id)).all_equal()
+        let is_one_wait = waits.iter().map(|wait| wait.as_ref().map(|wait| wait.id)).all_equal()
             && ports().all(|(adapter, _)| adapter.gone_since.is_none());
         let wait = waits[0].as_ref().filter(|_| is_one_wait);
         let action =
-            wait.map_or("See what each port waits for, in its own finding.", |it| &it.action);
-        let severity = (Id::NoActivePort, Severity::Critical);
-        (findings.add(severity, Subject::Host, "No port is Active.", action))
+            wait.map_or("See what each port waits for, in its own finding.", |wait| &wait.action);
+        let kind = (Id::NoActivePort, Severity::Critical);
+        (findings.add(kind, Subject::Host, "No port is Active.", action))
             .scoped(scope)
             .detailed(wait.map_or(Detail::None, |wait| Detail::EveryPort(wait.id)))
             .with("ports", ports().count())
             .with("active_ports", 0)
-            .with("all_wait_as", wait.map(|it| it.id.to_string()));
+            .with("all_wait_as", wait.map(|wait| wait.id.to_string()));
     }
 }
 
@@ -130,7 +133,8 @@ fn unregistered(state: &State, findings: &mut Findings) {
         };
         let is_beside_half_a_bond = || {
             let card = idle.function.address.first_function();
-            let beside = state.ports().filter(|(it, _)| it.identity.pci_address() == Some(card));
+            let beside =
+                state.ports().filter(|(adapter, _)| adapter.identity.pci_address() == Some(card));
             beside.map(|(_, port)| port.info.members.len()).contains(&1)
         };
         let severity = match () {
@@ -164,10 +168,10 @@ fn lone_planes(state: &State, adapter: &Adapter, findings: &mut Findings) {
     let is_whole_node = || {
         !state.is_partial
             && state.scan.as_ref().is_some_and(|scan| scan.excluded.is_empty())
-            && state.devices().all(|it| it.is_settled && !it.ports.is_empty())
+            && state.devices().all(|device| device.is_settled && !device.ports.is_empty())
     };
     if adapter.identity.is_smi
-        && state.card_of(adapter).all(|it| it.identity.is_smi)
+        && state.card_of(adapter).all(|device| device.identity.is_smi)
         && (adapter.identity.is_lone_smi || is_whole_node())
     {
         findings.add(
@@ -181,7 +185,7 @@ fn lone_planes(state: &State, adapter: &Adapter, findings: &mut Findings) {
 
 fn unreadable_values(adapter: &Adapter, findings: &mut Findings) {
     let identity = &adapter.identity;
-    let own = [
+    let of_adapter = [
         ("node_guid", identity.node_guid.as_ref().err()),
         ("fw_ver", identity.fw_ver.as_ref().err()),
         ("board_id", identity.board_id.as_ref().err()),
@@ -201,7 +205,7 @@ fn unreadable_values(adapter: &Adapter, findings: &mut Findings) {
     let matters =
         |name, why: &Missing| why.is_damage() || name == "state" && *why != Missing::NoAnswer;
     let mut damaged = Vec::new();
-    for (name, why) in own.into_iter().chain(of_ports) {
+    for (name, why) in of_adapter.into_iter().chain(of_ports) {
         damaged.extend(why.filter(|why| matters(name, why)).map(|why| format!("{name} ({why})")));
     }
     if !damaged.is_empty() {

@@ -1,4 +1,4 @@
-//! A card that is too hot.
+//! Findings about a card that is too hot.
 
 use enumset::enum_set;
 
@@ -12,7 +12,7 @@ use crate::rules::node::ports::placed_cards;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::adapter::Adapter;
 
-/// How close to its critical temperature a sensor may come.
+/// A sensor that comes this close to its critical temperature gets a warning.
 const HEADROOM_CELSIUS: f64 = 5.0;
 
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Sensors), judge).with_gaps(gaps);
@@ -22,7 +22,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     present.for_each(|adapter| temperature(adapter, findings));
 }
 
-/// `None` while it is cool enough.
+/// Returns how severe a temperature is, or `None` while it is low enough.
 pub fn severity_of(celsius: f64, limit: f64) -> Option<Severity> {
     let severity = if celsius >= limit { Severity::Critical } else { Severity::Warning };
     (celsius >= limit - HEADROOM_CELSIUS).then_some(severity)

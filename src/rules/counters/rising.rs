@@ -13,13 +13,13 @@ use crate::rules::finding::{Finding, Severity};
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::advice::{link_tool, search_the_fabric, with_command};
 use crate::rules::node::likeness::DevicePort;
-use crate::rules::node::ports::live_ports;
+use crate::rules::node::ports::{counted_ports, live_ports};
 use crate::rules::node::presence::{Presence, presence};
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::counters::NoComparison;
 use crate::state::counters::rises::Run;
 
-/// InfiniBand's largest, with its headers.
+/// The size of InfiniBand's largest packet, with its headers.
 const FULL_PACKET_BYTES: f64 = 4122.0;
 
 /// A counter's recent rise: the part that passes its limit, or else all of it.
@@ -73,13 +73,13 @@ pub const RULE: Rule = Rule {
 };
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
-    for member @ (_, port) in crate::rules::node::ports::counted_ports(state) {
+    for member @ (_, port) in counted_ports(state) {
         let full_rate = port.rate().map_or(0.0, |rate| rate.usable().bytes_per_second());
         let rising = port.counters.errors().filter_map(|(id, track)| {
             let (all, spec) = (track.rises.all(state.now)?, &track.spec);
             let limit = criteria.limit(&id.name, spec);
             let over = track.rises.over(&limit, full_rate / FULL_PACKET_BYTES, state.now);
-            // While a link is down, its own finding tells the cause.
+            // While a link is down, the finding about that gives the cause.
             let over = over.filter(|_| port.link.is_up());
             let (run, is_over_limit) = (over.unwrap_or(all), over.is_some());
             let rising = Rising { name: &id.name, spec, limit, run, is_over_limit };
@@ -92,7 +92,8 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     }
 }
 
-/// Link downs are told as flaps.
+/// Returns the finding for a class of counters. Link downs have none, because they are reported as
+/// flaps.
 fn finding_for(class: Class) -> Option<Id> {
     match class {
         Class::Signal => Some(Id::ErrorsRising),
@@ -146,8 +147,9 @@ fn report(
         false => (format!("{rises}: within the limit."), "Nothing to do while it is rare.".into()),
     };
     let finding = findings.add((id, Severity::warning_if(is_fault)), member, message, action);
-    let first = all.iter().fold(worst.run.first_seen, |at, rising| at.min(rising.run.first_seen));
-    let last = all.iter().fold(worst.run.last_seen, |at, rising| at.max(rising.run.last_seen));
+    let first =
+        all.iter().fold(worst.run.first_seen, |time, rising| time.min(rising.run.first_seen));
+    let last = all.iter().fold(worst.run.last_seen, |time, rising| time.max(rising.run.last_seen));
     worst.add_evidence(finding).with("counters", Value::Object(counters)).seen(first, last);
 }
 

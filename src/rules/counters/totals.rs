@@ -1,6 +1,7 @@
-//! Findings from what counters stood at before anyone looked, and from counters that show nothing.
+//! Findings from the totals that counters had before hcatop started, and from counters that show
+//! nothing.
 //!
-//! Such a total may be years old. It is a fault only where it is far above like ports'.
+//! Such a total may be years old. It is a fault only if it is far above the totals of like ports.
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,28 +19,32 @@ use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::rules::node::advice::{link_tool, then_reset, with_command};
 use crate::rules::node::likeness::{DevicePort, Totals, like_ports, place};
+use crate::rules::node::ports::counted_ports;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 use crate::state::counters::counter::Counter;
 
-type Named<'a> = (&'a CounterId, &'a Counter);
+type NamedCounter<'a> = (&'a CounterId, &'a Counter);
 
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Errors), judge);
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let (mut groups, mut totals) = (None, HashMap::new());
-    let rising =
-        findings.all.iter().filter(|it| it.id == Id::ErrorsRising && it.severity.is_fault());
+    let rising = findings
+        .all
+        .iter()
+        .filter(|finding| finding.id == Id::ErrorsRising && finding.severity.is_fault());
     let rising: HashSet<_> =
         rising.map(|fault| (fault.subject.adapter(), fault.subject.port())).collect();
-    for member @ (adapter, port) in crate::rules::node::ports::counted_ports(state) {
+    for member @ (adapter, port) in counted_ports(state) {
         // A counter that still rises has a finding for that, so its total is not reported too.
         let is_rising = rising.contains(&(Some(adapter.id), Some(port.number())));
         let counted = port.counters.errors().filter(|(_, track)| track.old_total > 0);
         let far_above = counted.filter_map(|named @ (id, track)| {
             let limit = criteria.limit(&id.name, &track.spec);
-            let is_told = is_rising && track.spec.class == Class::Signal;
-            let is_settled = is_told || track.is_old_total_past || criteria.limits_total(&id.name);
+            let is_reported = is_rising && track.spec.class == Class::Signal;
+            let is_settled =
+                is_reported || track.is_old_total_past || criteria.limits_total(&id.name);
             let is_open = port.link.is_up() && !is_settled;
             (is_open && limit.is_far_above(track.old_total, 0)).then_some(())?;
             let key = (place(adapter, port)?, port.info.link_layer.known());
@@ -52,29 +57,34 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
             [] => old_errors(state, member, findings),
             far_above => old_damage(member, far_above, findings),
         }
-        blind_spots(member, findings);
+        unusable_counters(member, findings);
     }
 }
 
-/// A port without a cable has had no chance to count any.
+/// Returns a counter's totals on the ports that are up. A port without a cable has had no chance to
+/// count errors.
 fn totals_of(members: &[DevicePort], id: &CounterId) -> Totals {
     let up = members.iter().filter(|(_, port)| port.link.is_up());
     let tracks = up.filter_map(|(_, port)| port.counters.tracks.get(id));
     tracks.filter(|track| track.value().is_some()).map(|track| track.old_total).collect()
 }
 
-fn as_evidence<'a>(tracks: impl IntoIterator<Item = &'a Named<'a>>) -> Value {
+fn as_evidence<'a>(tracks: impl IntoIterator<Item = &'a NamedCounter<'a>>) -> Value {
     let values = tracks.into_iter().map(|(id, track)| (id.name.clone(), track.value().into()));
     values.collect::<Map<_, _>>().into()
 }
 
-fn detail_of<'a>(tracks: impl IntoIterator<Item = &'a Named<'a>>) -> Detail {
+fn detail_of<'a>(tracks: impl IntoIterator<Item = &'a NamedCounter<'a>>) -> Detail {
     let is_signal = tracks.into_iter().all(|(_, track)| track.spec.class == Class::Signal);
     if is_signal { Detail::SignalCounters } else { Detail::None }
 }
 
-fn old_damage(member @ (adapter, port): DevicePort, odd: &[(Named, u64)], findings: &mut Findings) {
-    let describe = |((id, track), usual): &(Named, u64)| {
+fn old_damage(
+    member @ (adapter, port): DevicePort,
+    odd: &[(NamedCounter, u64)],
+    findings: &mut Findings,
+) {
+    let describe = |((id, track), usual): &(NamedCounter, u64)| {
         let stuck = if track.is_saturated() { " (its maximum)" } else { "" };
         format!(
             "{} is {}{stuck}; the other ports have {usual}",
@@ -100,7 +110,7 @@ fn old_damage(member @ (adapter, port): DevicePort, odd: &[(Named, u64)], findin
 }
 
 fn old_errors(state: &State, member @ (adapter, port): DevicePort, findings: &mut Findings) {
-    let is_told = |(id, track): &Named| {
+    let is_listed = |(id, track): &NamedCounter| {
         // Every netdev starts without a carrier.
         let least = if id.group == Group::Netdev && id.name.starts_with("carrier") { 3 } else { 1 };
         track.value() >= Some(least)
@@ -108,9 +118,10 @@ fn old_errors(state: &State, member @ (adapter, port): DevicePort, findings: &mu
             && !track.is_saturated()
             && (track.old_total > 0 || track.rises.all(state.now).is_none())
     };
-    let old = port.counters.errors().filter(is_told).collect_vec();
+    let old = port.counters.errors().filter(is_listed).collect_vec();
     if !old.is_empty() {
-        let totals = old.iter().map(|(id, it)| format!("{} {}", id.name, it.value().unwrap_or(0)));
+        let totals =
+            old.iter().map(|(id, track)| format!("{} {}", id.name, track.value().unwrap_or(0)));
         let device = shell_word(&adapter.name);
         (findings.add(
             (Id::ErrorsOld, Severity::Info),
@@ -123,11 +134,11 @@ fn old_errors(state: &State, member @ (adapter, port): DevicePort, findings: &mu
     }
 }
 
-fn blind_spots(member @ (adapter, port): DevicePort, findings: &mut Findings) {
+fn unusable_counters(member @ (adapter, port): DevicePort, findings: &mut Findings) {
     let tracks = &port.counters.tracks;
     let full = tracks.iter().filter(|(_, track)| track.is_saturated()).collect_vec();
     if !full.is_empty() {
-        let describe = |(id, track): &Named| {
+        let describe = |(id, track): &NamedCounter| {
             format!("{} is stuck at its maximum ({})", id.name, track.value().unwrap_or(0))
         };
         (findings.add(
@@ -138,12 +149,13 @@ fn blind_spots(member @ (adapter, port): DevicePort, findings: &mut Findings) {
         ))
         .with("counters", as_evidence(&full));
     }
-    let own = || tracks.iter().filter(|(id, _)| id.group != Group::Netdev).map(|(_, track)| track);
-    if port.counters.read_at.is_some() && own().all(|track| track.value().is_none()) {
+    let rdma_counters =
+        || tracks.iter().filter(|(id, _)| id.group != Group::Netdev).map(|(_, track)| track);
+    if port.counters.read_at.is_some() && rdma_counters().all(|track| track.value().is_none()) {
         findings.add(
             (Id::CountersUnavailable, Severity::Info),
             member,
-            match own().find_map(|track| track.missing.as_ref()) {
+            match rdma_counters().find_map(|track| track.missing.as_ref()) {
                 Some(why) => format!("No counter can be read: {why}."),
                 None => "The port shows no counters.".to_owned(),
             },

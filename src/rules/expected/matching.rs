@@ -1,4 +1,4 @@
-//! Which adapter is which of an expectation file's, and which are missing.
+//! Matches the node's adapters to those of an expectation file, and finds which are missing.
 
 use crate::model::expectation::{Expectations, ExpectedAdapters};
 use crate::model::ids::PciAddress;
@@ -8,14 +8,15 @@ use crate::model::select::Selector;
 use crate::state::adapter::Adapter;
 use crate::state::{State, Unselected};
 
-/// One adapter that there should be.
+/// One adapter that the file expects.
 pub struct ExpectedSlot<'a> {
     pub group: &'a ExpectedAdapters,
-    /// From the file. If another card has taken an empty slot's name, it gets that card's old one.
+    /// The name in the file. If another card has taken an empty slot's name, the slot gets that
+    /// card's old name.
     pub name: Option<&'a str>,
     pub address: Option<PciAddress>,
     pub adapter: Option<&'a Adapter>,
-    /// Whether its adapter was found by its address.
+    /// True if the slot's adapter was found by its PCI address.
     pub is_by_address: bool,
 }
 
@@ -26,7 +27,7 @@ pub fn is_same(expected: Option<&String>, actual: Option<&String>) -> bool {
 
 impl ExpectedSlot<'_> {
     pub fn is_called(&self, name: &str) -> bool {
-        self.name.is_some_and(|own| own.eq_ignore_ascii_case(name))
+        self.name.is_some_and(|expected| expected.eq_ignore_ascii_case(name))
     }
 
     fn has_place(&self, adapter: &Adapter) -> bool {
@@ -46,74 +47,91 @@ pub struct Matching<'a> {
 }
 
 impl<'a> Matching<'a> {
-    /// Addresses tell like adapters apart where they fit, and else names: the cable stays with the
-    /// slot when names change. But like nodes may place and name theirs differently.
+    /// Matches like adapters by their addresses where those fit, and otherwise by their names.
+    /// Addresses come first because the cable stays with the slot when names change. But nodes of
+    /// one kind may place and name their adapters differently.
     pub fn of(state: &'a State, expectations: &'a Expectations) -> Self {
         let slots = expectations.adapters.iter().flat_map(|group| {
             (0..group.count()).map(move |index| ExpectedSlot {
                 group,
-                name: group.names.get(index).map(|it| &**it),
+                name: group.names.get(index).map(|name| &**name),
                 address: group.pci_addresses.get(index).copied(),
                 adapter: None,
                 is_by_address: false,
             })
         });
         let mut slots: Vec<_> = slots.collect();
-        // A file that 0.1.0 learnt lists smi devices too.
-        let smi = state.adapters().filter(|it| it.identity.is_smi && it.gone_since.is_none());
-        let has_planes: Rule = |slot, it| slot.group.ports.len() > 2 && slot.has_make(it);
-        fill(&mut slots, &mut smi.collect(), &[|slot, it| slot.is_called(&it.name), has_planes]);
-        let mut extra: Vec<_> = listed(state).filter(|it| it.gone_since.is_none()).collect();
+        // A file that version 0.1.0 learnt lists smi devices too.
+        let smi = state
+            .adapters()
+            .filter(|adapter| adapter.identity.is_smi && adapter.gone_since.is_none());
+        let has_planes: Fits = |slot, adapter| slot.group.ports.len() > 2 && slot.has_make(adapter);
+        fill(
+            &mut slots,
+            &mut smi.collect(),
+            &[|slot, adapter| slot.is_called(&adapter.name), has_planes],
+        );
+        let mut extra: Vec<_> =
+            listed(state).filter(|adapter| adapter.gone_since.is_none()).collect();
         if has_same_layout(&slots, &extra) {
             // Several devices may be on one PCI function.
-            let is_in_place: Rule = |slot, it| slot.has_place(it) && slot.has_make(it);
-            let is_unchanged: Rule =
-                |slot, it| slot.has_place(it) && slot.has_make(it) && slot.is_called(&it.name);
+            let is_in_place: Fits =
+                |slot, adapter| slot.has_place(adapter) && slot.has_make(adapter);
+            let is_unchanged: Fits = |slot, adapter| {
+                slot.has_place(adapter) && slot.has_make(adapter) && slot.is_called(&adapter.name)
+            };
             fill(&mut slots, &mut extra, &[is_unchanged, is_in_place]);
             slots.iter_mut().for_each(|slot| {
-                slot.is_by_address = slot.adapter.is_some_and(|it| slot.has_place(it))
+                slot.is_by_address = slot.adapter.is_some_and(|adapter| slot.has_place(adapter))
             });
             pass_names_on(&mut slots);
         }
-        let rules: [Rule; 3] = [
-            |slot, it| slot.is_called(&it.name) && slot.has_make(it),
-            |slot, it| slot.has_make(it),
-            |slot, it| slot.is_called(&it.name),
+        let rules: [Fits; 3] = [
+            |slot, adapter| slot.is_called(&adapter.name) && slot.has_make(adapter),
+            |slot, adapter| slot.has_make(adapter),
+            |slot, adapter| slot.is_called(&adapter.name),
         ];
         fill(&mut slots, &mut extra, &rules);
         Self { slots, extra }
     }
 }
 
-/// The adapters that a file is about: virtual functions only where there is nothing else.
+/// Returns the adapters that a file is about. Virtual functions count only where there is nothing
+/// else.
 pub fn listed(state: &State) -> impl Iterator<Item = &Adapter> {
     let has_physical = state.adapters().any(Adapter::is_physical);
-    state.adapters().filter(move |it| if has_physical { it.is_physical() } else { it.is_judged() })
+    state.adapters().filter(
+        move |adapter| if has_physical { adapter.is_physical() } else { adapter.is_judged() },
+    )
 }
 
-type Rule = fn(&ExpectedSlot, &Adapter) -> bool;
+type Fits = fn(&ExpectedSlot, &Adapter) -> bool;
 
-fn fill<'a>(slots: &mut [ExpectedSlot<'a>], adapters: &mut Vec<&'a Adapter>, rules: &[Rule]) {
+fn fill<'a>(slots: &mut [ExpectedSlot<'a>], adapters: &mut Vec<&'a Adapter>, rules: &[Fits]) {
     for fits in rules {
         for slot in slots.iter_mut().filter(|slot| slot.adapter.is_none()) {
-            slot.adapter =
-                adapters.iter().position(|it| fits(slot, it)).map(|index| adapters.remove(index));
+            slot.adapter = adapters
+                .iter()
+                .position(|adapter| fits(slot, adapter))
+                .map(|index| adapters.remove(index));
         }
     }
 }
 
-/// Cards may be lost, or added. Where it looks like both, the buses are numbered in another way,
-/// and an address that matches does so by chance.
+/// Returns whether the node's addresses can be compared with the file's. Cards may be lost or
+/// added. Where it looks like both, the buses are numbered in another way, and an address that
+/// matches does so by chance.
 fn has_same_layout(slots: &[ExpectedSlot], adapters: &[&Adapter]) -> bool {
     let placed = || slots.iter().filter(|slot| slot.address.is_some());
-    let is_lost = |slot: &ExpectedSlot| !adapters.iter().any(|it| slot.has_place(it));
-    let is_added = |it: &&Adapter| {
-        placed().any(|slot| slot.has_make(it)) && !placed().any(|slot| slot.has_place(it))
+    let is_lost = |slot: &ExpectedSlot| !adapters.iter().any(|adapter| slot.has_place(adapter));
+    let is_added = |adapter: &&Adapter| {
+        placed().any(|slot| slot.has_make(adapter)) && !placed().any(|slot| slot.has_place(adapter))
     };
     !(placed().any(is_lost) && adapters.iter().any(is_added))
 }
 
-/// Selectors and `--exclude` go by today's names, so an empty slot must too.
+/// Gives each empty slot the old name of the card that has taken its name. Selectors and
+/// `--exclude` go by today's names, so an empty slot must too.
 fn pass_names_on(slots: &mut [ExpectedSlot]) {
     let moves = slots.iter().filter_map(|slot| Some((&slot.adapter?.name, slot.name?)));
     let mut moves: Vec<_> = moves.collect();
@@ -124,23 +142,26 @@ fn pass_names_on(slots: &mut [ExpectedSlot]) {
     }
 }
 
-/// The empty slots, less those whose adapter may be among the devices that were not read.
+/// Returns the empty slots, except those whose adapter may be among the devices that were not read.
 pub fn missing<'a>(state: &State, slots: &'a [ExpectedSlot<'a>]) -> Vec<&'a ExpectedSlot<'a>> {
-    let is_read = state.devices().all(|it| it.is_settled || it.silent_since.is_some());
+    let is_read =
+        state.devices().all(|adapter| adapter.is_settled || adapter.silent_since.is_some());
     let Some(scan) = state.scan.as_ref().filter(|_| is_read) else { return Vec::new() };
     if matches!(scan.absence, Some(Absence::AllExcluded | Absence::ClassUnreadable(_))) {
         return Vec::new();
     }
     let unselected = state.unselected.iter().filter(|(id, _)| state.adapter(**id).is_none());
     let is_pod = !state.adapters().any(Adapter::is_physical) && state.adapters().next().is_some();
-    let could_be_listed = |it: &&Unselected| {
-        it.is_physical
+    let could_be_listed = |unselected: &&Unselected| {
+        unselected.is_physical
             || is_pod
-            || slots.iter().any(|slot| it.device().is_some_and(|name| slot.is_called(name)))
+            || slots.iter().any(|slot| unselected.device().is_some_and(|name| slot.is_called(name)))
     };
-    let unselected =
-        unselected.map(|(_, it)| it).filter(could_be_listed).filter_map(Unselected::device);
-    let denied = state.devices().filter(|it| it.unreadable == Some(Missing::Denied));
+    let unselected = unselected
+        .map(|(_, unselected)| unselected)
+        .filter(could_be_listed)
+        .filter_map(Unselected::device);
+    let denied = state.devices().filter(|adapter| adapter.unreadable == Some(Missing::Denied));
     let unread: Vec<_> = unselected
         .chain(scan.passed_over.iter().map(|name| &**name))
         .chain(denied.map(|adapter| &*adapter.name))
@@ -152,7 +173,8 @@ pub fn missing<'a>(state: &State, slots: &'a [ExpectedSlot<'a>]) -> Vec<&'a Expe
     };
     let mut empty: Vec<_> = empty.filter(|slot| !is_unread(slot)).collect();
     let is_selected = |slot: &ExpectedSlot| {
-        slot.name.is_some_and(|name| state.selectors.iter().any(|it| it.matches_name(name)))
+        slot.name
+            .is_some_and(|name| state.selectors.iter().any(|selector| selector.matches_name(name)))
     };
     if state.is_partial && slots.iter().any(is_selected) {
         // The selectors go by the file's names, and so tell exactly which are wanted.
@@ -160,8 +182,8 @@ pub fn missing<'a>(state: &State, slots: &'a [ExpectedSlot<'a>]) -> Vec<&'a Expe
     } else if state.is_partial && !state.selectors.iter().any(Selector::may_take_any) {
         empty.clear();
     } else {
-        let strangers = unread.iter().filter(|name| !slots.iter().any(|it| it.is_called(name)));
-        empty.truncate(empty.len().saturating_sub(strangers.count()));
+        let unlisted = unread.iter().filter(|name| !slots.iter().any(|slot| slot.is_called(name)));
+        empty.truncate(empty.len().saturating_sub(unlisted.count()));
     }
     empty
 }

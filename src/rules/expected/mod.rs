@@ -30,9 +30,9 @@ use crate::probe::registry::Probe;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 
-const COMPARE: &str = "If the node is right, change the expectation file.";
+const CHANGE_THE_FILE: &str = "If the node is right, change the expectation file.";
 
-/// Must come last: it lowers the findings that the file accepts.
+/// This rule must come last, because it lowers the severity of the findings that the file accepts.
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Link | Probe::Pci | Probe::Errors), judge)
     .with_gaps(site_limits::gaps);
 
@@ -54,7 +54,7 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     for ExpectedSlot { group, name, .. } in missing(state, &slots) {
         let make = group.model.as_deref().or(group.board_id.as_deref()).unwrap_or("adapter");
         let present =
-            slots.iter().filter(|it| std::ptr::eq(it.group, *group) && it.adapter.is_some());
+            slots.iter().filter(|slot| std::ptr::eq(slot.group, *group) && slot.adapter.is_some());
         let (address, action) = take_idle_card(&mut idle, group, findings).unzip();
         (findings.add(
             (Id::AdapterMissing, Severity::Critical),
@@ -69,23 +69,21 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     }
     for adapter in extra.into_iter().filter(|_| !expectations.adapters.is_empty()) {
         let message = "The expectation file does not list it.";
-        findings.add((Id::AdapterExtra, Severity::Info), adapter, message, COMPARE);
+        findings.add((Id::AdapterExtra, Severity::Info), adapter, message, CHANGE_THE_FILE);
     }
     self::names::judge(&slots, expectations, findings);
     site_limits::judge(state, expectations, findings);
     settings(state, criteria, findings);
     for finding in &mut findings.all {
         let (adapter, port) = (finding.subject.adapter(), finding.subject.port());
-        if [(None, None), (adapter, None), (adapter, port)]
-            .iter()
-            .any(|&(a, p)| accepted.contains(&(a, p, finding.id)))
-        {
+        let subjects = [(None, None), (adapter, None), (adapter, port)];
+        if subjects.iter().any(|&(adapter, port)| accepted.contains(&(adapter, port, finding.id))) {
             finding.severity = Severity::Info;
         }
     }
 }
 
-/// The address of a card of this model that has no device, and the remedy for that.
+/// Removes from `idle` a card of this model that has no device. Returns its address and the remedy.
 fn take_idle_card(
     idle: &mut Vec<&Unregistered>,
     group: &ExpectedAdapters,
@@ -94,7 +92,7 @@ fn take_idle_card(
     let (place, finding) = idle.iter().enumerate().find_map(|(place, card)| {
         let model = card.function.product.known().and_then(|product| product.short_name());
         let address = card.function.address.to_string();
-        let mut faults = findings.all.iter().filter(|it| it.severity.is_fault());
+        let mut faults = findings.all.iter().filter(|finding| finding.severity.is_fault());
         let finding = faults.find(|fault| {
             fault.id == Id::NoRdmaDevice && fault.subject.device() == Some(&address)
         })?;
@@ -104,7 +102,7 @@ fn take_idle_card(
     Some((idle.remove(place).function.address, finding.action.clone()))
 }
 
-/// The adapters that must have an Active port.
+/// Returns the adapters that must have an Active port.
 pub fn expected_active(state: &State, criteria: &Criteria) -> Vec<AdapterId> {
     let Some(expectations) = &criteria.expectations else { return Vec::new() };
     let slots = Matching::of(state, expectations).slots;
@@ -114,7 +112,8 @@ pub fn expected_active(state: &State, criteria: &Criteria) -> Vec<AdapterId> {
     filled.map(|adapter| adapter.id).collect()
 }
 
-/// Of the netdevs that are up. Some settings are gone while a link is down.
+/// Returns the expected settings of the netdevs that are up. Some settings are gone while a link is
+/// down.
 pub fn expected_settings<'a>(
     state: &'a State,
     criteria: &'a Criteria,
@@ -124,31 +123,32 @@ pub fn expected_settings<'a>(
     for ExpectedSlot { group, adapter, .. } in Matching::of(state, expectations).slots {
         for expected in &group.ports {
             let port = adapter.and_then(|adapter| state.port((adapter.id, expected.number)));
-            let netdevs = port.into_iter().flat_map(Netdev::all_of).filter(|it| it.is_up());
+            let netdevs = port.into_iter().flat_map(Netdev::all_of).filter(|netdev| netdev.is_up());
             all.extend(netdevs.cartesian_product(expected.settings()));
         }
     }
     all
 }
 
-/// One that cannot be read makes the verdict unknown.
+/// Reports the settings that differ from the file. A setting that cannot be read is a gap, and
+/// makes the verdict unknown.
 fn settings(state: &State, criteria: &Criteria, findings: &mut Findings) {
     for (netdev, expected) in expected_settings(state, criteria) {
-        let own = netdev.setting(expected.key()).ok().filter(|_| !netdev.is_being_set_up());
-        let Some(own) = own.filter(|own| *own != expected) else { continue };
+        let actual = netdev.setting(expected.key()).ok().filter(|_| !netdev.is_being_set_up());
+        let Some(actual) = actual.filter(|actual| *actual != expected) else { continue };
         let (kind, message) = (
             (Id::SettingUnexpected, Severity::Warning),
-            format!("It has {own}; expected {expected}."),
+            format!("It has {actual}; expected {expected}."),
         );
         (findings.add_of_netdev(kind, netdev, message, netdev.remedy(expected)))
             .detailed(Detail::WantedSetting(expected))
             .with("setting", expected.key().to_string())
-            .with("actual", own.to_json())
+            .with("actual", actual.to_json())
             .with("expected", expected.to_json());
     }
 }
 
-/// Says what is there, and what should be.
+/// Adds a finding that says what is there, and what should be.
 fn differs<'a>(
     findings: &'a mut Findings,
     (id, subject): (Id, Subject),
@@ -171,7 +171,7 @@ fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
     ] {
         if let Some(text) = expected.as_ref().filter(|_| !is_same(expected.as_ref(), actual)) {
             let values = (actual.cloned(), text.clone());
-            let finding = differs(findings, (id, adapter.into()), what, values, COMPARE);
+            let finding = differs(findings, (id, adapter.into()), what, values, CHANGE_THE_FILE);
             if id == Id::FirmwareUnexpected {
                 finding.detailed(Detail::WantedFirmware(text.clone()));
             }
@@ -179,8 +179,10 @@ fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
     }
     let parts =
         |version: &str| version.split('.').map(|part| part.parse::<u64>().ok()).collect::<Vec<_>>();
-    if let Some(least) =
-        group.fw_min.as_ref().filter(|least| firmware.is_none_or(|it| parts(it) < parts(least)))
+    if let Some(least) = group
+        .fw_min
+        .as_ref()
+        .filter(|least| firmware.is_none_or(|version| parts(version) < parts(least)))
     {
         let values = (firmware.cloned(), format!("at least {least}"));
         differs(
@@ -193,12 +195,13 @@ fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
     }
     let link = pcie_link(adapter);
     let is_slower =
-        group.pcie_gts.is_some_and(|gts| link.is_none_or(|it| it.speed.gigatransfers() < gts));
-    let is_narrower = group.pcie_lanes.is_some_and(|lanes| link.is_none_or(|it| it.lanes < lanes));
+        group.pcie_gts.is_some_and(|gts| link.is_none_or(|link| link.speed.gigatransfers() < gts));
+    let is_narrower =
+        group.pcie_lanes.is_some_and(|lanes| link.is_none_or(|link| link.lanes < lanes));
     if (is_slower || is_narrower) && adapter.is_settled {
         let expected = [
-            group.pcie_gts.map(|it| format!("{it} GT/s")),
-            group.pcie_lanes.map(|it| format!("x{it}")),
+            group.pcie_gts.map(|gts| format!("{gts} GT/s")),
+            group.pcie_lanes.map(|lanes| format!("x{lanes}")),
         ];
         let actual =
             link.map(|link| format!("{} GT/s x{}", link.speed.gigatransfers(), link.lanes));
@@ -217,13 +220,15 @@ fn port(state: &State, adapter: &Adapter, expected: &ExpectedPort, findings: &mu
     let Some(port) = adapter.ports.iter().find(|port| port.number() == expected.number) else {
         if !state.is_partial {
             let ((id, subject), message) = (about(), "The adapter has no such port.");
-            findings.add((id, Severity::Warning), subject, message, COMPARE).scoped(Scope::Node);
+            findings
+                .add((id, Severity::Warning), subject, message, CHANGE_THE_FILE)
+                .scoped(Scope::Node);
         }
         return;
     };
     let link_layer = port.info.link_layer.known().map(ToString::to_string);
     if let Some(layer) =
-        expected.link_layer.as_ref().filter(|it| !is_same(Some(it), link_layer.as_ref()))
+        expected.link_layer.as_ref().filter(|layer| !is_same(Some(layer), link_layer.as_ref()))
     {
         let action =
             with_command("Check the port's type", mellanox_tool("mlxconfig", adapter, "query"));
@@ -238,7 +243,7 @@ fn port(state: &State, adapter: &Adapter, expected: &ExpectedPort, findings: &mu
     if !port.link.is_active() {
         let wait = waiting_for(state, adapter, port);
         let scope = wait.as_ref().map_or(Scope::Link, |wait| wait.id.usual_scope());
-        let action = wait.map_or(COMPARE.to_owned(), |wait| wait.action);
+        let action = wait.map_or(CHANGE_THE_FILE.to_owned(), |wait| wait.action);
         let values = (Some(port.link.describe()), "Active".to_owned());
         differs(findings, about(), "The state", values, &action)
             .scoped(scope)

@@ -54,16 +54,16 @@ pub fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
     let by_total = expectations.error_limits.keys().map(|counter| &counter.0);
     let mut by_counter = Vec::new();
     for name in by_total.chain(names).unique() {
-        let own = Gap::basic_of_each("", &ports, |(adapter, port)| {
+        let of_counter = Gap::basic_of_each("", &ports, |(adapter, port)| {
             let presence = presence(adapter, port, name);
             Some((presence.is_gap(), presence.reason()?))
         });
-        by_counter.extend(own.into_iter().map(|gap| (gap, name)));
+        by_counter.extend(of_counter.into_iter().map(|gap| (gap, name)));
     }
     // Counters that the same ports lack for the same reason are named together.
     by_counter
         .sort_by_cached_key(|(gap, _)| (gap.is_basic, gap.reason.to_string(), gap.whose.clone()));
-    for alike in by_counter.chunk_by(|a, b| a.0 == b.0) {
+    for alike in by_counter.chunk_by(|(a, _), (b, _)| a == b) {
         let what = format!("the limit on {}", alike.iter().map(|(_, name)| name).join(", "));
         gaps.push(Gap { what: what.into(), ..alike[0].0.clone() });
     }

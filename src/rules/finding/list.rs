@@ -16,7 +16,7 @@ use crate::state::State;
 
 #[derive(Default)]
 pub struct Findings {
-    /// Worst first, then in the order of the devices.
+    /// The findings, with the worst first and then in the order of the devices.
     pub all: Vec<Finding>,
     by_adapter: HashMap<AdapterId, Vec<usize>>,
 }
@@ -45,7 +45,7 @@ impl Findings {
         &mut self.all[index]
     }
 
-    /// Names the cable, if it is one of a bond's.
+    /// Adds a finding about a cable. The message names the cable if it is one of a bond's.
     pub fn add_of_cable(
         &mut self,
         kind: (FindingId, Severity),
@@ -88,7 +88,7 @@ impl Findings {
         }
     }
 
-    /// Whether an earlier rule has found this.
+    /// Returns whether an earlier rule has made this finding.
     pub fn has(&self, id: FindingId, subject: impl Into<Subject>) -> bool {
         self.earlier(id, subject.into()).next().is_some()
     }
@@ -101,27 +101,28 @@ impl Findings {
         self.all.iter().filter(move |finding| finding.id == id && finding.subject == subject)
     }
 
-    /// Those of one port and of its adapter or, for `None`, of the adapter and all its ports.
+    /// Returns the findings about one port and its adapter. If `port` is `None`, returns those
+    /// about the adapter and all its ports.
     pub fn about(
         &self,
         adapter: AdapterId,
         port: Option<PortNumber>,
     ) -> impl Iterator<Item = &Finding> {
-        let own =
+        let of_adapter =
             self.by_adapter.get(&adapter).into_iter().flatten().map(|&index| &self.all[index]);
-        own.filter(move |finding| finding.is_about(adapter, port))
+        of_adapter.filter(move |finding| finding.is_about(adapter, port))
     }
 
-    /// Of a bond's findings, those about another member are left out.
+    /// Returns the findings about a cable. In a bond, those about another member are left out.
     pub fn about_cable(&self, cable: Cable) -> impl Iterator<Item = &Finding> {
-        let is_its = move |finding: &&Finding| {
+        let is_about_member = move |finding: &&Finding| {
             finding
                 .member
                 .as_deref()
                 .zip(cable.member_name())
-                .is_none_or(|(named, own)| named == own)
+                .is_none_or(|(of_finding, of_cable)| of_finding == of_cable)
         };
-        self.about(cable.adapter.id, Some(cable.port.number())).filter(is_its)
+        self.about(cable.adapter.id, Some(cable.port.number())).filter(is_about_member)
     }
 
     pub fn has_fault(&self) -> bool {

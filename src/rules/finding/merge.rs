@@ -1,4 +1,4 @@
-//! What several devices say of one card or one link is one finding.
+//! Merges what several devices say of one card or one link into one finding.
 
 use std::collections::HashMap;
 
@@ -49,13 +49,14 @@ fn hardware_of(finding: &Finding, state: &State) -> Option<Hardware> {
 pub fn same_faults(all: Vec<Finding>, state: &State) -> Vec<Finding> {
     let (mut merged, mut places) = (Vec::<Finding>::new(), HashMap::<_, Vec<usize>>::new());
     for finding in all {
-        let key = hardware_of(&finding, state).map(|it| (it, finding.id, finding.severity as u8));
+        let key = hardware_of(&finding, state)
+            .map(|hardware| (hardware, finding.id, finding.severity as u8));
         let Some(alike) = key.map(|key| places.entry(key).or_default()) else {
             merged.push(finding);
             continue;
         };
         let is_of_others =
-            |place: &&usize| merged[**place].subjects().all(|it| *it != finding.subject);
+            |place: &&usize| merged[**place].subjects().all(|subject| *subject != finding.subject);
         match alike.iter().find(is_of_others) {
             Some(&place) => merged[place].also.extend(finding.subjects().cloned()),
             None => {

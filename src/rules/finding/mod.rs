@@ -50,7 +50,7 @@ pub struct Finding {
     pub severity: Severity,
     pub scope: Scope,
     pub subject: Subject,
-    /// Others that the same fault is about.
+    /// The other subjects that the same fault is about.
     pub also: Vec<Subject>,
     pub message: String,
     pub action: String,
@@ -58,9 +58,9 @@ pub struct Finding {
     pub detail: Detail,
     /// If the finding is about one member of a bond, this is that member's netdev.
     pub member: Option<String>,
-    /// `None` for what simply holds now.
+    /// When the fault was seen. It is `None` for a condition that simply holds now.
     pub seen: Option<TimeSeen>,
-    /// It held earlier in the time watched, and no longer does.
+    /// True if the fault held earlier in the time watched, and no longer does.
     pub is_over: bool,
 }
 
@@ -103,7 +103,7 @@ impl Finding {
         self.with("member", netdev)
     }
 
-    /// Where the id's usual scope is not the right one.
+    /// Sets the scope, for a finding whose id usually has another.
     pub fn scoped(&mut self, scope: Scope) -> &mut Self {
         self.scope = scope;
         self
@@ -114,7 +114,8 @@ impl Finding {
         self
     }
 
-    /// Whether it is about this port or its adapter or, for `None`, about any part of the adapter.
+    /// Returns whether the finding is about this port or its adapter. If `port` is `None`, any part
+    /// of the adapter counts.
     pub fn is_about(&self, adapter: AdapterId, port: Option<PortNumber>) -> bool {
         self.subjects().any(|subject| {
             subject.adapter() == Some(adapter)

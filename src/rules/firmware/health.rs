@@ -14,7 +14,7 @@ use crate::rules::finding::Severity;
 use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::rules::gap::{Gap, Reason};
-use crate::rules::kernel::log::LATELY;
+use crate::rules::kernel::log::RECENT;
 use crate::rules::node::ports::real_cards;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::adapter::Adapter;
@@ -22,9 +22,11 @@ use crate::state::adapter::Adapter;
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Health), judge).with_gaps(gaps);
 
 fn judge(inputs @ Inputs { state, .. }: &Inputs, findings: &mut Findings) {
-    for adapter in state.adapters().filter(|it| it.is_judged() && it.gone_since.is_none()) {
+    for adapter in
+        state.adapters().filter(|adapter| adapter.is_judged() && adapter.gone_since.is_none())
+    {
         let reporters = adapter.latest.health.iter().flatten();
-        for reporter in reporters.filter(|it| it.is_in_error || it.errors > 0) {
+        for reporter in reporters.filter(|reporter| reporter.is_in_error || reporter.errors > 0) {
             of_reporter(inputs, adapter, reporter, findings);
         }
     }
@@ -39,10 +41,10 @@ fn of_reporter(
     let HealthReporter { name, is_in_error, errors, recoveries, first_error } = reporter;
     let first = first_error.map(|time| between(time, state.wall_time(state.now)));
     let last = adapter.health_errors.get(name).map(|&at| state.now.since(at));
-    // mlx5's `fw` has no recovery, and so stays in error for good after a single one.
+    // mlx5's `fw` reporter has no recovery, and so stays in error for good after a single error.
     let can_recover = name != "fw" || adapter.driver() == Some(Driver::BnxtRe);
     let is_of_firmware = name.starts_with("fw");
-    let is_fresh = first.into_iter().chain(last).any(|age| age < LATELY);
+    let is_fresh = first.into_iter().chain(last).any(|age| age < RECENT);
     let (severity, outcome) = match (is_in_error, can_recover) {
         (false, _) if *recoveries > 0 => (Severity::Info, "has recovered"),
         (false, _) => (Severity::Info, "is healthy now"),

@@ -1,4 +1,4 @@
-//! Firmware that is flashed, and does not run yet.
+//! Findings about firmware that is flashed, and does not run yet.
 
 use enumset::enum_set;
 

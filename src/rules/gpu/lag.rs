@@ -16,28 +16,30 @@ use crate::state::port::Port;
 
 const SECOND: Duration = Duration::from_secs(1);
 const SECONDS_JUDGED: usize = 30;
-const JUDGED: Duration = Duration::from_secs(SECONDS_JUDGED as u64);
-const LEAST_SECONDS: usize = 5;
-/// Of the link's rate. Rails below it are no measure.
-const BUSY: f64 = 0.05;
-/// Of what the busy rails carry.
-const FAR_BELOW: f64 = 0.6;
-/// Of the same. A burst that is split between two seconds has half its rate in one of them.
-const STRAGGLING: f64 = 0.45;
-/// Of the same. A rail below it takes no part in the job.
-const IDLE: f64 = 0.01;
+const TIME_JUDGED: Duration = Duration::from_secs(SECONDS_JUDGED as u64);
+const MIN_SECONDS: usize = 5;
+/// A rail is busy from this share of its link's rate. Only busy rails set the pace.
+const BUSY_SHARE: f64 = 0.05;
+/// A rail is slow below this share of what the busy rails carry.
+const SLOW_SHARE: f64 = 0.6;
+/// A rail that moves as much in total is slow only below this share of what the busy rails carry. A
+/// burst that is split between two seconds has half its rate in one of them.
+const VERY_SLOW_SHARE: f64 = 0.45;
+/// A rail below this share of what the busy rails carry takes no part in the job.
+const IDLE_SHARE: f64 = 0.01;
 
-/// Bytes a second, received and sent.
+/// The bytes received and the bytes sent, per second.
 type Rates = [Option<f64>; 2];
 
 /// A rail that has been far below the others, and has not caught up since.
 pub struct Lag<'a> {
     pub port: DevicePort<'a>,
-    /// The rails that it was set against.
+    /// The rails that this one was compared with.
     pub others: Vec<DevicePort<'a>>,
     pub direction: Direction,
-    /// Bytes a second, in the middle slow second: its own, and the busy others'.
+    /// The rail's median rate over the slow seconds, in bytes a second.
     pub own: f64,
+    /// The busy rails' median rate over the same seconds.
     pub usual: f64,
     pub from: Moment,
     pub to: Moment,
@@ -49,13 +51,13 @@ impl Lag<'_> {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.share() < IDLE
+        self.share() < IDLE_SHARE
     }
 }
 
-/// A list for each set of rails.
+/// Returns the rails that lag, in one list for each set of rails.
 pub fn lags(state: &State) -> Vec<Vec<Lag<'_>>> {
-    let busy = state.ports().filter(|&port| peak(state, port) >= least_busy(port));
+    let busy = state.ports().filter(|&port| peak(state, port) >= busy_threshold(port));
     if busy.take(2).count() < 2 {
         return Vec::new();
     }
@@ -63,27 +65,28 @@ pub fn lags(state: &State) -> Vec<Vec<Lag<'_>>> {
     uneven.map(|rails| lags_among(state, &rails)).collect()
 }
 
-/// Right now. That is the usual case, and then the history need not be gone through.
+/// Returns whether all rails keep pace right now. That is the usual case, and then the history need
+/// not be read.
 fn all_keep_pace(state: &State, rails: &[DevicePort]) -> bool {
     Measure::BYTES.into_iter().all(|measure| {
-        let rate = |rail: DevicePort| {
-            let all = functions(state, rail).chain([rail.1]);
+        let rate = |rail @ (_, port): DevicePort| {
+            let all = functions(state, rail).chain([port]);
             all.filter_map(|port| port.counters.rate(measure)).sum::<f64>()
         };
         let highest = rails.iter().copied().map(rate).fold(0.0, f64::max);
-        rails.iter().all(|&it| rate(it) >= least_busy(it).max(FAR_BELOW * highest))
+        rails.iter().all(|&rail| rate(rail) >= busy_threshold(rail).max(SLOW_SHARE * highest))
     })
 }
 
-/// Of two like ports beside one GPU, the busier is its rail.
+/// Returns the sets of rails. Of two like ports beside one GPU, the busier is its rail.
 pub fn rails(state: &State) -> Vec<Vec<DevicePort<'_>>> {
     rail_sets(state, |port| usize::MAX - peak(state, port) as usize)
 }
 
-/// Every rail, with why its pace cannot be judged in one direction or in both.
+/// Returns every rail, with any reason why its pace cannot be judged in one direction or in both.
 pub fn obstacles(state: &State) -> Vec<(DevicePort<'_>, Option<Reason>)> {
     let of_set = |rails: Vec<_>| {
-        let is_too_coarse = least_seconds(state, &rails, state.now) > SECONDS_JUDGED;
+        let is_too_coarse = min_seconds(state, &rails, state.now) > SECONDS_JUDGED;
         let of_all = is_too_coarse
             .then_some("virtual functions are read too seldom; use a shorter interval");
         rails
@@ -96,10 +99,10 @@ pub fn obstacles(state: &State) -> Vec<(DevicePort<'_>, Option<Reason>)> {
 fn obstacle(state: &State, rail @ (_, port): DevicePort) -> Option<Reason> {
     let counters = &port.counters;
     let seconds = counters.bytes.slices(state.now, SECOND, SECONDS_JUDGED);
-    let is_short = |way: usize| seconds.iter().filter_map(|it| it[way]).count() < LEAST_SECONDS;
-    let can_read = Measure::BYTES.into_iter().all(|it| counters.can_read(it));
+    let is_short = |way: usize| seconds.iter().filter_map(|rates| rates[way]).count() < MIN_SECONDS;
+    let can_read = Measure::BYTES.into_iter().all(|measure| counters.can_read(measure));
     let why = match () {
-        () if Measure::BYTES.into_iter().any(|it| counters.is_saturated(it)) => {
+        () if Measure::BYTES.into_iter().any(|measure| counters.is_saturated(measure)) => {
             "a byte counter is stuck at its maximum"
         }
         () if counters.read_at.is_some() && !can_read => "a count of bytes cannot be read",
@@ -113,12 +116,13 @@ fn obstacle(state: &State, rail @ (_, port): DevicePort) -> Option<Reason> {
 }
 
 fn has_unknown_function(state: &State, (adapter, port): DevicePort) -> bool {
-    let is_unknown =
-        |port: &Port| Measure::BYTES.into_iter().any(|it| port.counters.rate(it).is_none());
+    let is_unknown = |port: &Port| {
+        Measure::BYTES.into_iter().any(|measure| port.counters.rate(measure).is_none())
+    };
     state.live_functions_of(adapter, port).any(is_unknown)
 }
 
-/// The rail's virtual functions, whose traffic crosses its link.
+/// Returns the rail's virtual functions, whose traffic crosses its link.
 fn functions<'a>(
     state: &'a State,
     (adapter, port): DevicePort,
@@ -127,18 +131,19 @@ fn functions<'a>(
 }
 
 fn own_peak(state: &State, port: &Port) -> f64 {
-    port.counters.bytes.peak(state.now, JUDGED)
+    port.counters.bytes.peak(state.now, TIME_JUDGED)
 }
 
 fn peak(state: &State, rail: DevicePort) -> f64 {
     functions(state, rail).chain([rail.1]).map(|port| own_peak(state, port)).sum()
 }
 
-fn least_busy((_, port): DevicePort) -> f64 {
-    port.rate().map_or(f64::INFINITY, |it| BUSY * it.usable().bytes_per_second())
+fn busy_threshold((_, port): DevicePort) -> f64 {
+    port.rate().map_or(f64::INFINITY, |rate| BUSY_SHARE * rate.usable().bytes_per_second())
 }
 
-/// Of the whole link, oldest first. Each half of a Socket Direct card counts its own traffic.
+/// Returns the rates of the whole link, oldest first. Each half of a Socket Direct card counts its
+/// own traffic, and so does each virtual function.
 pub fn link_rates(
     state: &State,
     (adapter, port): DevicePort,
@@ -153,65 +158,77 @@ pub fn link_rates(
         }
     };
     let half = Part::Half((adapter.id, port.number()));
-    for (_, half) in state.ports().filter(|(_, it)| it.part == half) {
+    for (_, half) in state.ports().filter(|(_, other)| other.part == half) {
         add(half.counters.bytes.slices(end, slice, count), [None; 2]);
     }
     for Port { counters, .. } in functions(state, (adapter, port)) {
         // A function may be read seldom, and is taken to go on as it last did.
-        let latest = Measure::BYTES.map(|it| counters.rate(it));
+        let latest = Measure::BYTES.map(|measure| counters.rate(measure));
         add(counters.bytes.slices(end, slice, count), latest);
     }
     sums
 }
 
-/// Those that alone would make the rail busy.
+/// Returns the virtual functions that would each make the rail busy alone.
 fn busy_functions<'a>(
     state: &'a State,
     rail: DevicePort,
 ) -> impl Iterator<Item = &'a Port> + use<'a> {
-    let least = least_busy(rail);
-    functions(state, rail).filter(move |it| own_peak(state, it) >= least)
+    let least = busy_threshold(rail);
+    functions(state, rail).filter(move |function| own_peak(state, function) >= least)
 }
 
-/// A function that is read seldom has its traffic spread over seconds that had none.
-fn least_seconds(state: &State, rails: &[DevicePort], end: Moment) -> usize {
+/// Returns how many slow seconds make a lag. More are needed if a function is seldom read, because
+/// its traffic is spread over seconds that had none.
+fn min_seconds(state: &State, rails: &[DevicePort], end: Moment) -> usize {
     let busy = rails.iter().flat_map(|&rail| busy_functions(state, rail));
-    let spread = busy.map(|it| it.counters.bytes.longest_sample(end, JUDGED)).max();
-    LEAST_SECONDS + spread.map_or(0, |it| it.saturating_sub(SECOND).as_secs() as usize)
+    let spread =
+        busy.map(|function| function.counters.bytes.longest_sample(end, TIME_JUDGED)).max();
+    MIN_SECONDS + spread.map_or(0, |spread| spread.saturating_sub(SECOND).as_secs() as usize)
 }
 
-/// Up to when all of them, and their functions, have been read.
+/// Returns the time up to which all the rails and their functions have been read.
 fn read_until(state: &State, rails: &[DevicePort]) -> Option<Moment> {
     let counted = rails.iter().flat_map(|&rail| functions(state, rail).chain([rail.1]));
     let latest = counted.filter_map(|port| port.counters.bytes.latest());
-    latest.filter(|it| *it > state.now - JUDGED).min()
+    latest.filter(|time| *time > state.now - TIME_JUDGED).min()
 }
 
 fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
     let Some(end) = read_until(state, rails) else { return Vec::new() };
-    let least_seconds = least_seconds(state, rails, end);
-    let rates = rails.iter().map(|&it| (it, link_rates(state, it, end, SECOND, SECONDS_JUDGED)));
-    let known = rates.filter(|(_, rates)| rates.iter().any(|it| *it != [None; 2]));
+    let min_seconds = min_seconds(state, rails, end);
+    let rates =
+        rails.iter().map(|&rail| (rail, link_rates(state, rail, end, SECOND, SECONDS_JUDGED)));
+    let known = rates.filter(|(_, rates)| rates.iter().any(|second| *second != [None; 2]));
     let (rails, rates): (Vec<_>, Vec<_>) = known.unzip();
-    let floors = rails.iter().map(|&port| least_busy(port)).collect_vec();
+    let floors = rails.iter().map(|&port| busy_threshold(port)).collect_vec();
     let usual = (0..SECONDS_JUDGED).map(|second| {
-        [0, 1].map(|way| usual(rates.iter().map(|it| it[second][way]).zip(floors.iter().copied())))
+        [0, 1].map(|way| {
+            usual(rates.iter().map(|rail| rail[second][way]).zip(floors.iter().copied()))
+        })
     });
     let usual = usual.collect_vec();
     let start_of = |second: usize| end - SECOND * (SECONDS_JUDGED - second) as u32;
-    let worst = |(&port, own): (&DevicePort<'a>, &Vec<Rates>)| {
+    let worst = |(&rail @ (_, port), own): (&DevicePort<'a>, &Vec<Rates>)| {
         // A link carries nothing until it is Active, and has other findings for that.
-        let came_up = port.1.steps.current.filter(|it| it.was_entered).map(|it| it.since);
+        let came_up = port.steps.current.filter(|stay| stay.was_entered).map(|stay| stay.since);
         let first = (0..SECONDS_JUDGED).find(|&second| Some(start_of(second)) >= came_up)?;
-        (!has_unknown_function(state, port)).then_some(())?;
-        let is_smoothed = busy_functions(state, port).next().is_some();
-        let each = Direction::BOTH.into_iter().filter_map(|direction| {
+        if has_unknown_function(state, rail) {
+            return None;
+        }
+        let is_smoothed = busy_functions(state, rail).next().is_some();
+        let lags = Direction::BOTH.into_iter().filter_map(|direction| {
             let run = slow_run(&own[first..], &usual[first..], direction as usize)?;
-            // Bursts that were read seldom look like a rail that takes longer over as much.
-            (run.seconds >= least_seconds && (run.moves_less || !is_smoothed)).then_some(())?;
+            // Bursts that were seldom read look like a rail that takes longer to move the same
+            // amount.
+            (run.seconds >= min_seconds && (run.moves_less || !is_smoothed)).then_some(())?;
             Some(Lag {
-                port,
-                others: rails.iter().copied().filter(|it| !std::ptr::eq(it.1, port.1)).collect(),
+                port: rail,
+                others: rails
+                    .iter()
+                    .copied()
+                    .filter(|&(_, other)| !std::ptr::eq(other, port))
+                    .collect(),
                 direction,
                 own: run.own,
                 usual: run.usual,
@@ -219,55 +236,57 @@ fn lags_among<'a>(state: &State, rails: &[DevicePort<'a>]) -> Vec<Lag<'a>> {
                 to: start_of(first + run.last + 1),
             })
         });
-        // The sending is told, unless the receiving is clearly worse.
-        each.reduce(|rx, tx| if rx.share() < FAR_BELOW * tx.share() { rx } else { tx })
+        // The transmit rate is reported, unless the receive rate is much lower.
+        lags.reduce(|rx, tx| if rx.share() < SLOW_SHARE * tx.share() { rx } else { tx })
     };
     rails.iter().zip(&rates).filter_map(worst).collect()
 }
 
-/// The middle of the busy rails in one second, if most known rails are busy and keep its pace.
-/// Each rate comes with the least that makes its rail busy.
+/// Returns the median rate of the busy rails in one second, if most known rails are busy and keep
+/// that pace. Each rate comes with the lowest rate at which its rail is busy.
 fn usual(rails: impl Iterator<Item = (Option<f64>, f64)>) -> Option<f64> {
     let known = rails.filter_map(|(rate, least)| Some((rate?, least))).collect_vec();
     let count = known.len();
     let busy = known.into_iter().filter(|(rate, least)| rate >= least).map(|(rate, _)| rate);
     let busy = busy.map(|rate| rate as u64).sorted().collect_vec();
     let middle = *busy.get(busy.len() / 2)? as f64;
-    let keeping_pace = busy.iter().filter(|&&rate| rate as f64 >= FAR_BELOW * middle).count();
-    // Both of two rails are busy, so the one that keeps pace may be their measure.
+    let keeping_pace = busy.iter().filter(|&&rate| rate as f64 >= SLOW_SHARE * middle).count();
+    // If there are only two rails and both are busy, the faster one sets the pace.
     (keeping_pace * 2 > count || busy.len() == 2 && count == 2).then_some(middle)
 }
 
-struct Run {
+struct SlowRun {
     first: usize,
     last: usize,
-    /// How many were slow.
+    /// The number of seconds that were slow.
     seconds: usize,
     own: f64,
     usual: f64,
     moves_less: bool,
 }
 
-/// The slow seconds since the rail last kept pace. One in which the others rest counts for nothing.
-fn slow_run(own: &[Rates], usual: &[Rates], way: usize) -> Option<Run> {
+/// Finds the slow seconds since the rail last kept pace. A second in which the other rails rest is
+/// skipped.
+fn slow_run(own: &[Rates], usual: &[Rates], way: usize) -> Option<SlowRun> {
     let judged = (0..own.len()).filter_map(|at| Some((at, own[at][way]?, usual[at][way]?)));
     let slow = judged.rev().take_while(|&(at, rate, usual_rate)| {
         // A port that is as busy the other way, where the rails are not, does another job.
         let other_way = own[at][1 - way].unwrap_or(0.0);
-        let has_other_work = other_way >= FAR_BELOW * usual_rate
-            && FAR_BELOW * other_way > usual[at][1 - way].unwrap_or(0.0);
-        rate < FAR_BELOW * usual_rate && !has_other_work
+        let has_other_work = other_way >= SLOW_SHARE * usual_rate
+            && SLOW_SHARE * other_way > usual[at][1 - way].unwrap_or(0.0);
+        rate < SLOW_SHARE * usual_rate && !has_other_work
     });
     let slow = slow.map(|(at, ..)| at).collect_vec();
     let (&last, &first) = slow.first().zip(slow.last())?;
-    let span = |rates: &[Rates]| rates[first..=last].iter().filter_map(|it| it[way]).collect_vec();
+    let span =
+        |rates: &[Rates]| rates[first..=last].iter().filter_map(|second| second[way]).collect_vec();
     let middle = |rates: &[Rates]| {
         slow.iter().filter_map(|&at| rates[at][way]).sorted_by(f64::total_cmp).nth(slow.len() / 2)
     };
     // A rail that is read a moment later than the others has each burst in the next second. A slow
-    // one moves less, or takes longer over as much.
-    let moves_less = span(own).iter().sum::<f64>() < FAR_BELOW * span(usual).iter().sum::<f64>();
-    let run = Run {
+    // rail moves less, or takes longer to move the same amount.
+    let moves_less = span(own).iter().sum::<f64>() < SLOW_SHARE * span(usual).iter().sum::<f64>();
+    let run = SlowRun {
         first,
         last,
         seconds: slow.len(),
@@ -275,5 +294,5 @@ fn slow_run(own: &[Rates], usual: &[Rates], way: usize) -> Option<Run> {
         usual: middle(usual)?,
         moves_less,
     };
-    (moves_less || span(own).iter().all(|&rate| rate < STRAGGLING * run.usual)).then_some(run)
+    (moves_less || span(own).iter().all(|&rate| rate < VERY_SLOW_SHARE * run.usual)).then_some(run)
 }

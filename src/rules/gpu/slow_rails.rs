@@ -1,4 +1,5 @@
-//! A rail that runs far below the others, and what holds it back. docs/jobs.md has the limits.
+//! Findings about a rail that runs far below the others, and what holds it back. docs/jobs.md has
+//! the limits.
 
 use std::time::Duration;
 
@@ -19,19 +20,21 @@ use crate::rules::node::likeness::DevicePort;
 use crate::rules::rule::{Inputs, Rule};
 
 /// A cause may be read this long before the first second that is slow.
-const LATELY: Duration = Duration::from_secs(2);
-/// A tick's length is the adapter's own, so waiting is judged only beside the other rails'.
-const TIMES_THE_OTHERS: f64 = 10.0;
-const LEAST_TICKS_PER_SECOND: f64 = 10_000.0;
+const CAUSE_LEAD_TIME: Duration = Duration::from_secs(2);
+/// A rail is congested if it waits this many times as long as the others. Each adapter has its own
+/// length of a tick, so waiting can only be compared.
+const MIN_WAIT_RATIO: f64 = 10.0;
+const MIN_TICKS_PER_SECOND: f64 = 10_000.0;
 
-/// `check --for` and the monitor read the traffic. One look, or two far apart, tell no pace.
+/// `check --for` and the monitor read the traffic. One look, or two that are far apart, show no
+/// pace.
 pub const RULE: Rule =
     Rule { also_uses: enum_set!(Probe::Gpus), ..Rule::new(Probes::empty(), judge).with_gaps(gaps) };
 
-/// The one that explains most comes first.
+/// What slows a rail down. The variant that explains most comes first.
 #[derive(Clone, Copy, Display, PartialEq, Eq, PartialOrd, Ord)]
 #[strum(serialize_all = "lowercase")]
-enum Hindrance {
+enum Bottleneck {
     Link,
     Pcie,
     Pause,
@@ -40,11 +43,12 @@ enum Hindrance {
     Congestion,
 }
 
-impl Hindrance {
-    fn told_by(finding: &Finding) -> Option<Self> {
+impl Bottleneck {
+    fn of_finding(finding: &Finding) -> Option<Self> {
         use Id::*;
         match finding.id {
-            // That rule is content while the rail keeps pace over a longer time.
+            // The rule about throttling sees no fault while the rail keeps pace over a longer time,
+            // so its finding counts at any severity.
             RailThrottled => Some(Self::Cnps),
             _ if !finding.severity.is_fault() => None,
             LinkNarrow | LinkSlow | BondMemberDown | PlaneDown => Some(Self::Link),
@@ -74,7 +78,7 @@ impl Hindrance {
 }
 
 struct Cause {
-    hindrance: Hindrance,
+    bottleneck: Bottleneck,
     finding: Option<Id>,
     scope: Scope,
     action: String,
@@ -85,8 +89,8 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
         let idle = lags.iter().filter(|lag| lag.is_idle()).count();
         for lag in &lags {
             let cause = earlier_finding(lag, findings).or_else(|| congestion(lag));
-            // Several idle rails are those that a smaller job leaves. Many slow ones, or one of
-            // two, may as well carry a second job.
+            // Several idle rails are probably left unused by a smaller job. Many slow rails, or one
+            // of two, may just as well carry a second job.
             let stands_out = !lag.is_idle() && lags.len() * 3 <= lag.others.len() + 1;
             if cause.is_some() || !lag.is_idle() || idle == 1 {
                 report(lag, Severity::warning_if(cause.is_some() || stands_out), cause, findings);
@@ -99,36 +103,43 @@ fn earlier_finding(lag: &Lag, findings: &Findings) -> Option<Cause> {
     let is_about = |finding: &Finding, (adapter, port): DevicePort| {
         finding.is_about(adapter.id, Some(port.number()))
     };
-    let own = findings.all.iter().filter(|it| is_about(it, lag.port));
-    let timely = own.filter(|it| it.seen.is_none_or(|seen| seen.last + LATELY >= lag.from));
-    // What most others have too does not set this one apart.
-    let odd = timely.filter(|own| {
-        let has_it = |port| findings.all.iter().any(|it| it.id == own.id && is_about(it, port));
-        lag.others.iter().filter(|&&port| has_it(port)).count() * 2 <= lag.others.len()
+    let own = findings.all.iter().filter(|finding| is_about(finding, lag.port));
+    let timely = own
+        .filter(|finding| finding.seen.is_none_or(|seen| seen.last + CAUSE_LEAD_TIME >= lag.from));
+    // A finding that most other rails have too does not explain why this rail is slower.
+    let odd = timely.filter(|finding| {
+        let has_same =
+            |port| findings.all.iter().any(|other| other.id == finding.id && is_about(other, port));
+        lag.others.iter().filter(|&&port| has_same(port)).count() * 2 <= lag.others.len()
     });
-    let causes = odd.filter_map(|it| Some((Hindrance::told_by(it)?, it)));
-    let (hindrance, finding) =
-        causes.filter(|(it, _)| it.can_stop() || !lag.is_idle()).min_by_key(|(it, _)| *it)?;
+    let causes = odd.filter_map(|finding| Some((Bottleneck::of_finding(finding)?, finding)));
+    let (bottleneck, finding) = causes
+        .filter(|(bottleneck, _)| bottleneck.can_stop() || !lag.is_idle())
+        .min_by_key(|(bottleneck, _)| *bottleneck)?;
     let action = match finding.severity.is_fault() {
         true => finding.action.clone(),
-        false => ON_THE_SWITCHES.to_owned(),
+        false => CHECK_SWITCHES.to_owned(),
     };
-    Some(Cause { hindrance, finding: Some(finding.id), scope: finding.scope, action })
+    Some(Cause { bottleneck, finding: Some(finding.id), scope: finding.scope, action })
 }
 
-const ON_THE_SWITCHES: &str = "Look for a slow, down or overloaded link on this rail's switches.";
+const CHECK_SWITCHES: &str = "Look for a slow, down or overloaded link on this rail's switches.";
 
-/// InfiniBand's pause: the port had data, and no credit to send it.
+/// Looks for congestion on InfiniBand, where a port counts the time that it had data and no credit
+/// to send it.
 fn congestion(lag: &Lag) -> Option<Cause> {
     let waiting = |(_, port): DevicePort| port.counters.with_role(CounterRole::TransmitWait)?.rate;
-    let own = waiting(lag.port).filter(|it| *it >= LEAST_TICKS_PER_SECOND)?;
-    let calm =
-        lag.others.iter().filter_map(|&it| waiting(it)).filter(|it| own >= TIMES_THE_OTHERS * it);
+    let own = waiting(lag.port).filter(|ticks| *ticks >= MIN_TICKS_PER_SECOND)?;
+    let calm = lag
+        .others
+        .iter()
+        .filter_map(|&rail| waiting(rail))
+        .filter(|ticks| own >= MIN_WAIT_RATIO * ticks);
     (calm.count() * 2 > lag.others.len()).then(|| Cause {
-        hindrance: Hindrance::Congestion,
+        bottleneck: Bottleneck::Congestion,
         finding: None,
         scope: Scope::Network,
-        action: format!("{ON_THE_SWITCHES} `hcatop fabric` lists them."),
+        action: format!("{CHECK_SWITCHES} `hcatop fabric` lists them."),
     })
 }
 
@@ -144,7 +155,7 @@ fn report(lag: &Lag, severity: Severity, cause: Option<Cause>, findings: &mut Fi
         }
     };
     let (why, action) = match &cause {
-        Some(cause) => (cause.hindrance.words(), &*cause.action),
+        Some(cause) => (cause.bottleneck.words(), &*cause.action),
         None if lag.is_idle() => (
             "No cause is in sight",
             "If the job should use it, look at NCCL_IB_HCA or UCX_NET_DEVICES.",
@@ -156,14 +167,14 @@ fn report(lag: &Lag, severity: Severity, cause: Option<Cause>, findings: &mut Fi
         ),
     };
     (findings.add((Id::RailSlow, severity), lag.port, format!("{figures} {why}."), action))
-        .scoped(cause.as_ref().map_or(Scope::Application, |it| it.scope))
+        .scoped(cause.as_ref().map_or(Scope::Application, |cause| cause.scope))
         .detailed(cause.as_ref().map_or(Detail::None, |cause| Detail::SlowedBy(cause.finding)))
         .with("direction", lag.direction.rx_or_tx())
         .with("bytes_per_second", lag.own as u64)
         .with("usual_bytes_per_second", lag.usual as u64)
         .with("seconds", span.as_secs())
-        .with("cause", cause.as_ref().map(|it| it.hindrance.to_string()))
-        .with("cause_finding", cause.and_then(|it| it.finding).map(|id| id.to_string()))
+        .with("cause", cause.as_ref().map(|cause| cause.bottleneck.to_string()))
+        .with("cause_finding", cause.and_then(|cause| cause.finding).map(|id| id.to_string()))
         .seen(lag.from, lag.to);
 }
 
@@ -190,7 +201,7 @@ mod tests {
     use crate::rules::{self, Criteria};
     use crate::state::tests::{NDR, Rig};
 
-    /// Rails of 400 Gb/s.
+    /// A simulated job on rails of 400 Gb/s.
     struct Job {
         rig: Rig,
         /// Each rail's received and sent words.
@@ -210,14 +221,16 @@ mod tests {
             job
         }
 
-        /// `gbps` gives what a rail receives and sends.
+        /// Lets one second pass. `gbps` gives what a rail receives and sends.
         fn second(&mut self, gbps: impl Fn(usize) -> [f64; 2]) {
             self.rig.wait(1.0);
             for (rail, totals) in self.totals.iter_mut().enumerate() {
                 *totals = [0, 1].map(|way| totals[way] + (gbps(rail)[way] * 1e9 / 32.0) as u64);
                 let counts = [("port_rcv_data", totals[0]), ("port_xmit_data", totals[1])];
-                self.rig
-                    .count_all(rail as u32, &counts.map(|(name, it)| (Group::Standard, name, it)));
+                self.rig.count_all(
+                    rail as u32,
+                    &counts.map(|(name, total)| (Group::Standard, name, total)),
+                );
             }
             self.judge.watch(&self.rig.state, true, std::time::Duration::ZERO);
         }
@@ -227,23 +240,23 @@ mod tests {
             self
         }
 
-        fn told(&self) -> Vec<String> {
+        fn reported(&self) -> Vec<String> {
             describe(Findings::of(&self.rig.state, &Criteria::default()))
         }
     }
 
     fn describe(findings: Findings) -> Vec<String> {
-        let slow = findings.all.into_iter().filter(|it| it.id == Id::RailSlow);
-        let line = |it: Finding| {
-            let figures = serde_json::json!(it.figures);
+        let slow = findings.all.into_iter().filter(|finding| finding.id == Id::RailSlow);
+        let line = |finding: Finding| {
+            let figures = serde_json::json!(finding.figures);
             let cause = figures["cause"].as_str().unwrap_or("-");
-            format!("{} {} {} {cause}", it.subject.label(), it.severity, it.scope)
+            format!("{} {} {} {cause}", finding.subject.label(), finding.severity, finding.scope)
         };
         slow.map(line).collect()
     }
 
     fn after(seconds: u32, gbps: &[f64]) -> Vec<String> {
-        Job::on(gbps.len() as u32).run(seconds, gbps).told()
+        Job::on(gbps.len() as u32).run(seconds, gbps).reported()
     }
 
     const ONE_SLOW: [f64; 8] = [300.0, 310.0, 90.0, 300.0, 290.0, 300.0, 300.0, 300.0];
@@ -252,13 +265,13 @@ mod tests {
     fn a_rail_is_slow_after_five_seconds_and_until_it_catches_up() {
         assert_eq!(after(4, &ONE_SLOW), [""; 0]);
         let job = Job::on(8).run(5, &ONE_SLOW);
-        assert_eq!(job.told(), ["hca_2:1 warning application -"]);
+        assert_eq!(job.reported(), ["hca_2:1 warning application -"]);
         assert_eq!(
             Findings::of(&job.rig.state, &Criteria::default()).all[0].message,
             "Sent 30% as much as the other rails for 5 s: 90.0 Gb/s against 300 Gb/s. No cause is in sight."
         );
         let mut job = job.run(1, &[300.0; 8]);
-        assert_eq!(job.told(), [""; 0]);
+        assert_eq!(job.reported(), [""; 0]);
         assert_eq!(describe(job.judge.conclude(&job.rig.state, []).findings).len(), 1);
     }
 
@@ -282,9 +295,15 @@ mod tests {
         assert_eq!(after(9, &[300.0, 300.0, 300.0, 0.0]), ["hca_3:1 info application -"]);
         assert_eq!(after(9, &[300.0, 60.0]), ["hca_1:1 info application -"]);
         let five_and_three = after(9, &[300.0, 300.0, 300.0, 300.0, 300.0, 60.0, 60.0, 60.0]);
-        assert_eq!(five_and_three.iter().map(|it| it.contains("info")).collect_vec(), [true; 3]);
+        assert_eq!(
+            five_and_three.iter().map(|line| line.contains("info")).collect_vec(),
+            [true; 3]
+        );
         let six_and_two = after(9, &[300.0, 300.0, 300.0, 300.0, 300.0, 300.0, 60.0, 60.0]);
-        assert_eq!(six_and_two.iter().map(|it| it.contains("warning")).collect_vec(), [true; 2]);
+        assert_eq!(
+            six_and_two.iter().map(|line| line.contains("warning")).collect_vec(),
+            [true; 2]
+        );
     }
 
     #[test]
@@ -308,22 +327,24 @@ mod tests {
             let rate = |kind: usize| if second % 10 < seconds[kind] { gbps[kind] } else { 0.0 };
             job.second(|rail| [rate((rail == 3).into()); 2]);
         }
-        assert_eq!(job.told(), ["hca_3:1 warning application -"]);
+        assert_eq!(job.reported(), ["hca_3:1 warning application -"]);
     }
 
-    /// The fifth port is a virtual function of the fourth.
+    /// Returns a job on five ports, of which the fifth is a virtual function of the fourth.
     fn with_function() -> Job {
         let mut job = Job::on(5);
         let address = PciAddress::parse("0000:11:00.0").unwrap();
-        job.rig.identify(3, |it| {
+        job.rig.identify(3, |identity| {
             let product = Err(Missing::Unsupported);
-            it.pci = Some(PciFunction { address, product, driver: None, parent: None });
+            identity.pci = Some(PciFunction { address, product, driver: None, parent: None });
         });
-        job.rig.identify(4, |it| it.role = Role::Virtual(address));
+        job.rig.identify(4, |identity| identity.role = Role::Virtual(address));
         for rail in 0..3 {
-            let own = job.rig.state.adapter(AdapterId(3)).unwrap().identity.pci.clone();
+            let pci = job.rig.state.adapter(AdapterId(3)).unwrap().identity.pci.clone();
             let address = PciAddress { bus: 0x20 + rail as u8, ..address };
-            job.rig.identify(rail, |it| it.pci = own.map(|own| PciFunction { address, ..own }));
+            job.rig.identify(rail, |identity| {
+                identity.pci = pci.map(|pci| PciFunction { address, ..pci })
+            });
         }
         job
     }
@@ -378,7 +399,11 @@ mod tests {
             }
             let gaps = not_judged(&job);
             assert_eq!(gaps.len(), expected, "{gaps:?}");
-            assert!(gaps.iter().all(|it| it.starts_with("slow traffic: virtual functions are read too seldom")));
+            assert!(
+                gaps.iter()
+                    .all(|gap| gap
+                        .starts_with("slow traffic: virtual functions are read too seldom"))
+            );
         }
     }
 
@@ -386,12 +411,12 @@ mod tests {
     fn a_rail_that_is_not_counted_hides_no_other() {
         let mut job = Job { rig: Rig::new(4), ..Job::on(3) };
         job = job.run(7, &[300.0, 300.0, 50.0]);
-        assert_eq!(job.told(), ["hca_2:1 warning application -"]);
+        assert_eq!(job.reported(), ["hca_2:1 warning application -"]);
     }
 
     /// The function is read every 10 s, and `gbps` gives the five ports' rates in each second.
     fn with_folded_function(seconds: u32, gbps: impl Fn(u32) -> [f64; 5]) -> Vec<String> {
-        let (mut job, mut told) = (with_function(), Vec::new());
+        let (mut job, mut reported) = (with_function(), Vec::new());
         let mut function = job.totals.pop().unwrap()[0];
         for second in 1..=seconds {
             job.second(|rail| [gbps(second)[rail]; 2]);
@@ -400,9 +425,9 @@ mod tests {
                 let counts = ["port_rcv_data", "port_xmit_data"];
                 job.rig.count_all(4, &counts.map(|name| (Group::Standard, name, function)));
             }
-            told.extend(job.told());
+            reported.extend(job.reported());
         }
-        told.into_iter().unique().collect()
+        reported.into_iter().unique().collect()
     }
 
     #[test]
@@ -422,7 +447,7 @@ mod tests {
     fn a_rail_carries_its_virtual_functions_traffic_too() {
         for (through_function, expected) in [(240.0, 0), (30.0, 1)] {
             let job = with_function().run(9, &[300.0, 300.0, 300.0, 60.0, through_function]);
-            assert_eq!(job.told().len(), expected, "{through_function}");
+            assert_eq!(job.reported().len(), expected, "{through_function}");
         }
     }
 
@@ -434,7 +459,7 @@ mod tests {
             job = job.run(1, &[300.0; 8]);
         }
         assert_eq!(
-            job.run(9, &[300.0; 8]).run(6, &ONE_SLOW).told(),
+            job.run(9, &[300.0; 8]).run(6, &ONE_SLOW).reported(),
             ["hca_2:1 warning application -"]
         );
     }
@@ -446,22 +471,22 @@ mod tests {
         {
             let mut job = Job::on(4);
             (0..9).for_each(|_| job.second(|rail| if rail == 0 { own } else { others }));
-            assert_eq!(job.told().len(), expected);
+            assert_eq!(job.reported().len(), expected);
         }
     }
 
     #[test]
     fn the_time_before_a_link_is_active_is_not_held_against_it() {
-        // Down, then waiting for the subnet manager in Init and in Armed.
+        // The port is down, or waits for the subnet manager in Init or in Armed.
         for (state, phys_state, rate) in [(1, 2, ""), (2, 5, NDR), (3, 5, NDR)] {
             let mut job = Job::on(4);
             job.rig.link(3, state, phys_state, rate);
             let mut job = job.run(9, &[300.0, 300.0, 300.0, 0.0]);
             job.rig.link(3, 4, 5, NDR);
             let job = job.run(2, &[300.0, 300.0, 300.0, 50.0]);
-            assert_eq!(job.told(), [""; 0], "state {state}");
+            assert_eq!(job.reported(), [""; 0], "state {state}");
             let job = job.run(4, &[300.0, 300.0, 300.0, 50.0]);
-            assert_eq!(job.told(), ["hca_3:1 warning application -"]);
+            assert_eq!(job.reported(), ["hca_3:1 warning application -"]);
         }
     }
 
@@ -490,7 +515,10 @@ mod tests {
     #[test]
     fn what_every_rail_has_is_no_cause() {
         for (counter, rise) in [("port_rcv_errors", 900), ("port_xmit_wait", 9_000_000)] {
-            assert_eq!(with_rising(counter, rise, rise).told(), ["hca_2:1 warning application -"]);
+            assert_eq!(
+                with_rising(counter, rise, rise).reported(),
+                ["hca_2:1 warning application -"]
+            );
         }
     }
 }

@@ -22,46 +22,49 @@ use crate::rules::node::ports::{is_pod, real_cards};
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 
-/// NVSentinel takes this many lesser messages within [`LATELY`] for a fault.
-const REPEATS: usize = 3;
-pub const LATELY: Duration = Duration::from_secs(3600);
-const MENTIONED_FOR: Duration = Duration::from_secs(24 * 3600);
+/// NVSentinel takes this many warnings within [`RECENT`] for a fault.
+const MIN_REPEATS: usize = 3;
+pub const RECENT: Duration = Duration::from_secs(3600);
+const MAX_WARNING_AGE: Duration = Duration::from_secs(24 * 3600);
 
 pub const RULE: Rule = Rule::new(enum_set!(Probe::KernelLog), judge).with_gaps(gaps);
 
 /// A message with its place in the log.
-type Placed<'a> = &'a (u64, Message);
+type Entry<'a> = &'a (u64, Message);
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let log = &state.kernel_log;
-    let boot = log.latest.of_kinds(|kind| kind == Kind::Boot).last().map_or(0, |boot| boot.0);
+    let boot = log.latest.of_kinds(|kind| kind == Kind::Boot).last().map_or(0, |(place, _)| *place);
     let mut troubles = log.unacknowledged(|kind| kind.is_fatal() || kind.is_warning());
     troubles.retain(|(place, _)| *place > boot);
     let Some(&&(first, _)) = troubles.first() else { return };
-    let kinds = troubles.iter().map(|(_, it)| it.kind).unique().collect_vec();
+    let kinds = troubles.iter().map(|(_, message)| message.kind).unique().collect_vec();
     let mut ends = log.unacknowledged(|kind| kinds.iter().any(|&trouble| kind.ends(trouble)));
     ends.retain(|(place, _)| *place > first);
     let ends = by_subject(state, ends);
     for (subject, troubles) in by_subject(state, troubles) {
-        let ends = ends.iter().find(|(own, _)| *own == subject).map_or(&[][..], |(_, ends)| ends);
+        let ends =
+            ends.iter().find(|(other, _)| *other == subject).map_or(&[][..], |(_, ends)| ends);
         let card = Card { state, criteria, subject, ends };
-        let (fatal, lesser): (Vec<_>, Vec<_>) =
-            troubles.into_iter().partition(|it| it.1.kind.is_fatal());
+        let (fatal, warnings): (Vec<_>, Vec<_>) =
+            troubles.into_iter().partition(|(_, message)| message.kind.is_fatal());
         if !card.fatal(&fatal, findings) {
-            for kind in lesser.iter().map(|(_, it)| it.kind).unique() {
-                let alike = lesser.iter().filter(|it| it.1.kind == kind && !card.is_over(it));
-                card.lesser(&alike.map(|(_, message)| message).collect_vec(), findings);
+            for kind in warnings.iter().map(|(_, message)| message.kind).unique() {
+                let alike = warnings
+                    .iter()
+                    .filter(|entry @ (_, message)| message.kind == kind && !card.is_over(entry));
+                card.warnings(&alike.map(|(_, message)| message).collect_vec(), findings);
             }
         }
     }
 }
 
-fn by_subject<'a>(state: &State, all: Vec<Placed<'a>>) -> Vec<(Subject, Vec<Placed<'a>>)> {
+fn by_subject<'a>(state: &State, all: Vec<Entry<'a>>) -> Vec<(Subject, Vec<Entry<'a>>)> {
     let mut groups: Vec<(Subject, Vec<_>)> = Vec::new();
     for (_, run) in &all.into_iter().chunk_by(|(_, message)| &message.sender) {
         let run = run.collect_vec();
         for subject in subjects(state, &run[0].1) {
-            match groups.iter_mut().find(|(own, _)| *own == subject) {
+            match groups.iter_mut().find(|(other, _)| *other == subject) {
                 Some((_, group)) => group.extend(&run),
                 None => groups.push((subject, run.clone())),
             }
@@ -73,17 +76,21 @@ fn by_subject<'a>(state: &State, all: Vec<Placed<'a>>) -> Vec<(Subject, Vec<Plac
 fn subjects(state: &State, Message { sender, .. }: &Message) -> Vec<Subject> {
     let adapters = state.adapters_of(sender);
     if !adapters.is_empty() {
-        return adapters.into_iter().filter(|it| it.is_judged()).map(Subject::from).collect();
+        return adapters
+            .into_iter()
+            .filter(|adapter| adapter.is_judged())
+            .map(Subject::from)
+            .collect();
     }
     let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
     let is_card =
-        match (idle.find(|it| Some(it.function.address) == sender.address), sender.address) {
+        match (idle.find(|card| Some(card.function.address) == sender.address), sender.address) {
             (Some(idle), _) => !idle.is_spare(),
-            // Virtual functions come after the first two, and log a fatal error as they are removed.
+            // Virtual functions come after the first two, and log a fatal error when removed.
             (None, Some(address)) => address.device == 0 && address.function < 2,
             (None, None) => true,
         };
-    let device = sender.address.map(|it| it.to_string()).or_else(|| sender.name.clone());
+    let device = sender.address.map(|address| address.to_string()).or_else(|| sender.name.clone());
     let stray = Subject::without_device(device);
     (is_card && state.takes_stray(sender)).then_some(stray).into_iter().collect()
 }
@@ -93,17 +100,19 @@ struct Card<'a> {
     criteria: &'a Criteria,
     subject: Subject,
     /// The messages that may have ended a trouble.
-    ends: &'a [Placed<'a>],
+    ends: &'a [Entry<'a>],
 }
 
 impl Card<'_> {
-    fn ends_of(&self, (place, trouble): Placed) -> impl Iterator<Item = &Message> {
-        let later =
-            self.ends.iter().filter(move |(own, end)| own > place && end.kind.ends(trouble.kind));
+    fn ends_of(&self, (place, trouble): Entry) -> impl Iterator<Item = &Message> {
+        let later = self
+            .ends
+            .iter()
+            .filter(move |(end_place, end)| end_place > place && end.kind.ends(trouble.kind));
         later.map(|(_, end)| end)
     }
 
-    fn is_over(&self, trouble: Placed) -> bool {
+    fn is_over(&self, trouble: Entry) -> bool {
         self.ends_of(trouble).next().is_some()
     }
 
@@ -111,22 +120,24 @@ impl Card<'_> {
         Some(between(message.time?, self.state.wall_time(self.state.now)))
     }
 
-    fn is_late(&self, message: &Message) -> bool {
-        self.age(message).is_some_and(|age| age < LATELY)
+    fn is_recent(&self, message: &Message) -> bool {
+        self.age(message).is_some_and(|age| age < RECENT)
     }
 
-    /// "The kernel logged 5 h ago that …".
-    fn told(&self, message: &Message) -> String {
-        let when = self.age(message).map_or(String::new(), |it| format!(" {} ago", whole_age(it)));
+    /// Returns a sentence such as "The kernel logged 5 h ago: …".
+    fn describe(&self, message: &Message) -> String {
+        let when =
+            self.age(message).map_or(String::new(), |age| format!(" {} ago", whole_age(age)));
         format!("The kernel logged{when}: {}", message.plain_words)
     }
 
-    /// Returns whether the card is still down.
-    fn fatal(&self, all: &[Placed], findings: &mut Findings) -> bool {
-        let open = all.iter().filter(|it| !self.is_over(it)).collect_vec();
-        // A reload of the driver is someone's repair, and a recovery is not.
-        let has_just_recovered =
-            |it: &&Placed| self.ends_of(it).any(|end| end.kind.is_recovery() && self.is_late(end));
+    /// Reports the fatal messages, and returns whether the card is still down.
+    fn fatal(&self, all: &[Entry], findings: &mut Findings) -> bool {
+        let open = all.iter().filter(|entry| !self.is_over(entry)).collect_vec();
+        // A reload of the driver is someone's repair, so it needs no warning. A recovery does.
+        let has_just_recovered = |entry: &&Entry| {
+            self.ends_of(entry).any(|end| end.kind.is_recovery() && self.is_recent(end))
+        };
         let (severity, (_, first), outcome, action) = match (
             open.first(),
             all.iter().find(has_just_recovered),
@@ -143,7 +154,7 @@ impl Card<'_> {
             }
             (None, None) => return false,
         };
-        let message = format!("{}. {outcome}.", self.told(first));
+        let message = format!("{}. {outcome}.", self.describe(first));
         let finding =
             findings.add((Id::KernelFatal, severity), self.subject.clone(), message, action);
         add_evidence(finding, first, if open.is_empty() { all.len() } else { open.len() })
@@ -157,23 +168,25 @@ impl Card<'_> {
             _ => "Then reboot the node, or reset the card",
         };
         let adapter = self.subject.adapter().and_then(|id| self.state.adapter(id));
-        let reset = adapter.and_then(|it| mellanox_tool("mlxfwreset", it, "query"));
+        let reset = adapter.and_then(|adapter| mellanox_tool("mlxfwreset", adapter, "query"));
         let repair = with_command(repair, reset.filter(|_| first.kind != Kind::PcieFatal));
         format!("{} {repair}", self.criteria.save_the_evidence())
     }
 
-    /// All of one kind.
-    fn lesser(&self, all: &[&Message], findings: &mut Findings) {
+    /// Reports warnings, which must all be of one kind.
+    fn warnings(&self, all: &[&Message], findings: &mut Findings) {
         let Some(&last) = all.last() else { return };
         // The power on offer does not change, and is logged once.
-        if last.kind != Kind::SlotPowerLow && self.age(last) >= Some(MENTIONED_FOR) {
+        if last.kind != Kind::SlotPowerLow && self.age(last) >= Some(MAX_WARNING_AGE) {
             return;
         }
-        // One report of the firmware's has two such lines.
-        let lately =
-            all.iter().filter(|it| self.is_late(it) && !it.original.contains("synd 0x")).count();
-        let often = if lately > 1 {
-            format!(", {} within an hour", count(lately, "time"))
+        // One report of the firmware has two lines, so the line with the syndrome is not counted.
+        let recent = all
+            .iter()
+            .filter(|message| self.is_recent(message) && !message.original.contains("synd 0x"))
+            .count();
+        let often = if recent > 1 {
+            format!(", {} within an hour", count(recent, "time"))
         } else {
             String::new()
         };
@@ -188,11 +201,11 @@ impl Card<'_> {
             }
             _ => (Scope::Node, "If it keeps coming, send `hcatop report` to the vendor."),
         };
-        let severity = Severity::warning_if(lately >= REPEATS);
-        let message = format!("{}{often}.", self.told(last));
+        let severity = Severity::warning_if(recent >= MIN_REPEATS);
+        let message = format!("{}{often}.", self.describe(last));
         let finding =
             findings.add((Id::KernelWarning, severity), self.subject.clone(), message, action);
-        add_evidence(finding.scoped(scope), last, all.len()).with("in_last_hour", lately);
+        add_evidence(finding.scoped(scope), last, all.len()).with("in_last_hour", recent);
     }
 }
 

@@ -13,6 +13,7 @@ use crate::rules::finding::list::Findings;
 use crate::rules::node::cable::Cable;
 use crate::rules::node::down_reason::DownReason;
 use crate::rules::node::likeness::{DevicePort, place};
+use crate::rules::node::ports::judged_ports;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 
@@ -26,12 +27,12 @@ struct Bond<'a> {
 }
 
 impl<'a> Bond<'a> {
-    fn of(own @ (_, port): DevicePort<'a>) -> Option<Self> {
+    fn of(device_port @ (_, port): DevicePort<'a>) -> Option<Self> {
         let (name, members) = match &port.info.bonded_in {
             Some(name) => (&**name, &port.link.fellows),
             None => (port.info.netdev()?, &port.link.members),
         };
-        (!members.is_empty()).then_some(Self { port: own, name, members })
+        (!members.is_empty()).then_some(Self { port: device_port, name, members })
     }
 
     fn own_members(&self) -> impl Iterator<Item = &BondMember> {
@@ -41,8 +42,7 @@ impl<'a> Bond<'a> {
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     // A link that is not Active has its own finding.
-    let active =
-        crate::rules::node::ports::judged_ports(state).filter(|(_, port)| port.link.is_active());
+    let active = judged_ports(state).filter(|(_, port)| port.link.is_active());
     for bond in active.filter_map(Bond::of) {
         dead_members(state, &bond, findings);
         slow_members(state, &bond, findings);
@@ -55,8 +55,8 @@ fn dead_members(
     bond @ Bond { port, name, members }: &Bond,
     findings: &mut Findings,
 ) {
-    let up = members.iter().filter(|it| it.is_up == Ok(true)).count();
-    for dead in bond.own_members().filter(|it| it.is_down()) {
+    let up = members.iter().filter(|member| member.is_up == Ok(true)).count();
+    for dead in bond.own_members().filter(|member| member.is_down()) {
         let action = match port.1.info.bonded_in {
             Some(_) => format!(
                 "Its link is up, so see why the bond has dropped it: `cat /proc/net/bonding/{}`.",
@@ -69,8 +69,9 @@ fn dead_members(
         };
         let links = count(members.len(), "link");
         let of_card = DownReason::of(Cable::of(port.0, port.1, Some(dead)), state.now);
-        let (why, action) =
-            of_card.map_or((String::new(), action), |it| (format!(": {}", it.words), it.action));
+        let (why, action) = of_card.map_or((String::new(), action), |reason| {
+            (format!(": {}", reason.words), reason.action)
+        });
         let message = format!("{} is down, so {name} runs on {up} of {links}{why}.", dead.netdev);
         (findings.add((Id::BondMemberDown, Severity::Warning), *port, message, action))
             .of_member(&dead.netdev)
@@ -81,13 +82,14 @@ fn dead_members(
 
 fn slow_members(state: &State, bond: &Bond, findings: &mut Findings) {
     let (adapter, port) = bond.port;
-    let is_told = |id| findings.has(id, bond.port);
-    if is_told(Id::LinkSlow) || is_told(Id::LinkNarrow) {
+    let is_reported = |id| findings.has(id, bond.port);
+    if is_reported(Id::LinkSlow) || is_reported(Id::LinkNarrow) {
         return;
     }
     let is_like = |(other, its_port): &DevicePort| place(other, its_port) == place(adapter, port);
-    let of_like_bonds = state.ports().filter(is_like).flat_map(|(_, it)| &it.link.members);
-    let Some(best) = of_like_bonds.chain(bond.members).filter_map(|it| it.speed).max() else {
+    let of_like_bonds = state.ports().filter(is_like).flat_map(|(_, other)| &other.link.members);
+    let Some(best) = of_like_bonds.chain(bond.members).filter_map(|member| member.speed).max()
+    else {
         return;
     };
     for member in bond.own_members() {

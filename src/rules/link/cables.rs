@@ -12,6 +12,7 @@ use crate::rules::finding::list::Findings;
 use crate::rules::finding::subject::Subject;
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::ports::judged_ports;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 
@@ -19,13 +20,10 @@ pub const RULE: Rule = Rule::new(enum_set!(Probe::Link), judge).with_gaps(gaps);
 
 fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) {
     let Some(plan) = &criteria.plan else { return };
-    let faulty =
-        crate::rules::node::ports::judged_ports(state).filter_map(|member @ (adapter, port)| {
-            Some((
-                member,
-                cabling.verdict(adapter, port).filter(|judged| judged.verdict.is_fault())?,
-            ))
-        });
+    let faulty = judged_ports(state).filter_map(|member @ (adapter, port)| {
+        let judged = cabling.verdict(adapter, port)?;
+        judged.verdict.is_fault().then_some((member, judged))
+    });
     let mut faulty = faulty.collect_vec();
     faulty.reverse();
     while let Some((member, judged)) = faulty.pop() {
@@ -51,30 +49,30 @@ fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) 
 }
 
 fn are_swapped(a: OwnCable, b: OwnCable) -> bool {
-    let belongs_where = |own: OwnCable, other: OwnCable| {
-        other.misplaced_on().is_some_and(|actual| own.cable.far.matches(actual))
+    let belongs_where = |judged: OwnCable, other: OwnCable| {
+        other.misplaced_on().is_some_and(|actual| judged.cable.far.matches(actual))
     };
     belongs_where(a, b) && belongs_where(b, a)
 }
 
 fn swapped(
-    own: DevicePort,
+    member @ (adapter, port): DevicePort,
     judged: OwnCable,
-    other: (DevicePort, OwnCable),
+    (other @ (other_adapter, other_port), other_judged): (DevicePort, OwnCable),
     findings: &mut Findings,
 ) {
-    let (own_name, other_name) = (own.0.label(own.1), other.0.0.label(other.0.1));
-    let (planned, actual) = (&judged.cable.far, &other.1.cable.far);
+    let (own_name, other_name) = (adapter.label(port), other_adapter.label(other_port));
+    let (planned, actual) = (&judged.cable.far, &other_judged.cable.far);
     let finding = findings.add(
         (Id::CableWrong, Severity::Warning),
-        own,
+        member,
         format!(
             "Two cables are swapped: {own_name} is on {actual}, and {other_name} on {planned}."
         ),
         format!("Swap the cables of {own_name} and {other_name}, at one end."),
     );
     finding.with("planned", planned.to_string()).with("actual", actual.to_string());
-    finding.with("swapped_with", other_name).also.push(other.0.into());
+    finding.with("swapped_with", other_name).also.push(other.into());
 }
 
 fn misplaced(

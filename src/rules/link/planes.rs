@@ -9,6 +9,7 @@ use crate::rules::finding::Severity;
 use crate::rules::finding::list::Findings;
 use crate::rules::node::advice::{link_tool, with_command};
 use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::ports::judged_ports;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::part::Part;
 use crate::state::port::Port;
@@ -22,18 +23,15 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     });
     let planes = planes.into_group_map();
     // A link that is down as a whole has its own finding.
-    for member @ (adapter, port) in
-        crate::rules::node::ports::judged_ports(state).filter(|it| it.1.link.is_up())
-    {
-        planes
-            .get(&(adapter.id, port.number()))
-            .into_iter()
-            .for_each(|it| plane(member, it, findings));
+    for member @ (adapter, port) in judged_ports(state).filter(|(_, port)| port.link.is_up()) {
+        if let Some(planes) = planes.get(&(adapter.id, port.number())) {
+            compare_planes(member, planes, findings);
+        }
     }
 }
 
 /// Planes are read less often than their link, so they are compared only with each other.
-fn plane(member @ (adapter, port): DevicePort, planes: &[&Port], findings: &mut Findings) {
+fn compare_planes(member @ (adapter, port): DevicePort, planes: &[&Port], findings: &mut Findings) {
     let known = planes.iter().filter(|plane| plane.link.state.is_ok());
     let (up, down): (Vec<&Port>, Vec<_>) = known.partition(|plane| plane.link.is_up());
     if !up.is_empty() && !down.is_empty() {

@@ -13,30 +13,30 @@ use crate::state::port::Port;
 /// The fastest rate among like ports, and how many links run it.
 pub type Best = (Rate, usize);
 
-/// Cards that are sold for two lanes of their top speed, or four of the one below. They still list
-/// 4X and the top speed as supported, and only their label tells.
+/// Cards with these words in their label are sold for two lanes of their top speed, or four of the
+/// speed below. They still list 4X and the top speed as supported, so only the label shows it.
 const HALF_RATED: [(&str, Bandwidth); 2] =
     [("HDR100", Bandwidth(100_000)), ("NDR200", Bandwidth(200_000))];
 
-/// Compares with what both ends can do, then with like ports, then with the port's own past.
+/// Compares a link's rate with what both ends can do, then with like ports, then with the port's
+/// own past.
 pub fn judge(member @ (adapter, port): DevicePort, like: Option<&Best>, findings: &mut Findings) {
     // A bond's rate depends on its mode, so its members are compared instead.
     let Some(rate) = port.rate().ok().filter(|_| port.link.members.is_empty()) else { return };
-    let is_split = rate.width == Some(Width(2))
-        && port
-            .latest
-            .neighbor
-            .known()
-            .and_then(|it| it.common(true))
-            .is_some_and(|it| it.0 == Width(2));
+    let common_mode = port.latest.neighbor.known().and_then(|neighbor| neighbor.common(true));
+    let is_split =
+        rate.width == Some(Width(2)) && common_mode.is_some_and(|(width, _)| width == Width(2));
     let is_faster =
         |other: &&Rate| other.nominal > rate.nominal && (!is_split || other.speed > rate.speed);
     let by_like = like.filter(|(best, _)| is_faster(&best)).map(|(best, ports)| {
         let verb = if *ports == 1 { "runs" } else { "run" };
         (best.clone(), format!("{} {verb}", count(*ports, "other port")))
     });
-    let by_past =
-        port.best.as_ref().filter(is_faster).map(|it| (it.clone(), "it earlier ran".to_owned()));
+    let by_past = port
+        .best
+        .as_ref()
+        .filter(is_faster)
+        .map(|best| (best.clone(), "it earlier ran".to_owned()));
     let design = design(member, &rate, like.filter(|_| by_like.is_none()));
     let by_ends = better_mode(port, &rate, true).filter(|_| {
         design == Design::Full
@@ -45,7 +45,7 @@ pub fn judge(member @ (adapter, port): DevicePort, like: Option<&Best>, findings
     let suspect = if by_ends.is_some() { ": suspect the cable" } else { "" };
     let is_from_earlier_runs = port.is_resumed && by_ends.is_none() && by_like.is_none();
     let by_ends = by_ends.map(|mode| (mode, "both ends can do".to_owned()));
-    let Some((better, witness)) = by_ends.or(by_like).or(by_past) else {
+    let Some((better, source)) = by_ends.or(by_like).or(by_past) else {
         return remark(member, &rate, design, findings);
     };
     let (id, action) = match rate.width < better.width && !is_split {
@@ -53,7 +53,7 @@ pub fn judge(member @ (adapter, port): DevicePort, like: Option<&Best>, findings
         false => (Id::LinkSlow, "Check the cable's rating and the far port's speed"),
     };
     let [runs, could] = contrast(&rate, &better);
-    let message = format!("Runs {runs}; {witness} {could}{suspect}.");
+    let message = format!("Runs {runs}; {source} {could}{suspect}.");
     let mut action = with_command(action, link_tool(adapter, port, "-m"));
     if is_from_earlier_runs {
         action = format!("{action} {FORGET_EARLIER_RUNS}");
@@ -65,19 +65,24 @@ pub fn judge(member @ (adapter, port): DevicePort, like: Option<&Best>, findings
 #[derive(Clone, Copy, PartialEq)]
 enum Design {
     Full,
-    /// It is not, and runs as it is meant to.
+    /// The card is rated for half of what it lists, and runs as it is meant to.
     Half,
     Unknown,
 }
 
-/// `equals` are the like ports, if none of them is faster.
+/// Works out what the card is meant to run at. `equals` are the like ports, if none of them is
+/// faster.
 fn design((adapter, port): DevicePort, rate: &Rate, equals: Option<&Best>) -> Design {
     let label = adapter.latest.vpd.known().and_then(|vpd| vpd.product_name.as_deref());
     let is_as_rated = |label: &str| {
         HALF_RATED.iter().any(|(word, rated)| label.contains(word) && rate.nominal >= *rated)
     };
-    let top_speed =
-        port.latest.neighbor.known().and_then(|it| it.common(true)).map(|(_, speed)| speed);
+    let top_speed = port
+        .latest
+        .neighbor
+        .known()
+        .and_then(|neighbor| neighbor.common(true))
+        .map(|(_, speed)| speed);
     let may_be_half =
         rate.width == Some(Width(2)) && rate.speed >= Some(Speed::Hdr) && rate.speed >= top_speed;
     match label {
@@ -88,7 +93,7 @@ fn design((adapter, port): DevicePort, rate: &Rate, equals: Option<&Best>) -> De
     }
 }
 
-/// Information about a rate that may be intended, or that cannot be judged.
+/// Adds information about a rate that may be intended, or that cannot be judged.
 fn remark(
     member @ (adapter, port): DevicePort,
     rate: &Rate,
@@ -139,12 +144,16 @@ fn add_rates(finding: &mut Finding, rate: &Rate, better: Option<&Rate>) {
     let speed = |rate: &Rate| rate.speed.as_ref().map(ToString::to_string);
     finding.with("gbps", rate.nominal.gbps()).with("lanes", lanes(rate)).with("speed", speed(rate));
     // A mode from the two ends has a width and a speed, but no rate in Gb/s.
-    let gbps = better.map(|it| it.nominal).filter(|it| *it > rate.nominal).map(|it| it.gbps());
+    let gbps = better
+        .map(|better| better.nominal)
+        .filter(|nominal| *nominal > rate.nominal)
+        .map(Bandwidth::gbps);
     finding.with("possible_gbps", gbps).with("possible_lanes", better.and_then(lanes));
     finding.with("possible_speed", better.and_then(speed));
 }
 
-/// The best mode that both ends have enabled (or else support), if it beats the present one.
+/// Returns the best mode that both ends have enabled, if it beats the present one. If `is_enabled`
+/// is false, the modes that both ends support count.
 fn better_mode(port: &Port, rate: &Rate, is_enabled: bool) -> Option<Rate> {
     let (width, speed) = port.latest.neighbor.known()?.common(is_enabled)?;
     let (own_width, own_speed) = rate.width.zip(rate.speed.clone())?;
@@ -155,7 +164,7 @@ fn better_mode(port: &Port, rate: &Rate, is_enabled: bool) -> Option<Rate> {
     })
 }
 
-/// Only the part in which two rates differ.
+/// Describes two rates by only the part in which they differ.
 fn contrast(a: &Rate, b: &Rate) -> [String; 2] {
     [a, b].map(|rate| match (&rate.width, &rate.speed) {
         (Some(width), _) if a.speed == b.speed => width.to_string(),

@@ -20,6 +20,7 @@ use crate::rules::finding::Severity;
 use crate::rules::finding::list::Findings;
 use crate::rules::node::advice::{FORGET_EARLIER_RUNS, mellanox_tool};
 use crate::rules::node::likeness::{DevicePort, Place, like_ports, place};
+use crate::rules::node::ports::judged_ports;
 use crate::rules::node::waiting::{Wait, waiting_for};
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
@@ -27,9 +28,9 @@ use crate::state::adapter::Adapter;
 use crate::state::port::Port;
 
 /// A port on its way up may take this long over a step before it is stuck.
-const CLIMB_GRACE: Duration = Duration::from_secs(15);
+const STEP_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// What the ports like a port are doing.
+/// A summary of the links in one group of like ports.
 #[derive(Default)]
 struct Siblings {
     active: usize,
@@ -44,12 +45,12 @@ impl Siblings {
         let ports = members.iter().map(|&(adapter, port)| (adapter.link_of(port), port));
         let ports = ports.sorted_by_key(|(link, _)| *link);
         let links = |is_counted: &dyn Fn(&Port) -> bool| {
-            let links = ports.as_slice().chunk_by(|a, b| a.0 == b.0);
+            let links = ports.as_slice().chunk_by(|(a, _), (b, _)| a == b);
             links.filter(|parts| parts.iter().any(|(_, port)| is_counted(port))).count()
         };
         let rates = || members.iter().filter_map(|(_, port)| port.rate().ok());
         let best = rates().max_by_key(|rate| rate.nominal).map(|best| {
-            let equals = links(&|port| port.rate().is_ok_and(|it| it.nominal == best.nominal));
+            let equals = links(&|port| port.rate().is_ok_and(|rate| rate.nominal == best.nominal));
             (best, equals)
         });
         Self {
@@ -72,7 +73,7 @@ fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) 
     let groups = like_ports(state).into_iter();
     let groups: Groups = groups.map(|(key, members)| (key, Siblings::of(&members))).collect();
     let (alone, live) = (Siblings::default(), LazyCell::new(|| LiveLinks::of(state)));
-    for member @ (adapter, port) in crate::rules::node::ports::judged_ports(state) {
+    for member @ (adapter, port) in judged_ports(state) {
         let key = place(adapter, port).map(|place| (place, port.info.link_layer.known()));
         let siblings = key.and_then(|key| groups.get(&key)).unwrap_or(&alone);
         let is_planned = cabling.verdict(adapter, port).is_some();
@@ -83,11 +84,14 @@ fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) 
             let expected = match () {
                 () if !adapter.is_judged() => None,
                 () if port.was_up => Some("It was up before.".to_owned()),
-                () if siblings.active > 0 => Some(format!("{} Active.", are(siblings.active))),
-                () if siblings.up > 0 => Some(format!("{} up.", are(siblings.up))),
+                () if siblings.active > 0 => {
+                    Some(format!("{} Active.", other_ports_are(siblings.active)))
+                }
+                () if siblings.up > 0 => Some(format!("{} up.", other_ports_are(siblings.up))),
                 () if has_live_planes(adapter) => Some("Its other planes are up.".to_owned()),
-                () => bonding(port)
-                    .or_else(|| live.miss(member).or(is_planned.then_some("")).map(str::to_owned)),
+                () => bonding(port).or_else(|| {
+                    live.why_expected_up(member).or(is_planned.then_some("")).map(str::to_owned)
+                }),
             };
             not_up(state, member, wait, expected, siblings, findings);
             link_layer(member, siblings, &groups, findings);
@@ -99,7 +103,7 @@ fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) 
     }
 }
 
-/// Why a bond or a member of one should have a link, unless its netdev was never set up.
+/// Returns why a bond or a member of one should have a link, unless its netdev was never set up.
 fn bonding(port: &Port) -> Option<String> {
     let reason = match &port.info.bonded_in {
         Some(bond) => format!("It is a member of {bond}."),
@@ -115,11 +119,11 @@ fn has_live_planes(adapter: &Adapter) -> bool {
     ports().any(|port| adapter.is_dormant(port)) && ports().any(|port| port.link.is_up())
 }
 
-fn are(ports: usize) -> String {
+fn other_ports_are(ports: usize) -> String {
     format!("{} {}", count(ports, "other port"), if ports == 1 { "is" } else { "are" })
 }
 
-/// `expected` is why the port should be up, if it should.
+/// Reports a port that is not up. `expected` is the reason why it should be up, if there is one.
 fn not_up(
     state: &State,
     member @ (adapter, port): DevicePort,
@@ -128,7 +132,7 @@ fn not_up(
     siblings: &Siblings,
     findings: &mut Findings,
 ) {
-    let is_climbing = port.steps.moved_within(CLIMB_GRACE, state.now)
+    let is_climbing = port.steps.moved_within(STEP_TIMEOUT, state.now)
         && port.steps.current.is_some_and(|stay| stay.is_climb);
     let is_stuck = adapter.is_judged() && !is_climbing;
     let (is_fault, evidence) = match id {
@@ -141,7 +145,7 @@ fn not_up(
             (true, "It was up before.".to_owned())
         }
         Id::PortTraining => (is_stuck || port.steps.failed_trainings > 0, String::new()),
-        _ if diagnosis.is_some_and(|it| it.status.is_damage()) => {
+        _ if diagnosis.is_some_and(|diagnosis| diagnosis.status.is_damage()) => {
             (true, expected.unwrap_or_default())
         }
         _ => (expected.is_some(), expected.unwrap_or_else(|| "It may be unused.".to_owned())),
@@ -159,7 +163,8 @@ fn not_up(
     }
 }
 
-/// A card set to the wrong link layer has no like ports, and so would pass as unused.
+/// Reports a card that is set to the wrong link layer. It has no like ports, and so would pass as
+/// unused.
 fn link_layer(
     member @ (adapter, port): DevicePort,
     siblings: &Siblings,
@@ -178,7 +183,7 @@ fn link_layer(
         (findings.add(
             (Id::LinkLayerDiffers, Severity::Warning),
             member,
-            format!("Down and set to {own}, while {} Active as {other}.", are(others)),
+            format!("Down and set to {own}, while {} Active as {other}.", other_ports_are(others)),
             match mellanox_tool("mlxconfig", adapter, "query") {
                 Some(query) => format!("Check {setting} in `{query}`."),
                 None => "Check the port's type in the card's settings.".to_owned(),

@@ -1,5 +1,6 @@
 //! The other tools that findings point to, each only on the hardware where it works.
 
+use super::likeness::DevicePort;
 use crate::model::adapter::Role;
 use crate::model::driver::Driver;
 use crate::model::link::LinkLayer;
@@ -15,7 +16,7 @@ pub enum Fabric {
     Ethernet,
     /// A device that the kernel makes of a netdev.
     Software,
-    /// Such as EFA.
+    /// Any other kind of network, such as EFA.
     Other,
 }
 
@@ -26,20 +27,20 @@ impl Fabric {
             (Some(Driver::Hfi1), _) => Self::OmniPath,
             (_, Ok(LinkLayer::Ethernet)) => Self::Ethernet,
             (Some(driver), _) if !driver.has_standard_counters() => Self::Other,
-            // Kernels without `link_layer` had nothing else.
+            // Kernels without `link_layer` supported only InfiniBand.
             (_, Ok(LinkLayer::InfiniBand) | Err(_)) => Self::InfiniBand,
             (_, Ok(LinkLayer::Other(_))) => Self::Other,
         }
     }
 }
 
-/// `advice` as a sentence, which points to `command` if there is one.
+/// Returns `advice` as a sentence, which points to `command` if there is one.
 pub fn with_command(advice: &str, command: Option<String>) -> String {
     command.map_or_else(|| format!("{advice}."), |command| format!("{advice}; see `{command}`."))
 }
 
-/// One of Mellanox's tools. Older versions refuse a device's name, and none works on a virtual
-/// function.
+/// Returns the command for one of Mellanox's tools. It gives the PCI address, because older
+/// versions refuse a device's name. None of the tools works on a virtual function.
 pub fn mellanox_tool(tool: &str, adapter: &Adapter, rest: &str) -> Option<String> {
     let is_known = adapter.driver().is_some_and(Driver::is_mellanox);
     let is_virtual = matches!(adapter.role(), Role::Virtual(_));
@@ -47,19 +48,19 @@ pub fn mellanox_tool(tool: &str, adapter: &Adapter, rest: &str) -> Option<String
     Some(format!("{tool} -d {address} {rest}"))
 }
 
-/// mlxlink came with ConnectX-4.
+/// Returns an mlxlink command. That tool works on ConnectX-4 and later cards.
 pub fn mlxlink(adapter: &Adapter, flags: &str) -> Option<String> {
     mellanox_tool("mlxlink", adapter, flags).filter(|_| adapter.driver() == Some(Driver::Mlx5))
 }
 
-/// What shows the port's cable, or with `-c` its errors.
+/// Returns a command that shows the port's cable, or its errors if the flags include `-c`.
 pub fn link_tool(adapter: &Adapter, port: &Port, mlxlink_flags: &str) -> Option<String> {
     let flag = if mlxlink_flags.contains("-c") { "-S " } else { "" };
     let netdev = port.info.netdev().filter(|_| port.info.is_ethernet()).map(shell_word);
     mlxlink(adapter, mlxlink_flags).or_else(|| Some(format!("ethtool {flag}{}", netdev?)))
 }
 
-/// Where to look for packets that were lost beyond this port.
+/// Returns advice on where to look for packets that were lost beyond this port.
 pub fn search_the_fabric(adapter: &Adapter, port: &Port) -> String {
     let (device, number) = (shell_word(&adapter.name), port.number());
     match Fabric::of(adapter, port) {
@@ -75,7 +76,8 @@ pub fn search_the_fabric(adapter: &Adapter, port: &Port) -> String {
     }
 }
 
-/// A reset erases the evidence, so it comes last.
+/// Returns the advice `first`, followed by how to reset the counters. A reset erases the evidence,
+/// so it comes last.
 pub fn then_reset(first: &str, adapter: &Adapter, port: &Port) -> String {
     let (device, number) = (shell_word(&adapter.name), port.number());
     let reset = match Fabric::of(adapter, port) {
@@ -87,19 +89,19 @@ pub fn then_reset(first: &str, adapter: &Adapter, port: &Port) -> String {
     format!("{first}. Save the evidence with `hcatop capture FILE`; after that, {reset}.")
 }
 
-/// How to find the subnet manager that has not brought `port` up. Asked through that port,
-/// `sminfo` hears only itself.
+/// Returns advice on finding the subnet manager that has not brought `port` up. It names another
+/// port, because through this one `sminfo` hears only itself.
 pub fn find_the_manager(state: &State, adapter: &Adapter, port: &Port) -> String {
     if Fabric::of(adapter, port) == Fabric::OmniPath {
         return "Check that the fabric manager (opafm) runs, and read its log.".to_owned();
     }
-    let can_ask = |(adapter, port): &(&Adapter, &Port)| {
+    let can_ask = |(adapter, port): &DevicePort| {
         port.link.is_active()
             && adapter.is_physical()
             && adapter.staleness(port, state.now).is_none()
             && Fabric::of(adapter, port) == Fabric::InfiniBand
     };
-    let is_like = |it: &(&Adapter, &Port)| it.0.identity.board_id == adapter.identity.board_id;
+    let is_like = |(other, _): &DevicePort| other.identity.board_id == adapter.identity.board_id;
     let like = state.ports().filter(can_ask).find(is_like);
     match like.or_else(|| state.ports().find(can_ask)) {
         Some((adapter, port)) => format!(
@@ -114,16 +116,19 @@ pub fn find_the_manager(state: &State, adapter: &Adapter, port: &Port) -> String
     }
 }
 
-/// A second manager can take over a live fabric, so every port must be known to be without one.
+/// Returns whether it is safe to suggest starting a subnet manager. A second manager can take over
+/// a live fabric, so every port must be known to be without one.
 pub fn may_start_a_manager(state: &State) -> bool {
     let is_whole =
-        !state.is_partial && state.scan.as_ref().is_some_and(|it| it.excluded.is_empty());
+        !state.is_partial && state.scan.as_ref().is_some_and(|scan| scan.excluded.is_empty());
     let has_none = |(adapter, port): (&Adapter, &Port)| {
         Fabric::of(adapter, port) != Fabric::InfiniBand
             || port.link.state.is_ok() && !port.was_managed
     };
-    is_whole && state.ports().all(has_none) && state.devices().all(|it| it.error().is_none())
+    is_whole
+        && state.ports().all(has_none)
+        && state.devices().all(|adapter| adapter.error().is_none())
 }
 
-/// For a fault that rests on what earlier runs saw.
+/// This advice is added to a fault that rests on what earlier runs saw.
 pub const FORGET_EARLIER_RUNS: &str = "If the change is intended, delete the --state file.";

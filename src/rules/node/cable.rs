@@ -13,7 +13,7 @@ use crate::state::adapter::Adapter;
 use crate::state::port::Port;
 use crate::state::signal::Signal;
 
-/// An older reading is given with its age.
+/// A reading that is older than this is given with its age.
 const CURRENT_FOR: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ pub struct Cable<'a> {
     pub signal: &'a Signal,
 }
 
-/// Those of the cards that are present, each once.
+/// Returns each cable of the cards that are present, once.
 pub fn cables(state: &State) -> impl Iterator<Item = Cable<'_>> {
     let links = state.links().filter(|(adapter, port)| {
         let is_real = Fabric::of(adapter, port) != Fabric::Software;
@@ -36,7 +36,7 @@ pub fn cables(state: &State) -> impl Iterator<Item = Cable<'_>> {
 impl<'a> Cable<'a> {
     pub fn of(adapter: &'a Adapter, port: &'a Port, member: Option<&'a BondMember>) -> Self {
         static UNREAD: LazyLock<Signal> = LazyLock::new(Signal::default);
-        let signal = port.signals.of(member.map(|it| &*it.netdev)).unwrap_or(&UNREAD);
+        let signal = port.signals.of(member.map(|member| &*member.netdev)).unwrap_or(&UNREAD);
         Self { adapter, port, member, signal }
     }
 
@@ -50,7 +50,7 @@ impl<'a> Cable<'a> {
         self.member.map(|member| &*member.netdev)
     }
 
-    /// "mlx5_0:1", "mlx5_bond_0:1 eth1".
+    /// Returns a label such as "mlx5_0:1" or "mlx5_bond_0:1 eth1".
     pub fn label(self) -> String {
         let member = self.member_name().map_or(String::new(), |name| format!(" {name}"));
         self.adapter.label(self.port) + &member
@@ -79,13 +79,14 @@ impl<'a> Cable<'a> {
         }
     }
 
-    /// A bond's address is only that of its first member.
+    /// Returns an mlxlink command, except for a bond's member. A bond's address is only that of its
+    /// first member.
     pub fn mlxlink(self, flags: &str) -> Option<String> {
         mlxlink(self.adapter, flags).filter(|_| self.member.is_none())
     }
 }
 
-/// " (read 5 min ago)", or nothing for a current reading.
+/// Returns a remark such as " (read 5 min ago)", or nothing for a current reading.
 pub fn if_old(read_at: Moment, now: Moment) -> String {
     match now.since(read_at) {
         age if age > CURRENT_FOR => format!(" (read {} ago)", whole_age(age)),

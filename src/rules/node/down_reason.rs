@@ -9,7 +9,7 @@ use crate::state::signal::Diagnosis;
 
 pub struct DownReason {
     pub diagnosis: Diagnosis,
-    /// Without a capital or a full stop.
+    /// The reason as a clause, without a capital or a full stop.
     pub words: String,
     pub action: String,
 }
@@ -35,7 +35,7 @@ impl DownReason {
     }
 }
 
-/// A code that is not known comes with the firmware's own words.
+/// Puts a diagnosis into words. A code that is not known comes with the firmware's own words.
 pub fn describe(cable: Cable, Diagnosis { status, code, .. }: Diagnosis) -> String {
     let words = cable.signal.tool.report().and_then(|report| report.recommendation.as_ref());
     match code.filter(|_| status == LinkStatus::Unknown) {

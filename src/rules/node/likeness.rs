@@ -22,7 +22,7 @@ use crate::state::port::Port;
 pub enum Make<'a> {
     Psid(&'a str),
     Pci(PciId),
-    /// Virtual functions have their parent's PSID, and are like each other alone.
+    /// Virtual functions have their parent's PSID, but are like only other virtual functions.
     Virtual(Option<&'a str>),
 }
 
@@ -60,21 +60,26 @@ pub fn like_ports(state: &State) -> HashMap<(Place<'_>, Option<&LinkLayer>), Vec
     keyed.into_group_map()
 }
 
-/// The value that most have, and how many have it. A tie goes to the greatest.
+/// Returns the most common value, and how often it occurs. A tie goes to the greatest value.
 pub fn majority<T: Eq + Hash>(
     values: impl Iterator<Item = T>,
     order: impl Fn(&T, &T) -> std::cmp::Ordering,
 ) -> Option<(T, usize)> {
     let counts = values.counts();
-    counts.into_iter().max_by(|a, b| a.1.cmp(&b.1).then_with(|| order(&a.0, &b.0)))
+    counts
+        .into_iter()
+        .max_by(|(a, a_count), (b, b_count)| a_count.cmp(b_count).then_with(|| order(a, b)))
 }
 
-/// The adapters whose `value` is not that of most like adapters, with that value and its count.
+/// Returns the adapters whose `value` is not that of most like adapters, each with the usual value
+/// and its count.
 pub fn minority<'a, T: AsRef<str> + Clone + Eq + Hash>(
     state: &'a State,
     value: impl Fn(&'a Adapter) -> Option<T>,
 ) -> HashMap<AdapterId, (T, usize)> {
-    let known = state.adapters().filter_map(|it| Some((Make::of(it)?, (it, value(it)?))));
+    let known = state
+        .adapters()
+        .filter_map(|adapter| Some((Make::of(adapter)?, (adapter, value(adapter)?))));
     let mut odd = HashMap::new();
     for group in known.into_group_map().into_values() {
         if group.iter().all(|(_, value)| *value == group[0].1) {
@@ -90,7 +95,7 @@ pub fn minority<'a, T: AsRef<str> + Clone + Eq + Hash>(
     odd
 }
 
-/// One counter's totals on like ports, least first.
+/// One counter's totals on like ports, lowest first.
 pub struct Totals(Vec<u64>);
 
 impl FromIterator<u64> for Totals {
@@ -100,7 +105,7 @@ impl FromIterator<u64> for Totals {
 }
 
 impl Totals {
-    /// The lower median of the others, beside a port that has `own`.
+    /// Returns the lower median of the other ports' totals, for a port whose total is `own`.
     pub fn usual_beside(&self, own: u64) -> Option<u64> {
         let middle = self.0.len().checked_sub(2)? / 2;
         Some(self.0[if self.0[middle] < own { middle } else { middle + 1 }])

@@ -1,4 +1,4 @@
-//! How the rules see a node: its cables, its rails, which ports are alike, and the advice that fits them.
+//! How the rules see a node: its cables, its rails, which ports are alike, and what advice fits.
 
 pub mod advice;
 pub mod cable;

@@ -22,7 +22,7 @@ pub struct Netdev<'a> {
 }
 
 impl<'a> Netdev<'a> {
-    /// None, unless the port is Ethernet.
+    /// Returns the netdevs of a port. Only an Ethernet port has any.
     pub fn all_of((adapter, port): DevicePort<'a>) -> impl Iterator<Item = Self> + Clone {
         let members = port.link.members.iter().map(Some);
         let all = members.chain(port.link.members.is_empty().then_some(None));
@@ -33,13 +33,13 @@ impl<'a> Netdev<'a> {
         self.member.map(|member| &*member.netdev)
     }
 
-    /// "mlx5_0:1", "mlx5_bond_0:1 eth1".
+    /// Returns a label such as "mlx5_0:1" or "mlx5_bond_0:1 eth1".
     pub fn label(self) -> String {
         let member = self.member_name().map_or(String::new(), |name| format!(" {name}"));
         self.adapter.label(self.port) + &member
     }
 
-    /// As a word of a command.
+    /// Returns the netdev's name, quoted for use in a shell command.
     pub fn name(self) -> String {
         self.member_name().or(self.port.info.netdev()).map_or("NETDEV".to_owned(), shell_word)
     }
@@ -48,25 +48,27 @@ impl<'a> Netdev<'a> {
         self.port.link.is_up() && !self.member.is_some_and(BondMember::is_down)
     }
 
-    /// Whether it is there to have PFC and statistics: those of a software device's netdev, or of a
-    /// virtual function, are no gap if they are absent.
+    /// Returns whether the netdev should have PFC and statistics. It is no gap if a software device
+    /// or a virtual function lacks them.
     pub fn is_real(self) -> bool {
         self.adapter.is_physical() && Fabric::of(self.adapter, self.port) == Fabric::Ethernet
     }
 
-    fn own<T>(self, all: &'a Reading<PerCable<T>>) -> Reading<&'a T> {
-        let mut all = all.as_ref().map_err(Missing::clone)?.iter();
-        let (_, own) =
-            all.find(|it| it.0.as_deref() == self.member_name()).ok_or(Missing::NoAnswer)?;
-        own.as_ref().map_err(Missing::clone)
+    /// Picks this netdev's reading from those of all the port's netdevs.
+    fn pick<T>(self, readings: &'a Reading<PerCable<T>>) -> Reading<&'a T> {
+        let mut readings = readings.as_ref().map_err(Missing::clone)?.iter();
+        let (_, reading) = readings
+            .find(|(member, _)| member.as_deref() == self.member_name())
+            .ok_or(Missing::NoAnswer)?;
+        reading.as_ref().map_err(Missing::clone)
     }
 
     pub fn settings(self) -> Reading<&'a Lossless> {
-        self.own(&self.port.latest.lossless)
+        self.pick(&self.port.latest.lossless)
     }
 
     pub fn statistics(self) -> Reading<&'a Statistics> {
-        self.own(&self.port.latest.statistics)
+        self.pick(&self.port.latest.statistics)
     }
 
     pub fn periods(self) -> Option<&'a Periods> {
@@ -75,8 +77,8 @@ impl<'a> Netdev<'a> {
     }
 
     pub fn pfc(self) -> Reading<Priorities> {
-        let by_statistics = self.statistics().ok().and_then(|it| it.pfc);
-        match (self.settings().and_then(|it| it.pfc.clone()), by_statistics) {
+        let by_statistics = self.statistics().ok().and_then(|statistics| statistics.pfc);
+        match (self.settings().and_then(|settings| settings.pfc.clone()), by_statistics) {
             (Ok(_), Some(pfc)) if self.port.congestion.is_pfc_outdated => Ok(pfc),
             (by_settings, _) => by_settings.or_else(|why| by_statistics.ok_or(why)),
         }
@@ -84,14 +86,14 @@ impl<'a> Netdev<'a> {
 
     /// A link that has just come up may still be waiting for its address and its switch's settings.
     pub fn is_being_set_up(self) -> bool {
-        let own = &self.port.congestion;
-        own.came_up.is_some_and(|came_up| own.settings_read_at.since(came_up) < TRIAL)
+        let congestion = &self.port.congestion;
+        congestion.came_up.is_some_and(|came_up| congestion.settings_read_at.since(came_up) < TRIAL)
     }
 
     pub fn setting(self, key: Key) -> Reading<Setting> {
         match key {
             Key::Pfc => self.pfc().map(Setting::Pfc),
-            // It comes from the same query as PFC, and so is unknown for the same reason.
+            // Trust comes from the same query as PFC, and so is unknown for the same reason.
             Key::Trust if self.settings()?.trust.is_none() => {
                 self.settings()?.pfc.clone().and(Err(Missing::Unsupported))
             }
@@ -99,7 +101,7 @@ impl<'a> Netdev<'a> {
         }
     }
 
-    /// What shows PFC and the DSCP map.
+    /// Returns the command that shows PFC and the DSCP map.
     pub fn qos_tool(self) -> String {
         match self.adapter.driver() {
             Some(Driver::Mlx5) => format!("mlnx_qos -i {}", self.name()),
@@ -107,13 +109,13 @@ impl<'a> Netdev<'a> {
         }
     }
 
-    /// How to give it this setting.
+    /// Returns advice on how to give the netdev this setting.
     pub fn remedy(self, wanted: Setting) -> String {
         match wanted {
             Setting::Mtu(bytes) => {
-                // A member takes its bond's.
+                // A member takes the MTU of its bond.
                 let vlan = Self::all_of((self.adapter, self.port))
-                    .find_map(|it| it.settings().ok()?.vlan.as_deref());
+                    .find_map(|netdev| netdev.settings().ok()?.vlan.as_deref());
                 let name = vlan.or(self.port.info.netdev()).map_or_else(|| self.name(), shell_word);
                 format!(
                     "Set it with `ip link set {name} mtu {bytes}`, and in its network configuration."

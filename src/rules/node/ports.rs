@@ -10,19 +10,20 @@ use crate::state::adapter::Adapter;
 use crate::state::part::Part;
 use crate::state::port::Port;
 
-/// The ports whose present state is known, and that are there to carry traffic.
+/// Returns the ports whose present state is known, and that are there to carry traffic.
 pub fn judged_ports(state: &State) -> impl Iterator<Item = (&Adapter, &Port)> {
     state.ports().filter(|(adapter, port)| {
         adapter.role() != Role::Management && adapter.staleness(port, state.now).is_none()
     })
 }
 
-/// Those of them whose counters are judged. A virtual function's are if any selector takes it.
+/// Returns the ports whose counters are judged. Those of a virtual function are judged if any
+/// selector takes it.
 pub fn counted_ports(state: &State) -> impl Iterator<Item = (&Adapter, &Port)> {
     judged_ports(state).filter(|(adapter, _)| adapter.is_judged() || state.is_partial)
 }
 
-/// The RoCE ports among them that are up, one for each link.
+/// Returns the RoCE ports that are up and whose counters are judged, one for each link.
 pub fn roce_ports(state: &State) -> impl Iterator<Item = (&Adapter, &Port)> {
     counted_ports(state)
         .filter(|(_, port)| port.info.is_ethernet() && port.link.is_up() && port.part == Part::Link)
@@ -60,7 +61,7 @@ pub fn placed_cards(state: &State) -> Vec<(String, &Adapter)> {
     real_cards(state).into_iter().filter(|(_, card)| card.route().is_some()).collect()
 }
 
-/// A pod sees virtual functions, and none of their cards.
+/// Returns whether this looks like a pod, which sees virtual functions and none of their cards.
 pub fn is_pod(state: &State) -> bool {
     let is_function = |adapter: &Adapter| matches!(adapter.role(), Role::Virtual(_));
     !state.is_partial && state.adapters().next().is_some() && state.adapters().all(is_function)

@@ -13,13 +13,13 @@ pub enum Presence {
     Read,
     /// The driver has no such counter, so nothing is amiss.
     NeverKept,
-    /// As in a container, which gets no counter directories.
+    /// The counter is out of sight, as in a container, which gets no counter directories.
     Hidden,
     Unreadable(Missing),
 }
 
 impl Presence {
-    /// Whether the counter should be there, and its value is not known.
+    /// Returns whether the counter should be there, and its value is not known.
     pub fn is_gap(&self) -> bool {
         matches!(self, Self::Hidden | Self::Unreadable(_))
     }
@@ -60,7 +60,8 @@ pub fn presence(adapter: &Adapter, port: &Port, name: &str) -> Presence {
         (Group::Standard, _) if has(Group::Standard) => false,
         (Group::Standard, Some(driver)) => id.is_kept_by(driver),
         (Group::Standard, None) => is_bare || port.info.link_layer == Ok(LinkLayer::InfiniBand),
-        // A namespace hides both directories, so beside `counters/` this is an older driver.
+        // A namespace hides both directories. If only `hw_counters/` is absent, the driver is an
+        // older one.
         (Group::Hardware, _) => is_bare && driver.is_none_or(|driver| id.is_kept_by(driver)),
         (Group::Extended, _) => false,
     };

@@ -11,7 +11,7 @@ use crate::model::rate::Bandwidth;
 use crate::model::reading::Known;
 use crate::state::State;
 
-/// Best first. A job uses one of them.
+/// The kinds of network, with the best first. A job uses one of them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Network {
     InfiniBand,
@@ -47,25 +47,27 @@ fn has_routable_address((_, port): &DevicePort) -> bool {
     port.info.is_ethernet() && gids.any(|entry| entry.gid.is_routable())
 }
 
-/// A bond is as fast as one cable, for one connection.
+/// Returns the rate of the port's fastest cable. For one connection, a bond is as fast as one
+/// cable.
 fn rate((_, port): &DevicePort) -> Option<Bandwidth> {
     port.cable_rates().into_iter().max()
 }
 
-/// Those of `ports` that are nearest to `gpu`, and how near that is.
+/// Returns those of `ports` that are nearest to `gpu`, and how near they are.
 pub fn nearest<'a>(
     topology: &Topology,
     gpu: &Device,
     ports: &[DevicePort<'a>],
 ) -> Option<(LinkClass, Vec<DevicePort<'a>>)> {
-    let placed =
-        ports.iter().filter_map(|&it| Some((topology.class(gpu, &Device::of(it.0)?)?, it)));
+    let placed = ports.iter().filter_map(|&port @ (adapter, _)| {
+        Some((topology.class(gpu, &Device::of(adapter)?)?, port))
+    });
     let (classes, ports): (Vec<_>, _) =
         placed.min_set_by_key(|(class, _)| *class).into_iter().unzip();
     Some((*classes.first()?, ports))
 }
 
-/// In the order of their names.
+/// Returns the ports that a job should be given, in the order of their names.
 pub fn rails<'a>(state: &'a State, topology: &Topology) -> Vec<DevicePort<'a>> {
     let usable = state.ports().filter(|&port| can_carry_traffic(state, port));
     // On a BlueField only the sub-functions have addresses.
@@ -83,14 +85,15 @@ pub fn rails<'a>(state: &'a State, topology: &Topology) -> Vec<DevicePort<'a>> {
     let mut chosen = Vec::new();
     for (gpu, (class, ports)) in of_gpus.sorted_by_key(|(_, (class, _))| *class) {
         // A GPU whose own rail is dead shares another GPU's, rather than adding a storage port.
-        let own = topology.nearest_adapters(gpu).first().and_then(|it| topology.class(gpu, it));
+        let nearest_class =
+            topology.nearest_adapters(gpu).first().and_then(|adapter| topology.class(gpu, adapter));
         let is_borrowed =
-            |port| chosen.iter().any(|&(nearer, it)| nearer < class && it == link(port));
-        if own == Some(class) || !ports.iter().any(is_borrowed) {
+            |port| chosen.iter().any(|&(nearer, taken)| nearer < class && taken == link(port));
+        if nearest_class == Some(class) || !ports.iter().any(is_borrowed) {
             chosen.extend(ports.iter().map(|port| (class, link(port))));
         }
     }
-    usable.retain(|port| chosen.is_empty() || chosen.iter().any(|(_, it)| *it == link(port)));
+    usable.retain(|port| chosen.is_empty() || chosen.iter().any(|(_, taken)| *taken == link(port)));
     // A collective runs at its slowest rail's pace.
     usable.into_iter().max_set_by_key(rate)
 }

@@ -54,7 +54,7 @@ pub enum Kind<'a> {
 }
 
 pub struct Device<'a> {
-    /// "GPU3", "mlx5_0", or a PCI address.
+    /// A label such as "GPU3", "mlx5_0", or a PCI address.
     pub label: String,
     pub route: &'a Route,
     pub kind: Kind<'a>,
@@ -85,18 +85,18 @@ impl<'a> Device<'a> {
         if let Kind::Gpu(gpu, _) = self.kind { Some(gpu) } else { None }
     }
 
-    /// The PCI device id of an NVIDIA GPU.
+    /// Returns the PCI device id of an NVIDIA GPU.
     pub fn nvidia_chip(&self) -> Option<u16> {
         Some(self.gpu().filter(|gpu| gpu.is_nvidia())?.function.product.known()?.id.device)
     }
 
-    /// Whether it is a GPU that NVLink-C2C joins to a Grace processor. The ids are those of GH200,
-    /// GB200 and GB300 in pci.ids.
+    /// Returns whether this is a GPU that NVLink-C2C joins to a Grace processor. The ids are those
+    /// of GH200, GB200 and GB300 in pci.ids.
     pub fn is_chip_to_chip(&self) -> bool {
         matches!(self.nvidia_chip(), Some(0x2342 | 0x2348 | 0x2941 | 0x31c2))
     }
 
-    /// What scripts call it: an adapter by name, anything else by address.
+    /// Returns the name that scripts use: an adapter's name, or the PCI address of anything else.
     pub fn key(&self) -> String {
         self.adapter().map_or_else(|| self.address().to_string(), |adapter| adapter.name.clone())
     }
@@ -108,7 +108,7 @@ impl<'a> Device<'a> {
                     gpu.function
                         .product
                         .known()
-                        .map(|it| it.short_name().unwrap_or(it.id.to_string()))
+                        .map(|product| product.short_name().unwrap_or(product.id.to_string()))
                 };
                 nvml.and_then(|nvml| nvml.name.clone()).or_else(product)
             }
@@ -117,7 +117,7 @@ impl<'a> Device<'a> {
         }
     }
 
-    /// The fastest of its ports that are Active.
+    /// Returns the fastest of the adapter's Active ports.
     pub fn active_port(&self) -> Option<&'a Port> {
         let active = self.adapter()?.ports.iter().filter(|port| port.link.is_active());
         active.min_by_key(|port| Reverse(port.rate().ok().map(|rate| rate.nominal)))
@@ -146,10 +146,10 @@ impl<'a> Topology<'a> {
     pub fn of(state: &'a State) -> Self {
         let survey = state.survey.as_ref();
         let present = || state.adapters().filter(|adapter| adapter.gone_since.is_none());
-        let physical = present().filter(|it| it.is_physical()).collect_vec();
+        let physical = present().filter(|adapter| adapter.is_physical()).collect_vec();
         // A virtual function sits where its parent does.
         let is_shown = |adapter: &&Adapter| match adapter.role() {
-            Role::Virtual(parent) => !physical.iter().any(|it| it.stands_for(parent)),
+            Role::Virtual(parent) => !physical.iter().any(|card| card.stands_for(parent)),
             role => role == Role::Physical,
         };
         let adapters = present().filter(is_shown).filter_map(Device::of);
@@ -157,12 +157,12 @@ impl<'a> Topology<'a> {
             .scan
             .iter()
             .flat_map(|scan| &scan.unregistered)
-            .map(|it| it.function.address)
+            .map(|card| card.function.address)
             .collect();
         let idle = survey
             .iter()
             .flat_map(|survey| &survey.idle)
-            .filter(|it| unregistered.contains(&it.endpoint.address));
+            .filter(|route| unregistered.contains(&route.endpoint.address));
         let idle = idle.map(|route| Device {
             label: route.endpoint.address.to_string(),
             route,
@@ -180,7 +180,7 @@ impl<'a> Topology<'a> {
         self.gpus.iter().chain(&self.adapters)
     }
 
-    /// Why NVLink is unknown, if there are two NVIDIA GPUs that it might join.
+    /// Returns why NVLink is unknown, if there are two NVIDIA GPUs that it might join.
     pub fn nvlink_unknown(&self) -> Option<&'a Missing> {
         let survey = self.survey?;
         survey
@@ -190,7 +190,7 @@ impl<'a> Topology<'a> {
             .filter(|_| survey.gpus.iter().filter(|gpu| gpu.is_nvidia()).count() > 1)
     }
 
-    /// `None` where the tree does not say how PCI devices are joined.
+    /// Returns how two devices are joined, or `None` if the PCI tree does not say.
     pub fn class(&self, a: &Device, b: &Device) -> Option<LinkClass> {
         let pair = [a.address().min(b.address()), a.address().max(b.address())];
         match nvlinks(a, b) {
@@ -202,27 +202,28 @@ impl<'a> Topology<'a> {
         }
     }
 
-    /// Every adapter at the least distance from `gpu`, whatever its state.
+    /// Returns every adapter at the least distance from `gpu`, whatever its state.
     pub fn nearest_adapters(&self, gpu: &Device) -> Vec<&Device<'a>> {
-        let adapters = self.adapters.iter().filter(|it| it.adapter().is_some());
+        let adapters = self.adapters.iter().filter(|device| device.adapter().is_some());
         let placed = adapters.filter(|adapter| self.class(gpu, adapter).is_some());
         placed.min_set_by_key(|adapter| self.class(gpu, adapter))
     }
 
-    /// For each GPU the nearest adapter that is up, then the fastest, then the least taken.
+    /// Chooses an adapter for each GPU. It prefers one that is Active, then the nearest, then the
+    /// fastest, then the one that the fewest GPUs have taken.
     pub fn best_adapters(&self) -> Vec<(&Device<'a>, &Device<'a>, LinkClass)> {
-        let mut takers = vec![0; self.adapters.len()];
+        let mut gpu_counts = vec![0; self.adapters.len()];
         let mut best_for = |gpu| {
             let candidates =
-                self.adapters.iter().enumerate().filter(|(_, it)| it.adapter().is_some());
-            let candidates =
-                candidates.filter_map(|(index, it)| Some((index, it, self.class(gpu, it)?)));
+                self.adapters.iter().enumerate().filter(|(_, device)| device.adapter().is_some());
+            let candidates = candidates
+                .filter_map(|(index, device)| Some((index, device, self.class(gpu, device)?)));
             let (index, adapter, class) = candidates.min_by_key(|&(index, adapter, class)| {
                 let port = adapter.active_port();
                 let rate = port.and_then(|port| port.rate().ok()).map(|rate| rate.nominal);
-                (port.is_none(), class, Reverse(rate), takers[index])
+                (port.is_none(), class, Reverse(rate), gpu_counts[index])
             })?;
-            takers[index] += 1;
+            gpu_counts[index] += 1;
             Some((gpu, adapter, class))
         };
         self.gpus.iter().filter_map(&mut best_for).collect()
@@ -230,25 +231,33 @@ impl<'a> Topology<'a> {
 
     pub fn pairs(&self) -> Vec<Pair<'a, '_>> {
         let best = self.best_adapters();
-        let of = |gpu: &Device| best.iter().find(|it| it.0.address() == gpu.address())?.1.adapter();
-        self.gpus.iter().map(|gpu| Pair { gpu, adapter: of(gpu) }).collect()
+        let adapter_of = |gpu: &Device| {
+            let (_, device, _) =
+                best.iter().find(|(other, ..)| other.address() == gpu.address())?;
+            device.adapter()
+        };
+        self.gpus.iter().map(|gpu| Pair { gpu, adapter: adapter_of(gpu) }).collect()
     }
 
-    /// The bridges between each GPU and its best adapter, where only switches join the two. Any
-    /// other traffic goes through the root complex, whatever ACS says.
+    /// Returns the bridges between each GPU and its best adapter, where only switches join the two.
+    /// Any other traffic goes through the root complex, whatever ACS says.
     pub fn switched_routes(&self) -> Vec<(&Device<'a>, &Device<'a>, Vec<&'a PciNode>)> {
         let near = self.best_adapters().into_iter().filter(|(.., class)| *class <= LinkClass::Pxb);
         near.map(|(gpu, nic, _)| (gpu, nic, bridges_between(gpu.route, nic.route).collect()))
             .collect()
     }
 
-    /// Whether ACS could be in the way of a GPU, on bridges whose settings only root can read.
+    /// Returns whether ACS could be in the way of a GPU, on bridges whose settings only root can
+    /// read.
     pub fn is_acs_unknown(&self) -> bool {
-        self.switched_routes().iter().flat_map(|it| &it.2).any(|it| it.acs_redirects.is_none())
+        self.switched_routes()
+            .iter()
+            .flat_map(|(.., bridges)| bridges)
+            .any(|bridge| bridge.acs_redirects.is_none())
     }
 }
 
-/// `None` where the tree does not say.
+/// Returns how PCI joins two devices, or `None` if the tree does not say.
 pub fn pci_class(survey: Option<&GpuSurvey>, a: &Route, b: &Route) -> Option<LinkClass> {
     if a.root.as_ref()? != b.root.as_ref()? {
         let is_one_node = match a.numa_node.zip(b.numa_node) {
@@ -268,10 +277,11 @@ pub fn pci_class(survey: Option<&GpuSurvey>, a: &Route, b: &Route) -> Option<Lin
     })
 }
 
-/// By nvidia-smi's numbers where NVML gives them all, else in PCI order, which is its default.
+/// Returns the GPUs with their numbers. Those are nvidia-smi's where NVML gives them all, and
+/// otherwise follow PCI order, which is nvidia-smi's default.
 pub fn numbered(survey: &GpuSurvey) -> Vec<(u32, &Gpu, Option<&NvmlGpu>)> {
     let known = survey.nvml.as_deref().unwrap_or_default();
-    let nvml = |gpu: &Gpu| known.iter().find(|it| it.address == gpu.function.address);
+    let nvml = |gpu: &Gpu| known.iter().find(|nvml| nvml.address == gpu.function.address);
     let mut gpus: Vec<_> = survey.gpus.iter().map(|gpu| (gpu, nvml(gpu))).collect();
     gpus.sort_by_key(|(_, nvml)| nvml.map_or(u32::MAX, |nvml| nvml.index));
     let (mut devices, mut next) = (Vec::new(), 0);
@@ -283,7 +293,7 @@ pub fn numbered(survey: &GpuSurvey) -> Vec<(u32, &Gpu, Option<&NvmlGpu>)> {
     devices
 }
 
-/// `None` unless NVML knows both.
+/// Counts the NVLinks between two GPUs. Returns `None` unless NVML knows both.
 pub fn nvlinks(a: &Device, b: &Device) -> Option<u32> {
     let count = |gpu: &NvmlGpu, end| gpu.links.iter().filter(|link| **link == end).count() as u32;
     let (a, b) = a.nvml().zip(b.nvml())?;
@@ -302,7 +312,7 @@ pub fn shared_bridges(a: &Route, b: &Route) -> usize {
     a.bridges.iter().zip(&b.bridges).take_while(|(a, b)| a.address == b.address).count()
 }
 
-/// The bridges that traffic between two devices crosses before it turns around.
+/// Returns the bridges that traffic between two devices crosses before it turns around.
 pub fn bridges_between<'a>(a: &'a Route, b: &'a Route) -> impl Iterator<Item = &'a PciNode> {
     let shared = shared_bridges(a, b);
     a.bridges[shared..].iter().chain(&b.bridges[shared..])

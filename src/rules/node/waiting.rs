@@ -17,11 +17,12 @@ pub struct Wait {
     pub id: FindingId,
     pub reason: String,
     pub action: String,
-    /// The card's own, which the reason and the action then follow.
+    /// The card's own diagnosis. If there is one, the reason and the action come from it.
     pub diagnosis: Option<Diagnosis>,
 }
 
-/// `None` once there is nothing left to wait for, or if the state is unknown.
+/// Returns what a port waits for. It is `None` if there is nothing left to wait for, or if the
+/// state is unknown.
 pub fn waiting_for(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
     let wait = by_step(state, adapter, port)?;
     let of_card = Cable::all_of(adapter, port).find_map(|cable| DownReason::of(cable, state.now));

@@ -22,7 +22,7 @@ use crate::state::adapter::Adapter;
 use crate::state::part::Part;
 use crate::state::port::Port;
 
-/// No device has so many lanes; hypervisors give it to links that they make up.
+/// No device has this many lanes. Hypervisors report them for links that they make up.
 const MADE_UP_LANES: u8 = 32;
 
 pub const RULE: Rule = Rule {
@@ -32,17 +32,19 @@ pub const RULE: Rule = Rule {
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     // A device that has not been read yet may be a card's other half.
-    let is_placed =
-        |it: &Adapter| it.latest.pci.is_ok() || it.is_settled || it.silent_since.is_some();
-    if !state.devices().all(|it| !it.is_physical() || is_placed(it)) {
+    let is_placed = |adapter: &Adapter| {
+        adapter.latest.pci.is_ok() || adapter.is_settled || adapter.silent_since.is_some()
+    };
+    if !state.devices().all(|adapter| !adapter.is_physical() || is_placed(adapter)) {
         return;
     }
-    let present = state.adapters().filter(|it| it.is_physical() && it.gone_since.is_none());
+    let present =
+        state.adapters().filter(|adapter| adapter.is_physical() && adapter.gone_since.is_none());
     let cards = present.map(|adapter| (adapter.card, adapter)).into_group_map();
     cards.values().for_each(|devices| card(state, devices, findings));
 }
 
-/// The narrowest link between the adapter and its nearest GPU, or else the processor.
+/// Returns the narrowest link between the adapter and its nearest GPU, or else the processor.
 fn narrowest(
     route: &Route,
     survey: Option<&GpuSurvey>,
@@ -61,22 +63,24 @@ fn narrowest(
 
 fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
     let details = devices.iter().filter_map(|adapter| adapter.latest.pci.known());
-    let routes = details.flat_map(|it| [&it.route].into_iter().chain(&it.other_routes));
-    // One for each of the card's PCIe links.
+    let routes = details.flat_map(|pci| [&pci.route].into_iter().chain(&pci.other_routes));
+    // One route is kept for each of the card's PCIe links.
     let link_of = |route: &&Route| route.endpoint.address.first_function();
     let routes = routes.unique_by(link_of).collect_vec();
     let links_by = |link_of| {
         let links = routes.iter().map(|route| narrowest(route, state.survey.as_ref(), link_of));
         links.collect::<Option<Vec<_>>>().unwrap_or_default()
     };
-    let ports = devices.iter().flat_map(|&it| it.ports.iter().map(move |port| (it, port)));
+    let ports =
+        devices.iter().flat_map(|&adapter| adapter.ports.iter().map(move |port| (adapter, port)));
     let ports =
         ports.filter(|(_, port)| !matches!(port.part, Part::Plane(_)) && port.rate().is_ok());
     let link_of = |(adapter, port): &DevicePort| adapter.link_of(port);
     let ports = ports.unique_by(link_of).collect_vec();
     let together =
         ports.iter().flat_map(|(_, port)| port.cable_rates()).map(Bandwidth::gbps).sum::<f64>();
-    let gbps = |links: &[(PcieLink, _)]| links.iter().map(|(it, _)| it.bandwidth().gbps()).sum();
+    let gbps =
+        |links: &[(PcieLink, _)]| links.iter().map(|(link, _)| link.bandwidth().gbps()).sum();
     let links = links_by(|hop| hop.current());
     let capacity: f64 = gbps(&links);
     if links.is_empty() || together <= capacity {
@@ -98,8 +102,8 @@ fn card(state: &State, devices: &[&Adapter], findings: &mut Findings) {
     let fastest = |port: &Port| port.cable_rates().into_iter().max().map_or(0.0, Bandwidth::gbps);
     let starved = ports.iter().filter(|(_, port)| fastest(port) > capacity).collect_vec();
     let label = devices[0].latest.vpd.known().and_then(|vpd| vpd.product_name.as_deref());
-    let is_shared =
-        label.is_some_and(|it| it.to_lowercase().replace([' ', '-'], "").contains("multihost"));
+    let is_shared = label
+        .is_some_and(|label| label.to_lowercase().replace([' ', '-'], "").contains("multihost"));
     let (severity, action) = match () {
         () if starved.iter().all(|(_, port)| fastest(port) <= possible) => {
             (Severity::Warning, "Fix the downgraded link.")

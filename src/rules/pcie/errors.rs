@@ -26,7 +26,8 @@ const RESEAT: &str = "Reseat the card and its riser; see `dmesg | grep AER`.";
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Pci), judge).with_gaps(gaps);
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
-    let present = state.adapters().filter(|it| it.is_judged() && it.gone_since.is_none());
+    let present =
+        state.adapters().filter(|adapter| adapter.is_judged() && adapter.gone_since.is_none());
     for adapter in present {
         for (&address, tracks) in &adapter.pcie_errors.0 {
             let rising = [0, 1].map(|kind| {
@@ -50,11 +51,13 @@ fn new_errors(
 ) {
     let (severity, worst) = match rising {
         [_, Some(uncorrected)] if uncorrected.is_over_limit => (Severity::Critical, uncorrected),
-        [Some(it), _] | [None, Some(it)] => (Severity::warning_if(it.is_over_limit), it),
+        [Some(rising), _] | [None, Some(rising)] => {
+            (Severity::warning_if(rising.is_over_limit), rising)
+        }
         [None, None] => return,
     };
     let [corrected, uncorrected] =
-        rising.each_ref().map(|it| it.as_ref().map_or(0, |it| it.run.count));
+        rising.each_ref().map(|rising| rising.as_ref().map_or(0, |rising| rising.run.count));
     let (span, is_fault) = (age(worst.run.span), severity.is_fault());
     let message = format!(
         "PCIe errors at {address}: +{corrected} corrected, +{uncorrected} uncorrected in {span}{}.",
@@ -80,13 +83,15 @@ fn old_errors(
     if corrected == 0 && uncorrected == 0 {
         return;
     }
-    // Each like adapter's highest, wherever on its route that is.
+    // Each like adapter counts with its highest total, wherever on its route that is.
     let usual_if_far_above = |kind: usize| {
         let (track, make) = (&tracks[kind], Make::of(adapter)?);
         let limit = criteria.limit(PCIE_NAMES[kind], &track.spec);
         (!track.is_old_total_past && limit.is_far_above(track.old_total, 0)).then_some(())?;
         let like = state.adapters().filter(|other| Make::of(other) == Some(make));
-        let highest = |it: &Adapter| it.pcie_errors.0.values().map(|it| it[kind].old_total).max();
+        let highest = |other: &Adapter| {
+            other.pcie_errors.0.values().map(|tracks| tracks[kind].old_total).max()
+        };
         let usual = like.filter_map(highest).collect::<Totals>().usual_beside(track.old_total)?;
         limit.is_far_above(track.old_total, usual).then_some(usual)
     };

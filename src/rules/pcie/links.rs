@@ -32,7 +32,9 @@ pub const RULE: Rule = Rule::new(enum_set!(Probe::Pci | Probe::Gpus), judge).wit
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     let is_real = !state.is_virtual_machine();
     let mut judged = HashSet::new();
-    for adapter in state.adapters().filter(|it| it.is_judged() && it.gone_since.is_none()) {
+    for adapter in
+        state.adapters().filter(|adapter| adapter.is_judged() && adapter.gone_since.is_none())
+    {
         let of_parent = || adapter.latest.pci.known()?.other_routes.first();
         let route = if adapter.is_physical() { adapter.route() } else { of_parent() };
         let Some(route) = route else { continue };
@@ -50,7 +52,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
         let is_fault = |hop: &Hop| {
             hop.is_downgraded()
                 && !hop.is_idle()
-                && hop.possible().is_some_and(|it| it.speed > GEN1)
+                && hop.possible().is_some_and(|link| link.speed > GEN1)
         };
         for hop in gpu.route.hops().filter(is_fault) {
             if judged.insert(hop.lower.address) {
@@ -62,10 +64,15 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     acs(&topology, is_real, findings);
 }
 
-/// With selectors, a GPU is judged if one names it, or if it shares a switch with what they take.
+/// Returns whether a GPU is judged. With selectors, one must name it, or it must share a switch
+/// with a selected adapter.
 fn is_selected(state: &State, topology: &Topology, gpu: &Device) -> bool {
-    let is_named = |it: &Selector| matches!(it.key, Some(Key::Gpu(number)) if gpu.label == format!("GPU{number}"));
-    let is_near = |adapter| topology.class(gpu, adapter).is_some_and(|it| it <= LinkClass::Pxb);
+    let is_named = |selector: &Selector| match selector.key {
+        Some(Key::Gpu(number)) => gpu.label == format!("GPU{number}"),
+        _ => false,
+    };
+    let is_near =
+        |adapter| topology.class(gpu, adapter).is_some_and(|class| class <= LinkClass::Pxb);
     !state.is_partial
         || state.selectors.iter().any(is_named)
         || topology.adapters.iter().any(is_near)
@@ -103,7 +110,7 @@ fn downgrade(
 
 fn acs(topology: &Topology, is_real: bool, findings: &mut Findings) {
     for (gpu, nic, bridges) in topology.switched_routes() {
-        let redirecting = bridges.iter().filter(|it| it.acs_redirects == Some(true));
+        let redirecting = bridges.iter().filter(|bridge| bridge.acs_redirects == Some(true));
         let bridges: Vec<_> = redirecting.map(|bridge| bridge.address).collect();
         let (Some(first), Some(adapter)) = (bridges.first(), nic.adapter()) else { continue };
         findings

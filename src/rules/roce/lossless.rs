@@ -1,5 +1,5 @@
-//! Findings about traffic that should be lossless, and is not. A port without PFC has none: some
-//! fabrics run so on purpose.
+//! Findings about traffic that should be lossless, and is not. A port without PFC gets no finding,
+//! because some fabrics run that way on purpose.
 
 use enumset::enum_set;
 use itertools::Itertools;
@@ -24,15 +24,18 @@ use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 use crate::state::roce::periods::{Period, Periods, discards};
 
-/// Where a driver counts discards for the whole port, they are laid on a priority only if it has
-/// this share of the packets, and there are more than stray traffic explains.
-const NEARLY_ALL: f64 = 0.99;
-const FEWEST_OF_PORT: u64 = 100;
-/// Congestion notices, management and two counters read moments apart stay far below this.
-const MOST_WITHOUT_PFC: f64 = 0.25;
+/// Some drivers count discards only for the whole port. Those count as lossless traffic's only if
+/// the priorities with PFC have this share of the packets.
+const MIN_LOSSLESS_SHARE: f64 = 0.99;
+/// Fewer discards of a whole port than this may be stray traffic.
+const MIN_PORT_DISCARDS: u64 = 100;
+/// This share of the RDMA traffic may be outside PFC. Congestion notices, management and two
+/// counters read moments apart stay far below it.
+const MAX_SHARE_WITHOUT_PFC: f64 = 0.25;
 /// Below 100 Mb/s there is no job to speak of.
-const LEAST_BYTES_PER_SECOND: f64 = 12.5e6;
-/// The largest RoCE packet, with its headers. Where only packets are counted, none is larger.
+const MIN_BYTES_PER_SECOND: f64 = 12.5e6;
+/// The size of the largest RoCE packet, with its headers. Where only packets are counted, each is
+/// taken to be this large.
 const FULL_PACKET_BYTES: u64 = 4200;
 /// A priority whose packets are smaller on average carries congestion notices, of 78 bytes.
 const SMALL_PACKET_BYTES: u64 = 100;
@@ -53,7 +56,8 @@ fn sum(
     (quantity, direction): (Quantity, Direction),
     priorities: Priorities,
 ) -> u64 {
-    let rises = priorities.iter().map(|it| period.rise(quantity.of(direction, Some(it))));
+    let rises =
+        priorities.iter().map(|priority| period.rise(quantity.of(direction, Some(priority))));
     rises.fold(0, u64::saturating_add)
 }
 
@@ -64,25 +68,32 @@ fn discarded(
     now: Moment,
     findings: &mut Findings,
 ) {
-    let of =
+    let discards_in =
         |period: &Period, priority| discards(&period.amount, Direction::In, priority).unwrap_or(0);
-    let is_by_priority =
-        pfc.iter().any(|it| discards(&periods.totals, Direction::In, Some(it)).is_some());
+    let is_by_priority = pfc
+        .iter()
+        .any(|priority| discards(&periods.totals, Direction::In, Some(priority)).is_some());
     let of_port = |period: &Period| {
         let packets =
             |priorities| sum(period, (Quantity::Packets, Direction::In), priorities) as f64;
-        let is_lossless = packets(pfc) > NEARLY_ALL * packets(Priorities(u8::MAX));
-        Some(of(period, None)).filter(|&lost| is_lossless && lost >= FEWEST_OF_PORT).unwrap_or(0)
+        let is_lossless = packets(pfc) > MIN_LOSSLESS_SHARE * packets(Priorities(u8::MAX));
+        Some(discards_in(period, None))
+            .filter(|&lost| is_lossless && lost >= MIN_PORT_DISCARDS)
+            .unwrap_or(0)
     };
     let lost_in = |period| match is_by_priority {
-        true => pfc.iter().map(|it| of(period, Some(it))).fold(0, u64::saturating_add),
+        true => pfc
+            .iter()
+            .map(|priority| discards_in(period, Some(priority)))
+            .fold(0, u64::saturating_add),
         false => of_port(period),
     };
     let lossy = periods.recent(now).filter(|period| lost_in(period) > 0).collect_vec();
     let Some((first, last)) = lossy.first().zip(lossy.last()) else { return };
     let lost = lossy.iter().map(|period| lost_in(period)).fold(0, u64::saturating_add);
-    let has_lost =
-        |it: &Priority| !is_by_priority || lossy.iter().any(|period| of(period, Some(*it)) > 0);
+    let has_lost = |priority: &Priority| {
+        !is_by_priority || lossy.iter().any(|period| discards_in(period, Some(*priority)) > 0)
+    };
     let (priorities, span) = (
         pfc.iter().filter(has_lost).collect::<Priorities>(),
         first.span + last.end.since(first.end),
@@ -109,9 +120,9 @@ fn discarded(
     .seen(first.end, last.end);
 }
 
-/// The share of the RDMA traffic that cannot have been in a priority with PFC, and where most of it
-/// went. A priority's bytes include TCP, and RDMA's include what never left the card, so neither
-/// alone shows anything.
+/// Returns the share of the RDMA traffic that cannot have been in a priority with PFC, and where
+/// most of it went. A priority's bytes include TCP, and RDMA's include what never left the card, so
+/// neither alone shows anything.
 fn without_pfc(
     period: &Period,
     direction: Direction,
@@ -120,20 +131,23 @@ fn without_pfc(
 ) -> Option<(f64, Priority)> {
     let rise = |quantity: Quantity, priority| period.rise(quantity.of(direction, priority));
     let has_bytes = sum(period, (Quantity::Bytes, direction), Priorities(u8::MAX)) > 0;
-    let bytes = |it| match has_bytes {
-        true => rise(Quantity::Bytes, Some(it)),
-        false => rise(Quantity::Packets, Some(it)).saturating_mul(FULL_PACKET_BYTES),
+    let bytes = |priority| match has_bytes {
+        true => rise(Quantity::Bytes, Some(priority)),
+        false => rise(Quantity::Packets, Some(priority)).saturating_mul(FULL_PACKET_BYTES),
     };
-    let has_data =
-        |&it: &Priority| bytes(it) / SMALL_PACKET_BYTES >= rise(Quantity::Packets, Some(it));
+    let has_data = |&priority: &Priority| {
+        bytes(priority) / SMALL_PACKET_BYTES >= rise(Quantity::Packets, Some(priority))
+    };
     let lossy = Priorities(!pfc.0).iter().filter(has_data);
     let rdma = rise(Quantity::RdmaBytes, None).saturating_add(of_functions);
     let left_over = pfc.iter().map(bytes).fold(rdma, u64::saturating_sub);
     let room = lossy.clone().map(bytes).fold(0, u64::saturating_add);
     let share =
         left_over.min(room.saturating_sub(rise(Quantity::PlainBytes, None))) as f64 / rdma as f64;
-    let is_busy = rdma as f64 >= LEAST_BYTES_PER_SECOND * period.span.as_secs_f64();
-    (is_busy && share > MOST_WITHOUT_PFC).then_some(share).zip(lossy.max_by_key(|&it| bytes(it)))
+    let is_busy = rdma as f64 >= MIN_BYTES_PER_SECOND * period.span.as_secs_f64();
+    (is_busy && share > MAX_SHARE_WITHOUT_PFC)
+        .then_some(share)
+        .zip(lossy.max_by_key(|&priority| bytes(priority)))
 }
 
 /// Virtual functions' RDMA traffic is in their parent's priorities, and not in its own RDMA bytes.
@@ -150,21 +164,21 @@ fn bytes_of_functions(
 }
 
 fn misplaced(Inputs { state, criteria, .. }: &Inputs, port: DevicePort, findings: &mut Findings) {
-    let netdevs = Netdev::all_of(port).filter(|it| it.is_up());
+    let netdevs = Netdev::all_of(port).filter(|netdev| netdev.is_up());
     let Some(netdev) = netdevs.clone().next() else { return };
     // Members that differ are a fault of their own.
     let Ok(Ok(pfc @ Priorities(1..))) = netdevs.map(Netdev::pfc).all_equal_value() else { return };
     let judged = port.1.congestion.whole.sustained(state.now, criteria.is_last_look);
     // Where traffic is sent shows this host's settings, so that is looked at first.
     let found = [Direction::Out, Direction::In].into_iter().find_map(|direction| {
-        let each = judged.iter().filter_map(|period| {
+        let lossy = judged.iter().filter_map(|period| {
             let of_functions = bytes_of_functions(state, port, period, direction);
             Some((without_pfc(period, direction, pfc, of_functions)?, period.end))
         });
-        let each = each.collect_vec();
+        let lossy = lossy.collect_vec();
         // One period among several may be that in which the settings were changed.
-        let is_lasting = each.len() >= 2 || each.len() == judged.len();
-        Some((direction, *each.last().filter(|_| is_lasting)?, each[0].1))
+        let is_lasting = lossy.len() >= 2 || lossy.len() == judged.len();
+        Some((direction, *lossy.last().filter(|_| is_lasting)?, lossy[0].1))
     });
     let Some((direction, ((share, priority), last), first)) = found else { return };
     let verb = if direction == Direction::Out { "sent" } else { "received" };
@@ -193,11 +207,16 @@ fn misplaced(Inputs { state, criteria, .. }: &Inputs, port: DevicePort, findings
 
 fn how_to_move_traffic(netdev: Netdev, pfc: Priorities) -> (Scope, String) {
     let (settings, tool) = (netdev.settings().ok(), netdev.qos_tool());
-    let map = settings.iter().flat_map(|it| &it.dscp_map);
-    let lossless = map.filter(|(_, it)| pfc.contains(*it)).map(|(dscp, _)| *dscp);
-    // 26 is the custom. The class is the DSCP, followed by the two bits that say "ECN works".
+    let map = settings.iter().flat_map(|settings| &settings.dscp_map);
+    let lossless = map.filter(|(_, priority)| pfc.contains(*priority)).map(|(dscp, _)| *dscp);
+    // DSCP 26 is the usual choice. The traffic class is the DSCP, followed by the two bits that say
+    // "ECN works".
     let class = lossless.min_by_key(|&dscp| dscp != 26).map(|dscp| dscp << 2 | 2);
-    match (settings.and_then(|it| it.forced_class), settings.and_then(|it| it.trust), class) {
+    match (
+        settings.and_then(|settings| settings.forced_class),
+        settings.and_then(|settings| settings.trust),
+        class,
+    ) {
         (_, Some(Trust::Pcp), _) => (
             Scope::Node,
             format!(

@@ -23,10 +23,10 @@ use crate::rules::rule::{Inputs, Rule};
 use crate::state::counters::NoComparison;
 use crate::state::roce::periods::{Period, Periods};
 
-const WORTH_TELLING: f64 = 0.001;
+const MIN_REPORTED_SHARE: f64 = 0.001;
 const LIMIT_PERCENT: f64 = 5.0;
-/// Next to nothing gets through.
-const STORM: f64 = 0.8;
+/// Pause for this share of the time is a storm: next to nothing gets through.
+const STORM_SHARE: f64 = 0.8;
 
 pub const RULE: Rule = Rule::over_time(enum_set!(Probe::Statistics), judge).with_gaps(gaps);
 
@@ -42,9 +42,9 @@ fn judge(inputs @ Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     }
 }
 
-fn slow_host(netdev: Netdev, period: &Period) -> String {
+fn slow_host_action(netdev: Netdev, period: &Period) -> String {
     let stalls = [Quantity::StalledWriteSeconds, Quantity::StalledReadSeconds];
-    match stalls.iter().any(|it| period.rise(it.of(Direction::Out, None)) > 0) {
+    match stalls.iter().any(|stall| period.rise(stall.of(Direction::Out, None)) > 0) {
         true => {
             "PCIe stalled meanwhile. Check the slot, ACS, the IOMMU and the job's NUMA node with \
                  `hcatop check --gpudirect` and `hcatop topo`."
@@ -58,12 +58,14 @@ fn slow_host(netdev: Netdev, period: &Period) -> String {
     }
 }
 
-/// The adapter's own watchdog, which trips within a tenth of a second. Returns whether it gave up.
+/// Reports what the adapter's own watchdog has counted, which trips within a tenth of a second.
+/// Returns whether the adapter gave up pausing.
 fn storm_events(netdev: Netdev, periods: &Periods, now: Moment, findings: &mut Findings) -> bool {
     let rises = |quantity: Quantity| {
-        let each =
-            periods.recent(now).map(move |it| (it, it.rise(quantity.of(Direction::Out, None))));
-        each.filter(|(_, rise)| *rise > 0).collect::<Vec<_>>()
+        let rises = periods
+            .recent(now)
+            .map(move |period| (period, period.rise(quantity.of(Direction::Out, None))));
+        rises.filter(|(_, rise)| *rise > 0).collect::<Vec<_>>()
     };
     let errors = rises(Quantity::StormErrors);
     let is_fault = !errors.is_empty();
@@ -83,7 +85,7 @@ fn storm_events(netdev: Netdev, periods: &Periods, now: Moment, findings: &mut F
     };
     let message = format!("{what} ({}).", count(events, "time"));
     let kind = (Id::PauseStorm, Severity::warning_if(is_fault));
-    (findings.add_of_netdev(kind, netdev, message, slow_host(netdev, last)))
+    (findings.add_of_netdev(kind, netdev, message, slow_host_action(netdev, last)))
         .detailed(Detail::Pause { direction: Direction::Out, limit: None })
         .with("direction", "sent")
         .with(name, events)
@@ -101,16 +103,18 @@ fn paused(
     let judged = periods.sustained(state.now, criteria.is_last_look);
     let shares = iproduct!(&judged, Priority::each_and_none())
         .map(|(period, priority)| (period.paused_share(direction, priority), priority, period));
-    let Some((share, priority, period)) = shares.clone().max_by(|a, b| a.0.total_cmp(&b.0)) else {
+    let Some((share, priority, period)) = shares.clone().max_by(|(a, ..), (b, ..)| a.total_cmp(b))
+    else {
         return;
     };
-    let limit = criteria.expectations.as_ref().and_then(|it| it.max_paused_percent);
+    let limit =
+        criteria.expectations.as_ref().and_then(|expectations| expectations.max_paused_percent);
     let limit = limit.unwrap_or(LIMIT_PERCENT) / 100.0;
-    if share < WORTH_TELLING.min(limit) || share == 0.0 {
+    if share < MIN_REPORTED_SHARE.min(limit) || share == 0.0 {
         return;
     }
-    let (is_fault, is_storm) = (share >= limit, share >= STORM.max(limit));
-    let what = priority.map_or("the link".to_owned(), |it| format!("priority {it}"));
+    let (is_fault, is_storm) = (share >= limit, share >= STORM_SHARE.max(limit));
+    let what = priority.map_or("the link".to_owned(), |priority| format!("priority {priority}"));
     let how_long = format!("{what} for {} of {}", percent(share), age(period.span));
     let (id, scope, message, action) = match direction {
         Direction::In => (
@@ -133,13 +137,14 @@ fn paused(
                 (_, true) => format!("This host is slow to receive: it paused {how_long}."),
                 _ => format!("This host paused {how_long}: within the limit."),
             },
-            slow_host(netdev, period),
+            slow_host_action(netdev, period),
         ),
     };
     let action = if is_fault { action } else { "Some pause is normal under load.".to_owned() };
     let kind = (if is_storm { Id::PauseStorm } else { id }, Severity::warning_if(is_fault));
     let finding = findings.add_of_netdev(kind, netdev, message, action).scoped(scope);
-    let mut ends = shares.filter(|it| it.0 >= limit.min(share)).map(|(.., period)| period.end);
+    let mut ends =
+        shares.filter(|(paused, ..)| *paused >= limit.min(share)).map(|(.., period)| period.end);
     let first = ends.next().unwrap_or(period.end);
     (finding.with("direction", if direction == Direction::In { "received" } else { "sent" }))
         .detailed(Detail::Pause { direction, limit: Some(limit) })
@@ -178,7 +183,8 @@ pub fn why_no_statistics(netdev: Netdev) -> Option<Reason> {
     })
 }
 
-/// bnxt_en counts the time for PFC, and only the frames for pause of the whole link.
+/// Returns whether the driver counts pause frames without their time. bnxt_en counts the time for
+/// PFC, and only the frames for pause of the whole link.
 fn lacks_time(periods: &Periods) -> bool {
     let risen = || periods.gained.iter().flat_map(|gained| gained.keys());
     let is_untimed = |way| {

@@ -24,39 +24,41 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     let mut judged = Vec::new();
     for rails in Rails::of_roce(state) {
         let certain = rails.ports.iter().copied().filter(|&port| rails.is_certain(port));
-        let measure = Some(certain.collect_vec()).filter(|it| !it.is_empty());
+        let reference = Some(certain.collect_vec()).filter(|ports| !ports.is_empty());
         let usual_settings = Key::VARIANTS
             .iter()
-            .filter_map(|&key| usual(&settings(measure.as_ref().unwrap_or(&rails.ports), key)));
+            .filter_map(|&key| usual(&settings(reference.as_ref().unwrap_or(&rails.ports), key)));
         let usual_settings = usual_settings.collect_vec();
         let ports = rails.likeliest(|port| {
             let differs = |(usual, _): &&(Setting, _)| {
-                settings(&[port], usual.key()).iter().any(|it| it.1 != *usual)
+                settings(&[port], usual.key()).iter().any(|(_, setting)| setting != usual)
             };
             usual_settings.iter().filter(differs).count()
         });
         compare(&ports, Some(&rails), findings);
         judged.extend(ports);
     }
-    for bond in roce_ports(state).filter(|(_, port)| port.link.members.len() > 1) {
-        if !judged.iter().any(|it| std::ptr::eq(it.1, bond.1)) {
+    for bond @ (_, port) in roce_ports(state).filter(|(_, port)| port.link.members.len() > 1) {
+        if !judged.iter().any(|&(_, rail)| std::ptr::eq(rail, port)) {
             compare(&[bond], None, findings);
         }
     }
 }
 
-/// Those that are known. A bond has one MTU and one address, and the rest for each member.
+/// Returns the ports' known values of one setting. A bond has one MTU and one address, and has the
+/// other settings once for each member.
 fn settings<'a>(ports: &[DevicePort<'a>], key: Key) -> Vec<(Netdev<'a>, Setting)> {
     let is_of_port = matches!(key, Key::Mtu | Key::RoutableGid);
     let of_port = |&port: &DevicePort<'a>| {
-        let netdevs = Netdev::all_of(port).filter(|it| it.is_up() && !it.is_being_set_up());
-        let known = netdevs.filter_map(move |it| Some((it, it.setting(key).ok()?)));
+        let netdevs =
+            Netdev::all_of(port).filter(|netdev| netdev.is_up() && !netdev.is_being_set_up());
+        let known = netdevs.filter_map(move |netdev| Some((netdev, netdev.setting(key).ok()?)));
         known.take(if is_of_port { 1 } else { usize::MAX })
     };
     ports.iter().flat_map(of_port).collect()
 }
 
-/// With how many have it.
+/// Returns the most common setting, and how many netdevs have it.
 fn usual(known: &[(Netdev, Setting)]) -> Option<(Setting, usize)> {
     majority(known.iter().map(|(_, setting)| *setting), Ord::cmp)
 }
@@ -65,8 +67,11 @@ fn compare(ports: &[DevicePort], rails: Option<&Rails>, findings: &mut Findings)
     for &key in Key::VARIANTS {
         let known = settings(ports, key);
         let Some((usual, count)) = usual(&known) else { continue };
-        for &(netdev, own) in known.iter().filter(|(_, own)| *own != usual) {
-            let alike = known.iter().filter(|it| it.1 == own).map(|(it, _)| (it.adapter, it.port));
+        for &(netdev, actual) in known.iter().filter(|(_, actual)| *actual != usual) {
+            let alike = known
+                .iter()
+                .filter(|(_, setting)| *setting == actual)
+                .map(|(other, _)| (other.adapter, other.port));
             if rails.is_some_and(|rails| rails.are_everywhere(&alike.collect_vec())) {
                 continue;
             }
@@ -78,8 +83,9 @@ fn compare(ports: &[DevicePort], rails: Option<&Rails>, findings: &mut Findings)
                 (_, true) => format!("the other {count} {noun}s have"),
                 (_, false) => format!("{count} other {noun}s have"),
             };
-            let action = match (usual, own > usual) {
-                // Settings are lost more often than gained, and most may have lost theirs.
+            let action = match (usual, actual > usual) {
+                // Settings are lost more often than gained, so the majority may be the ones that
+                // are wrong.
                 (Setting::Mtu(_) | Setting::Trust(_) | Setting::Pfc(Priorities(0)), true) => {
                     "It may be the others that lost their settings. Compare with a good \
                      node, and set all alike."
@@ -88,11 +94,11 @@ fn compare(ports: &[DevicePort], rails: Option<&Rails>, findings: &mut Findings)
                 _ => netdev.remedy(usual),
             };
             let netdev = Netdev { member: netdev.member.filter(|_| is_of_member), ..netdev };
-            let message = format!("It has {own}; {others} {usual}.");
+            let message = format!("It has {actual}; {others} {usual}.");
             (findings.add_of_netdev((Id::RailDiffers, Severity::Warning), netdev, message, action))
                 .detailed(Detail::WantedSetting(usual))
                 .with("setting", key.to_string())
-                .with("actual", own.to_json())
+                .with("actual", actual.to_json())
                 .with("usual", usual.to_json());
         }
     }
@@ -113,7 +119,7 @@ fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
     let rails = rails.into_iter().flat_map(|rails| rails.ports).flat_map(Netdev::all_of);
     let rails = rails.filter(|netdev| netdev.is_up() && netdev.is_real());
     let mut rails = rails.map(|netdev| (netdev.label(), (netdev, false))).collect_vec();
-    rails.sort_by(|a, b| natord::compare(&a.0, &b.0));
+    rails.sort_by(|(a, _), (b, _)| natord::compare(a, b));
     let expected = expected_settings(state, criteria);
     for &key in Key::VARIANTS {
         let of_key = expected.iter().filter(|(_, setting)| setting.key() == key);

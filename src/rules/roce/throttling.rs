@@ -1,5 +1,5 @@
-//! One rail that congestion notices (CNPs) slow down. Notices are how RoCE shares a network, so
-//! they are judged only beside the other rails'. docs/roce.md has the limits.
+//! Findings about one rail that congestion notices (CNPs) slow down. Notices are how RoCE shares a
+//! network, so they are only compared with those of the other rails. docs/roce.md has the limits.
 
 use std::time::Duration;
 
@@ -20,22 +20,22 @@ use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 use crate::state::roce::periods::Period;
 
-const LEAST_PER_SECOND: u64 = 1000;
-const TIMES_THE_OTHERS: u64 = 10;
-/// Of what the other rails send.
-const SLOWED_TO: f64 = 0.7;
+const MIN_NOTICES_PER_SECOND: u64 = 1000;
+const MIN_NOTICE_RATIO: u64 = 10;
+/// A rail is slowed if it sends less than this share of what the other rails send.
+const SLOW_SHARE: f64 = 0.7;
 /// In a collective every rail goes at the slowest one's pace, so notices for this share of the
 /// full-sized packets count as slowing too.
-const MANY_NOTICES: f64 = 0.01;
+const NOTICE_SHARE: f64 = 0.01;
 const PACKET_BYTES: f64 = 4096.0;
-/// Of the link's rate. Rails below it are idle, and so no measure.
-const BUSY: f64 = 0.01;
+/// A rail below this share of its link's rate is idle, and no other is compared with it.
+const BUSY_SHARE: f64 = 0.01;
 /// Periods that end this close together cover the same part of a job.
 const SAME_TIME: Duration = Duration::from_millis(1500);
 
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Errors), judge);
 
-/// Per second.
+/// The notices that a rail receives and the bytes that it sends, per second.
 #[derive(Clone, Copy)]
 struct Load {
     notices: u64,
@@ -56,22 +56,26 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     for ports in rails(state) {
         let judged = ports
             .iter()
-            .map(|it| it.1.congestion.notices.sustained(state.now, criteria.is_last_look));
+            .map(|(_, port)| port.congestion.notices.sustained(state.now, criteria.is_last_look));
         let judged = judged.collect_vec();
-        for (&port, own) in ports.iter().zip(&judged) {
-            let busy = BUSY * port.1.rate().map_or(0.0, |it| it.usable().bytes_per_second());
-            let noticed = own.iter().filter(|it| Load::of(it).notices >= LEAST_PER_SECOND);
+        for (&rail @ (_, port), own) in ports.iter().zip(&judged) {
+            let busy =
+                BUSY_SHARE * port.rate().map_or(0.0, |rate| rate.usable().bytes_per_second());
+            let noticed =
+                own.iter().filter(|period| Load::of(period).notices >= MIN_NOTICES_PER_SECOND);
             let odd = noticed.filter_map(|period| {
-                let others = judged.iter().filter(|it| !std::ptr::eq(*it, own));
+                let others = judged.iter().filter(|periods| !std::ptr::eq(*periods, own));
+                let others = others.filter_map(|periods| {
+                    periods.iter().rfind(|other| is_same_time(other, period))
+                });
                 let others =
-                    others.filter_map(|all| all.iter().rfind(|it| is_same_time(it, period)));
-                let others = others.map(|it| Load::of(it)).filter(|it| it.bytes as f64 > busy);
-                Some((period, measure(Load::of(period), &others.collect_vec())?))
+                    others.map(|other| Load::of(other)).filter(|load| load.bytes as f64 > busy);
+                Some((period, usual_load(Load::of(period), &others.collect_vec())?))
             });
             if let Some((period, usual)) =
-                odd.max_by_key(|(it, usual)| is_slowed(Load::of(it), *usual))
+                odd.max_by_key(|(period, usual)| is_slowed(Load::of(period), *usual))
             {
-                report(port, period, usual, findings);
+                report(rail, period, usual, findings);
             }
         }
     }
@@ -82,21 +86,25 @@ fn rails(state: &State) -> Vec<Vec<DevicePort<'_>>> {
         return Vec::new();
     }
     rail_sets(state, |(_, port)| {
-        port.congestion.notices.latest.as_ref().map_or(0, |it| Load::of(it).notices as usize)
+        port.congestion
+            .notices
+            .latest
+            .as_ref()
+            .map_or(0, |period| Load::of(period).notices as usize)
     })
 }
 
-/// What a rail is set against, if that gets far fewer notices: the middle of the others. Where
-/// most are throttled too, it is one that is not.
-fn measure(own: Load, others: &[Load]) -> Option<Load> {
-    let is_calm = |it: &Load| own.notices >= it.notices.saturating_mul(TIMES_THE_OTHERS);
-    let middle = |of: fn(&Load) -> u64| {
-        others.iter().chain([&own]).map(of).collect::<Totals>().usual_beside(of(&own))
+/// Returns the load to compare a rail with, if that load has far fewer notices. It is the median of
+/// the other rails. If most of them are throttled too, it is the load of one that is not.
+fn usual_load(own: Load, others: &[Load]) -> Option<Load> {
+    let is_calm = |load: &Load| own.notices >= load.notices.saturating_mul(MIN_NOTICE_RATIO);
+    let middle = |figure: fn(&Load) -> u64| {
+        others.iter().chain([&own]).map(figure).collect::<Totals>().usual_beside(figure(&own))
     };
-    let middle = Load { notices: middle(|it| it.notices)?, bytes: middle(|it| it.bytes)? };
+    let middle = Load { notices: middle(|load| load.notices)?, bytes: middle(|load| load.bytes)? };
     let faster =
-        others.iter().copied().filter(|it| (own.bytes as f64) < SLOWED_TO * it.bytes as f64);
-    Some(middle).filter(is_calm).or(faster.filter(is_calm).max_by_key(|it| it.bytes))
+        others.iter().copied().filter(|load| (own.bytes as f64) < SLOW_SHARE * load.bytes as f64);
+    Some(middle).filter(is_calm).or(faster.filter(is_calm).max_by_key(|load| load.bytes))
 }
 
 fn is_same_time(a: &Period, b: &Period) -> bool {
@@ -106,8 +114,8 @@ fn is_same_time(a: &Period, b: &Period) -> bool {
 /// Bytes that were not counted are zero, and a rail that sends nothing gets no notices.
 fn is_slowed(own: Load, usual: Load) -> bool {
     let (sent, usual) = (own.bytes as f64, usual.bytes as f64);
-    let has_many = own.notices as f64 >= MANY_NOTICES * sent / PACKET_BYTES;
-    sent > 0.0 && (sent < SLOWED_TO * usual || has_many && SLOWED_TO * sent < usual)
+    let has_many = own.notices as f64 >= NOTICE_SHARE * sent / PACKET_BYTES;
+    sent > 0.0 && (sent < SLOW_SHARE * usual || has_many && SLOW_SHARE * sent < usual)
 }
 
 fn report(port: DevicePort, period: &Period, usual: Load, findings: &mut Findings) {

@@ -23,17 +23,20 @@ use crate::rules::node::cable::{Cable, cables, if_old};
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::signal::ALWAYS_CORRECTED;
 
-/// NVIDIA's warning levels for NDR.
+/// This limit and the next are NVIDIA's warning levels for NDR.
 const LIMIT: f64 = 5e-15;
 const LIMIT_BEFORE_RETRANSMISSION: f64 = 5e-12;
-/// What IEEE 802.3 and ibdiagnet ask of links up to 100GbE and EDR.
+/// IEEE 802.3 and ibdiagnet ask this of links up to 100GbE and EDR.
 const LIMIT_OF_SLOWER_LINKS: f64 = 1e-12;
-/// What UFM's limits come to. A single error is above any limit while the time is short.
-const FEWEST_ERRORS: u64 = 3;
-/// Firmware calls a signal poor that is good enough; Oracle's checks believe it above this rate.
-const HEALTHY_RAW: f64 = 1e-7;
-/// A link is getting worse once its raw rate is this far above its earlier one, and a healthy one.
-const WORSE_BY: f64 = 10.0;
+/// A fault needs this many errors, which is what UFM's limits come to. A single error is above any
+/// limit while the time is short.
+const MIN_ERRORS: u64 = 3;
+/// Firmware may call a signal poor that is good enough. Oracle's checks believe the firmware only
+/// above this raw rate.
+const MAX_HEALTHY_RAW_RATE: f64 = 1e-7;
+/// A link is getting worse once its raw rate is this many times both its earlier rate and a healthy
+/// rate.
+const WORSENING_FACTOR: f64 = 10.0;
 
 pub const RULE: Rule =
     Rule::of_signal(enum_set!(Probe::DriverSignal | Probe::ToolSignal), judge).with_gaps(gaps);
@@ -86,8 +89,8 @@ fn after_fec(cable: Cable, now: Moment, findings: &mut Findings) {
             })
         })
     });
-    let is_sure = |it: &Excess| it.errors.count.is_none_or(|count| count >= FEWEST_ERRORS);
-    let weight = |it: &Excess| (is_sure(it), it.rate / limit(cable, it.stage));
+    let is_sure = |excess: &Excess| excess.errors.count.is_none_or(|count| count >= MIN_ERRORS);
+    let weight = |excess: &Excess| (is_sure(excess), excess.rate / limit(cable, excess.stage));
     let Some(worst) = excesses.reduce(|a, b| if weight(&b) > weight(&a) { b } else { a }) else {
         return;
     };
@@ -124,19 +127,21 @@ fn after_fec(cable: Cable, now: Moment, findings: &mut Findings) {
 
 fn poor_signal(cable: Cable, now: Moment, findings: &mut Findings) {
     let diagnosis = cable.signal.diagnosis();
-    let Some(diagnosis) = diagnosis.filter(|it| it.status == LinkStatus::PoorSignal) else {
+    let Some(diagnosis) = diagnosis.filter(|diagnosis| diagnosis.status == LinkStatus::PoorSignal)
+    else {
         return;
     };
     let raw = cable.signal.totals().and_then(|(_, totals)| totals[Stage::Raw].rate);
-    let is_fault = raw > Some(HEALTHY_RAW);
+    let is_fault = raw > Some(MAX_HEALTHY_RAW_RATE);
     let rate = raw.map_or("unknown".to_owned(), describe_rate);
-    let (joint, action) = match is_fault {
+    let (conjunction, action) = match is_fault {
         true => ("and", "Clean and reseat both ends, then swap the cable."),
         false => ("but", "Nothing needs doing while no errors get through FEC."),
     };
     let age = if_old(diagnosis.at, now);
-    let message =
-        format!("The firmware calls the signal poor{age}, {joint} the raw error rate is {rate}.");
+    let message = format!(
+        "The firmware calls the signal poor{age}, {conjunction} the raw error rate is {rate}."
+    );
     (findings.add_of_cable(
         (Id::SignalPoor, Severity::warning_if(is_fault)),
         cable,
@@ -152,8 +157,8 @@ fn worsening(cable: Cable, findings: &mut Findings) {
         .signal
         .trends()
         .filter_map(|(earlier, since)| Some((earlier, since[Stage::Raw].rate?, since.covers?)));
-    let Some((earlier, now, covers)) =
-        trends.find(|(earlier, now, _)| *now >= WORSE_BY * earlier.max(HEALTHY_RAW))
+    let Some((earlier, now, covers)) = trends
+        .find(|(earlier, now, _)| *now >= WORSENING_FACTOR * earlier.max(MAX_HEALTHY_RAW_RATE))
     else {
         return;
     };

@@ -57,33 +57,35 @@ fn heat(cable: Cable, module: &Module, age: &str, findings: &mut Findings) {
         .with("limit_celsius", limit);
 }
 
-/// `None` on Ethernet without the link tool, where the kernel makes up a width.
+/// Returns how many lanes should have light. It is `None` on Ethernet without the link tool, where
+/// the kernel makes up a width.
 fn lanes_needed(cable: Cable, findings: &Findings) -> Option<usize> {
     let rate = cable.port.rate().ok();
     // Before XDR no cable is split into single lanes.
     let has_lost_lanes = findings.has_fault_of(Id::LinkNarrow, (cable.adapter, cable.port))
         || rate
             .as_ref()
-            .is_some_and(|it| it.width == Some(Width(1)) && it.speed < Some(Speed::Xdr));
+            .is_some_and(|rate| rate.width == Some(Width(1)) && rate.speed < Some(Speed::Xdr));
     let of_kernel = rate.and_then(|rate| rate.width).map(|width| width.0);
     let width = of_kernel.or_else(|| cable.signal.tool.report()?.width)?;
     Some(if has_lost_lanes { usize::MAX } else { width.into() })
 }
 
-/// Each lane's level in dBm, and what to make of it.
+/// Returns each lane's level in dBm, and what to make of it.
 fn lanes(
     cable: Cable,
     module: &Module,
     direction: Direction,
     needed: Option<usize>,
 ) -> Vec<(f64, Light)> {
-    let (levels, both) = (module.light(direction), Direction::BOTH.map(|it| module.light(it)));
+    let (levels, both) = (module.light(direction), Direction::BOTH.map(|way| module.light(way)));
     let [low, high] = module.light_limits(direction).unwrap_or([UNLIT_DBM, f64::MAX]);
-    // A link that is up has light, so the module does not measure it.
+    // A link that is up has light. If no lane shows any, the module does not measure it.
     let is_unmeasured = levels.iter().all(|&level| level <= UNLIT_DBM);
     let judge = |(lane, &level): (usize, &f64)| {
         // An optic of one or four wavelengths may sit in a cage of four or eight lanes.
-        let is_absent = both.iter().all(|it| it.get(lane).is_some_and(|&level| level <= UNLIT_DBM));
+        let is_absent =
+            both.iter().all(|levels| levels.get(lane).is_some_and(|&level| level <= UNLIT_DBM));
         let is_spare = needed.map_or(level <= UNLIT_DBM, |needed| lane >= needed);
         let light = match () {
             () if level > high => Light::TooHigh,
@@ -108,11 +110,12 @@ fn light(
     let (lanes, levels): (Vec<_>, Vec<_>) = faulty.map(|(lane, (level, _))| (lane, *level)).unzip();
     // A link that is down has no light anyway, and may have turned its lasers off.
     let is_partly_lit =
-        direction == Direction::In && all.iter().any(|(_, it)| *it == Light::Normal);
+        direction == Direction::In && all.iter().any(|(_, light)| *light == Light::Normal);
     if lanes.is_empty() || !cable.is_up() && !is_partly_lit {
         return;
     }
-    let limit = module.light_limits(direction).map(|it| it[usize::from(fault == Light::TooHigh)]);
+    let limit =
+        module.light_limits(direction).map(|limits| limits[usize::from(fault == Light::TooHigh)]);
     let (id, what, action) = match (direction, fault) {
         (Direction::In, Light::TooLow) => (
             Id::LaneDark,

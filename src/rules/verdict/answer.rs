@@ -59,13 +59,13 @@ impl Verdict {
         finding.severity.is_fault() && self.scopes.contains(&finding.scope)
     }
 
-    /// Worst first.
+    /// Returns the faults that decide the verdict, with the worst first.
     pub fn faults(&self) -> impl Iterator<Item = &Finding> {
         let faults = self.findings.all.iter().take_while(|finding| finding.severity.is_fault());
         faults.filter(|fault| self.is_decided_by(fault))
     }
 
-    /// The first thing that had to be checked, and was not.
+    /// Returns the first thing that had to be checked, and was not.
     pub fn doubt(&self) -> Option<&Gap> {
         self.gaps.iter().find(|gap| gap.is_basic)
     }

@@ -46,8 +46,8 @@ impl Judge {
         Self { criteria, caller, window: Window::default(), looked_at: Moment::START }
     }
 
-    /// Notes the node's faults, so that one that passes still counts. Some faults, such as heat, come
-    /// with no news, so it also looks once in each `period`.
+    /// Notes the node's faults, so that one that passes still counts. Some faults, such as heat,
+    /// come with no news, so it also looks once in each `period`.
     pub fn watch(&mut self, state: &State, has_news: bool, period: Duration) {
         if has_news || state.now.since(self.looked_at) >= period {
             self.window.look(state, &self.criteria);
@@ -60,7 +60,7 @@ impl Judge {
         self.verdict(state, Findings::of(state, &self.criteria), [])
     }
 
-    /// Returns the verdict on all that was watched. `own_gaps` are those that only the caller knows.
+    /// Returns the verdict on all that was watched. `own_gaps` are known only to the caller.
     pub fn conclude(&mut self, state: &State, own_gaps: impl IntoIterator<Item = Gap>) -> Verdict {
         let findings = std::mem::take(&mut self.window).close(state, &self.criteria);
         self.verdict(state, findings, own_gaps)
@@ -73,9 +73,12 @@ impl Judge {
         own_gaps: impl IntoIterator<Item = Gap>,
     ) -> Verdict {
         let mut gaps = Vec::from_iter(own_gaps);
-        let told = gaps.len();
+        let own_count = gaps.len();
         for gap in rules::gaps(state, &self.criteria) {
-            if !gaps[..told].iter().any(|own| (&own.what, &own.whose) == (&gap.what, &gap.whose)) {
+            if !gaps[..own_count]
+                .iter()
+                .any(|known| (&known.what, &known.whose) == (&gap.what, &gap.whose))
+            {
                 gaps.push(gap);
             }
         }

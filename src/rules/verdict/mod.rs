@@ -1,4 +1,4 @@
-//! From findings to one answer.
+//! Turns findings and gaps into one answer.
 
 mod answer;
 mod judge;

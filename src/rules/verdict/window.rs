@@ -1,4 +1,4 @@
-//! The findings of a whole time, and not of its last moment.
+//! Collects the findings of the whole time watched, so that a fault that has passed still counts.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,10 +8,11 @@ use crate::model::finding::Scope;
 use crate::rules::{Criteria, Detail, Finding, FindingId as Id, Findings, Subject, TimeSeen};
 use crate::state::State;
 
-/// Of one scope. Devices that come and go could fill any memory, and one fault decides.
-const MOST_KEPT: usize = 2000;
-/// A link that drops and returns passes through these, and is told once, as a flap.
-const STEPS: [Id; 8] = [
+/// At most this many faults of one scope are kept. Devices that come and go could fill any memory,
+/// and one fault is enough to decide.
+const MAX_FAULTS_PER_SCOPE: usize = 2000;
+/// A link that drops and returns passes through these findings, and is reported once, as a flap.
+const FLAP_STEPS: [Id; 8] = [
     Id::LinkNarrow,
     Id::LinkSlow,
     Id::PortDown,
@@ -22,12 +23,13 @@ const STEPS: [Id; 8] = [
     Id::NetdevDown,
 ];
 
-/// The last part counts findings that are alike in the rest, such as two hot sensors.
+/// A key identifies a finding from one look to the next. Its last part counts findings that are
+/// otherwise alike, such as two hot sensors.
 type Key = (Id, Subject, Scope, usize);
 
 #[derive(Default)]
 pub struct Window {
-    /// Each at its worst.
+    /// Each fault that was seen, as it was at its worst.
     faults: HashMap<Key, Finding>,
     kept: HashMap<Scope, usize>,
 }
@@ -49,11 +51,12 @@ fn joined(a: Option<TimeSeen>, b: Option<TimeSeen>) -> Option<TimeSeen> {
 }
 
 impl Window {
-    /// To be called whenever the state may have changed.
+    /// Notes the present faults. It must be called whenever the state may have changed.
     pub fn look(&mut self, state: &State, criteria: &Criteria) {
         // Until an adapter has been read once, the node only seems to lack it.
-        let is_read = state.devices().all(|it| it.is_settled || it.silent_since.is_some());
-        if state.scan.is_some() && (is_read || state.devices().any(|it| it.is_newcomer)) {
+        let is_read =
+            state.devices().all(|adapter| adapter.is_settled || adapter.silent_since.is_some());
+        if state.scan.is_some() && (is_read || state.devices().any(|adapter| adapter.is_newcomer)) {
             keyed(state, criteria).into_iter().for_each(|(key, finding)| self.keep(key, finding));
         }
     }
@@ -64,14 +67,15 @@ impl Window {
         }
         if let Some(known) = self.faults.get_mut(&key) {
             let seen = joined(known.seen, finding.seen);
-            // It was not seen again, so keep the earlier, worse version.
-            if (finding.severity, seen.map(|it| it.last))
-                > (known.severity, known.seen.map(|it| it.last))
+            // The finding replaces the known one only if it is worse, or is as bad and was seen
+            // later.
+            if (finding.severity, seen.map(|seen| seen.last))
+                > (known.severity, known.seen.map(|seen| seen.last))
             {
                 *known = finding;
             }
             known.seen = seen;
-        } else if let kept @ ..MOST_KEPT = self.kept.entry(finding.scope).or_default() {
+        } else if let kept @ ..MAX_FAULTS_PER_SCOPE = self.kept.entry(finding.scope).or_default() {
             *kept += 1;
             self.faults.insert(key, finding);
         }
@@ -89,22 +93,29 @@ impl Window {
                 None => now,
             });
         }
-        let over =
-            self.faults.into_values().sorted_by_key(|it| (it.seen.map(|it| it.first), it.id as u8));
+        let over = self
+            .faults
+            .into_values()
+            .sorted_by_key(|fault| (fault.seen.map(|seen| seen.first), fault.id as u8));
         all.extend(over.map(|earlier| Finding { is_over: true, ..earlier }));
-        let flaps = all.iter().filter(|it| it.id == Id::LinkFlapping).collect_vec();
-        let is_allowed = !flaps.is_empty() && !flaps.iter().any(|it| it.severity.is_fault());
+        let flaps = all.iter().filter(|finding| finding.id == Id::LinkFlapping).collect_vec();
+        let is_allowed = !flaps.is_empty() && !flaps.iter().any(|flap| flap.severity.is_fault());
         let flapped: HashSet<_> = flaps.iter().map(|flap| flap.subject.clone()).collect();
-        let is_of_a_flap = |it: &Finding| match it.id {
+        let is_of_a_flap = |finding: &Finding| match finding.id {
             Id::NoActivePort => is_allowed,
-            id => STEPS.contains(&id) && flapped.contains(&it.subject),
+            id => FLAP_STEPS.contains(&id) && flapped.contains(&finding.subject),
         };
-        all.retain(|it| !(it.is_over && is_of_a_flap(it)));
+        all.retain(|finding| !(finding.is_over && is_of_a_flap(finding)));
         // A rail is seen to be slow before its cause is read.
         let has_cause = |finding: &Finding| matches!(finding.detail, Detail::SlowedBy(_));
-        let explained = all.iter().filter(|it| it.id == Id::RailSlow && has_cause(it));
-        let explained: HashSet<_> = explained.map(|it| it.subject.clone()).collect();
-        all.retain(|it| it.id != Id::RailSlow || has_cause(it) || !explained.contains(&it.subject));
+        let explained =
+            all.iter().filter(|finding| finding.id == Id::RailSlow && has_cause(finding));
+        let explained: HashSet<_> = explained.map(|finding| finding.subject.clone()).collect();
+        all.retain(|finding| {
+            finding.id != Id::RailSlow
+                || has_cause(finding)
+                || !explained.contains(&finding.subject)
+        });
         Findings::sorted(all, state)
     }
 }

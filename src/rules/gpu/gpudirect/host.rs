@@ -1,4 +1,4 @@
-//! The lines about the kernel and its settings.
+//! The checklist's items about the kernel and its settings.
 
 use itertools::Itertools;
 
@@ -12,15 +12,16 @@ use crate::state::State;
 use crate::state::adapter::Adapter;
 
 pub const ON_THE_NODE: &str = "Run this on the node itself.";
-/// The first Linux that registers memory by dmabuf.
+/// The first version of Linux that registers memory by dmabuf.
 const DMABUF_KERNEL: [u32; 2] = [5, 12];
-/// NCCL asks for no limit. Distributions' defaults are 64 KiB and 8 MiB, and jobs pin gigabytes.
-const LEAST_LOCKED_BYTES: u64 = 1 << 30;
+/// A lower limit on locked memory is a fault. NCCL asks for no limit. Distributions' defaults are
+/// 64 KiB and 8 MiB, and jobs pin gigabytes.
+const MIN_LOCKED_BYTES: u64 = 1 << 30;
 
 pub struct Node<'a> {
     pub state: &'a State,
     pub topology: &'a Topology<'a>,
-    /// Never empty where a line is asked for.
+    /// What the host offers each adapter. The methods below need at least one entry.
     pub support: Vec<(&'a Adapter, &'a HostSupport)>,
 }
 
@@ -32,12 +33,14 @@ impl Node<'_> {
         let load = "Run `modprobe nvidia_peermem`, which needs NVIDIA's own RDMA drivers; or use \
                     NVIDIA's open kernel modules on Linux 5.12 or later.";
         let version = host.kernel.as_deref().and_then(|kernel| {
-            kernel.split(['.', '-']).map_while(|it| it.parse::<u32>().ok()).next_array::<2>()
+            kernel.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).next_array::<2>()
         });
-        let takes_dmabuf = |it: &Adapter| matches!(it.driver(), Some(Driver::Mlx5 | Driver::Efa));
+        let takes_dmabuf =
+            |adapter: &Adapter| matches!(adapter.driver(), Some(Driver::Mlx5 | Driver::Efa));
         let kernel = host.kernel.as_deref().unwrap_or_default();
         let is_nvidia = gpus().any(|gpu| gpu.is_nvidia());
-        let module = host.peer_module.as_ref().filter(|it| it.starts_with("nv") == is_nvidia);
+        let module =
+            host.peer_module.as_ref().filter(|module| module.starts_with("nv") == is_nvidia);
         match (module, host.is_nvidia_driver_open, version) {
             (Some(module), ..) => Outcome::passed(format!("{module} is loaded")),
             _ if !is_nvidia => Outcome::unknown(
@@ -86,14 +89,19 @@ impl Node<'_> {
         // An adapter that no GPU uses may be set otherwise.
         let is_used = |adapter: &Adapter| {
             best.is_empty()
-                || best.iter().any(|(_, it, _)| it.adapter().is_some_and(|it| it.id == adapter.id))
+                || best
+                    .iter()
+                    .filter_map(|(_, device, _)| device.adapter())
+                    .any(|used| used.id == adapter.id)
         };
         let adapters = self.support.iter().filter(|(adapter, _)| is_used(adapter));
         let adapters = adapters.map(|(adapter, host)| (&adapter.name, host.iommu)).collect_vec();
-        let gpus = self.topology.gpus.iter().filter_map(|it| Some((&it.label, it.gpu()?.iommu)));
+        let gpus = self.topology.gpus.iter().filter_map(|gpu| Some((&gpu.label, gpu.gpu()?.iommu)));
         let all = adapters.iter().copied().chain(gpus);
-        let translated =
-            all.filter(|it| it.1 == Some(Iommu::Translates)).map(|it| it.0).collect_vec();
+        let translated = all
+            .filter(|(_, mode)| *mode == Some(Iommu::Translates))
+            .map(|(name, _)| name)
+            .collect_vec();
         let modes = adapters.iter().map(|(_, mode)| *mode).collect_vec();
         let maker = "Follow the maker's guide for this machine.";
         if self.state.is_virtual_machine() {
@@ -123,21 +131,23 @@ impl Node<'_> {
         }
     }
 
-    /// A job's limit is what matters. hcatop's own stands in for it while none runs.
+    /// Judges the jobs' limits on locked memory. While no job runs, hcatop's own limit stands in
+    /// for them.
     pub fn locked_memory(&self) -> Outcome {
         let item = Item::LockedMemory;
         let holders =
             self.support.iter().flat_map(|(adapter, _)| adapter.latest.holders.iter().flatten());
         // Daemons such as opensm and rdma-ndd hold the adapter too, and pin next to nothing.
-        let jobs = holders.filter(|it| it.process.job.is_some() || it.memory_regions > 0);
-        let jobs = jobs.filter_map(|it| {
-            let name = it.name().unwrap_or("process".to_owned());
-            Some((format!("{name} (PID {})", it.pid()?), it.process.locked_memory?))
+        let jobs =
+            holders.filter(|holder| holder.process.job.is_some() || holder.memory_regions > 0);
+        let jobs = jobs.filter_map(|holder| {
+            let name = holder.name().unwrap_or("process".to_owned());
+            Some((format!("{name} (PID {})", holder.pid()?), holder.process.locked_memory?))
         });
         let lowest = jobs
-            .filter(|(_, it)| !it.is_exempt)
-            .min_by_key(|(_, it)| it.limit_bytes.unwrap_or(u64::MAX));
-        let own = self.support[0].1.locked_memory.map(|it| ("this shell".to_owned(), it));
+            .filter(|(_, memory)| !memory.is_exempt)
+            .min_by_key(|(_, memory)| memory.limit_bytes.unwrap_or(u64::MAX));
+        let own = self.support[0].1.locked_memory.map(|memory| ("this shell".to_owned(), memory));
         let Some((who, LockedMemory { limit_bytes, is_exempt })) = lowest.or(own) else {
             return Outcome::unknown("no process's limits were read", ON_THE_NODE);
         };
@@ -145,7 +155,7 @@ impl Node<'_> {
             return Outcome::passed(format!("no limit for {who}"));
         };
         let limit = quantity(bytes as f64, "B");
-        match (bytes < LEAST_LOCKED_BYTES, is_exempt) {
+        match (bytes < MIN_LOCKED_BYTES, is_exempt) {
             (false, _) => Outcome::passed(format!("{who} may lock {limit}")),
             (true, true) => Outcome::unknown(
                 "root is not held to the limit, and no job is running",

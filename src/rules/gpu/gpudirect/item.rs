@@ -33,7 +33,7 @@ impl Item {
         }
     }
 
-    /// What it is reported as if it fails.
+    /// Returns the finding that reports this item's failure.
     pub fn finding(self) -> FindingId {
         match self {
             Self::PeerMemory => FindingId::NoPeerMemory,

@@ -22,10 +22,11 @@ use crate::state::State;
 
 pub const PROBES: Probes = enum_set!(Probe::GpuDirect | Probe::Holders | Probe::Nvlink);
 
-/// The GPU of a DGX Spark. It uses the processor's memory, so there is nothing else to reach.
+/// The PCI device id of a DGX Spark's GPU. It uses the processor's memory, so there is nothing else
+/// to reach.
 const GB10: u16 = 0x2e12;
 
-/// The flag adds the checklist's own probes.
+/// The rule needs no probe of its own, because `--gpudirect` adds [`PROBES`].
 pub const RULE: Rule = Rule::new(Probes::empty(), judge).with_gaps(gaps);
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
@@ -49,7 +50,7 @@ fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
     }
 }
 
-/// The list is empty unless the criteria ask for it.
+/// Returns each item with its outcome. The list is empty unless the criteria ask for it.
 pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
     if !criteria.covers_gpudirect {
         return Vec::new();
@@ -62,9 +63,12 @@ pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
     topology
         .gpus
         .retain(|gpu| !state.is_partial || near.is_empty() || near.contains(&gpu.address()));
-    let adapters =
-        state.adapters().filter(|it| it.is_judged() && it.gone_since.is_none()).collect_vec();
-    let support = adapters.iter().filter_map(|&it| Some((it, it.latest.gpudirect.known()?)));
+    let adapters = state
+        .adapters()
+        .filter(|adapter| adapter.is_judged() && adapter.gone_since.is_none())
+        .collect_vec();
+    let support =
+        adapters.iter().filter_map(|&adapter| Some((adapter, adapter.latest.gpudirect.known()?)));
     let node = host::Node { topology: &topology, support: support.collect_vec(), state };
     let why_not = match () {
         () if state.survey.is_none() => Some("the GPUs were not looked for"),

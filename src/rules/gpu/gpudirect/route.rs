@@ -1,4 +1,4 @@
-//! The lines about the PCI tree.
+//! The checklist's items about the PCI tree.
 
 use itertools::Itertools;
 
@@ -10,8 +10,8 @@ use crate::state::State;
 pub fn acs(topology: &Topology, state: &State) -> Outcome {
     let (item, routes) = (Item::Acs, topology.switched_routes());
     let bridges = routes.iter().flat_map(|(.., bridges)| bridges);
-    let redirecting = bridges.filter(|it| it.acs_redirects == Some(true));
-    let redirecting = redirecting.map(|it| it.address.to_string()).unique().collect_vec();
+    let redirecting = bridges.filter(|bridge| bridge.acs_redirects == Some(true));
+    let redirecting = redirecting.map(|bridge| bridge.address.to_string()).unique().collect_vec();
     if state.is_virtual_machine() {
         let why = "a virtual machine needs ACS on its host, with ATS, and cannot see either";
         Outcome::unknown(why, "On the host, check that the adapter has ATS turned on.")
@@ -30,22 +30,23 @@ pub fn acs(topology: &Topology, state: &State) -> Outcome {
     }
 }
 
-/// NCCL's rule (graph/paths.cc): PXB or nearer, chip to chip, or through a GPU that has
-/// such a route.
+/// Judges each GPU's route by NCCL's rule (graph/paths.cc). The route must be PXB or nearer, chip
+/// to chip, or through a GPU that has such a route.
 pub fn distance(topology: &Topology, state: &State) -> Outcome {
     let (item, best) = (Item::Route, topology.best_adapters());
-    let is_near =
-        |it: &(&Device, &Device, LinkClass)| it.2 <= LinkClass::Pxb || it.0.is_chip_to_chip();
+    let is_near = |(gpu, _, class): &(&Device, &Device, LinkClass)| {
+        *class <= LinkClass::Pxb || gpu.is_chip_to_chip()
+    };
     let (near, far): (Vec<_>, Vec<_>) = best.iter().copied().partition(is_near);
     let has_relay = |gpu| near.iter().any(|(other, ..)| nvlinks(gpu, other) > Some(0));
     let (relayed, far): (Vec<_>, Vec<_>) = far.into_iter().partition(|(gpu, ..)| has_relay(gpu));
     let names =
-        |gpus: &[(&Device, _, _)]| some_of(&gpus.iter().map(|it| &it.0.label).collect_vec());
+        |gpus: &[(&Device, _, _)]| some_of(&gpus.iter().map(|(gpu, ..)| &gpu.label).collect_vec());
     let see = "`hcatop topo` shows the routes.";
     let Some((gpu, adapter, class)) = far.first() else {
         return match (best.len() < topology.gpus.len(), relayed.is_empty()) {
             (true, _) => Outcome::unknown("the PCI tree does not show how they are joined", see),
-            _ if near.iter().all(|it| it.0.is_chip_to_chip()) => {
+            _ if near.iter().all(|(gpu, ..)| gpu.is_chip_to_chip()) => {
                 Outcome::passed("the GPUs are joined to the processor chip to chip")
             }
             (_, true) => Outcome::passed(format!(
