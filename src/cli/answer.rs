@@ -1,11 +1,11 @@
 //! A command's result, which decides the exit code.
 
-/// A command that could not run returns an error instead.
+/// The answer of a command that ran. A command that could not run returns an error instead.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Answer {
     Yes,
     No,
-    /// Where another tool's convention applies.
+    /// An exit code that follows another tool's convention, such as that of Nagios.
     Code(u8),
 }
 

@@ -1,4 +1,4 @@
-//! From the command line to [`Args`], or to an error that helps.
+//! Parses the command line into [`Args`], and adds advice to clap's errors.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -35,31 +35,33 @@ pub struct Args {
     pub monitor: MonitorArgs,
     #[command(flatten)]
     pub global: Global,
-    /// Defined apart: see `Self::definition_for`.
+    /// clap skips this field, because `Self::definition_for` adds the commands itself.
     #[arg(skip)]
     pub command: Option<Command>,
 }
 
-/// Does not return if a shell is asking.
+/// If a shell is asking for completions, prints them and ends the process.
 pub fn complete_if_asked() {
     CompleteEnv::with_factory(Args::definition).var("HCATOP_COMPLETE").complete();
 }
 
 impl Args {
-    /// clap keeps a global flag's values from one side of the command only, so each command gets
-    /// an `--exclude` of its own.
+    /// Returns the definition of the whole command line. clap keeps a global flag's values from one
+    /// side of the command only, so each command gets an `--exclude` of its own.
     pub fn definition() -> clap::Command {
         Self::definition_for(None)
     }
 
-    /// Defining every command takes longer than `list` does, so `first_word` may pick one.
+    /// If `first_word` names a command, defines only that one. Defining every command takes longer
+    /// than running `list` does.
     fn definition_for(first_word: Option<&OsString>) -> clap::Command {
         let all = Command::augment_subcommands(clap::Command::default());
         let named = first_word.and_then(|word| all.find_subcommand(word));
         let command = Self::command();
         let exclude = command.get_arguments().find(|arg| arg.get_id() == "exclude").cloned();
-        let wanted =
-            all.get_subcommands().filter(|it| named.is_none_or(|named| std::ptr::eq(named, *it)));
+        let wanted = all
+            .get_subcommands()
+            .filter(|subcommand| named.is_none_or(|named| std::ptr::eq(named, *subcommand)));
         command.subcommands(wanted.map(|subcommand| subcommand.clone().args(exclude.clone())))
     }
 
@@ -78,7 +80,7 @@ impl Args {
                 () if has("--nagios") => check::NAGIOS_UNKNOWN.into(),
                 () => error.exit_code(),
             };
-            let _ = with_owners(error).print();
+            let _ = with_flag_advice(error).print();
             std::process::exit(code)
         })
     }
@@ -86,9 +88,9 @@ impl Args {
     fn from_words(words: &[OsString]) -> Result<Self, clap::Error> {
         let matches = Self::definition_for(words.get(1)).try_get_matches_from(words)?;
         let mut args = Self::from_arg_matches(&matches)?;
-        let (name, own) = matches.subcommand().unwrap_or(("", &matches));
+        let (name, command_matches) = matches.subcommand().unwrap_or(("", &matches));
         args.global.is_link_tool_requested =
-            name == "link" || matches!(own.try_get_one("link"), Ok(Some(true)));
+            name == "link" || matches!(command_matches.try_get_one("link"), Ok(Some(true)));
         let Some((name, after)) = matches.subcommand() else { return Ok(args) };
         args.command = Some(Command::from_arg_matches(&matches)?);
         args.global.exclude.extend(after.get_many("exclude").into_iter().flatten().cloned());
@@ -98,34 +100,38 @@ impl Args {
         };
         let misplaced = of_monitor.get_arguments().filter(is_given).find_map(clap::Arg::get_long);
         let Some(flag) = misplaced else { return Ok(args) };
-        let message = match owners(flag) {
-            owners if owners.iter().any(|it| it == name) => {
+        let message = match commands_with_flag(flag) {
+            commands if commands.iter().any(|command| command == name) => {
                 format!("--{flag} must come after `{name}`")
             }
-            owners => format!("`{name}` has no --{flag}; it is a flag of {}", owners.join(", ")),
+            commands => {
+                format!("`{name}` has no --{flag}; it is a flag of {}", commands.join(", "))
+            }
         };
         Err(Self::definition().error(ErrorKind::ArgumentConflict, message))
     }
 }
 
-/// Who takes the flag `--long`.
-fn owners(long: &str) -> Vec<String> {
+/// Returns the names of the commands that take the flag `--long`.
+fn commands_with_flag(long: &str) -> Vec<String> {
     let mut top = Args::definition();
     top.build();
     let takes =
-        |command: &&clap::Command| command.get_arguments().any(|it| it.get_long() == Some(long));
+        |command: &&clap::Command| command.get_arguments().any(|arg| arg.get_long() == Some(long));
     let monitor = Some(&top).filter(takes).map(|_| "the monitor");
     let commands = top.get_subcommands().filter(takes).map(clap::Command::get_name);
     monitor.into_iter().chain(commands).map(str::to_owned).collect()
 }
 
-/// For another command's flag, clap would advise passing it as a value.
-fn with_owners(mut error: clap::Error) -> clap::Error {
+/// If an unknown flag belongs to other commands, names them in the error. clap's own advice would
+/// be to pass the flag as a value.
+fn with_flag_advice(mut error: clap::Error) -> clap::Error {
     if let (ErrorKind::UnknownArgument, Some(ContextValue::String(flag))) =
         (error.kind(), error.get(ContextKind::InvalidArg))
-        && let Some(owners) = flag.strip_prefix("--").map(owners).filter(|it| !it.is_empty())
+        && let Some(commands) =
+            flag.strip_prefix("--").map(commands_with_flag).filter(|commands| !commands.is_empty())
     {
-        let tip = format!("{flag} is a flag of {}", owners.join(", "));
+        let tip = format!("{flag} is a flag of {}", commands.join(", "));
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     error

@@ -1,4 +1,5 @@
-//! `HCATOP_LOG=FILE`: what was read, skipped and retried. Both processes append to it.
+//! Sets up the log of `HCATOP_LOG=FILE`, which tells what was read, skipped and retried. Both
+//! processes append to it.
 
 use std::io::Write;
 use std::os::fd::{AsRawFd, RawFd};
@@ -9,7 +10,7 @@ use log::LevelFilter;
 
 use crate::host::files::output;
 
-/// Returns the file's descriptor, if there is a log. No trouble with it costs a verdict.
+/// Returns the log file's descriptor, if there is a log. Trouble with the log is only a warning.
 pub fn start() -> Option<RawFd> {
     let path = std::env::var_os("HCATOP_LOG").filter(|path| !path.is_empty())?;
     let path = Path::new(&path);

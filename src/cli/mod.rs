@@ -52,13 +52,14 @@ fn dispatch(mut args: Args) -> Outcome {
     let preferences = Preferences::load()?;
     let units = preferences.units;
     preferences.fill_in(&mut args);
-    let is_too_fast = args.global.interval.is_some_and(|it| it < SHORTEST_INTERVAL);
+    let is_too_fast = args.global.interval.is_some_and(|interval| interval < SHORTEST_INTERVAL);
     anyhow::ensure!(
         !is_too_fast || matches!(args.command, Some(Command::Stat(_))),
         "for --interval give 10ms to 1h; only stat goes down to 1ms"
     );
-    // Under `ulimit -f` a write then fails, instead of killing us with a draft left behind. `stat`
-    // blocks the signal, since its command must not inherit a change.
+    // With SIGXFSZ caught, a write beyond `ulimit -f` fails, instead of killing hcatop and leaving
+    // a temporary file behind. `stat` blocks the signal instead, since its command must not inherit
+    // a change.
     if !matches!(args.command, Some(Command::Stat(_))) {
         signal_hook::flag::register(libc::SIGXFSZ, Arc::default())?;
     }

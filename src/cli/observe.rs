@@ -11,21 +11,21 @@ use crate::rules::verdict::Judge;
 use crate::state::SILENCE_TIMEOUT;
 
 /// It takes this many readings to see that errors keep coming.
-const FEWEST_READINGS: u64 = 3;
-const LONGEST_BETWEEN_READINGS_MS: u64 = 9000;
+const MIN_READINGS: u64 = 3;
+const MAX_READING_INTERVAL_MS: u64 = 9000;
 /// Every new reading is judged, since a fault may last for only one of them.
-const LOOK_EVERY: Duration = Duration::from_millis(1);
+const JUDGE_EVERY: Duration = Duration::from_millis(1);
 
-/// The counters are read at even steps, of which the last ends the period.
+/// Returns a pace that reads the counters at even steps, with the last at the end of the period.
 pub fn pace(period: Duration) -> Pace {
     let period = period.as_millis() as u64;
-    let readings = period.div_ceil(LONGEST_BETWEEN_READINGS_MS).max(FEWEST_READINGS);
+    let readings = period.div_ceil(MAX_READING_INTERVAL_MS).max(MIN_READINGS);
     let sample = Duration::from_millis(period.div_ceil(readings));
     let link = Pace::monitoring(Pace::DEFAULT_INTERVAL).link.min(sample);
     Pace {
         sample,
-        // A rail's pace is judged second by second.
-        bytes: Some(Pace::DEFAULT_INTERVAL).filter(|it| *it < sample),
+        // Bytes are read every second, because a rail's throughput is judged second by second.
+        bytes: Some(Pace::DEFAULT_INTERVAL).filter(|interval| *interval < sample),
         link,
         pcie: sample,
         statistics: sample,
@@ -41,10 +41,10 @@ pub fn for_a_time(
 ) -> Result<(), ReaderGone> {
     let sample = pace(period).sample;
     let end = (session.now() + period.saturating_sub(sample)).next_beat(sample);
-    judge.watch(&session.state, true, LOOK_EVERY);
+    judge.watch(&session.state, true, JUDGE_EVERY);
     let mut look = |session: &mut Session, timeout| -> Result<_, ReaderGone> {
-        let has_news = !session.advance(timeout)?.is_empty();
-        judge.watch(&session.state, has_news, LOOK_EVERY);
+        let has_events = !session.advance(timeout)?.is_empty();
+        judge.watch(&session.state, has_events, JUDGE_EVERY);
         Ok(false)
     };
     session.wait(Wait::until(end), &mut look)?;

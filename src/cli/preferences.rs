@@ -1,4 +1,5 @@
-//! Lasting settings, from the environment and from files, for the flags that were not given.
+//! Reads settings from the environment and from files, and uses them for the flags that were not
+//! given.
 
 use std::env;
 use std::ffi::OsStr;
@@ -28,15 +29,15 @@ const FILE: &str = "hcatop/config.toml";
 pub struct Preferences {
     #[serde(rename = "schema")]
     _schema: Option<u32>,
-    #[serde(deserialize_with = "typed")]
+    #[serde(deserialize_with = "deserialize_setting")]
     interval: Option<Duration>,
-    #[serde(deserialize_with = "typed")]
+    #[serde(deserialize_with = "deserialize_setting")]
     pub units: Option<Units>,
-    #[serde(deserialize_with = "typed")]
+    #[serde(deserialize_with = "deserialize_setting")]
     color: Option<ColorChoice>,
-    #[serde(deserialize_with = "typed")]
+    #[serde(deserialize_with = "deserialize_setting")]
     exclude: Option<Vec<Pattern>>,
-    #[serde(deserialize_with = "typed")]
+    #[serde(deserialize_with = "deserialize_setting")]
     ignore: Option<Vec<FindingId>>,
     expect: Option<PathBuf>,
     plan: Option<PathBuf>,
@@ -48,9 +49,10 @@ impl Preferences {
             ensure!(Path::new(&only).exists(), "cannot use HCATOP_CONFIG: there is no such file");
             return Ok(Self::from_environment()?.or(Self::from_file(only.as_ref())?));
         }
-        let own = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-        let own = own.or_else(|| Some(env::home_dir()?.join(".config")));
-        let mut folders = own.into_iter().chain([PathBuf::from("/etc")]);
+        let user_folder =
+            env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let user_folder = user_folder.or_else(|| Some(env::home_dir()?.join(".config")));
+        let mut folders = user_folder.into_iter().chain([PathBuf::from("/etc")]);
         folders.try_fold(Self::from_environment()?, |known, folder| {
             Ok(known.or(Self::from_file(&folder.join(FILE))?))
         })
@@ -87,7 +89,7 @@ impl Preferences {
         }
         let mut file: Self =
             user_files::load("settings", path, |bytes| toml_file::parse(bytes, SCHEMA))?;
-        for named in file.expect.iter_mut().chain(&mut file.plan).filter(|it| is_named(it)) {
+        for named in file.expect.iter_mut().chain(&mut file.plan).filter(|named| is_named(named)) {
             *named = match named.strip_prefix("~").ok().zip(env::home_dir()) {
                 Some((rest, home)) => home.join(rest),
                 None => path.with_file_name("").join(&named),
@@ -111,7 +113,8 @@ impl Preferences {
 
     pub fn fill_in(self, Args { global, monitor, command }: &mut Args) {
         global.color = global.color.or(self.color);
-        // Elsewhere the interval is between port queries, where a slow one would hide changes.
+        // In other commands the interval is between port queries, where a long one would hide
+        // changes.
         if matches!(command, None | Some(Command::Record(_))) {
             global.interval = global.interval.or(self.interval);
         }
@@ -127,23 +130,24 @@ impl Preferences {
             Some(Command::Check(check)) if !check.learn => &mut check.judging,
             Some(Command::Metrics(metrics)) => &mut metrics.judging,
             Some(Command::Neighbors(neighbors)) if !neighbors.csv => {
-                return adopt(&mut neighbors.plan, self.plan);
+                return fill_in_path(&mut neighbors.plan, self.plan);
             }
             Some(Command::Fabric(fabric)) if !fabric.csv => {
-                return adopt(&mut fabric.plan, self.plan);
+                return fill_in_path(&mut fabric.plan, self.plan);
             }
             _ => return,
         };
         if judging.ignored.ignore.is_empty() {
             judging.ignored.ignore = self.ignore.unwrap_or_default();
         }
-        adopt(&mut judging.expect, self.expect);
-        adopt(&mut judging.plan, self.plan);
+        fill_in_path(&mut judging.expect, self.expect);
+        fill_in_path(&mut judging.plan, self.plan);
     }
 }
 
-/// The error for a file that is not there would not say who named it.
-fn adopt(flag: &mut Option<PathBuf>, setting: Option<PathBuf>) {
+/// Uses the setting if the flag was not given. A missing file gets a note, because the later error
+/// would not say that a setting named it.
+fn fill_in_path(flag: &mut Option<PathBuf>, setting: Option<PathBuf>) {
     if let (None, Some(path)) = (&flag, setting.filter(|path| is_named(path))) {
         if !path.exists() {
             note(format_args!(
@@ -159,7 +163,7 @@ fn is_named(path: &Path) -> bool {
     !path.as_os_str().is_empty()
 }
 
-/// A value that is typed alike in a variable and in a file.
+/// A value that is written the same way in an environment variable and in a file.
 trait Setting: Sized {
     fn parse(text: &str) -> Result<Self, String>;
 }
@@ -215,7 +219,9 @@ fn variable<T: Setting>(name: &str, text: &OsStr) -> anyhow::Result<Option<T>> {
     }
 }
 
-fn typed<'de, D: Deserializer<'de>, T: Setting>(file: D) -> Result<Option<T>, D::Error> {
+fn deserialize_setting<'de, D: Deserializer<'de>, T: Setting>(
+    file: D,
+) -> Result<Option<T>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "give a number, a text in quotes, or a list of texts")]
     enum Written {

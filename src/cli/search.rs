@@ -1,4 +1,5 @@
-//! What the reader has found of the keys among the selectors, and the words for one that it has not.
+//! Tracks the reader's search for selectors such as `lid:17` or `slot:5`, and explains why one
+//! matches nothing.
 
 use std::collections::BTreeMap;
 
@@ -25,17 +26,17 @@ impl Search {
         }
     }
 
-    /// The selector's key, unless it turned out to be a name.
+    /// Returns the selector's key, unless the selector turned out to be a name.
     pub fn key<'a>(&self, selector: &'a Selector) -> Option<&'a Key> {
         selector.key.as_ref().filter(|key| self.sought.contains(key))
     }
 
     pub fn has_found(&self, selector: &Selector) -> bool {
         let mut matches = self.devices.values().flat_map(|labels| &labels.matches);
-        matches.any(|it| Some(&it.key) == selector.key.as_ref())
+        matches.any(|found| Some(&found.key) == selector.key.as_ref())
     }
 
-    /// Whether waiting cannot make it match.
+    /// Returns true if the selector can never match, however long the command waits.
     pub fn is_hopeless(&self, selector: &Selector) -> bool {
         self.key(selector).is_some_and(|key| match key {
             Key::Malformed(_) => true,
@@ -44,7 +45,8 @@ impl Search {
         })
     }
 
-    /// What there is of the key's kind, and what could not be read.
+    /// Lists the values of the key's kind that do exist, and the devices whose value could not be
+    /// read.
     pub fn explain(&self, key: &Key, state: &State) -> String {
         let kind = key.kind();
         let (example, noun, none) = match kind {
@@ -67,11 +69,14 @@ impl Search {
             values => Some(format!("The {noun}s are: {}.", list(values))),
         };
         let unread = self.devices.iter().flat_map(|(name, labels)| {
-            let of_kind = labels.unread.iter().filter(|(of, _)| *of == kind);
+            let of_kind = labels.unread.iter().filter(|(unread_kind, _)| *unread_kind == kind);
             of_kind.map(move |(_, why)| (why.to_string(), name.clone()))
         });
-        let silent = state.devices().filter(|it| it.silent_since.is_some() && it.ports.is_empty());
-        let unread = unread.chain(silent.map(|it| ("no answer".to_owned(), it.name.clone())));
+        let silent = state
+            .devices()
+            .filter(|adapter| adapter.silent_since.is_some() && adapter.ports.is_empty());
+        let unread =
+            unread.chain(silent.map(|adapter| ("no answer".to_owned(), adapter.name.clone())));
         let unread =
             unread.into_group_map().into_iter().sorted().map(|(why, names)| {
                 format!("The {noun} of {} could not be read: {why}.", list(names))
@@ -79,7 +84,7 @@ impl Search {
         hint.into_iter().chain(there_are).chain(unread).join(" ")
     }
 
-    /// "17 (mlx5_0)", or a GPU's number.
+    /// Returns the existing values of this kind, such as "17 (mlx5_0)" or a GPU's number.
     fn values(&self, kind: KeyKind) -> Vec<String> {
         if kind == KeyKind::Gpu {
             return self.gpus.iter().map(u32::to_string).collect();

@@ -1,4 +1,4 @@
-//! A reader, and the state that its updates build.
+//! A command's session: the reader process, and the state that its updates build.
 
 use std::time::Duration;
 
@@ -38,13 +38,13 @@ pub enum ReaderGone {
 /// How much a command needs to know before it goes on.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FirstLook {
-    /// Every value, also of an adapter that is slow.
+    /// The command needs every value, even from a slow adapter.
     Whole,
-    /// Enough to judge each adapter.
+    /// The command needs enough to judge each adapter.
     ForVerdict,
-    /// What comes promptly, for a command that will hear the rest later.
+    /// The command takes what arrives promptly, and will receive the rest later.
     ThenFollow,
-    /// Only that each selector matches something.
+    /// The command needs to know only that each selector matches something.
     Selectors,
 }
 
@@ -52,7 +52,7 @@ pub struct Session {
     pub state: State,
     pub reader: Reader,
     pub updates: Updates,
-    /// If set, updates pile up here as well, until they are taken.
+    /// If this is set, each update is also stored here until the command takes it.
     pub kept: Option<Vec<Update>>,
     /// The demand that the reader was started with, or last given by [`Self::renew`].
     pub demand: Demand,
@@ -70,7 +70,7 @@ impl Session {
         Self::start_with_log(settings, selectors, demand, log.as_mut())
     }
 
-    /// For a command that has another use for the saved log.
+    /// Works like [`Self::start`], for a command that has loaded the saved log for its own use.
     pub fn start_with_log(
         settings: &Settings,
         Selectors { selectors }: Selectors,
@@ -131,7 +131,7 @@ impl Session {
         Ok(events)
     }
 
-    /// The same, for a command that applies each update itself.
+    /// Works like [`Self::advance`], for a command that applies each update itself.
     pub fn advance_by(
         &mut self,
         timeout: Duration,
@@ -149,8 +149,9 @@ impl Session {
         Ok(())
     }
 
-    /// Runs `step` until `wait` is over, or until `step` returns true because it has enough. Returns
-    /// whether it did. `step` takes in the reader's updates, and is told how long it may block.
+    /// Runs `step` until `wait` is over, or until `step` returns true because it has enough.
+    /// Returns true in the second case. `step` applies the reader's updates, and is told how long
+    /// it may block.
     pub fn wait<E>(
         &mut self,
         wait: Wait,
@@ -164,7 +165,8 @@ impl Session {
         Ok(false)
     }
 
-    /// Has the adapters read what they have not read since that moment, and returns what to wait for.
+    /// Asks the reader to read again whatever it has not read since `since`. Returns the wait for
+    /// those readings.
     pub fn renew(&mut self, since: Moment, extent: Extent) -> Wait {
         self.demand.renewal = self.demand.renewal.next(since, extent);
         self.reader.demand(&self.demand);
@@ -209,15 +211,16 @@ impl Session {
     pub fn unmatched(&self) -> impl Iterator<Item = &Selector> {
         let state = &self.state;
         state.selectors.iter().filter(|selector| {
-            let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
+            let mut unreadable = state
+                .devices()
+                .filter(|adapter| adapter.error().is_some() && adapter.ports.is_empty());
+            let mut unregistered = state.scan.iter().flat_map(|scan| &scan.unregistered);
             !self.search.has_found(selector)
-                && !state
-                    .ports()
-                    .any(|(it, port)| selector.matches_port(&it.name, &it.identity, &port.info))
-                && !state.devices().any(|it| {
-                    it.error().is_some() && it.ports.is_empty() && selector.matches_name(&it.name)
+                && !state.ports().any(|(adapter, port)| {
+                    selector.matches_port(&adapter.name, &adapter.identity, &port.info)
                 })
-                && !idle.any(|idle| selector.matches_function(&idle.function))
+                && !unreadable.any(|adapter| selector.matches_name(&adapter.name))
+                && !unregistered.any(|card| selector.matches_function(&card.function))
         })
     }
 
@@ -225,7 +228,8 @@ impl Session {
         self.unmatched().next().map_or(Ok(()), |selector| Err(self.no_match(selector)))
     }
 
-    /// For a command that waits for what does not match yet.
+    /// Fails only for a selector that can never match. This suits a command that waits for adapters
+    /// to appear.
     pub fn check_hopeless_selectors(&self) -> anyhow::Result<()> {
         let hopeless = self.unmatched().find(|selector| self.search.is_hopeless(selector));
         hopeless.map_or(Ok(()), |selector| Err(self.no_match(selector)))
@@ -252,7 +256,7 @@ impl Session {
         anyhow!("\"{text}\" matches no adapter or port. {advice}")
     }
 
-    /// What there is of the kind that the selector asks for.
+    /// Describes what exists of the kind that the selector asks for.
     pub fn what_exists_for(&self, selector: &Selector) -> String {
         let has_devices = self.state.scan.as_ref().is_some_and(|scan| scan.absence.is_none());
         let of_kind = self.search.key(selector).map(|key| self.search.explain(key, &self.state));
@@ -272,7 +276,7 @@ impl Session {
         }
         let selected = state.ports().map(|(adapter, port)| port.info.describe(&adapter.name));
         let names = selected
-            .chain(state.unselected.values().flat_map(|it| it.ports.clone()))
+            .chain(state.unselected.values().flat_map(|device| device.ports.clone()))
             .chain(scan.passed_over);
         let names: Vec<_> = names.sorted_by(|a, b| natord::compare(a, b)).dedup().collect();
         let more =

@@ -43,7 +43,7 @@ pub struct Settings {
     pub ascii: bool,
     pub color: bool,
     pub units: Units,
-    /// Where `HCATOP_LOG` is written to.
+    /// The descriptor of the `HCATOP_LOG` file, if there is one.
     pub log: Option<RawFd>,
 }
 
@@ -117,8 +117,9 @@ pub fn local_now() -> ZonedDateTime {
     Timestamp::now().to_zoned_datetime(local_zone())
 }
 
-/// `TimeZone::system` lists every zone that is installed, which only a name in TZ needs.
+/// Returns the local time zone. `/etc/localtime` is read directly unless TZ is set, because
+/// `TimeZone::system` is slow: it lists every installed zone.
 pub fn local_zone() -> TimeZone {
-    let own = || TimeZone::tzif("Local", &std::fs::read("/etc/localtime").ok()?).ok();
-    std::env::var_os("TZ").map_or_else(own, |_| None).unwrap_or_else(TimeZone::system)
+    let from_file = || TimeZone::tzif("Local", &std::fs::read("/etc/localtime").ok()?).ok();
+    std::env::var_os("TZ").map_or_else(from_file, |_| None).unwrap_or_else(TimeZone::system)
 }

@@ -18,9 +18,10 @@ use crate::probe::registry::Probe;
 use crate::reader::wait::Wait;
 use crate::state::walked::Walked;
 
-/// Far longer than a switch with nothing but silent ports takes.
-const TIMEOUT: Duration = Duration::from_secs(120);
-const SAYS_SO_AFTER: Duration = Duration::from_secs(2);
+/// The longest time without a new query. It is far longer than a switch takes whose ports are all
+/// silent.
+const PROGRESS_TIMEOUT: Duration = Duration::from_secs(120);
+const NOTICE_DELAY: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct WalkArgs {
@@ -31,7 +32,7 @@ pub struct WalkArgs {
     pub rate: u32,
 }
 
-/// Goes on for `period` after all has been read once.
+/// Walks the fabric once, and then keeps reading for `period`.
 pub fn walk(
     settings: &Settings,
     args: WalkArgs,
@@ -50,22 +51,22 @@ pub fn walk(
         _ => "cannot ask the fabric through",
     };
     session.reader.demand(&Demand { walk: Some(walk), ..demand });
-    let mut heard = (session.now(), 0);
-    let mut says_so_at = io::stderr().is_terminal().then(|| session.now() + SAYS_SO_AFTER);
-    // Returns whether all has been read once.
+    let (mut progressed_at, mut last_queries) = (session.now(), 0);
+    let mut notice_at = io::stderr().is_terminal().then(|| session.now() + NOTICE_DELAY);
+    // This step returns whether the whole fabric has been read once.
     let mut follow = |session: &mut Session, timeout| {
         session.advance(timeout)?;
         let (now, status) =
             (session.now(), session.state.walked.as_ref().map(|walked| &walked.status));
         match status.map_or(0, |status| status.queries) {
-            queries if queries != heard.1 => heard = (now, queries),
-            _ if now.since(heard.0) > TIMEOUT => bail!(ReaderGone::Stopped),
+            queries if queries != last_queries => (progressed_at, last_queries) = (now, queries),
+            _ if now.since(progressed_at) > PROGRESS_TIMEOUT => bail!(ReaderGone::Stopped),
             _ => {}
         }
         match status.map(|status| &status.progress) {
             Some(Progress::Failed(why)) => bail!("{failure} {from}: {why}"),
             Some(Progress::Done) => return Ok(true),
-            _ if says_so_at.take_if(|at| now >= *at).is_some() => {
+            _ if notice_at.take_if(|at| now >= *at).is_some() => {
                 note(format_args!("asking the fabric through {from}"))
             }
             _ => {}
@@ -76,17 +77,17 @@ pub fn walk(
     let end = Wait::until(session.now() + period);
     session.wait(end, |session, timeout| follow(session, timeout).map(|_| false))?;
     let walked = session.state.walked.take().unwrap_or_default();
-    let is_elsewhere =
-        |guid| !walked.fabric.reached().flat_map(|it| &it.ports).any(|it| it.guid == Some(guid));
-    let others = session
-        .state
-        .links()
-        .filter(|(it, port)| it.is_physical() && !port.info.is_ethernet() && port.link.is_up());
+    let is_elsewhere = |guid| {
+        !walked.fabric.reached().flat_map(|node| &node.ports).any(|port| port.guid == Some(guid))
+    };
+    let others = session.state.links().filter(|(adapter, port)| {
+        adapter.is_physical() && !port.info.is_ethernet() && port.link.is_up()
+    });
     let others = others.filter(|(_, port)| {
         port.info.guid.is_some_and(is_elsewhere) && walked.status.path.is_none()
     });
     let others: Vec<_> =
-        others.map(|(adapter, port)| adapter.label(port)).filter(|it| *it != from).collect();
+        others.map(|(adapter, port)| adapter.label(port)).filter(|label| *label != from).collect();
     if !others.is_empty() {
         note(format_args!("{} is not on this subnet; name it to walk its own", some_of(&others)));
     }

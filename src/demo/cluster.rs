@@ -17,7 +17,7 @@ const CONNECTX_7: u16 = 0x1021;
 const HOSTS: u8 = 16;
 const RAILS: u8 = 8;
 const SPINES: u8 = 4;
-/// Between each leaf and each spine.
+/// The number of cables between each leaf and each spine.
 const UPLINKS: u8 = 4;
 const FIRST_UPLINK: u8 = 33;
 /// The simulated node's number, which is also its port on each leaf.
@@ -36,7 +36,7 @@ pub fn spine(index: u8) -> Guid {
 }
 
 pub fn adapter(host: u8, rail: u8) -> End {
-    // The simulated node's own are in its sysfs too.
+    // The simulated node's own GUIDs must match those in its sysfs.
     let host = if host == OWN_HOST { 0 } else { 0x100 + u64::from(host) };
     let node = Guid(0x0002_c903_00de_0000 + (host << 8) + u64::from(rail));
     End { node, port: 1 }
@@ -104,26 +104,27 @@ pub fn healthy() -> Fabric {
     fabric
 }
 
-struct Troubled {
+struct FaultyFabric {
     fabric: Fabric,
     start: Instant,
 }
 
-impl Changing for Troubled {
+impl Changing for FaultyFabric {
     fn now(&mut self) -> &Fabric {
         let mut errors = PortErrors::default();
         errors.0[0] = (2400.0 + 9.0 * self.start.elapsed().as_secs_f64()).min(65_535.0) as u32;
-        self.fabric
-            .port_mut(End { node: spine(1), port: 1 })
-            .into_iter()
-            .for_each(|it| it.errors = Some(errors));
+        if let Some(port) = self.fabric.port_mut(End { node: spine(1), port: 1 }) {
+            port.errors = Some(errors);
+        }
         &self.fabric
     }
 }
 
 pub fn open(device: &str) -> Reading<Box<dyn Wire>> {
-    let rail =
-        device.strip_prefix("mlx5_").and_then(|it| it.parse().ok()).ok_or(Missing::Unsupported)?;
+    let rail = device
+        .strip_prefix("mlx5_")
+        .and_then(|number| number.parse().ok())
+        .ok_or(Missing::Unsupported)?;
     let (mut fabric, on_leaf) = (healthy(), |rail, port| End { node: leaf(rail), port });
     cable(&mut fabric, [adapter(3, 2), on_leaf(3, 3)], 4);
     cable(&mut fabric, [adapter(3, 3), on_leaf(2, 3)], 4);
@@ -131,7 +132,7 @@ pub fn open(device: &str) -> Reading<Box<dyn Wire>> {
     unplug(&mut fabric, adapter(11, 6));
     unplug(&mut fabric, on_leaf(4, FIRST_UPLINK + 9));
     Ok(Box::new(Simulator::new(
-        Troubled { fabric, start: Instant::now() },
+        FaultyFabric { fabric, start: Instant::now() },
         adapter(OWN_HOST, rail),
     )))
 }

@@ -1,4 +1,4 @@
-//! What the simulated node's kernel has logged, and what it says of itself.
+//! The simulated node's kernel: its log, its release, its uptime and its devlink health reporters.
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -12,12 +12,12 @@ use crate::host::tree::memory::{MemoryTree, Node};
 use crate::probe::firmware::devlink_reply::*;
 
 const RELEASE: &str = "6.8.0-simulated";
-/// The narrow link has been so since its cable was moved, this long ago.
+/// The narrow link lost its lanes when its cable was moved, this many seconds ago.
 const MOVED_SECONDS_AGO: f64 = 3.0 * 3600.0;
 
 pub struct Function {
     pub address: String,
-    /// Of its device.
+    /// The index of the function's RDMA device.
     pub index: u8,
     pub firmware: &'static str,
 }
@@ -44,7 +44,9 @@ fn log(script: Script, functions: &[Function]) -> String {
         let uptime = 4.0 + 0.6 * f64::from(*index);
         line(uptime, format!("mlx5_core {address}: firmware version: {firmware}"));
     }
-    for Function { address, .. } in functions.iter().filter(|it| script.lanes(it.index) < 4) {
+    for Function { address, .. } in
+        functions.iter().filter(|function| script.lanes(function.index) < 4)
+    {
         for (after, what) in [(0.0, "unplugged"), (41.3, "plugged")] {
             let text = format!("mlx5_core {address}: Port module event: module 0, Cable {what}");
             line(UPTIME_SECONDS - MOVED_SECONDS_AGO + after, text);
@@ -55,11 +57,11 @@ fn log(script: Script, functions: &[Function]) -> String {
 
 fn health(address: &str) -> Vec<u8> {
     let reporter = |name: &str| {
-        let own =
+        let attributes =
             Payload::default().with(REPORTER_NAME, name.as_bytes()).with(REPORTER_STATE, &[0]);
-        let own = own.with(ERRORS, &[0; 8]).with(RECOVERIES, &[0; 8]);
+        let attributes = attributes.with(ERRORS, &[0; 8]).with(RECOVERIES, &[0; 8]);
         let entry = Payload(vec![0; 4]).with(DEVICE_NAME, address.as_bytes());
-        entry.with(REPORTER, &own.0).into_message(0x16, libc::NLM_F_MULTI as u16)
+        entry.with(REPORTER, &attributes.0).into_message(0x16, libc::NLM_F_MULTI as u16)
     };
     ["fw", "fw_fatal"].map(reporter).concat()
 }

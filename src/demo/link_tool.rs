@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 use super::script::Script;
 use crate::model::link::Step;
 
-const BITS_A_LANE: f64 = 106.25e9;
+const LANE_BITS_PER_SECOND: f64 = 106.25e9;
 const BLOCK_BITS: f64 = 5440.0;
 const NO_CABLE: u16 = 1024;
 const NO_PARTNER: u16 = 2;
 const POOR_SIGNAL: u16 = 15;
 
-/// `card` is the index of the card's first device.
+/// Returns mlxlink's JSON report. `card` is the index of the card's first device.
 pub fn report(script: Script, card: u8, is_up: bool) -> String {
     let (step, lanes) = (script.step(card), script.lanes(card));
     let (is_up, is_narrow) = (is_up && step >= Step::Init, lanes < 4);
@@ -48,7 +48,7 @@ pub fn report(script: Script, card: u8, is_up: bool) -> String {
 
 fn add_counters(output: &mut Value, script: Script, card: u8) {
     let (seconds, lanes) = (script.seconds_up(card), script.lanes(card));
-    let bits = seconds * BITS_A_LANE * f64::from(lanes);
+    let bits = seconds * LANE_BITS_PER_SECOND * f64::from(lanes);
     let healthy = [5e-10, 2e-9, 8e-9, 1e-10][usize::from(card % 4)];
     let (raw, after_fec) = if lanes < 4 { (4e-6, 1e-11) } else { (healthy, 0.0) };
     let errors = |rate: f64| ((rate * bits) as u64).to_string();

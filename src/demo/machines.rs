@@ -85,7 +85,7 @@ impl Machine {
         }
     }
 
-    /// Its files, and its GPUs.
+    /// Returns the machine's files, and the addresses of its GPUs.
     pub(super) fn build(self, script: Script) -> (MemoryTree, Vec<PciAddress>) {
         let mut node = Builder::new(script);
         match self {

@@ -16,7 +16,8 @@ use crate::host::root::{OpenWire, Root};
 use crate::host::tree::Dir;
 use crate::model::reading::Missing;
 
-/// A node with a `rank` is part of the simulated fleet, where most nodes have no trouble.
+/// Returns the root of a simulated node. A node with a `rank` is part of the simulated fleet, where
+/// most nodes have no trouble.
 pub fn root(machine: Machine, rank: Option<u16>) -> Root {
     let (tree, gpus) = machine.build(Script::start(machine.troubles(), rank));
     let root = Root::of_tree(Dir::in_memory(tree), cluster::HOST.to_owned());

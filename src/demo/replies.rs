@@ -20,19 +20,19 @@ const USER_ID: u32 = 1000;
 const CONNECTIONS: std::ops::Range<u32> = 300..332;
 const MEMORY_REGIONS: usize = 48;
 const COMPLETION_QUEUES: [usize; 2] = [16, 2];
-/// A second, each way, at full load.
+/// The bytes per second in each direction, at full load.
 const NVLINK_BYTES: f64 = 360e9;
 const PCIE_BYTES: f64 = 51e9;
 
 pub struct Replies<'a> {
     pub tree: &'a mut MemoryTree,
     pub script: Script,
-    /// Of the device.
+    /// The index of the device that replies.
     pub index: u8,
 }
 
 impl Replies<'_> {
-    fn keep(&mut self, name: String, bytes: impl Into<Vec<u8>>) {
+    fn add_reply(&mut self, name: String, bytes: impl Into<Vec<u8>>) {
         self.tree.insert(format!("{REPLIES}/{name}"), Node::File(bytes.into()));
     }
 
@@ -45,10 +45,13 @@ impl Replies<'_> {
             "chassis": [{"name": [{"value": self.switch_name()}]}],
             "port": [{"id": [{"type": "ifname", "value": "swp7"}]}],
         });
-        self.keep(format!("lldp/{netdev}"), json!({"lldp": [{"interface": [heard]}]}).to_string());
+        self.add_reply(
+            format!("lldp/{netdev}"),
+            json!({"lldp": [{"interface": [heard]}]}).to_string(),
+        );
     }
 
-    /// Port 7 of a leaf switch. Both ends can do up to 4X NDR.
+    /// Makes the far end port 7 of a leaf switch. Both ends can do up to 4X NDR.
     pub fn infiniband_neighbor(&mut self, device: &str, port: u8) {
         let (mut node, mut description, mut port_info) = ([0; 64], [0; 64], [0; 64]);
         node[2..4].copy_from_slice(&[2, cluster::SWITCH_PORTS]);
@@ -70,11 +73,12 @@ impl Replies<'_> {
         ];
         for (transaction, (name, attribute, data)) in (1..).zip(answers) {
             let reply = Query { attribute, route: Vec::new(), transaction }.reply_with(&data);
-            self.keep(format!("mad/{device}/{port}/{name}"), reply);
+            self.add_reply(format!("mad/{device}/{port}/{name}"), reply);
         }
     }
 
-    /// An optical OSFP cable of four lanes, by CMIS. The last lane of a narrow link is dark.
+    /// Adds an optical OSFP cable of four lanes, in the CMIS layout. The last lane of a narrow link
+    /// is dark.
     pub fn module(&mut self, netdev: &str) {
         let [mut lower, mut label, mut abilities, mut limits, mut light] = [[0; HALF_BYTES]; 5];
         let put = |page: &mut [u8; HALF_BYTES], offset: usize, bytes: &[u8]| {
@@ -87,7 +91,8 @@ impl Replies<'_> {
         put(&mut label, 202, &[0x40 | 10]);
         put(&mut label, 210, &[0xf0]);
         put(&mut abilities, 159, &[0x01, 0x06]);
-        // 80 and -5 C; out 5 and -8 dBm; in 5 and -10 dBm.
+        // The limits are 80 and -5 C, 5 and -8 dBm for sent light, and 5 and -10 dBm for received
+        // light.
         put(&mut limits, 128, &[80, 0, 0xfb, 0]);
         put(&mut limits, 176, &[31_623u16, 1585].map(u16::to_be_bytes).concat());
         put(&mut limits, 192, &[31_623u16, 1000].map(u16::to_be_bytes).concat());
@@ -104,15 +109,16 @@ impl Replies<'_> {
             ("11-128", light),
         ] {
             let reply = Payload(vec![0; 4]).with(module_eeprom::DATA, &bytes).into_message(0x14, 0);
-            self.keep(format!("ethtool/{netdev}/eeprom-50-{page}"), reply);
+            self.add_reply(format!("ethtool/{netdev}/eeprom-50-{page}"), reply);
         }
     }
 
     pub fn no_users(&mut self, device: &str) {
-        self.keep(format!("rdma/{device}/{}", Command::QueuePairs), []);
+        self.add_reply(format!("rdma/{device}/{}", Command::QueuePairs), []);
     }
 
-    /// One rank of a job, and IPoIB. The rank on a bad cable has lost a connection.
+    /// Adds the device's users: one rank of a job, and IPoIB. The rank on a bad cable has lost a
+    /// connection.
     pub fn users(&mut self, device: &str) {
         let pid = 52_100 + u32::from(self.index);
         let files = [
@@ -123,7 +129,7 @@ impl Replies<'_> {
         for (name, text) in files {
             self.tree.insert(format!("proc/{pid}/{name}"), Node::File(text.into()));
         }
-        self.keep(format!("users/{USER_ID}"), "demo");
+        self.add_reply(format!("users/{USER_ID}"), "demo");
 
         let rank = Payload::default().with_u32(RES_PID, pid);
         let ipoib = Payload::default().with(RES_KERN_NAME, b"ib_ipoib\0");
@@ -133,7 +139,8 @@ impl Replies<'_> {
             let pair = owner.clone().with_u32(RES_LQPN, number).with_u32(PORT_INDEX, 1);
             pair.with(RES_TYPE, &[kind]).with(RES_STATE, &[state])
         };
-        let connected = CONNECTIONS.map(|it| pair(&rank, it, 2).with_u32(RES_RQPN, it + 1200));
+        let connected =
+            CONNECTIONS.map(|number| pair(&rank, number, 2).with_u32(RES_RQPN, number + 1200));
         let pairs: Vec<_> = connected.chain([pair(&ipoib, 72, 4)]).collect();
         let queues =
             [vec![rank.clone(); COMPLETION_QUEUES[0]], vec![ipoib; COMPLETION_QUEUES[1]]].concat();
@@ -152,15 +159,15 @@ impl Replies<'_> {
         ] {
             // An entry's attribute has the number after its table's.
             let entries =
-                entries.iter().fold(Payload::default(), |all, it| all.with(table + 1, &it.0));
+                entries.iter().fold(Payload::default(), |all, entry| all.with(table + 1, &entry.0));
             let reply =
                 Payload::default().with(table, &entries.0).into_message(command.message_type(), 0);
-            self.keep(format!("rdma/{device}/{command}"), reply);
+            self.add_reply(format!("rdma/{device}/{command}"), reply);
         }
     }
 }
 
-/// Each GPU has eighteen links to the NVSwitches.
+/// Returns NVML's description of the GPUs. Each has eighteen links to the NVSwitches.
 pub fn nvml(gpus: &[PciAddress]) -> Vec<NvmlGpu> {
     let describe = |(index, &address)| NvmlGpu {
         address,
@@ -172,7 +179,8 @@ pub fn nvml(gpus: &[PciAddress]) -> Vec<NvmlGpu> {
     (0..).zip(gpus).map(describe).collect()
 }
 
-/// The waves of a training job, which moves most of its data between the GPUs of a node.
+/// Returns a GPU's traffic during a training job, which moves most of its data between the GPUs of
+/// a node.
 pub fn gpu_links(_: PciAddress, now: Moment) -> GpuLinks {
     let seconds = now.since(Moment::START).as_secs_f64();
     let bytes = |shift| (script::load_until(seconds + UPTIME_SECONDS, shift) * NVLINK_BYTES) as u64;

@@ -16,7 +16,7 @@ const NOTICE_BYTES: u64 = 78;
 /// The size of `struct ieee_pfc`.
 const PFC_BYTES: usize = 136;
 
-/// `gbps` is what its traffic may take.
+/// Adds the netdev's settings and statistics. `gbps` is the rate of its traffic at full load.
 pub fn set_up(
     tree: &mut MemoryTree,
     script: Script,

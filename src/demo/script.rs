@@ -9,8 +9,8 @@ use std::time::Instant;
 use crate::model::link::Step;
 
 const CYCLE_SECONDS: f64 = 120.0;
-/// When the replugged port reaches each step.
-const CLIMB: [(f64, Step); 6] = [
+/// The second of the cycle at which the replugged port reaches each step.
+const BRING_UP_STEPS: [(f64, Step); 6] = [
     (0.0, Step::Polling),
     (4.0, Step::Training),
     (TRAINED_AT, Step::Init),
@@ -23,26 +23,27 @@ const ACTIVE_AT: f64 = 8.5;
 /// The node has been busy for this long.
 pub const UPTIME_SECONDS: f64 = 90_000.0;
 
-/// When a bond is without a member, or a link without a plane.
+/// The seconds of the cycle in which a bond lacks a member, or a link lacks a plane.
 const PART_LOST: Range<f64> = 6.0..40.0;
-/// For how long a pause storm lasts, from the start, and how much of that time it pauses.
+/// A pause storm lasts this long from the start of each cycle, and pauses the port for this share
+/// of that time.
 const STORM_SECONDS: f64 = 45.0;
 const STORM_SHARE: f64 = 0.93;
 /// In the fleet, one node in eight has the troubles, and a card that missed an update.
 const ODD_RANK: u16 = 2;
 const OUTDATED_CARD: u8 = 3;
 
-/// The devices, by index, that something happens to.
+/// The index of the device that has each kind of trouble.
 #[derive(Clone, Copy, Default)]
 pub struct Troubles {
-    /// Its cable is plugged in a few seconds after the start.
+    /// This device's cable is plugged in a few seconds after the start.
     pub replugged: Option<u8>,
-    /// It runs on one lane, and takes errors.
+    /// This device runs on one lane, and has errors.
     pub narrow: Option<u8>,
     pub loses_part: Option<u8>,
-    /// The network slows its sending down. That is no fault.
+    /// The network slows this device's sending. That is not a fault.
     pub congested: Option<u8>,
-    /// Its switch pauses it nearly all the time.
+    /// The switch pauses this device nearly all the time.
     pub stormed: Option<u8>,
 }
 
@@ -51,11 +52,12 @@ pub struct Script {
     start: Instant,
     troubles: Troubles,
     is_odd_node: bool,
-    /// Makes its GUIDs and serial numbers its own.
+    /// The node's number, which makes its GUIDs and serial numbers unique in the fleet.
     pub node_number: u16,
 }
 
-/// In seconds of full load: the integral of a steady load plus two waves.
+/// Returns the traffic up to `seconds`, in seconds of full load. It is the integral of a steady
+/// load plus two waves.
 pub fn load_until(seconds: f64, shift: f64) -> f64 {
     let wave = |height: f64, period: f64| {
         let angle = |time: f64| f64::sin(TAU * (time + shift) / period);
@@ -92,7 +94,10 @@ impl Script {
     pub fn step(self, adapter: u8) -> Step {
         let phase =
             if self.is_replugged(adapter) { self.seconds() % CYCLE_SECONDS } else { f64::MAX };
-        CLIMB.iter().rfind(|(from, _)| phase >= *from).map_or(Step::Polling, |(_, step)| *step)
+        BRING_UP_STEPS
+            .iter()
+            .rfind(|(from, _)| phase >= *from)
+            .map_or(Step::Polling, |(_, step)| *step)
     }
 
     pub fn lanes(self, adapter: u8) -> u8 {
@@ -103,7 +108,7 @@ impl Script {
         if self.is_replugged(adapter) { (self.seconds() / CYCLE_SECONDS).floor() } else { 0.0 }
     }
 
-    /// Since its link last trained.
+    /// Returns the seconds since the adapter's link last trained.
     pub fn seconds_up(self, adapter: u8) -> f64 {
         match self.is_replugged(adapter) {
             true => (self.seconds() % CYCLE_SECONDS - TRAINED_AT).max(0.0),
@@ -136,7 +141,7 @@ impl Script {
         let busy = match self.is_replugged(adapter) {
             true => (0..=self.replugs(adapter) as u32)
                 .map(|cycle| f64::from(cycle) * CYCLE_SECONDS)
-                .map(|from| [ACTIVE_AT, CYCLE_SECONDS].map(|it| now.min(from + it)))
+                .map(|from| [ACTIVE_AT, CYCLE_SECONDS].map(|offset| now.min(from + offset)))
                 .map(|[active, pulled]| load(pulled) - load(active))
                 .sum(),
             false if is_sent => load(now - self.seconds_stormed(adapter)),
@@ -146,7 +151,7 @@ impl Script {
     }
 
     pub fn errors(self, adapter: u8, counter: &str) -> u64 {
-        // In seconds, running now faster and now slower.
+        // These seconds of congestion rise unevenly, so that the counters' rates vary.
         let congested = match self.troubles.congested == Some(adapter) {
             true => self.seconds() + 1.5 * f64::sin(TAU * self.seconds() / 17.0),
             false => 0.0,

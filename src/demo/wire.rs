@@ -9,7 +9,8 @@ use crate::model::fabric::{End, Fabric, Lanes, NodeKind, Port, Stage};
 use crate::model::port_errors::{FIELDS, PortErrors};
 use crate::model::rate::{Speed, Width};
 
-/// A node that is not reached drops every packet.
+/// Simulates the wire from one port into a fabric. A node whose `is_reached` is false drops every
+/// packet.
 pub struct Simulator<F> {
     fabric: F,
     start: End,
@@ -105,7 +106,8 @@ pub fn counters(errors: PortErrors) -> Data {
     data
 }
 
-/// One of the shortest ways, chosen by the LID.
+/// Returns the port through which `from` forwards to `to`. The LID chooses among the shortest
+/// routes.
 fn exit_toward(fabric: &Fabric, from: End, to: End, lid: u16) -> Option<u8> {
     let (mut seen, mut nearer) = (HashSet::from([to.node]), vec![to.node]);
     while !nearer.is_empty() && from.node != to.node {

@@ -11,8 +11,8 @@ use crate::host::program::{Lifetime, Program};
 use crate::model::hosts::{fold, is_plain};
 use crate::model::text::printable;
 
-/// So that ssh gives up on a node that has died without a word, and it can be tried again.
-/// `-o` would replace the site's `ssh_options`.
+/// These options make ssh give up on a node that has died silently, so that it can be tried again.
+/// They go into `ssh_path`, because clush's `-o` would replace the site's `ssh_options`.
 const KEEP_ALIVE: &str = "ssh_path=ssh -oServerAliveInterval=5 -oServerAliveCountMax=3";
 
 #[derive(Debug, thiserror::Error)]
@@ -35,12 +35,13 @@ impl From<io::Error> for ClushError {
     }
 }
 
-/// Only plain names come back, since ClusterShell puts them on command lines.
+/// Expands node sets into host names. It accepts only plain names, since ClusterShell puts them on
+/// command lines.
 pub fn expand(node_sets: &[String]) -> Result<Vec<String>, ClushError> {
     let refuse = |text: &str| {
         ClushError::NodeSet(format!("\"{}\" is not a host's name", printable(text.as_bytes())))
     };
-    // A group's name ends up in a shell command of the site's.
+    // ClusterShell puts a group's name into a shell command that the site has configured.
     let is_harmless = |set: &&String| {
         !set.starts_with('-')
             && set.chars().all(|c| c.is_ascii_alphanumeric() || "._-@:,[]/!&^*".contains(c))
@@ -68,11 +69,12 @@ pub enum Stream {
     Errors,
 }
 
-/// Dropping it ends clush and its ssh connections.
+/// A running clush. Dropping it ends clush and its ssh connections.
 pub struct Clush(Child);
 
 impl Clush {
-    /// `deliver` gets each line on a thread of its own, then `None` at each stream's end.
+    /// Starts `command` on the nodes. Each output stream has a thread, which calls `deliver` with
+    /// each line and then with `None` at the end.
     pub fn start<'a>(
         nodes: impl ExactSizeIterator<Item = &'a str>,
         options: &[String],
@@ -81,7 +83,8 @@ impl Clush {
     ) -> Result<Self, ClushError> {
         let mut clush = Program::find("clush")?.command(Lifetime::EndsWithCaller);
         clush.args(["--nostdin", "--color=never", "-O", KEEP_ALIVE]);
-        // Commands that never end would starve the nodes beyond the fan-out.
+        // The fan-out covers all the nodes, because commands that never end would keep the rest
+        // waiting.
         clush.arg(format!("--fanout={}", nodes.len())).args(options);
         clush.arg("-w").arg(fold(nodes.collect_vec())).arg("--").arg(command);
         clush
@@ -91,8 +94,8 @@ impl Clush {
             .stderr(Stdio::piped());
         let mut child = clush.spawn()?;
         let pipes: [Option<Box<dyn Read + Send>>; 2] = [
-            child.stdout.take().map(|it| Box::new(it) as _),
-            child.stderr.take().map(|it| Box::new(it) as _),
+            child.stdout.take().map(|pipe| Box::new(pipe) as _),
+            child.stderr.take().map(|pipe| Box::new(pipe) as _),
         ];
         for (stream, pipe) in
             [Stream::Output, Stream::Errors].into_iter().zip(pipes.into_iter().flatten())

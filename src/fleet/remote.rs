@@ -1,4 +1,4 @@
-//! A node that streams a recording to us: its state, and how the connection is doing.
+//! A node that streams a recording to this host: its state, and the health of its connection.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -14,14 +14,14 @@ use crate::recording::reader::RecordingError;
 use crate::state::State;
 use crate::state::event::{Change, Event};
 
-/// A node sends something every second.
-const SILENT_AFTER: Duration = Duration::from_secs(5);
+/// A node sends something every second, so after this long it counts as silent.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(16);
 const QUOTED_BYTES: usize = 160;
-/// Ports that never return would otherwise pile up from one stream to the next.
+/// This limit stops ports that never return from piling up, from one stream to the next.
 const FORMER_STATES_KEPT: usize = 1024;
-/// What to say of a node whose stream names no version. Such a stream leaves out the kernel's log,
+/// The message for a node whose stream names no version. Such a stream leaves out the kernel's log,
 /// pause and the signal, so finding no fault in it proves little.
 pub const NEEDS_UPGRADE: &str = concat!(
     "it runs hcatop 0.1.0, which does not send all that is judged; upgrade it to ",
@@ -33,47 +33,49 @@ pub enum Contact {
     Connecting,
     Streaming,
     Silent(Duration),
-    /// With the reason.
+    /// The stream has ended or cannot be used, for this reason.
     Lost(String),
 }
 
 pub struct Remote {
-    /// The last that is known, whatever the contact.
+    /// The last known state, which stays when contact is lost.
     pub state: State,
-    /// Counts changes other than samples.
+    /// The number of changes so far, not counting samples.
     pub revision: u64,
-    /// Which clush it is on, if any.
+    /// The number of the clush that runs its command, if any.
     pub connection: Option<u32>,
     /// True if its latest stream names no version. See [`NEEDS_UPGRADE`].
     pub needs_upgrade: bool,
     decoder: Option<Decoder>,
     heard: Instant,
-    /// Set at each periodic check, so that the grid and the timeline agree.
+    /// This is set only at each periodic check, so that the grid and the timeline agree.
     is_silent: bool,
-    /// The last thing that it printed besides its stream.
+    /// The last line that the node printed outside its stream.
     remark: Option<String>,
     lost: Option<String>,
-    retry: (Instant, Duration),
-    /// What its timeline last said of it.
+    retry_at: Instant,
+    retry_delay: Duration,
+    /// True if the timeline last said that the node is unresponsive.
     is_noted_absent: bool,
-    /// Each port's state when the last stream ended, until the new one has told its own.
+    /// Each port's state when the last stream ended. It is kept until the new stream reports that
+    /// port.
     former_states: HashMap<(String, Option<PortNumber>), Coded>,
 }
 
 impl Remote {
     pub fn new(name: String, now: Instant) -> Self {
-        let (connection, decoder, remark, lost) = Default::default();
         Self {
             state: State::new(name),
             revision: 0,
-            connection,
+            connection: None,
             needs_upgrade: false,
-            decoder,
+            decoder: None,
             heard: now,
             is_silent: false,
-            remark,
-            lost,
-            retry: (now, FIRST_RETRY),
+            remark: None,
+            lost: None,
+            retry_at: now,
+            retry_delay: FIRST_RETRY,
             is_noted_absent: false,
             former_states: HashMap::new(),
         }
@@ -89,11 +91,11 @@ impl Remote {
     }
 
     pub fn look_for_silence(&mut self, now: Instant) {
-        self.is_silent = now - self.heard >= SILENT_AFTER;
+        self.is_silent = now - self.heard >= SILENCE_TIMEOUT;
         self.note_contact(now);
     }
 
-    /// Puts its leaving and its return into its timeline.
+    /// Adds an event to the timeline when the node stops answering, and when it returns.
     fn note_contact(&mut self, now: Instant) {
         let change = match (self.contact(now), self.is_noted_absent) {
             (Contact::Lost(why), false) => Change::Unresponsive(Missing::Because(why)),
@@ -113,7 +115,7 @@ impl Remote {
         });
     }
 
-    /// A port that changed while the node was out of reach.
+    /// Adds an event for a port whose state changed while the node was out of reach.
     fn note_missed(&mut self, event: Event) {
         if let Change::State(None, state) = &event.change
             && let Some(former) = self.former_states.remove(&(event.device.clone(), event.port))
@@ -126,10 +128,10 @@ impl Remote {
     }
 
     pub fn wants_connection(&self, now: Instant) -> bool {
-        self.connection.is_none() && now >= self.retry.0
+        self.connection.is_none() && now >= self.retry_at
     }
 
-    /// Returns whether it brought more than a sample.
+    /// Applies a line of the node's output. Returns whether more than a sample changed.
     pub fn receive(&mut self, line: &[u8], is_too_long: bool, now: Instant) -> bool {
         let revision = self.revision;
         let decoded =
@@ -145,14 +147,14 @@ impl Remote {
             }
             // Every later line builds on the one that was lost.
             _ if is_too_long => {
-                self.distrust(format!("it sent a line of more than {MAX_LINE_MEBIBYTES} MiB"))
+                self.mark_lost(format!("it sent a line of more than {MAX_LINE_MEBIBYTES} MiB"))
             }
             (Some(Decoded::Damaged), [b'[', b'-' | b'0'..=b'9', ..]) => {
-                self.distrust("its stream is damaged".to_owned())
+                self.mark_lost("its stream is damaged".to_owned())
             }
             _ => match Header::parse(line) {
                 Ok(header) => self.begin(&header, now),
-                Err(error @ RecordingError::Newer(_)) => self.distrust(error.to_string()),
+                Err(error @ RecordingError::Newer(_)) => self.mark_lost(error.to_string()),
                 Err(_) if self.decoder.is_some() => {}
                 Err(_) => self.remark(line),
             },
@@ -161,7 +163,8 @@ impl Remote {
         self.revision != revision
     }
 
-    /// What happened before a reboot stays in the timeline.
+    /// Starts a new stream with an empty state. The timeline is kept, so events from before a
+    /// reboot stay.
     fn begin(&mut self, header: &Header, now: Instant) {
         self.needs_upgrade = header.version.is_none();
         let before = std::mem::take(&mut self.state);
@@ -174,11 +177,11 @@ impl Remote {
         self.state = State::new(before.host);
         self.state.timeline = before.timeline;
         (self.decoder, self.remark, self.lost) = (Some(Decoder::default()), None, None);
-        (self.heard, self.is_silent, self.retry.1) = (now, false, FIRST_RETRY);
+        (self.heard, self.is_silent, self.retry_delay) = (now, false, FIRST_RETRY);
         self.revision += 1;
     }
 
-    fn distrust(&mut self, why: String) {
+    fn mark_lost(&mut self, why: String) {
         (self.decoder, self.remark, self.lost) = (None, None, Some(why));
         self.revision += 1;
     }
@@ -187,13 +190,15 @@ impl Remote {
         self.remark = Some(printable(&line[..line.len().min(QUOTED_BYTES)]));
     }
 
-    /// Its command has ended. It is tried again, more and more rarely.
+    /// Notes that the node's command has ended. The node is tried again, after a longer delay each
+    /// time.
     pub fn disconnect(&mut self, now: Instant) {
         self.connection = None;
         let why = self.remark.take().filter(|_| self.decoder.is_none()).or(self.lost.take());
-        self.distrust(why.unwrap_or_else(|| "the connection ended".to_owned()));
+        self.mark_lost(why.unwrap_or_else(|| "the connection ended".to_owned()));
         self.note_contact(now);
-        self.retry = (now + self.retry.1, (self.retry.1 * 2).min(LONGEST_RETRY));
+        self.retry_at = now + self.retry_delay;
+        self.retry_delay = (self.retry_delay * 2).min(LONGEST_RETRY);
     }
 }
 
@@ -208,8 +213,8 @@ mod tests {
         let mut node = Remote::new("n1".to_owned(), Instant::now());
         node.remark(b"Connection refused");
         node.disconnect(Instant::now());
-        let told = node.state.timeline.newest_first().map(|event| event.change.to_string());
-        assert_eq!(told.collect::<Vec<_>>(), ["cannot be read: Connection refused"]);
+        let messages = node.state.timeline.newest_first().map(|event| event.change.to_string());
+        assert_eq!(messages.collect::<Vec<_>>(), ["cannot be read: Connection refused"]);
     }
 
     fn streaming(now: Instant) -> Remote {
@@ -225,7 +230,7 @@ mod tests {
     #[test]
     fn an_unknown_record_is_a_sign_of_life_and_a_cut_one_is_damage() {
         let start = Instant::now();
-        let (mut node, later) = (streaming(start), start + SILENT_AFTER);
+        let (mut node, later) = (streaming(start), start + SILENCE_TIMEOUT);
         node.receive(br#"[500,{"Adapter":[0,{"Fans":[1]}]}]"#, false, later);
         node.look_for_silence(later);
         assert_eq!(node.contact(later), Contact::Streaming);
@@ -267,15 +272,15 @@ mod tests {
     #[test]
     fn a_silence_is_in_the_timeline_if_and_only_if_the_grid_showed_it() {
         let start = Instant::now();
-        let returns = start + SILENT_AFTER + Duration::from_millis(500);
-        for (last_round, is_shown) in [(returns - SILENT_AFTER, false), (returns, true)] {
+        let returns = start + SILENCE_TIMEOUT + Duration::from_millis(500);
+        for (last_round, is_shown) in [(returns - SILENCE_TIMEOUT, false), (returns, true)] {
             let mut node = streaming(start);
             node.look_for_silence(last_round);
             assert_eq!(matches!(node.contact(returns), Contact::Silent(_)), is_shown);
             node.receive(TICK, false, returns);
             assert_eq!(node.contact(returns), Contact::Streaming);
             let noted =
-                node.state.timeline.newest_first().filter(|it| it.adapter == AdapterId::NONE);
+                node.state.timeline.newest_first().filter(|event| event.adapter == AdapterId::NONE);
             assert_eq!(noted.count(), if is_shown { 2 } else { 0 });
         }
     }

@@ -16,8 +16,8 @@ use crate::model::reading::Missing;
 use crate::model::time::Moment;
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
 
-/// hcatop 0.1.0 goes on with rises when a removed adapter returns, so its totals must outlast it.
-/// This is four times the virtual functions of eight full cards.
+/// hcatop 0.1.0 continues with rises when a removed adapter returns, so an adapter's totals are
+/// kept after its removal. The limit is four times the virtual functions of eight full cards.
 pub(super) const REMOVED_ADAPTERS_KEPT: usize = 4096;
 const FORGOTTEN: &str = "forgotten while thousands of devices came and went";
 
@@ -27,7 +27,7 @@ pub enum Decoded {
     Update(Update),
     /// A whole record, of a kind that a later version has added.
     Unknown,
-    /// Every later line builds on this one, so none of them can be trusted.
+    /// A line that cannot be read. Every later line builds on it, so none of them can be trusted.
     Damaged,
 }
 
@@ -37,19 +37,19 @@ pub struct Decoder {
     time: i64,
     numbering: Numbering,
     pub(super) totals: HashMap<u32, Totals>,
-    /// Oldest first.
+    /// The removed adapters whose totals are still kept, oldest first.
     removed: VecDeque<u32>,
     has_forgotten_totals: bool,
     size: NodeSize,
-    /// Of the last line. It is kept for its room.
+    /// The numbers of the last line. The buffer is reused, to save an allocation for each line.
     numbers: Vec<i64>,
 }
 
 impl Decoder {
     pub fn decode(&mut self, line: &[u8]) -> Decoded {
         let decoded = match line.iter().any(|byte| matches!(byte, b'{' | b'"')) {
-            true => self.named(line),
-            false => self.numbers(line).map(|news| self.update(news)),
+            true => self.decode_record(line),
+            false => self.decode_numbers(line).map(|news| self.update(news)),
         };
         decoded.unwrap_or(Decoded::Damaged)
     }
@@ -62,7 +62,7 @@ impl Decoder {
         self.time.checked_add(step).map(|time| self.time = time)
     }
 
-    fn named(&mut self, line: &[u8]) -> Option<Decoded> {
+    fn decode_record(&mut self, line: &[u8]) -> Option<Decoded> {
         match json::parse_unchanged(line) {
             Ok((step, record)) => {
                 self.advance(step)?;
@@ -97,7 +97,7 @@ impl Decoder {
         }
     }
 
-    fn numbers(&mut self, line: &[u8]) -> Option<News> {
+    fn decode_numbers(&mut self, line: &[u8]) -> Option<News> {
         let mut json = serde_json::Deserializer::from_slice(line);
         Vec::deserialize_in_place(&mut json, &mut self.numbers).and_then(|()| json.end()).ok()?;
         self.advance(*self.numbers.first()?)?;

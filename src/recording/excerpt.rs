@@ -1,5 +1,5 @@
-//! The part of a recording that a time and some selectors ask for. It reads like a recording that
-//! was made so.
+//! The part of a recording that a time range and some selectors ask for. It reads like a recording
+//! that was made with only that part.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -20,24 +20,25 @@ use crate::rules::node::topology::Topology;
 use crate::state::adapter::Adapter;
 use crate::state::{READER_QUIET, State};
 
-/// For an adapter that was silent when the recording began.
+/// The longest wait for an adapter that was silent when the recording began.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(2);
-/// The first look at a thousand ports has fewer.
+/// The first look at a thousand ports takes fewer updates than this.
 const MOST_UPDATES_KEPT: usize = 50_000;
+const MOST_NAMES_LISTED: usize = 40;
 
 pub struct Excerpt {
     pub sequence: Sequence,
     range: TimeRange,
     selection: Selection,
-    /// What there was at its start.
-    ahead: VecDeque<Update>,
+    /// The updates that describe the node at the excerpt's start. They are returned first.
+    queued: VecDeque<Update>,
     names: HashMap<AdapterId, String>,
-    /// By the device's name, as they were at the start.
+    /// The keys that selected each device at the excerpt's start, by the device's name.
     keys: HashMap<String, Vec<Match>>,
     is_over: bool,
     /// The wall-clock time of the first update within a range.
     began: Option<Timestamp>,
-    /// Something was recorded before the range.
+    /// True if something was recorded before the range.
     has_past: bool,
     /// The wall-clock time of the last update within the range.
     reached: Timestamp,
@@ -46,7 +47,7 @@ pub struct Excerpt {
 /// A part of the time asked for, at one of its ends, that was not recorded.
 pub struct Unrecorded {
     pub lasted: Duration,
-    /// The recorder should have run then.
+    /// True if the recorder should have been running at that time.
     pub is_gap: bool,
 }
 
@@ -57,18 +58,17 @@ impl Excerpt {
         selectors: Vec<Selector>,
     ) -> Result<Self, RecordingError> {
         let selection = Selection { selectors, excluded: Vec::new() };
-        let (ahead, names, keys, is_over, began, has_past, reached) = Default::default();
         let mut excerpt = Self {
             sequence,
             range,
             selection,
-            ahead,
-            names,
-            keys,
-            is_over,
-            began,
-            has_past,
-            reached,
+            queued: VecDeque::new(),
+            names: HashMap::new(),
+            keys: HashMap::new(),
+            is_over: false,
+            began: None,
+            has_past: false,
+            reached: Timestamp::default(),
         };
         if range != TimeRange::default() || !excerpt.selection.selectors.is_empty() {
             excerpt.skip_to_start()?;
@@ -80,7 +80,7 @@ impl Excerpt {
         &self.sequence.header
     }
 
-    /// Before the first update.
+    /// Returns the state before the first update.
     pub fn state(&self) -> State {
         let mut state = State::new(self.header().host.clone());
         state.selectors = self.selection.selectors.clone();
@@ -93,7 +93,8 @@ impl Excerpt {
         (lasted > READER_QUIET).then_some(Unrecorded { lasted, is_gap: self.has_past })
     }
 
-    /// Once it has been read. A folder's range that has only a start goes on until `now`.
+    /// Call this after the excerpt has been read. For a folder, a range that has only a start goes
+    /// on until `now`.
     pub fn unrecorded_end(&self, now: Timestamp) -> Option<Unrecorded> {
         let TimeRange { since, until } = self.range;
         let is_open = since.is_some() && self.sequence.is_of_folder();
@@ -101,11 +102,13 @@ impl Excerpt {
         (lasted > READER_QUIET).then_some(Unrecorded { lasted, is_gap: until.is_some() })
     }
 
-    /// That is where the time has come, and what is selected has been read.
+    /// Skips to the first update that is within the range, and at which the selected adapters have
+    /// been read.
     fn skip_to_start(&mut self) -> Result<(), RecordingError> {
         let (mut state, mut failure) = (State::default(), RecordingError::OutsideRange);
-        let (mut is_first, mut is_due) = (true, true);
-        // A summary of the state lacks the first statistics, so the updates themselves are better.
+        let (mut is_first, mut may_match) = (true, true);
+        // A recap of the state lacks the first statistics, so the original updates are used if
+        // possible.
         let mut from_the_start = Some(Vec::new());
         while let Some(update) = self.sequence.next() {
             let time = self.sequence.wall_time();
@@ -116,16 +119,16 @@ impl Excerpt {
             self.has_past |= !is_within;
             self.began = self.began.or(is_within.then_some(time));
             if std::mem::take(&mut is_first) && is_within && self.selection.selectors.is_empty() {
-                self.ahead.push_back(update);
+                self.queued.push_back(update);
                 return Ok(());
             }
             // Only a device that is new can bring a match.
-            is_due |= matches!(
+            may_match |= matches!(
                 update.news,
                 News::Adapter(_, AdapterNews::Settled(_)) | News::Surveyed(_)
             );
             if is_within
-                && is_due
+                && may_match
                 && update.news != News::Resumed
                 && state.is_settled(state.now, SILENCE_TIMEOUT)
             {
@@ -133,10 +136,10 @@ impl Excerpt {
                 match self.check_selectors(&state) {
                     Ok(()) => {
                         let so_far = from_the_start.unwrap_or_else(|| state.recap());
-                        self.ahead = so_far.into_iter().chain([update]).collect();
+                        self.queued = so_far.into_iter().chain([update]).collect();
                         return Ok(());
                     }
-                    Err(error) => (failure, is_due) = (error, false),
+                    Err(error) => (failure, may_match) = (error, false),
                 }
             }
             from_the_start.take_if(|kept| self.has_past || kept.len() == MOST_UPDATES_KEPT);
@@ -162,8 +165,8 @@ impl Excerpt {
                 selector: selector.text.clone(),
                 names: state
                     .ports()
-                    .take(40)
-                    .map(|(it, port)| port.info.describe(&it.name))
+                    .take(MOST_NAMES_LISTED)
+                    .map(|(adapter, port)| port.info.describe(&adapter.name))
                     .join(", "),
             }),
         }
@@ -171,15 +174,16 @@ impl Excerpt {
 
     fn select(&mut self, news: &mut News) {
         match news {
-            News::Scanned(scan) => scan
-                .unregistered
-                .retain(|idle| self.selection.wants(|it| it.matches_function(&idle.function))),
+            News::Scanned(scan) => scan.unregistered.retain(|idle| {
+                self.selection.wants(|selector| selector.matches_function(&idle.function))
+            }),
             News::Adapter(id, AdapterNews::Found(name)) => {
                 drop(self.names.insert(*id, name.clone()))
             }
             News::Adapter(id, AdapterNews::Gone) => drop(self.names.remove(id)),
-            News::Adapter(id, own) => {
-                let (AdapterNews::Identity(identity), Some(name)) = (&mut *own, self.names.get(id))
+            News::Adapter(id, news) => {
+                let (AdapterNews::Identity(identity), Some(name)) =
+                    (&mut *news, self.names.get(id))
                 else {
                     return;
                 };
@@ -187,7 +191,7 @@ impl Excerpt {
                 let dropped = self.selection.narrow(name, identity);
                 if identity.ports.is_empty() {
                     let ports = dropped.iter().map(|port| port.describe(name)).collect();
-                    *own = AdapterNews::Unselected { ports, wholly: true, is_physical: true };
+                    *news = AdapterNews::Unselected { ports, wholly: true, is_physical: true };
                 }
             }
             _ => {}
@@ -195,11 +199,11 @@ impl Excerpt {
     }
 }
 
-/// The serial numbers, slots, LIDs and GPUs that select each device.
+/// Returns the serial numbers, slots, LIDs and GPUs that select each device.
 fn keys(state: &State) -> HashMap<String, Vec<Match>> {
-    let own = |adapter: &Adapter| {
-        let serial = adapter.latest.vpd.known().and_then(|it| it.serial_number.as_deref());
-        let slot = adapter.latest.pci.known().and_then(|it| it.slot.clone());
+    let keys_of = |adapter: &Adapter| {
+        let serial = adapter.latest.vpd.known().and_then(|vpd| vpd.serial_number.as_deref());
+        let slot = adapter.latest.pci.known().and_then(|pci| pci.slot.clone());
         let of_card = serial.map(Key::serial).into_iter().chain(slot.map(Key::Slot));
         let lids = adapter.ports.iter().filter(|port| port.link.is_up()).filter_map(|port| {
             Some(Match { key: Key::Lid(port.link.lid.known()?.0), port: Some(port.number()) })
@@ -210,7 +214,7 @@ fn keys(state: &State) -> HashMap<String, Vec<Match>> {
         )
     };
     let (mut all, topology): (HashMap<_, _>, _) =
-        (state.adapters().map(own).collect(), Topology::of(state));
+        (state.adapters().map(keys_of).collect(), Topology::of(state));
     for gpu in &topology.gpus {
         let key = Key::parse(&gpu.label.replace("GPU", "gpu:"));
         for adapter in topology.nearest_adapters(gpu) {
@@ -226,7 +230,7 @@ impl Iterator for Excerpt {
     type Item = Update;
 
     fn next(&mut self) -> Option<Update> {
-        let mut update = self.ahead.pop_front().or_else(|| {
+        let mut update = self.queued.pop_front().or_else(|| {
             let next = (!self.is_over).then(|| self.sequence.next())??;
             self.is_over =
                 self.range.until.is_some() && self.range.ends_before(self.sequence.wall_time());

@@ -13,7 +13,7 @@ use super::reader::Recording;
 use crate::host::files::input;
 use crate::probe::update::{News, Update};
 
-/// Where the packages' service records to.
+/// The folder that the packaged service records to.
 pub const USUAL: &str = "/var/lib/hcatop";
 
 const TIME_IN_NAME: &str = "%Y%m%dT%H%M%SZ";
@@ -23,7 +23,8 @@ pub fn file_name(number: u64, start: Timestamp) -> String {
     format!("hcatop-{number:08}-{}.rec", start.strftime(TIME_IN_NAME))
 }
 
-/// `None` unless the whole name is one that [`file_name`] makes. People rename a file to keep it.
+/// Returns the file's number, or `None` unless the whole name is one that [`file_name`] makes.
+/// People rename a file to keep it.
 pub fn number_of(path: &Path) -> Option<u64> {
     let name = path.file_name()?.to_str()?;
     let (number, time) = name.strip_prefix("hcatop-")?.strip_suffix(".rec")?.split_once('-')?;
@@ -31,12 +32,13 @@ pub fn number_of(path: &Path) -> Option<u64> {
     number.parse().ok().filter(|&number| file_name(number, start) == name)
 }
 
-/// Oldest first.
+/// Returns the recordings in the folder, oldest first.
 pub fn recordings(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let all: Vec<_> = fs::read_dir(folder)?.map_ok(|entry| entry.path()).try_collect()?;
-    let own =
-        all.into_iter().filter(|it| it.extension().is_some_and(|it| it == "rec") && it.is_file());
-    Ok(own.sorted_by_key(|path| (number_of(path), path.clone())).collect())
+    let recordings = all.into_iter().filter(|path| {
+        path.extension().is_some_and(|extension| extension == "rec") && path.is_file()
+    });
+    Ok(recordings.sorted_by_key(|path| (number_of(path), path.clone())).collect())
 }
 
 #[derive(Clone)]
@@ -47,7 +49,7 @@ pub struct Part {
 }
 
 impl Part {
-    /// `None` if it is no recording, or was cut off before it held anything.
+    /// Returns `None` if the file is not a recording, or was cut off before it held anything.
     pub fn open(path: PathBuf) -> io::Result<Option<Self>> {
         let Ok(mut recording) = Recording::open(input::open(&path)?) else { return Ok(None) };
         Ok(match recording.next() {

@@ -9,7 +9,7 @@ use crate::rules::counted_ports;
 use crate::rules::gap::{Gap, Reason};
 use crate::state::{SILENCE_TIMEOUT, State};
 
-/// `state` has had all of `recording`.
+/// Returns the gaps of a recording. All of `recording` must have been applied to `state`.
 pub fn of(recording: &Excerpt, state: &State, now: Timestamp) -> Vec<Gap> {
     let damaged = recording.sequence.losses().damaged_files;
     let damage = (!damaged.is_empty()).then(|| {
@@ -37,7 +37,8 @@ pub fn of(recording: &Excerpt, state: &State, now: Timestamp) -> Vec<Gap> {
     gaps.into_iter().flatten().collect()
 }
 
-/// An adapter that was stuck or slow is a finding, and one that came late may be left unread.
+/// Returns a gap for the adapters that were not yet read when the recording ended. A stuck or slow
+/// adapter is a finding instead, and one that appeared late may stay unread.
 fn unfinished_first_look(state: &State) -> Option<Gap> {
     let unread = state.devices().filter(|adapter| {
         !adapter.is_settled && !adapter.is_newcomer && adapter.silent_since.is_none()

@@ -1,5 +1,4 @@
-//! What happened before anyone looked: the kernel's log, the journal and the flight recorder, as
-//! one story.
+//! Merges the kernel's log, the journal and the flight recorder into one list of past events.
 
 use std::collections::{HashMap, VecDeque};
 use std::path::Path;
@@ -19,24 +18,25 @@ use crate::state::State;
 use crate::state::event::{Change, Event};
 use crate::state::timeline::BURST;
 
-/// Of the recorder's. Older ones are dropped.
+/// The limit on events from recordings. Older ones are dropped.
 const MOST_EVENTS: usize = 100_000;
 /// A counter that rises all night gets a line this often.
 const LONGEST_BURST: Duration = Duration::from_secs(600);
 
-pub struct Story<'a> {
-    /// The node as it is now. It gives the kernel's messages their adapters.
+/// Collects past events from several sources.
+pub struct EventCollector<'a> {
+    /// The node as it is now. It is used to find the adapter of each kernel message.
     state: &'a State,
     range: TimeRange,
     events: Vec<Event>,
-    /// A source had more than is kept, and only its newest are here.
+    /// True if a source had too many events, so that only its newest are here.
     pub is_cut: bool,
     pub damaged_files: Vec<String>,
-    /// The recordings are of this host, which is not ours.
+    /// The host of the recordings, if it is not this host.
     pub other_host: Option<String>,
 }
 
-impl<'a> Story<'a> {
+impl<'a> EventCollector<'a> {
     pub fn new(state: &'a State, range: TimeRange) -> Self {
         Self {
             state,
@@ -61,10 +61,11 @@ impl<'a> Story<'a> {
 
     fn add_messages(&mut self, messages: Vec<Message>) {
         let (state, range) = (self.state, self.range);
-        self.events.extend(messages.into_iter().flat_map(|it| events_of(state, range, it)));
+        self.events
+            .extend(messages.into_iter().flat_map(|message| events_of(state, range, message)));
     }
 
-    /// A file, or a flight recorder's folder.
+    /// Adds the events of a recording, or of a flight recorder's folder.
     pub fn add_recordings(
         &mut self,
         path: &Path,
@@ -82,7 +83,8 @@ impl<'a> Story<'a> {
         let (mut recorded, mut states, mut events) =
             (excerpt.state(), HashMap::new(), VecDeque::new());
         for mut event in excerpt.by_ref().flat_map(|update| recorded.apply(update)) {
-            // After a break in the recording, a port's first state is news if it is another.
+            // After a break in the recording, a port's first state is a change if it differs from
+            // the last one before.
             if let Change::State(from, to) = &mut event.change {
                 let last = states.insert((event.device.clone(), event.port), to.clone());
                 *from = from.take().or(last.filter(|last| last != to));
@@ -92,7 +94,10 @@ impl<'a> Story<'a> {
                 None => !event.change.is_first_sight(),
             };
             if is_wanted && self.range.contains(event.time) && self.is_selected(&event) {
-                self.is_cut |= events.drain(..usize::from(events.len() == MOST_EVENTS)).count() > 0;
+                if events.len() == MOST_EVENTS {
+                    events.pop_front();
+                    self.is_cut = true;
+                }
                 events.push_back(event);
             }
         }
@@ -105,7 +110,9 @@ impl<'a> Story<'a> {
     fn is_selected(&self, event: &Event) -> bool {
         let state = self.state;
         let is_shown = match state.devices().find(|adapter| adapter.name == event.device) {
-            Some(it) => event.port.is_none_or(|port| it.ports.iter().any(|it| it.number() == port)),
+            Some(adapter) => event
+                .port
+                .is_none_or(|number| adapter.ports.iter().any(|port| port.number() == number)),
             None => {
                 let mut excluded = state.scan.iter().flat_map(|scan| &scan.excluded);
                 !state.is_partial && !excluded.any(|name| *name == event.device)
@@ -114,36 +121,30 @@ impl<'a> Story<'a> {
         is_shown || event.device.is_empty()
     }
 
-    /// In order, and each message once, however many sources have it.
+    /// Returns the events in order of time. A message that several sources have appears once.
     pub fn into_events(mut self) -> Vec<Event> {
         let mut seen = HashMap::<_, Vec<usize>>::new();
-        let mut told: Vec<Event> = Vec::new();
+        let mut unique: Vec<Event> = Vec::new();
         for event in std::mem::take(&mut self.events) {
             if let Some(message) = event.message() {
-                let alike = seen
-                    .entry((
-                        message.uptime.map_or(message.time, |_| None),
-                        message.uptime,
-                        event.device.clone(),
-                    ))
-                    .or_default();
-                if alike
-                    .iter()
-                    .filter_map(|&index| told[index].message())
-                    .any(|it| it.is_same(message))
-                {
+                // Sources may disagree on the time, so it is used only if there is no uptime.
+                let time = message.time.filter(|_| message.uptime.is_none());
+                let alike = seen.entry((time, message.uptime, event.device.clone())).or_default();
+                let mut earlier = alike.iter().filter_map(|&index| unique[index].message());
+                if earlier.any(|earlier| earlier.is_same(message)) {
                     continue;
                 }
-                alike.push(told.len());
+                alike.push(unique.len());
             }
-            told.push(event);
+            unique.push(event);
         }
-        told.sort_by_key(|event| event.time);
-        join_rises(told)
+        unique.sort_by_key(|event| event.time);
+        join_rises(unique)
     }
 }
 
-/// None if it is outside `range`. One without a date cannot be placed, and so stays.
+/// Returns the message's events, or none if it is outside `range`. A message without a date cannot
+/// be placed, and so is kept.
 pub fn events_of(state: &State, range: TimeRange, message: Message) -> Vec<Event> {
     match message.time.is_none_or(|time| range.contains(time)) {
         true => state.events_of(message, Moment::START, true),
@@ -151,7 +152,7 @@ pub fn events_of(state: &State, range: TimeRange, message: Message) -> Vec<Event
     }
 }
 
-/// A counter that keeps rising is told with its sum.
+/// Joins the events of a counter that keeps rising into one event with their sum.
 fn join_rises(events: Vec<Event>) -> Vec<Event> {
     let (mut joined, mut bursts) = (Vec::<Event>::new(), HashMap::new());
     for event in events {
@@ -172,10 +173,10 @@ fn join_rises(events: Vec<Event>) -> Vec<Event> {
     joined
 }
 
-/// Tells which messages only repeat one that came a moment before.
+/// Recognises messages that only repeat one that came a moment before.
 #[derive(Default)]
 pub struct Floods {
-    /// The latest of each device and kind.
+    /// The time of the latest message for each device and kind of message.
     latest: HashMap<(String, &'static str), Duration>,
     pub left_out: u64,
 }
@@ -183,7 +184,7 @@ pub struct Floods {
 impl Floods {
     pub fn is_repeat(&mut self, event: &Event) -> bool {
         const MOST_FLOODS: usize = 4096;
-        let Some(message) = event.message().filter(|it| it.kind.comes_in_floods()) else {
+        let Some(message) = event.message().filter(|message| message.kind.comes_in_floods()) else {
             return false;
         };
         if self.latest.len() == MOST_FLOODS {

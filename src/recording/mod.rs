@@ -1,4 +1,5 @@
-//! Recordings: a feed's updates as lines of JSON. docs/recordings.md describes the format.
+//! Recordings, which hold the reader's updates as lines of JSON. docs/recordings.md describes the
+//! format.
 //!
 //! An update is stored as [`records`], whose types are the format and stand apart from the model.
 //! Counters, which are nearly all of it, are stored as rises.

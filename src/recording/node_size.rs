@@ -7,7 +7,8 @@ use crate::model::counters::CounterId;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::probe::update::{AdapterNews, News, PortNews};
 
-/// Eight times the virtual functions of eight full cards. A device without ports counts as one.
+/// This is eight times the virtual functions of eight full cards. A device without ports counts as
+/// one port.
 const MOST_PORTS: usize = 8192;
 const MOST_COUNTERS: usize = 32 * MOST_PORTS;
 
@@ -29,21 +30,21 @@ impl NodeSize {
     /// Counts what `news` adds, and returns whether the node is still within the limits.
     pub fn admits(&mut self, news: &News) -> bool {
         let News::Adapter(id, news) = news else { return true };
-        let mut own = self.adapters.remove(id).unwrap_or_default();
-        self.ports -= own.ports;
-        self.counters -= own.counters.len();
+        let mut adapter = self.adapters.remove(id).unwrap_or_default();
+        self.ports -= adapter.ports;
+        self.counters -= adapter.counters.len();
         match news {
             AdapterNews::Gone => return true,
-            AdapterNews::Identity(identity) => own.ports = identity.ports.len(),
+            AdapterNews::Identity(identity) => adapter.ports = identity.ports.len(),
             AdapterNews::Port(port, PortNews::Counters(samples)) => {
-                own.counters.extend(samples.iter().map(|sample| (*port, sample.id.clone())));
+                adapter.counters.extend(samples.iter().map(|sample| (*port, sample.id.clone())));
             }
             _ => {}
         }
-        own.ports = own.ports.max(1);
-        self.ports += own.ports;
-        self.counters += own.counters.len();
-        self.adapters.insert(*id, own);
+        adapter.ports = adapter.ports.max(1);
+        self.ports += adapter.ports;
+        self.counters += adapter.counters.len();
+        self.adapters.insert(*id, adapter);
         self.ports <= MOST_PORTS && self.counters <= MOST_COUNTERS
     }
 }

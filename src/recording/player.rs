@@ -11,8 +11,9 @@ use crate::model::time::Moment;
 use crate::probe::update::News;
 use crate::state::State;
 
-/// Samples arrive a little after each beat; a position this far past the beat has them all.
-const SETTLING: Duration = Duration::from_millis(50);
+/// Samples arrive a little after the start of each interval. A position this far past the start
+/// includes them all.
+const SAMPLE_DELAY: Duration = Duration::from_millis(50);
 
 impl Header {
     pub fn interval(&self) -> Duration {
@@ -31,18 +32,18 @@ pub struct Player {
 }
 
 impl Player {
-    /// The state is that of the first sample.
+    /// Opens the recording, and returns the player with the state at the first sample.
     pub fn open(opener: Opener) -> Result<(Self, State), RecordingError> {
         let excerpt = opener()?;
         let (header, mut state, mut updates) =
             (excerpt.header().clone(), excerpt.state(), excerpt.peekable());
         let position = updates.peek().map_or(Moment::START, |first| first.at);
         let mut player = Self { header, position, opener, updates };
-        player.play_to(&mut state, position + SETTLING);
+        player.play_to(&mut state, position + SAMPLE_DELAY);
         Ok((player, state))
     }
 
-    /// When the next update is. `None` at the end.
+    /// Returns the time of the next update, or `None` at the end.
     pub fn upcoming(&mut self) -> Option<Moment> {
         self.updates.peek().map(|update| update.at)
     }
@@ -54,13 +55,14 @@ impl Player {
         self.position = if self.upcoming().is_some() { position } else { state.now };
     }
 
-    /// The position, or the end of a break in the recording that it has come to.
+    /// Returns the position, or the end of the break if playback has reached a break in the
+    /// recording.
     pub fn position_after_break(&mut self) -> Moment {
         let resumed = self.updates.peek().filter(|next| next.news == News::Resumed);
         resumed.map_or(self.position, |resumed| resumed.at)
     }
 
-    /// Going back reads the file again from its start.
+    /// Moves to `position`. Going back reads the file again from its start.
     pub fn seek(&mut self, state: &mut State, position: Moment) -> Result<(), RecordingError> {
         if position < self.position {
             (*self, *state) = Self::open(Rc::clone(&self.opener))?;
@@ -69,15 +71,19 @@ impl Player {
         Ok(())
     }
 
-    /// Just past the beat that is `beats` away.
+    /// Returns the position just after the sample that is `beats` intervals away.
     pub fn beat(&self, beats: i64) -> Moment {
         let interval = self.header.interval().as_millis() as i64;
-        Moment::from_millis((self.position.millis() / interval + beats) * interval) + SETTLING
+        Moment::from_millis((self.position.millis() / interval + beats) * interval) + SAMPLE_DELAY
     }
 
     pub fn play_to_next_event(&mut self, state: &mut State) {
         for update in self.updates.by_ref() {
-            if state.apply(update).iter().any(|it| !it.change.is_first_sight() && !it.is_detail()) {
+            if state
+                .apply(update)
+                .iter()
+                .any(|event| !event.change.is_first_sight() && !event.is_detail())
+            {
                 break;
             }
         }

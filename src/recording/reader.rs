@@ -7,7 +7,7 @@ use super::{FORMAT, Header, SCHEMA};
 use crate::formats::{compression, json};
 use crate::probe::update::Update;
 
-/// An empty stored block, by RFC 1951.
+/// Each flush ends with these bytes, which are an empty stored block (RFC 1951).
 const END_OF_FLUSH: [u8; 4] = [0, 0, 0xff, 0xff];
 const MAX_LINE_MEBIBYTES: u64 = 16;
 
@@ -42,11 +42,11 @@ impl Header {
 
 pub struct Recording {
     pub header: Header,
-    /// Whether it ended in a damaged or unfinished line.
+    /// True if the recording ended in a damaged or unfinished line.
     pub was_cut: bool,
-    /// It was not merely unfinished, so more may have followed.
+    /// True if the last line was damaged and not merely unfinished, so more may have followed it.
     pub is_damaged: bool,
-    /// Records of kinds that a later release added.
+    /// The number of records that were skipped because a later release added their kind.
     pub skipped: u64,
     input: Box<dyn BufRead + Send>,
     decoder: Decoder,
@@ -70,8 +70,8 @@ impl Recording {
     }
 }
 
-/// Gives the decompressor one flush at a time. When that meets damage, such as the zeros that a
-/// power cut leaves, it drops all that it has made of the same input.
+/// Gives the decompressor one flush at a time. When the decompressor meets damage, such as the
+/// zeros that a power cut leaves, it drops all the output from the same piece of input.
 struct ByFlush<R>(BufReader<R>);
 
 impl<R: Read> Read for ByFlush<R> {
@@ -83,7 +83,7 @@ impl<R: Read> Read for ByFlush<R> {
 impl<R: Read> BufRead for ByFlush<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         let bytes = self.0.fill_buf()?;
-        let end = bytes.windows(END_OF_FLUSH.len()).position(|it| it == END_OF_FLUSH);
+        let end = bytes.windows(END_OF_FLUSH.len()).position(|window| window == END_OF_FLUSH);
         Ok(&bytes[..end.map_or(bytes.len(), |start| start + END_OF_FLUSH.len())])
     }
 
@@ -112,7 +112,7 @@ impl Iterator for Recording {
                 Some(Decoded::Damaged) => (self.was_cut, self.is_damaged) = (true, true),
                 None => {
                     let is_damaged =
-                        read.is_err_and(|it| it.kind() != io::ErrorKind::UnexpectedEof);
+                        read.is_err_and(|error| error.kind() != io::ErrorKind::UnexpectedEof);
                     (self.was_cut, self.is_damaged) = (true, is_damaged);
                 }
             }

@@ -21,12 +21,14 @@ use crate::model::time::Moment;
 use crate::probe::update::{News, Update};
 use crate::state::State;
 
-/// Removing a file frees about this share of the cap.
+/// A file grows to the cap divided by this number, so removing one frees about that much.
 const FILES_IN_CAP: u64 = 8;
-/// Under a small cap, a large node's description alone may fill a file.
+/// A file lasts at least this long, because under a small cap a large node's description alone may
+/// fill it.
 const SHORTEST_FILE: Duration = Duration::from_secs(1);
 const LONGEST_FILE: Duration = Duration::from_secs(3600);
-/// Held in memory while the disk takes nothing: about a day of eight busy ports.
+/// The most that is held in memory while the disk refuses writes. It is about a day of eight busy
+/// ports.
 const MOST_UNSAVED_BYTES: u64 = 16 << 20;
 /// Recordings hold serial numbers and lines of the kernel's log, which only root may read.
 const FOLDER_MODE: u32 = 0o750;
@@ -49,17 +51,17 @@ impl Write for Unsaved {
 struct OpenFile {
     name: String,
     began: Moment,
-    /// `None` once it has been ended.
+    /// The writer, or `None` once the file has been ended.
     writer: Option<Writer>,
     unsaved: Unsaved,
-    /// `None` until it could be created.
+    /// The file on disk, or `None` until it could be created.
     file: Option<File>,
     saved_bytes: u64,
 }
 
 pub struct FlightRecorder {
     path: PathBuf,
-    /// Locked, against a second recorder.
+    /// The open folder, which is locked to keep a second recorder out.
     folder: File,
     cap: u64,
     header: Header,
@@ -72,12 +74,19 @@ pub struct FlightRecorder {
 impl FlightRecorder {
     pub fn start(path: &Path, cap: u64, header: Header) -> io::Result<Self> {
         let folder = lock(path)?;
-        let (older, last_number, open) = Default::default();
-        Ok(Self { path: path.to_owned(), folder, cap, header, older, last_number, open })
+        Ok(Self {
+            path: path.to_owned(),
+            folder,
+            cap,
+            header,
+            older: VecDeque::new(),
+            last_number: 0,
+            open: None,
+        })
     }
 
-    /// `state` has had `updates` applied. After an error the recorder goes on, and saves what it
-    /// holds as soon as it can.
+    /// Records `updates`, which must have been applied to `state`. After an error the recorder goes
+    /// on, and saves what it holds as soon as it can.
     pub fn write(&mut self, updates: &[Update], state: &State) -> io::Result<()> {
         let is_first = self.last_number == 0;
         // People who need room remove files, or the whole folder.
@@ -101,7 +110,7 @@ impl FlightRecorder {
         self.save()
     }
 
-    /// Returns the file's name, if there was one.
+    /// Ends the open file. Returns its name, if there was one.
     pub fn end_file(&mut self) -> io::Result<Option<String>> {
         self.open.iter_mut().for_each(|open| open.writer = None);
         let saved = self.save();
@@ -115,12 +124,12 @@ impl FlightRecorder {
         first: &[Update],
         state: &State,
     ) -> io::Result<()> {
-        let own = folder::recordings(&self.path)?
+        let numbered = folder::recordings(&self.path)?
             .into_iter()
-            .filter(|it| folder::number_of(it).is_some());
+            .filter(|path| folder::number_of(path).is_some());
         let sized = |path: PathBuf| path.metadata().ok().map(|file| (path, file.len()));
-        self.older = own.filter_map(sized).collect();
-        // A start on a full disk leaves an empty one.
+        self.older = numbered.filter_map(sized).collect();
+        // A start on a full disk leaves an empty file, which is removed here.
         self.older.retain(|(path, bytes)| *bytes > 0 || fs::remove_file(path).is_err());
         let newest = self.older.back().and_then(|(path, _)| folder::number_of(path));
         self.last_number = self.last_number.max(newest.unwrap_or(0)).saturating_add(1);
@@ -140,20 +149,22 @@ impl FlightRecorder {
     }
 
     fn save(&mut self) -> io::Result<()> {
-        let Some(open) = self.open.as_mut().filter(|it| !it.unsaved.0.borrow().is_empty()) else {
+        let Some(open) = self.open.as_mut().filter(|open| !open.unsaved.0.borrow().is_empty())
+        else {
             return Ok(());
         };
         let file = match &mut open.file {
             Some(file) => file,
             empty => {
                 let file = empty.insert(output::create_new(&self.path.join(&open.name))?);
-                // Not every file system can do this, and then it needs none.
+                // Some file systems cannot sync a folder, and those do not need it.
                 let _ = self.folder.sync_all();
                 file
             }
         };
         let mut unsaved = open.unsaved.0.borrow_mut();
-        // A block at a time, so that nothing is removed for bytes that the disk then refuses.
+        // The bytes are written a block at a time, so that no old file is removed for bytes that
+        // the disk then refuses.
         while !unsaved.is_empty() {
             let length = unsaved.len().min(BLOCK_BYTES as usize);
             make_room(
@@ -198,7 +209,8 @@ fn make_room(older: &mut VecDeque<(PathBuf, u64)>, allowed: u64) -> io::Result<(
     Ok(())
 }
 
-/// So that each file opens alone.
+/// Returns the updates that rebuild `state`. Each file starts with them, so that it can be opened
+/// alone.
 fn recap(state: &State) -> Vec<Update> {
     let mut updates = state.recap();
     updates.push(Update { at: state.now, news: News::Tick });

@@ -1,4 +1,4 @@
-//! What both ends remember, so that counters can be stored as rises.
+//! What the writer and the decoder both remember, so that counters can be stored as rises.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,7 +14,7 @@ pub type Totals = BTreeMap<(PortNumber, CounterNumber), u64>;
 /// Counters are numbered as they first appear in a `Counters` record.
 #[derive(Default)]
 pub struct Numbering {
-    /// `None` for one that this release does not know.
+    /// The counters by number. An entry is `None` for a counter that this release does not know.
     ids: Vec<Option<counters::CounterId>>,
     numbers: HashMap<CounterId, CounterNumber>,
 }

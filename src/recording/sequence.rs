@@ -18,17 +18,18 @@ use crate::model::text::{printable, some_of};
 use crate::model::time::{Moment, TimeRange, between};
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
 
-/// A file of less holds no more than its header.
-const SHORTEST_BYTES: u64 = 256;
+/// A file that is shorter than this holds no more than its header.
+const MIN_FILE_BYTES: u64 = 256;
 
-/// What could not be read.
+/// The parts of a recording that could not be read.
 #[derive(Clone, Default)]
 pub struct Losses {
-    /// Records of kinds that a later release added.
+    /// The number of records of kinds that a later release added.
     pub newer_records: u64,
-    /// The last file ended in a damaged or unfinished line.
+    /// True if the last file ended in a damaged or unfinished line.
     pub was_cut: bool,
-    /// Those that cannot be read to their end, or at all. A file that is played alone is "the recording".
+    /// The files that cannot be read to their end, or at all. A file that is played alone is called
+    /// "the recording".
     pub damaged_files: Vec<String>,
 }
 
@@ -39,30 +40,31 @@ pub struct Sequence {
     later: VecDeque<Part>,
     /// Files that have no header, and so no time. Only their numbers place them.
     unreadable: Vec<PathBuf>,
-    /// Those that come before the next of the current file's.
-    ahead: VecDeque<Update>,
-    /// Added to the current file's moments, in milliseconds.
+    /// Updates that are returned before the next one from the current file.
+    queued: VecDeque<Update>,
+    /// The milliseconds that are added to the current file's moments.
     shift: i64,
     now: Moment,
     clock: (Moment, Timestamp),
     losses: Losses,
 }
 
-/// Those of one host, oldest first, and the files that are none.
+/// Returns the folder's recordings, oldest first, and the files that are not recordings. Fails if
+/// the recordings are of several hosts.
 fn parts(folder: &Path) -> Result<(Vec<Part>, Vec<PathBuf>), RecordingError> {
     let (mut parts, mut unreadable) = (Vec::new(), Vec::new());
     for path in folder::recordings(folder)? {
         match Part::open(path.clone()) {
-            // The recorder has just removed it.
+            // The recorder has just removed this file.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            // The recorder has just begun it, or the disk was full.
-            Ok(None) if path.metadata().is_ok_and(|file| file.len() < SHORTEST_BYTES) => {}
+            // The recorder has just begun this file, or the disk was full.
+            Ok(None) if path.metadata().is_ok_and(|file| file.len() < MIN_FILE_BYTES) => {}
             Ok(None) => unreadable.push(path),
             part => parts.extend(part?),
         }
     }
     parts.sort_by_key(|part| (folder::number_of(&part.path), part.start));
-    // A recorder's own files stay one story when its host is renamed.
+    // A recorder's own files stay one sequence even if its host is renamed.
     let by_hand = parts.iter().filter(|part| folder::number_of(&part.path).is_none());
     let hosts = by_hand
         .chain(parts.last())
@@ -83,18 +85,17 @@ fn name_of(path: &Path) -> String {
 impl Sequence {
     pub fn of_file(file: File) -> Result<Self, RecordingError> {
         let current = Recording::open(file)?;
-        let (path, later, unreadable, ahead, shift, now, clock, losses) = Default::default();
         Ok(Self {
             header: current.header.clone(),
             current,
-            path,
-            later,
-            unreadable,
-            ahead,
-            shift,
-            now,
-            clock,
-            losses,
+            path: PathBuf::new(),
+            later: VecDeque::new(),
+            unreadable: Vec::new(),
+            queued: VecDeque::new(),
+            shift: 0,
+            now: Moment::default(),
+            clock: Default::default(),
+            losses: Losses::default(),
         })
     }
 
@@ -105,7 +106,7 @@ impl Sequence {
         let Part { path, .. } =
             parts.drain(..=needed).next_back().ok_or(RecordingError::EmptyFolder)?;
         let first = folder::number_of(&path).filter(|_| needed > 0);
-        unreadable.retain(|it| folder::number_of(it).is_none_or(|number| Some(number) > first));
+        unreadable.retain(|file| folder::number_of(file).is_none_or(|number| Some(number) > first));
         Ok(Self {
             later: parts.into(),
             unreadable,
@@ -114,11 +115,12 @@ impl Sequence {
         })
     }
 
-    /// The times of its first and last update. Of a folder, only the last file is read for it.
+    /// Returns the times of the first and the last update. In a folder, only the last file is read
+    /// through.
     pub fn first_and_last(path: &Path) -> Option<(Timestamp, Timestamp)> {
         let parts = match path.is_dir() {
             true => parts(path).ok()?.0,
-            false => vec![Part::open(Some(path.to_owned()).filter(|it| it.is_file())?).ok()??],
+            false => vec![Part::open(Some(path.to_owned()).filter(|path| path.is_file())?).ok()??],
         };
         let mut last = Self::of_file(input::open(&parts.last()?.path).ok()?).ok()?;
         last.by_ref().for_each(drop);
@@ -129,13 +131,13 @@ impl Sequence {
         self.path.file_name().is_some()
     }
 
-    /// Of the latest update.
+    /// Returns the wall-clock time of the latest update.
     pub fn wall_time(&self) -> Timestamp {
         let (then, time) = self.clock;
         time.checked_add(self.now.since(then)).unwrap_or(time)
     }
 
-    /// Of the files that have been reached.
+    /// Returns the losses in the files that have been reached so far.
     pub fn losses(&self) -> Losses {
         let mut losses = self.losses.clone();
         losses.newer_records += self.current.skipped;
@@ -143,12 +145,12 @@ impl Sequence {
         Losses { was_cut: self.current.was_cut, ..losses }
     }
 
-    /// Those before `next`, or all at the end.
+    /// Counts as damaged the unreadable files that come before `next`, or all of them at the end.
     fn pass_unreadable(&mut self, next: Option<&Part>) {
         let next = next.and_then(|part| folder::number_of(&part.path));
         let passed =
-            self.unreadable.extract_if(.., |it| next.is_none() || folder::number_of(it) < next);
-        self.losses.damaged_files.extend(passed.map(|it| name_of(&it)));
+            self.unreadable.extract_if(.., |path| next.is_none() || folder::number_of(path) < next);
+        self.losses.damaged_files.extend(passed.map(|path| name_of(&path)));
     }
 
     fn open_next(&mut self, Part { path, start, .. }: Part) {
@@ -162,7 +164,7 @@ impl Sequence {
         } else if let Some(first) = next.next() {
             let at = self.now + between(self.wall_time(), start).max(Duration::from_millis(1));
             self.shift = at.millis() - first.at.millis();
-            self.ahead.extend([News::Resumed, first.news].map(|news| Update::new(at, news)));
+            self.queued.extend([News::Resumed, first.news].map(|news| Update::new(at, news)));
         }
         self.losses = self.losses();
         (self.current, self.path) = (next, path);
@@ -175,7 +177,7 @@ impl Iterator for Sequence {
     fn next(&mut self) -> Option<Update> {
         loop {
             let of_file = || self.current.next().map(|update| shifted(update, self.shift));
-            let Some(update) = self.ahead.pop_front().or_else(of_file) else {
+            let Some(update) = self.queued.pop_front().or_else(of_file) else {
                 let next = self.later.pop_front();
                 self.pass_unreadable(next.as_ref());
                 self.open_next(next?);

@@ -1,4 +1,5 @@
-//! The format against its frozen samples and its page, and what readers do with the unknown.
+//! Tests the format against its frozen samples and its documentation, and tests how unknown records
+//! are read.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read, Seek};
@@ -19,7 +20,7 @@ use crate::probe::update::{AdapterNews, News, PortNews, Update};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-/// The text of every recording in tests/formats.
+/// Returns the text of every recording in tests/formats.
 fn frozen() -> Vec<String> {
     let files = std::fs::read_dir(format!("{ROOT}/tests/formats")).unwrap().map(Result::unwrap);
     let files = files.filter(|file| file.file_name().to_string_lossy().starts_with("recording-"));
@@ -60,13 +61,15 @@ fn counted(id: u32, millis: i64, counters: &[(Group, &str, Reading<u64>)]) -> Up
     of_adapter(id, millis, AdapterNews::Port(1, PortNews::Counters(samples.collect())))
 }
 
-/// The names of the kinds, variants and fields in a JSON Schema.
+/// Adds the names of the kinds, variants and fields in a JSON Schema to `names`.
 fn add_names(schema: &Value, names: &mut BTreeSet<String>) {
     let variants = schema["enum"].as_array().into_iter().flatten().chain([&schema["const"]]);
     names.extend(variants.filter_map(Value::as_str).map(str::to_owned));
-    names.extend(schema["properties"].as_object().into_iter().flat_map(|it| it.keys().cloned()));
-    let inner = schema.as_object().into_iter().flat_map(|it| it.values());
-    inner.chain(schema.as_array().into_iter().flatten()).for_each(|it| add_names(it, names));
+    names.extend(
+        schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys().cloned()),
+    );
+    let inner = schema.as_object().into_iter().flat_map(|object| object.values());
+    inner.chain(schema.as_array().into_iter().flatten()).for_each(|child| add_names(child, names));
 }
 
 #[test]
@@ -176,7 +179,7 @@ fn netdev_counters_take_no_number_and_no_time_from_the_others() {
     let all = written(&header(), &updates);
     assert!(all.ends_with("\n[10,0,1,0,0,0]\n"), "{all}");
     let expected = [(10, &other), (10, &netdev), (20, &netdev), (30, &other)];
-    assert_eq!(read(&all).1[1..], expected.map(|(millis, it)| counted(0, millis, it)));
+    assert_eq!(read(&all).1[1..], expected.map(|(millis, counters)| counted(0, millis, counters)));
 }
 
 #[test]
@@ -202,7 +205,7 @@ fn thousands_of_adapters_that_come_and_go_are_forgotten() {
         assert_eq!(decoder.decode(line.as_bytes()), Decoded::Update(update));
     }
     assert_eq!(decoder.totals.len(), REMOVED_ADAPTERS_KEPT);
-    // As hcatop 0.1.0 writes a return: with a rise.
+    // hcatop 0.1.0 writes a rise for an adapter that returns, and so does this test.
     let mut returns = |id: u32| {
         decoder.decode(format!(r#"[0,{{"Adapter":[{id},{{"Found":"rxe"}}]}}]"#).as_bytes());
         decoder.decode(format!("[0,{id},1,0,0,2]").as_bytes())

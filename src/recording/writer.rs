@@ -16,8 +16,9 @@ use crate::model::time::Moment;
 use crate::probe::registry::{AdapterValue, PortValue};
 use crate::probe::update::{AdapterNews, News, PortNews, Update};
 
-/// Level 9 also looks for repeats of three bytes, which among random digits cost more than they save.
-const TIGHTEST: Compression = Compression::new(8);
+/// Level 8 gives the smallest files. Level 9 also looks for repeats of three bytes, which among
+/// random digits cost more than they save.
+const COMPRESSION_LEVEL: Compression = Compression::new(8);
 
 #[derive(PartialEq, Eq, Hash)]
 enum ValueKey {
@@ -33,50 +34,55 @@ pub(super) struct Written {
     latest: HashMap<ValueKey, Record>,
 }
 
-/// Dropping it ends the stream properly.
+/// Writes updates as the lines of a recording. Dropping it ends the stream properly.
 pub struct Writer {
     out: BufWriter<Box<dyn Write>>,
     /// The time of the last line, in milliseconds.
     time: i64,
     numbering: Numbering,
-    /// Only those that are present.
+    /// What has been written of each adapter that is present.
     pub(super) adapters: HashMap<u32, Written>,
     survey: Option<Record>,
 }
 
 impl Writer {
-    /// A file is compressed.
+    /// Starts a compressed recording, as files are.
     pub fn file(out: impl Write + 'static, header: &Header) -> io::Result<Self> {
-        Self::stream(GzEncoder::new(out, TIGHTEST), header)
+        Self::stream(GzEncoder::new(out, COMPRESSION_LEVEL), header)
     }
 
     pub fn stream(out: impl Write + 'static, header: &Header) -> io::Result<Self> {
-        let (time, numbering, adapters, survey) = Default::default();
         let out = BufWriter::new(Box::new(out) as _);
-        let mut writer = Self { out, time, numbering, adapters, survey };
+        let mut writer = Self {
+            out,
+            time: 0,
+            numbering: Numbering::default(),
+            adapters: HashMap::new(),
+            survey: None,
+        };
         writer.line(header)?;
         writer.flush().map(|()| writer)
     }
 
-    /// Everything so far can be read back, whatever happens to this process.
+    /// Makes everything so far readable, whatever happens to this process afterwards.
     pub fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
     }
 
-    /// Flushes at each tick, and at once for anything but counters.
+    /// Writes the updates. It flushes after anything but counters, which wait for the next tick.
     pub fn write(&mut self, updates: &[Update]) -> io::Result<()> {
-        let mut is_due = false;
+        let mut needs_flush = false;
         for Update { at, news } in updates {
             let is_sample =
                 matches!(news, News::Adapter(_, AdapterNews::Port(_, PortNews::Counters(_))));
             for record in Record::store(news) {
                 if !self.is_repeat(news, &record) {
                     self.record(*at, &record)?;
-                    is_due |= !is_sample;
+                    needs_flush |= !is_sample;
                 }
             }
         }
-        if is_due { self.flush() } else { Ok(()) }
+        if needs_flush { self.flush() } else { Ok(()) }
     }
 
     fn is_repeat(&mut self, news: &News, record: &Record) -> bool {
@@ -88,7 +94,8 @@ impl Writer {
                 (id, ValueKey::Adapter(discriminant(value)))
             }
             News::Adapter(id, AdapterNews::Port(port, PortNews::Value(value))) => {
-                // That no error came in the meantime is news.
+                // A repeated value is stored here, because it shows that no error came in the
+                // meantime.
                 if let PortValue::ToolSignal(Ok(_))
                 | PortValue::DriverSignal(Ok(_))
                 | PortValue::Statistics(Ok(_)) = **value
@@ -100,7 +107,9 @@ impl Writer {
             // The state drops some values when a link changes, so all are stored again.
             News::Adapter(id, AdapterNews::Port(port, PortNews::Link(_))) => {
                 if let Some(Written { latest, .. }) = self.adapters.get_mut(&id.0) {
-                    latest.retain(|key, _| !matches!(key, ValueKey::Port(own, _) if own == port));
+                    latest.retain(
+                        |key, _| !matches!(key, ValueKey::Port(number, _) if number == port),
+                    );
                 }
                 return false;
             }
@@ -121,7 +130,10 @@ impl Writer {
             Record::Adapter(id, AdapterRecord::Port(port, PortRecord::Counters(ref samples))) => {
                 let rises = self.rises(id, port, samples);
                 let mut of_absent = Totals::new();
-                let totals = self.adapters.get_mut(&id).map_or(&mut of_absent, |it| &mut it.totals);
+                let totals = self
+                    .adapters
+                    .get_mut(&id)
+                    .map_or(&mut of_absent, |written| &mut written.totals);
                 self.numbering.remember(port, samples, totals);
                 if let Some(rises) = rises {
                     return self.line(&[vec![step, id.into(), port.into()], rises].concat());
@@ -132,7 +144,8 @@ impl Writer {
         self.line(&(step, record))
     }
 
-    /// `None` if a counter is new, has failed or has fallen.
+    /// Returns each counter's number, lag and rise, or `None` if a counter is new, has failed or
+    /// has fallen.
     fn rises(&self, adapter: u32, port: PortNumber, samples: &[Sample]) -> Option<Vec<i64>> {
         let (totals, mut rises) = (&self.adapters.get(&adapter)?.totals, Vec::new());
         for Sample { id, at, value } in samples {

@@ -1,4 +1,4 @@
-//! `capture`.
+//! The `capture` command, which saves what hcatop reads into an archive that `--root` can open.
 
 use std::path::Path;
 
@@ -39,12 +39,11 @@ pub fn run(settings: &Settings, args: CaptureArgs) -> Outcome {
             capture.add(path, seen);
         }
     }
-    state
-        .adapters()
-        .filter(|it| it.silent_since.is_some())
-        .for_each(|it| capture.time_out(&it.name));
+    for adapter in state.adapters().filter(|adapter| adapter.silent_since.is_some()) {
+        capture.time_out(&adapter.name);
+    }
     if args.redact {
-        // --host hides the name that the node's own files use.
+        // With `--host`, the node's own files use a name that differs from `state.host`.
         let names = settings.root.own_names().chain([state.host.clone()]);
         capture.redact(&names.collect::<Vec<_>>());
     }

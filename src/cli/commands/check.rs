@@ -1,4 +1,4 @@
-//! `check`.
+//! The `check` command, which judges the node and says what is wrong and what to do.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -44,7 +44,7 @@ pub struct CheckArgs {
     pub period: Option<Duration>,
     /// Let only faults of these scopes decide the exit code, such as node,link
     #[arg(long, value_name = "SCOPE", value_delimiter = ',', ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(<Scope as VariantNames>::VARIANTS).try_map(|it| it.parse::<Scope>()))]
+    #[arg(value_parser = PossibleValuesParser::new(<Scope as VariantNames>::VARIANTS).try_map(|scope| scope.parse::<Scope>()))]
     pub scope: Vec<Scope>,
     /// Keep the counters in this file, and judge their rise since the last run
     #[arg(long, value_name = "FILE", conflicts_with = "learn")]
@@ -73,7 +73,7 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
             .map_or(Ok(()), |period| observe::for_a_time(&mut session, period, &mut judge));
     }
     session.reader.stop();
-    // What was found before the reader went still counts.
+    // Findings from before the reader stopped still count.
     read.unwrap_or_else(|gone| {
         note(gone);
         session.state.has_reader_stopped = true;
@@ -100,12 +100,13 @@ fn check_selectors(session: &Session, criteria: &Criteria) -> anyhow::Result<()>
     let names = || groups.clone().flat_map(|group| &group.names);
     // A slot or a serial number names nothing once its card has left the bus.
     let findings = Findings::of(&session.state, criteria);
-    let has_lost_one = findings
+    let has_lost_adapter = findings
         .all
         .iter()
-        .any(|it| matches!(it.id, FindingId::AdapterMissing | FindingId::AdapterGone));
+        .any(|finding| matches!(finding.id, FindingId::AdapterMissing | FindingId::AdapterGone));
     let is_expected = |selector: &Selector| {
-        names().any(|name| selector.matches_name(name)) || selector.key.is_some() && has_lost_one
+        names().any(|name| selector.matches_name(name))
+            || selector.key.is_some() && has_lost_adapter
     };
     match session.unmatched().find(|selector| !is_expected(selector)) {
         Some(selector) => Err(session.no_match(selector)),
@@ -118,7 +119,7 @@ fn check_selectors(session: &Session, criteria: &Criteria) -> anyhow::Result<()>
 
 fn write_expectations(settings: &Settings, state: &State, verdict: &Verdict) -> Outcome {
     ensure!(
-        state.adapters().any(|it| it.is_judged()),
+        state.adapters().any(|adapter| adapter.is_judged()),
         "there is no adapter to learn from; run this on a good node"
     );
     if let Some(doubt) = NotChecked::doubt(verdict).filter(|_| verdict.status() == Status::Unknown)
@@ -132,16 +133,12 @@ fn write_expectations(settings: &Settings, state: &State, verdict: &Verdict) -> 
     Ok(Answer::Yes)
 }
 
-/// `is_of_a_time` if the node was watched, and not looked at once.
-pub fn report(
-    settings: &Settings,
-    state: &State,
-    verdict: &Verdict,
-    is_of_a_time: bool,
-) -> Outcome {
-    let zone = is_of_a_time.then(local_zone);
+/// Prints the verdict. `was_watched` is true if it covers a period of time, and false if it comes
+/// from one reading.
+pub fn report(settings: &Settings, state: &State, verdict: &Verdict, was_watched: bool) -> Outcome {
+    let zone = was_watched.then(local_zone);
     match settings.json {
-        true => print_json(settings, Check::of(state, verdict, is_of_a_time))?,
+        true => print_json(settings, Check::of(state, verdict, was_watched))?,
         false => print(settings, |out| findings::write(state, verdict, zone.as_ref(), out))?,
     }
     answer(verdict)

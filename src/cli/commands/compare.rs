@@ -1,4 +1,4 @@
-//! `compare`.
+//! The `compare` command, which finds the differences among saved snapshots.
 
 use std::path::PathBuf;
 
@@ -26,11 +26,12 @@ pub struct CompareArgs {
 pub fn run(settings: &Settings, args: CompareArgs) -> Outcome {
     let mut snapshots = Snapshots::default();
     for path in &args.files {
-        let has_news =
+        let has_content =
             input::open_or_stdin(path).and_then(|file| transcript::read(file, &mut snapshots));
-        let has_news = has_news.with_context(|| format!("cannot compare {}", path.display()))?;
+        let has_content =
+            has_content.with_context(|| format!("cannot compare {}", path.display()))?;
         ensure!(
-            has_news,
+            has_content,
             "{} holds no snapshot; `hcatop show --json` prints one, also of a --root",
             path.display()
         );

@@ -1,5 +1,5 @@
-//! `compat`: the classic tools' arguments and exit codes. Unlike them, it goes on past a broken
-//! device.
+//! The `compat` command, which has the arguments and exit codes of `ibstat`, `ibstatus` and
+//! `ibdev2netdev`. Unlike those tools, it continues after a broken device.
 
 use std::io::Write;
 
@@ -64,9 +64,10 @@ pub fn run(settings: &Settings, tool: Tool) -> Outcome {
         Tool::Ibstat(args) => {
             (Probe::Raw.only_if(!args.list), args.device.iter().cloned().collect())
         }
-        Tool::Ibstatus { ports } => {
-            (Probe::Raw.into(), ports.iter().map(|it| split(it).0.to_owned()).collect())
-        }
+        Tool::Ibstatus { ports } => (
+            Probe::Raw.into(),
+            ports.iter().map(|argument| device_and_port(argument).0.to_owned()).collect(),
+        ),
         Tool::Ibdev2netdev { verbose: false } => (Probe::Link | Probe::Addresses, Vec::new()),
         Tool::Ibdev2netdev { verbose: true } => {
             (Probe::Link | Probe::Addresses | Probe::Vpd, Vec::new())
@@ -84,12 +85,12 @@ pub fn run(settings: &Settings, tool: Tool) -> Outcome {
     let (state, mut is_ok) = (&session.state, true);
     print(settings, |out| {
         is_ok = match tool {
-            Tool::Ibstat(args) => stat(state, &args, out)?,
-            Tool::Ibstatus { ports } => status(state, ports, out)?,
+            Tool::Ibstat(args) => write_ibstat(state, &args, out)?,
+            Tool::Ibstatus { ports } => write_ibstatus(state, ports, out)?,
             Tool::Ibdev2netdev { verbose } => {
                 adapters(state)
                     .try_for_each(|adapter| ibdev2netdev::write(adapter, verbose, out))?;
-                state.devices().next().is_some() || complain(session.what_exists())
+                state.devices().next().is_some() || report_failure(session.what_exists())
             }
         };
         Ok(())
@@ -97,18 +98,18 @@ pub fn run(settings: &Settings, tool: Tool) -> Outcome {
     Ok(if is_ok { Answer::Yes } else { Answer::Code(FAILED) })
 }
 
-fn complain(message: String) -> bool {
+fn report_failure(message: String) -> bool {
     note(message);
     false
 }
 
-fn stat(state: &State, args: &Ibstat, out: &mut Vec<u8>) -> std::io::Result<bool> {
+fn write_ibstat(state: &State, args: &Ibstat, out: &mut Vec<u8>) -> std::io::Result<bool> {
     let is_wanted = |name: &String| args.device.as_ref().is_none_or(|wanted| wanted == name);
     let listed: Vec<_> = adapters(state)
-        .filter(|it| ibstat::node_type(it).is_some() && is_wanted(&it.name))
+        .filter(|adapter| ibstat::node_type(adapter).is_some() && is_wanted(&adapter.name))
         .collect();
     if let (Some(device), []) = (&args.device, &listed[..]) {
-        return Ok(complain(format!("'{device}' IB device can't be found; see `ibstat -l`")));
+        return Ok(report_failure(format!("'{device}' IB device can't be found; see `ibstat -l`")));
     }
     let mut is_ok = true;
     for adapter in listed {
@@ -116,7 +117,7 @@ fn stat(state: &State, args: &Ibstat, out: &mut Vec<u8>) -> std::io::Result<bool
         match args.port {
             _ if args.list => writeln!(out, "{}", adapter.name)?,
             _ if !ibstat::is_readable(adapter) => {
-                is_ok = complain(format!("'{}' cannot be read; see dmesg", adapter.name))
+                is_ok = report_failure(format!("'{}' cannot be read; see dmesg", adapter.name))
             }
             _ if args.port_list => {
                 ports.try_for_each(|port| writeln!(out, "{}", ibstat::port_guid(adapter, port)))?
@@ -132,8 +133,10 @@ fn stat(state: &State, args: &Ibstat, out: &mut Vec<u8>) -> std::io::Result<bool
                 ibstat::write_port(adapter, port, true, out)?;
             }
             Some(port) => {
-                is_ok =
-                    complain(format!("'{}' has no port number {port}; see `ibstat`", adapter.name))
+                is_ok = report_failure(format!(
+                    "'{}' has no port number {port}; see `ibstat`",
+                    adapter.name
+                ))
             }
             None => {
                 ibstat::write_card(adapter, out)?;
@@ -144,12 +147,16 @@ fn stat(state: &State, args: &Ibstat, out: &mut Vec<u8>) -> std::io::Result<bool
     Ok(is_ok)
 }
 
-fn split(argument: &str) -> (&str, Option<&str>) {
+fn device_and_port(argument: &str) -> (&str, Option<&str>) {
     argument.split_once(':').map_or((argument, None), |(device, port)| (device, Some(port)))
 }
 
-/// Its errors go to standard output, as the original's do.
-fn status(state: &State, mut wanted: Vec<String>, out: &mut Vec<u8>) -> std::io::Result<bool> {
+/// Imitates `ibstatus`. Errors go to standard output, as they do in the original tool.
+fn write_ibstatus(
+    state: &State,
+    mut wanted: Vec<String>,
+    out: &mut Vec<u8>,
+) -> std::io::Result<bool> {
     if wanted.is_empty() {
         wanted.extend(adapters(state).map(|adapter| adapter.name.clone()));
     }
@@ -158,13 +165,13 @@ fn status(state: &State, mut wanted: Vec<String>, out: &mut Vec<u8>) -> std::io:
     }
     let mut is_ok = true;
     for argument in wanted.iter().map(|argument| printable(argument.as_bytes())) {
-        let (device, port) = split(&argument);
+        let (device, port) = device_and_port(&argument);
         match (adapters(state).find(|adapter| adapter.name == device), port) {
             (Some(adapter), Some(port)) => ibstatus::write(adapter, port, out)?,
             (Some(adapter), None) => adapter
                 .ports
                 .iter()
-                .try_for_each(|it| ibstatus::write(adapter, &it.number().to_string(), out))?,
+                .try_for_each(|port| ibstatus::write(adapter, &port.number().to_string(), out))?,
             (None, _) => {
                 writeln!(
                     out,

@@ -1,4 +1,5 @@
-//! `fabric`. On a terminal it opens the monitor's Fabric view.
+//! The `fabric` command, which shows and judges a whole InfiniBand subnet. On a terminal it opens
+//! the monitor's Fabric view.
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use super::monitor::{self, MonitorArgs};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::user_files;
 use crate::cli::flags::{Ignored, VerdictArgs, values};
-use crate::cli::output::{note, print, stream, write_json};
+use crate::cli::output::{note, print, print_json};
 use crate::cli::settings::Settings;
 use crate::cli::walking::{self, WalkArgs};
 use crate::fabric::rules::{Survey, plan, walk_from};
@@ -88,10 +89,9 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
             return Ok(Answer::Yes);
         }
         () if settings.json => {
-            let document = Document::of(fabric, &survey, walked.status.queries);
-            stream(settings, |out| write_json(out, document))?
+            print_json(settings, Document::of(fabric, &survey, walked.status.queries))?
         }
-        () => stream(settings, |out| fabric::write(fabric, &survey, settings.ascii, out))?,
+        () => print(settings, |out| fabric::write(fabric, &survey, settings.ascii, out))?,
     }
     check::answer(&survey.verdict)
 }

@@ -1,4 +1,5 @@
-//! `history`.
+//! The `history` command, which lists past events from the kernel's log, the journal and the flight
+//! recorder.
 
 use anyhow::bail;
 use itertools::Itertools;
@@ -38,13 +39,15 @@ pub fn run(settings: &Settings, args: HistoryArgs) -> Outcome {
     let demand = Demand::once(Probe::Pci | Probe::Unregistered);
     let session = Session::start(settings, args.selectors, demand)?.read_whole()?;
     let (zone, mut floods) = (local_zone(), Floods::default());
-    let (mut told, mut undated) = (0u64, 0u64);
-    let is_told =
-        |it: &_| args.all || !Event::is_detail(it) && (settings.json || !floods.is_repeat(it));
-    for batch in &past.events(settings, &session.state)?.filter_ok(is_told).chunks(EVENTS_PER_WRITE)
+    let (mut printed, mut undated) = (0u64, 0u64);
+    let is_wanted = |event: &_| {
+        args.all || !Event::is_detail(event) && (settings.json || !floods.is_repeat(event))
+    };
+    for batch in
+        &past.events(settings, &session.state)?.filter_ok(is_wanted).chunks(EVENTS_PER_WRITE)
     {
         let batch: Vec<_> = batch.try_collect()?;
-        told += batch.len() as u64;
+        printed += batch.len() as u64;
         undated += batch.iter().filter(|event| event.known_time().is_none()).count() as u64;
         emit(settings, |out| watch::write_events(settings, &batch, &zone, out))?;
     }
@@ -66,7 +69,7 @@ pub fn run(settings: &Settings, args: HistoryArgs) -> Outcome {
     if floods.left_out > 0 {
         note(format_args!("left out {}; --all shows them", count(floods.left_out, "repeat")));
     }
-    if told == 0 {
+    if printed == 0 {
         note(format_args!("nothing about the adapters {}", events::period(past.range, &zone)));
     }
     Ok(Answer::Yes)

@@ -1,4 +1,4 @@
-//! `link`.
+//! The `link` command, which shows each link's signal and why a link is down.
 
 use std::time::Duration;
 
@@ -23,10 +23,11 @@ use crate::rules::verdict::{Caller, Judge, Verdict};
 use crate::rules::{Criteria, Finding, FindingId, Findings, signal_gaps, signal_probes};
 use crate::state::State;
 
-/// What its findings need besides the signal.
-const LINKS: Probes = enum_set!(Probe::Link | Probe::Addresses | Probe::Vpd | Probe::Firmware);
+/// The probes that the command's findings need besides the signal.
+const LINK_PROBES: Probes =
+    enum_set!(Probe::Link | Probe::Addresses | Probe::Vpd | Probe::Firmware);
 /// ethtool's second reading comes within this time.
-const SECOND_READING: Duration = Duration::from_secs(3);
+const SECOND_READING_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub struct LinkArgs {
@@ -41,10 +42,10 @@ pub struct LinkArgs {
 }
 
 pub fn run(settings: &Settings, args: LinkArgs) -> Outcome {
-    let probes = LINKS | signal_probes() | Probe::LastDrop.only_if(args.last_drop);
+    let probes = LINK_PROBES | signal_probes() | Probe::LastDrop.only_if(args.last_drop);
     let usual = Pace::monitoring(Pace::DEFAULT_INTERVAL).watching_signals();
-    let is_frozen = settings.origin == Origin::Tree && settings.root.link_tool == LinkTool::Usual;
-    ensure!(!is_frozen || args.period.is_none(), "a capture holds one moment; leave out --for");
+    let is_capture = settings.origin == Origin::Tree && settings.root.link_tool == LinkTool::Usual;
+    ensure!(!is_capture || args.period.is_none(), "a capture holds one moment; leave out --for");
     let demand = Demand::paced(probes, args.period.map_or(usual, observe::pace));
     let mut session = Session::start(settings, args.selectors, demand)?;
     session.first_look(FirstLook::Whole)?;
@@ -55,7 +56,7 @@ pub fn run(settings: &Settings, args: LinkArgs) -> Outcome {
         observe::for_a_time(&mut session, period, &mut judge)?;
     }
     if settings.root.is_host && lacks_a_rate(&session.state) {
-        session.wait(Wait::until(session.now() + SECOND_READING), |session, timeout| {
+        session.wait(Wait::until(session.now() + SECOND_READING_TIMEOUT), |session, timeout| {
             session.advance(timeout).map(|_| !lacks_a_rate(&session.state))
         })?;
     }

@@ -1,4 +1,4 @@
-//! `list`, `show` and `get`.
+//! The `list`, `show` and `get` commands, which read the adapters once and print the values.
 
 use std::io::Write;
 
@@ -16,7 +16,7 @@ use crate::report::snapshot::Snapshot;
 use crate::report::{list, show};
 use crate::rules::signal_probes;
 
-/// What `show` prints.
+/// The probes for everything that `show` prints.
 pub const EVERYTHING: Probes = enum_set!(
     Probe::Link
         | Probe::Addresses
@@ -47,7 +47,7 @@ pub fn list(settings: &Settings, selectors: Selectors) -> Outcome {
     if settings.json {
         return show(settings, ShowArgs { selectors, link: false });
     }
-    // A selector may name anything of an adapter.
+    // A selector may match any property of an adapter, so with selectors an outline is not enough.
     let is_outline = selectors.selectors.is_empty();
     let demand = Demand { is_outline, ..Demand::once(Probe::Link | Probe::Unregistered) };
     let session = Session::look_for(settings, selectors, demand)?;
@@ -65,7 +65,8 @@ pub fn show(settings: &Settings, ShowArgs { selectors, link }: ShowArgs) -> Outc
     Ok(Answer::Yes)
 }
 
-/// An unknown value is an empty line, so that the others stay in line with `get name`.
+/// Prints one field. An unknown value is an empty line, so that the lines still match those of `get
+/// name`.
 pub fn get(settings: &Settings, field: &Field, selectors: Selectors) -> Outcome {
     let session = Session::look(settings, selectors, field.probes)?;
     let values = field.values(&Snapshot::of(&session.state));

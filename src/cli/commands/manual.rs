@@ -1,4 +1,4 @@
-//! Man pages, made from the flags' definition.
+//! Writes the man pages from the definition of the flags.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -42,10 +42,10 @@ fn write_tree(command: Command, folder: &Path) -> io::Result<()> {
     let man = Man::new(command.clone()).source(concat!("hcatop ", env!("CARGO_PKG_VERSION")));
     let mut page = Vec::new();
     man.render_title(&mut page)?;
-    // Flags and paths are not to be hyphenated.
+    // Turn hyphenation off, since it would break flags and paths.
     Roff::new().control("nh", []).control("ad", ["l"]).to_writer(&mut page)?;
     man.render_name_section(&mut page)?;
-    // The library's own synopsis leaves out the flags' values.
+    // clap_mangen's own synopsis leaves out the values of the flags.
     let usage = command.clone().render_usage().to_string();
     verbatim("SYNOPSIS", usage.trim_start_matches("Usage:"), &mut page)?;
     man.render_description_section(&mut page)?;

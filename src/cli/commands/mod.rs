@@ -169,7 +169,8 @@ impl Command {
         matches!(self, Self::Metrics(_) | Self::Compat { .. } | Self::Capture(_) | Self::Record(_))
     }
 
-    /// `definition` is that of the whole command line, from which the manual is made.
+    /// Runs the command. `definition` describes the whole command line, and is used for the man
+    /// pages.
     pub fn run(self, settings: &Settings, definition: fn() -> clap::Command) -> Outcome {
         match self {
             Self::List(selectors) => lookup::list(settings, selectors),

@@ -1,4 +1,4 @@
-//! `neighbors`.
+//! The `neighbors` command, which shows the far end of each cable and can compare it with a plan.
 
 use std::path::PathBuf;
 
@@ -76,7 +76,7 @@ pub fn names_no_port(state: &State) -> String {
     )
 }
 
-/// A plan that could not be checked has not passed. One that is known to be broken has failed.
+/// Returns an error if a cable could not be verified, unless another is already known to be wrong.
 fn require_verdicts(state: &State, cabling: &Cabling) -> anyhow::Result<()> {
     let unverified = state.ports().filter_map(|(adapter, port)| {
         Some((adapter.label(port), cabling.verdict(adapter, port)?.doubt?))

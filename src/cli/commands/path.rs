@@ -1,4 +1,4 @@
-//! `path`.
+//! The `path` command, which traces the route to another port and back.
 
 use std::time::Duration;
 
@@ -33,6 +33,6 @@ pub fn run(settings: &Settings, args: PathArgs) -> Outcome {
         false => print(settings, |out| trace.write(out))?,
     }
     walked.status.no_counters.iter().for_each(|why| note(format_args!("no counters: {why}")));
-    Ok((trace.failure().is_none() && !trace.findings.iter().any(|it| it.severity.is_fault()))
-        .into())
+    let has_fault = trace.findings.iter().any(|finding| finding.severity.is_fault());
+    Ok((trace.failure().is_none() && !has_fault).into())
 }

@@ -1,4 +1,4 @@
-//! `procs`.
+//! The `procs` command, which lists who holds queue pairs and memory regions.
 
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;

@@ -1,4 +1,4 @@
-//! `record`.
+//! The `record` command, which saves samples and events to a file or to a flight recorder's folder.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -96,16 +96,18 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
     if !is_stdout {
         note(format_args!("recording to {}; Ctrl-C stops", path.display()));
     }
-    let has_lost_its_reader = || is_stdout && has_reader_left();
+    let is_pipe_closed = || is_stdout && has_reader_left();
     let mut write_more = |session: &mut Session, timeout| {
         session.advance(timeout)?;
         output.write(&session.kept.replace(Vec::new()).unwrap_or_default(), &session.state)?;
-        anyhow::Ok(has_lost_its_reader())
+        anyhow::Ok(is_pipe_closed())
     };
     // Even a short recording holds the first look, and the link tool's first report.
-    let for_tool = if args.link { Probe::ToolSignal.spec().timeout } else { Duration::ZERO };
-    let first_look =
-        Wait { timeout: for_tool + SILENCE_TIMEOUT, ..Wait::for_verdict(session.demand.probes) };
+    let tool_timeout = if args.link { Probe::ToolSignal.spec().timeout } else { Duration::ZERO };
+    let first_look = Wait {
+        timeout: tool_timeout + SILENCE_TIMEOUT,
+        ..Wait::for_verdict(session.demand.probes)
+    };
     let end = args.period.map(|period| Moment::START + period);
     let is_over = |session: &Session| {
         let now = session.now();

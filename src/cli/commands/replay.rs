@@ -1,4 +1,5 @@
-//! `replay`, where it prints. On a terminal it opens the monitor.
+//! The `replay` command, which prints a recording's events, samples, verdict or trace. On a
+//! terminal it opens the monitor.
 
 use std::io::{self, IsTerminal, Seek};
 use std::path::PathBuf;
@@ -30,8 +31,8 @@ use crate::rules::verdict::{Caller, Judge, Verdict};
 use crate::state::State;
 use crate::state::event::Event;
 
-/// For the findings that no event announces, such as heat.
-const LOOK_EVERY: Duration = Duration::from_secs(5);
+/// The state is judged this often, to catch findings that no event announces, such as heat.
+const JUDGE_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct ReplayArgs {
@@ -92,7 +93,7 @@ pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
     } else {
         for update in recording.by_ref() {
             let mut events = state.apply(update);
-            events.retain(|it| !it.change.is_earlier() && !it.is_detail());
+            events.retain(|event| !event.change.is_earlier() && !event.is_detail());
             if !events.is_empty() {
                 emit(settings, |out| watch::write_events(settings, &events, &zone, out))?;
             }
@@ -124,7 +125,7 @@ fn judge(
     for update in recording.by_ref() {
         let is_routine = update.news.is_routine();
         let has_events = !apply(state, update).is_empty();
-        judge.watch(state, has_events || !is_routine, LOOK_EVERY);
+        judge.watch(state, has_events || !is_routine, JUDGE_EVERY);
     }
     judge.conclude(state, gaps::of(recording, state, Timestamp::now()))
 }
@@ -142,9 +143,10 @@ fn write_samples(recording: &mut Excerpt) -> io::Result<()> {
     csv.write_record(samples::HEADER)?;
     for update in recording {
         let (sampled, read) = match &update.news {
-            News::Adapter(id, AdapterNews::Port(port, PortNews::Counters(samples))) => {
-                (Some((*id, *port)), samples.iter().filter_map(|it| measure_of(&it.id)).collect())
-            }
+            News::Adapter(id, AdapterNews::Port(port, PortNews::Counters(samples))) => (
+                Some((*id, *port)),
+                samples.iter().filter_map(|sample| measure_of(&sample.id)).collect(),
+            ),
             _ => (None, Vec::new()),
         };
         state.apply(update);
@@ -152,7 +154,7 @@ fn write_samples(recording: &mut Excerpt) -> io::Result<()> {
             && let Some((adapter, port)) =
                 state.ports().find(|(adapter, port)| Some((adapter.id, port.number())) == sampled)
         {
-            // The I/O error itself, so that a closed pipe is recognised.
+            // Pass on the I/O error itself, so that a closed pipe is recognised.
             csv.write_record(samples::row(&state, adapter, port, &read)).map_err(|error| {
                 match error.into_kind() {
                     csv::ErrorKind::Io(error) => error,

@@ -1,4 +1,4 @@
-//! `report`.
+//! The `report` command, which writes the text of a support ticket.
 
 use std::io::Write;
 
@@ -38,17 +38,18 @@ pub struct ReportArgs {
     pub redact: bool,
 }
 
-/// Not `mlx5_0/1`, `3b:00.0` or `ib0.8001`, where only digits and a to f follow.
+/// Tells a file name from a selector. In a selector such as `mlx5_0/1`, `3b:00.0` or `ib0.8001`,
+/// only hexadecimal digits follow the last dot or slash.
 fn is_file_name(word: &str) -> bool {
     let ending = word.rsplit_once(['/', '.']).map(|(_, ending)| ending);
     word == "-"
         || word.starts_with(['/', '.'])
-        || ending.is_some_and(|it| !it.chars().all(|c| c.is_ascii_hexdigit()))
+        || ending.is_some_and(|ending| !ending.chars().all(|c| c.is_ascii_hexdigit()))
 }
 
 pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
     let file =
-        args.words.iter().position(|word| is_file_name(word)).map(|it| args.words.remove(it));
+        args.words.iter().position(|word| is_file_name(word)).map(|index| args.words.remove(index));
     let selectors =
         Selectors { selectors: args.words.iter().map(|word| word.parse()).try_collect()? };
     let selector = args.words.first().filter(|_| file.is_none());

@@ -1,4 +1,4 @@
-//! `topo`.
+//! The `topo` command, which shows where each adapter and GPU sits.
 
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
@@ -25,9 +25,9 @@ pub fn run(settings: &Settings, args: TopoArgs) -> Outcome {
     let Session { state, .. } = &Session::look(settings, args.selectors, probes)?;
     let (topology, mut answer) = (Topology::of(state), Answer::Yes);
     match () {
-        () if args.env => {
-            print(settings, |out| env::write(state, &topology, out).map(|it| answer = it.into()))?
-        }
+        () if args.env => print(settings, |out| {
+            env::write(state, &topology, out).map(|has_active_port| answer = has_active_port.into())
+        })?,
         () if settings.json => print_json(settings, json::Document::of(&topology))?,
         () => print(settings, |out| topology::write(state, &topology, settings.ascii, out))?,
     }

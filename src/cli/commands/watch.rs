@@ -1,4 +1,4 @@
-//! `watch`.
+//! The `watch` command, which prints a line for each change until it is interrupted.
 
 use std::io;
 use std::time::Duration;
@@ -39,7 +39,7 @@ pub fn pace(settings: &Settings) -> Pace {
 
 pub fn run(settings: &Settings, args: WatchArgs) -> Outcome {
     let mut probes = Probe::Link | Probe::Addresses | Probe::Errors;
-    // A PCIe error is logged by a bridge, and only the route tells whose it is.
+    // A bridge logs a PCIe error, and only the PCI route shows which adapter it belongs to.
     probes |= Probe::KernelLog | Probe::Pci | Probe::Health;
     probes |= Probe::Neighbor.only_if(args.neighbors);
     let mut session =

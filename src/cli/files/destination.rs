@@ -1,4 +1,4 @@
-//! The rules of each kind of output for a file that is already there, and the words for a failure.
+//! Decides, for each kind of output, whether it may replace an existing file.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
@@ -10,7 +10,7 @@ use crate::cli::flags::Target;
 use crate::host::files::output::{Destination, OldFile};
 use crate::report::trace;
 
-/// Enough of a file's start to tell a trace by.
+/// This many bytes from the start of a file are enough to recognise a trace.
 const TRACE_START_BYTES: u64 = 256;
 
 pub fn cannot_write(destination: impl std::fmt::Display) -> String {
@@ -21,17 +21,19 @@ fn named(path: &Path, old_file: OldFile) -> anyhow::Result<Destination> {
     Destination::new(path, old_file).with_context(|| cannot_write(path.display()))
 }
 
-/// For output that is made anew again and again, such as metrics. It replaces an old file.
+/// Returns a destination for output that is made again and again, such as metrics. It replaces an
+/// old file.
 pub fn replacing(path: &Path) -> anyhow::Result<Destination> {
     named(path, OldFile::Replace)
 }
 
-/// For evidence, which cannot be made again. It replaces an old file only with `--force`.
+/// Returns a destination for evidence, which cannot be made again. It replaces an old file only
+/// with `--force`.
 pub fn of_evidence(Target { file, force }: &Target) -> anyhow::Result<Destination> {
     named(file, if *force { OldFile::Replace } else { OldFile::Keep })
 }
 
-/// Like [`of_evidence`], for bytes that a person cannot read.
+/// Works like [`of_evidence`], but refuses a terminal, since the output is binary.
 pub fn of_binary_evidence(target: &Target) -> anyhow::Result<Destination> {
     let destination = of_evidence(target)?;
     ensure!(

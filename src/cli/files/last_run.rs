@@ -1,4 +1,5 @@
-//! `--state FILE`: loaded before the adapters are read, and replaced in one step after.
+//! The file of `--state FILE`. It is loaded before the adapters are read, and replaced in one step
+//! afterwards.
 //!
 //! So two runs at once need no lock: each compares with a reading that is older than its own.
 
@@ -21,7 +22,7 @@ const MAX_MEBIBYTES: u64 = 16;
 pub struct LastRun {
     path: PathBuf,
     boot_id: Option<String>,
-    /// The error says why the file must be left as it is.
+    /// The file and its contents, or the reason why it must be left as it is.
     file: io::Result<(Destination, StateFile)>,
 }
 
@@ -37,7 +38,7 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 
 impl LastRun {
     /// Fails if `path` is something other than a state file. Trouble with a state file does not
-    /// stop the command, and is told by [`Self::save`].
+    /// stop the command, and is reported by [`Self::save`].
     pub fn load(path: &Path, settings: &Settings) -> anyhow::Result<Self> {
         let (name, destination) = (path.display(), Destination::new(path, OldFile::Replace));
         let is_special = path.metadata().is_ok_and(|existing| !existing.is_file())
@@ -70,7 +71,8 @@ impl LastRun {
         self.file.iter().for_each(|(_, file)| state.resume(file, self.boot_id.as_deref()));
     }
 
-    /// A file that cannot be kept would leave every run without a comparison, and each of them OK.
+    /// Saves the counters. A failure is a gap, since otherwise every run would have nothing to
+    /// compare with and would report OK.
     pub fn save(self, state: &State) -> Result<(), Gap> {
         let saved = self.file.and_then(|(destination, loaded)| {
             // Another run may have saved other devices meanwhile.

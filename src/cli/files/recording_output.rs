@@ -1,4 +1,4 @@
-//! What `record` writes to, and what it does when that fails.
+//! The file or folder that `record` writes to, and the handling of a failed write.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ pub enum Output {
     Single {
         writer: Box<Writer>,
         file: OutputFile,
-        /// What to say if a write fails.
+        /// The error message for a failed write.
         failure: String,
     },
     Folder {
@@ -45,13 +45,14 @@ impl Output {
         Ok(Self::Folder { recorder: Box::new(recorder), is_failing: false })
     }
 
-    /// A flight recorder outlasts a failure, and tells of it once.
+    /// Writes the updates. A flight recorder continues after a failure, and reports it once.
     pub fn write(&mut self, updates: &[Update], state: &State) -> anyhow::Result<()> {
         match self {
             Self::Single { writer, file, failure } => {
                 let mut write = || {
                     writer.write(updates)?;
-                    // A recording opens wherever it is cut, so it is whole once it has every adapter.
+                    // A recording can be opened wherever it is cut, so it may replace the old file
+                    // once it has every adapter.
                     match file.has_old_file() && state.is_settled(state.now, SILENCE_TIMEOUT) {
                         true => writer.flush().and_then(|()| file.replace_old_file()),
                         false => Ok(()),

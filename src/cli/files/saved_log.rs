@@ -1,4 +1,4 @@
-//! The log that `--kernel-log` names.
+//! Loads the saved kernel log that `--kernel-log` names.
 
 use anyhow::Context;
 

@@ -57,7 +57,7 @@ impl VerdictArgs {
     }
 }
 
-/// `on_save` makes the callback for each file.
+/// Watches the plan and the expectation file. `on_save` makes the callback for each of them.
 pub fn watch_all<F: Fn() + Send + 'static>(
     judging: &VerdictArgs,
     on_save: impl Fn() -> F,
@@ -66,7 +66,7 @@ pub fn watch_all<F: Fn() + Send + 'static>(
 }
 
 /// Watches the folder and not the file, since editors save by renaming a new file over the old.
-/// `None` for what cannot be read twice, such as a pipe.
+/// Returns `None` for input that cannot be read twice, such as a pipe.
 fn watch(path: &Path, saved: impl Fn() + Send + 'static) -> Option<DirWatcher> {
     let file = path.canonicalize().ok().filter(|file| file.is_file())?;
     let folder = file.parent()?.to_owned();

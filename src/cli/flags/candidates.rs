@@ -1,4 +1,4 @@
-//! What the shell offers for a flag's value.
+//! The completions that the shell offers for a flag's value.
 
 use clap_complete::CompletionCandidate;
 

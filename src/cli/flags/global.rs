@@ -24,7 +24,7 @@ pub struct Global {
     pub demo: bool,
     /// Which machine --demo simulates [default: ndr]
     #[arg(long, global = true, value_name = "KIND", conflicts_with = "root", ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(Machine::VARIANTS).try_map(|it| it.parse::<Machine>()))]
+    #[arg(value_parser = PossibleValuesParser::new(Machine::VARIANTS).try_map(|name| name.parse::<Machine>()))]
     pub demo_node: Option<Machine>,
     /// The node's place in the simulated fleet, from 0
     #[arg(long, global = true, hide = true)]

@@ -1,8 +1,8 @@
-//! Times and rates, as typed.
+//! Parses the times, rates and sizes that users type.
 
 use std::time::Duration;
 
-/// Seconds, or a number with a unit.
+/// Parses a number of seconds, or a number with a unit.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let bare = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     bare.or_else(|| text.parse::<jiff::SignedDuration>().ok()?.try_into().ok())
@@ -10,10 +10,11 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "give a time such as 2, 0.5, 500ms, 30s or 5m".to_owned())
 }
 
-/// What only `stat` can go below.
+/// The shortest interval of every command except `stat`.
 pub const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 
-/// For the flag, which is read before the command is known.
+/// Parses `--interval`. It is read before the command is known, so it also accepts the shorter
+/// intervals of `stat`.
 pub fn any_interval(text: &str) -> Result<Duration, String> {
     let of_stat = Duration::from_millis(1)..SHORTEST_INTERVAL;
     interval(text).or_else(|why| {
@@ -24,14 +25,13 @@ pub fn any_interval(text: &str) -> Result<Duration, String> {
 
 pub fn interval(text: &str) -> Result<Duration, String> {
     let range = SHORTEST_INTERVAL..=Duration::from_secs(3600);
-    duration(text)
-        .and_then(|it| range.contains(&it).then_some(it).ok_or("give 10ms to 1h".to_owned()))
+    let time = duration(text)?;
+    range.contains(&time).then_some(time).ok_or("give 10ms to 1h".to_owned())
 }
 
 pub fn period(text: &str) -> Result<Duration, String> {
-    duration(text).and_then(|it| {
-        (it.as_millis() >= 100).then_some(it).ok_or("give at least 100ms".to_owned())
-    })
+    let time = duration(text)?;
+    (time.as_millis() >= 100).then_some(time).ok_or("give at least 100ms".to_owned())
 }
 
 pub fn gbps(text: &str) -> Result<f64, String> {
@@ -39,7 +39,7 @@ pub fn gbps(text: &str) -> Result<f64, String> {
     rate.ok_or_else(|| "give gigabits a second, such as 400".to_owned())
 }
 
-/// Such as 500M or 2GiB. Less than 100 kB would not hold a node's description.
+/// Parses a size such as 500M or 2GiB. Less than 100 kB would not hold a node's description.
 pub fn size(text: &str) -> Result<u64, String> {
     let bytes = text.parse::<bytesize::ByteSize>().map(|size| size.as_u64());
     let bytes = bytes.map_err(|_| "give a size such as 500M or 2G".to_owned())?;

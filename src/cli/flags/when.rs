@@ -1,4 +1,4 @@
-//! `--since` and `--until`, as people type them.
+//! Parses `--since` and `--until`, in the forms that people type.
 
 use anyhow::ensure;
 use jiff::civil::{Date, Time, Weekday};
@@ -13,7 +13,7 @@ const EXAMPLES: &str = "give a time such as 12h, '2 days ago', 03:12, 'yesterday
     'Dec 28', '2026-12-28 22:00' or boot";
 const DAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-/// Not 12/01, which is another day in each country.
+/// A form such as 12/01 is not accepted, because countries disagree on which day it means.
 const DATE_FORMS: [&str; 10] = [
     "%Y-%m-%d", "%Y/%m/%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%B %d", "%b %d",
     "%d %B", "%d %b",
@@ -32,15 +32,15 @@ pub struct TimeArgs {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum When {
     At(Timestamp),
-    /// Its first moment, and its last.
+    /// A whole day, as its first and its last moment.
     Day(Timestamp, Timestamp),
-    /// A time of day, of a day that depends on what is read.
+    /// A time of day without a date. The date depends on what is read.
     Clock(Time),
 }
 
 impl TimeArgs {
-    /// A time of day is the last before the end of what is read. `first_and_last` tells what that
-    /// covers, where it does not go on until now.
+    /// Resolves the two flags. A time of day means its last occurrence before the end of the data.
+    /// `first_and_last` returns the span of the data, or `None` if the data goes on until now.
     pub fn range(
         &self,
         now: &ZonedDateTime,
@@ -53,21 +53,20 @@ impl TimeArgs {
             text.as_deref().map(parsed).transpose()
         };
         let (since, until) = (typed("since", &self.since)?, typed("until", &self.until)?);
-        let has_clock = [since, until].iter().any(|it| matches!(it, Some(When::Clock(_))));
+        let has_clock = [since, until].iter().any(|when| matches!(when, Some(When::Clock(_))));
         let (first, last) = has_clock.then(first_and_last).flatten().unzip();
         let (zone, last) = (now.time_zone(), last.unwrap_or(now.timestamp()));
         let until_or_last =
             if let Some(When::At(until) | When::Day(_, until)) = until { until } else { last };
         let since = since.and_then(|since| match since {
             When::At(time) | When::Day(time, _) => Some(time),
-            When::Clock(clock) => latest(clock, until_or_last, zone),
+            When::Clock(clock) => last_occurrence(clock, until_or_last, zone),
         });
         let until = until.and_then(|until| match (until, since) {
             (When::At(time) | When::Day(_, time), _) => Some(time),
-            (When::Clock(clock), Some(since)) => next(clock, since, zone),
-            (When::Clock(clock), None) => {
-                latest(clock, last, zone).max(first.and_then(|it| next(clock, it, zone)))
-            }
+            (When::Clock(clock), Some(since)) => next_occurrence(clock, since, zone),
+            (When::Clock(clock), None) => last_occurrence(clock, last, zone)
+                .max(first.and_then(|first| next_occurrence(clock, first, zone))),
         });
         ensure!(
             since.zip(until).is_none_or(|(since, until)| since <= until),
@@ -77,7 +76,7 @@ impl TimeArgs {
     }
 }
 
-fn on_days(
+fn on_nearby_days(
     clock: Time,
     near: Timestamp,
     zone: &TimeZone,
@@ -87,12 +86,12 @@ fn on_days(
     days.filter_map(move |day| zone.to_timestamp(day.to_datetime(clock)).ok())
 }
 
-fn latest(clock: Time, end: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
-    on_days(clock, end, zone).rfind(|time| *time <= end)
+fn last_occurrence(clock: Time, end: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    on_nearby_days(clock, end, zone).rfind(|time| *time <= end)
 }
 
-fn next(clock: Time, start: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
-    on_days(clock, start, zone).find(|time| *time >= start)
+fn next_occurrence(clock: Time, start: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    on_nearby_days(clock, start, zone).find(|time| *time >= start)
 }
 
 fn parse(text: &str, now: &ZonedDateTime) -> Option<When> {
@@ -109,11 +108,11 @@ fn parse(text: &str, now: &ZonedDateTime) -> Option<When> {
         (.., Some(seconds)) => Timestamp::from_second(seconds.parse().ok()?).ok(),
         _ => text.trim().parse().ok(),
     };
-    exact.map(When::At).or_else(|| in_words(&lower, now))
+    exact.map(When::At).or_else(|| parse_day_and_time(&lower, now))
 }
 
-/// A day, a time of day, or both.
-fn in_words(text: &str, now: &ZonedDateTime) -> Option<When> {
+/// Parses a day, a time of day, or both.
+fn parse_day_and_time(text: &str, now: &ZonedDateTime) -> Option<When> {
     let text = text.replace(" am", "am").replace(" pm", "pm").replace(',', " ");
     let is_iso = text.get(10..11) == Some("t") && text.starts_with(char::is_numeric);
     let text = if is_iso { text.replacen('t', " ", 1) } else { text };
@@ -129,7 +128,7 @@ fn in_words(text: &str, now: &ZonedDateTime) -> Option<When> {
     let at = |day: Date| zone.to_timestamp(day.to_datetime(time.unwrap_or(Time::MIN))).ok();
     match words[..] {
         [] if zone == *now.time_zone() => time.map(When::Clock),
-        [] => latest(time?, now.timestamp(), &zone).map(When::At),
+        [] => last_occurrence(time?, now.timestamp(), &zone).map(When::At),
         _ => {
             let day = day(&words, zone.to_datetime(now.timestamp()).date())?;
             let whole =
@@ -157,7 +156,7 @@ fn day(words: &[&str], today: Date) -> Option<Date> {
             let weekday = Weekday::from_monday_zero_offset(index as i8).ok()?;
             today.tomorrow().and_then(|day| day.nth_weekday(-1, weekday)).ok()
         }
-        // As `dmesg -T` and `date` print it.
+        // `dmesg -T` and `date` print a weekday before the date.
         (_, Some(_)) => day(&words[1..], today),
         _ => {
             let text = words.join(" ");
@@ -177,14 +176,15 @@ fn day(words: &[&str], today: Date) -> Option<Date> {
 mod tests {
     use super::*;
 
-    /// A Tuesday.
+    /// This date is a Tuesday.
     const NOW: &str = "2026-12-29T09:30:00+01:00[+01:00]";
 
     fn range(since: &str, until: &str, covers: Option<[&str; 2]>) -> anyhow::Result<[String; 2]> {
-        let [since, until] = [since, until].map(|it| (!it.is_empty()).then(|| it.to_owned()));
-        let covers = covers.map(|ends| ends.map(|it| it.parse().unwrap()).into());
+        let [since, until] = [since, until].map(|text| (!text.is_empty()).then(|| text.to_owned()));
+        let covers = covers.map(|ends| ends.map(|end| end.parse().unwrap()).into());
         let range = TimeArgs { since, until }.range(&NOW.parse().unwrap(), || covers)?;
-        Ok([range.since, range.until].map(|it| it.map(|it| it.to_string()).unwrap_or_default()))
+        Ok([range.since, range.until]
+            .map(|end| end.map(|time| time.to_string()).unwrap_or_default()))
     }
 
     #[test]

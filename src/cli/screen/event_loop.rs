@@ -18,10 +18,10 @@ use crate::cli::answer::{Answer, Outcome};
 use crate::model::text::without_errno;
 use crate::ui::Effect;
 
-const QUEUE: usize = 256;
-const LONGEST_WAIT_TO_QUIT: Duration = Duration::from_secs(1);
-/// A key does not wait for it.
-const SHORTEST_FRAME: Duration = Duration::from_millis(16);
+const QUEUE_LENGTH: usize = 256;
+const QUIT_TIMEOUT: Duration = Duration::from_secs(1);
+/// The shortest time between frames. A frame that answers a key does not wait for it.
+const MIN_FRAME_INTERVAL: Duration = Duration::from_millis(16);
 
 pub trait Program {
     type Message: Send + 'static;
@@ -30,14 +30,14 @@ pub trait Program {
 
     fn input(&mut self, event: &Event) -> Option<Effect>;
 
-    /// Returns how long the next frame may wait, so that more can gather.
+    /// Handles a message. Returns how long the next frame may wait for further messages.
     fn receive(&mut self, message: Self::Message) -> anyhow::Result<Duration>;
 
     /// Does what is due, and returns when to be called again.
     fn run_timers(&mut self, now: Instant) -> TimerResult;
 
-    /// It is about to end. Returns whether it needs another message first.
-    fn wind_up(&mut self) -> bool {
+    /// Prepares the program to quit. Returns whether it needs another message first.
+    fn prepare_to_quit(&mut self) -> bool {
         false
     }
 }
@@ -76,7 +76,7 @@ pub struct EventLoop<M> {
 
 impl<M: Send + 'static> EventLoop<M> {
     pub fn new() -> Self {
-        let (sender, inbox) = mpsc::sync_channel(QUEUE);
+        let (sender, inbox) = mpsc::sync_channel(QUEUE_LENGTH);
         Self { sender, inbox }
     }
 
@@ -93,8 +93,9 @@ impl<M: Send + 'static> EventLoop<M> {
             )
         })?;
         self.listen(signals);
-        // The first news is often this close, and is then the first frame.
-        let (mut not_before, mut draw_at) = (Instant::now(), Some(Instant::now() + SHORTEST_FRAME));
+        // The first update often arrives within one frame's time, so the first frame waits for it.
+        let (mut not_before, mut draw_at) =
+            (Instant::now(), Some(Instant::now() + MIN_FRAME_INTERVAL));
         loop {
             let now = Instant::now();
             let result = program.run_timers(now);
@@ -103,7 +104,7 @@ impl<M: Send + 'static> EventLoop<M> {
                 if screen.draw(|buffer| program.draw(buffer)).is_err() {
                     return Ok(Answer::Yes);
                 }
-                (not_before, draw_at) = (Instant::now() + SHORTEST_FRAME, None);
+                (not_before, draw_at) = (Instant::now() + MIN_FRAME_INTERVAL, None);
             }
             let first = match draw_at.into_iter().chain(result.next).min() {
                 Some(wake) => {
@@ -111,7 +112,7 @@ impl<M: Send + 'static> EventLoop<M> {
                 }
                 None => self.inbox.recv().ok(),
             };
-            for message in first.into_iter().chain(self.inbox.try_iter().take(QUEUE)) {
+            for message in first.into_iter().chain(self.inbox.try_iter().take(QUEUE_LENGTH)) {
                 // Keys that come faster than frames are drawn gather in the queue.
                 if matches!(message, Message::Input(Event::Key(_))) {
                     not_before = now;
@@ -137,10 +138,10 @@ impl<M: Send + 'static> EventLoop<M> {
         }
     }
 
-    /// A further key or signal ends the wait.
+    /// Lets the program finish its work before it quits. A further key or signal ends the wait.
     fn quit(&self, program: &mut impl Program<Message = M>) -> Outcome {
-        while program.wind_up()
-            && let Ok(Message::Own(message)) = self.inbox.recv_timeout(LONGEST_WAIT_TO_QUIT)
+        while program.prepare_to_quit()
+            && let Ok(Message::Own(message)) = self.inbox.recv_timeout(QUIT_TIMEOUT)
         {
             program.receive(message)?;
         }
@@ -156,7 +157,7 @@ impl<M: Send + 'static> EventLoop<M> {
             for_input.send(Message::Signal(SIGHUP)).ok();
         });
         std::thread::spawn(move || {
-            signals.forever().for_each(|it| drop(for_signals.send(Message::Signal(it))))
+            signals.forever().for_each(|signal| drop(for_signals.send(Message::Signal(signal))))
         });
     }
 }

@@ -20,18 +20,19 @@ const MODIFIERS: [(Modifier, u8); 4] =
 
 #[derive(Default)]
 pub struct Painter {
-    /// What the terminal shows. `None` if that is not known.
+    /// The frame that the terminal shows, or `None` if that is not known.
     shown: Option<Buffer>,
     next: Buffer,
 }
 
 impl Painter {
-    /// The next frame is painted in full.
+    /// Forgets what the terminal shows, so that the next frame is painted in full.
     pub fn forget(&mut self) {
         self.shown = None;
     }
 
-    /// The terminal's style is plain before and after.
+    /// Returns the output that changes the shown frame into the one that `draw` makes. The
+    /// terminal's style is plain before and after it.
     pub fn paint(&mut self, area: Rect, draw: impl FnOnce(&mut Buffer)) -> String {
         self.next.resize(area);
         self.next.reset();
@@ -53,7 +54,8 @@ impl Painter {
                 set_style(cell, &mut out);
             }
             out.push_str(cell.symbol());
-            // Terminals differ on the width of anything larger.
+            // Terminals disagree on the width of wide characters, so the cursor's place after one
+            // is unknown.
             cursor = (cell.symbol().width() == 1).then_some((x + 1, y));
         }
         if style != plain {
@@ -69,10 +71,10 @@ fn style_of(cell: &Cell) -> (Color, Color, Modifier) {
 }
 
 fn set_style(cell: &Cell, out: &mut String) {
-    let color = |color, base: u8| COLORS.iter().zip(base..).find(|(it, _)| **it == color);
+    let color = |color, base: u8| COLORS.iter().zip(base..).find(|(basic, _)| **basic == color);
     let colors =
         [color(cell.fg, 30), color(cell.bg, 40)].into_iter().flatten().map(|(_, code)| code);
-    let modifiers = MODIFIERS.iter().filter(|(it, _)| cell.modifier.contains(*it));
+    let modifiers = MODIFIERS.iter().filter(|(modifier, _)| cell.modifier.contains(*modifier));
     out.push_str("\x1b[0");
     for code in modifiers.map(|(_, code)| *code).chain(colors) {
         let _ = write!(out, ";{code}");

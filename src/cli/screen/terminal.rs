@@ -12,7 +12,8 @@ use ratatui::layout::Rect;
 use super::painter::Painter;
 use crate::rules::bell::Bell;
 
-/// Clicks and the wheel. crossterm's own command reports every movement too, which would wake us.
+/// Asks the terminal to report clicks and the wheel. crossterm's own command reports every movement
+/// too, which would wake hcatop.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 const BETWEEN_RINGS: Duration = Duration::from_millis(200);
@@ -35,7 +36,8 @@ impl Screen {
         Ok(screen)
     }
 
-    /// Also repairs a screen that something else has written on.
+    /// Switches the terminal to full-screen mode. This also repairs a screen that another program
+    /// has written on.
     pub fn take_over(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
         // Pasted text must not run as keys.
@@ -49,7 +51,7 @@ impl Screen {
         write_now(io::stdout(), if has_mouse { MOUSE_ON } else { MOUSE_OFF })
     }
 
-    /// Returns once the process is continued.
+    /// Restores the terminal and stops the process. Returns once the process is continued.
     pub fn suspend(&mut self) -> io::Result<()> {
         restore();
         signal_hook::low_level::emulate_default_handler(libc::SIGTSTP)?;
@@ -57,7 +59,8 @@ impl Screen {
     }
 
     pub fn draw(&mut self, render: impl FnOnce(&mut Buffer)) -> io::Result<()> {
-        // crossterm opens /dev/tty each time, but also knows the size of a serial console.
+        // crossterm is only the fallback, because it opens /dev/tty each time. It is needed for the
+        // size of a serial console.
         let (columns, rows) = match rustix::termios::tcgetwinsize(io::stdout()) {
             Ok(size) if size.ws_col > 0 && size.ws_row > 0 => (size.ws_col, size.ws_row),
             _ => terminal::size()?,
@@ -82,7 +85,8 @@ fn write_now(mut out: impl Write, text: &str) -> io::Result<()> {
     out.write_all(text.as_bytes()).and_then(|()| out.flush())
 }
 
-/// Terminals merge bells that come together, so the second waits.
+/// Rings the bell, twice for trouble. Terminals merge bells that come together, so the second is
+/// delayed.
 pub fn ring(bell: Bell, mut out: impl Write + Send + 'static) {
     let _ = write_now(&mut out, "\x07");
     if bell == Bell::Trouble {
@@ -101,7 +105,7 @@ mod tests {
 
     const AS_CHILD: &str = "PANIC_ON_SCREEN";
 
-    /// Runs itself again in a terminal, to panic there.
+    /// This test runs itself again in a terminal, and panics there.
     #[test]
     fn a_panic_is_printed_on_a_restored_terminal() {
         if std::env::var_os(AS_CHILD).is_some() {

@@ -1,4 +1,4 @@
-//! The tree under construction, and the kinds of entry that it takes.
+//! Builds the tree of a simulated node from files, links and files that change with time.
 
 use std::collections::BTreeSet;
 

@@ -56,7 +56,7 @@ impl Builder {
         dir
     }
 
-    /// Returns the folder of its PCI function.
+    /// Adds a card with one port. Returns the folder of its PCI function.
     pub fn card(&mut self, slot: &Slot, chip: &Chip) -> String {
         let function = self.physical_function(slot, 0, chip);
         self.plain_device(&function, slot, chip);
@@ -110,7 +110,7 @@ impl Builder {
         });
     }
 
-    /// A card whose two ports are one RDMA device.
+    /// Adds a card whose two ports are one RDMA device.
     pub fn bond(&mut self, slot: &Slot, chip: &Chip) {
         let (Medium::Ethernet { gbps }, index) = (chip.medium, slot.index) else { return };
         let names = [0, 1].map(|number| format!("eth{index}p{number}"));
@@ -140,13 +140,13 @@ impl Builder {
         self.counters(&port, index, f64::from(gbps), chip.medium);
     }
 
-    /// The smi device of a multi-plane card, which takes QP0 over from the card's own port.
+    /// Adds the smi device of a multi-plane card, which takes QP0 over from the card's own port.
     pub fn planes(&mut self, function: &str, slot: &Slot, chip: &Chip) {
         let (Medium::InfiniBand { lane_gbps, speed }, index) = (chip.medium, slot.index) else {
             return;
         };
-        let own = format!("{function}/infiniband/mlx5_{index}/ports/1");
-        self.files(&own, &[("cap_mask", "0xa751ec48")]);
+        let card_port = format!("{function}/infiniband/mlx5_{index}/ports/1");
+        self.files(&card_port, &[("cap_mask", "0xa751ec48")]);
         let smi = self.device(function, &format!("smi{index}"), slot, chip);
         self.replies(index).no_users(&format!("smi{index}"));
         for plane in 1..=PLANES {
@@ -163,12 +163,13 @@ impl Builder {
 
     fn device(&mut self, function: &str, name: &str, slot: &Slot, chip: &Chip) -> String {
         let dir = self.listed("class/infiniband", format!("{function}/infiniband/{name}"));
-        let [own, of_card] = [slot.index, slot.card].map(|index| self.guid(index).to_string());
+        let [node_guid, card_guid] =
+            [slot.index, slot.card].map(|index| self.guid(index).to_string());
         let firmware = chip.firmware[usize::from(self.script.has_old_firmware(slot.card))];
         self.link(format!("{dir}/device"), function);
         self.files(REPLIES, &[(&format!("device-files/{name}"), "usable")]);
         self.files(&dir, &[("node_type", "1: CA"), ("node_desc", &format!("{HOST} {name}"))]);
-        self.files(&dir, &[("node_guid", &own), ("sys_image_guid", &of_card)]);
+        self.files(&dir, &[("node_guid", &node_guid), ("sys_image_guid", &card_guid)]);
         self.files(&dir, &[("fw_ver", firmware), ("board_id", chip.board_id)]);
         self.files(&dir, &[("hca_type", &format!("MT{}", chip.device_id)), ("hw_rev", "0x0")]);
         dir

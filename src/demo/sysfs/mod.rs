@@ -1,7 +1,7 @@
 //! Builds a simulated node's sysfs, as the mlx5 driver lays it out.
 //!
-//! A device has an index, which is the number in its name, the end of its GUID, and what the
-//! script knows it by.
+//! Each device has an index. It is the number in the device's name and the end of its GUID, and the
+//! script identifies the device by it.
 
 mod builder;
 mod cards;

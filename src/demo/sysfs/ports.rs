@@ -52,7 +52,7 @@ impl Builder {
         self.files(dir, &[("lid", "0x0"), ("sm_lid", "0x0"), ("cap_mask", "0x00010000")]);
         self.files(dir, &[("lid_mask_count", "0"), ("sm_sl", "0")]);
         let link_local = Gid(0xfe80 << 112 | u128::from(self.guid(index).0));
-        // 10.INDEX.0.NODE, as an IPv6 address.
+        // The routed GID is the address 10.INDEX.0.NODE, mapped to IPv6.
         let routed =
             Gid(0xffff_0a00_0001 + (u128::from(index) << 16) + u128::from(self.script.node_number));
         for (slot, gid) in [link_local, link_local, routed, routed].iter().enumerate() {
@@ -77,8 +77,10 @@ impl Builder {
             Step::Armed => (3, 5),
             Step::Active | Step::NetdevUp => (4, 5),
         };
-        self.live(format!("{port}/state"), move |now| spell(Coded::port_state(codes(now).0)));
-        self.live(format!("{port}/phys_state"), move |now| spell(Coded::phys_state(codes(now).1)));
+        self.live(format!("{port}/state"), move |script| spell(Coded::port_state(codes(script).0)));
+        self.live(format!("{port}/phys_state"), move |script| {
+            spell(Coded::phys_state(codes(script).1))
+        });
     }
 
     pub(super) fn counters(&mut self, port: &str, index: u8, gbps: f64, medium: Medium) {
@@ -95,7 +97,9 @@ impl Builder {
         };
         for path in ERROR_COUNTERS.iter().chain(congestion) {
             let name = path.rsplit('/').next().unwrap_or_default();
-            self.live(format!("{port}/{path}"), move |now| now.errors(index, name).to_string());
+            self.live(format!("{port}/{path}"), move |script| {
+                script.errors(index, name).to_string()
+            });
         }
     }
 }

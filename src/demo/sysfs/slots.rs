@@ -9,17 +9,18 @@ pub struct Slot {
     /// The folder of the bridge above it.
     pub bridge: String,
     pub bus: u8,
-    /// In GT/s.
+    /// The link's speed in GT/s.
     pub speed: &'static str,
     pub numa_node: u8,
-    /// Of its device.
+    /// The index of the RDMA device in this slot.
     pub index: u8,
     /// The index of the first device of its card.
     pub card: u8,
 }
 
 impl Builder {
-    /// `place` is the device and function number, and `ids` the class, vendor and device.
+    /// Adds a PCI function, and returns its folder. `place` is the device and function number, and
+    /// the array holds the class, vendor and device ids.
     pub(super) fn function(
         &mut self,
         slot: &Slot,
@@ -54,13 +55,13 @@ impl Builder {
         slot
     }
 
-    /// Right under a processor. They take turns.
+    /// Adds a slot directly under a processor. The slots alternate between the two processors.
     pub fn slot(&mut self, index: u8, speed: &'static str) -> Slot {
         let slot = self.root_port(index, speed, index % 2);
         self.labelled(slot)
     }
 
-    /// On a PCIe switch that it shares with a GPU.
+    /// Adds a slot on a PCIe switch, and a GPU on the same switch.
     pub fn slot_beside_gpu(&mut self, index: u8, gpu: &str, speed: &'static str) -> Slot {
         let switch = ["0x060400", "0x1000", "0xc030"];
         let root_port = self.root_port(index, speed, index / 4);

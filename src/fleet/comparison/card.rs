@@ -4,18 +4,19 @@ use itertools::Itertools;
 
 use crate::report::snapshot::{self, Device};
 
-/// Its cells of the inventory, after the host.
+/// A card's cells in the inventory, after the host.
 pub struct Card(pub [String; 9]);
 
 impl Card {
-    /// What it is, and its PCI address without the function.
+    /// Returns the card's model, its PSID, and its PCI address without the function.
     pub fn place(&self) -> [&str; 3] {
         let [_, model, _, _, psid, .., address] = &self.0;
         [model, psid, address.split('.').next().unwrap_or_default()]
     }
 }
 
-/// A snapshot of 0.1.0 lists no `cards`; there the functions of one PCI device are a card.
+/// Groups the devices into cards. A snapshot from hcatop 0.1.0 lists no `cards`, so there the
+/// functions of one PCI device count as a card.
 pub fn cards<'a>(
     devices: impl Iterator<Item = &'a Device>,
     cards: &'a [snapshot::Card],
@@ -48,7 +49,7 @@ pub fn cards<'a>(
             &Some(names),
             &address,
         ]
-        .map(|it| it.clone().unwrap_or_default())
+        .map(|cell| cell.clone().unwrap_or_default())
     };
     devices.iter().unique_by(|device| place(device)).map(card).map(Card).collect()
 }

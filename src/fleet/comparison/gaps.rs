@@ -1,4 +1,5 @@
-//! What was not checked on nodes that answered. It fails no node, but must not pass unseen.
+//! Lists what was not checked on nodes that answered. A gap fails no node, but the user must see
+//! it.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
@@ -26,7 +27,7 @@ impl OnHost {
     }
 }
 
-/// A line for each set of hosts. What few hosts have comes last, where it is seen.
+/// Writes a line for each set of hosts. The smallest sets come last, where they are noticed.
 pub fn write(gaps: &[OnHost], out: &mut impl Write) -> io::Result<()> {
     let alike = gaps.iter().map(|OnHost { host, gap }| (gap, &**host)).into_group_map();
     let by_hosts = alike.into_iter().map(|(gap, hosts)| ((Reverse(hosts.len()), fold(hosts)), gap));

@@ -1,41 +1,26 @@
 //! The snapshots of many nodes, and why some nodes gave none.
 
 use std::collections::BTreeMap;
-use std::collections::HashSet;
-use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::profile::{Fact, Profile};
+use super::profile::Profile;
 use crate::report::snapshot::Snapshot;
-
-/// A list stays when its snapshot is dropped for a later one.
-const MOST_SHARED_LISTS: usize = 1024;
 
 #[derive(Default)]
 pub struct Snapshots {
     /// Each host's earliest and latest snapshot.
     nodes: BTreeMap<String, Vec<Profile>>,
-    /// Most adapters of a cluster have the same facts, and share one list.
-    fact_lists: HashSet<Rc<[Fact]>>,
-    /// These count only for a host that has no snapshot.
+    /// Error messages by host. They count only for a host that has no snapshot.
     complaints: BTreeMap<String, String>,
-    /// These count even beside a whole snapshot, which may be the older one.
+    /// The hosts that sent a damaged snapshot, with the reason. This counts even if the host also
+    /// has a whole snapshot, which may be the older one.
     damaged: BTreeMap<String, String>,
 }
 
 impl Snapshots {
     pub fn keep(&mut self, host: String, snapshot: Snapshot) {
-        let mut profile = Profile::of(host.clone(), snapshot);
-        for (_, facts) in &mut profile.devices {
-            match self.fact_lists.get(facts) {
-                Some(same) => *facts = Rc::clone(same),
-                None if self.fact_lists.len() < MOST_SHARED_LISTS => {
-                    self.fact_lists.insert(Rc::clone(facts));
-                }
-                None => {}
-            }
-        }
+        let profile = Profile::of(host.clone(), snapshot);
         let kept = self.nodes.entry(host).or_default();
         kept.push(profile);
         kept.sort_by(|a, b| a.time.cmp(&b.time));
@@ -44,7 +29,7 @@ impl Snapshots {
         }
     }
 
-    /// The first complaint about a host is the cause, and later ones follow from it.
+    /// Notes why a host failed. Only the first reason is kept, since later ones follow from it.
     pub fn complain(&mut self, host: &str, why: &str) {
         self.complaints.entry(host.to_owned()).or_insert_with(|| why.to_owned());
     }
@@ -68,7 +53,7 @@ impl Snapshots {
         self.nodes.values().exactly_one().ok()?.iter().collect_array()
     }
 
-    /// The hosts that have more than one snapshot.
+    /// Returns the hosts that have more than one snapshot.
     pub fn repeated(&self) -> impl Iterator<Item = &str> {
         self.nodes.iter().filter(|(_, kept)| kept.len() > 1).map(|(host, _)| &**host)
     }
@@ -76,6 +61,6 @@ impl Snapshots {
     pub fn unreachable(&self) -> impl Iterator<Item = (&str, &str)> {
         let lost = self.complaints.iter().filter(|(host, _)| !self.has(host));
         let all = self.damaged.iter().chain(lost).unique_by(|(host, _)| *host);
-        all.map(|(host, why)| (&**host, &**why)).sorted_by(|a, b| natord::compare(a.0, b.0))
+        all.map(|(host, why)| (&**host, &**why)).sorted_by(|(a, _), (b, _)| natord::compare(a, b))
     }
 }

@@ -1,4 +1,4 @@
-//! What is wrong on each node by itself. Nodes that all have one fault agree with each other.
+//! The faults of each node by itself. A comparison alone would miss a fault that all nodes share.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
@@ -14,11 +14,11 @@ use crate::rules::gap::Gap;
 
 #[derive(Default)]
 pub struct Health {
-    /// Warnings and worse, each with its host.
+    /// The findings that are warnings or worse, each with its host.
     pub faults: Vec<(String, Finding)>,
     /// The hosts that answered and could not be judged, each with the reason.
     pub unknown: Vec<(String, String)>,
-    /// The rest of what their verdicts do not cover.
+    /// The other things that were not checked, each with its host.
     pub gaps: Vec<(String, Gap)>,
 }
 
@@ -54,18 +54,19 @@ impl Health {
     }
 
     pub fn document(&self) -> Document<'_> {
-        let findings = self.faults.iter().map(|(host, it)| Fault { host, finding: Entry::of(it) });
+        let findings =
+            self.faults.iter().map(|(host, fault)| Fault { host, finding: Entry::of(fault) });
         let unknown = self.unknown.iter().map(|(host, why)| Unknown { host, why });
         Document { findings: findings.collect(), unknown: unknown.collect() }
     }
 
-    /// What is said of several nodes alike is said once.
+    /// Writes the faults and the unknown nodes. Nodes with the same text share one entry.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let alike = self.faults.iter().into_group_map_by(|(_, fault)| {
             let Finding { id, severity, subject, message, action, .. } = fault;
             (Reverse(*severity), subject.label(), id.to_string(), message, action)
         });
-        for (_, alike) in alike.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+        for (_, alike) in alike.into_iter().sorted_by(|(a, _), (b, _)| a.cmp(b)) {
             let (hosts, (_, fault)) = (alike.iter().map(|(host, _)| &**host), alike[0]);
             write_finding(fault, &format!("{} {}", fold(hosts), fault.subject.label()), out)?;
         }

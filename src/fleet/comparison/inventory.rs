@@ -1,4 +1,4 @@
-//! `compare --inventory`: a row for every card.
+//! Writes the CSV of `compare --inventory`, with a row for every card.
 
 use std::io::{self, Write};
 

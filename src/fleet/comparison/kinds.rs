@@ -1,4 +1,5 @@
-//! Which nodes should be alike. A node that has lost a card must not pass for another kind of node.
+//! Groups the nodes that should be alike. A node that has lost a card must not be mistaken for
+//! another kind of node.
 
 use std::cmp::Reverse;
 
@@ -6,9 +7,9 @@ use itertools::Itertools;
 
 use super::profile::Profile;
 
-/// Nodes with the same adapters are of one kind. A smaller kind joins a larger one that it looks
-/// like a broken copy of; a node that is alone of its kind joins in any case, being the odd one.
-/// Each group starts with a node of its usual kind.
+/// Groups the nodes. Nodes with the same adapters are of one kind. A rarer kind joins a commoner
+/// one if it looks like a broken copy of it. A node that is alone of its kind always joins a group,
+/// as its outlier. Each group starts with a node of its usual kind.
 pub fn group<'a>(nodes: impl Iterator<Item = &'a Profile>) -> Vec<Vec<&'a Profile>> {
     let kinds = nodes.into_group_map_by(|node| (&node.make, node.names()));
     let total: usize = kinds.values().map(Vec::len).sum();
@@ -17,12 +18,14 @@ pub fn group<'a>(nodes: impl Iterator<Item = &'a Profile>) -> Vec<Vec<&'a Profil
     });
     let mut groups: Vec<Vec<&Profile>> = Vec::new();
     for (_, nodes) in kinds {
-        let (own, size) = (nodes[0], nodes[0].devices.len());
+        let (first, size) = (nodes[0], nodes[0].devices.len());
         let resembles = |group: &Vec<&Profile>| {
-            let (usual, other) = (group[0], group[0].devices.len());
+            let (usual, usual_size) = (group[0], group[0].devices.len());
             let are_few = 4 * nodes.len() <= total && 2 * nodes.len() <= group.len();
-            usual.make == own.make && 2 * size.min(other) > size.max(other)
-                || usual.names() == own.names() && 4 * nodes.len() <= group.len()
+            let is_similar_in_size = 2 * size.min(usual_size) > size.max(usual_size);
+            let is_much_rarer = 4 * nodes.len() <= group.len();
+            usual.make == first.make && is_similar_in_size
+                || usual.names() == first.names() && is_much_rarer
                 || nodes.iter().any(|node| has_lost_cards(node, usual, are_few))
         };
         let is_odd = !groups.is_empty() && (nodes.len() == 1 || size == 0);
@@ -34,11 +37,12 @@ pub fn group<'a>(nodes: impl Iterator<Item = &'a Profile>) -> Vec<Vec<&'a Profil
     groups
 }
 
-/// Its cards are some of the usual ones, in their usual places. Names are no guide: the kernel
-/// numbers what is left from zero. A smaller machine can look the same, so the rest must still be
-/// on the bus, or else few nodes must be like it.
+/// Returns whether `node` looks like `usual` with cards missing: its cards are some of the usual
+/// ones, in their usual places. Names are no guide, because the kernel numbers the remaining cards
+/// from zero. A smaller machine can look the same, so the missing cards must still be on the bus,
+/// or else such nodes must be few.
 fn has_lost_cards(node: &Profile, usual: &Profile, are_few: bool) -> bool {
-    let is_in_place = |card| usual.cards.iter().any(|it| it.place() == card);
+    let is_in_place = |place| usual.cards.iter().any(|card| card.place() == place);
     node.devices.len() < usual.devices.len()
         && node.cards.iter().map(|card| card.place()).all(is_in_place)
         && (node.devices.len() + node.unusable == usual.devices.len() + usual.unusable || are_few)

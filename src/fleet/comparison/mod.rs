@@ -1,4 +1,4 @@
-//! Many nodes' snapshots, and the odd ones out.
+//! Compares the snapshots of many nodes, and reports the outliers.
 //!
 //! This works on the JSON types and not on the state, since snapshots are all that it is given.
 
@@ -33,7 +33,7 @@ pub struct Comparison<'a> {
     /// Only `fleet --once` judges the nodes themselves.
     health: Option<&'a Health>,
     groups: Vec<outliers::Group<'a>>,
-    /// For two snapshots of one node, their times.
+    /// The times of the two snapshots, if two of one node are compared.
     times: Option<[&'a str; 2]>,
 }
 
@@ -76,7 +76,8 @@ impl<'a> Comparison<'a> {
         self.groups.iter().flat_map(|group| &group.differences)
     }
 
-    /// Where there are verdicts, they list more gaps than the snapshots do, and say why.
+    /// Returns what was not checked. Verdicts are used if there are any, since they list more gaps
+    /// than snapshots do, and give the reasons.
     fn gaps(&self) -> Vec<OnHost> {
         if let Some(health) = self.health {
             return health.gaps.iter().map(|(host, gap)| OnHost::of(host, gap)).collect();
@@ -133,14 +134,17 @@ impl<'a> Comparison<'a> {
                 paint(HEADING, fold(group.hosts.iter().copied())),
                 group.description
             )?;
-            // What is said of several adapters alike is said once.
-            let lines: Vec<_> =
-                group.differences.iter().map(|it| (self.describe(it), it.key.subject())).collect();
+            // Adapters with the same difference share one line.
+            let lines: Vec<_> = group
+                .differences
+                .iter()
+                .map(|difference| (self.describe(difference), difference.key.subject()))
+                .collect();
             for line in lines.iter().map(|(line, _)| line).unique() {
                 let subjects = lines
                     .iter()
-                    .filter(|it| it.0 == *line)
-                    .filter_map(|it| it.1.as_deref())
+                    .filter(|(text, _)| text == line)
+                    .filter_map(|(_, subject)| subject.as_deref())
                     .join(" ");
                 writeln!(out, "  {subjects}{}{line}", if subjects.is_empty() { "" } else { "  " })?;
             }
@@ -149,14 +153,8 @@ impl<'a> Comparison<'a> {
                 writeln!(out, "  no {} on {}", absent.join(" "), fold(hosts))?;
             }
         }
-        for (why, hosts) in self
-            .snapshots
-            .unreachable()
-            .map(|(host, why)| (why, host))
-            .into_group_map()
-            .into_iter()
-            .sorted()
-        {
+        let unreachable = self.snapshots.unreachable().map(|(host, why)| (why, host));
+        for (why, hosts) in unreachable.into_group_map().into_iter().sorted() {
             writeln!(out, "{} {}: {why}", paint(BAD, "unreachable"), fold(hosts))?;
         }
         self.health.map_or(Ok(()), |health| health.write(out))?;
@@ -165,12 +163,16 @@ impl<'a> Comparison<'a> {
     }
 
     fn verdict(&self) -> String {
-        let odd =
-            self.differences().flat_map(|it| &it.odd).flat_map(|(_, hosts)| hosts).unique().count();
+        let odd = self
+            .differences()
+            .flat_map(|difference| &difference.odd)
+            .flat_map(|(_, hosts)| hosts)
+            .unique()
+            .count();
         let (nodes, lost) =
             (count(self.snapshots.latest().count(), "node"), self.snapshots.unreachable().count());
         let (faulty, unknown) =
-            self.health.map_or((0, 0), |it| (it.faulty_nodes(), it.unknown.len()));
+            self.health.map_or((0, 0), |health| (health.faulty_nodes(), health.unknown.len()));
         let also =
             |n: usize, what: &str| if n > 0 { format!(", {n} {what}") } else { String::new() };
         let (word, headline) = match () {
@@ -190,7 +192,7 @@ impl<'a> Comparison<'a> {
         format!("{}: {headline}{}", paint(WARNING, word), also(unknown, "unknown"))
     }
 
-    /// "fw_ver 28.39.1002: node[01-06,08-16]; 28.36.1010: node07".
+    /// Describes a difference, such as "fw_ver 28.39.1002: node[01-06,08-16]; 28.36.1010: node07".
     fn describe(
         &self,
         Difference { key, usual, is_median, usual_hosts, odd }: &Difference,

@@ -1,4 +1,4 @@
-//! Finds what stands out in each group of like nodes.
+//! Finds the values that stand out in each group of similar nodes.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -22,16 +22,15 @@ impl Key<'_> {
     const ADAPTER_COUNT: Self = Self { device: None, port: None, field: "devices" };
 
     pub fn subject(self) -> Option<String> {
-        Some(self.port.map_or(self.device?.to_owned(), |port| {
-            format!("{}:{port}", self.device.unwrap_or_default())
-        }))
+        let device = self.device?;
+        Some(self.port.map_or(device.to_owned(), |port| format!("{device}:{port}")))
     }
 }
 
 pub struct Difference<'a> {
     pub key: Key<'a>,
     pub usual: Value,
-    /// Whether the usual hosts differ among themselves.
+    /// True if the usual hosts differ among themselves, so that `usual` is their median.
     pub is_median: bool,
     pub usual_hosts: Vec<&'a str>,
     pub odd: Vec<(Value, Vec<&'a str>)>,
@@ -41,14 +40,14 @@ pub struct Group<'a> {
     pub hosts: Vec<&'a str>,
     pub description: String,
     pub differences: Vec<Difference<'a>>,
-    /// The usual adapters that a node with fewer lacks.
+    /// Each node that has fewer adapters than usual, with the names of those that it lacks.
     pub lacking: Vec<(&'a str, Vec<&'a str>)>,
 }
 
 fn lacking<'a>(usual: &'a Profile, nodes: &[&'a Profile]) -> Vec<(&'a str, Vec<&'a str>)> {
     let short = nodes.iter().filter(|node| node.devices.len() < usual.devices.len());
     let absent = |node: &Profile| {
-        usual.names().into_iter().filter(|it| !node.names().contains(it)).collect()
+        usual.names().into_iter().filter(|name| !node.names().contains(name)).collect()
     };
     short.map(|node| (&*node.host, absent(node))).collect()
 }
@@ -68,7 +67,8 @@ pub fn among<'a>(nodes: impl Iterator<Item = &'a Profile>) -> Vec<Group<'a>> {
     kinds::group(nodes).into_iter().map(compare).collect()
 }
 
-/// Here the earlier value is the usual one, and an error count differs if it has risen.
+/// Compares two snapshots of one node. The earlier value counts as the usual one, and an error
+/// count differs if it has risen.
 pub fn between<'a>(before: &'a Profile, after: &'a Profile) -> Group<'a> {
     let changed = |(key, values): (Key<'a>, Vec<(&'a str, Text)>)| {
         let [(_, was), (host, is)] = &values[..] else { return None };
@@ -96,7 +96,8 @@ fn group<'a>(
     differences: impl Iterator<Item = Difference<'a>>,
 ) -> Group<'a> {
     let order = |a: &Difference, b: &Difference| {
-        let [device_a, device_b] = [a, b].map(|it| it.key.device.unwrap_or_default());
+        let [device_a, device_b] =
+            [a, b].map(|difference| difference.key.device.unwrap_or_default());
         natord::compare(device_a, device_b)
             .then((a.key.port, a.key.field).cmp(&(b.key.port, b.key.field)))
     };
@@ -117,7 +118,8 @@ fn parse(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_default()
 }
 
-/// Each node's value for each key. Adapters go by the first node's names where there are as many.
+/// Collects each node's value for each key. A node with as many adapters as the first node uses
+/// that node's adapter names.
 fn tabulate<'a>(nodes: &[&'a Profile]) -> HashMap<Key<'a>, Vec<(&'a str, Text<'a>)>> {
     let (mut table, usual): (HashMap<_, Vec<_>>, _) = (HashMap::new(), nodes[0].names());
     for node in nodes {
@@ -128,7 +130,7 @@ fn tabulate<'a>(nodes: &[&'a Profile]) -> HashMap<Key<'a>, Vec<(&'a str, Text<'a
             .push((host, node.devices.len().to_string().into()));
         for (index, (name, facts)) in node.devices.iter().enumerate() {
             let device = Some(if node.devices.len() == usual.len() { usual[index] } else { name });
-            for fact in facts.iter() {
+            for fact in facts {
                 let key = Key { device, port: fact.port, field: fact.field };
                 table.entry(key).or_default().push((host, Text::Borrowed(&fact.value)));
             }
@@ -145,14 +147,16 @@ fn minority<'a>(key: Key<'a>, values: &[(&'a str, Text)]) -> Option<Difference<'
     let by_value = values.iter().map(|(host, value)| (value, *host)).into_group_map();
     let mut odd: Vec<_> =
         by_value.into_iter().map(|(value, hosts)| (parse(value), hosts)).collect();
-    odd.sort_by(|a, b| a.1.len().cmp(&b.1.len()).then_with(|| merit(key, &a.0, &b.0)));
+    odd.sort_by(|(a, a_hosts), (b, b_hosts)| {
+        a_hosts.len().cmp(&b_hosts.len()).then_with(|| break_tie(key, a, b))
+    });
     let (usual, usual_hosts) = odd.pop()?;
     // Error counts always differ, so only errors on a port where most nodes have none are reported.
     let is_noise = is_error_count(key.field) && (usual != 0 || 2 * usual_hosts.len() < total);
     (!is_noise).then_some(Difference { key, usual, is_median: false, usual_hosts, odd })
 }
 
-/// The totals that are far above the median of the other nodes'.
+/// Finds the totals that are far above the median of the other nodes' totals.
 fn far_above<'a>(key: Key<'a>, values: &[(&'a str, Text)], limit: Limit) -> Option<Difference<'a>> {
     let totals = values.iter().filter_map(|(host, value)| Some((value.parse().ok()?, *host)));
     let totals: Vec<(u64, _)> = totals.sorted().collect();
@@ -162,7 +166,7 @@ fn far_above<'a>(key: Key<'a>, values: &[(&'a str, Text)], limit: Limit) -> Opti
         totals.into_iter().partition(|(total, _)| !limit.is_far_above(*total, median));
     let odd = odd.chunk_by(|a, b| a.0 == b.0);
     let odd: Vec<_> =
-        odd.map(|same| (same[0].0.into(), same.iter().map(|it| it.1).collect())).collect();
+        odd.map(|same| (same[0].0.into(), same.iter().map(|(_, host)| *host).collect())).collect();
     (!odd.is_empty()).then(|| Difference {
         key,
         usual: median.into(),
@@ -172,8 +176,9 @@ fn far_above<'a>(key: Key<'a>, values: &[(&'a str, Text)], limit: Limit) -> Opti
     })
 }
 
-/// Which value a tie goes to: the healthier, the faster, the newer.
-fn merit(key: Key, a: &Value, b: &Value) -> Ordering {
+/// Orders two values that equally many nodes have. The healthier, faster or newer one is greater,
+/// and counts as the usual one.
+fn break_tie(key: Key, a: &Value, b: &Value) -> Ordering {
     let score = |value: &Value| match value {
         Value::Null => f64::MAX,
         Value::String(state) if state == "ACTIVE" || state == NONE => 1.0,

@@ -1,4 +1,4 @@
-//! Puts together the lines of one node into snapshots, and tells a broken snapshot from a banner.
+//! Assembles the lines of one node into snapshots, and tells a broken snapshot from a banner.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -10,26 +10,27 @@ use crate::report::snapshot::Snapshot;
 
 const MAX_INDENTED_BYTES: usize = 16 << 20;
 const START: &[u8] = b"{\"schema\":";
-/// Every snapshot has these near its start and at its end.
+/// Every snapshot has the first of these keys near its start, and the others at its end.
 const KEYS: [&[u8]; 3] = [b"\"schema\"", b"\"unregistered\":", b"\"unreadable\":"];
 const CUT_OFF: &str = "a snapshot is damaged (it is cut off); save it again";
 
 pub enum Piece {
     Snapshot(Box<Snapshot>),
-    /// With the reason.
+    /// A snapshot that cannot be used, with the reason.
     Broken(String),
     /// A banner or an error message.
     Words,
 }
 
-/// A snapshot that was saved from a terminal, or through jq, runs from one brace to another.
+/// Collects the lines of an indented snapshot, such as one saved from a terminal or through jq. It
+/// runs from a line with `{` to a line with `}`.
 #[derive(Default)]
 pub struct Pieces {
     indented: Option<Vec<u8>>,
 }
 
 impl Pieces {
-    /// What this line completes.
+    /// Adds a line, and returns the piece that it completes, if any.
     pub fn add(&mut self, line: &[u8]) -> Option<Piece> {
         match (&mut self.indented, line) {
             (_, b"{") => {
@@ -45,7 +46,7 @@ impl Pieces {
         }
     }
 
-    /// What is left when no more lines come.
+    /// Returns the unfinished piece, if any, when no more lines come.
     pub fn finish(&mut self) -> Option<Piece> {
         self.indented.take().map(|text| classify(&text))
     }
@@ -68,7 +69,7 @@ fn classify(text: &[u8]) -> Piece {
             Err(error) if error.is_eof() => Err(CUT_OFF.to_owned()),
             _ => return Piece::Words,
         },
-        // A login script may leave its last line open.
+        // A login script may print text without a newline just before the snapshot.
         (false, true) => match find(text, START).map(|start| text.split_at(start)) {
             Some((banner, rest)) if !banner.contains(&b'{') && !banner.contains(&b'}') => {
                 parse(rest)
@@ -91,7 +92,9 @@ fn parse(text: &[u8]) -> Result<Box<Snapshot>, String> {
         false => printable(format!("a snapshot is damaged ({error}); save it again").as_bytes()),
     };
     let parsed = json::parse::<Box<Snapshot>>(text);
-    if parsed.as_ref().is_ok_and(|it| (1..=SCHEMA).contains(&it.schema) && !it.devices.is_empty()) {
+    if parsed.as_ref().is_ok_and(|snapshot| {
+        (1..=SCHEMA).contains(&snapshot.schema) && !snapshot.devices.is_empty()
+    }) {
         return parsed.map_err(damaged);
     }
     // A second pass tells a node with no device from other JSON, and from a newer snapshot.

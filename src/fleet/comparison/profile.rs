@@ -1,8 +1,7 @@
-//! What is kept of a snapshot: the values that like nodes should share.
+//! The part of a snapshot that is compared: the values that similar nodes should share.
 //!
 //! Rates of down ports, GUIDs, LIDs and serials are not among them.
 
-use std::rc::Rc;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -15,7 +14,8 @@ use crate::report::roce::document::Lossless;
 use crate::report::signal::document::Signal;
 use crate::report::snapshot::{Device, Pci, Port, Snapshot};
 
-/// Signal errors that a healthy link does not have. `link_downed` counts every reboot of a switch.
+/// The signal errors that a healthy link does not have. `link_downed` is left out, because it
+/// counts every reboot of a switch.
 const ERRORS: [&str; 4] = [
     "counters.symbol_error",
     "counters.port_rcv_errors",
@@ -23,18 +23,17 @@ const ERRORS: [&str; 4] = [
     "counters.local_link_integrity_errors",
 ];
 
-/// Unlike a value that is unknown, it is compared.
+/// The value for "there is none". Unlike an unknown value, it is compared.
 pub const NONE: &str = "none";
 
 const SIGNAL_FAULTS: &str = "signal_faults";
 
-#[derive(PartialEq, Eq, Hash)]
 pub struct Fact {
     pub port: Option<u32>,
-    /// Its JSON name.
+    /// The field's name in the JSON of a snapshot.
     pub field: &'static str,
-    /// As JSON text, which is small, and can be compared and hashed.
-    pub value: Box<str>,
+    /// The value as JSON text, which can be compared and hashed.
+    pub value: String,
 }
 
 pub struct Profile {
@@ -42,9 +41,9 @@ pub struct Profile {
     pub time: String,
     /// The commonest PSID or model, and a name for it.
     pub make: Option<(String, String)>,
-    pub devices: Vec<(String, Rc<[Fact]>)>,
+    pub devices: Vec<(String, Vec<Fact>)>,
     pub cards: Vec<Card>,
-    /// How many adapters are there, but have no RDMA device or no port.
+    /// The number of adapters that are present but have no RDMA device or no port.
     pub unusable: usize,
     /// The ports whose state is unknown, and so cannot differ.
     pub stateless: Vec<String>,
@@ -52,12 +51,14 @@ pub struct Profile {
 
 impl Profile {
     pub fn of(host: String, snapshot: Snapshot) -> Self {
-        // Virtual functions come and go with jobs; in a guest they count as physical.
+        // Virtual functions come and go with jobs, so they are skipped. In a guest they have the
+        // role "physical".
         let has = |role: &str| snapshot.devices.iter().any(|device| device.role == role);
-        // A pod has nothing else.
+        // A pod has only virtual functions, so there they are kept.
         let skipped =
             if has("physical") { &["virtual", "management"][..] } else { &["management"] };
-        let physical = || snapshot.devices.iter().filter(|it| !skipped.contains(&&*it.role));
+        let physical =
+            || snapshot.devices.iter().filter(|device| !skipped.contains(&&*device.role));
         let makes = physical().filter_map(|device| {
             let name = device.model.as_ref().or(device.board_id.as_ref())?;
             Some((device.board_id.as_ref().unwrap_or(name).clone(), name.clone()))
@@ -72,19 +73,22 @@ impl Profile {
             make: makes
                 .counts()
                 .into_iter()
-                .max_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)))
+                .max_by(|(a, a_count), (b, b_count)| (a_count, a).cmp(&(b_count, b)))
                 .map(|(make, _)| make),
             devices: physical()
                 .map(|device| (device.name.clone(), facts(device, &snapshot)))
                 .collect(),
-            cards: card::cards(physical().filter(|it| it.role != "virtual"), &snapshot.cards),
+            cards: card::cards(
+                physical().filter(|device| device.role != "virtual"),
+                &snapshot.cards,
+            ),
             unusable: snapshot.unregistered.len() + snapshot.unreadable.len(),
             time: snapshot.time,
         }
     }
 
     pub fn has_signals(&self) -> bool {
-        self.devices.iter().flat_map(|(_, facts)| &**facts).any(|fact| fact.field == SIGNAL_FAULTS)
+        self.devices.iter().flat_map(|(_, facts)| facts).any(|fact| fact.field == SIGNAL_FAULTS)
     }
 
     pub fn names(&self) -> Vec<&str> {
@@ -96,14 +100,14 @@ pub fn is_error_count(field: &str) -> bool {
     ERRORS.contains(&field)
 }
 
-/// For a counter whose total can be far above like ports'.
+/// Returns the counter's limit, if its total is compared with the totals of similar ports.
 pub fn limit_of(field: &str) -> Option<Limit> {
-    let (group, name) = field.split_once('.')?;
-    let group = Group::ALL.into_iter().find(|it| it.name() == group)?;
+    let (group_name, name) = field.split_once('.')?;
+    let group = Group::ALL.into_iter().find(|group| group.name() == group_name)?;
     Some(CounterId::new(group, name).spec().limit).filter(|limit| limit.old_total.is_some())
 }
 
-/// The counters that have such a limit, each with its field.
+/// The counters for which [`limit_of`] returns a limit, each with its field name.
 static JUDGED_TOTALS: LazyLock<Vec<(Group, &str, String)>> = LazyLock::new(|| {
     let names = Class::VARIANTS.iter().flat_map(|class| CounterId::names_of(*class)).unique();
     let all = names.cartesian_product(Group::ALL);
@@ -111,8 +115,8 @@ static JUDGED_TOTALS: LazyLock<Vec<(Group, &str, String)>> = LazyLock::new(|| {
     fields.filter(|(.., field)| limit_of(field).is_some()).collect()
 });
 
-fn facts(device: &Device, snapshot: &Snapshot) -> Rc<[Fact]> {
-    let own = [
+fn facts(device: &Device, snapshot: &Snapshot) -> Vec<Fact> {
+    let of_device = [
         ("model", json!(device.model)),
         ("board_id", json!(device.board_id)),
         ("fw_ver", json!(device.fw_ver)),
@@ -125,14 +129,13 @@ fn facts(device: &Device, snapshot: &Snapshot) -> Rc<[Fact]> {
         facts.map(|fact| (Some(port.number), fact))
     });
     // A value that is unknown is no difference, but an adapter that fails is.
-    let known = own
+    let known = of_device
         .map(|fact| (None, fact))
         .into_iter()
         .chain(of_ports)
         .filter(|(_, (_, value))| !value.is_null());
     let all = known.chain([(None, ("error", json!(device.error)))]);
-    let text = |value| serde_json::to_string(&value).unwrap_or_default().as_str().into();
-    all.map(|(port, (field, value))| Fact { port, field, value: text(value) }).collect()
+    all.map(|(port, (field, value))| Fact { port, field, value: value.to_string() }).collect()
 }
 
 fn pending_firmware(device: &Device) -> Option<&str> {
@@ -142,16 +145,19 @@ fn pending_firmware(device: &Device) -> Option<&str> {
     is_comparable.then_some(if stored == running { NONE } else { stored })
 }
 
-/// Error rates always differ, so only what they come to is compared.
+/// Returns the faults of the port's signal. Error rates always differ, so only the faults that
+/// follow from them are compared.
 fn signal_faults(port: &Port) -> Option<String> {
-    let is_known =
-        |it: &Signal| it.totals.raw_ber.is_some() || !it.rx_dbm.is_empty() || !it.faults.is_empty();
+    let is_known = |signal: &Signal| {
+        signal.totals.raw_ber.is_some() || !signal.rx_dbm.is_empty() || !signal.faults.is_empty()
+    };
     let faults = port.signals.iter().flat_map(|signal| &signal.faults).map(String::as_str);
     let faults = faults.sorted().dedup().pad_using(1, |_| NONE).join(", ");
     port.signals.iter().any(is_known).then_some(faults)
 }
 
-/// Only where it is not the card's own, which is compared already.
+/// Returns the narrowest PCIe link above the card. If that is the card's own link, which is
+/// compared already, it returns a fixed text.
 fn narrower_hop(pci: &Pci) -> Value {
     match json!(pci.narrowest_link) {
         hop if !hop.is_null() && hop == json!(pci.link) => json!("the card's own"),
@@ -159,10 +165,14 @@ fn narrower_hop(pci: &Pci) -> Value {
     }
 }
 
-/// How many of a bond's members, and of a link's planes, are up.
+/// Counts the members of a bond, and the planes of a link, that are up.
 fn parts_up(device: &Device, port: &Port, snapshot: &Snapshot) -> [(&'static str, Value); 2] {
     let label = format!("{}:{}", device.name, port.number);
-    let smi = snapshot.devices.iter().filter(|it| it.role == "management").flat_map(|it| &it.ports);
+    let smi = snapshot
+        .devices
+        .iter()
+        .filter(|device| device.role == "management")
+        .flat_map(|smi| &smi.ports);
     let planes = smi.filter(|plane| plane.part_of.as_ref() == Some(&label));
     let planes =
         planes.map(|plane| plane.state.as_ref().map(|state| state != "DOWN")).collect_vec();
@@ -193,7 +203,8 @@ fn of_port(port: &Port) -> impl Iterator<Item = (&'static str, Value)> {
         };
         Some((&**field, json!(counters.get(*name)?)))
     });
-    // A standby's speed is no part of its bond's.
+    // The speed of a standby member is not part of its bond's speed, so the slowest member is
+    // compared too.
     let speeds = port.members.iter().filter_map(|member| member.gbps.as_ref());
     let slowest = speeds.min_by_key(|gbps| gbps.as_f64().map(|gbps| gbps as u64));
     [
@@ -203,37 +214,44 @@ fn of_port(port: &Port) -> impl Iterator<Item = (&'static str, Value)> {
         ("sm_lid", sm_lid),
         ("slowest_member_gbps", json!(slowest)),
         (SIGNAL_FAULTS, json!(signal_faults(port))),
-        // On InfiniBand it follows the cable's length.
-        ("fec", json!(port.signals.first().filter(|_| is_ethernet).and_then(|it| it.fec.as_ref()))),
+        // On InfiniBand the FEC mode depends on the cable's length, so it is compared only on
+        // Ethernet.
+        (
+            "fec",
+            json!(
+                port.signals.first().filter(|_| is_ethernet).and_then(|signal| signal.fec.as_ref())
+            ),
+        ),
     ]
     .into_iter()
     .chain(totals)
     .chain(lossless(port).into_iter().filter(move |_| is_active))
 }
 
-/// A bond's members give one value if they agree, and else each one's.
+/// Returns the port's lossless settings. A bond gives one value if its members agree, and otherwise
+/// each member's value.
 fn lossless(port: &Port) -> [(&'static str, Value); 4] {
     let members = port.members.iter().filter(|member| member.up != Some(false));
-    let all = || port.lossless.iter().chain(members.clone().flat_map(|it| &it.lossless));
-    let shared = |of: fn(&Lossless) -> Option<Value>| {
-        let values = all().filter_map(of).dedup();
+    let all = || port.lossless.iter().chain(members.clone().flat_map(|member| &member.lossless));
+    let shared = |setting: fn(&Lossless) -> Option<Value>| {
+        let values = all().filter_map(setting).dedup();
         values
             .reduce(|a, b| json!(format!("{} and {}", describe(&a), describe(&b))))
             .unwrap_or_default()
     };
-    let pfc = |it: &Lossless| {
-        let priorities = it.pfc.as_ref()?.iter().map(u8::to_string);
+    let pfc = |settings: &Lossless| {
+        let priorities = settings.pfc.as_ref()?.iter().map(u8::to_string);
         Some(priorities.pad_using(1, |_| NONE.to_owned()).join(",").into())
     };
     [
-        ("mtu", shared(|it| Some(it.mtu?.into()))),
+        ("mtu", shared(|settings| Some(settings.mtu?.into()))),
         ("pfc", shared(pfc)),
-        ("trust", shared(|it| Some(it.trust.clone()?.into()))),
-        ("routable_gid", shared(|it| Some(it.routable_gid?.into()))),
+        ("trust", shared(|settings| Some(settings.trust.clone()?.into()))),
+        ("routable_gid", shared(|settings| Some(settings.routable_gid?.into()))),
     ]
 }
 
-/// A value in words.
+/// Puts a value into words.
 pub fn describe(value: &Value) -> String {
     let part =
         |key: &str| value.get(key).filter(|part| !part.is_null()).map(describe).unwrap_or_default();

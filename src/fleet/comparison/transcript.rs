@@ -1,4 +1,5 @@
-//! One file of whatever a parallel shell printed: snapshots, banners and errors, by their labels.
+//! Reads the output of a parallel shell, and sorts its snapshots, banners and errors by their
+//! labels.
 //!
 //! An error can be any text, so a line counts as one only if its node sent no snapshot.
 
@@ -12,11 +13,11 @@ use crate::model::hosts::is_plain;
 use crate::model::text::printable;
 
 const QUOTED_BYTES: usize = 200;
-/// Ten times the largest cluster. A file with more labels than this is some other text.
+/// This is ten times the largest cluster. A file with more labels is some other kind of text.
 const MOST_NODES: usize = 200_000;
 /// Ten thousand nodes may each print a long banner before the first snapshot comes.
 const MOST_LINES_BEFORE_A_SNAPSHOT: usize = 2_000_000;
-/// What starts a line of the local shell or of a banner, as if it were a node's label.
+/// Words that start a line of the local shell or of a banner, and look like a node's label.
 const NOT_HOSTS: [&str; 13] = [
     "hcatop",
     "sudo",
@@ -37,16 +38,16 @@ const NOT_HOSTS: [&str; 13] = [
 struct NodeOutput {
     pieces: Pieces,
     has_snapshot: bool,
-    /// Banners come first, so an error would be in these last lines.
-    last_words: Option<String>,
+    /// The node's last line of plain text. Banners come first, so an error would be in this line.
+    last_text: Option<String>,
     damage: Option<String>,
 }
 
 #[derive(Default)]
 pub struct Transcript {
-    /// By label. Lines without one are under the empty label.
+    /// Each node's output, by label. Lines without a label are under the empty label.
     outputs: BTreeMap<String, NodeOutput>,
-    /// What the shells themselves say has failed: a node, and why.
+    /// The failures that the shells themselves report, each as a node and a reason.
     failures: Vec<(String, String)>,
 }
 
@@ -71,7 +72,7 @@ pub fn quote(words: &[u8]) -> String {
     printable(words[..words.len().min(QUOTED_BYTES)].trim_ascii())
 }
 
-/// Splits `LABEL: rest`, and keeps the indentation of the rest. `https://` is no label.
+/// Splits `LABEL: rest`, and keeps the indentation of the rest. `https://` is not a label.
 fn split_label(line: &[u8]) -> Option<(&str, &[u8])> {
     let (label, _) = lines::labelled(line)?;
     match &line.trim_ascii_start()[label.len() + 1..] {
@@ -104,9 +105,9 @@ impl Transcript {
             // Rust ends a panic's message with a hint, and clap a usage error.
             let is_hint = text.starts_with(b"note: ") || text.starts_with(b"For more information");
             if !text.is_empty() && !is_hint {
-                output.last_words = Some(quote(text));
+                output.last_text = Some(quote(text));
             }
-            // These are errors for certain, whoever says them.
+            // These texts are certainly errors, whatever their label.
             let is_error = text.starts_with(b"ssh:")
                 || text.ends_with(b"not found")
                 || label == "hcatop" && text.starts_with(b"cannot ");
@@ -124,35 +125,37 @@ impl Transcript {
             let rest = output.pieces.finish();
             output.take(label, rest, snapshots);
         }
-        if let Some(why) = self.outputs.get_mut("").and_then(|it| it.damage.take()) {
+        if let Some(why) = self.outputs.get_mut("").and_then(|output| output.damage.take()) {
             return Err(why);
         }
         self.name_failed_tasks();
-        let answered = self.outputs.iter().filter(|(_, it)| it.has_snapshot);
+        let answered = self.outputs.iter().filter(|(_, output)| output.has_snapshot);
         let answered: Vec<_> = answered.map(|(label, _)| &**label).collect();
         let is_node = node_test(&answered, snapshots);
-        let mut has_news = !answered.is_empty() || !self.failures.is_empty();
+        let mut has_content = !answered.is_empty() || !self.failures.is_empty();
         for (label, output) in &self.outputs {
             if let Some(why) = &output.damage {
                 snapshots.note_damage(label, why.clone());
-                has_news = true;
+                has_content = true;
             }
-            let words = output.last_words.as_deref();
-            let has_failed = || words.is_some() && self.failures.iter().any(|it| it.0 == *label);
+            let words = output.last_text.as_deref();
+            let has_failed =
+                || words.is_some() && self.failures.iter().any(|(host, _)| host == label);
             if !output.has_snapshot && (is_node(label) || has_failed()) {
                 snapshots.complain(label, words.unwrap_or("it printed no snapshot"));
             }
         }
         self.failures.iter().for_each(|(host, why)| snapshots.complain(host, why));
-        Ok(has_news)
+        Ok(has_content)
     }
 
-    /// Where srun says which node a task was on, the task's words become that node's.
+    /// If srun says which node a failed task ran on, files the task's output under that node.
     fn name_failed_tasks(&mut self) {
         for (host, why) in &self.failures {
             let task = why.strip_prefix("task ").and_then(|rest| rest.split(':').next());
-            let is_lost = |task: &&str| self.outputs.get(*task).is_some_and(|it| !it.has_snapshot);
-            if let Some(output) = task.filter(is_lost).and_then(|it| self.outputs.remove(it)) {
+            let is_lost =
+                |task: &&str| self.outputs.get(*task).is_some_and(|output| !output.has_snapshot);
+            if let Some(output) = task.filter(is_lost).and_then(|task| self.outputs.remove(task)) {
                 self.outputs.insert(host.clone(), output);
             }
         }
@@ -176,8 +179,8 @@ impl NodeOutput {
     }
 }
 
-/// Tells a node's label from the first word of a banner's line, such as `Warning:`. `answered`
-/// are the labels that came with a snapshot.
+/// Returns a test that tells a node's label from the first word of a banner's line, such as
+/// `Warning:`. `answered` holds the labels that came with a snapshot.
 fn node_test(answered: &[&str], snapshots: &Snapshots) -> impl Fn(&str) -> bool + use<> {
     let stem = |name: &str| name.split('.').next().unwrap_or(name).replace(char::is_numeric, "");
     let stems: HashSet<_> = snapshots.latest().map(|node| stem(&node.host)).collect();
@@ -198,10 +201,10 @@ fn node_test(answered: &[&str], snapshots: &Snapshots) -> impl Fn(&str) -> bool 
     }
 }
 
-/// The node that a shell's own message is about, and what it says. The shell stands in for a node
-/// that it does not name.
+/// Parses a shell's own error into the node that it is about, and the reason. If it names no node,
+/// the shell's name is used.
 fn shell_failure(shell: &str, text: &str) -> Option<(String, String)> {
-    // "n7: exited with exit code 2", "n[7-8] (2): command timeout"
+    // The text looks like "n7: exited with exit code 2" or "n[7-8] (2): command timeout".
     fn about_node(text: &str) -> Option<(&str, &str)> {
         let (nodes, why) = text.split_once(": ")?;
         let nodes = nodes.split_once(" (").map_or(nodes, |(nodes, _count)| nodes);

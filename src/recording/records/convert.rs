@@ -87,7 +87,7 @@ pub(super) use {stored, stored_as_number};
 
 stored_unchanged!(bool, u8, u16, u32, u64, i32, f64);
 
-/// A recording may be a stranger's, so its text is made printable.
+/// A recording may come from anyone, so its text is made printable.
 impl Stores<Self> for String {
     fn store(model: &Self) -> Self {
         model.clone()

@@ -9,7 +9,7 @@ use super::reading::Reading;
 use crate::model::counters;
 use crate::model::time::Moment;
 
-/// Microseconds since the feed started.
+/// A moment is stored as the microseconds since the reader started.
 impl Stores<Moment> for u64 {
     fn store(model: &Moment) -> Self {
         model.since(Moment::START).as_micros() as Self
@@ -47,7 +47,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// `None` for a counter that is stored in another kind of record.
+    /// Returns `None` for a netdev's counter, which is stored as a [`NetdevSample`].
     pub fn store(sample: &counters::Sample) -> Option<Self> {
         let group = match sample.id.group {
             counters::Group::Standard => Group::Standard,
@@ -65,7 +65,7 @@ impl Sample {
 }
 
 impl CounterId {
-    /// `None` for one of a group that a later release added.
+    /// Returns `None` for a counter of a group that a later release added.
     pub fn load(self) -> Option<counters::CounterId> {
         let group = match self.group {
             Group::Standard => counters::Group::Standard,

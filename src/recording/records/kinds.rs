@@ -65,7 +65,8 @@ pub enum PortRecord {
 }
 
 impl Record {
-    /// None for what only a capture, a selector, a replay or a walk needs.
+    /// Returns the records for `news`. There are none for news that only a capture, a selector, a
+    /// replay or a walk needs, nor for the GPUs' link counters.
     pub fn store(news: &News) -> Vec<Self> {
         vec![match news {
             News::Clock(time) => Self::Clock(*time),
@@ -179,15 +180,16 @@ impl PortRecord {
         }]
     }
 
-    /// A record for the port's own counters, and one for its netdev's.
+    /// Returns a record for the port's own counters, and one for its netdev's.
     fn store_counters(samples: &[counters::Sample]) -> Vec<Self> {
         let of_netdev = samples.iter().filter(|sample| sample.id.group == counters::Group::Netdev);
         let of_netdev: Vec<_> = of_netdev.map(NetdevSample::store).collect();
-        let own: Vec<_> = samples.iter().filter_map(Sample::store).collect();
-        // An empty round is news too: the port has no counters.
-        let own = (!own.is_empty() || samples.is_empty()).then_some(Self::Counters(own));
+        let of_port: Vec<_> = samples.iter().filter_map(Sample::store).collect();
+        // An empty list of samples is stored too, since it means that the port has no counters.
+        let of_port =
+            (!of_port.is_empty() || samples.is_empty()).then_some(Self::Counters(of_port));
         let of_netdev = (!of_netdev.is_empty()).then_some(Self::NetdevCounters(of_netdev));
-        own.into_iter().chain(of_netdev).collect()
+        of_port.into_iter().chain(of_netdev).collect()
     }
 
     fn store_value(value: &PortValue) -> Option<Self> {

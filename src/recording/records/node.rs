@@ -1,4 +1,4 @@
-//! What a recording stores of the node as a whole: the look for devices, and the GPUs.
+//! What a recording stores of the node as a whole: the scan for devices, and the GPUs.
 
 use super::convert::{Stores, stored};
 use super::gpudirect::Iommu;

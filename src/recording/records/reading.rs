@@ -49,8 +49,9 @@ impl<M, S: Stores<M>> Stores<reading::Reading<M>> for Reading<S> {
     }
 }
 
-/// Whether parsing stopped at a name that a later version may have added, rather than at damage.
+/// Returns whether parsing stopped at a name that a later version may have added, rather than at
+/// damage.
 pub fn is_unknown_kind(error: &serde_json::Error) -> bool {
-    // serde has no other way to tell.
+    // serde reports this only in the text of its error.
     error.to_string().starts_with("unknown variant")
 }

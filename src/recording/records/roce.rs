@@ -26,7 +26,9 @@ impl Stores<Vec<(u8, Priority)>> for Vec<[u8; 2]> {
     }
 
     fn load(self) -> Vec<(u8, Priority)> {
-        self.into_iter().filter_map(|[dscp, it]| Some((dscp, Priority::new(it)?))).collect()
+        self.into_iter()
+            .filter_map(|[dscp, priority]| Some((dscp, Priority::new(priority)?)))
+            .collect()
     }
 }
 

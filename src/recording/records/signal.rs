@@ -9,7 +9,7 @@ use crate::model::signal;
 
 pub type PerCable<T> = Reading<Vec<(Option<String>, Reading<T>)>>;
 
-/// In seconds.
+/// A duration is stored in whole seconds.
 impl Stores<Duration> for u32 {
     fn store(model: &Duration) -> Self {
         model.as_secs().try_into().unwrap_or(Self::MAX)

@@ -1,4 +1,4 @@
-//! What a recording stores of those who use an adapter.
+//! What a recording stores of the processes and kernel modules that use an adapter.
 
 use super::convert::{Stores, stored, stored_as_number};
 use super::gpudirect::LockedMemory;

@@ -1,4 +1,4 @@
-//! The live grid: keeps every node streaming, and tries again those that stop.
+//! The live grid of `fleet`. It keeps every node streaming, and reconnects to nodes that stop.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -20,9 +20,10 @@ use crate::ui::{Effect, FleetApp, Mode, Options};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(2);
 const LINK_POLL: &str = "250ms";
-/// How often to look for nodes that have stopped sending.
-const ROUND: Duration = Duration::from_secs(1);
-const CHANGES_GATHER: Duration = Duration::from_millis(50);
+/// The time between checks for nodes that have stopped sending.
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// A frame waits this long after a change, so that it can show several changes.
+const CHANGE_BATCH_DELAY: Duration = Duration::from_millis(50);
 
 enum Message {
     Line(u32, Stream, Option<Line>),
@@ -34,7 +35,7 @@ pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
     let asks_neighbors = judging.covers_far_ends();
     let options =
         Options { interval, asks_neighbors, mode: Mode::Following, ..settings.screen_options() };
-    // clush tells of a command's end only if it fails.
+    // clush reports the end of a command only if it fails, so the command ends with `exit 1`.
     let command = format!(
         "{} record - -i {} --poll {LINK_POLL}{}; exit 1",
         fleet.hcatop,
@@ -49,15 +50,15 @@ pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
     let nodes = fleet.nodes.iter().map(|name| Remote::new(name.clone(), now)).collect();
     let mut grid = Grid {
         app: FleetApp::new(options, judging.criteria()?, nodes),
-        places: fleet.nodes.into_iter().zip(0..).collect(),
+        node_indexes: fleet.nodes.into_iter().zip(0..).collect(),
         options: fleet.options,
         command,
         judging,
         mailbox: events.mailbox(),
         running: HashMap::new(),
-        started: 0,
-        next_round: now,
-        own_words: None,
+        last_connection: 0,
+        next_check: now,
+        clush_message: None,
         is_file_saved: false,
     };
     events.run(&mut grid)
@@ -65,29 +66,29 @@ pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
 
 struct Grid {
     app: FleetApp,
-    places: HashMap<String, usize>,
+    node_indexes: HashMap<String, usize>,
     options: Vec<String>,
     command: String,
     judging: VerdictArgs,
     mailbox: Mailbox<Message>,
     running: HashMap<u32, Clush>,
-    started: u32,
-    next_round: Instant,
-    /// The last thing that clush said about no node in particular.
-    own_words: Option<String>,
+    last_connection: u32,
+    next_check: Instant,
+    /// The last message from clush that was not about one node.
+    clush_message: Option<String>,
     is_file_saved: bool,
 }
 
 impl Grid {
-    /// All the nodes that are due share one clush.
+    /// Starts one clush for all the nodes that are due for a connection.
     fn connect(&mut self, now: Instant) {
         let nodes = self.app.nodes.iter_mut();
         let mut due: Vec<_> = nodes.filter(|node| node.wants_connection(now)).collect();
         if due.is_empty() {
             return;
         }
-        self.started += 1;
-        let (id, mailbox) = (self.started, self.mailbox.clone());
+        self.last_connection += 1;
+        let (id, mailbox) = (self.last_connection, self.mailbox.clone());
         let deliver = move |stream, line| mailbox.post(Message::Line(id, stream, line));
         match Clush::start(
             due.iter().map(|node| &*node.state.host),
@@ -109,15 +110,15 @@ impl Grid {
     fn node(&mut self, name: &str, connection: u32) -> Option<&mut Remote> {
         self.app
             .nodes
-            .get_mut(*self.places.get(name)?)
+            .get_mut(*self.node_indexes.get(name)?)
             .filter(|node| node.connection == Some(connection))
     }
 
-    /// Returns whether the line brought more than a sample.
-    fn take(&mut self, id: u32, stream: Stream, line: &Line) -> bool {
+    /// Passes a line from clush to its node. Returns whether more than a sample changed.
+    fn handle_line(&mut self, id: u32, stream: Stream, line: &Line) -> bool {
         let now = Instant::now();
         let (label, text) = labelled(&line.bytes).unwrap_or_default();
-        // "clush: node07: exited with exit code 255"
+        // clush reports an end like this: "clush: node07: exited with exit code 255".
         let ended = labelled(text)
             .filter(|_| label == "clush" && stream == Stream::Errors)
             .map(|(name, _)| name);
@@ -125,7 +126,9 @@ impl Grid {
             (Some(node), _) if ended.is_some() => node.disconnect(now),
             (Some(node), Stream::Output) => return node.receive(text, line.is_too_long, now),
             (Some(node), Stream::Errors) => node.remark(text),
-            (None, _) => self.own_words = Some(String::from_utf8_lossy(&line.bytes).into_owned()),
+            (None, _) => {
+                self.clush_message = Some(String::from_utf8_lossy(&line.bytes).into_owned())
+            }
         }
         ended.is_some()
     }
@@ -144,15 +147,15 @@ impl Program for Grid {
 
     fn receive(&mut self, message: Message) -> anyhow::Result<Duration> {
         match message {
-            Message::Line(id, stream, Some(line)) if self.take(id, stream, &line) => {
-                return Ok(CHANGES_GATHER);
+            Message::Line(id, stream, Some(line)) if self.handle_line(id, stream, &line) => {
+                return Ok(CHANGE_BATCH_DELAY);
             }
             Message::Line(id, Stream::Errors, None) => {
-                let left = || self.app.nodes.iter().filter(|node| node.connection == Some(id));
-                if let Some(words) = self
-                    .own_words
-                    .as_ref()
-                    .filter(|_| left().filter(|it| it.revision == 0).count() == self.places.len())
+                let never_started =
+                    |node: &Remote| node.connection == Some(id) && node.revision == 0;
+                let unstarted = self.app.nodes.iter().filter(|node| never_started(node)).count();
+                if let Some(words) = &self.clush_message
+                    && unstarted == self.node_indexes.len()
                 {
                     bail!(super::nodes::not_run(words));
                 }
@@ -163,19 +166,19 @@ impl Program for Grid {
             Message::FileSaved => self.is_file_saved = true,
             Message::Line(..) => {}
         }
-        // The next round draws it.
-        Ok(2 * ROUND)
+        // The next periodic check draws a frame, so this message needs none of its own.
+        Ok(2 * CHECK_INTERVAL)
     }
 
     fn run_timers(&mut self, now: Instant) -> TimerResult {
-        let has_changed = now >= self.next_round;
+        let has_changed = now >= self.next_check;
         if has_changed {
             // After Ctrl-Z it was this process that was stopped, and the nodes' lines are still to
             // be read.
-            if now < self.next_round + ROUND {
+            if now < self.next_check + CHECK_INTERVAL {
                 self.app.nodes.iter_mut().for_each(|node| node.look_for_silence(now));
             }
-            self.next_round = now + ROUND;
+            self.next_check = now + CHECK_INTERVAL;
             self.connect(now);
             if std::mem::take(&mut self.is_file_saved) {
                 self.app.set_criteria(
@@ -183,6 +186,6 @@ impl Program for Grid {
                 );
             }
         }
-        TimerResult { has_changed, next: Some(self.next_round) }
+        TimerResult { has_changed, next: Some(self.next_check) }
     }
 }

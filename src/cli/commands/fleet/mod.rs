@@ -1,4 +1,4 @@
-//! `fleet`: hcatop on many nodes, through clush.
+//! The `fleet` command, which runs hcatop on many nodes through clush.
 
 mod live;
 mod nodes;

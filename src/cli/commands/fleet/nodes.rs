@@ -36,8 +36,8 @@ pub struct Fleet {
     pub hcatop: String,
 }
 
-pub fn not_run(own_words: &str) -> String {
-    format!("clush did not run: {own_words}; try the same options with `clush -w NODES true`")
+pub fn not_run(clush_message: &str) -> String {
+    format!("clush did not run: {clush_message}; try the same options with `clush -w NODES true`")
 }
 
 /// The flags that make `record` on a node read what `judging` needs. Each has a space before it.

@@ -1,7 +1,7 @@
-//! `fleet --once`: a snapshot of each node to compare, and a moment of its stream to judge.
+//! `fleet --once` compares a snapshot of each node, and judges a short stream from each.
 //!
-//! The stream is the live grid's, and is judged here as the grid judges it. So a plan or an
-//! expectation file need not be on the nodes.
+//! The stream is the same as for the live grid, and is judged on this host in the same way. So a
+//! plan or an expectation file need not be on the nodes.
 
 use std::collections::HashMap;
 use std::sync::mpsc;
@@ -24,8 +24,8 @@ use crate::rules::gap::{Gap, Reason};
 use crate::rules::verdict::{Caller, Judge, Verdict};
 use crate::state::{SILENCE_TIMEOUT, State};
 
-/// A stream must end by itself, or nodes beyond clush's fan-out would wait for ever. The first is
-/// enough for a healthy node; one with a slow or stuck adapter is asked again.
+/// A stream must end by itself, or nodes beyond clush's fan-out would wait for ever. The first
+/// length is enough for a healthy node. A node with a slow or stuck adapter is asked again.
 const STREAM_LENGTHS: [&str; 2] = ["300ms", "10s"];
 
 pub fn run(settings: &Settings, fleet: &Fleet, args: &FleetArgs) -> Outcome {
@@ -56,7 +56,7 @@ struct Round<'a> {
     judge: Judge,
     deadline: Instant,
     unjudged: HashMap<&'a str, Remote>,
-    /// Banners go to standard error too, so the last word is the one that counts.
+    /// Each node's last line on standard error. Earlier lines may be login banners.
     last_errors: HashMap<String, String>,
     transcript: Transcript,
     snapshots: Snapshots,
@@ -77,29 +77,29 @@ impl Round<'_> {
         let deliver = move |stream, line| drop(sender.send((stream, line)));
         let nodes = self.unjudged.keys().copied();
         let _clush = Clush::start(nodes, &self.fleet.options, command, deliver)?;
-        let (mut own_words, mut has_heard) = (None, false);
+        let (mut clush_message, mut has_heard) = (None, false);
         while !self.unjudged.is_empty()
             && !self.time_left().is_zero()
             && let Ok((stream, line)) = inbox.recv_timeout(self.time_left())
         {
             let Some(line) = line else { continue };
-            match self.take(stream, &line) {
+            match self.handle_line(stream, &line) {
                 true => has_heard = true,
-                false => own_words = Some(quote(&line.bytes)),
+                false => clush_message = Some(quote(&line.bytes)),
             }
         }
         let has_run = has_heard || self.snapshots.latest().next().is_some();
-        ensure!(has_run || own_words.is_none(), not_run(&own_words.unwrap_or_default()));
+        ensure!(has_run || clush_message.is_none(), not_run(&clush_message.unwrap_or_default()));
         Ok(())
     }
 
-    /// Returns whether the line was about a node.
-    fn take(&mut self, stream: Stream, line: &Line) -> bool {
+    /// Handles a line from clush. Returns whether the line was about a node.
+    fn handle_line(&mut self, stream: Stream, line: &Line) -> bool {
         let (label, text) = labelled(&line.bytes).unwrap_or_default();
         let Some(node) = self.unjudged.get_mut(label) else {
-            // "clush: node07: exited with exit code 255"
-            let ended =
-                labelled(text).filter(|it| label == "clush" && self.unjudged.contains_key(it.0));
+            // clush reports an end like this: "clush: node07: exited with exit code 255".
+            let ended = labelled(text)
+                .filter(|(name, _)| label == "clush" && self.unjudged.contains_key(name));
             if let Some((name, why)) = ended {
                 self.last_errors.entry(name.to_owned()).or_insert_with(|| quote(why));
             }
@@ -130,7 +130,9 @@ impl Round<'_> {
             _ => {
                 node.state.give_up(node.state.now, SILENCE_TIMEOUT);
                 let verdict = self.judge.conclude(&node.state, []);
-                self.health.faults.extend(verdict.faults().map(|it| (name.to_owned(), it.clone())));
+                self.health
+                    .faults
+                    .extend(verdict.faults().map(|fault| (name.to_owned(), fault.clone())));
                 self.health.gaps.extend(gaps(&verdict).map(|gap| (name.to_owned(), gap.clone())));
                 let upgrade = node.needs_upgrade.then(|| NEEDS_UPGRADE.to_owned());
                 upgrade.or_else(|| why_unknown(&node.state, &verdict))
@@ -154,23 +156,24 @@ impl Round<'_> {
             let why = self.why_lost(name).to_owned();
             self.snapshots.complain(name, &why);
         }
-        // Every line had a label, so none is an error.
+        // `finish` fails only for lines without a label, and every line here had one.
         let _ = self.transcript.finish(&mut self.snapshots);
-        self.health.faults.sort_by(|a, b| natord::compare(&a.0, &b.0));
-        self.health.unknown.sort_by(|a, b| natord::compare(&a.0, &b.0));
-        self.health.gaps.sort_by(|a, b| natord::compare(&a.0, &b.0));
+        self.health.faults.sort_by(|(a, _), (b, _)| natord::compare(a, b));
+        self.health.unknown.sort_by(|(a, _), (b, _)| natord::compare(a, b));
+        self.health.gaps.sort_by(|(a, _), (b, _)| natord::compare(a, b));
         (self.snapshots, self.health)
     }
 }
 
-/// Leaves out the gap that makes the node unknown, which is reported as that.
+/// Returns the gaps to list for a node. The gap that makes its verdict unknown is reported
+/// separately, and is left out.
 fn gaps(verdict: &Verdict) -> impl Iterator<Item = &Gap> {
     let others = verdict.gaps.iter().filter(|gap| Some(*gap) != verdict.doubt());
-    // No node shows a rate in one look, so that would be said of all.
+    // One reading never gives a rate, so this gap would be listed for every node.
     others.filter(|gap| !matches!(gap.reason, Reason::NeedsTime(_)))
 }
 
-/// Why finding no fault on this node would not show that it has none.
+/// Returns the reason why the node's verdict is unknown, if there is one.
 fn why_unknown(state: &State, verdict: &Verdict) -> Option<String> {
     // In a cluster, a node without adapters has lost them.
     let absence = state.scan.as_ref().and_then(|scan| scan.absence.as_ref());

@@ -1,4 +1,5 @@
-//! `metrics --listen`: one reader that goes on, and a server that answers from what it has sent.
+//! `metrics --listen` keeps one reader running, and answers each scrape from what the reader has
+//! already sent.
 
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -20,16 +21,16 @@ use crate::probe::demand::Demand;
 use crate::probe::registry::{Probe, Probes};
 use crate::rules::Criteria;
 
-/// It divides the usual scrape intervals, so that each scrape finds counters of the same age and
-/// `rate()` stays even.
+/// This interval divides the usual scrape intervals, so that each scrape finds counters of the same
+/// age and `rate()` stays even.
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(5);
-const LONGEST_BETWEEN_PORT_QUERIES: Duration = Duration::from_secs(1);
+const MAX_PORT_QUERY_INTERVAL: Duration = Duration::from_secs(1);
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 
 fn pace(settings: &Settings, probes: Probes) -> Pace {
     let sample = settings.interval.unwrap_or(DEFAULT_INTERVAL);
     let usual = Pace::monitoring(sample);
-    let link = usual.link.min(LONGEST_BETWEEN_PORT_QUERIES);
+    let link = usual.link.min(MAX_PORT_QUERY_INTERVAL);
     let pace = Pace { link, statistics: sample.max(DEFAULT_INTERVAL), ..usual };
     if probes.contains(Probe::ToolSignal) { pace.watching_signals() } else { pace }
 }
@@ -45,14 +46,14 @@ pub fn run(
         anyhow!("cannot listen on {address}: {error}; give an address of this node and a free port")
     })?;
     let demand = Demand::paced(probes, pace(settings, probes));
-    // This forks, so it comes before the signal handlers and the server's thread.
+    // Starting the session forks, so it comes before the signal handlers and the server's thread.
     let mut session = Session::start(settings, selectors, demand)?;
     let is_stopped = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
     }
     let serve = || {
-        // Until then scrapes wait, since half a look would show adapters as missing.
+        // Scrapes wait for the first look, since an unfinished one would show adapters as missing.
         session.first_look(FirstLook::ForVerdict)?;
         session.check_selectors()?;
         session.explain(settings);
@@ -63,14 +64,14 @@ pub fn run(
             .context("cannot start the server; check ulimit -u and ulimit -n")?;
         note(format_args!("serving http://{address}/metrics"));
         while !is_stopped.load(Ordering::Relaxed) {
-            // The page is not locked while this waits.
+            // The page must not be locked during this wait for updates.
             let updates = session.updates.next(Some(CHECK_EVERY))?;
             let mut page = lock(&page);
             updates.into_iter().for_each(|update| page.apply(update));
         }
         Ok(Answer::Yes)
     };
-    // systemd signals the reader too, and its end is then no failure.
+    // systemd signals the reader too, so after a stop signal the reader's end is not a failure.
     serve().or_else(|error| match is_stopped.load(Ordering::Relaxed) {
         true => Ok(Answer::Yes),
         false => Err(error),

@@ -18,9 +18,9 @@ use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
-/// Beyond this the oldest is closed, so that clients that say nothing cannot keep a scrape out.
+/// Beyond this number the oldest connection is closed, so that idle clients cannot block a scrape.
 const MOST_CONNECTIONS: usize = 128;
-/// Three times Prometheus's default `scrape_timeout`.
+/// A connection may last three times Prometheus's default `scrape_timeout`.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(30);
 const MOST_REQUEST_BYTES: usize = 16 << 10;
 const BACKLOG: i32 = 1024;
@@ -39,7 +39,7 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     // A restart must not wait for the last run's connections to time out.
     sockopt::set_socket_reuseaddr(&socket, true)?;
     if address.is_ipv6() {
-        // Or else `[::]` would open every IPv4 address too.
+        // Without this option, `[::]` would listen on every IPv4 address too.
         sockopt::set_ipv6_v6only(&socket, true)?;
     }
     net::bind(&socket, &address)?;
@@ -69,8 +69,8 @@ async fn accept(listener: tokio::net::TcpListener, scrape: Scrape) {
         }
         match accepted {
             Ok((stream, _)) => {
-                open.push_back(tokio::spawn(converse(stream, Arc::clone(&scrape))));
-                // A request that has arrived is answered before a flood can push it out.
+                open.push_back(tokio::spawn(serve_client(stream, Arc::clone(&scrape))));
+                // Yielding lets a waiting request be answered before newer connections push it out.
                 tokio::task::yield_now().await;
             }
             Err(error) => {
@@ -81,7 +81,7 @@ async fn accept(listener: tokio::net::TcpListener, scrape: Scrape) {
     }
 }
 
-async fn converse(stream: tokio::net::TcpStream, scrape: Scrape) {
+async fn serve_client(stream: tokio::net::TcpStream, scrape: Scrape) {
     let service =
         service_fn(|request| std::future::ready(Ok::<_, Infallible>(respond(&request, &scrape))));
     let connection = http1::Builder::new()
@@ -90,26 +90,32 @@ async fn converse(stream: tokio::net::TcpStream, scrape: Scrape) {
         .half_close(true)
         .max_buf_size(MOST_REQUEST_BYTES)
         .serve_connection(TokioIo::new(stream), service);
-    // A failure here is the client's, and concerns no other.
+    // A failure here concerns only this client, so it is ignored.
     let _ = timeout(CONNECTION_LIFETIME, connection).await;
 }
 
 fn respond(request: &Request<Incoming>, scrape: &Scrape) -> Response<Full<Bytes>> {
-    let say = |status, words: &'static str| response(status, PLAIN_TEXT, words.into());
+    let plain_response = |status, words: &'static str| response(status, PLAIN_TEXT, words.into());
     match (request.uri().path(), request.method()) {
         ("/metrics", &Method::GET | &Method::HEAD) => match scrape() {
             Ok(page) => response(StatusCode::OK, PROMETHEUS_TEXT, page),
-            Err(_) => say(StatusCode::INTERNAL_SERVER_ERROR, "The metrics cannot be written.\n"),
+            Err(_) => plain_response(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "The metrics cannot be written.\n",
+            ),
         },
         ("/", &Method::GET | &Method::HEAD) => {
-            say(StatusCode::OK, "This is hcatop. The metrics are at /metrics.\n")
+            plain_response(StatusCode::OK, "This is hcatop. The metrics are at /metrics.\n")
         }
         ("/" | "/metrics", _) => {
-            let mut refusal = say(StatusCode::METHOD_NOT_ALLOWED, "Use GET.\n");
+            let mut refusal = plain_response(StatusCode::METHOD_NOT_ALLOWED, "Use GET.\n");
             refusal.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD"));
             refusal
         }
-        _ => say(StatusCode::NOT_FOUND, "There is no such page. The metrics are at /metrics.\n"),
+        _ => plain_response(
+            StatusCode::NOT_FOUND,
+            "There is no such page. The metrics are at /metrics.\n",
+        ),
     }
 }
 

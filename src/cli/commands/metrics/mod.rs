@@ -1,4 +1,4 @@
-//! `metrics`.
+//! The `metrics` command, which writes Prometheus text once or serves it over HTTP.
 
 mod exporter;
 mod http;
@@ -38,7 +38,8 @@ pub struct MetricsArgs {
     pub judging: VerdictArgs,
 }
 
-/// A host name may stand for more addresses than its user thinks, so none is taken.
+/// Accepts only an IP address, since a host name may stand for more addresses than the user
+/// expects.
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let advice = "give an IP address and a port, such as 127.0.0.1:9753, or 0.0.0.0:9753 for all";
     text.parse().map_err(|_| advice)

@@ -12,15 +12,16 @@ use crate::rules::Criteria;
 use crate::rules::verdict::{Caller, Judge};
 use crate::state::{READER_QUIET, State};
 
-/// A time in which the reader sent nothing makes the verdict unknown for this long, as a flap
-/// makes it a warning. For `check` it counts to the end, but an exporter has no end.
+/// After a pause in the reader's updates, the verdict is unknown for this long, just as a flap
+/// causes a warning for a time. In `check` a pause counts until the command ends, but an exporter
+/// never ends.
 const PAUSE_COUNTS_FOR: Duration = Duration::from_secs(300);
 
 pub struct Page {
     state: State,
     judge: Judge,
     last_pause: Moment,
-    /// Written by the first scrape after a change, and shared by those that follow.
+    /// The cached page. The first scrape after a change writes it, and later scrapes share it.
     text: Option<Bytes>,
 }
 
@@ -81,9 +82,9 @@ mod tests {
         let mut rig = crate::state::tests::Rig::new(4);
         let mut is_a_warning = |seconds| {
             rig.wait(seconds);
-            (0..4).for_each(|it| {
-                _ = rig.count(it, "symbol_error", Ok(if it == 0 { 500 } else { 0 }))
-            });
+            for adapter in 0..4 {
+                _ = rig.count(adapter, "symbol_error", Ok(if adapter == 0 { 500 } else { 0 }));
+            }
             let text = Page::new(rig.state.clone(), Criteria::default()).text(rig.now).unwrap();
             String::from_utf8_lossy(&text).contains("verdict=\"warning\"} 1")
         };

@@ -1,4 +1,5 @@
-//! The monitor's side of a live reader: demands, and the keys that need a reading.
+//! Connects the monitor to a live reader. It sends demands, and handles the keys that need a new
+//! reading.
 
 use std::io;
 
@@ -17,20 +18,28 @@ pub struct Live {
     demand: Demand,
     origin: Origin,
     recording: Option<(String, Writer)>,
-    /// Set while the recording is being stopped.
+    /// The wait for a recording's last reading. It is set while the recording is being stopped.
     last_reading: Option<Wait>,
-    /// Each waits for its reading.
+    /// The resets that the user asked for, each with the wait for its new reading.
     resets: Vec<(Wait, Reset)>,
     renewal: Renewal,
 }
 
 impl Live {
     pub fn new(reader: Reader, demand: Demand, origin: Origin) -> Self {
-        let (recording, last_reading, resets, renewal) = Default::default();
-        Self { reader, demand, origin, recording, last_reading, resets, renewal }
+        Self {
+            reader,
+            demand,
+            origin,
+            recording: None,
+            last_reading: None,
+            resets: Vec::new(),
+            renewal: Renewal::default(),
+        }
     }
 
-    /// A recording holds what `record` would, whichever view is open.
+    /// Tells the reader what the screen needs. During a recording it also asks for all that
+    /// `record` would read, whichever view is open.
     pub fn demand(&mut self, app: &App) {
         let of_recording = self.recording.as_ref().map(|_| Demand::for_recording(app.interval()));
         let demand = of_recording.into_iter().fold(app.demand(), Demand::with);
@@ -41,14 +50,15 @@ impl Live {
         }
     }
 
-    /// Errors are read only every few seconds, and people press a key just after touching a cable.
+    /// Asks for a new reading of the error counters. They are normally read only every few seconds,
+    /// and people press a key just after touching a cable.
     fn read_again(&mut self, app: &App) -> Wait {
         self.renewal = self.renewal.next(self.reader.clock.now(), Extent::Errors);
         self.demand(app);
         Wait::for_renewal(self.renewal)
     }
 
-    /// A key that is held down asks once.
+    /// Queues a reset until a new reading arrives. A key that is held down queues it only once.
     pub fn reset(&mut self, reset: Reset, app: &App) {
         if self.resets.iter().all(|(_, waiting)| *waiting != reset) {
             let asked = self.read_again(app);
@@ -56,7 +66,7 @@ impl Live {
         }
     }
 
-    /// Returns whether any was done.
+    /// Carries out the resets whose readings have arrived. Returns whether there were any.
     pub fn finish_resets(&mut self, app: &mut App) -> bool {
         let now = self.reader.clock.now();
         let ready = self.resets.extract_if(.., |(asked, _)| asked.is_over(app.state(), now, false));

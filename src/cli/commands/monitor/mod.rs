@@ -27,11 +27,11 @@ use crate::rules::bell::Bell;
 use crate::state::{READER_QUIET, SILENCE_TIMEOUT};
 use crate::ui::{App, Effect, Mode, Options, Units};
 
-/// The adapters' samples arrive together, within about this long for each [`DEVICES_A_GATHER`].
-const SAMPLES_GATHER: Duration = Duration::from_millis(80);
-const DEVICES_A_GATHER: usize = 256;
-/// A file is saved in several steps.
-const SAVE_SETTLES: Duration = Duration::from_millis(100);
+/// The samples of one round arrive within about this long, for every [`DEVICES_PER_BATCH`] devices.
+const SAMPLE_BATCH_DELAY: Duration = Duration::from_millis(80);
+const DEVICES_PER_BATCH: usize = 256;
+/// Editors save a file in several steps, so a reload waits this long.
+const RELOAD_DELAY: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args, Default)]
 pub struct MonitorArgs {
@@ -102,7 +102,8 @@ pub fn open(settings: &Settings, args: MonitorArgs, prepare: Option<Prepare>) ->
     show(events, app, feed, args.judging, args.bell)
 }
 
-/// What comes through a pipe can be opened only once.
+/// Opens the monitor on a recording. One that comes through a pipe can be read only once, so it is
+/// followed as it arrives.
 pub fn replay(
     settings: &Settings,
     opener: Opener,
@@ -165,9 +166,9 @@ struct Monitor {
     has_bell: bool,
     has_checked_plan: bool,
     reload_at: Option<Instant>,
-    /// When the samples that have come are judged.
+    /// The time at which the samples that have arrived will be judged.
     judge_at: Option<Instant>,
-    /// When the feed last sent something. `None` once its silence is shown, or it has ended.
+    /// The time of the feed's last message. `None` once its silence is shown, or it has ended.
     heard: Option<Instant>,
 }
 
@@ -207,12 +208,12 @@ impl Program for Monitor {
             }
             Message::ReaderEnded(ended) => bail!(ended),
             Message::StreamEnded => (self.app.badge, self.heard) = (Some("ENDED".to_owned()), None),
-            Message::FileSaved => self.reload_at = Some(Instant::now() + SAVE_SETTLES),
+            Message::FileSaved => self.reload_at = Some(Instant::now() + RELOAD_DELAY),
         }
         Ok(Duration::ZERO)
     }
 
-    fn wind_up(&mut self) -> bool {
+    fn prepare_to_quit(&mut self) -> bool {
         let Feed::Live(live) = &mut self.feed else { return false };
         live.stop_recording(&mut self.app)
     }
@@ -258,11 +259,11 @@ impl Monitor {
         if let Some(bell) = self.has_bell.then(|| Bell::of(state, &events)).flatten() {
             terminal::ring(bell, io::stdout());
         }
-        // At the start, one frame will do for many adapters.
+        // During the start, one frame can show the first readings of many adapters.
         let may_wait = is_routine || !state.is_settled(state.now, SILENCE_TIMEOUT);
-        let gathers = state.device_count().div_ceil(DEVICES_A_GATHER).max(1) as u32;
-        let gather = (SAMPLES_GATHER * gathers).min(self.app.interval() / 2);
-        self.judge_at = is_routine.then(|| self.judge_at.unwrap_or(Instant::now() + gather));
+        let batches = state.device_count().div_ceil(DEVICES_PER_BATCH).max(1) as u32;
+        let batch_delay = (SAMPLE_BATCH_DELAY * batches).min(self.app.interval() / 2);
+        self.judge_at = is_routine.then(|| self.judge_at.unwrap_or(Instant::now() + batch_delay));
         if !self.has_checked_plan
             && self.judging.plan.is_some()
             && state.is_settled(state.now, Duration::MAX)
@@ -270,10 +271,11 @@ impl Monitor {
             self.has_checked_plan = true;
             self.check_plan();
         }
-        if may_wait { gather } else { Duration::ZERO }
+        if may_wait { batch_delay } else { Duration::ZERO }
     }
 
-    /// A file that is broken halfway through an edit leaves the last good one in force.
+    /// Loads the plan and the expectation file again. If one is broken, as it may be halfway
+    /// through an edit, the last good version stays in force.
     fn reload(&mut self) {
         let what = if self.judging.expect.is_some() { "file" } else { "plan" };
         match self.judging.criteria() {
@@ -291,9 +293,9 @@ impl Monitor {
 
     fn check_plan(&mut self) {
         let (state, criteria) = (self.app.state(), self.app.criteria());
-        let is_foreign = criteria.plan.is_some()
+        let names_no_local_port = criteria.plan.is_some()
             && !self.app.is_for_fabric()
             && criteria.cabling(state).is_empty();
-        self.app.warning = is_foreign.then(|| neighbors::names_no_port(state));
+        self.app.warning = names_no_local_port.then(|| neighbors::names_no_port(state));
     }
 }

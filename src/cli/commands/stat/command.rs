@@ -13,12 +13,13 @@ use super::signals::{self, SignalSet, Witness};
 use crate::host::files::input;
 use crate::host::program::Program;
 
-/// What a shell answers for a command that it cannot run, and for one that it cannot find.
+/// A shell's exit codes for a command that it cannot run, and for one that it cannot find.
 const NOT_RUNNABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
-/// Keeps `--output` and `--trace` off whatever may be the job's program, script or data: its standard
-/// input, and each file that it names, also as in `if=FILE` or `sh -c 'cat FILE'`.
+/// Stops `--output` and `--trace` from overwriting what may be the job's program, script or data.
+/// That covers its standard input and each file that it names, also as in `if=FILE` or `sh -c 'cat
+/// FILE'`.
 pub fn protect_its_files(words: &[OsString]) {
     let program = words.first().and_then(|name| Program::find(name).ok());
     let parts =
@@ -29,11 +30,12 @@ pub fn protect_its_files(words: &[OsString]) {
     all.filter(|path| path.is_file()).for_each(input::protect);
 }
 
-/// The signals stay blocked from here on, for `wait` to take.
+/// Starts the command. The signals stay blocked in this process from here on, so that [`wait`] can
+/// receive them.
 #[expect(unsafe_code, reason = "pre_exec")]
 pub fn start(words: &[OsString]) -> io::Result<Child> {
     let former_mask = SignalSet::awaited().block();
-    // While it is ignored, the kernel throws a child's exit code away.
+    // While SIGCHLD is ignored, the kernel throws a child's exit code away.
     let ignores_children = signals::set_ignored(libc::SIGCHLD, false);
     let restore = move || {
         signals::set_ignored(libc::SIGCHLD, ignores_children);
@@ -57,7 +59,9 @@ pub fn wait(mut child: Child, witness: &mut Witness) -> io::Result<ExitStatus> {
         if let Some(status) = child.try_wait()? {
             return Ok(status);
         }
-        if let Some(signal) = SignalSet::awaited().wait(None).filter(|it| *it != libc::SIGCHLD) {
+        if let Some(signal) =
+            SignalSet::awaited().wait(None).filter(|signal| *signal != libc::SIGCHLD)
+        {
             let is_in_our_group = process::getpgid(Some(pid)) == Ok(process::getpgrp());
             if !(witness.also_got(signal) && is_in_our_group) {
                 signals::send(pid, signal);

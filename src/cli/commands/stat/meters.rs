@@ -1,4 +1,4 @@
-//! Takes the reader through a command's start and end, and gathers what it tells meanwhile.
+//! Tells the reader when the command starts and ends, and collects the readings in between.
 //!
 //! Every wait here is short and bounded, so that no adapter or GPU holds the command up.
 
@@ -22,28 +22,29 @@ use crate::state::State;
 use crate::state::metered::MeteredPorts;
 use crate::state::part::PortKey;
 
-/// For an adapter that says nothing.
+/// The longest wait for an adapter that does not answer at all.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(1);
-/// For adapters that answer slowly, and for NVML to load.
+/// The longest wait for adapters that answer slowly, and for NVML to load.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const CHECK_EVERY: Duration = Duration::from_millis(20);
 const JUDGE_EVERY: Duration = Duration::from_secs(1);
-/// The kernel keeps hardware counters for 10 ms, so a look that soon would see the first again.
-const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
+/// The kernel caches hardware counters for 10 ms, so a reading that soon would repeat the first.
+const MIN_READING_GAP: Duration = Duration::from_millis(25);
 
-/// What is asked of the reader in each phase.
+/// Builds the reader's demand for each phase.
 #[derive(Clone)]
 pub struct Demands {
     pub probes: Probes,
     pub interval: Duration,
-    /// In microseconds. It is shared with the thread that marks the end.
+    /// The observed time for which a driver caches its counters, in microseconds. It is shared with
+    /// the thread that marks the end.
     pub seen_cache: Arc<AtomicU64>,
 }
 
 impl Demands {
     pub fn during(&self, phase: Phase) -> Demand {
-        let own = Probe::Traffic | Probe::TransmitWait | Probe::Gpus | Probe::GpuLinks;
-        let probes = own | self.probes;
+        let traffic_probes = Probe::Traffic | Probe::TransmitWait | Probe::Gpus | Probe::GpuLinks;
+        let probes = traffic_probes | self.probes;
         let pace = Pace { statistics: BETWEEN_READS, ..Pace::monitoring(Pace::DEFAULT_INTERVAL) };
         let pace = if probes.contains(Probe::ToolSignal) { pace.watching_signals() } else { pace };
         let seen_cache = Duration::from_micros(self.seen_cache.load(Ordering::Relaxed));
@@ -64,9 +65,8 @@ pub struct Meters {
 
 impl Meters {
     pub fn new(demands: Demands, judge: Judge) -> Self {
-        let (trace, is_reader_gone) = Default::default();
         let ports = MeteredPorts::new(demands.interval);
-        Self { ports, trace, demands, judge, is_reader_gone }
+        Self { ports, trace: None, demands, judge, is_reader_gone: false }
     }
 
     pub fn look_first(&mut self, session: &mut Session) {
@@ -77,7 +77,8 @@ impl Meters {
             |_, _| false,
         );
         session.state.give_up(session.reader.clock.now(), SILENCE_TIMEOUT);
-        // The reader's own stamps are to the millisecond.
+        // The reader's own timestamps are precise only to the millisecond, so the clock is set
+        // here.
         let (now, time) = (session.now(), jiff::Timestamp::now());
         session.state.apply(Update { at: now, news: News::Clock(time) });
     }
@@ -90,13 +91,13 @@ impl Meters {
         gpus.marked_start = gpus.phase == Some(Phase::Running);
     }
 
-    /// The demand for `Phase::After` has gone out already.
+    /// Takes the last readings. The demand for `Phase::After` must have been sent already.
     pub fn mark_end(&mut self, session: &mut Session, started: Moment) {
         let timeout = fresh_after(self.ports.longest_cache()).min(LONGEST_WAIT) + SILENCE_TIMEOUT;
         let awaits_gpus = session.state.gpu_traffic.marked_start;
         self.wait_for_mark(session, Phase::After, awaits_gpus, timeout);
-        std::thread::sleep((started + BETWEEN_LOOKS).since(session.now()));
-        // Every counter is read once more, to be set against the first look.
+        std::thread::sleep((started + MIN_READING_GAP).since(session.now()));
+        // Every counter is read once more, to be compared with the first look.
         session.demand = self.demands.during(Phase::After);
         session.demand.probes |= Probe::AllCounters;
         let last_look = session.renew(session.now(), Extent::Everything);
@@ -106,10 +107,9 @@ impl Meters {
         session.reader.stop();
         let (state, trace) = (&session.state, &mut self.trace);
         self.ports.finish(&mut |key, unit, way, span| {
-            trace
-                .iter_mut()
-                .zip(unit)
-                .for_each(|(it, unit)| it.traffic(state, key, unit, way, span));
+            if let (Some(trace), Some(unit)) = (trace.as_mut(), unit) {
+                trace.traffic(state, key, unit, way, span);
+            }
         });
     }
 
@@ -128,9 +128,9 @@ impl Meters {
                     && !adapter.identity.is_smi
             });
             let mut metered = answering.filter(|(_, port)| port.counters.read_at.is_some());
-            let has_come =
+            let has_reached_phase =
                 |key| meters.ports.ports.get(&key).is_some_and(|meter| meter.phase >= phase);
-            metered.all(|(adapter, port)| has_come((adapter.id, port.number())))
+            metered.all(|(adapter, port)| has_reached_phase((adapter.id, port.number())))
                 && (!awaits_gpus || state.gpu_traffic.phase == Some(phase))
         };
         if !is_marked(self, &session.state) {
@@ -138,7 +138,8 @@ impl Meters {
         }
     }
 
-    /// A reader that is gone ends the wait, and never the command.
+    /// Applies updates until the wait is over. If the reader is gone the wait ends, but the user's
+    /// command goes on.
     fn wait(
         &mut self,
         session: &mut Session,
@@ -151,7 +152,7 @@ impl Meters {
         });
     }
 
-    /// Waits up to `timeout` for the reader, and takes in what it tells.
+    /// Waits up to `timeout` for updates from the reader, and applies them.
     pub fn advance(&mut self, session: &mut Session, timeout: Duration) {
         if self.is_reader_gone {
             return std::thread::sleep(timeout.min(CHECK_EVERY));
@@ -186,7 +187,8 @@ impl Meters {
     }
 }
 
-/// Bytes a second.
+/// Returns the port's nominal rate in bytes per second.
 fn capacity(state: &State, key: PortKey) -> Option<f64> {
-    Some(state.port(key)?.1.rate().ok()?.nominal.bytes_per_second())
+    let (_, port) = state.port(key)?;
+    Some(port.rate().ok()?.nominal.bytes_per_second())
 }

@@ -1,4 +1,5 @@
-//! `stat`.
+//! The `stat` command, which runs another command and reports what the adapters and GPUs did
+//! meanwhile.
 
 mod command;
 mod meters;
@@ -32,8 +33,8 @@ use crate::report::trace::Trace;
 use crate::rules::verdict::{Caller, Judge, Looks};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
-/// The command's end makes the reader speak, so this matters only if the reader is stuck.
-const LONGEST_QUIET: Duration = Duration::from_millis(500);
+/// The reader sends an update when the command ends, so this matters only if the reader is stuck.
+const UPDATE_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct StatArgs {
@@ -64,7 +65,8 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
         interval,
         seen_cache: Default::default(),
     };
-    // Both children keep the signals blocked, and so outlive one that is sent to the whole job.
+    // The witness and the reader inherit blocked signals, so they survive a signal to the whole
+    // job.
     let mask = SignalSet::awaited().block();
     let witness = Witness::spawn().context("cannot start a process; check ulimit -u")?;
     let mut session = Session::start(settings, args.selectors, demands.during(Phase::Before))?;
@@ -75,7 +77,7 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     if session.state.devices().next().is_none() {
         session.explain(settings);
     }
-    // A job may run for days, so a file that cannot be written is found out before it starts.
+    // A job may run for days, so the output files are tested before it starts.
     if let Some(output) = &output {
         output.try_out().with_context(|| cannot_write(output))?;
     }
@@ -127,7 +129,10 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
         traced.context("cannot write the trace"),
         report(settings, &run, output).context("cannot write the report"),
     ];
-    written.iter().filter_map(|it| it.as_ref().err()).for_each(|error| note(explain(error)));
+    written
+        .iter()
+        .filter_map(|result| result.as_ref().err())
+        .for_each(|error| note(explain(error)));
     drop(session);
     signal.into_iter().for_each(signals::die_by);
     Ok(Answer::Code(exit))
@@ -156,7 +161,7 @@ fn last_change(destination: &Destination) -> Option<(SystemTime, u64)> {
     Some((file.modified().ok()?, file.len()))
 }
 
-/// Returns how and when the command ended.
+/// Collects readings until the command ends. Returns how and when it ended.
 fn follow(
     session: &mut Session,
     meters: &mut Meters,
@@ -175,7 +180,7 @@ fn follow(
     loop {
         match outcome.try_recv() {
             Ok(ended) => return ended,
-            Err(_) => meters.advance(session, LONGEST_QUIET),
+            Err(_) => meters.advance(session, UPDATE_TIMEOUT),
         }
     }
 }

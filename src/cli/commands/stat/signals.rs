@@ -16,7 +16,8 @@ use std::time::Duration;
 use libc::{c_int, sigset_t};
 use rustix::process::{self, Pid, Resource, Rlimit, WaitOptions};
 
-/// All that end a process and are no fault of its own. The real-time signals are passed on too.
+/// The signals that end a process and are not caused by its own faults. The real-time signals are
+/// passed on too.
 const PASSED_ON: [c_int; 13] = {
     use libc::*;
     [
@@ -24,7 +25,8 @@ const PASSED_ON: [c_int; 13] = {
         SIGXFSZ, SIGIO, SIGPWR,
     ]
 };
-/// Slurm and systemd signal a job's processes one after the other.
+/// The witness waits this long for a signal, because Slurm and systemd signal a job's processes one
+/// after the other.
 const WITNESS_WAIT: Duration = Duration::from_millis(20);
 const WITNESS_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -42,18 +44,19 @@ impl SignalSet {
         }
     }
 
-    /// Those that are passed on, and the one that tells of the command's end.
+    /// Returns the signals that are passed on, and SIGCHLD, which reports the command's end.
     pub fn awaited() -> Self {
         let real_time = libc::SIGRTMIN()..=libc::SIGRTMAX();
         Self::of(PASSED_ON.into_iter().chain(real_time).chain([libc::SIGCHLD]))
     }
 
-    /// In this thread, and in the threads and processes that it starts. Returns the former mask.
+    /// Blocks these signals in this thread, and in the threads and processes that it starts.
+    /// Returns the former mask.
     pub fn block(self) -> Self {
         self.change_mask(libc::SIG_BLOCK)
     }
 
-    /// Blocks these and no others. It may be called between `fork` and `exec`.
+    /// Blocks these signals and no others. This may be called between `fork` and `exec`.
     pub fn restore(self) {
         self.change_mask(libc::SIG_SETMASK);
     }
@@ -65,15 +68,16 @@ impl SignalSet {
         former
     }
 
-    /// Takes one of these, which must be blocked.
+    /// Waits for one of these signals, which must be blocked.
     pub fn wait(self, timeout: Option<Duration>) -> Option<c_int> {
-        let timeout = timeout.map(|it| libc::timespec {
-            tv_sec: it.as_secs() as _,
-            tv_nsec: it.subsec_nanos() as _,
+        let timeout = timeout.map(|timeout| libc::timespec {
+            tv_sec: timeout.as_secs() as _,
+            tv_nsec: timeout.subsec_nanos() as _,
         });
         let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
         // SAFETY: the set is valid, and the other two may be null.
-        Some(unsafe { libc::sigtimedwait(&self.0, ptr::null_mut(), timeout) }).filter(|it| *it > 0)
+        Some(unsafe { libc::sigtimedwait(&self.0, ptr::null_mut(), timeout) })
+            .filter(|signal| *signal > 0)
     }
 }
 
@@ -100,7 +104,7 @@ pub fn did_caller_ignore_sigpipe() -> bool {
     IS_SIGPIPE_IGNORED_AT_START.load(Ordering::Relaxed)
 }
 
-/// Returns whether it was ignored.
+/// Ignores the signal, or restores its default action. Returns whether it was ignored before.
 pub fn set_ignored(signal: c_int, is_ignored: bool) -> bool {
     // SAFETY: no handler is installed.
     unsafe {
@@ -110,7 +114,7 @@ pub fn set_ignored(signal: c_int, is_ignored: bool) -> bool {
 }
 
 pub fn send(pid: Pid, signal: c_int) {
-    // SAFETY: it touches no memory.
+    // SAFETY: `kill` touches no memory.
     unsafe { libc::kill(pid.as_raw_pid(), signal) };
 }
 
@@ -139,7 +143,7 @@ impl Witness {
             -1 => Err(io::Error::last_os_error()),
             0 => {
                 drop(socket);
-                // `pkill hcatop` is a signal for this program alone.
+                // The witness takes another name, so that `pkill hcatop` does not reach it.
                 // SAFETY: the name ends in a zero byte.
                 unsafe { libc::prctl(libc::PR_SET_NAME, c"signal-witness".as_ptr()) };
                 let mut asked = [0];

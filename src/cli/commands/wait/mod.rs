@@ -1,4 +1,4 @@
-//! `wait`.
+//! The `wait` command, which blocks until the ports are Active.
 
 mod pending;
 
@@ -20,8 +20,9 @@ use crate::probe::registry::Probe;
 use crate::report::wait::{Pending, Readiness};
 use crate::state::event::Change;
 
-/// A driver that is loading registers its adapters one by one.
-const AFTER_NEWCOMER: Duration = Duration::from_secs(1);
+/// A driver that is loading registers its adapters one by one, so after a new adapter the command
+/// waits this long for more.
+const NEW_ADAPTER_DELAY: Duration = Duration::from_secs(1);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 
 pub fn run(settings: &Settings, mut args: WaitArgs) -> Outcome {
@@ -35,20 +36,20 @@ pub fn run(settings: &Settings, mut args: WaitArgs) -> Outcome {
     }
     session.first_look(FirstLook::ThenFollow)?;
     session.check_hopeless_selectors()?;
-    let (mut up_since, mut quiet_from) = (None, Moment::START);
+    let (mut up_since, mut earliest_end) = (None, Moment::START);
     let verdict = loop {
         let (now, waiting) = (session.now(), pending(&session, &args));
         up_since = waiting.is_empty().then(|| up_since.unwrap_or(now));
         let is_stable =
             up_since.is_some_and(|since| now.since(since) >= args.stable.unwrap_or_default());
-        let ready = is_stable && now >= quiet_from;
+        let ready = is_stable && now >= earliest_end;
         if ready || args.timeout.is_some_and(|timeout| now.since(Moment::START) >= timeout) {
             break Readiness { ready, waiting };
         }
         show_progress(&progress(&session, &waiting, up_since));
         for event in session.advance(CHECK_EVERY)? {
             match event.change {
-                Change::Added => quiet_from = event.at + AFTER_NEWCOMER,
+                Change::Added => earliest_end = event.at + NEW_ADAPTER_DELAY,
                 Change::Flap(_) => up_since = None,
                 _ => {}
             }
@@ -74,7 +75,7 @@ fn progress(session: &Session, waiting: &[Pending], up_since: Option<Moment>) ->
     format!("{:3} s  {detail}", seconds(Moment::START))
 }
 
-/// On one line that is written over, and never wraps.
+/// Shows progress on one line of the terminal, which is overwritten each time and never wraps.
 fn show_progress(line: &str) {
     if io::stderr().is_terminal() {
         let _ = write!(io::stderr(), "\r\x1b[K\x1b[?7l{}\x1b[?7h", printable(line.as_bytes()));

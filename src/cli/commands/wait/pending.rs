@@ -1,4 +1,4 @@
-//! What `wait` is still waiting for.
+//! Lists the ports that `wait` is still waiting for, each with the reason.
 
 use std::time::Duration;
 
@@ -71,10 +71,12 @@ pub fn pending(session: &Session, args: &WaitArgs) -> Vec<Pending> {
         action: String::new(),
     };
     let mut pending: Vec<_> = awaited(session).filter_map(of_port).collect();
-    let unread = state.devices().filter(|it| {
-        it.ports.is_empty() && (!it.is_settled || !session.state.selectors.is_empty())
+    let unread = state.devices().filter(|adapter| {
+        adapter.ports.is_empty() && (!adapter.is_settled || !session.state.selectors.is_empty())
     });
-    pending.extend(unread.map(|it| absent(it.name.clone(), "It has no port yet.".to_owned())));
+    pending.extend(
+        unread.map(|adapter| absent(adapter.name.clone(), "It has no port yet.".to_owned())),
+    );
     for idle in state.scan.iter().flat_map(|scan| &scan.unregistered) {
         if !session.state.selectors.is_empty() || !idle.is_spare() && !idle.is_ethernet {
             pending.push(absent(
