@@ -1,4 +1,4 @@
-//! Every parser, on random bytes and on damaged copies of good input.
+//! Runs every parser on random bytes and on damaged copies of good input.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -16,7 +16,7 @@ use crate::probe::roce::{dcb_reply, statistic_names};
 use crate::probe::signal::{driver_reply, eeprom, mlxlink};
 use crate::testing::seeded;
 
-/// `good` with some bytes changed and its end cut off.
+/// Generates copies of `good` with some bytes changed and the end cut off.
 fn damaged(good: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
     let length = good.len();
     (vec((0..length, any::<u8>()), 0..8), 0..=2 * length).prop_map(move |(changes, keep)| {
@@ -27,7 +27,7 @@ fn damaged(good: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
-fn hostile(good: impl Into<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
+fn random_or_damaged(good: impl Into<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
     prop_oneof![vec(any::<u8>(), 0..600), damaged(good.into())]
 }
 
@@ -61,7 +61,7 @@ proptest! {
     #![proptest_config(seeded(512))]
 
     #[test]
-    fn vpd_yields_plain_text(bytes in hostile(vpd_format::tests::SAMPLE)) {
+    fn vpd_yields_plain_text(bytes in random_or_damaged(vpd_format::tests::SAMPLE)) {
         if let Ok(vpd) = vpd_format::from_bytes(&bytes) {
             prop_assert!(is_plain([&vpd.product_name, &vpd.part_number, &vpd.serial_number]));
         }
@@ -79,7 +79,7 @@ proptest! {
     }
 
     #[test]
-    fn the_link_tools_output_yields_plain_text_and_real_numbers(bytes in hostile(LINK_REPORT)) {
+    fn the_link_tools_output_yields_plain_text_and_real_numbers(bytes in random_or_damaged(LINK_REPORT)) {
         if let Ok(report) = mlxlink::report(&bytes) {
             let module = report.module.unwrap_or_default();
             prop_assert!(is_plain([&report.recommendation, &report.complaint, &module.vendor]));
@@ -90,13 +90,13 @@ proptest! {
         let _ = (mlxlink::last_drop(&bytes), devlink_reply::firmware(Attributes(&bytes)));
         let _ = (driver_reply::live_link(Attributes(&bytes), Table(&bytes)), driver_reply::down_link(Attributes(&bytes)));
         prop_assert!(statistic_names::congestion(Table(&bytes)).counts.len() * 40 <= bytes.len());
-        prop_assert!(dcb_reply::dscp_map(Attributes(&bytes)).unwrap_or_default().iter().all(|it| it.0 < 64));
+        prop_assert!(dcb_reply::dscp_map(Attributes(&bytes)).unwrap_or_default().iter().all(|(dscp, _)| *dscp < 64));
         let _ = (dcb_reply::pfc(Attributes(&bytes)), limits::locked_memory(&bytes, &bytes));
     }
 
     #[test]
     fn a_mad_cut_inside_its_data_is_no_answer(
-        bytes in hostile([&[1, 0x81, 1, 0x81][..], &[0; 13], &[0x15], &[0xff; 238]].concat()),
+        bytes in random_or_damaged([&[1, 0x81, 1, 0x81][..], &[0; 13], &[0x15], &[0xff; 238]].concat()),
     ) {
         let query = mad::Query { attribute: mad::Attribute::PortInfo(1), route: Vec::new(), transaction: 0 };
         if let Some(data) = query.answer(&bytes) {
@@ -107,7 +107,7 @@ proptest! {
     }
 
     #[test]
-    fn netlink_yields_no_more_than_was_sent(bytes in hostile(statistics_reply())) {
+    fn netlink_yields_no_more_than_was_sent(bytes in random_or_damaged(statistics_reply())) {
         let (mut counters, mut holders) = (0, Default::default());
         let _ = netlink::replies(&bytes, |payload| {
             let reply = Attributes(payload);
@@ -120,8 +120,8 @@ proptest! {
 
     #[test]
     fn plans_yield_plain_text(bytes in prop_oneof![
-        hostile("host,device,port,switch,switch port\nn1,mlx5_0,1,\"leaf01\",3\n"),
-        hostile("Ca 1 \"H-1\" # \"n1 HCA-1\"\n[1](2) \"S-3\"[4] # lid 5 \"leaf\" lid 6\n"),
+        random_or_damaged("host,device,port,switch,switch port\nn1,mlx5_0,1,\"leaf01\",3\n"),
+        random_or_damaged("Ca 1 \"H-1\" # \"n1 HCA-1\"\n[1](2) \"S-3\"[4] # lid 5 \"leaf\" lid 6\n"),
     ]) {
         let shown = match plan::parse(&bytes) {
             Ok(plan) => plan.cables.iter().map(|cable| cable.far.to_string()).collect(),
@@ -132,8 +132,8 @@ proptest! {
 
     #[test]
     fn saved_fabrics_yield_plain_names_and_cables_that_lead_back(bytes in prop_oneof![
-        hostile(TOPOLOGY),
-        hostile(include_str!("../tests/formats/fabric-1.json")),
+        random_or_damaged(TOPOLOGY),
+        random_or_damaged(include_str!("../tests/formats/fabric-1.json")),
     ]) {
         if let Ok(fabric) = saved::parse(&bytes) {
             for node in fabric.nodes.values() {
@@ -147,7 +147,7 @@ proptest! {
     }
 
     #[test]
-    fn a_parsed_rate_is_positive(bytes in hostile("100 Gb/sec (4X EDR)\n")) {
+    fn a_parsed_rate_is_positive(bytes in random_or_damaged("100 Gb/sec (4X EDR)\n")) {
         if let Ok(rate) = attribute::parse(&bytes, attribute::rate) {
             prop_assert!(rate.nominal.0 > 0 && rate.usable() <= rate.nominal);
         }

@@ -1,4 +1,4 @@
-//! Holds the JSON Schemas in `docs/` to the types that the commands print.
+//! Checks that the JSON Schemas in `docs/` match the types that the commands print.
 
 use schemars::JsonSchema;
 

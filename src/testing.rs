@@ -12,7 +12,8 @@ pub fn terminal(columns: u16, rows: u16) -> vt100::Parser {
     vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0)
 }
 
-/// `docs/NAME.schema.json` must be the schema of `T`.
+/// Checks that `docs/NAME.schema.json` is the schema of `T`. With `UPDATE_SCHEMA` set, it writes
+/// the file first.
 pub fn check_schema<T: JsonSchema>(name: &str) {
     // Fields may be added, so a document of this release must stay valid without them.
     let generator = SchemaSettings::draft2020_12().for_deserialize().into_generator();

@@ -1,4 +1,4 @@
-//! A port's counters.
+//! Reads a port's counters for the library.
 
 use super::node::{Error, Node};
 use crate::model::counters::traffic::Measure;
@@ -12,13 +12,14 @@ use crate::state::port::Port;
 pub struct PortCounters {
     /// The port's number.
     pub port: u32,
-    /// Bytes received, whichever counters and units the driver has. `None` if it counts none.
+    /// The bytes received, whichever counters and units the driver has, or `None` if it counts
+    /// none.
     pub rx_bytes: Option<u64>,
-    /// Bytes sent, likewise.
+    /// The bytes sent, or `None` if the driver counts none.
     pub tx_bytes: Option<u64>,
-    /// Packets received, likewise.
+    /// The packets received, or `None` if the driver counts none.
     pub rx_packets: Option<u64>,
-    /// Packets sent, likewise.
+    /// The packets sent, or `None` if the driver counts none.
     pub tx_packets: Option<u64>,
     /// Every counter that the port has, by group and name.
     pub all: Vec<Counter>,
@@ -28,11 +29,12 @@ pub struct PortCounters {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counter {
-    /// `counters`, `counters_ext`, `hw_counters` or `netdev_counters`.
+    /// The counter's group: `counters`, `counters_ext`, `hw_counters` or `netdev_counters`.
     pub group: &'static str,
     /// The kernel's name: `symbol_error`.
     pub name: String,
-    /// In the kernel's unit, so `port_rcv_data` is in words. `None` if it cannot be read.
+    /// The value in the kernel's unit, so `port_rcv_data` is in words. It is `None` if the counter
+    /// cannot be read.
     pub value: Option<u64>,
     /// Whether it counts errors, discards or retries.
     pub is_error: bool,
@@ -49,12 +51,12 @@ impl PortCounters {
     fn of(port: &Port) -> Self {
         let [rx_bytes, tx_bytes, rx_packets, tx_packets] =
             Measure::ALL.map(|measure| port.counters.total(measure));
-        let all = port.counters.tracks.iter().map(|(id, track)| Counter {
+        let all = port.counters.tracks.iter().map(|(id, counter)| Counter {
             group: id.group.name(),
             name: id.name.clone(),
-            value: track.reading().ok(),
-            is_error: track.spec.class.is_error(),
-            is_saturated: track.is_saturated(),
+            value: counter.reading().ok(),
+            is_error: counter.spec.class.is_error(),
+            is_saturated: counter.is_saturated(),
         });
         Self { port: port.number(), rx_bytes, tx_bytes, rx_packets, tx_packets, all: all.collect() }
     }

@@ -19,9 +19,9 @@ pub enum Error {
     #[error("cannot open {}: {reason}", path.display())]
     #[non_exhaustive]
     Root {
-        /// As given.
+        /// The path as it was given.
         path: PathBuf,
-        /// In words.
+        /// The reason, for a person to read.
         reason: String,
     },
     /// Nothing has this name or address.
@@ -31,9 +31,9 @@ pub enum Error {
     #[error("cannot read {device}: {reason}")]
     #[non_exhaustive]
     Unreadable {
-        /// Its name.
+        /// The device's name.
         device: String,
-        /// In words.
+        /// The reason, for a person to read.
         reason: String,
     },
     /// No thread could be started to read on.
@@ -75,9 +75,9 @@ pub enum PortState {
     Down,
     /// The link is up, and no subnet manager has configured it.
     Init,
-    /// The subnet manager has begun to.
+    /// The subnet manager has begun to configure the port.
     Armed,
-    /// It carries traffic.
+    /// The port carries traffic.
     Active,
     /// Any other state.
     Other,
@@ -87,21 +87,21 @@ pub enum PortState {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PortInfo {
-    /// From 1; a switch has port 0.
+    /// The port's number. An adapter's ports count from 1, and a switch has port 0.
     pub number: u32,
     /// The logical state.
     pub state: Option<PortState>,
     /// The physical state as the kernel spells it: `LinkUp`, `Polling`.
     pub phys_state: Option<String>,
-    /// `InfiniBand` or `Ethernet`.
+    /// The link layer, which is `InfiniBand` or `Ethernet`.
     pub link_layer: Option<String>,
-    /// `None` while the link is down. On Ethernet, the netdev's speed.
+    /// The link's rate, or `None` while the link is down. On Ethernet it is the netdev's speed.
     pub rate_gbps: Option<f64>,
     /// The base LID, if the link is up and has been assigned one.
     pub lid: Option<u32>,
-    /// The subnet manager's LID, likewise.
+    /// The subnet manager's LID, if the link is up and has been given one.
     pub sm_lid: Option<u32>,
-    /// The port's netdevs, its own link's first.
+    /// The port's netdevs. The one that carries the port's own link comes first.
     pub netdevs: Vec<String>,
 }
 
@@ -114,25 +114,26 @@ pub struct PortInfo {
 pub struct Node(pub(super) Root);
 
 impl Node {
-    /// The running machine.
+    /// Opens the running machine.
     pub fn host() -> Self {
         Self(Root::host())
     }
 
-    /// A directory that holds `sys/`, or a `.tar`, `.tar.gz` or `.tar.xz` with one at any depth.
-    /// Links never lead out of it.
+    /// Opens a directory that holds `sys/`, or a `.tar`, `.tar.gz` or `.tar.xz` with one at any
+    /// depth. Links never lead out of it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let failed = |why: RootError| Error::Root { path: path.into(), reason: why.to_string() };
         Root::open(path).map(Self).map_err(failed)
     }
 
-    /// The simulated node of `hcatop --demo`.
+    /// Opens the simulated node of `hcatop --demo`.
     pub fn demo() -> Self {
         Self(crate::demo::root(Default::default(), None))
     }
 
-    /// In natural order (`mlx5_2` before `mlx5_10`); empty if there are none.
+    /// Returns the RDMA devices' names in natural order (`mlx5_2` before `mlx5_10`). The list is
+    /// empty if there are none.
     pub fn device_names(&self) -> Vec<String> {
         node::list(&self.0)
             .unwrap_or_default()
@@ -190,9 +191,11 @@ impl Node {
     }
 
     /// The model as `lspci -nn` words it, of a device given by name or by PCI address. An address
-    /// needs no RDMA device. `None` if the device has no PCI identity.
+    /// needs no RDMA device. The model is `None` if the device has no PCI identity.
     pub fn model(&self, device: &str) -> Result<Option<String>, Error> {
-        Ok(self.function(device)?.and_then(|it| Some(pci::identity(&it).product.ok()?.to_string())))
+        Ok(self
+            .function(device)?
+            .and_then(|function| Some(pci::identity(&function).product.ok()?.to_string())))
     }
 
     /// An adapter's netdevs, in natural order.
@@ -206,15 +209,17 @@ impl Node {
         let of_adapter = || {
             let mut functions =
                 self.device_names().into_iter().filter_map(|name| self.locate(&name).ok()?.pci);
-            functions.find(|(own, _)| *own == address)
+            functions.find(|(found, _)| *found == address)
         };
         let function = dir.list().ok().map(|_| (address, dir.real())).or_else(of_adapter);
         function.map(Some).ok_or_else(|| Error::NoSuchDevice(device.to_owned()))
     }
 
     fn locate(&self, name: &str) -> Result<AdapterDirs, Error> {
-        let listed =
-            node::list(&self.0).unwrap_or_default().into_iter().find(|it| it.entry.name == name);
+        let listed = node::list(&self.0)
+            .unwrap_or_default()
+            .into_iter()
+            .find(|listed| listed.entry.name == name);
         let listed = listed.ok_or_else(|| Error::NoSuchDevice(name.to_owned()))?;
         Ok(AdapterDirs::locate(listed.dir()))
     }

@@ -19,7 +19,7 @@ use crate::state::State;
 pub struct Placement {
     /// The PCI address: `0000:3b:00.0`.
     pub bus_id: String,
-    /// `None` where the kernel does not know.
+    /// The NUMA node, or `None` where the kernel does not know it.
     pub numa_node: Option<u32>,
     /// The CPUs of that NUMA node, as the kernel lists them: `0-15,32-47`.
     pub cpu_affinity: Option<String>,
@@ -34,7 +34,7 @@ impl Node {
     /// Reads the PCI bus and, on the running machine, NVML. That can take seconds.
     pub fn topology(&self) -> Topology {
         let (root, mut state) = (&self.0, State::default());
-        let mut tell = |news| state.apply(Update { at: Moment::START, news });
+        let mut apply = |news| state.apply(Update { at: Moment::START, news });
         for (id, name) in (0..).map(AdapterId).zip(self.device_names()) {
             let Ok((dirs, mut identity)) = self.identify(&name) else { continue };
             // Virtual functions can be asked about too.
@@ -45,12 +45,12 @@ impl Node {
                 .into_iter()
                 .chain(details)
             {
-                tell(News::Adapter(id, news));
+                apply(News::Adapter(id, news));
             }
         }
         let mut survey = survey::survey(&root.dir, &HashSet::new());
         survey.nvml = nvml::wiring(root, &survey.gpus);
-        tell(News::Surveyed(Box::new(survey)));
+        apply(News::Surveyed(Box::new(survey)));
         Topology(state)
     }
 }
@@ -72,14 +72,14 @@ impl Topology {
         })
     }
 
-    /// `None` where sysfs does not show how the two are joined. Without NVML, two GPUs get their
-    /// PCI class.
+    /// Returns how two devices are joined, or `None` where sysfs does not show that. Without NVML,
+    /// two GPUs get their PCI class.
     pub fn link_class(&self, a: &str, b: &str) -> Result<Option<LinkClass>, Error> {
         let topology = topology::Topology::of(&self.0);
         Ok(topology.class(find(&topology, a)?, find(&topology, b)?))
     }
 
-    /// The NVLinks between two GPUs. `None` unless NVML knows both.
+    /// Counts the NVLinks between two GPUs. Returns `None` unless NVML knows both.
     pub fn nvlink_count(&self, a: &str, b: &str) -> Result<Option<u32>, Error> {
         let topology = topology::Topology::of(&self.0);
         Ok(topology::nvlinks(find(&topology, a)?, find(&topology, b)?))
@@ -88,6 +88,7 @@ impl Topology {
 
 fn find<'a>(topology: &'a topology::Topology, name: &str) -> Result<&'a Device<'a>, Error> {
     let address = PciAddress::parse(name);
-    let found = topology.devices().find(|it| it.label == name || Some(it.address()) == address);
+    let found =
+        topology.devices().find(|device| device.label == name || Some(device.address()) == address);
     found.ok_or_else(|| Error::NoSuchDevice(name.to_owned()))
 }

@@ -11,7 +11,7 @@ use crate::rules::{self, Criteria};
 pub struct Verdict {
     /// The answer for the node as a whole.
     pub status: Status,
-    /// Worst first.
+    /// The findings, with the worst first.
     pub findings: Vec<Finding>,
     /// What the verdict does not cover, each with the reason.
     pub not_checked: Vec<String>,
@@ -35,15 +35,17 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
-    /// Such as `link-narrow`. No id is ever renamed; `docs/findings.md` lists them.
+    /// The finding's id, such as `link-narrow`. No id is ever renamed; `docs/findings.md` lists
+    /// them.
     pub id: String,
-    /// How bad it is.
+    /// How bad the finding is.
     pub severity: Severity,
     /// Where it must be fixed: `node`, `link`, `network` or `application`.
     pub scope: String,
-    /// An adapter's name, or the PCI address of a card that has none. `None` for the whole node.
+    /// An adapter's name, or the PCI address of a card that has none. It is `None` if the finding
+    /// is about the whole node.
     pub device: Option<String>,
-    /// `None` for the whole adapter.
+    /// The port's number, or `None` if the finding is not about one port.
     pub port: Option<u32>,
     /// The evidence, for a person to read.
     pub message: String,
@@ -55,7 +57,7 @@ pub struct Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Severity {
-    /// It is no fault.
+    /// The finding is worth knowing, but is not a fault.
     Info,
     /// Something works less well than it should.
     Warning,
@@ -70,7 +72,8 @@ impl Node {
     ///
     /// ```
     /// let verdict = hcatop::Node::demo().check()?;
-    /// for finding in verdict.findings.iter().filter(|it| it.severity > hcatop::Severity::Info) {
+    /// let findings = verdict.findings.iter();
+    /// for finding in findings.filter(|finding| finding.severity > hcatop::Severity::Info) {
     ///     println!("{:?}: {} {}", finding.device, finding.message, finding.action);
     /// }
     /// assert_eq!(verdict.status, hcatop::Status::Warning);

@@ -48,7 +48,7 @@ impl Compression {
     }
 }
 
-/// Refuses every compression.
+/// Fails if a file that begins with `start` is compressed in any way.
 pub fn expect_plain(start: &[u8]) -> Result<(), Compressed> {
     Compression::of(start).map_or(Ok(()), |compression| Err(Compressed(compression)))
 }

@@ -1,4 +1,4 @@
-//! Expectation files.
+//! Parses and checks the expectation files in which users say what a good node looks like.
 
 use super::toml_file;
 use crate::model::expectation::Expectations;
@@ -29,9 +29,10 @@ pub fn parse(bytes: &[u8]) -> Result<Expectations, String> {
                 count(names, "name")
             ));
         }
-        let own = [&mut group.model, &mut group.board_id, &mut group.fw_ver, &mut group.fw_min];
+        let of_adapter =
+            [&mut group.model, &mut group.board_id, &mut group.fw_ver, &mut group.fw_min];
         let of_ports = group.ports.iter_mut().map(|port| &mut port.link_layer);
-        for text in own.into_iter().chain(of_ports).flatten().chain(&mut group.names) {
+        for text in of_adapter.into_iter().chain(of_ports).flatten().chain(&mut group.names) {
             *text = printable(text.trim().as_bytes());
         }
     }

@@ -1,4 +1,4 @@
-//! JSON from elsewhere: a recording, a snapshot, a stored file, another node.
+//! Parses JSON from elsewhere, such as a recording, a snapshot, a stored file or another node.
 
 use serde::de::{DeserializeOwned, Error};
 use serde_json::Value;
@@ -7,10 +7,10 @@ use crate::model::text::printable;
 
 /// An object of seven bytes can take 700 in memory, so a limit on the text alone is not enough.
 /// The snapshot of a node with 1,280 ports has less than a tenth of each of these.
-const MOST_CONTAINERS: usize = 250_000;
-const MOST_VALUES: usize = 2_000_000;
+const MAX_CONTAINERS: usize = 250_000;
+const MAX_VALUES: usize = 2_000_000;
 
-/// Every string in the result is printable.
+/// Parses `json`, and makes every string in the result printable.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     check_size(json)?;
     // Controls can only come in as escapes, as DEL, or outside ASCII.
@@ -27,7 +27,7 @@ pub fn parse_unchanged<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T
 }
 
 fn check_size(json: &[u8]) -> serde_json::Result<()> {
-    if json.len() <= MOST_CONTAINERS {
+    if json.len() <= MAX_CONTAINERS {
         return Ok(());
     }
     let (mut containers, mut values, mut is_in_string) = (0, 0, false);
@@ -41,9 +41,9 @@ fn check_size(json: &[u8]) -> serde_json::Result<()> {
             _ => {}
         }
     }
-    match containers > MOST_CONTAINERS || values > MOST_VALUES {
+    match containers > MAX_CONTAINERS || values > MAX_VALUES {
         true => Err(Error::custom(format_args!(
-            "it has more than {MOST_CONTAINERS} objects and lists, or {MOST_VALUES} values"
+            "it has more than {MAX_CONTAINERS} objects and lists, or {MAX_VALUES} values"
         ))),
         false => Ok(()),
     }

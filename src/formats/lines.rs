@@ -10,7 +10,7 @@ use crate::model::hosts::is_plain;
 pub const MAX_LINE_MEBIBYTES: usize = 4;
 /// A longer line is skipped up to this length. Past it, the input is taken to be endless.
 const MAX_SKIPPED_MEBIBYTES: u64 = 256;
-const MOST_EMPTY_LINES: u32 = 1_000_000;
+const MAX_EMPTY_LINES: u32 = 1_000_000;
 
 /// The lines of a file as a user has saved it: gzipped or not, in UTF-8 or UTF-16, and with the
 /// line ends of any system. Empty lines are left out.
@@ -25,15 +25,15 @@ pub fn of_saved_text(
         empty_lines = if is_empty { empty_lines + 1 } else { 0 };
         match empty_lines {
             0 => Some(line),
-            1..MOST_EMPTY_LINES => None,
+            1..MAX_EMPTY_LINES => None,
             _ => Some(Err(io::Error::other("it goes on with nothing but empty lines"))),
         }
     };
     Ok(bounded(BufReader::new(ReturnsAsNewlines(text))).filter_map(keep_if_not_empty))
 }
 
-/// `cat` joins files of any kind. A power cut leaves zeros before the next line, and UTF-16 has one
-/// beside each letter.
+/// Refuses a compressed file that `cat` has joined to the text, and removes zero bytes. A power cut
+/// leaves zeros before the next line, and UTF-16 has one beside each letter.
 fn without_binary(mut line: Line) -> io::Result<Line> {
     if let Some(name) =
         Compression::of(&line.bytes).filter(|_| str::from_utf8(&line.bytes).is_err())
@@ -61,12 +61,12 @@ impl<R: Read> Read for ReturnsAsNewlines<R> {
 }
 
 pub struct Line {
-    /// Without its line break. Of a line that is too long, only the start.
+    /// The line without its line break. If the line is too long, this is only its start.
     pub bytes: Vec<u8>,
     pub is_too_long: bool,
 }
 
-/// Memory stays bounded whatever comes in.
+/// Splits `input` into lines, in bounded memory whatever comes in.
 pub fn bounded(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Line>> {
     let mut next = move || {
         let (mut bytes, limit) = (Vec::new(), MAX_LINE_MEBIBYTES << 20);

@@ -15,7 +15,7 @@ const MAX_CELLS: usize = 1 << 20;
 /// A cell's text is trimmed, and not yet made printable.
 pub type Cell<'a> = Cow<'a, str>;
 
-/// What is left of a file. Its lines end in `\n`.
+/// The part of a file that is not yet read. Its lines end in `\n`.
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     rest: &'a str,
@@ -45,14 +45,14 @@ impl<'a> Cursor<'a> {
         None
     }
 
-    /// The next line that holds something, and its number.
+    /// Takes the next line that holds more than separators, and returns it with its number.
     pub fn take_line(&mut self) -> Option<(u64, &'a str)> {
         let line = self.find_line()?;
         self.rest = &self.rest[line.len()..];
         Some((self.line_number, line))
     }
 
-    /// A row takes several lines if a quoted cell does.
+    /// Takes the next row. A row spans several lines if a quoted cell does.
     pub fn take_row(&mut self, separator: char) -> Vec<Cell<'a>> {
         let mut cells = Vec::new();
         loop {
@@ -77,8 +77,8 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// Splits what follows an opening quote at the closing one. `None` if that quote is only a
-/// character: a ditto mark, or one that was never closed.
+/// Splits what follows an opening quote at the closing one. Returns `None` if the opening quote is
+/// only a character: a ditto mark, or one that was never closed.
 fn quoted(text: &str, separator: char) -> Option<(&str, &str)> {
     let mut end = text.find('"')?;
     while text[end..].starts_with("\"\"") {
@@ -96,7 +96,7 @@ fn quoted(text: &str, separator: char) -> Option<(&str, &str)> {
     (!is_stray).then_some((inside, after))
 }
 
-/// The line as each separator in it would split it, whatever its quotes say.
+/// Splits the line once for each separator in it, ignoring any quotes.
 pub fn splittings(line: &str) -> impl Iterator<Item = (char, Vec<Cell<'_>>)> {
     let used = SEPARATORS.into_iter().filter(|&separator| line.contains(separator));
     used.map(|separator| {
@@ -111,7 +111,7 @@ pub fn splittings(line: &str) -> impl Iterator<Item = (char, Vec<Cell<'_>>)> {
 /// its own: `#REF!`, `#BEZUG!`, `#¿NOMBRE?`.
 pub fn is_failed_formula(cell: &str) -> bool {
     const NOT_AVAILABLE: [&str; 6] = ["N/A", "NV", "N/D", "N/B", "Н/Д", "GETTING_DATA"];
-    // LibreOffice numbers the rarer ones.
+    // LibreOffice numbers the rarer errors.
     let is_numbered = cell.strip_prefix("Err:").is_some_and(|code| code.parse::<u16>().is_ok());
     is_numbered
         || cell.strip_prefix('#').is_some_and(|word| {

@@ -8,7 +8,7 @@ use crate::model::text::printable;
 /// Parsing can take several hundred times the file's size in memory.
 const MAX_MEBIBYTES: usize = 1;
 
-/// `newest` is the highest `schema` that this release reads.
+/// Parses a TOML file. `newest` is the highest `schema` that this release reads.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> Result<T, String> {
     // The version comes first: a newer file's keys would be refused as mistyped.
     #[derive(Deserialize)]
@@ -46,20 +46,19 @@ fn deserialize<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     })
 }
 
-/// What comes along from a web page or a chat. The parser's message does not name it, and on a
-/// screen the line looks right.
+/// Finds characters that were pasted from a web page or a chat, and returns advice. The parser's
+/// message does not name them, and on a screen the line looks right.
 fn pasting_mistake(line: &str) -> Option<&'static str> {
     let code = line.split('#').next().unwrap_or_default();
     let is_unseen = |c: char| !c.is_ascii() && c.is_whitespace() || "\u{200b}\u{feff}".contains(c);
-    match () {
-        () if code.trim_start().starts_with("```") => Some("delete the lines with ```"),
-        () if code.contains(is_unseen) => {
-            Some("the line has a no-break or invisible space, so type it again")
-        }
-        () if code.contains(['“', '”', '„', '‘', '’']) => {
-            Some("use straight quotes (\")")
-        }
-        () => None,
+    if code.trim_start().starts_with("```") {
+        Some("delete the lines with ```")
+    } else if code.contains(is_unseen) {
+        Some("the line has a no-break or invisible space, so type it again")
+    } else if code.contains(['“', '”', '„', '‘', '’']) {
+        Some("use straight quotes (\")")
+    } else {
+        None
     }
 }
 

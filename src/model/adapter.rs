@@ -17,11 +17,12 @@ pub enum Role {
     Physical,
     /// A virtual function or subfunction of the PCI function at this address.
     Virtual(PciAddress),
-    /// Looks like an adapter, but carries no traffic: it manages an NVSwitch, or is an smi device.
+    /// The device looks like an adapter, but carries no traffic: it manages an NVSwitch, or is an
+    /// smi device.
     Management,
 }
 
-/// Everything here but `is_smi` is read without a driver call.
+/// The fixed facts about an adapter. All but `is_smi` are read without a driver call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     pub node_type: Reading<Coded>,
@@ -31,21 +32,22 @@ pub struct Identity {
     pub fw_ver: Reading<String>,
     pub hca_type: Reading<String>,
     pub hw_rev: Reading<String>,
-    /// On Mellanox cards, the PSID: which firmware image the card takes.
+    /// On Mellanox cards this is the PSID, which says which firmware image the card takes.
     pub board_id: Reading<String>,
-    /// The short name: "ConnectX-5".
+    /// The model's short name, such as "ConnectX-5".
     pub model: Option<String>,
     pub guid_vendor: Option<String>,
     pub board_vendor: Option<String>,
     pub role: Role,
-    /// It has the subnet management interface of a multi-plane adapter, and a port for each plane.
+    /// True for an smi device: the subnet management interface of a multi-plane adapter, which has
+    /// a port for each plane.
     pub is_smi: bool,
-    /// It is an smi device, and the device that carries its card's traffic is not there.
+    /// True for an smi device if the device that carries its card's traffic is not there.
     pub is_lone_smi: bool,
     pub pci: Option<PciFunction>,
     pub netdevs: Vec<String>,
     pub ports: Vec<PortIdentity>,
-    /// The keys among the selectors that select it.
+    /// The selectors' keys, such as `lid:17`, that match this adapter.
     pub matches: Vec<Match>,
 }
 
@@ -90,15 +92,15 @@ pub struct PortIdentity {
     pub number: PortNumber,
     pub link_layer: Reading<LinkLayer>,
     pub guid: Option<Guid>,
-    /// The one that carries the port's own link comes first.
+    /// The port's netdevs. The one that carries the port's own link comes first.
     pub netdevs: Vec<String>,
     /// The card's own name for an Ethernet port: `p0`.
     pub cage: Option<String>,
     /// The netdevs of a bond's members, if the port is a bond.
     pub members: Vec<String>,
-    /// The bond that its netdev is in, if that leaves each member an RDMA port of its own.
+    /// The bond that the port's netdev is in, if each member of that bond keeps its own RDMA port.
     pub bonded_in: Option<String>,
-    /// That bond's members on this kind of card, its own among them.
+    /// The members of `bonded_in` that are on this kind of card, including the port's own netdev.
     pub fellows: Vec<String>,
 }
 
@@ -112,7 +114,7 @@ impl PortIdentity {
         self.link_layer == Ok(LinkLayer::Ethernet)
     }
 
-    /// "mlx5_0:1 (ib0)".
+    /// Names the port with its device and netdev, such as "mlx5_0:1 (ib0)".
     pub fn describe(&self, device: &str) -> String {
         let netdev = self.netdev().map_or(String::new(), |netdev| format!(" ({netdev})"));
         format!("{device}:{}{netdev}", self.number)
@@ -137,7 +139,7 @@ pub struct PortTables {
 pub struct GidEntry {
     pub index: u32,
     pub gid: Gid,
-    /// "IB/RoCE v1" or "RoCE v2".
+    /// The GID's type, which is "IB/RoCE v1" or "RoCE v2".
     pub kind: Option<String>,
     pub netdev: Option<String>,
 }
@@ -180,6 +182,7 @@ pub struct Vpd {
     pub part_number: Option<String>,
     pub serial_number: Option<String>,
     pub revision: Option<String>,
+    /// True if the card's VPD marks it as an NVSwitch management function.
     pub switch_management: bool,
 }
 
@@ -199,17 +202,17 @@ impl FirmwareVersions {
 /// One of devlink's health reporters. Its counts are since the driver was loaded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HealthReporter {
-    /// On mlx5: `fw`, `fw_fatal`, `vnic`, `tx`, `rx`.
+    /// The reporter's name. mlx5 has `fw`, `fw_fatal`, `vnic`, `tx` and `rx`.
     pub name: String,
     pub is_in_error: bool,
     pub errors: u64,
     pub recoveries: u64,
-    /// When the driver saved the dump that it holds, which is that of its first error.
+    /// The time of the dump that the driver holds. The driver saves it at the first error.
     pub first_error: Option<Timestamp>,
 }
 
 impl HealthReporter {
-    /// As `devlink health` prints it.
+    /// Returns the state as `devlink health` prints it.
     pub fn state(&self) -> &'static str {
         if self.is_in_error { "error" } else { "healthy" }
     }

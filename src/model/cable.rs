@@ -13,14 +13,15 @@ pub struct Neighbor {
     pub name: Option<String>,
     pub port: RemotePort,
     pub guid: Option<Guid>,
-    /// What this end and the far end can do. InfiniBand only.
+    /// The widths and speeds of this end and of the far end. Only InfiniBand reports them.
     pub ends: Option<[Abilities; 2]>,
     /// The port's name on the switch's front panel, where the model is known.
     pub panel_label: Option<String>,
 }
 
 impl Neighbor {
-    /// What people call it: `leaf04` for `MF0;leaf04:MQM9701/U1`, the GUID if nobody named it.
+    /// Returns the name that people use: `leaf04` for `MF0;leaf04:MQM9701/U1`, or the GUID if
+    /// nobody has named the node.
     pub fn short_name(&self) -> String {
         match (&self.name, self.guid) {
             (Some(name), Some(guid)) if is_factory_description(name) => guid.hex(),
@@ -30,13 +31,14 @@ impl Neighbor {
         }
     }
 
-    /// "7 (1/4/1)".
+    /// Returns the port with its front panel label, such as "7 (1/4/1)".
     pub fn labelled_port(&self) -> String {
         let label = self.panel_label.as_ref().map_or(String::new(), |label| format!(" ({label})"));
         format!("{}{label}", self.port)
     }
 
-    /// The best width and speed that both ends have enabled, or else that both support.
+    /// Returns the best width and speed that both ends have enabled or, if `is_enabled` is false,
+    /// that both support.
     pub fn common(&self, is_enabled: bool) -> Option<(Width, Speed)> {
         let ends = self.ends.as_ref()?.each_ref();
         let [near, far] = ends.map(|end| if is_enabled { &end.enabled } else { &end.supported });
@@ -52,7 +54,7 @@ impl fmt::Display for Neighbor {
     }
 }
 
-/// The start of a name that is far longer than any real one. A node's description has 64 bytes.
+/// Cuts off a name that is far longer than any real one. A node's description has 64 bytes.
 ///
 /// A name is repeated in many findings, so a huge one in a file would fill the memory.
 pub fn shortened(name: &str) -> &str {
@@ -79,10 +81,10 @@ pub enum RemotePort {
 }
 
 impl RemotePort {
-    /// In either letter case.
+    /// Compares two ports, ignoring the letter case of their names.
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Name(own), Self::Name(other)) => own.eq_ignore_ascii_case(other),
+            (Self::Name(name), Self::Name(other)) => name.eq_ignore_ascii_case(other),
             _ => self == other,
         }
     }
@@ -116,15 +118,15 @@ pub struct Modes {
 /// A cable's plug or a transceiver, from its EEPROM.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Module {
-    /// "QSFP28".
+    /// The form factor, such as "QSFP28".
     pub form: String,
     pub vendor: Option<String>,
     pub part_number: Option<String>,
     pub serial_number: Option<String>,
-    /// Only of a cable with fixed plugs: a transceiver does not know its fibre.
+    /// Only a cable with fixed plugs has a length, since a transceiver does not know its fibre.
     pub length_metres: Option<f64>,
     pub celsius: Option<f64>,
-    /// Empty for copper.
+    /// The light on each lane. The list is empty for a copper cable.
     pub lanes: Vec<LaneLight>,
     pub limits: ModuleLimits,
 }
@@ -162,7 +164,7 @@ impl Direction {
 }
 
 impl Module {
-    /// In dBm for each lane. Empty if the module does not measure it.
+    /// Returns each lane's light in dBm. The list is empty if the module does not measure light.
     pub fn light(&self, direction: Direction) -> Vec<f64> {
         let level = |lane: &LaneLight| match direction {
             Direction::In => lane.rx_milliwatts,
@@ -182,7 +184,7 @@ impl Module {
 /// The least that a module can report is 0.1 µW.
 pub const NO_LIGHT_DBM: f64 = -40.0;
 
-/// To a thousandth, as mlxlink prints it.
+/// Converts to dBm, rounded to a thousandth as mlxlink prints it.
 pub fn dbm(milliwatts: f64) -> f64 {
     // Adding zero turns -0 into 0.
     ((10_000.0 * milliwatts.log10()).round() / 1000.0).max(NO_LIGHT_DBM) + 0.0

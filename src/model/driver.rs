@@ -25,7 +25,7 @@ pub enum Driver {
 }
 
 impl Driver {
-    /// Never from the device's name, which anyone can change.
+    /// Finds an adapter's driver. The device's name is never used, since anyone can change it.
     pub fn of(identity: &Identity) -> Option<Self> {
         let pci = identity.pci.as_ref();
         let by_module = || Self::of_pci_driver(pci?.driver.as_deref()?);
@@ -85,7 +85,7 @@ impl Driver {
         }
     }
 
-    /// Whether every kernel gives its ports a `counters/` directory.
+    /// Whether every kernel gives this driver's ports a `counters/` directory.
     pub fn has_standard_counters(self) -> bool {
         matches!(self, Self::Mthca | Self::Mlx4 | Self::Mlx5 | Self::Qib | Self::Hfi1)
     }

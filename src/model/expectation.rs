@@ -20,11 +20,11 @@ pub struct Expectations {
     pub accept: Vec<FindingId>,
     /// Whether an adapter under another name than the file's is a fault.
     pub fixed_names: bool,
-    /// For how much of the time a RoCE port may be paused, or pause its switch.
+    /// The percentage of the time for which a RoCE port may be paused, or may pause its switch.
     #[serde(deserialize_with = "percent")]
     pub max_paused_percent: Option<f64>,
     pub adapters: Vec<ExpectedAdapters>,
-    /// The most that each counter may stand at, on any port.
+    /// The highest value that each counter may have, on any port.
     pub error_limits: BTreeMap<ErrorCounter, u64>,
     /// How fast counters may rise, in place of the catalogue's limits.
     pub limits: BTreeMap<LimitKey, LimitSetting>,
@@ -40,7 +40,7 @@ impl Expectations {
 pub struct ExpectedAdapters {
     pub count: Option<u16>,
     pub names: Vec<String>,
-    /// Where each of `names` is, in their order.
+    /// The PCI address of each of `names`, in the same order.
     #[serde(deserialize_with = "addresses")]
     pub pci_addresses: Vec<PciAddress>,
     pub model: Option<String>,
@@ -109,7 +109,8 @@ fn trust<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Trust>, D::Error> 
     text.trim().parse().map(Some).map_err(problem)
 }
 
-/// Anything else would compare as older than every firmware.
+/// Accepts only numbers with dots between them. Any other text would compare as older than every
+/// firmware.
 fn version<'de, D: Deserializer<'de>>(file: D) -> Result<Option<String>, D::Error> {
     let text = String::deserialize(file)?;
     match text.trim().split('.').all(|part| part.parse::<u64>().is_ok()) {
@@ -127,9 +128,9 @@ fn addresses<'de, D: Deserializer<'de>>(file: D) -> Result<Vec<PciAddress>, D::E
 }
 
 fn link_layer<'de, D: Deserializer<'de>>(file: D) -> Result<Option<String>, D::Error> {
-    const OF_THE_KERNEL: [&str; 4] = ["InfiniBand", "Ethernet", "Unknown", "Unspecified"];
+    const KERNEL_NAMES: [&str; 4] = ["InfiniBand", "Ethernet", "Unknown", "Unspecified"];
     let text = String::deserialize(file)?;
-    match OF_THE_KERNEL.iter().any(|name| name.eq_ignore_ascii_case(text.trim())) {
+    match KERNEL_NAMES.iter().any(|name| name.eq_ignore_ascii_case(text.trim())) {
         true => Ok(Some(text)),
         false => {
             Err(D::Error::custom(format!("give \"InfiniBand\" or \"Ethernet\", not \"{text}\"")))
@@ -137,7 +138,8 @@ fn link_layer<'de, D: Deserializer<'de>>(file: D) -> Result<Option<String>, D::E
     }
 }
 
-/// A name that is known to be an error counter's, so that a mistyped one limits nothing silently.
+/// The name of a known error counter. A mistyped name is refused, since it would silently limit
+/// nothing.
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(try_from = "String")]
 pub struct ErrorCounter(pub String);
@@ -153,7 +155,7 @@ impl TryFrom<String> for ErrorCounter {
     }
 }
 
-/// What a limit is set on.
+/// The class or the single counter that a limit applies to.
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(try_from = "String")]
 pub enum LimitKey {
@@ -165,7 +167,8 @@ impl TryFrom<String> for LimitKey {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let classes = || Class::VARIANTS.iter().filter(|it| it.is_error() && **it != Class::Pcie);
+        let classes =
+            || Class::VARIANTS.iter().filter(|class| class.is_error() && **class != Class::Pcie);
         if let Some(class) = classes().find(|class| class.to_string() == name) {
             Ok(Self::Class(*class))
         } else if CounterId::of_error(&name).is_some() || PCIE_NAMES.contains(&&*name) {

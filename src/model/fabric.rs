@@ -51,7 +51,7 @@ impl fmt::Display for Lanes {
 
 #[derive(Clone, Copy, Debug, Default, Display, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
-    /// Not read yet, or not in the file.
+    /// The state was not read yet, or is not in the file.
     #[default]
     Unknown,
     Down,
@@ -64,11 +64,11 @@ pub enum Stage {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     pub stage: Stage,
-    /// `None` while it is down.
+    /// The link's width and speed, or `None` while the link is down.
     pub lanes: Option<Lanes>,
-    /// What it may train to. `None` in a saved fabric.
+    /// The modes that the port may train to. A saved fabric does not have them.
     pub enabled: Option<Modes>,
-    /// Of a switch, only port 0 has one. 0 until a subnet manager gives it.
+    /// The LID is 0 until a subnet manager assigns one. On a switch, only port 0 has a LID.
     pub lid: u16,
     pub lmc: u8,
     pub has_manager: bool,
@@ -99,7 +99,7 @@ impl Far {
     }
 }
 
-/// Of one counter, lately.
+/// The recent rise of one error counter.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rise {
     /// An index into `port_errors::FIELDS`.
@@ -132,13 +132,13 @@ pub struct Node {
     pub guid: Guid,
     pub kind: NodeKind,
     pub device_id: u16,
-    /// Empty if it has none.
+    /// The node description, which is empty if the node has none.
     pub description: String,
-    /// By their numbers. Port 0 is a switch's own, and unused on other nodes.
+    /// The ports, indexed by their numbers. Port 0 is a switch's own, and is unused on other nodes.
     pub ports: Vec<Port>,
-    /// If not, it was seen earlier, and no way leads to it now.
+    /// False if the node was seen earlier, and no route leads to it now.
     pub is_reached: bool,
-    /// It does not answer for its counters, and is asked no more.
+    /// True if the node does not answer queries for its counters, and so is no longer asked.
     pub hides_counters: bool,
 }
 
@@ -161,7 +161,7 @@ impl Node {
         !self.description.is_empty() && !is_factory_description(&self.description)
     }
 
-    /// What people call it.
+    /// Returns the name that people use for the node, or its GUID if nobody has named it.
     pub fn name(&self) -> String {
         match self.has_own_name() {
             true => short_switch_name(&self.description).to_owned(),
@@ -175,12 +175,12 @@ impl Node {
         (self.kind == NodeKind::Adapter && self.has_own_name()).then_some((host, card.trim()))
     }
 
-    /// Without port 0.
+    /// Returns every port but port 0.
     pub fn numbered_ports(&self) -> impl Iterator<Item = (End, &Port)> {
         (0..=u8::MAX)
             .zip(&self.ports)
             .skip(1)
-            .map(|(port, own)| (End { node: self.guid, port }, own))
+            .map(|(number, port)| (End { node: self.guid, port: number }, port))
     }
 
     pub fn panel_label(&self, port: u8) -> Option<String> {
@@ -218,7 +218,7 @@ impl Fabric {
         self.nodes.values().filter(|node| node.is_reached)
     }
 
-    /// The adapters on a switch, without the one inside it.
+    /// Returns the adapters that are cabled to a switch, without the switch's own aggregation node.
     pub fn hosts_on<'a>(&'a self, switch: &'a Node) -> impl Iterator<Item = &'a Node> {
         let far = switch.ports.iter().filter_map(|port| self.far_node(port));
         far.filter(|far| !far.is_switch() && !far.is_aggregation_node())
@@ -240,7 +240,7 @@ impl Fabric {
         self.nodes.get(&port.far_end()?.node)
     }
 
-    /// Each cable once, with its adapter first.
+    /// Returns each cable once. If one end is an adapter, that end comes first.
     pub fn cables(&self) -> impl Iterator<Item = [End; 2]> {
         self.reached().flat_map(move |node| {
             node.numbered_ports().filter_map(move |(end, port)| {
@@ -254,7 +254,7 @@ impl Fabric {
         ends.into_iter().find_map(|end| self.port(end)?.status.lanes.as_ref())
     }
 
-    /// The LID at which a port is asked.
+    /// Returns the LID to which queries about a port are sent.
     pub fn lid_of(&self, end: End) -> Option<u16> {
         let port = if self.nodes.get(&end.node)?.is_switch() { 0 } else { end.port };
         Some(self.port(End { port, ..end })?.status.lid).filter(|lid| (1..0xc000).contains(lid))
@@ -269,7 +269,8 @@ impl Fabric {
         some_of(&ends.iter().map(|&end| self.describe(end)).collect::<Vec<_>>())
     }
 
-    /// "leaf05 port 7 (1/4/1)", or "node07 mlx5_0" for an adapter with one port.
+    /// Describes a cable's end as "leaf05 port 7 (1/4/1)", or as "node07 mlx5_0" for an adapter
+    /// with one port.
     pub fn describe(&self, End { node, port }: End) -> String {
         match self.nodes.get(&node) {
             Some(node) if !node.is_switch() && node.ports.len() <= 2 => node.name(),
@@ -287,7 +288,9 @@ impl Fabric {
         let is_free = |end: End, far| {
             self.port(end).is_some_and(|port| port.far_end().is_none_or(|taken| taken == far))
         };
-        (a != b && a.port > 0 && b.port > 0 && is_free(a, b) && is_free(b, a)).then_some(())?;
+        if a == b || a.port == 0 || b.port == 0 || !is_free(a, b) || !is_free(b, a) {
+            return None;
+        }
         for (end, far) in [(a, b), (b, a)] {
             let port = self.port_mut(end)?;
             port.far = Far::Is(far);

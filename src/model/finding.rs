@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
-/// Scripts match on these, so none is ever renamed.
+/// The id of a kind of finding. Scripts match on the ids, so none is ever renamed.
 #[derive(
     Clone, Copy, Debug, Display, EnumString, VariantNames, PartialEq, Eq, Hash, Deserialize,
 )]
@@ -107,18 +107,18 @@ pub enum FindingId {
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Scope {
-    /// On this host.
+    /// The fix is on this host.
     Node,
-    /// On this cable.
+    /// The fix is on this cable.
     Link,
-    /// Elsewhere.
+    /// The fix is elsewhere in the network.
     Network,
-    /// By the job's owner.
+    /// The job's owner must make the fix.
     Application,
 }
 
 impl FindingId {
-    /// Those about a link's signal and its module.
+    /// The findings about a link's signal and its module.
     pub const OF_SIGNAL: [Self; 6] = [
         Self::BitErrors,
         Self::SignalPoor,
@@ -128,7 +128,8 @@ impl FindingId {
         Self::ModuleHot,
     ];
 
-    /// A rule may choose another for a single finding.
+    /// Returns the scope that findings with this id usually have. A rule may choose another for a
+    /// single finding.
     pub fn usual_scope(self) -> Scope {
         use FindingId::*;
         match self {

@@ -1,4 +1,4 @@
-//! Names of many hosts.
+//! Folds lists of host names, and checks that a name is safe on a command line.
 
 use itertools::Itertools;
 

@@ -5,12 +5,12 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
 
-/// An adapter for as long as a feed runs, across renames and replugs.
+/// Identifies an adapter for as long as the reader runs, across renames and replugs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct AdapterId(pub u32);
 
 impl AdapterId {
-    /// For an event that is about the node, or about a card that has no device.
+    /// The id in an event that is about the node, or about a card that has no device.
     pub const NONE: Self = Self(u32::MAX);
 }
 
@@ -34,7 +34,7 @@ impl Guid {
         (self.0 >> 40) as u32
     }
 
-    /// As ibstat and opensm spell it.
+    /// Spells the GUID as ibstat and opensm do.
     pub fn hex(self) -> String {
         format!("{:#018x}", self.0)
     }
@@ -84,7 +84,7 @@ impl fmt::Display for Gid {
     }
 }
 
-/// 32 bits wide, as Omni-Path's are.
+/// A local identifier (LID). It is 32 bits wide, as Omni-Path's are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lid(pub u32);
 
@@ -102,7 +102,7 @@ impl fmt::Display for Lid {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PciAddress {
-    /// Five digits under Intel VMD; NVML pads it to eight.
+    /// The domain has five digits under Intel VMD, and NVML pads it to eight.
     pub domain: u32,
     pub bus: u8,
     pub device: u8,
@@ -110,7 +110,7 @@ pub struct PciAddress {
 }
 
 impl PciAddress {
-    /// Function 0. The functions of one device share its PCIe link.
+    /// Returns the address of function 0. The functions of one device share its PCIe link.
     pub fn first_function(self) -> Self {
         Self { function: 0, ..self }
     }
@@ -128,7 +128,7 @@ impl PciAddress {
         })
     }
 
-    /// Without the domain if that is 0, as lspci prints it.
+    /// Spells the address as lspci does, without the domain if that is 0.
     pub fn short(self) -> String {
         self.to_string().trim_start_matches("0000:").to_owned()
     }

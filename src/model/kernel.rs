@@ -10,13 +10,13 @@ use strum::IntoStaticStr;
 
 use super::ids::PciAddress;
 
-/// Enough for the report that mlx5 logs of a sick firmware, which has 17 lines.
-const MOST_OF_A_KIND: usize = 32;
+/// This is enough for mlx5's report of a firmware fault, which has 17 lines.
+const MAX_MESSAGES_PER_GROUP: usize = 32;
 /// The journal dates the first lines of a boot by its own start.
 const JOURNAL_STARTS_WITHIN: Duration = Duration::from_secs(180);
-const MOST_GROUPS: usize = 8192;
+const MAX_GROUPS: usize = 8192;
 
-/// The names, in snake case, are the `kind` field of `history --json`.
+/// What a message is about. The names, in snake case, are the `kind` field of `history --json`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr, Serialize, Deserialize)]
 #[cfg_attr(test, derive(strum::VariantArray))]
 #[strum(serialize_all = "snake_case")]
@@ -44,17 +44,17 @@ pub enum Kind {
     PcieUncorrected,
     PcieFatal,
     PcieRecovered,
-    /// A warning of the driver's that has no plain words here.
+    /// A driver's warning that hcatop cannot explain in plain words.
     Other,
 }
 
 impl Kind {
-    /// The card cannot be relied on until it is reset.
+    /// Whether the card is unreliable after this message, until it is reset.
     pub fn is_fatal(self) -> bool {
         matches!(self, Self::FirmwareFatal | Self::CommandTimeout | Self::PcieFatal)
     }
 
-    /// Trouble that the card may well survive, and that no counter shows.
+    /// Whether this is trouble that the card may well survive, and that no counter shows.
     pub fn is_warning(self) -> bool {
         use Kind::*;
         matches!(
@@ -63,7 +63,7 @@ impl Kind {
         )
     }
 
-    /// Whether it shows that an earlier `trouble` is over.
+    /// Whether this message shows that an earlier `trouble` is over.
     pub fn ends(self, trouble: Self) -> bool {
         use Kind::*;
         match self {
@@ -77,7 +77,7 @@ impl Kind {
         }
     }
 
-    /// The driver came back from a fault without anyone's help.
+    /// Whether the driver recovered from a fault by itself.
     pub fn is_recovery(self) -> bool {
         matches!(self, Self::Recovered | Self::PcieRecovered | Self::CommandLate)
     }
@@ -92,20 +92,20 @@ impl Kind {
     }
 }
 
-/// What a line says of where it comes from. Old kernels say nothing.
+/// The origin that a line of the log states. Old kernels state none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sender {
     pub driver: Option<String>,
     pub address: Option<PciAddress>,
-    /// Of a netdev or an RDMA device.
+    /// The name of a netdev or of an RDMA device.
     pub name: Option<String>,
-    /// Only an RDMA card logs so. The line is ours even if that card is gone.
+    /// True if only an RDMA card logs such a line. The line then matters even if that card is gone.
     pub is_rdma: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
-    /// `None` in a saved log without dates.
+    /// The time is `None` in a saved log that has no dates.
     pub time: Option<Timestamp>,
     pub uptime: Option<Duration>,
     pub sender: Sender,
@@ -115,7 +115,8 @@ pub struct Message {
 }
 
 impl Message {
-    /// Sources differ in their dates, by the drift of the kernel's clock, and agree in the rest.
+    /// Whether two sources give the same message. Their dates differ by the drift of the kernel's
+    /// clock, and the rest agrees.
     pub fn is_same(&self, other: &Self) -> bool {
         let apart = self.time.zip(other.time).map(|(a, b)| a.duration_since(b).unsigned_abs());
         (self.uptime, &self.original) == (other.uptime, &other.original)
@@ -131,45 +132,49 @@ impl Message {
 /// The last few messages of each sender and kind, so that no flood pushes a fault out.
 #[derive(Clone, Default)]
 pub struct Latest {
-    /// Each message has its place in the log.
+    /// Each message is kept with its position in the log.
     groups: HashMap<(Sender, Kind), VecDeque<(u64, Message)>>,
     added: u64,
 }
 
 impl Latest {
     pub fn add(&mut self, message: Message) {
-        if self.groups.len() >= MOST_GROUPS {
+        if self.groups.len() >= MAX_GROUPS {
             self.forget_older_half();
         }
         let group = self.groups.entry((message.sender.clone(), message.kind)).or_default();
-        if group.len() == MOST_OF_A_KIND {
+        if group.len() == MAX_MESSAGES_PER_GROUP {
             group.pop_front();
         }
         self.added += 1;
         group.push_back((self.added, message));
     }
 
-    /// Virtual functions can come and go under ever new names. Faults go last.
+    /// Bounds the memory, since virtual functions can come and go under ever new names. Fatal
+    /// faults and their recoveries are forgotten last.
     fn forget_older_half(&mut self) {
         let rank = |kind: Kind, group: &VecDeque<(u64, Message)>| {
-            (kind.is_fatal() || kind.ends(Kind::FirmwareFatal), group.back().map(|it| it.0))
+            (
+                kind.is_fatal() || kind.ends(Kind::FirmwareFatal),
+                group.back().map(|(place, _)| *place),
+            )
         };
         let ranks = self.groups.iter().map(|((_, kind), group)| rank(*kind, group));
-        let middle = ranks.sorted().nth(MOST_GROUPS / 2);
+        let middle = ranks.sorted().nth(MAX_GROUPS / 2);
         self.groups.retain(|(_, kind), group| Some(rank(*kind, group)) >= middle);
     }
 
-    /// The place of the last one.
+    /// Returns the position of the last message in the log.
     pub fn last_place(&self) -> u64 {
         self.added
     }
 
     pub fn contains(&self, message: &Message) -> bool {
         let group = self.groups.get(&(message.sender.clone(), message.kind));
-        group.into_iter().flatten().any(|(_, own)| own.is_same(message))
+        group.into_iter().flatten().any(|(_, kept)| kept.is_same(message))
     }
 
-    /// Oldest first, each with its place.
+    /// Returns the messages of the wanted kinds, oldest first, each with its position in the log.
     pub fn of_kinds(&self, is_wanted: impl Fn(Kind) -> bool) -> Vec<&(u64, Message)> {
         let groups = self.groups.iter().filter(|((_, kind), _)| is_wanted(*kind));
         groups.flat_map(|(_, group)| group).sorted_by_key(|(place, _)| *place).collect()

@@ -7,7 +7,7 @@ use super::reading::Missing;
 
 /// A shorter word is more likely a mistyped name, and is not worth the slow read of every card's
 /// label.
-const SHORTEST_BARE_SERIAL: usize = 8;
+const MIN_BARE_SERIAL_LENGTH: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum KeyKind {
@@ -19,19 +19,20 @@ pub enum KeyKind {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Key {
-    /// In capitals.
+    /// A serial number, in upper case.
     Serial(String),
     Lid(u32),
     Slot(String),
     Gpu(u32),
-    /// It matches nothing, and is looked up only so that the error can say what there is.
+    /// A malformed key matches nothing. It is looked up only so that the error can list the values
+    /// that exist.
     Malformed(KeyKind),
 }
 
 impl Key {
     pub fn parse(text: &str) -> Option<Self> {
         let Some((prefix, value)) = text.split_once(':') else {
-            let could_be_serial = text.len() >= SHORTEST_BARE_SERIAL
+            let could_be_serial = text.len() >= MIN_BARE_SERIAL_LENGTH
                 && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
                 && text.bytes().any(|byte| byte.is_ascii_digit());
             return could_be_serial.then(|| Self::serial(text));
@@ -76,7 +77,7 @@ pub struct Match {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Labels {
     pub matches: Vec<Match>,
-    /// Its serial number, slot and base LIDs, sought or not.
+    /// The device's serial number, slot and base LIDs, whether or not a selector asks for them.
     pub own: Vec<Key>,
     pub unread: Vec<(KeyKind, Missing)>,
 }
@@ -84,8 +85,8 @@ pub struct Labels {
 /// How the reader's search for keys is going.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Lookup {
-    /// Comes first. `keys` lacks those that turned out to be names.
+    /// This is sent first. `keys` lacks the selectors that turned out to be names.
     Sought { keys: Vec<Key>, gpus: Vec<u32> },
-    /// Of the device with this name, or of the card without a device at this address.
+    /// The labels of the device with this name, or of the card without a device at this address.
     Read(String, Labels),
 }

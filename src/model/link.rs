@@ -24,7 +24,7 @@ pub enum PhysState {
     Training,
     LinkUp,
     Recovering,
-    /// Omni-Path only.
+    /// Only Omni-Path has this state.
     Offline,
     Other,
 }
@@ -37,7 +37,7 @@ pub struct Coded {
 }
 
 impl Coded {
-    /// Spelled as in drivers/infiniband/core/sysfs.c.
+    /// Names a port state as drivers/infiniband/core/sysfs.c does.
     pub fn port_state(code: u8) -> Self {
         let names = ["NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"];
         Self { code, name: (*names.get(usize::from(code)).unwrap_or(&"UNKNOWN")).to_owned() }
@@ -70,10 +70,10 @@ pub enum LinkLayer {
 pub enum NetdevState {
     #[strum(to_string = "up")]
     Up,
-    /// Set up, with no carrier.
+    /// The netdev is set up, but has no carrier.
     #[strum(to_string = "no carrier")]
     NoCarrier,
-    /// Not set up, or not known to be.
+    /// The netdev is not set up, or is not known to be.
     #[strum(to_string = "down")]
     Down,
 }
@@ -85,12 +85,13 @@ pub struct Link {
     pub rate: Reading<Rate>,
     pub lid: Reading<Lid>,
     pub sm_lid: Reading<Lid>,
-    /// Of the port's first netdev.
+    /// The state of the port's first netdev.
     pub netdev_state: Reading<NetdevState>,
-    /// Ethernet only, where `rate` is a rounding of one member's speed.
+    /// The netdev's speed, on Ethernet only. There, `rate` is only a rounding of one member's
+    /// speed.
     pub netdev_speed: Option<Bandwidth>,
     pub members: Vec<BondMember>,
-    /// Of a port that is a member of a bond: see `PortIdentity::fellows`.
+    /// If the port is a member of a bond, the state of each of `PortIdentity::fellows`.
     pub fellows: Vec<BondMember>,
 }
 
@@ -100,7 +101,7 @@ pub struct BondMember {
     pub netdev: String,
     pub is_up: Reading<bool>,
     pub speed: Option<Bandwidth>,
-    /// Under LACP, its group. Only one group carries traffic.
+    /// The member's group under LACP. Only one group carries traffic.
     pub aggregator: Option<u16>,
 }
 
@@ -184,7 +185,7 @@ impl Link {
         }
     }
 
-    /// "Active", "Down, Polling".
+    /// Describes the state in a few words, such as "Active" or "Down, Polling".
     pub fn describe(&self) -> String {
         let state = match (self.state(), &self.state) {
             (Some(PortState::Active), _) => return "Active".to_owned(),

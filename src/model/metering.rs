@@ -14,7 +14,7 @@ pub struct Metering {
     pub seen_cache: Duration,
 }
 
-/// Of the command. Each change has every counter read at once.
+/// The phase of the metered command. At each change of phase, every counter is read at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Phase {
     Before,
@@ -25,29 +25,30 @@ pub enum Phase {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Unit {
     Bytes,
-    /// For a driver that counts no bytes.
+    /// Packets are used if the driver counts no bytes.
     Packets,
 }
 
 /// One reading of a total that only rises.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Count {
-    /// The middle of the read.
+    /// The moment halfway through the read.
     pub at: Moment,
     pub took: Duration,
     pub total: u64,
 }
 
-/// The first count of a port's first batch is from the command's start. The batch of
-/// `Phase::After` has one count, from its end.
+/// A batch of one port's counts. The first count of a port's first batch is from the command's
+/// start. The batch of `Phase::After` has one count, from its end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
     pub phase: Phase,
-    /// `None` if the port counts no traffic.
+    /// The unit is `None` if the port counts no traffic.
     pub unit: Option<Unit>,
     /// How old a value may be, because the kernel or the adapter keeps it for that long.
     pub cache: Duration,
-    /// Received and sent. `None` where a counter failed or is full.
+    /// Pairs of the received and the sent total. A total is `None` if its counter failed or is
+    /// stuck at its maximum.
     pub counts: Vec<[Option<Count>; 2]>,
 }
 

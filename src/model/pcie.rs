@@ -40,7 +40,7 @@ pub struct Product {
 }
 
 impl Product {
-    /// "ConnectX-5" for "MT27800 Family [ConnectX-5]".
+    /// Shortens the name: "MT27800 Family [ConnectX-5]" becomes "ConnectX-5".
     pub fn short_name(&self) -> Option<String> {
         let name = self.device.as_deref()?;
         let bracketed = name.split_once('[').and_then(|(_, rest)| rest.split_once(']'));
@@ -54,7 +54,7 @@ impl Product {
     }
 }
 
-/// As `lspci -nn` words it.
+/// Prints the product as `lspci -nn` does.
 impl fmt::Display for Product {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(vendor) = &self.vendor {
@@ -80,19 +80,21 @@ pub struct PciDetails {
     pub revision: Reading<u8>,
     pub slot: Option<String>,
     pub route: Route,
-    /// To the card's other PCIe links. Only looked for where selectors may hide their devices.
+    /// The routes to the card's other PCIe links. They are looked for only if selectors may hide
+    /// those links' devices.
     pub other_routes: Vec<Route>,
 }
 
 /// The way from a root complex to a function.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Route {
-    /// `0000:3a` for the directory `pci0000:3a`. `None` where the tree has no hierarchy.
+    /// The root complex, such as `0000:3a` for the directory `pci0000:3a`. It is `None` if the tree
+    /// of files has no hierarchy.
     pub root: Option<String>,
-    /// From the root port down.
+    /// The bridges, in order from the root port down.
     pub bridges: Vec<PciNode>,
     pub endpoint: PciNode,
-    /// `None` where the kernel says -1.
+    /// The NUMA node is `None` where the kernel says -1.
     pub numa_node: Option<u32>,
     pub cpus: Option<String>,
 }
@@ -102,9 +104,9 @@ pub struct PciNode {
     pub address: PciAddress,
     pub current: Option<PcieLink>,
     pub max: Option<PcieLink>,
-    /// Totals of advanced error reporting: corrected, and not.
+    /// The totals of corrected and of uncorrected errors, from advanced error reporting (AER).
     pub aer: Option<(u64, u64)>,
-    /// Of a bridge, and only for root: whether ACS sends peer-to-peer traffic upstream.
+    /// Whether this bridge's ACS sends peer-to-peer traffic upstream. Only root can read that.
     pub acs_redirects: Option<bool>,
 }
 
@@ -120,13 +122,13 @@ impl Hop<'_> {
         self.lower.current
     }
 
-    /// The best that both ends support, if both are known.
+    /// Returns the best link that both ends support, if both are known.
     pub fn possible(&self) -> Option<PcieLink> {
         let (upper, lower) = (self.upper?.max?, self.lower.max?);
         Some(PcieLink { speed: upper.speed.min(lower.speed), lanes: upper.lanes.min(lower.lanes) })
     }
 
-    /// Whether a GPU below it may just be saving power, which it does by slowing its link.
+    /// Whether the link runs below its best speed. A GPU does that to save power when it is idle.
     pub fn is_idle(&self) -> bool {
         self.current().zip(self.possible()).is_some_and(|(now, best)| now.speed < best.speed)
     }
@@ -142,20 +144,21 @@ impl Route {
         self.bridges.iter().chain([&self.endpoint])
     }
 
-    /// `None` unless the function's own is known.
+    /// Returns the link with the least bandwidth on the route, or `None` if the function's own link
+    /// is unknown.
     pub fn narrowest_link(&self) -> Option<PcieLink> {
         self.endpoint.current?;
         self.hops().filter_map(|hop| hop.current()).min_by_key(|link| link.bandwidth())
     }
 
-    /// From the function up. Bridges alternate between downstream and upstream ports, and no
-    /// link lies between the two ports of one switch.
+    /// Returns the links in order from the function up. Bridges alternate between downstream and
+    /// upstream ports, and no link lies between the two ports of one switch.
     pub fn hops(&self) -> impl Iterator<Item = Hop<'_>> {
         self.nodes().rev().batching(|nodes| Some(Hop { lower: nodes.next()?, upper: nodes.next() }))
     }
 }
 
-/// Tenths of a gigatransfer a second.
+/// A lane's speed, in tenths of a gigatransfer a second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PcieSpeed(pub u16);
 
@@ -172,7 +175,8 @@ pub struct PcieLink {
 }
 
 impl PcieLink {
-    /// After the line code (8b/10b, 128b/130b, then none) and before packet overhead.
+    /// Returns the bandwidth after the line code (8b/10b, 128b/130b, then none) and before packet
+    /// overhead.
     pub fn bandwidth(self) -> Bandwidth {
         let raw = u64::from(self.speed.0) * 100 * u64::from(self.lanes);
         Bandwidth(match self.speed.0 {
@@ -183,7 +187,7 @@ impl PcieLink {
     }
 }
 
-/// "Gen4 x16".
+/// Prints a link as "Gen4 x16".
 impl fmt::Display for PcieLink {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match [25, 50, 80, 160, 320, 640, 1280].iter().position(|&speed| speed == self.speed.0) {

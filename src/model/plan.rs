@@ -13,7 +13,8 @@ use super::ids::{Guid, PortNumber};
 pub const SWITCH: &str = "switch";
 pub const ADAPTER: &str = "adapter";
 
-/// On its own host, each cable becomes a verdict or a finding, which is far larger than its row.
+/// A host's cables are limited, because each becomes a verdict or a finding on that host, which is
+/// far larger than its row.
 pub const MAX_CABLES_OF_A_HOST: usize = 10_000;
 
 /// A plan may have millions of cables, so its copies share them, and short names take no memory
@@ -28,7 +29,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The row that gives the same switch port to a host other than `host`.
+    /// Finds the row that gives the same switch port to a host other than `host`, and returns its
+    /// line and its host.
     pub fn rival(&self, host: &str, far: &FarEnd) -> Option<(u64, &str)> {
         self.cables.iter().find_map(|cable| match &cable.near {
             NearEnd::Named { host: other, .. }
@@ -50,9 +52,9 @@ pub struct PlannedCable {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum NearEnd {
-    /// A row of a CSV names its port so. The names are in lower case.
+    /// A port as a row of a CSV file names it. The names are in lower case.
     Named { host: SmolStr, device: SmolStr, port: PortNumber },
-    /// ibnetdiscover names a port so. A switch's ports all have the switch's GUID.
+    /// A port as ibnetdiscover names it. A switch's ports all have the switch's GUID.
     Discovered { port_guid: Guid, node_desc: SmolStr, port: PortNumber },
 }
 

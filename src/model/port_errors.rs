@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counters::{Class, CounterId, Group, Spec};
 
-/// The kernel's name of each, its first bit and its width (`struct ib_pma_portcounters`).
+/// Each counter's name in the kernel, its first bit and its width (`struct ib_pma_portcounters`).
 pub const FIELDS: [(&str, usize, usize); 13] = [
     ("symbol_error", 32, 16),
     ("link_error_recovery", 48, 8),
@@ -21,7 +21,7 @@ pub const FIELDS: [(&str, usize, usize); 13] = [
     ("port_xmit_wait", 320, 32),
 ];
 
-/// In the order of [`FIELDS`].
+/// The values of a port's error counters, in the order of [`FIELDS`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PortErrors(pub [u32; FIELDS.len()]);
 
@@ -34,7 +34,7 @@ impl PortErrors {
         FIELDS.iter().zip(self.0).map(|((name, ..), value)| (*name, value.into()))
     }
 
-    /// Those above zero that count what arrived damaged on this very cable.
+    /// Returns the counters that are above zero and that count damage on this port's own cable.
     pub fn damage(self) -> impl Iterator<Item = (&'static str, u64)> {
         self.named().filter(|(name, value)| *value > 0 && spec_of(name).class == Class::Signal)
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-/// Megabits a second.
+/// A bandwidth in megabits a second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Bandwidth(pub u32);
 
@@ -35,7 +35,7 @@ impl fmt::Display for Width {
     }
 }
 
-/// Slowest first.
+/// The speed of one lane. The slowest comes first.
 #[derive(
     Clone, Debug, Display, EnumString, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize,
 )]
@@ -63,8 +63,8 @@ pub struct Rate {
 }
 
 impl Rate {
-    /// What is left for data. Up to FDR the nominal figure includes the line code: 8b/10b, then
-    /// 64b/66b on lanes of 14.0625 Gb/s.
+    /// Returns the bandwidth that is left for data. Up to FDR the nominal figure includes the line
+    /// code: 8b/10b, then 64b/66b on lanes of 14.0625 Gb/s.
     pub fn usable(&self) -> Bandwidth {
         let (kept, of) = match self.speed {
             Some(Speed::Sdr | Speed::Ddr | Speed::Qdr) => (8, 10),
@@ -74,7 +74,7 @@ impl Rate {
         Bandwidth((u64::from(self.nominal.0) * kept / of) as u32)
     }
 
-    /// "4X NDR", as far as known.
+    /// Returns the width and the speed as far as they are known, such as "4X NDR".
     pub fn lanes(&self) -> String {
         match (&self.width, &self.speed) {
             (Some(width), Some(speed)) => format!("{width} {speed}"),

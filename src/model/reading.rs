@@ -16,13 +16,13 @@ pub enum Missing {
     Unsupported,
     Blank,
     Denied,
-    /// Holds the offending text.
+    /// The value could not be parsed. This holds its text.
     Malformed(String),
-    /// Holds the errno.
+    /// The read failed with this errno.
     Failed(i32),
-    /// The kernel prints a placeholder while the link is down, which is not read.
+    /// The value is not read while the link is down, since the kernel then prints a placeholder.
     LinkDown,
-    /// Holds a whole explanation, with what to do about it.
+    /// Any other reason, as a whole explanation that says what to do about it.
     Because(String),
 }
 

@@ -63,7 +63,7 @@ impl Unregistered {
         driver.is_some_and(|name| name.contains("vfio") || name.contains("stub"))
     }
 
-    /// Whether it is meant for a guest, so that this host is not missing it.
+    /// Whether the function is meant for a guest, so that this host is not missing it.
     pub fn is_spare(&self) -> bool {
         self.is_passed_through() || self.function.parent.is_some()
     }

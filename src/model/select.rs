@@ -41,7 +41,7 @@ impl Pattern {
         }
     }
 
-    /// With or without the domain, in either letter case.
+    /// Matches a PCI address with or without its domain, in either letter case.
     pub fn matches_address(&self, address: PciAddress) -> bool {
         let full = address.to_string();
         let short = full.split_once(':').map_or("", |(_, short)| short);
@@ -57,7 +57,7 @@ impl Pattern {
 #[derive(Clone, Debug)]
 pub struct Selector {
     pub text: String,
-    /// What it means if nothing has that name: a device may be called `gpu`.
+    /// The key that the text stands for if nothing has that name. A device may be called `gpu`.
     pub key: Option<Key>,
     target: Target,
 }
@@ -85,7 +85,7 @@ impl FromStr for Selector {
 }
 
 impl Selector {
-    /// Of the device that has just this name, whatever characters are in it.
+    /// Selects the device that has exactly this name, whatever characters are in it.
     pub fn of_device(name: &str) -> Self {
         let target = Target::Named(Pattern::Exact(name.to_owned()), None);
         Self { text: name.to_owned(), key: None, target }
@@ -102,7 +102,8 @@ impl Selector {
         }
     }
 
-    /// Whether it might take a device that is not there, whatever that one's name was.
+    /// Whether the selector might match a device that is not there, whatever that device's name
+    /// was.
     pub fn may_take_any(&self) -> bool {
         self.is_glob() || self.key.is_some()
     }
@@ -111,15 +112,15 @@ impl Selector {
         matches!(self.target, Target::Named(Pattern::Glob(_), _))
     }
 
-    /// Whether it names this very adapter. A glob, a slot or a serial number does not.
+    /// Whether the selector names this very adapter. A glob, a slot or a serial number does not.
     pub fn names(&self, name: &str, adapter: &Identity) -> bool {
         let is_named = |port| self.target_matches(name, adapter, port);
         !self.is_glob() && adapter.ports.iter().any(is_named)
-            || self.own_matches(adapter).any(|it| it.port.is_some())
+            || self.key_matches(adapter).any(|found| found.port.is_some())
     }
 
-    fn own_matches<'a>(&self, adapter: &'a Identity) -> impl Iterator<Item = &'a Match> {
-        adapter.matches.iter().filter(|it| Some(&it.key) == self.key.as_ref())
+    fn key_matches<'a>(&self, adapter: &'a Identity) -> impl Iterator<Item = &'a Match> {
+        adapter.matches.iter().filter(|found| Some(&found.key) == self.key.as_ref())
     }
 
     pub fn matches_name(&self, name: &str) -> bool {
@@ -131,7 +132,7 @@ impl Selector {
     }
 
     pub fn matches_port(&self, name: &str, adapter: &Identity, port: &PortIdentity) -> bool {
-        self.own_matches(adapter).any(|it| it.port.is_none_or(|number| number == port.number))
+        self.key_matches(adapter).any(|found| found.port.is_none_or(|number| number == port.number))
             || self.target_matches(name, adapter, port)
     }
 
@@ -156,7 +157,7 @@ impl Selector {
     }
 }
 
-/// Which adapters a command is about. With no selectors, all that are not excluded.
+/// Which adapters a command is about. With no selectors, it is about all that are not excluded.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub selectors: Vec<Selector>,
@@ -172,8 +173,10 @@ impl Selection {
 
     /// The devices asked for, if every selector spells one out: no other needs to be looked at.
     pub fn exact_names(&self, existing: &[&str]) -> Option<Vec<&str>> {
-        let names =
-            self.selectors.iter().map(|it| it.exact_name().filter(|it| existing.contains(it)));
+        let names = self
+            .selectors
+            .iter()
+            .map(|selector| selector.exact_name().filter(|name| existing.contains(name)));
         names.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty())
     }
 

@@ -29,13 +29,14 @@ pub fn printable(bytes: &[u8]) -> String {
     text
 }
 
-/// A fixed-width field, padded with spaces or NULs. `None` if that is all it holds.
+/// Decodes a fixed-width field that is padded with spaces or NULs. Returns `None` if it holds only
+/// padding.
 pub fn padded_field(bytes: &[u8]) -> Option<String> {
     let text = bytes.split(|&byte| byte == 0).next()?.trim_ascii();
     (!text.is_empty()).then(|| printable(text))
 }
 
-/// `name` as one shell word, for the commands that findings suggest.
+/// Quotes `name` as one shell word, for the commands that findings suggest.
 pub fn shell_word(name: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-.:/@+,".contains(c);
     if !name.is_empty() && name.chars().all(plain) {
@@ -45,21 +46,21 @@ pub fn shell_word(name: &str) -> String {
     }
 }
 
-/// A system error's text, less the number that Rust ends it with.
+/// Returns a system error's text without the number that Rust adds to it.
 pub fn without_errno(message: &str) -> &str {
     message.rsplit_once(" (os error ").map_or(message, |(text, _)| text)
 }
 
-/// "1 port", "2 ports".
+/// Joins a number and its noun, as in "1 port" and "2 ports".
 pub fn count<N: Copy + std::fmt::Display + PartialEq + From<bool>>(n: N, noun: &str) -> String {
     format!("{n} {noun}{}", if n == N::from(true) { "" } else { "s" })
 }
 
-/// "a, b, c, d and 3 more".
+/// Lists the first few names, as in "a, b, c, d and 3 more".
 pub fn some_of(names: &[impl AsRef<str>]) -> String {
-    const MOST_NAMED: usize = 4;
-    let named = itertools::join(names.iter().take(MOST_NAMED).map(AsRef::as_ref), ", ");
-    match names.len().saturating_sub(MOST_NAMED) {
+    const MAX_NAMED: usize = 4;
+    let named = itertools::join(names.iter().take(MAX_NAMED).map(AsRef::as_ref), ", ");
+    match names.len().saturating_sub(MAX_NAMED) {
         0 => named,
         more => format!("{named} and {more} more"),
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// Microseconds since the feed started.
+/// A point in time, in microseconds since the reader started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Moment(u64);
 
@@ -21,7 +21,7 @@ impl Moment {
         (self.0 / 1000) as i64
     }
 
-    /// Zero if `earlier` is in fact later.
+    /// Returns the time since `earlier`, or zero if that is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0))
     }
@@ -42,7 +42,7 @@ impl Add<Duration> for Moment {
     }
 }
 
-/// Stops at the start.
+/// Subtraction stops at `Moment::START`.
 impl Sub<Duration> for Moment {
     type Output = Self;
 
@@ -51,7 +51,7 @@ impl Sub<Duration> for Moment {
     }
 }
 
-/// What `--since` and `--until` ask for. Both ends belong to it.
+/// The range that `--since` and `--until` ask for. It includes both its ends.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct TimeRange {
     pub since: Option<Timestamp>,
@@ -72,7 +72,7 @@ impl TimeRange {
     }
 }
 
-/// Zero if `earlier` is in fact later.
+/// Returns the time from `earlier` to `later`, or zero if they are in the wrong order.
 pub fn between(earlier: Timestamp, later: Timestamp) -> Duration {
     later.duration_since(earlier).try_into().unwrap_or_default()
 }
@@ -80,17 +80,19 @@ pub fn between(earlier: Timestamp, later: Timestamp) -> Duration {
 /// How often things are read.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pace {
-    /// Between traffic samples.
+    /// The time between traffic samples.
     pub sample: Duration,
-    /// Between reads of the byte counters alone, if they are read more often.
+    /// The time between reads of the byte counters alone, if they are read more often.
     pub bytes: Option<Duration>,
-    /// Between port queries.
+    /// The time between port queries.
     pub link: Duration,
-    /// Between reads of the PCIe links and their error counters; at most this between sensors'.
+    /// The time between reads of the PCIe links and their error counters. Sensors are read at least
+    /// as often.
     pub pcie: Duration,
-    /// Between reads of an Ethernet driver's statistics.
+    /// The time between reads of an Ethernet driver's statistics.
     pub statistics: Duration,
-    /// Someone is cabling: the rate and `link_downed` are read with every sample too.
+    /// True while someone is cabling. The rate and `link_downed` are then read with every sample
+    /// too.
     pub cabling: bool,
     pub signal: Attention,
 }
@@ -107,7 +109,8 @@ pub enum Attention {
 impl Pace {
     pub const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
     pub const PCIE: Duration = Duration::from_secs(30);
-    /// As often as the error counters, so that a pause storm shows within ten seconds.
+    /// Statistics are read as often as the error counters, so that a pause storm shows within ten
+    /// seconds.
     const STATISTICS: Duration = Duration::from_secs(9);
     pub const CABLING_LINK: Duration = Duration::from_millis(100);
 
@@ -136,7 +139,7 @@ impl Pace {
         }
     }
 
-    /// For someone who stands at the rack and watches.
+    /// Returns the pace for someone who stands at the rack and watches.
     pub fn bring_up(interval: Duration) -> Self {
         let link = (Duration::from_secs(1) / 16).min(interval);
         Self { link, signal: Attention::OnChangingLinks, ..Self::cabling(interval) }

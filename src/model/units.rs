@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// A duration in its largest useful unit: "0.3 s", "12 s", "3 min", "5 h".
+/// Formats a duration in its largest useful unit: "0.3 s", "12 s", "3 min", "5 h".
 pub fn age(duration: Duration) -> String {
     match duration.as_secs() {
         0..10 if duration.subsec_millis() >= 100 => {
@@ -15,12 +15,13 @@ pub fn age(duration: Duration) -> String {
     }
 }
 
-/// The same without tenths, for a time that is still running.
+/// Formats a duration as [`age`] does but without tenths, for a time that is still running.
 pub fn whole_age(duration: Duration) -> String {
     age(Duration::from_secs(duration.as_secs()))
 }
 
-/// Three significant digits at most, in four characters up to 9999.
+/// Formats a number with about three significant digits. Up to 9999, it takes at most four
+/// characters.
 pub fn short(value: f64) -> String {
     match value {
         0.0 => "0".to_owned(),
@@ -31,7 +32,7 @@ pub fn short(value: f64) -> String {
     }
 }
 
-/// A share of 1: "0.25%", "87%".
+/// Formats a share from 0 to 1 as a percentage, such as "0.25%" or "87%".
 pub fn percent(share: f64) -> String {
     match 100.0 * share {
         whole @ 9.995.. => format!("{whole:.0}%"),
@@ -39,7 +40,7 @@ pub fn percent(share: f64) -> String {
     }
 }
 
-/// A value and its decimal prefix: `("4.88", "M")`.
+/// Returns a number and its decimal prefix, such as `("4.88", "M")`.
 pub fn prefixed(mut value: f64) -> (String, &'static str) {
     if value < 999.5 && value.fract() == 0.0 {
         return (value.to_string(), "");
@@ -53,13 +54,13 @@ pub fn prefixed(mut value: f64) -> (String, &'static str) {
     (short(value), "E")
 }
 
-/// "212", "4.88M".
+/// Formats a number with its decimal prefix, such as "212" or "4.88M".
 pub fn compact(value: f64) -> String {
     let (number, prefix) = prefixed(value);
     number + prefix
 }
 
-/// "1.29 GB".
+/// Formats a number with its prefix and unit, such as "1.29 GB".
 pub fn quantity(value: f64, unit: &str) -> String {
     let (number, prefix) = prefixed(value);
     format!("{number} {prefix}{unit}")

@@ -17,7 +17,7 @@ pub struct Totals {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Owner {
     Process(u32),
-    /// A module's name.
+    /// The kernel module with this name.
     Kernel(String),
 }
 
@@ -31,13 +31,14 @@ pub struct Holder {
     pub memory_bytes: u64,
 }
 
-/// All unknown for the kernel, and where /proc hides other users.
+/// What /proc says of a process. Every field is unknown for a kernel module, and where /proc hides
+/// other users.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Process {
     pub user: Option<String>,
     pub command: Option<String>,
     pub job: Option<Job>,
-    /// Which of its pod's containers it runs in: the short id.
+    /// The short id of the container that the process runs in, if that is part of a pod.
     pub pod_container: Option<String>,
     pub locked_memory: Option<LockedMemory>,
 }
@@ -45,7 +46,7 @@ pub struct Process {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Job {
     Slurm(String),
-    /// The short id.
+    /// A container, by its short id.
     Container(String),
     Pod(Pod),
 }
@@ -53,7 +54,7 @@ pub enum Job {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pod {
     pub uid: String,
-    /// `namespace/name`, where the kubelet's folder of logs can be listed.
+    /// The pod's `namespace/name`, if the kubelet's folder of logs can be listed.
     pub name: Option<String>,
 }
 
@@ -104,7 +105,7 @@ impl Holder {
         }
     }
 
-    /// A kernel user is in brackets, as `ps` has kernel threads.
+    /// Returns the command, or a kernel module's name in brackets, as `ps` shows kernel threads.
     pub fn name(&self) -> Option<String> {
         let Owner::Kernel(module) = &self.owner else { return self.process.command.clone() };
         let known_as = match &**module {
@@ -129,18 +130,18 @@ pub struct QueuePair {
     pub port: Option<u32>,
     pub kind: Option<QpKind>,
     pub state: Option<QpState>,
-    /// Of a connected queue pair.
+    /// The number of the remote queue pair, if this one is connected.
     pub remote: Option<u32>,
 }
 
 impl QueuePair {
-    /// In SQE or ERR.
+    /// Whether the queue pair is in the state SQE or ERR.
     pub fn has_failed(&self) -> bool {
         matches!(self.state, Some(QpState(5 | 6)))
     }
 }
 
-/// `enum ib_qp_type`.
+/// A queue pair's type, as the kernel's `enum ib_qp_type` numbers it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QpKind(pub u8);
 
@@ -161,7 +162,7 @@ impl fmt::Display for QpKind {
     }
 }
 
-/// `enum ib_qp_state`.
+/// A queue pair's state, as the kernel's `enum ib_qp_state` numbers it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QpState(pub u8);
 

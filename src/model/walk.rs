@@ -10,10 +10,10 @@ use super::ids::{Guid, PortNumber};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Walk {
-    /// The local port that it starts from.
+    /// The device of the local port that the walk starts from.
     pub device: String,
     pub port: PortNumber,
-    /// Queries a second. 0 is no limit.
+    /// The most queries to send in a second, or 0 for no limit.
     pub most_per_second: u32,
     pub goal: Goal,
 }
@@ -24,7 +24,7 @@ impl Walk {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Goal {
-    /// Every cable, without the counters.
+    /// Finds every cable, and reads no counters.
     Cables,
     Once,
     Watch,
@@ -59,13 +59,13 @@ impl FromStr for Destination {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Progress {
-    /// What an earlier walk found is void.
+    /// The walk is starting, and what an earlier walk found no longer holds.
     #[default]
     Starting,
     Walking,
     /// Every cable is known, and the counters are being read.
     Counting,
-    /// All has been read once.
+    /// Everything has been read once.
     Done,
     Failed(String),
 }
@@ -74,16 +74,16 @@ pub enum Progress {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hop {
     pub switch: Guid,
-    /// 0 is the switch itself.
+    /// The port by which the path enters. Port 0 is the switch itself.
     pub in_port: u8,
-    /// `None` if it has no way on.
+    /// The port by which the path leaves, or `None` if the switch has no route onward.
     pub out_port: Option<u8>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Route {
     pub hops: Vec<Hop>,
-    /// Where it arrives, or why it does not.
+    /// The port at which the route arrives. If it does not arrive, `failure` says why.
     pub end: Option<End>,
     pub failure: Option<String>,
 }
@@ -96,7 +96,7 @@ pub struct Path {
 }
 
 impl Path {
-    /// Every port that it passes, there or back.
+    /// Returns every port that the path passes, there or back.
     pub fn ends(&self, start: End) -> BTreeSet<End> {
         let of_hop = |hop: &Hop| {
             [Some(hop.in_port), hop.out_port]
@@ -123,6 +123,6 @@ pub struct WalkStatus {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WalkNews {
     pub status: WalkStatus,
-    /// Those that have changed.
+    /// The nodes that have changed.
     pub nodes: Vec<Node>,
 }

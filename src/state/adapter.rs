@@ -28,7 +28,7 @@ pub struct Adapter {
     pub card: AdapterId,
     pub ports: Vec<Port>,
     pub latest: AdapterValues,
-    /// Why it has no ports.
+    /// The reason why the adapter has no ports.
     pub unreadable: Option<Missing>,
     pub gone_since: Option<Moment>,
     pub silent_since: Option<Moment>,
@@ -36,18 +36,19 @@ pub struct Adapter {
     pub pcie_errors: PcieErrors,
     /// When each health reporter was last seen to count an error.
     pub health_errors: BTreeMap<String, Moment>,
-    /// Of a virtual function: it is judged as a physical one is.
+    /// True if this is a virtual function that is judged as a physical one is.
     pub is_chosen: bool,
     pub is_settled: bool,
-    /// It was still answering when a command's time ran out.
+    /// True if the adapter was still answering when a command's time ran out.
     pub is_cut_short: bool,
-    /// It was not there at the start.
+    /// True if the adapter was not there at the start.
     pub is_newcomer: bool,
     pub heard: Moment,
-    /// Outlasts a read that fails, as one does during a recovery.
+    /// The last health reporters that could be read. They are kept when a read fails, as one does
+    /// during a recovery.
     known_health: Vec<HealthReporter>,
     first_settled: Option<Moment>,
-    /// The number of the latest demand that it has answered in full.
+    /// The number of the latest demand that the adapter has answered in full.
     acknowledged_demand: u32,
     is_announced: bool,
 }
@@ -98,7 +99,8 @@ impl Adapter {
         }
     }
 
-    /// True if it has answered the demand with this number, or was read once and cannot answer now.
+    /// True if the adapter has answered the demand with this number, or was read once and cannot
+    /// answer now.
     pub fn has_acknowledged(&self, number: u32) -> bool {
         let cannot_answer = self.gone_since.is_some() || self.silent_since.is_some();
         self.is_settled && (self.acknowledged_demand >= number || cannot_answer)
@@ -109,21 +111,27 @@ impl Adapter {
             self.heard = self.heard.max(at);
         }
         match news {
-            AdapterNews::Found(name) => self.found(at, name, changes),
+            AdapterNews::Found(name) => self.note_found(at, name, changes),
             AdapterNews::Identity(identity) => {
-                // Not announced before: it might have turned out to be unselected.
+                // An adapter is announced only now, since until now it might have turned out to be
+                // unselected.
                 if !std::mem::replace(&mut self.is_announced, true) {
                     changes.push((None, Change::Added));
                 }
-                self.identified(*identity);
+                self.set_identity(*identity);
             }
             AdapterNews::Unreadable(why) => self.unreadable = self.ports.is_empty().then_some(why),
             AdapterNews::Unselected { .. } => {}
             AdapterNews::Port(number, news) => {
                 if let Some(port) = self.ports.iter_mut().find(|port| port.number() == number) {
-                    let failure =
-                        port.failing.as_ref().filter(|it| it.counts(at)).map(|it| it.since);
-                    changes.extend(port.apply(at, news).into_iter().map(|c| (Some(number), c)));
+                    let failure = port
+                        .failing
+                        .as_ref()
+                        .filter(|failure| failure.counts(at))
+                        .map(|failure| failure.since);
+                    changes.extend(
+                        port.apply(at, news).into_iter().map(|change| (Some(number), change)),
+                    );
                     if let Some(since) = failure.filter(|_| port.failing.is_none()) {
                         self.outages.ended(Cause::Failing, since, at);
                     }
@@ -178,7 +186,7 @@ impl Adapter {
         self.known_health = reporters.to_vec();
     }
 
-    fn found(&mut self, at: Moment, name: String, changes: &mut Changes) {
+    fn note_found(&mut self, at: Moment, name: String, changes: &mut Changes) {
         let former = std::mem::replace(&mut self.name, name);
         if let Some(since) = self.gone_since.take() {
             self.outages.ended(Cause::Gone, since, at);
@@ -189,7 +197,7 @@ impl Adapter {
         self.is_settled = false;
     }
 
-    fn identified(&mut self, identity: Identity) {
+    fn set_identity(&mut self, identity: Identity) {
         let mut former = std::mem::take(&mut self.ports);
         for info in &identity.ports {
             let kept = former.iter().position(|port| port.number() == info.number);
@@ -251,7 +259,7 @@ impl Adapter {
         self.role() == Role::Physical
     }
 
-    /// `mlx5_0:1`.
+    /// Returns the port's name, such as `mlx5_0:1`.
     pub fn label(&self, port: &Port) -> String {
         format!("{}:{}", self.name, port.number())
     }
@@ -266,7 +274,8 @@ impl Adapter {
     pub fn staleness(&self, port: &Port, now: Moment) -> Option<Staleness> {
         let gone = self.gone_since.map(|since| Staleness::Gone(now.since(since)));
         let silent = self.silent_since.map(|since| Staleness::Silent(now.since(since)));
-        let failing = port.failing.as_ref().map(|it| Staleness::Failing(now.since(it.since)));
+        let failing =
+            port.failing.as_ref().map(|failure| Staleness::Failing(now.since(failure.since)));
         gone.or(silent).or(failing)
     }
 

@@ -1,4 +1,4 @@
-//! Changes worth telling.
+//! The changes on a node that are worth reporting, and their words.
 
 use std::fmt;
 use std::time::Duration;
@@ -22,7 +22,7 @@ pub struct Event {
     pub at: Moment,
     pub time: Timestamp,
     pub adapter: AdapterId,
-    /// Empty if no device is named.
+    /// The device's name, which is empty if the event names no device.
     pub device: String,
     pub port: Option<PortNumber>,
     pub change: Change,
@@ -47,12 +47,12 @@ impl Event {
         }
     }
 
-    /// `None` for a line of a saved log that has no date.
+    /// Returns the event's time, or `None` for a line of a saved log that has no date.
     pub fn known_time(&self) -> Option<Timestamp> {
         self.message().map_or(Some(self.time), |message| message.time)
     }
 
-    /// Whether it is of a sort that comes in bursts.
+    /// Whether events of this sort come in bursts.
     pub fn may_repeat(&self) -> bool {
         matches!(self.change, Change::Errors { .. })
             || self.message().is_some_and(|message| message.kind.comes_in_floods())
@@ -68,17 +68,17 @@ impl Event {
                 Change::Errors { counter, to: total, .. },
                 Change::Errors { counter: same, from, to },
             ) if (&*counter, &*total) == (same, from) => *total = *to,
-            (Change::Kernel(own), Change::Kernel(next))
-                if own.message.kind == next.message.kind =>
+            (Change::Kernel(first), Change::Kernel(next))
+                if first.message.kind == next.message.kind =>
             {
-                own.repeats += 1
+                first.repeats += 1
             }
             _ => return false,
         }
         true
     }
 
-    /// A driver's warning that only its vendor can read.
+    /// Whether the event is a driver's warning that only its vendor can understand.
     pub fn is_detail(&self) -> bool {
         self.message().is_some_and(|message| message.kind == Kind::Other)
     }
@@ -87,13 +87,13 @@ impl Event {
 #[derive(Clone, Debug, PartialEq)]
 pub struct KernelEvent {
     pub message: Message,
-    /// It was logged before the feed began.
+    /// True if the message was logged before the reader started.
     pub is_earlier: bool,
-    /// How many more like it are folded into it.
+    /// The number of similar messages that were merged into this one.
     pub repeats: u64,
 }
 
-/// The variants' names, in snake case, are the `event` field of `watch --json`.
+/// What has changed. The variants' names, in snake case, are the `event` field of `watch --json`.
 #[derive(Clone, Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Change {
@@ -117,14 +117,14 @@ pub enum Change {
     Neighbor(Box<Neighbor>),
     Added,
     Removed,
-    /// Holds the former name.
+    /// The device was renamed. This holds its former name.
     Renamed(String),
     Unresponsive(Missing),
     Responsive,
     /// How long a counter takes to read, or `None` once that is no longer too long.
     Slow(Option<Duration>),
     Kernel(Box<KernelEvent>),
-    /// Its state or its count of errors has changed.
+    /// A health reporter's state or its count of errors has changed.
     Health(HealthReporter),
     /// Nothing was recorded for this long.
     Gap(Duration),

@@ -11,23 +11,24 @@ use crate::model::reading::{Missing, Reading};
 use crate::model::time::Moment;
 
 /// The counters move in steps, so a rate over less than this would be mostly noise.
-const SHORTEST_SPAN: Duration = Duration::from_millis(400);
-/// After a break in the readings, a mean over the break is not the rate now.
+const MIN_RATE_SPAN: Duration = Duration::from_millis(400);
+/// A span this many times as long as the one before is a break in the readings. A mean over a break
+/// is not the current rate.
 const SPANS_PER_BREAK: u32 = 4;
 
 #[derive(Clone)]
 pub struct GpuTraffic {
     pub latest: Reading<GpuLinks>,
     pub read_at: Moment,
-    /// Bytes a second, received and sent.
+    /// The bytes received and sent in a second.
     pub rates: Option<[f64; 2]>,
     /// The bytes received and sent. Like `errors`, they count from the first reading, or from the
     /// start of the command that is metered.
     bytes: [Series<u64>; 2],
     errors: BTreeMap<LinkError, Series<u64>>,
-    anchor: Option<(Moment, [u64; 2])>,
+    rate_start: Option<(Moment, [u64; 2])>,
     span: Option<Duration>,
-    /// By direction: the sum of the PCIe samples, and their number.
+    /// For each direction, the sum of the PCIe samples and their number.
     pcie: BTreeMap<&'static str, (f64, u32)>,
 }
 
@@ -39,7 +40,7 @@ impl GpuTraffic {
             rates: None,
             bytes: [Retention::NONE; 2].map(Series::new),
             errors: BTreeMap::new(),
-            anchor: None,
+            rate_start: None,
             span: None,
             pcie: BTreeMap::new(),
         }
@@ -53,17 +54,18 @@ impl GpuTraffic {
         for &(error, total) in latest.iter().flat_map(|links| &links.errors) {
             self.errors.entry(error).or_insert(Series::new(Retention::NONE)).note(at, total);
         }
-        for (way, rate) in latest.iter().filter_map(|links| links.pcie).flat_map(PcieTraffic::rates)
+        for (direction, rate) in
+            latest.iter().filter_map(|links| links.pcie).flat_map(PcieTraffic::rates)
         {
-            let (sum, samples) = self.pcie.entry(way).or_default();
+            let (sum, samples) = self.pcie.entry(direction).or_default();
             (*sum, *samples) = (*sum + rate, *samples + 1);
         }
         (self.latest, self.read_at) = (latest, at);
-        let span = self.anchor.map(|(then, _)| at.since(then));
-        if totals.is_some() && span.is_some_and(|span| span < SHORTEST_SPAN) {
+        let span = self.rate_start.map(|(then, _)| at.since(then));
+        if totals.is_some() && span.is_some_and(|span| span < MIN_RATE_SPAN) {
             return;
         }
-        let before = std::mem::replace(&mut self.anchor, totals.map(|totals| (at, totals)));
+        let before = std::mem::replace(&mut self.rate_start, totals.map(|totals| (at, totals)));
         let usual = std::mem::replace(&mut self.span, span).unwrap_or(Duration::MAX);
         let span = span.filter(|span| *span / SPANS_PER_BREAK < usual);
         let rises = before.zip(totals).and_then(|((_, before), now)| rises(before, now));
@@ -73,7 +75,7 @@ impl GpuTraffic {
 
     /// The start of the time that `rates` are the means of.
     pub fn rates_since(&self) -> Moment {
-        self.anchor.map_or(self.read_at, |(at, _)| at) - self.span.unwrap_or_default()
+        self.rate_start.map_or(self.read_at, |(at, _)| at) - self.span.unwrap_or_default()
     }
 
     /// Returns the bytes since the baseline, unless the counters were reset or cannot be read.
@@ -85,7 +87,10 @@ impl GpuTraffic {
 
     /// Returns bytes a second, by direction.
     pub fn mean_pcie(&self) -> Vec<(&'static str, f64)> {
-        self.pcie.iter().map(|(way, (sum, samples))| (*way, sum / f64::from(*samples))).collect()
+        self.pcie
+            .iter()
+            .map(|(direction, (sum, samples))| (*direction, sum / f64::from(*samples)))
+            .collect()
     }
 
     /// Returns the counters that rose since the baseline, and by how much.

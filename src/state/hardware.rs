@@ -1,6 +1,7 @@
 //! Which devices are one card, and which ports are one link.
 //!
-//! A card or a link goes by its first device in the order of names. Virtual functions join neither.
+//! A card or a link is identified by its first device in the order of names. A virtual function is
+//! part of neither.
 
 use std::collections::HashMap;
 
@@ -15,7 +16,7 @@ use crate::model::link::{NetdevState, PhysState};
 use crate::model::pcie::PciId;
 use crate::model::reading::Known;
 
-/// What a device is of its card. `show --json` prints these names.
+/// The part that a device plays on its card. `show --json` prints these names.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Kind {
@@ -38,17 +39,17 @@ enum CardKey {
 
 fn card_keys(adapter: &Adapter) -> [Option<CardKey>; 2] {
     let function = adapter.identity.pci.as_ref();
-    let chip = function.and_then(|it| it.product.known()).map(|product| product.id);
+    let chip = function.and_then(|function| function.product.known()).map(|product| product.id);
     // Software devices take their GUID from a netdev, which several may share.
     let is_real = !adapter.driver().is_some_and(Driver::is_software);
     let guid = adapter.identity.sys_image_guid.known().filter(|guid| is_real && guid.0 != 0);
     [
-        function.map(|it| CardKey::Slot(it.address.first_function(), chip)),
+        function.map(|function| CardKey::Slot(function.address.first_function(), chip)),
         guid.map(|&guid| CardKey::Guid(guid, chip)),
     ]
 }
 
-/// For two devices of one card.
+/// Whether two ports, on two devices of one card, are the same link.
 fn is_one_link((a, a_port): (&Adapter, &Port), (b, b_port): (&Adapter, &Port)) -> bool {
     let Some((a, b)) = a.identity.pci_address().zip(b.identity.pci_address()) else { return false };
     let is_one_cage = match (&a_port.info.cage, &b_port.info.cage) {
@@ -60,7 +61,8 @@ fn is_one_link((a, a_port): (&Adapter, &Port), (b, b_port): (&Adapter, &Port)) -
         && a_port.info.link_layer == b_port.info.link_layer
 }
 
-/// `earlier` are the ports of the card's devices before this one.
+/// Returns what part of a link `port` is. `earlier` holds the ports of the card's devices before
+/// this one.
 fn part_of(adapter: &Adapter, port: &Port, earlier: &[(&Adapter, &Port)]) -> Part {
     let key = |(adapter, port): &(&Adapter, &Port)| (adapter.id, port.number());
     if !adapter.identity.is_smi {
@@ -70,7 +72,7 @@ fn part_of(adapter: &Adapter, port: &Port, earlier: &[(&Adapter, &Port)]) -> Par
     let address = adapter.identity.pci_address();
     let parents = earlier
         .iter()
-        .filter(|(it, _)| !it.identity.is_smi && it.identity.pci_address() == address);
+        .filter(|(other, _)| !other.identity.is_smi && other.identity.pci_address() == address);
     let parent = parents.min_by_key(|(_, other)| other.info.guid != port.info.guid);
     parent.map_or(Part::Link, |parent| Part::Plane(key(parent)))
 }
@@ -79,25 +81,27 @@ impl State {
     /// Whether the device is or was on a card with another. Finding that out is far cheaper than
     /// joining all the hardware again.
     pub(super) fn may_share_a_card(&self, id: AdapterId) -> bool {
-        let Some(own) = self.adapter(id) else { return true };
-        let slot = |it: &Adapter| it.identity.pci_address().map(PciAddress::first_function);
-        let mut others = self.adapters.values().filter(|it| it.id != id);
+        let Some(adapter) = self.adapter(id) else { return true };
+        let slot = |device: &Adapter| device.identity.pci_address().map(PciAddress::first_function);
+        let mut others = self.adapters.values().filter(|other| other.id != id);
         others.any(|other| {
-            other.card == own.card
-                || slot(other) == slot(own)
-                || other.identity.sys_image_guid == own.identity.sys_image_guid
+            other.card == adapter.card
+                || slot(other) == slot(adapter)
+                || other.identity.sys_image_guid == adapter.identity.sys_image_guid
         })
     }
 
-    /// To be called when a device other than a virtual function is identified or forgotten.
+    /// Works out which devices are one card, and which ports are one link. Call it when a device
+    /// other than a virtual function is identified or forgotten.
     pub(super) fn join_hardware(&mut self) {
         let mut real: Vec<_> =
-            self.adapters().filter(|it| !matches!(it.role(), Role::Virtual(_))).collect();
+            self.adapters().filter(|adapter| !matches!(adapter.role(), Role::Virtual(_))).collect();
         real.sort_by_key(|adapter| adapter.identity.is_smi);
-        let mut first_with = HashMap::<_, usize>::with_capacity(2 * real.len());
-        // For each device, the place of its card's first; for that one, the card's ports so far.
+        let mut first_with = HashMap::<_, usize>::new();
+        // `firsts` has, for each device, the index of its card's first device. At that index,
+        // `ports` has the card's ports so far.
         let (mut firsts, mut ports) = (Vec::new(), vec![Vec::new(); real.len()]);
-        // Only what is not a card, or a link, of its own.
+        // These maps hold only the devices that are not the first of their card, and their ports.
         let (mut cards, mut parts) = (HashMap::new(), HashMap::new());
         for (index, &adapter) in real.iter().enumerate() {
             let keys = card_keys(adapter).into_iter().flatten();
@@ -128,7 +132,7 @@ impl State {
     }
 
     pub fn kind_of(&self, adapter: &Adapter) -> Kind {
-        let ports = || adapter.ports.iter();
+        let has_other_half = |port: &Port| self.halves_of(adapter, port).next().is_some();
         match adapter.role() {
             Role::Virtual(parent) if adapter.identity.pci_address() == Some(parent) => {
                 Kind::SubFunction
@@ -137,13 +141,13 @@ impl State {
             Role::Management if adapter.identity.is_smi => Kind::Smi,
             Role::Management => Kind::SwitchManagement,
             _ if adapter.driver().is_some_and(Driver::is_software) => Kind::Software,
-            _ if ports().any(|port| !port.info.members.is_empty()) => Kind::Bond,
-            _ if ports().any(|port| self.halves_of(adapter, port).next().is_some()) => Kind::Half,
+            _ if adapter.is_bond() => Kind::Bond,
+            _ if adapter.ports.iter().any(has_other_half) => Kind::Half,
             Role::Physical => Kind::PhysicalFunction,
         }
     }
 
-    /// A port for each cable, and the virtual functions'.
+    /// Returns one port for each cable, and the ports of virtual functions.
     pub fn links(&self) -> impl Iterator<Item = (&Adapter, &Port)> {
         self.ports().filter(|(adapter, port)| port.part == Part::Link && !adapter.is_dormant(port))
     }
@@ -163,14 +167,15 @@ impl State {
         adapter: &Adapter,
         port: &Port,
     ) -> impl Iterator<Item = (&Adapter, &Port)> + use<'_> {
-        let (own, is_smi, link) = (adapter.id, adapter.identity.is_smi, adapter.link_of(port));
+        let (id, is_smi, link) = (adapter.id, adapter.identity.is_smi, adapter.link_of(port));
         self.ports().filter(move |(other, port)| {
-            other.id != own && !is_smi && !other.identity.is_smi && other.link_of(port) == link
+            other.id != id && !is_smi && !other.identity.is_smi && other.link_of(port) == link
         })
     }
 
-    /// The ports of its virtual functions, in no order. It does not count their traffic itself,
-    /// but mlx4's counters are the cable's.
+    /// Returns the matching ports of the adapter's virtual functions, in no order. The adapter's
+    /// own counters lack their traffic. For mlx4 this returns none, since its counters cover the
+    /// whole cable.
     pub fn functions_of(
         &self,
         adapter: &Adapter,
@@ -180,34 +185,42 @@ impl State {
             && adapter.is_physical()
             && adapter.driver() != Some(Driver::Mlx4);
         let (parent, number) = (self.adapter(adapter.id).filter(|_| has_functions), port.number());
-        let is_its = move |it: &&Adapter| match (it.role(), parent) {
+        let is_child = move |device: &&Adapter| match (device.role(), parent) {
             (Role::Virtual(function), Some(parent)) => parent.stands_for(function),
             _ => false,
         };
-        let functions = parent.into_iter().flat_map(|_| self.adapters.values()).filter(is_its);
-        functions
-            .filter_map(move |it| Some((it, it.ports.iter().find(|own| own.number() == number)?)))
+        let functions = parent.into_iter().flat_map(|_| self.adapters.values()).filter(is_child);
+        functions.filter_map(move |function| {
+            Some((function, function.ports.iter().find(|port| port.number() == number)?))
+        })
     }
 
-    /// Those of them that are up and are being read, and so add to its traffic.
+    /// Returns the virtual functions' ports that are up and are being read, and so add to the
+    /// traffic of `port`.
     pub fn live_functions_of(
         &self,
         adapter: &Adapter,
         port: &Port,
     ) -> impl Iterator<Item = &Port> + use<'_> {
         let all = self.functions_of(adapter, port);
-        let live =
-            all.filter(|(it, port)| it.staleness(port, self.now).is_none() && port.link.is_up());
+        let live = all.filter(|(function, port)| {
+            function.staleness(port, self.now).is_none() && port.link.is_up()
+        });
         live.map(|(_, port)| port)
     }
 }
 
 impl Adapter {
-    /// Whether the PCI function is this device's. A bond has taken over all of its card's.
+    pub(super) fn is_bond(&self) -> bool {
+        self.ports.iter().any(|port| !port.info.members.is_empty())
+    }
+
+    /// Whether the PCI function is this device's. A bond has taken over all the functions of its
+    /// card.
     pub fn stands_for(&self, function: PciAddress) -> bool {
-        let is_bond = || self.ports.iter().any(|port| !port.info.members.is_empty());
-        self.identity.pci_address().is_some_and(|own| {
-            own == function || own.first_function() == function.first_function() && is_bond()
+        self.identity.pci_address().is_some_and(|address| {
+            address == function
+                || address.first_function() == function.first_function() && self.is_bond()
         })
     }
 
@@ -223,7 +236,8 @@ impl Adapter {
     /// many, and only those with a netdev of their own lead anywhere.
     pub fn is_dormant(&self, port: &Port) -> bool {
         let has_own_netdev = || {
-            let owners = self.ports.iter().filter(|it| it.info.netdev() == port.info.netdev());
+            let owners =
+                self.ports.iter().filter(|other| other.info.netdev() == port.info.netdev());
             port.info.netdev().is_some()
                 && port.link.netdev_state != Ok(NetdevState::Up)
                 && owners.count() == 1

@@ -6,11 +6,11 @@ use std::time::Duration;
 use crate::model::time::Moment;
 
 pub const KEPT_FOR: Duration = Duration::from_secs(3600);
-/// Samples kept as they came. Older ones are merged.
+/// This many samples are kept as they came. Older ones are merged.
 const RECENT_POINTS: usize = 320;
 const MERGED_SECONDS: f32 = 10.0;
 
-/// The mean rates over `seconds` up to `end`. NaN is unknown.
+/// The mean rates over `seconds` up to `end`. A rate that is NaN is unknown.
 #[derive(Clone, Copy)]
 struct Point {
     end: Moment,
@@ -77,12 +77,13 @@ impl History {
         Duration::from_secs_f32(within.map(|point| point.seconds).fold(0.0, f32::max).round())
     }
 
-    /// Mean rates in `count` slices of `slice` each, oldest first, the last ending at `end`.
+    /// Returns the mean rates in `count` slices of `slice` each, oldest first. The last slice ends
+    /// at `end`.
     pub fn slices(&self, end: Moment, slice: Duration, count: usize) -> Vec<[Option<f64>; 2]> {
         let slice = slice.as_secs_f64();
         let mut sums = vec![[(0.0, 0.0); 2]; count];
         for point in self.older.iter().chain(&self.recent).rev() {
-            // In slices before `end`.
+            // `near` and `far` are the sample's two ends, counted in slices before `end`.
             let near = end.since(point.end).as_secs_f64() / slice;
             let far = near + f64::from(point.seconds) / slice;
             if near >= count as f64 {
@@ -92,10 +93,11 @@ impl History {
                 sums.iter_mut().enumerate().take(far.ceil() as usize).skip(near as usize)
             {
                 let weight = far.min(index as f64 + 1.0) - near.max(index as f64);
-                for (sum, rate) in
+                for ((weighted_sum, total_weight), rate) in
                     sum.iter_mut().zip(point.rates).filter(|(_, rate)| !rate.is_nan())
                 {
-                    *sum = (sum.0 + f64::from(rate) * weight, sum.1 + weight);
+                    *weighted_sum += f64::from(rate) * weight;
+                    *total_weight += weight;
                 }
             }
         }

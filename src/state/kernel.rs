@@ -6,31 +6,36 @@ use crate::model::time::Moment;
 
 #[derive(Clone, Default)]
 pub struct KernelLog {
-    /// `None` until it has been tried.
+    /// Whether the log can be read, or `None` until that has been tried.
     pub access: Option<Reading<()>>,
     pub latest: Latest,
-    /// These wait until the adapters are known that they may be about.
-    pub untold: Vec<Untold>,
-    /// The place of the last message that the user has acknowledged.
+    /// These messages wait until the adapters that they may be about are known.
+    pub pending: Vec<PendingMessage>,
+    /// The position of the last message that the user has acknowledged.
     acknowledged: u64,
 }
 
 #[derive(Clone)]
-pub struct Untold {
+pub struct PendingMessage {
     pub heard: Moment,
     pub message: Message,
     pub is_earlier: bool,
 }
 
 impl KernelLog {
-    /// A recorder that is started again finds the same messages, which are not told twice.
+    /// Takes in the messages that were already in the log. A recorder that is started again finds
+    /// the same messages, and they are not reported twice.
     pub fn begin(&mut self, heard: Moment, earlier: Reading<Vec<Message>>) {
         self.access = Some(earlier.map(|earlier| {
             let before = std::mem::take(&mut self.latest);
             self.acknowledged = 0;
             for message in earlier {
                 if !before.contains(&message) {
-                    self.untold.push(Untold { heard, message: message.clone(), is_earlier: true });
+                    self.pending.push(PendingMessage {
+                        heard,
+                        message: message.clone(),
+                        is_earlier: true,
+                    });
                 }
                 self.latest.add(message);
             }
@@ -40,7 +45,7 @@ impl KernelLog {
     pub fn extend(&mut self, heard: Moment, messages: Vec<Message>) {
         for message in messages {
             self.latest.add(message.clone());
-            self.untold.push(Untold { heard, message, is_earlier: false });
+            self.pending.push(PendingMessage { heard, message, is_earlier: false });
         }
     }
 
@@ -48,7 +53,8 @@ impl KernelLog {
         self.acknowledged = self.latest.last_place();
     }
 
-    /// Oldest first, each with its place in the log.
+    /// Returns the wanted messages that are not acknowledged, oldest first, each with its position
+    /// in the log.
     pub fn unacknowledged(&self, is_wanted: impl Fn(Kind) -> bool) -> Vec<&(u64, Message)> {
         let mut all = self.latest.of_kinds(is_wanted);
         all.retain(|(place, _)| *place > self.acknowledged);

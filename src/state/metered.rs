@@ -15,15 +15,15 @@ const STALL_SHARE: f64 = 0.01;
 pub struct Way {
     pub flow: Flow,
     peak: f64,
-    /// Where the last span that was no stall ended.
+    /// The end of the last span that was not a stall.
     busy_until: Option<Moment>,
-    /// Between two times with traffic.
+    /// The longest stall between two times with traffic.
     pub longest_stall: Duration,
     has_end: bool,
 }
 
 impl Way {
-    fn advance(&mut self, count: Option<Count>, tell: &mut dyn FnMut(Span)) {
+    fn advance(&mut self, count: Option<Count>, emit: &mut dyn FnMut(Span)) {
         let mut note = |span: Span| {
             if span.per_second * STALL_SHARE > self.peak {
                 // What came before was only the trickle ahead of the real traffic.
@@ -34,7 +34,7 @@ impl Way {
                 let stall = self.busy_until.replace(span.to).map(|since| span.from.since(since));
                 self.longest_stall = self.longest_stall.max(stall.unwrap_or_default());
             }
-            tell(span);
+            emit(span);
         };
         match count {
             Some(count) => self.flow.add(count, &mut note),
@@ -42,17 +42,22 @@ impl Way {
         }
     }
 
-    /// Why `flow.moved` may be less than what the command's time saw.
+    /// Returns the reason why `flow.moved` may be less than what the port moved while the command
+    /// ran.
     pub fn gap(&self, started: Moment) -> Option<&'static str> {
-        match () {
-            () if self.flow.was_reset => Some("its counters were reset"),
-            () if self.flow.began() > started => Some("it was first read after the start"),
-            () if !self.has_end => Some("it could not be read at the end"),
-            () => None,
+        if self.flow.was_reset {
+            Some("its counters were reset")
+        } else if self.flow.began() > started {
+            Some("it was first read after the start")
+        } else if !self.has_end {
+            Some("it could not be read at the end")
+        } else {
+            None
         }
     }
 
-    /// Per second. A cached counter tells of its last bytes after the command has `ended`.
+    /// Returns the mean rate per second. A cached counter shows its last bytes only after the
+    /// command has `ended`.
     pub fn mean(&self, ended: Moment) -> f64 {
         let lasted = ended.max(self.flow.last_rise).since(self.flow.began());
         let lasted = self.flow.least_time(self.flow.moved, lasted);
@@ -65,9 +70,9 @@ impl Way {
 }
 
 pub struct MeteredPort {
-    /// `None` if it counts no traffic.
+    /// The unit is `None` if the port counts no traffic.
     pub unit: Option<Unit>,
-    /// Received and sent. `None` until a counter could be read.
+    /// The receive and the transmit direction. Each is `None` until its counter could be read.
     pub ways: [Option<Way>; 2],
     pub phase: Phase,
 }
@@ -82,13 +87,14 @@ impl MeteredPorts {
         Self { interval, ports: BTreeMap::new() }
     }
 
-    /// `capacity` is the link's, in bytes a second. `tell` gets each span with its direction.
+    /// Takes in a batch of a port's counts. `capacity` is the link's, in bytes a second. `emit`
+    /// gets each span with its direction.
     pub fn add(
         &mut self,
         key: PortKey,
         Counts { phase, unit, cache, counts }: Counts,
         capacity: Option<f64>,
-        tell: &mut dyn FnMut(usize, Span),
+        emit: &mut dyn FnMut(usize, Span),
     ) {
         let new = MeteredPort { unit, ways: [None, None], phase };
         let port = self.ports.entry(key).or_insert(new);
@@ -104,7 +110,7 @@ impl MeteredPorts {
                     has_end: false,
                 });
                 way.has_end = phase == Phase::After;
-                way.advance(Some(count), &mut |span| tell(index, span));
+                way.advance(Some(count), &mut |span| emit(index, span));
             }
         }
     }
@@ -118,17 +124,17 @@ impl MeteredPorts {
         self.flows().map(Flow::cache).max().unwrap_or_default()
     }
 
-    /// The same, if no driver states it.
+    /// Returns the longest cache that was seen in the counts, as opposed to stated by a driver.
     pub fn unstated_cache(&self) -> Duration {
         self.flows().filter_map(|flow| flow.seen_cache).max().unwrap_or_default()
     }
 
-    /// Tells the spans that are still open.
-    pub fn finish(&mut self, tell: &mut dyn FnMut(PortKey, Option<Unit>, usize, Span)) {
+    /// Emits the spans that are still open.
+    pub fn finish(&mut self, emit: &mut dyn FnMut(PortKey, Option<Unit>, usize, Span)) {
         for (key, port) in &mut self.ports {
             for (index, way) in port.ways.iter_mut().enumerate() {
-                let mut tell = |span| tell(*key, port.unit, index, span);
-                way.iter_mut().for_each(|way| way.advance(None, &mut tell));
+                let mut emit = |span| emit(*key, port.unit, index, span);
+                way.iter_mut().for_each(|way| way.advance(None, &mut emit));
             }
         }
     }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::adapter::Adapter;
 use super::event::{Change, Event};
 use super::gpu::AllGpuTraffic;
-use super::kernel::{KernelLog, Untold};
+use super::kernel::{KernelLog, PendingMessage};
 use super::lost_card::LostCard;
 use super::port::Port;
 use super::roce::periods::Periods;
@@ -29,20 +29,21 @@ use crate::probe::update::{AdapterNews, News, Update};
 
 /// How long a removed adapter stays on screen.
 const GONE_SHOWN_FOR: Duration = Duration::from_secs(24 * 3600);
-/// Virtual functions can come and go under ever new names.
-const MOST_GONE: usize = 64;
+/// Only this many removed adapters are kept, since virtual functions can come and go under ever new
+/// names.
+const MAX_GONE_ADAPTERS: usize = 64;
 /// An adapter that is quiet for this long has no answer.
 pub const SILENCE_TIMEOUT: Duration = Duration::from_secs(2);
-/// A reader tells the time every second.
+/// The reader sends the time every second, so it has stopped if it is quiet for this long.
 pub const READER_QUIET: Duration = Duration::from_secs(3);
 
 /// A kernel message waits at most this long for a slow adapter to be identified.
-const MESSAGES_WAIT: Duration = Duration::from_secs(2);
+const MAX_MESSAGE_WAIT: Duration = Duration::from_secs(2);
 
 /// The ports of one device that no selector names.
 #[derive(Clone)]
 pub struct Unselected {
-    /// "mlx5_0:1 (ib0)".
+    /// Each port's description, such as "mlx5_0:1 (ib0)".
     pub ports: Vec<String>,
     pub is_physical: bool,
 }
@@ -58,31 +59,31 @@ pub struct State {
     pub host: String,
     /// The time of the latest update.
     pub now: Moment,
-    /// `None` until the node has been looked at.
+    /// The scan is `None` until the node has been looked at.
     pub scan: Option<Scan>,
-    /// `None` until the GPUs have been looked for.
+    /// The survey is `None` until the GPUs have been looked for.
     pub survey: Option<GpuSurvey>,
     pub gpu_traffic: AllGpuTraffic,
     pub timeline: Timeline,
     pub kernel_log: KernelLog,
-    /// `None` until a walk is asked for.
+    /// The fabric is `None` until a walk is asked for.
     pub walked: Option<Walked>,
     pub unselected: BTreeMap<AdapterId, Unselected>,
     /// Whether selectors leave some of the node out.
     pub is_partial: bool,
-    /// Those selectors, where they are known.
+    /// The selectors that leave some of the node out, if they are known.
     pub selectors: Vec<Selector>,
-    /// Nothing has been heard for a while, so all that is known is old.
+    /// True if the reader has sent nothing for a while, so that all that is known is old.
     pub has_reader_stopped: bool,
-    /// The longest that nothing was heard, if that was too long.
+    /// The longest time in which the reader sent nothing, if that was too long.
     pub longest_pause: Option<Duration>,
     pub lost_cards: Vec<LostCard>,
-    /// Since when errors are counted.
+    /// The moment from which errors are counted.
     pub baseline: Moment,
     pub(super) adapters: HashMap<AdapterId, Adapter>,
     /// Most nodes have no virtual function, and then none is looked for.
     pub(super) has_had_functions: bool,
-    /// By name, in natural order.
+    /// The adapters in the natural order of their names.
     order: Vec<AdapterId>,
     clock: (Moment, Timestamp),
     /// When an adapter was last read to its end.
@@ -97,18 +98,19 @@ impl State {
     /// Returns what changed, including each port's first state.
     pub fn apply(&mut self, update: Update) -> Vec<Event> {
         let mut events = self.apply_news(update);
-        let is_due = |first: &Untold| {
-            self.now.since(first.heard) >= MESSAGES_WAIT || self.is_settled(self.now, MESSAGES_WAIT)
+        let is_due = |first: &PendingMessage| {
+            self.now.since(first.heard) >= MAX_MESSAGE_WAIT
+                || self.is_settled(self.now, MAX_MESSAGE_WAIT)
         };
-        if self.kernel_log.untold.first().is_some_and(is_due) {
-            events.extend(self.tell_messages());
+        if self.kernel_log.pending.first().is_some_and(is_due) {
+            events.extend(self.report_pending_messages());
         }
         events
     }
 
-    fn tell_messages(&mut self) -> Vec<Event> {
-        let untold = std::mem::take(&mut self.kernel_log.untold).into_iter();
-        let events = untold.flat_map(|Untold { heard, message, is_earlier }| {
+    fn report_pending_messages(&mut self) -> Vec<Event> {
+        let pending = std::mem::take(&mut self.kernel_log.pending).into_iter();
+        let events = pending.flat_map(|PendingMessage { heard, message, is_earlier }| {
             self.events_of(message, if is_earlier { Moment::START } else { heard }, is_earlier)
         });
         let events: Vec<_> = events.collect();
@@ -132,13 +134,14 @@ impl State {
         events
     }
 
-    /// Keeps what has happened, and forgets what there is.
+    /// Goes on after a gap in a recording. It keeps the past events, and forgets the adapters and
+    /// GPUs.
     fn resume_after_break(&mut self, since: Moment) -> Vec<Event> {
         let (time, change) = (self.wall_time(since), Change::Gap(self.now.since(since)));
         let (adapter, device) = (AdapterId::NONE, String::new());
         let event = Event { at: since, time, adapter, device, port: None, change };
         self.timeline.record(&event);
-        // No counter is compared across it, so even a short one can hide a fault.
+        // No counter is compared across the gap, so even a short one can hide a fault.
         self.longest_pause = self.longest_pause.max(Some(self.now.since(since)));
         (self.adapters, self.order, self.unselected, self.scan, self.survey) = Default::default();
         vec![event]
@@ -146,7 +149,8 @@ impl State {
 
     fn apply_news(&mut self, Update { at, news }: Update) -> Vec<Event> {
         let before = self.now;
-        let pause = Some(at.since(self.now)).filter(|it| *it > READER_QUIET && self.scan.is_some());
+        let pause =
+            Some(at.since(self.now)).filter(|pause| *pause > READER_QUIET && self.scan.is_some());
         self.longest_pause = self.longest_pause.max(pause);
         (self.now, self.has_reader_stopped) = (self.now.max(at), false);
         match news {
@@ -154,8 +158,10 @@ impl State {
             News::Read(..) | News::Lookup(_) => {}
             News::Tick => {
                 let is_old = |since| at.since(since) > GONE_SHOWN_FOR;
-                self.forget(|it| {
-                    it.gone_since.is_some_and(|since| is_old(since) || it.ports.is_empty())
+                self.forget(|adapter| {
+                    adapter
+                        .gone_since
+                        .is_some_and(|since| is_old(since) || adapter.ports.is_empty())
                 });
             }
             News::Scanned(scan) => {
@@ -176,7 +182,7 @@ impl State {
     fn apply_to_adapter(&mut self, id: AdapterId, at: Moment, news: AdapterNews) -> Vec<Event> {
         let mut changes = Vec::new();
         match &news {
-            AdapterNews::Found(name) => self.place(id, name, at),
+            AdapterNews::Found(name) => self.insert_by_name(id, name, at),
             AdapterNews::Unselected { ports, wholly, is_physical } => {
                 self.unselected
                     .insert(id, Unselected { ports: ports.clone(), is_physical: *is_physical });
@@ -210,7 +216,7 @@ impl State {
         if is_identity {
             let is_virtual = matches!(adapter.role(), Role::Virtual(_));
             self.has_had_functions |= is_virtual;
-            self.choose_functions(|it| it.id == id || !is_virtual);
+            self.choose_functions(|other| other.id == id || !is_virtual);
             if !is_virtual && self.may_share_a_card(id) {
                 self.join_hardware();
             }
@@ -221,33 +227,44 @@ impl State {
     /// Decides, for the virtual functions among `which`, whether they are judged: those that are
     /// named, and those whose parent is not here to be judged instead.
     fn choose_functions(&mut self, which: impl Fn(&Adapter) -> bool) {
-        let physical =
-            || self.adapters.values().filter(|it| it.is_physical() && !it.ports.is_empty());
+        let physical = || {
+            self.adapters
+                .values()
+                .filter(|adapter| adapter.is_physical() && !adapter.ports.is_empty())
+        };
         let has_excluded = self.scan.as_ref().is_some_and(|scan| !scan.excluded.is_empty());
-        let choices = self.adapters.values().filter(|it| which(it)).filter_map(|it| {
-            let Role::Virtual(parent) = it.role() else { return None };
-            let is_named = self.selectors.iter().any(|own| own.names(&it.name, &it.identity));
-            // The parent may be one of those that are excluded.
-            let is_parent = |other: &Adapter| has_excluded || other.stands_for(parent);
-            Some((it.id, is_named || !physical().any(is_parent)))
-        });
+        let choices =
+            self.adapters.values().filter(|adapter| which(adapter)).filter_map(|adapter| {
+                let Role::Virtual(parent) = adapter.role() else { return None };
+                let is_named = self
+                    .selectors
+                    .iter()
+                    .any(|selector| selector.names(&adapter.name, &adapter.identity));
+                // The parent may be one of those that are excluded.
+                let is_parent = |other: &Adapter| has_excluded || other.stands_for(parent);
+                Some((adapter.id, is_named || !physical().any(is_parent)))
+            });
         for (id, is_chosen) in choices.collect::<Vec<_>>() {
             self.adapters.entry(id).and_modify(|function| function.is_chosen = is_chosen);
         }
     }
 
-    /// A lost card is the last to be forgotten.
+    /// Forgets one removed adapter if there are too many. Physical cards are the last to be
+    /// forgotten.
     fn make_room_for_gone(&mut self) {
         let gone = || self.adapters.values().filter(|adapter| adapter.gone_since.is_some());
-        if gone().count() >= MOST_GONE {
-            let is_card = |it: &Adapter| it.is_physical() && it.identity.pci.is_some();
-            let first = gone().min_by_key(|it| (is_card(it), it.gone_since)).map(|it| it.id);
+        if gone().count() >= MAX_GONE_ADAPTERS {
+            let is_card =
+                |adapter: &Adapter| adapter.is_physical() && adapter.identity.pci.is_some();
+            let first = gone()
+                .min_by_key(|adapter| (is_card(adapter), adapter.gone_since))
+                .map(|adapter| adapter.id);
             self.forget(|adapter| Some(adapter.id) == first);
         }
     }
 
-    /// Makes room for an adapter under this name.
-    fn place(&mut self, id: AdapterId, name: &str, at: Moment) {
+    /// Adds the adapter if it is new, and sorts it into `order` under this name.
+    fn insert_by_name(&mut self, id: AdapterId, name: &str, at: Moment) {
         let is_newcomer = self.scan.is_some();
         self.order.retain(|&other| other != id);
         let index = (self.order)
@@ -256,9 +273,9 @@ impl State {
         self.adapters.entry(id).or_insert_with(|| Adapter::new(id, name, at, is_newcomer));
     }
 
-    fn forget(&mut self, should: impl Fn(&Adapter) -> bool) {
+    fn forget(&mut self, should_forget: impl Fn(&Adapter) -> bool) {
         let before = self.adapters.len();
-        self.adapters.retain(|_, adapter| !should(adapter));
+        self.adapters.retain(|_, adapter| !should_forget(adapter));
         if self.adapters.len() != before {
             self.order.retain(|id| self.adapters.contains_key(id));
             self.join_hardware();
@@ -317,7 +334,7 @@ impl State {
         probes.iter().any(|probe| match probe {
             Probe::Gpus => self.survey.is_none(),
             Probe::Nvlink => {
-                self.survey.as_ref().is_some_and(|it| it.nvml == Err(Missing::NoAnswer))
+                self.survey.as_ref().is_some_and(|survey| survey.nvml == Err(Missing::NoAnswer))
             }
             Probe::GpuLinks => !self.gpu_traffic.is_read,
             Probe::KernelLog => self.kernel_log.access.is_none(),
@@ -350,7 +367,7 @@ impl State {
         }
     }
 
-    /// Accepts the present as normal: forgets flaps, old errors, earlier bests and removed adapters.
+    /// Acknowledges alerts: forgets flaps, old errors, earlier best rates and removed adapters.
     pub fn acknowledge(&mut self) {
         self.forget(|adapter| adapter.gone_since.is_some());
         self.adapters.values_mut().for_each(Adapter::acknowledge);
@@ -358,12 +375,14 @@ impl State {
         self.longest_pause = None;
     }
 
-    /// A total that has stood still for as long as a rise is remembered is past, as it is after
-    /// a second run under `--state`. It is for a program that nobody can acknowledge it in.
+    /// Marks a total as past once it has stood still for as long as a rise is remembered, as a
+    /// second run under `--state` does. This serves a program in which nobody can acknowledge the
+    /// total.
     pub fn let_old_totals_pass(&mut self) {
         let now = self.now;
         for adapter in self.adapters.values_mut() {
-            let of_ports = adapter.ports.iter_mut().flat_map(|it| it.counters.tracks.values_mut());
+            let of_ports =
+                adapter.ports.iter_mut().flat_map(|port| port.counters.tracks.values_mut());
             let all = of_ports.chain(adapter.pcie_errors.0.values_mut().flatten());
             all.for_each(|counter| counter.is_old_total_past |= counter.has_stood_still(now));
         }

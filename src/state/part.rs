@@ -1,15 +1,16 @@
-//! What a port is of a link.
+//! How a port relates to a link, since several ports can share one cable.
 
 use crate::model::ids::{AdapterId, PortNumber};
 
 pub type PortKey = (AdapterId, PortNumber);
 
-/// What a port is of a cable's link.
+/// The part that a port plays in a cable's link.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Part {
     #[default]
     Link,
-    /// The same link through another of the card's PCIe links, as with Socket Direct.
+    /// The port is the same link as this other one, reached through another of the card's PCIe
+    /// links, as with Socket Direct.
     Half(PortKey),
     Plane(PortKey),
 }

@@ -18,14 +18,14 @@ impl PcieErrors {
         let last_look = Moment::from_millis(at.millis() - Pace::PCIE.as_millis() as i64);
         for node in route.nodes() {
             let Some(totals) = node.aer else { continue };
-            let tracks = self.0.entry(node.address);
-            let tracks = tracks.or_insert([PCIE_CORRECTED, PCIE_UNCORRECTED].map(Counter::new));
-            for (track, total) in tracks.iter_mut().zip(<[u64; 2]>::from(totals)) {
+            let counters = self.0.entry(node.address);
+            let counters = counters.or_insert([PCIE_CORRECTED, PCIE_UNCORRECTED].map(Counter::new));
+            for (counter, total) in counters.iter_mut().zip(<[u64; 2]>::from(totals)) {
                 // A recording leaves out the readings that showed no change.
-                if let Some(old) = track.value().filter(|_| track.read_at() < Some(last_look)) {
-                    track.note(last_look, old, true, PacketMark::default());
+                if let Some(old) = counter.value().filter(|_| counter.read_at() < Some(last_look)) {
+                    counter.note(last_look, old, true, PacketMark::default());
                 }
-                track.note(at, total, true, PacketMark::default());
+                counter.note(at, total, true, PacketMark::default());
             }
         }
     }

@@ -29,7 +29,7 @@ const FAILURE_GRACE: Duration = Duration::from_secs(1);
 pub struct Port {
     pub info: PortIdentity,
     pub part: Part,
-    /// The last that could be read: see `failing`.
+    /// The last link state that could be read. It is out of date while `failing` is set.
     pub link: Link,
     pub failing: Option<Failure>,
     pub counters: Counters,
@@ -39,12 +39,12 @@ pub struct Port {
     pub congestion: Congestion,
     pub steps: Steps,
     pub flaps: Flaps,
-    /// The fastest that it has run.
+    /// The fastest rate that the link has run at.
     pub best: Option<Rate>,
     pub was_up: bool,
-    /// `best` and `was_up` include what earlier runs saw.
+    /// True if `best` and `was_up` include what earlier runs saw.
     pub is_resumed: bool,
-    /// A subnet manager has been seen to reach it.
+    /// True if a subnet manager has been seen to reach the port.
     pub was_managed: bool,
 }
 
@@ -56,7 +56,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// Whether it is more than a file that is being replaced.
+    /// Whether the failure is real, and not just a file that is being replaced.
     pub fn counts(&self, now: Moment) -> bool {
         matches!(self.why, Missing::Failed(_)) || now.since(self.since) >= FAILURE_GRACE
     }
@@ -87,8 +87,8 @@ impl Port {
         self.info.number
     }
 
-    /// Ethernet drivers say "Disabled" for a port that only lacks a link. On InfiniBand it is
-    /// meant.
+    /// Returns the port's step towards Active. Ethernet drivers say "Disabled" for a port that only
+    /// lacks a link, but an InfiniBand port that says so really is disabled.
     pub fn step(&self) -> Option<Step> {
         let is_disabled =
             self.link.phys_state() == Some(PhysState::Disabled) && !self.info.is_ethernet();
@@ -101,7 +101,7 @@ impl Port {
         self.link.true_rate(self.info.is_ethernet())
     }
 
-    /// The data rate of each of its cables that is up: several only for a bond.
+    /// Returns the data rate of each of the port's cables that is up. Only a bond has several.
     pub fn cable_rates(&self) -> Vec<Bandwidth> {
         let Ok(rate) = self.rate() else { return Vec::new() };
         let up = self.link.members.iter().filter(|member| !member.is_down()).collect_vec();
@@ -109,7 +109,7 @@ impl Port {
         up.iter().map(|member| member.speed.unwrap_or(share)).pad_using(1, |_| share).collect()
     }
 
-    /// "400 Gb/s (4X NDR)", "100 Gb/s (Ethernet)".
+    /// Describes a rate as "400 Gb/s (4X NDR)" or "100 Gb/s (Ethernet)".
     pub fn describe_rate(&self, rate: &Rate) -> String {
         if self.info.is_ethernet() { format!("{rate} (Ethernet)") } else { rate.to_string() }
     }
@@ -138,7 +138,12 @@ impl Port {
                     changes.push(Change::Neighbor(Box::new(new.clone())));
                 }
                 self.congestion.take(at, &value, &self.latest, &self.counters);
-                self.signals.take(at, &value, &self.link, self.rate().ok().map(|it| it.nominal));
+                self.signals.take(
+                    at,
+                    &value,
+                    &self.link,
+                    self.rate().ok().map(|rate| rate.nominal),
+                );
                 self.latest.set(*value);
             }
         }
@@ -200,11 +205,12 @@ impl Port {
         }
     }
 
-    /// In the order that they happen: the physical layer first on the way up, last on the way down.
+    /// Adds the changes since `before` in the order that they happen. The physical layer changes
+    /// first on the way up, and last on the way down.
     fn compare(&self, before: &Link, rate_before: Option<Rate>, changes: &mut Vec<Change>) {
         let (now, is_first) = (&self.link, before.state.is_err());
-        let state = moved(&before.state, &now.state).map(|(from, to)| Change::State(from, to));
-        let phys = moved(&before.phys_state, &now.phys_state);
+        let state = changed(&before.state, &now.state).map(|(from, to)| Change::State(from, to));
+        let phys = changed(&before.phys_state, &now.phys_state);
         let phys = phys.map(|(from, to)| Change::PhysState(from, to));
         let is_climbing = !is_first && now.step() > before.step();
         changes
@@ -216,13 +222,13 @@ impl Port {
         if rate != rate_before && (rate.is_some() || !now.is_up()) {
             changes.push(Change::Rate(rate_before, rate));
         }
-        if let Some((Some(from), to)) = moved(&before.lid, &now.lid) {
+        if let Some((Some(from), to)) = changed(&before.lid, &now.lid) {
             changes.push(Change::Lid(from, to));
         }
-        if let Some((Some(from), to)) = moved(&before.sm_lid, &now.sm_lid) {
+        if let Some((Some(from), to)) = changed(&before.sm_lid, &now.sm_lid) {
             changes.push(Change::SmLid(from, to));
         }
-        if let Some((Some(from), to)) = moved(&before.netdev_state, &now.netdev_state)
+        if let Some((Some(from), to)) = changed(&before.netdev_state, &now.netdev_state)
             && [from, to].contains(&NetdevState::Up)
         {
             let netdev = self.info.netdev().unwrap_or_default().to_owned();
@@ -230,7 +236,7 @@ impl Port {
         }
         for (old, new) in before.members.iter().zip(&now.members) {
             if let Some((Some(_), is_up)) =
-                moved(&old.is_up, &new.is_up).filter(|_| old.netdev == new.netdev)
+                changed(&old.is_up, &new.is_up).filter(|_| old.netdev == new.netdev)
             {
                 let state = if is_up { NetdevState::Up } else { NetdevState::NoCarrier };
                 changes.push(Change::Carrier { netdev: new.netdev.clone(), state });
@@ -244,7 +250,7 @@ impl Port {
         self.best = rates.max_by_key(|rate| rate.nominal);
     }
 
-    /// The adapter was removed. When it returns, its counters and its cable may be others.
+    /// The adapter was removed. When it returns, its counters and its cable may be different ones.
     pub fn unplug(&mut self) {
         self.counters.forget_values();
         self.slowness = Slowness::default();
@@ -272,7 +278,7 @@ fn keep_if_blank<T: Clone>(new: &mut Reading<T>, old: &Reading<T>) {
 }
 
 /// The old value and the new, if the new one is known and differs.
-fn moved<T: Clone + PartialEq>(old: &Reading<T>, new: &Reading<T>) -> Option<(Option<T>, T)> {
+fn changed<T: Clone + PartialEq>(old: &Reading<T>, new: &Reading<T>) -> Option<(Option<T>, T)> {
     let new = new.known().filter(|&new| old.known() != Some(new))?;
     Some((old.known().cloned(), new.clone()))
 }

@@ -11,18 +11,15 @@ use crate::probe::update::{AdapterNews, News, PortNews, Update};
 impl State {
     pub fn recap(&self) -> Vec<Update> {
         let now = |news| Update { at: self.now, news };
-        let adapters = self.devices().flat_map(|it| {
-            let gone = it
-                .gone_since
-                .map(|at| Update { at, news: News::Adapter(it.id, AdapterNews::Gone) });
-            of_adapter(it, self.now)
-                .into_iter()
-                .map(move |news| now(News::Adapter(it.id, news)))
-                .chain(gone)
+        let adapters = self.devices().flat_map(|adapter| {
+            let about_adapter = move |news| News::Adapter(adapter.id, news);
+            let gone =
+                adapter.gone_since.map(|at| Update { at, news: about_adapter(AdapterNews::Gone) });
+            of_adapter(adapter, self.now).into_iter().map(about_adapter).map(now).chain(gone)
         });
         let of_node = [
             self.scan.clone().map(News::Scanned),
-            self.survey.clone().map(|it| News::Surveyed(Box::new(it))),
+            self.survey.clone().map(|survey| News::Surveyed(Box::new(survey))),
             (self.kernel_log.access.clone())
                 .map(|access| News::KernelLog(access.map(|()| self.kernel_log.latest.in_order()))),
         ];
@@ -48,21 +45,23 @@ fn of_adapter(adapter: &Adapter, now: Moment) -> Vec<AdapterNews> {
     news
 }
 
-/// Without it, a link that is down or slower than it was would pass for one that always was.
+/// Says how good the link once was. Without this, a link that has gone down or become slower would
+/// seem to have always been so.
 fn up_before(port: &Port) -> Option<PortNews> {
     let is_as_good = port.link.is_up() && port.best == port.rate().ok();
     (port.was_up && !is_as_good).then(|| PortNews::UpBefore(port.best.clone()))
 }
 
 fn of_port(port: &Port, now: Moment) -> impl Iterator<Item = PortNews> {
-    let samples = port.counters.tracks.iter().map(|(id, track)| Sample {
+    let samples = port.counters.tracks.iter().map(|(id, counter)| Sample {
         id: id.clone(),
-        at: track.read_at().unwrap_or(now),
-        value: track.reading(),
+        at: counter.read_at().unwrap_or(now),
+        value: counter.reading(),
     });
     let counters = port.counters.read_at.map(|_| PortNews::Counters(samples.collect()));
     let link = PortNews::Link(Box::new(port.link.clone()));
-    // Their counts do not say how old they are, so rates from them would be too high.
+    // The driver's signal and statistics are left out. Their counts do not say how old they are, so
+    // rates from them would be too high.
     let values = port
         .latest
         .all()

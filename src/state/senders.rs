@@ -13,33 +13,38 @@ use crate::model::time::Moment;
 const BUS_DRIVERS: [&str; 3] = ["pcieport", "pci", "dpc"];
 
 impl State {
-    /// Several, if the sender is a PCIe bridge. An address outranks a name, which may have been
-    /// another device's at the time.
+    /// Returns the adapters that a message from `sender` is about. There may be several if the
+    /// sender is a PCIe bridge. An address is trusted over a name, which may have been another
+    /// device's at the time.
     pub fn adapters_of(&self, sender: &Sender) -> Vec<&Adapter> {
-        let devices = || self.devices().filter(|it| !it.identity.is_smi);
+        let devices = || self.devices().filter(|adapter| !adapter.identity.is_smi);
         let Some(address) = sender.address else {
-            let is_named =
-                |it: &&Adapter| sender.name.as_ref().is_some_and(|name| has_name(it, name));
+            let is_named = |adapter: &&Adapter| {
+                sender.name.as_ref().is_some_and(|name| has_name(adapter, name))
+            };
             return self.devices().find(is_named).into_iter().collect();
         };
-        let is_of_the_bus = sender.driver.as_deref().is_some_and(|it| BUS_DRIVERS.contains(&it));
+        let is_of_the_bus =
+            sender.driver.as_deref().is_some_and(|driver| BUS_DRIVERS.contains(&driver));
         let is_at = |address| {
-            devices().find(|it| {
-                let Some(own) = it.identity.pci.as_ref().filter(|it| it.address == address) else {
+            devices().find(|adapter| {
+                let Some(function) =
+                    adapter.identity.pci.as_ref().filter(|pci| pci.address == address)
+                else {
                     return false;
                 };
                 // In a log from another machine, some other card may be there.
                 sender.is_rdma
                     || is_of_the_bus
-                    || own.driver.is_none()
-                    || own.driver == sender.driver
+                    || function.driver.is_none()
+                    || function.driver == sender.driver
             })
         };
         // A bond's second function has no device of its own.
-        let bond = || is_at(address.first_function()).filter(|it| has_members(it));
-        let is_below = |it: &&Adapter| {
-            it.is_judged()
-                && it.route().is_some_and(|it| it.bridges.iter().any(|it| it.address == address))
+        let bond = || is_at(address.first_function()).filter(|adapter| adapter.is_bond());
+        let is_below = |adapter: &&Adapter| {
+            let mut bridges = adapter.route().into_iter().flat_map(|route| &route.bridges);
+            adapter.is_judged() && bridges.any(|bridge| bridge.address == address)
         };
         match is_at(address).or_else(bond) {
             Some(adapter) => vec![adapter],
@@ -48,28 +53,31 @@ impl State {
         }
     }
 
-    /// For a message that is about no adapter here: whether it is to be shown all the same. Its
-    /// card may have lost its device, or have left the bus.
+    /// Whether to show a message that is about no adapter here. Its card may have lost its device,
+    /// or have left the bus.
     pub fn takes_stray(&self, sender: &Sender) -> bool {
-        let mut idle = self.scan.iter().flat_map(|scan| &scan.unregistered);
+        let mut unregistered = self.scan.iter().flat_map(|scan| &scan.unregistered);
         let is_whole = !self.is_partial && self.scan.iter().all(|scan| scan.excluded.is_empty());
-        sender.is_rdma && is_whole || idle.any(|it| Some(it.function.address) == sender.address)
+        sender.is_rdma && is_whole
+            || unregistered.any(|card| Some(card.function.address) == sender.address)
     }
 
-    /// None if it is about some other card.
+    /// Returns an event for each adapter that the message is about, and none if it is about some
+    /// other card.
     pub fn events_of(&self, message: Message, at: Moment, is_earlier: bool) -> Vec<Event> {
         let Message { sender, kind, .. } = &message;
         let port_of = |adapter: &Adapter| match &adapter.ports[..] {
             [only] if kind.is_of_a_port() && only.number() == 1 => Some(1),
             _ => None,
         };
-        let of_adapter = |it: &Adapter| (it.id, it.name.clone(), port_of(it));
+        let of_adapter = |adapter: &Adapter| (adapter.id, adapter.name.clone(), port_of(adapter));
         let mut subjects: Vec<_> = self.adapters_of(sender).into_iter().map(of_adapter).collect();
         // Away from the node, nothing tells Broadcom's RDMA cards from its others.
         let may_be_ours =
             self.devices().next().is_none() && sender.driver.as_deref() == Some("bnxt_en");
         if subjects.is_empty() && (*kind == Kind::Boot || may_be_ours || self.takes_stray(sender)) {
-            let name = sender.address.map(|it| it.to_string()).or_else(|| sender.name.clone());
+            let name =
+                sender.address.map(|address| address.to_string()).or_else(|| sender.name.clone());
             subjects.push((AdapterId::NONE, name.unwrap_or_default(), None));
         }
         let time = message.time.unwrap_or(Timestamp::UNIX_EPOCH);
@@ -80,10 +88,6 @@ impl State {
         };
         subjects.into_iter().zip(messages).map(event).collect()
     }
-}
-
-fn has_members(adapter: &Adapter) -> bool {
-    adapter.ports.iter().any(|port| !port.info.members.is_empty())
 }
 
 fn has_name(adapter: &Adapter, name: &String) -> bool {

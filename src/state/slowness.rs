@@ -10,9 +10,9 @@ use itertools::Itertools;
 use super::event::Change;
 use crate::model::counters::{Group, Sample};
 
-/// At this pace a second no longer holds one sample of a port.
+/// If a call takes this long, one sample of a port no longer fits in a second.
 pub const SLOW_CALL: Duration = Duration::from_millis(250);
-/// One late call may be the scheduler's doing.
+/// This many calls in a row must be slow, since the scheduler may delay a single one.
 pub const CALLS_IN_A_ROW: usize = 3;
 
 #[derive(Clone, Copy, Default)]
@@ -25,7 +25,7 @@ pub struct Slowness {
 impl Slowness {
     pub fn note(&mut self, round: &[Sample]) -> Option<Change> {
         let calls = round.iter().filter(|sample| sample.id.group == Group::Standard);
-        let times = calls.tuple_windows().map(|(before, it)| it.at.since(before.at));
+        let times = calls.tuple_windows().map(|(before, after)| after.at.since(before.at));
         let quickest = times.clone().min()?;
         let slow_calls = if quickest >= SLOW_CALL { self.slow_calls + times.count() } else { 0 };
         let before = std::mem::replace(self, Self { slow_calls, quickest }).call_time();

@@ -21,7 +21,7 @@ use crate::testing::seeded;
 
 pub const NDR: &str = "400 Gb/sec (4X NDR)";
 
-/// A node of like one-port adapters, `hca_0` upwards, all Active.
+/// A node of identical one-port adapters, `hca_0` upwards, all Active.
 pub struct Rig {
     pub state: State,
     pub now: Moment,
@@ -88,7 +88,7 @@ impl Rig {
         self.tell_port(index, PortNews::Counters(vec![sample]))
     }
 
-    /// One round of reads.
+    /// Applies one round of counter reads.
     pub fn count_all(&mut self, index: u32, counters: &[(Group, &str, u64)]) {
         let sample = |&(group, name, value): &(Group, &str, u64)| Sample {
             id: CounterId::new(group, name),
@@ -158,7 +158,7 @@ fn an_event_that_is_told_late_takes_its_place_in_the_timeline() {
         rig.now = Moment::from_millis(millis);
         rig.tell(index, AdapterNews::Gone);
     }
-    let devices: Vec<_> = rig.state.timeline.newest_first().map(|it| &it.device).collect();
+    let devices: Vec<_> = rig.state.timeline.newest_first().map(|event| &event.device).collect();
     assert_eq!(devices, ["hca_2", "hca_1", "hca_0"]);
 }
 
@@ -255,7 +255,7 @@ fn removed_devices_are_forgotten_past_a_cap_and_a_lost_card_last() {
         rig.identify(index, |_| {});
         rig.tell(index, AdapterNews::Gone);
     }
-    let names: Vec<_> = rig.state.devices().map(|it| &*it.name).collect();
+    let names: Vec<_> = rig.state.devices().map(|adapter| &*adapter.name).collect();
     assert_eq!((names.len(), names[0], names[63]), (64, "hca_0", "rxe999"));
 }
 

@@ -22,7 +22,7 @@ impl Timeline {
             self.0.pop_front();
         }
         // Events can arrive out of order. They are sorted by two clocks, because the wall clock may
-        // be stepped, and a fleet's node starts its own anew when it reconnects.
+        // be stepped, and a fleet's node restarts its monotonic clock when it reconnects.
         let later =
             self.newest_first().take_while(|old| old.at > event.at && old.time > event.time);
         self.0.insert(self.0.len() - later.count(), event.clone());

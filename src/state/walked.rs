@@ -7,12 +7,12 @@ use crate::model::walk::{Progress, WalkNews, WalkStatus};
 
 #[derive(Clone, Default)]
 pub struct Walked {
-    /// Shared with a frozen screen.
+    /// The fabric is shared with the copy of the state that a frozen screen holds.
     pub fabric: Arc<Fabric>,
     pub status: WalkStatus,
-    /// The file that it is from, if it is not live.
+    /// The file that the fabric was read from, if it is not live.
     pub file: Option<String>,
-    /// Changes whenever a judgement of it may.
+    /// A number that changes whenever the fabric's verdict may change.
     pub revision: u64,
 }
 
@@ -27,7 +27,8 @@ impl Walked {
         matches!(self.status.progress, Progress::Counting | Progress::Done)
     }
 
-    /// Returns what has become of each switch port that changed: its switch's name, and the news.
+    /// Takes in a walk's news. Returns, for each switch port that changed, its switch's name, its
+    /// number and what happened.
     pub fn apply(&mut self, WalkNews { status, nodes }: WalkNews) -> Vec<(String, u8, String)> {
         let was_whole = self.is_whole();
         let is_same = status.progress == self.status.progress
@@ -41,17 +42,21 @@ impl Walked {
         let mut changed = Vec::new();
         for node in nodes {
             let fabric = Arc::make_mut(&mut self.fabric);
-            let before = fabric.nodes.get(&node.guid).filter(|it| was_whole && it.is_switch());
+            let before =
+                fabric.nodes.get(&node.guid).filter(|known| was_whole && known.is_switch());
             changed.extend(before.into_iter().flat_map(|before| recabled(before, &node)));
             fabric.nodes.insert(node.guid, node);
         }
         let fabric = &self.fabric;
-        // A cable between two switches is told once.
-        let is_twin = |end: End, other: Option<End>| {
-            other.is_some_and(|it| it < end && changed.iter().any(|own| own.0 == it))
+        // A cable between two switches is reported only once.
+        let is_duplicate = |end: End, other: Option<End>| {
+            other.is_some_and(|other| {
+                other < end && changed.iter().any(|(changed_end, ..)| *changed_end == other)
+            })
         };
-        let told = changed.iter().filter(|(end, was, is)| !is_twin(*end, is.end().or(was.end())));
-        let tell = |&(end, was, is): &(End, Far, Far)| {
+        let reported =
+            changed.iter().filter(|(end, was, is)| !is_duplicate(*end, is.end().or(was.end())));
+        let describe_change = |&(end, was, is): &(End, Far, Far)| {
             let news = match (is, was.end()) {
                 (Far::Is(far), _) => format!("cable to {}", fabric.describe(far)),
                 (Far::Silent, _) => "the far end does not answer".to_owned(),
@@ -60,7 +65,7 @@ impl Walked {
             };
             (fabric.name_of(end.node), end.port, news)
         };
-        told.map(tell).collect()
+        reported.map(describe_change).collect()
     }
 }
 

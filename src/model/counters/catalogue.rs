@@ -24,15 +24,15 @@ const fn spec(class: Class, unit: Unit, meaning: &'static str) -> Spec {
 }
 
 impl Spec {
-    const fn limited(self, limit: Limit) -> Self {
+    const fn with_limit(self, limit: Limit) -> Self {
         Self { limit, ..self }
     }
 
-    const fn role(self, role: CounterRole) -> Self {
+    const fn with_role(self, role: CounterRole) -> Self {
         Self { role: Some(role), ..self }
     }
 
-    const fn wide(self, width: Width) -> Self {
+    const fn with_width(self, width: Width) -> Self {
         Self { width, ..self }
     }
 }
@@ -40,45 +40,47 @@ impl Spec {
 /// The names of the two PCIe counters below, in expectation files and state files.
 pub const PCIE_NAMES: [&str; 2] = ["pcie_corrected", "pcie_uncorrected"];
 pub const PCIE_CORRECTED: Spec =
-    spec(Pcie, Events, "PCIe errors that were corrected").limited(Limit::PCIE_CORRECTED);
+    spec(Pcie, Events, "PCIe errors that were corrected").with_limit(Limit::PCIE_CORRECTED);
 pub const PCIE_UNCORRECTED: Spec =
-    spec(Pcie, Events, "PCIe errors that were not").limited(Limit::PCIE_UNCORRECTED);
+    spec(Pcie, Events, "PCIe errors that were not").with_limit(Limit::PCIE_UNCORRECTED);
 const UNDESCRIBED: Spec = spec(Other, Events, "Specific to this driver");
 
-/// Widths are those of the PortCounters attribute (include/rdma/ib_pma.h).
+/// The counters in `counters/`. Their widths are those of the PortCounters attribute
+/// (include/rdma/ib_pma.h).
 #[rustfmt::skip]
 pub(super) const STANDARD: &[(&[&str], Spec)] = &[
-    (&["symbol_error"], spec(Signal, Events, "Bad symbols on a lane: a dirty or loose cable").wide(Sticks(16))),
-    (&["port_rcv_errors"], spec(Signal, Packets, "Packets that arrived damaged").wide(Sticks(16))),
-    (&["link_error_recovery"], spec(Signal, Events, "The link retrained itself after errors").wide(Sticks(8)).limited(Limit { old_total: Some(20), ..Limit::SEVERE_SIGNAL })),
-    (&["local_link_integrity_errors"], spec(Signal, Events, "Physical errors passed the link's threshold").wide(Sticks(4)).limited(Limit::SEVERE_SIGNAL)),
-    (&["excessive_buffer_overrun_errors"], spec(Signal, Events, "The receive buffer overflowed repeatedly").wide(Sticks(4)).limited(Limit::SEVERE_SIGNAL)),
-    (&["link_downed"], spec(LinkDown, Events, "The link went down: cable pulled, or far end restarted").wide(Sticks(8))),
-    (&["port_rcv_remote_physical_errors"], spec(Discard, Packets, "Packets damaged on another link upstream").wide(Sticks(16))),
-    (&["port_rcv_switch_relay_errors"], spec(Discard, Packets, "Packets that could not be forwarded: routing").wide(Sticks(16))),
-    (&["port_xmit_discards"], spec(Discard, Packets, "Packets not sent: link down or congested").wide(Sticks(16))),
-    (&["port_xmit_constraint_errors"], spec(Discard, Packets, "Packets not sent: wrong partition (P_Key)").role(WrongPartition).wide(Sticks(8))),
-    (&["port_rcv_constraint_errors"], spec(Discard, Packets, "Packets refused: wrong partition (P_Key)").role(WrongPartition).wide(Sticks(8))),
-    (&["VL15_dropped"], spec(Loss, Packets, "Management packets lost; usually harmless").wide(Sticks(16)).limited(Limit::NONE)),
-    (&["port_xmit_wait"], spec(Congestion, Ticks, "Ticks spent waiting to send: congestion, no fault").role(TransmitWait).wide(Sticks(32))),
-    (&["unicast_rcv_packets", "port_unicast_rcv_packets"], spec(Traffic, Packets, "Unicast packets received").wide(SticksAt32Or64)),
-    (&["unicast_xmit_packets", "port_unicast_xmit_packets"], spec(Traffic, Packets, "Unicast packets sent").wide(SticksAt32Or64)),
-    (&["multicast_rcv_packets", "port_multicast_rcv_packets"], spec(Traffic, Packets, "Multicast packets received").wide(SticksAt32Or64)),
-    (&["multicast_xmit_packets", "port_multicast_xmit_packets"], spec(Traffic, Packets, "Multicast packets sent").wide(SticksAt32Or64)),
+    (&["symbol_error"], spec(Signal, Events, "Bad symbols on a lane: a dirty or loose cable").with_width(Sticks(16))),
+    (&["port_rcv_errors"], spec(Signal, Packets, "Packets that arrived damaged").with_width(Sticks(16))),
+    (&["link_error_recovery"], spec(Signal, Events, "The link retrained itself after errors").with_width(Sticks(8)).with_limit(Limit { old_total: Some(20), ..Limit::SEVERE_SIGNAL })),
+    (&["local_link_integrity_errors"], spec(Signal, Events, "Physical errors passed the link's threshold").with_width(Sticks(4)).with_limit(Limit::SEVERE_SIGNAL)),
+    (&["excessive_buffer_overrun_errors"], spec(Signal, Events, "The receive buffer overflowed repeatedly").with_width(Sticks(4)).with_limit(Limit::SEVERE_SIGNAL)),
+    (&["link_downed"], spec(LinkDown, Events, "The link went down: cable pulled, or far end restarted").with_width(Sticks(8))),
+    (&["port_rcv_remote_physical_errors"], spec(Discard, Packets, "Packets damaged on another link upstream").with_width(Sticks(16))),
+    (&["port_rcv_switch_relay_errors"], spec(Discard, Packets, "Packets that could not be forwarded: routing").with_width(Sticks(16))),
+    (&["port_xmit_discards"], spec(Discard, Packets, "Packets not sent: link down or congested").with_width(Sticks(16))),
+    (&["port_xmit_constraint_errors"], spec(Discard, Packets, "Packets not sent: wrong partition (P_Key)").with_role(WrongPartition).with_width(Sticks(8))),
+    (&["port_rcv_constraint_errors"], spec(Discard, Packets, "Packets refused: wrong partition (P_Key)").with_role(WrongPartition).with_width(Sticks(8))),
+    (&["VL15_dropped"], spec(Loss, Packets, "Management packets lost; usually harmless").with_width(Sticks(16)).with_limit(Limit::NONE)),
+    (&["port_xmit_wait"], spec(Congestion, Ticks, "Ticks spent waiting to send: congestion, no fault").with_role(TransmitWait).with_width(Sticks(32))),
+    (&["unicast_rcv_packets", "port_unicast_rcv_packets"], spec(Traffic, Packets, "Unicast packets received").with_width(SticksAt32Or64)),
+    (&["unicast_xmit_packets", "port_unicast_xmit_packets"], spec(Traffic, Packets, "Unicast packets sent").with_width(SticksAt32Or64)),
+    (&["multicast_rcv_packets", "port_multicast_rcv_packets"], spec(Traffic, Packets, "Multicast packets received").with_width(SticksAt32Or64)),
+    (&["multicast_xmit_packets", "port_multicast_xmit_packets"], spec(Traffic, Packets, "Multicast packets sent").with_width(SticksAt32Or64)),
 ];
 
-/// Documentation/ABI/testing/sysfs-class-net and sysfs-class-net-statistics.
+/// The netdev's counters, from Documentation/ABI/testing/sysfs-class-net and
+/// sysfs-class-net-statistics.
 #[rustfmt::skip]
 pub(super) const NETDEV: &[(&[&str], Spec)] = &[
     (&["rx_crc_errors"], spec(Signal, Packets, "Frames that arrived damaged")),
     (&["tx_carrier_errors"], spec(Signal, Packets, "Frames not sent: the carrier was lost")),
-    (&["carrier_down_count"], spec(LinkDown, Events, "The link went down, or the interface was set down").wide(Wraps(32))),
-    (&["carrier_changes"], spec(LinkDown, Events, "The link went down or came up").wide(Wraps(32)).limited(Limit { old_total: Some(40), ..Limit::LINK_DOWN })),
+    (&["carrier_down_count"], spec(LinkDown, Events, "The link went down, or the interface was set down").with_width(Wraps(32))),
+    (&["carrier_changes"], spec(LinkDown, Events, "The link went down or came up").with_width(Wraps(32)).with_limit(Limit { old_total: Some(40), ..Limit::LINK_DOWN })),
 ];
 
 type Names = &'static [(Driver, &'static str)];
 
-/// A row per meaning, with each driver's names for it.
+/// The counters in `hw_counters/`. Each row has one meaning, and each driver's names for it.
 #[rustfmt::skip]
 pub(super) const HARDWARE: &[(Names, Spec)] = &[
     (&[(Mlx5, "rx_icrc_encapsulated"), (Irdma, "CRC errors")], spec(Signal, Packets, "RoCE packets with a bad checksum")),
@@ -97,11 +99,11 @@ pub(super) const HARDWARE: &[(Names, Spec)] = &[
     (&[(Mlx5, "roce_adp_retrans"), (Irdma, "RetransSegs"), (Irdma, "tcpRetransSegs"), (Efa, "retrans_pkts"), (Ionic, "tx_rdma_retx_pkts"), (Rxe, "completer_retry_err")], spec(Loss, Packets, "Packets sent again")),
     (&[(Mlx5, "rnr_nak_retry_err"), (Mlx4, "sq_num_rnr"), (BnxtRe, "rnr_naks_rcvd"), (Irdma, "RNR received"), (Mana, "requester_rnr_nak"), (Ionic, "req_rx_rnr_retry_err"), (Rxe, "rcvd_rnr_err")], spec(NoBuffer, Packets, "A peer had no receive buffer ready")),
     (&[(Mlx5, "out_of_buffer"), (Mlx4, "rq_num_rnr"), (BnxtRe, "rx_out_of_buffer"), (Irdma, "RNR sent"), (Mana, "responder_rnr_nak"), (Ionic, "resp_rx_outof_buf"), (Ionic, "resp_tx_rnr_retry_err"), (Rxe, "send_rnr_err")], spec(NoBuffer, Packets, "The application had no receive buffer ready")),
-    (&[(Mlx5, "req_rnr_retries_exceeded"), (Mlx4, "sq_num_rree"), (Mana, "requester_rnr_nak_retries_exceeded"), (Rxe, "retry_rnr_exceeded_err")], spec(NoBuffer, Events, "Gave up waiting for a peer's receive buffer").limited(Limit::ANY)),
-    (&[(Mlx5, "np_cnp_sent"), (BnxtRe, "tx_cnp_pkts"), (Irdma, "cnpSent"), (Ionic, "tx_rdma_cnp_pkts")], spec(Congestion, Packets, "Congestion notices sent").role(NoticesSent)),
-    (&[(Mlx5, "rp_cnp_handled"), (BnxtRe, "rx_cnp_pkts"), (Irdma, "cnpHandled"), (Mana, "received_cnps"), (Ionic, "rx_rdma_cnp_pkts")], spec(Congestion, Packets, "Congestion notices received: sending slowed").role(NoticesReceived)),
+    (&[(Mlx5, "req_rnr_retries_exceeded"), (Mlx4, "sq_num_rree"), (Mana, "requester_rnr_nak_retries_exceeded"), (Rxe, "retry_rnr_exceeded_err")], spec(NoBuffer, Events, "Gave up waiting for a peer's receive buffer").with_limit(Limit::ANY)),
+    (&[(Mlx5, "np_cnp_sent"), (BnxtRe, "tx_cnp_pkts"), (Irdma, "cnpSent"), (Ionic, "tx_rdma_cnp_pkts")], spec(Congestion, Packets, "Congestion notices sent").with_role(NoticesSent)),
+    (&[(Mlx5, "rp_cnp_handled"), (BnxtRe, "rx_cnp_pkts"), (Irdma, "cnpHandled"), (Mana, "received_cnps"), (Ionic, "rx_rdma_cnp_pkts")], spec(Congestion, Packets, "Congestion notices received: sending slowed").with_role(NoticesReceived)),
     (&[(Mlx5, "rp_cnp_ignored"), (Irdma, "cnpIgnored")], spec(Congestion, Packets, "Congestion notices ignored: control is off")),
-    (&[(Mlx5, "np_ecn_marked_roce_packets"), (BnxtRe, "rx_ecn_marked_pkts"), (Irdma, "RxECNMrkd"), (Ionic, "rx_rdma_ecn_pkts")], spec(Congestion, Packets, "Packets that a congested switch marked").role(MarkedPackets)),
+    (&[(Mlx5, "np_ecn_marked_roce_packets"), (BnxtRe, "rx_ecn_marked_pkts"), (Irdma, "RxECNMrkd"), (Ionic, "rx_rdma_ecn_pkts")], spec(Congestion, Packets, "Packets that a congested switch marked").with_role(MarkedPackets)),
     (&[(Mlx5, "roce_slow_restart"), (Mlx5, "roce_slow_restart_trans"), (Mlx5, "roce_slow_restart_cnps")], spec(Congestion, Events, "Sending restarted slowly after loss")),
     (&[(Mlx5, "rx_write_requests")], spec(Traffic, Events, "RDMA writes received")),
     (&[(Mlx5, "rx_read_requests")], spec(Traffic, Events, "RDMA reads received")),
@@ -121,7 +123,7 @@ pub(super) const HARDWARE: &[(Names, Spec)] = &[
 
 fn look_up(id: &CounterId, driver: Option<Driver>) -> Spec {
     if let Some(measure) = measure_of(id) {
-        return traffic(measure, id.group);
+        return traffic_spec(measure, id.group);
     }
     let name = id.name.as_str();
     let by_name = |rows: &[(&[&str], Spec)]| {
@@ -129,23 +131,16 @@ fn look_up(id: &CounterId, driver: Option<Driver>) -> Spec {
     };
     let found = match id.group {
         Group::Standard if driver == Some(BnxtRe) => {
-            by_name(STANDARD).map(|usual| bnxt(name, usual))
+            by_name(STANDARD).map(|usual| bnxt_spec(name, usual))
         }
         Group::Standard | Group::Extended => by_name(STANDARD),
         Group::Netdev => by_name(NETDEV),
         Group::Hardware => HARDWARE.iter().find_map(|(names, spec)| {
-            let (owner, _) = names.iter().find(|(_, own)| *own == name)?;
-            Some(spec.wide(hardware_width(*owner)))
+            let (owner, _) = names.iter().find(|(_, listed)| *listed == name)?;
+            Some(spec.with_width(hardware_width(*owner)))
         }),
     };
     found.unwrap_or(UNDESCRIBED)
-}
-
-fn names_of(class: Class) -> impl Iterator<Item = &'static str> {
-    let plain = STANDARD.iter().chain(NETDEV).filter(move |(_, spec)| spec.class == class);
-    let own = HARDWARE.iter().filter(move |(_, spec)| spec.class == class);
-    let own = own.flat_map(|(names, _)| names.iter().map(|(_, name)| name));
-    plain.flat_map(|(names, _)| *names).chain(own).copied()
 }
 
 pub(super) fn hardware_width(driver: Driver) -> Width {
@@ -153,20 +148,20 @@ pub(super) fn hardware_width(driver: Driver) -> Width {
 }
 
 /// `bnxt_re_assign_pma_port_counters` fills `counters/` with the low bits of its own counters.
-fn bnxt(name: &str, usual: Spec) -> Spec {
+fn bnxt_spec(name: &str, usual: Spec) -> Spec {
     let Sticks(bits) = usual.width else { return usual };
     match name {
         // `rx_roce_discards` has the whole number, and is judged.
         "port_rcv_constraint_errors" => Spec {
             meaning: "Received packets that the adapter dropped, cut to 8 bits",
             role: None,
-            ..usual.wide(Wraps(bits)).limited(Limit::NONE)
+            ..usual.with_width(Wraps(bits)).with_limit(Limit::NONE)
         },
-        _ => usual.wide(Wraps(bits)),
+        _ => usual.with_width(Wraps(bits)),
     }
 }
 
-fn traffic(measure: Measure, group: Group) -> Spec {
+fn traffic_spec(measure: Measure, group: Group) -> Spec {
     let (unit, meaning) = match (measure, group) {
         (Measure::RxBytes, Group::Hardware) => (Bytes, "Bytes received"),
         (Measure::TxBytes, Group::Hardware) => (Bytes, "Bytes sent"),
@@ -176,12 +171,7 @@ fn traffic(measure: Measure, group: Group) -> Spec {
         (Measure::TxPackets, _) => (Packets, "Packets sent"),
     };
     let width = if group == Group::Hardware { Wraps(64) } else { SticksAt32Or64 };
-    spec(Traffic, unit, meaning).wide(width)
-}
-
-fn is_kept_by(id: &CounterId, driver: Driver) -> bool {
-    let is_own = HARDWARE.iter().any(|(names, _)| names.contains(&(driver, id.name.as_str())));
-    is_own || id.group == Group::Standard && driver.has_standard_counters()
+    spec(Traffic, unit, meaning).with_width(width)
 }
 
 impl CounterId {
@@ -189,17 +179,20 @@ impl CounterId {
         Self { group, name: name.to_owned() }
     }
 
-    /// The error counter of this name, in whichever group has it.
+    /// Finds the error counter with this name, in whichever group has it.
     pub fn of_error(name: &str) -> Option<Self> {
         let mut ids = Group::ALL.into_iter().map(|group| Self::new(group, name));
         ids.find(|id| id.spec().class.is_error())
     }
 
     pub fn names_of(class: Class) -> impl Iterator<Item = &'static str> {
-        names_of(class)
+        let shared = STANDARD.iter().chain(NETDEV).filter(move |(_, spec)| spec.class == class);
+        let hardware = HARDWARE.iter().filter(move |(_, spec)| spec.class == class);
+        let hardware = hardware.flat_map(|(names, _)| names.iter().map(|(_, name)| name));
+        shared.flat_map(|(names, _)| *names).chain(hardware).copied()
     }
 
-    /// What the name means on most drivers.
+    /// Returns what the counter's name means on most drivers.
     pub fn spec(&self) -> Spec {
         self.spec_on(None)
     }
@@ -208,9 +201,11 @@ impl CounterId {
         look_up(self, driver)
     }
 
-    /// Whether a port of this driver has it, where nothing hides it.
+    /// Whether a port of this driver has the counter, provided that nothing hides it.
     pub fn is_kept_by(&self, driver: Driver) -> bool {
-        is_kept_by(self, driver)
+        let is_listed =
+            HARDWARE.iter().any(|(names, _)| names.contains(&(driver, self.name.as_str())));
+        is_listed || self.group == Group::Standard && driver.has_standard_counters()
     }
 
     /// How many link downs a rise of this counter stands for.

@@ -1,4 +1,4 @@
-//! Which counter is meant, and a reading of one.
+//! The name of a counter, and one sample of its value.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,14 +10,16 @@ pub enum Group {
     Standard,
     Extended,
     Hardware,
-    /// Of an Ethernet port's netdev, which alone counts the cable's errors on most drivers.
+    /// The counters of an Ethernet port's netdev. On most drivers, only they count the cable's
+    /// errors.
     Netdev,
 }
 
 impl Group {
     pub const ALL: [Self; 4] = [Self::Standard, Self::Extended, Self::Hardware, Self::Netdev];
 
-    /// Its directory under `ports/N`. The netdev's counters have none there.
+    /// Returns the group's directory under `ports/N`. The netdev's counters have no directory
+    /// there.
     pub fn name(self) -> &'static str {
         match self {
             Self::Standard => "counters",

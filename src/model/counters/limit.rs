@@ -1,4 +1,5 @@
-//! When a counter is a fault. docs/counters.md gives the reasons for the defaults.
+//! The limits past which a counter shows a fault. docs/counters.md gives the reasons for the
+//! defaults.
 
 use std::num::NonZeroU64;
 use std::time::Duration;
@@ -10,15 +11,15 @@ const FAR_ABOVE: u64 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limit {
-    /// The least rise that can be a fault. `None` if none can.
+    /// The smallest rise that can be a fault, or `None` if no rise can be one.
     pub at_least: Option<u64>,
-    /// A smaller rise will do if it came in this many readings.
+    /// A rise below `at_least` is enough if the counter rose in this many readings.
     pub or_readings: Option<u32>,
-    /// It must also be faster than this.
+    /// The counter must also rise by more than this in an hour.
     pub per_hour: f64,
-    /// And more than one in this many of the port's packets.
+    /// The rise must also be more than one in this many of the port's packets.
     pub one_in: Option<u64>,
-    /// The least total of unknown age that can be far above like ports'.
+    /// The smallest total of unknown age that can count as far above the totals of similar ports.
     pub old_total: Option<u64>,
     pub source: &'static str,
 }
@@ -40,7 +41,7 @@ impl Limit {
         source: "rdma-core's error_thresholds, and a bit error rate of 1e-12",
         ..Self::NONE
     };
-    /// For a counter whose every count already stands for many errors.
+    /// The limit for a counter in which each count already stands for many errors.
     pub const SEVERE_SIGNAL: Self = Self {
         at_least: Some(2),
         per_hour: 1.0,
@@ -83,8 +84,9 @@ impl Limit {
     };
 
     pub fn is_reached_by(&self, rise: u64, readings: u32) -> bool {
-        self.at_least
-            .is_some_and(|least| rise >= least || self.or_readings.is_some_and(|it| readings >= it))
+        self.at_least.is_some_and(|least| {
+            rise >= least || self.or_readings.is_some_and(|needed| readings >= needed)
+        })
     }
 
     pub fn is_exceeded_by_rate(&self, rise: u64, span: Duration) -> bool {
@@ -96,12 +98,12 @@ impl Limit {
         self.is_reached_by(rise, readings) && self.is_exceeded_by_rate(rise, span)
     }
 
-    /// `usual` is the median of the like ports' totals.
+    /// Whether `total` is far above `usual`, which is the median of the totals of similar ports.
     pub fn is_far_above(&self, total: u64, usual: u64) -> bool {
         self.old_total.is_some_and(|least| total >= least && total / FAR_ABOVE >= usual)
     }
 
-    /// With the parts that a site has set.
+    /// Returns this limit, changed by the parts that a site has set.
     pub fn with(self, setting: &LimitSetting) -> Self {
         if setting.off {
             return Self::NONE;
@@ -111,7 +113,7 @@ impl Limit {
         Self {
             at_least: at_least.or(self.at_least).or(sets_rate.then_some(1)),
             or_readings: self.or_readings.filter(|_| at_least.is_none()),
-            per_hour: setting.per_hour.map_or(self.per_hour, |it| it as f64),
+            per_hour: setting.per_hour.map_or(self.per_hour, |rate| rate as f64),
             // If a site sets only a rate, the other default conditions no longer apply.
             one_in: (setting.one_in.map(NonZeroU64::get))
                 .or(self.one_in.filter(|_| setting.per_hour.is_none())),

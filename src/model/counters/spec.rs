@@ -1,11 +1,11 @@
-//! What a counter counts, and how far.
+//! What a counter counts, and what it does at its maximum.
 
 use strum::{Display, VariantArray};
 
 use super::limit::Limit;
 use crate::model::finding::Scope;
 
-/// Most alarming first.
+/// The kinds of thing that counters count, with the most alarming first.
 #[derive(Clone, Copy, Debug, Display, VariantArray, PartialEq, Eq, PartialOrd, Ord)]
 #[strum(serialize_all = "snake_case")]
 pub enum Class {
@@ -33,7 +33,7 @@ impl Class {
         self <= Self::NoBuffer
     }
 
-    /// Who must act on its errors.
+    /// Returns where errors of this class must be fixed.
     pub fn scope(self) -> Scope {
         match self {
             Self::Signal | Self::LinkDown => Scope::Link,
@@ -43,7 +43,7 @@ impl Class {
         }
     }
 
-    /// Whether a healthy fabric under load has some.
+    /// Whether a healthy fabric under load also has counts of this class.
     pub fn is_routine(self) -> bool {
         self >= Self::Timeout
     }
@@ -55,7 +55,7 @@ pub enum Unit {
     Events,
     Packets,
     Bytes,
-    /// Four bytes, at any link width. Omni-Path counts eight.
+    /// A word is four bytes at any link width, but eight on Omni-Path.
     Words,
     Ticks,
 }
@@ -64,7 +64,7 @@ pub enum Unit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Width {
     Sticks(u32),
-    /// sysfs does not say which.
+    /// The counter sticks at 32 or at 64 bits, and sysfs does not say which.
     SticksAt32Or64,
     Wraps(u32),
 }
@@ -84,7 +84,7 @@ impl Width {
     }
 }
 
-/// What a counter tells, for the few that a rule or a view asks for under any driver's name.
+/// Names the few counters that a rule or a view looks for, whatever each driver calls them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CounterRole {
     TransmitWait,

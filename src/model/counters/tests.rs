@@ -1,4 +1,4 @@
-//! The catalogue against the drivers' source, and docs/counters.md against the catalogue.
+//! Checks the catalogue against the drivers' source, and docs/counters.md against the catalogue.
 
 use std::fmt::Write;
 
@@ -17,11 +17,11 @@ fn a_name_means_one_thing() {
 #[test]
 fn bnxt_s_constraint_errors_are_discards_that_wrap() {
     let id = CounterId::new(Group::Standard, "port_rcv_constraint_errors");
-    let (own, usual) = (id.spec_on(Some(Driver::BnxtRe)), id.spec_on(Some(Driver::Mlx5)));
-    assert!(!own.meaning.contains("partition") && usual.meaning.contains("partition"));
-    assert_eq!((own.role, usual.role), (None, Some(CounterRole::WrongPartition)));
-    assert!(!own.is_saturated(255) && usual.is_saturated(255));
-    assert!(!own.is_reset_from(250) && usual.is_reset_from(250));
+    let (bnxt, usual) = (id.spec_on(Some(Driver::BnxtRe)), id.spec_on(Some(Driver::Mlx5)));
+    assert!(!bnxt.meaning.contains("partition") && usual.meaning.contains("partition"));
+    assert_eq!((bnxt.role, usual.role), (None, Some(CounterRole::WrongPartition)));
+    assert!(!bnxt.is_saturated(255) && usual.is_saturated(255));
+    assert!(!bnxt.is_reset_from(250) && usual.is_reset_from(250));
 }
 
 #[test]
@@ -42,11 +42,11 @@ fn row(names: String, spec: &Spec) -> String {
     };
     let Limit { at_least, or_readings, per_hour, one_in, old_total, .. } = spec.limit;
     let limit = [
-        at_least.map(|it| format!("at_least {it}")),
-        or_readings.map(|it| format!("or in {it} readings")),
+        at_least.map(|count| format!("at_least {count}")),
+        or_readings.map(|count| format!("or in {count} readings")),
         (per_hour > 0.0).then(|| format!("per_hour {per_hour}")),
-        one_in.map(|it| format!("one_in {it}")),
-        old_total.map(|it| format!("old_total {it}")),
+        one_in.map(|packets| format!("one_in {packets}")),
+        old_total.map(|total| format!("old_total {total}")),
     ];
     let limit = limit.into_iter().flatten().join(", ");
     format!("| {names} | {} | {} | {width} | {} | {limit} |\n", spec.class, spec.unit, spec.meaning)
@@ -68,10 +68,10 @@ fn tables() -> String {
     for driver in drivers.sorted_by_key(|driver| driver.to_string()).dedup() {
         write!(text, "\n### `hw_counters/` of {driver}\n\n{HEAD}").unwrap();
         for (names, spec) in errors() {
-            let own = names.iter().filter(|(owner, _)| *owner == driver);
-            let own = own.map(|(_, name)| format!("`{name}`")).join(", ");
-            if !own.is_empty() {
-                text += &row(own, &Spec { width: hardware_width(driver), ..*spec });
+            let driver_names = names.iter().filter(|(owner, _)| *owner == driver);
+            let driver_names = driver_names.map(|(_, name)| format!("`{name}`")).join(", ");
+            if !driver_names.is_empty() {
+                text += &row(driver_names, &Spec { width: hardware_width(driver), ..*spec });
             }
         }
     }

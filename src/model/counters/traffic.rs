@@ -22,20 +22,20 @@ type Scheme = (Group, [&'static [&'static str]; 4]);
 
 #[rustfmt::skip]
 const SCHEMES: &[Scheme] = &[
-    // Old vendor kernels, whose standard counters are 32 bits wide.
+    // Old vendor kernels have these, since their standard counters are only 32 bits wide.
     (Group::Extended, [&["port_rcv_data_64"], &["port_xmit_data_64"], &["port_rcv_packets_64"], &["port_xmit_packets_64"]]),
-    // mthca, mlx4, mlx5, qib, hfi1
+    // mthca, mlx4, mlx5, qib and hfi1 use these names.
     (Group::Standard, [&["port_rcv_data"], &["port_xmit_data"], &["port_rcv_packets"], &["port_xmit_packets"]]),
-    // efa, bnxt_re
+    // efa and bnxt_re use these names.
     (Group::Hardware, [&["rx_bytes"], &["tx_bytes"], &["rx_pkts"], &["tx_pkts"]]),
-    // mana
+    // mana counts only packets under these names.
     (Group::Hardware, [&[], &[], &["rx_packets"], &["tx_packets"]]),
-    // erdma, upstream and as its vendor ships it
+    // erdma uses the first names upstream, and the second as its vendor ships it.
     (Group::Hardware, [&["rx_bytes_cnt"], &["tx_bytes_cnt"], &["rx_packets_cnt"], &["tx_packets_cnt"]]),
     (Group::Hardware, [&["hw_rx_bytes_cnt"], &["hw_tx_bytes_cnt"], &["hw_rx_packets_cnt"], &["hw_tx_packets_cnt"]]),
-    // irdma, i40iw
+    // irdma and i40iw count IPv4 and IPv6 separately.
     (Group::Hardware, [&["ip4InOctets", "ip6InOctets"], &["ip4OutOctets", "ip6OutOctets"], &["ip4InPkts", "ip6InPkts"], &["ip4OutPkts", "ip6OutPkts"]]),
-    // ionic
+    // ionic counts unicast and multicast separately.
     (Group::Hardware, [&["rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"], &["tx_rdma_ucast_bytes", "tx_rdma_mcast_bytes"], &["rx_rdma_ucast_pkts", "rx_rdma_mcast_pkts"], &["tx_rdma_ucast_pkts", "tx_rdma_mcast_pkts"]]),
     // rxe counts no bytes.
     (Group::Hardware, [&[], &[], &["rcvd_pkts"], &["sent_pkts"]]),
@@ -45,7 +45,7 @@ const SCHEMES: &[Scheme] = &[
 #[derive(Clone, Debug, PartialEq)]
 pub struct Meter {
     pub counters: Vec<CounterId>,
-    /// Bytes or packets per count.
+    /// The number of bytes or packets that one count stands for.
     pub scale: u64,
 }
 
@@ -71,7 +71,7 @@ impl Meter {
     }
 }
 
-/// What a counter measures in any scheme.
+/// Returns what the counter measures, if any scheme has it.
 pub fn measure_of(id: &CounterId) -> Option<Measure> {
     SCHEMES.iter().filter(|(group, _)| *group == id.group).find_map(|(_, names)| {
         Measure::ALL.into_iter().find(|&measure| names[measure as usize].contains(&&*id.name))

@@ -4,16 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::reading::Reading;
 
-/// As one adapter finds it. `None` is unknown.
+/// The host's support for GPUDirect, as it applies to one adapter. A field that is `None` is
+/// unknown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HostSupport {
     /// The module that lets adapters register GPU memory, if one is loaded.
     pub peer_module: Option<String>,
     pub is_nvidia_driver_open: Option<bool>,
-    /// As `uname -r` prints it.
+    /// The kernel's release, as `uname -r` prints it.
     pub kernel: Option<String>,
     pub iommu: Option<Iommu>,
-    /// hcatop's own.
+    /// The limit on locked memory of hcatop's own process.
     pub locked_memory: Option<LockedMemory>,
     pub device_file: Reading<DeviceFile>,
     pub is_container: bool,
@@ -30,9 +31,9 @@ pub enum Iommu {
 /// How much memory a process may pin.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LockedMemory {
-    /// `None` for no limit.
+    /// The limit, or `None` if there is no limit.
     pub limit_bytes: Option<u64>,
-    /// It has CAP_IPC_LOCK, as root does, so the limit does not hold it.
+    /// True if the process has CAP_IPC_LOCK, as root does, so that the limit does not apply.
     pub is_exempt: bool,
 }
 
@@ -43,7 +44,7 @@ pub struct LockedMemory {
 #[strum(serialize_all = "kebab-case")]
 pub enum DeviceFile {
     Usable,
-    /// The kernel offers none: `ib_uverbs` is not loaded.
+    /// The kernel offers no such file, because `ib_uverbs` is not loaded.
     NotOffered,
     Missing,
     Denied,

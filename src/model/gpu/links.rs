@@ -17,7 +17,8 @@ pub enum Interconnect {
     Xgmi,
 }
 
-/// Their names are in JSON and metrics, so none is ever renamed.
+/// The errors that a GPU's links count. Their names are in JSON and metrics, so none is ever
+/// renamed.
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case")]
 pub enum LinkError {
@@ -29,16 +30,16 @@ pub enum LinkError {
     PcieRecoveries,
 }
 
-/// Bytes a second, over a short time that the GPU chooses.
+/// A GPU's PCIe traffic in bytes a second, over a short time that the GPU chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PcieTraffic {
-    /// Received and sent.
+    /// The receive rate and the transmit rate.
     EachWay([f64; 2]),
     BothWays(f64),
 }
 
 impl PcieTraffic {
-    /// Each with its direction: "rx", "tx" or "both".
+    /// Returns each rate with its direction: "rx", "tx" or "both".
     pub fn rates(self) -> Vec<(&'static str, f64)> {
         match self {
             Self::EachWay([received, sent]) => vec![("rx", received), ("tx", sent)],
@@ -50,7 +51,7 @@ impl PcieTraffic {
 /// One reading of one GPU. What it does not count is absent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GpuLinks {
-    /// Received and sent, over all its links.
+    /// The bytes received and sent, summed over all the GPU's links.
     pub bytes: Option<(Interconnect, [u64; 2])>,
     pub pcie: Option<PcieTraffic>,
     pub errors: Vec<(LinkError, u64)>,
@@ -59,7 +60,7 @@ pub struct GpuLinks {
 /// One round over all GPUs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GpuRound {
-    /// Of the command that is being metered, when the round began.
+    /// The phase that the metered command was in when the round began.
     pub phase: Option<Phase>,
     pub gpus: Vec<(PciAddress, Moment, Reading<GpuLinks>)>,
 }

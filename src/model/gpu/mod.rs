@@ -29,7 +29,7 @@ pub struct GpuSurvey {
 pub struct Gpu {
     pub function: PciFunction,
     pub route: Route,
-    /// `None` if it is in no group.
+    /// What the IOMMU does with the GPU's accesses, or `None` if the GPU is in no IOMMU group.
     pub iommu: Option<Iommu>,
 }
 
@@ -44,12 +44,12 @@ impl Gpu {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NvmlGpu {
     pub address: PciAddress,
-    /// nvidia-smi's number.
+    /// The number that nvidia-smi gives the GPU.
     pub index: u32,
     pub name: Option<String>,
     /// The far end of each active NVLink.
     pub links: Vec<NvLinkEnd>,
-    /// Shared by the GPUs of a multi-GPU board.
+    /// An id that the GPUs of a multi-GPU board share.
     pub board: Option<u32>,
 }
 
@@ -57,6 +57,6 @@ pub struct NvmlGpu {
 pub enum NvLinkEnd {
     Gpu(PciAddress),
     Switch,
-    /// A CPU.
+    /// The link leads to a CPU.
     Other,
 }

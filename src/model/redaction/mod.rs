@@ -27,7 +27,8 @@ const CLAUSE_ENDS: [&str; 11] = ["\n", "  ", ": ", "; ", ", ", ". ", "(", ")", "
 
 pub struct Redactor {
     secrets: Secrets,
-    /// Replacements are counted out and not hashed, so nothing can be recovered from them.
+    /// The number given to each value. Numbers are given out in order and are not hashes, so
+    /// nothing can be recovered from them.
     numbers: HashMap<String, u64>,
     aliases: HashMap<String, String>,
     /// The words of the labels that have passed, which may then stand in any sentence.
@@ -65,7 +66,8 @@ impl Redactor {
         label
     }
 
-    /// For a version such as `6.8.0-45-generic`, to which a site may have added its own name.
+    /// Returns what passes of a version such as `6.8.0-45-generic`, to which a site may have added
+    /// its own name.
     pub fn version(&mut self, version: &str) -> String {
         let parts = version.split_inclusive(['-', '.', '_', '+']);
         let known =
@@ -76,8 +78,9 @@ impl Redactor {
         }
     }
 
-    /// A known name or an address is replaced by itself. Any other unknown word takes its whole
-    /// clause with it, since the known words around it may be a stranger's too.
+    /// Returns what passes of free text. A known name or an address is replaced alone. Any other
+    /// unknown word takes its whole clause with it, since the known words around it may be a
+    /// stranger's too.
     pub fn text(&self, text: &str) -> String {
         let (mut result, mut start) = (String::new(), 0);
         for (end, _) in text.char_indices().chain([(text.len(), '\n')]) {
@@ -94,32 +97,30 @@ impl Redactor {
         result
     }
 
+    /// Replaces a name by its alias, also where a port follows it, as in `fabric:1`.
+    fn with_alias(&self, word: &str) -> String {
+        let before_colon = word.split(':').next().unwrap_or(word);
+        let name = if self.aliases.contains_key(word) { word } else { before_colon };
+        self.aliases.get(name).map_or(word.to_owned(), |alias| alias.clone() + &word[name.len()..])
+    }
+
     fn clause(&self, clause: &str) -> String {
-        let aliased = map_words(clause, |word| {
-            let name =
-                word.split(':').next().filter(|_| !self.aliases.contains_key(word)).unwrap_or(word);
-            Some(
-                self.aliases
-                    .get(name)
-                    .map_or(word.to_owned(), |alias| alias.clone() + &word[name.len()..]),
-            )
+        let aliased = map_words(clause, |word| Some(self.with_alias(word))).unwrap_or_default();
+        let checked = map_words(&self.secrets.remove_from(&aliased), |word| {
+            if self.makers_words.contains(word) || words::is_known(word) {
+                Some(word.to_owned())
+            } else if word.contains(REDACTED) || words::is_identifier(word) {
+                Some(REDACTED.to_owned())
+            } else {
+                None
+            }
         });
-        let checked =
-            map_words(&self.secrets.remove_from(&aliased.unwrap_or_default()), |word| match () {
-                () if self.makers_words.contains(word) || words::is_known(word) => {
-                    Some(word.to_owned())
-                }
-                () if word.contains(REDACTED) || words::is_identifier(word) => {
-                    Some(REDACTED.to_owned())
-                }
-                () => None,
-            });
         let indent = &clause[..clause.len() - clause.trim_start().len()];
         checked.unwrap_or_else(|| format!("{indent}{REDACTED}"))
     }
 }
 
-/// Replaces each word of `text`. `None` if `replace` refuses any.
+/// Replaces each word of `text`. Returns `None` if `replace` refuses any.
 fn map_words(text: &str, replace: impl Fn(&str) -> Option<String>) -> Option<String> {
     let runs = text.chars().chunk_by(|&character| is_part_of_word(character));
     let replaced = runs.into_iter().map(|(is_word, run)| {

@@ -8,7 +8,7 @@ pub const REDACTED: &str = "redacted";
 /// A shorter name, such as `n1`, is also a part of other words. It counts only as a word of its own.
 const DISTINCTIVE_BYTES: usize = 4;
 
-/// In lower case, and longest first.
+/// The secret names, in lower case and with the longest first.
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
@@ -21,7 +21,8 @@ impl Secrets {
         Self(all.map(str::to_ascii_lowercase).sorted_by_key(|name| Reverse(name.len())).collect())
     }
 
-    /// In any letter case, and with any domain that follows.
+    /// Replaces each secret in `text`, in any letter case, together with any domain that follows
+    /// it.
     pub fn remove_from(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, name| {
             let (lower, mut result, mut copied) = (text.to_ascii_lowercase(), String::new(), 0);
@@ -39,7 +40,8 @@ impl Secrets {
     }
 }
 
-/// Of `.hpc.example`, but not of a VLAN's `.100`.
+/// Returns the length of the domain that `text` starts with. `.hpc.example` is a domain, and a
+/// VLAN's `.100` is not.
 fn domain_length(text: &str) -> usize {
     let is_outside = |c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '-';
     let domain = text.split(is_outside).next().unwrap_or_default().trim_end_matches('.');

@@ -21,15 +21,15 @@ const DRIVERS_WORDS: &str = "pid print_health_info poll_health wait_func wait_fu
 const SYSTEMS_WORDS: &str = "ubuntu lts debian gnu/linux bullseye bookworm trixie red hat enterprise \
     ootpa plow rocky green obsidian blue onyx almalinux centos stream core suse server oracle amazon \
     generic amd64 arm64 aarch64 x86 nvidia azure aws gcp default";
-/// Words that hold a number, for which `#` stands. Letter case counts, since `gpu12` may be a host.
+/// In these words, `#` stands for a number. Letter case counts, since `gpu12` may be a host.
 const NUMBERED: [&str; 11] =
     ["Gen#", "x#", "GPU#", "NV#", "v#", "name#", "SP#", "el#", "el#uek", "deb#", "amzn#"];
-/// These are put together from a prefix and a unit.
+/// These units are listed here because messages put them together from a prefix and a unit.
 const UNITS: &str = "kb mb gb tb pb eb kb/s mb/s gb/s tb/s";
 /// A number of this many hexadecimal digits may be a MAC address or a GUID.
 const IDENTIFYING_DIGITS: usize = 12;
 /// A time, a date, a version and a port's label have at most this many separators of one kind.
-const MOST_SEPARATORS: usize = 2;
+const MAX_SEPARATORS: usize = 2;
 const LAST_ERRNO: i32 = 133;
 
 static KNOWN: LazyLock<HashSet<String>> = LazyLock::new(|| {
@@ -82,7 +82,8 @@ fn is_generic_name(word: &str) -> bool {
     word.starts_with(char::is_alphabetic) && is_generic(word)
 }
 
-/// "400", "-2.5", "5e-10", "1.2k", "4X", "0x41", "03:12:01.500", "2026-12-28" or "28.39.1002".
+/// True for a figure such as "400", "-2.5", "5e-10", "1.2k", "4X", "0x41", "03:12:01.500",
+/// "2026-12-28" or "28.39.1002".
 fn is_figure(word: &str) -> bool {
     if let Some(digits) = word.strip_prefix("0x") {
         return u32::from_str_radix(digits, 16).is_ok();
@@ -91,6 +92,6 @@ fn is_figure(word: &str) -> bool {
     let (number, unit) = word.split_at(unit_starts);
     number.starts_with(|first: char| first.is_ascii_digit() || first == '-')
         && number.chars().all(|digit| digit.is_ascii_digit() || ".:-/e".contains(digit))
-        && ['.', ':', '-', '/'].iter().all(|mark| number.matches(*mark).count() <= MOST_SEPARATORS)
+        && ['.', ':', '-', '/'].iter().all(|mark| number.matches(*mark).count() <= MAX_SEPARATORS)
         && (unit.len() <= 1 || is_own(unit))
 }

@@ -15,7 +15,8 @@ use crate::model::cable::Direction;
 /// of the kernel's networking shares. So two reads are at least this far apart.
 pub const BETWEEN_READS: Duration = Duration::from_secs(2);
 
-/// Their names are in JSON, metrics and stored files, so none is ever renamed.
+/// What a statistic counts. The names are in JSON, metrics and stored files, so none is ever
+/// renamed.
 #[derive(
     Clone,
     Copy,
@@ -48,7 +49,8 @@ pub enum Quantity {
     Notices,
     /// The adapter could not receive for a long time.
     StormWarnings,
-    /// It then gave up pausing, and so may have lost packets.
+    /// The adapter could not receive for so long that it stopped pausing, and so may have lost
+    /// packets.
     StormErrors,
     /// Seconds in which PCIe held the adapter up for more than 30% of the time.
     StalledReadSeconds,
@@ -56,7 +58,8 @@ pub enum Quantity {
 }
 
 impl Quantity {
-    /// Without a priority, it is of the whole link.
+    /// Returns the statistic of this quantity. Without a priority, the statistic covers the whole
+    /// link.
     pub fn of(self, direction: Direction, priority: Option<Priority>) -> Statistic {
         Statistic { quantity: self, direction, priority }
     }
@@ -65,36 +68,38 @@ impl Quantity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Statistic {
     pub quantity: Quantity,
-    /// A pause goes the way of its frames: `In` holds up this port's sending.
+    /// A pause has the direction of its frames, so a pause that is `In` holds up this port's
+    /// sending.
     pub direction: Direction,
     pub priority: Option<Priority>,
 }
 
 impl Statistic {
-    /// The reverse of `to_string`.
+    /// Parses a name that `to_string` gives.
     pub fn named(name: &str) -> Option<Self> {
         let (way, rest) = name.split_once('_')?;
-        let of_priority = rest.strip_prefix("prio").and_then(|it| it.split_once('_'));
+        let of_priority = rest.strip_prefix("prio").and_then(|rest| rest.split_once('_'));
         let (priority, rest) = match of_priority {
             Some((number, rest)) => (Some(Priority::new(number.parse().ok()?)?), rest),
             None => (None, rest),
         };
         let mut all = iproduct!(Direction::BOTH, Quantity::VARIANTS);
-        let (direction, quantity) =
-            all.find(|(it, quantity)| it.rx_or_tx() == way && quantity.to_string() == rest)?;
+        let (direction, quantity) = all.find(|(direction, quantity)| {
+            direction.rx_or_tx() == way && quantity.to_string() == rest
+        })?;
         Some(quantity.of(direction, priority))
     }
 }
 
-/// `rx_prio3_paused_microseconds`.
+/// Prints a statistic's name, such as `rx_prio3_paused_microseconds`.
 impl fmt::Display for Statistic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let priority = self.priority.map_or(String::new(), |it| format!("prio{it}_"));
+        let priority = self.priority.map_or(String::new(), |priority| format!("prio{priority}_"));
         write!(f, "{}_{priority}{}", self.direction.rx_or_tx(), self.quantity)
     }
 }
 
-/// What is absent is not counted by the driver.
+/// The value of each statistic. A statistic that the driver does not count is absent.
 pub type Counts = BTreeMap<Statistic, u64>;
 
 pub fn by_name(counts: &Counts) -> BTreeMap<String, u64> {
@@ -112,7 +117,7 @@ pub struct Statistics {
     pub counts: Counts,
     /// How much of the last second PCIe held up the adapter's reads, and its writes.
     pub stalled_percent: [Option<u8>; 2],
-    /// Those with PFC, if the driver shows that by which statistics it lists.
+    /// The priorities that have PFC, if the driver shows that by which statistics it lists.
     pub pfc: Option<Priorities>,
 }
 

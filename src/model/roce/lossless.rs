@@ -8,7 +8,7 @@ use strum::{Display, EnumString, VariantArray};
 
 use crate::model::reading::Reading;
 
-/// One of Ethernet's eight (IEEE 802.1Q).
+/// One of Ethernet's eight priorities (IEEE 802.1Q).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "u8")]
 pub struct Priority(u8);
@@ -26,7 +26,7 @@ impl Priority {
         (0..8).map(Self)
     }
 
-    /// `None`, which stands for the whole link, comes last.
+    /// Returns each priority and then `None`, which stands for the whole link.
     pub fn each_and_none() -> impl Iterator<Item = Option<Self>> + Clone {
         Self::each().map(Some).chain([None])
     }
@@ -46,7 +46,7 @@ impl fmt::Display for Priority {
     }
 }
 
-/// A bit for each.
+/// A set of priorities, with a bit for each.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
 )]
@@ -76,7 +76,7 @@ impl FromIterator<Priority> for Priorities {
     }
 }
 
-/// "priority 3", "priorities 3, 4".
+/// Prints the set as "priority 3" or "priorities 3, 4".
 impl fmt::Display for Priorities {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.count_ones() {
@@ -105,30 +105,31 @@ impl fmt::Display for Priorities {
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Trust {
-    /// The VLAN tag's.
+    /// The priority comes from the VLAN tag.
     Pcp,
-    /// The IP header's.
+    /// The priority comes from the IP header.
     Dscp,
 }
 
-/// Of one netdev. `None` is unknown.
+/// The settings of one netdev. A field that is `None` is unknown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lossless {
     pub mtu: Option<u32>,
-    /// The netdev above it that has the port's address, if `mtu` is that one's because it is lower.
+    /// The upper netdev that has the port's address, if its MTU is lower. `mtu` is then that
+    /// netdev's.
     pub vlan: Option<String>,
     pub pfc: Reading<Priorities>,
-    /// Whether it obeys pause of the whole link (IEEE 802.3x), and whether it sends it.
+    /// Whether the netdev obeys pauses of the whole link (IEEE 802.3x), and whether it sends them.
     pub link_pause: Option<[bool; 2]>,
     pub trust: Option<Trust>,
-    /// In the order of the DSCP values.
+    /// The priority of each DSCP value, in the order of those values.
     pub dscp_map: Vec<(u8, Priority)>,
-    /// Where it answers ECN marks with CNPs, and where it slows down for CNPs. Only NVIDIA's own
-    /// driver shows these.
+    /// The priorities on which the adapter answers ECN marks with CNPs, and those on which it slows
+    /// down for CNPs. Only NVIDIA's own driver shows these.
     pub ecn: Option<[Priorities; 2]>,
     /// The traffic class that all RDMA traffic gets, whatever the program asks for.
     pub forced_class: Option<u8>,
-    /// That of programs which use rdma_cm, and ask for none.
+    /// The traffic class of programs that use rdma_cm and ask for no class.
     pub default_class: Option<u8>,
     pub has_routable_gid: Option<bool>,
 }
@@ -160,7 +161,7 @@ pub enum Key {
     RoutableGid,
 }
 
-/// Of two values of a setting, the greater is the likelier to be meant.
+/// A setting with its value. Of two values, the greater is more likely to be the intended one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Setting {
     Mtu(u32),
@@ -189,7 +190,7 @@ impl Setting {
     }
 }
 
-/// Follows "It has".
+/// Prints a setting in words that can follow "It has".
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -28,7 +28,7 @@ pub enum LinkStatus {
 }
 
 impl LinkStatus {
-    /// `monitor_opcode` of the PDDR register, as mstflint's register tables list it.
+    /// Decodes `monitor_opcode` of the PDDR register, as mstflint's register tables list it.
     pub fn of_opcode(code: u16) -> Self {
         match code {
             0 => Self::NoIssue,
@@ -56,7 +56,7 @@ impl LinkStatus {
         }
     }
 
-    /// `ethtool_link_ext_state` and its substates, of include/uapi/linux/ethtool.h.
+    /// Decodes `ethtool_link_ext_state` and its substates, from include/uapi/linux/ethtool.h.
     pub fn of_ethtool(state_and_substate: [u8; 2]) -> Self {
         match state_and_substate {
             [0, 1 | 4] => Self::NoPartner,
@@ -105,7 +105,7 @@ impl LinkStatus {
         }
     }
 
-    /// Whether it says why a link is down.
+    /// Whether the status says why a link is down.
     pub fn is_reason(self) -> bool {
         !matches!(self, Self::NoIssue | Self::SpeedReduced | Self::Undecided)
     }

@@ -19,7 +19,8 @@ pub type PerCable<T> = Vec<(Option<String>, Reading<T>)>;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fec {
     pub code: FecCode,
-    /// PLR: what the code cannot correct is sent again.
+    /// True if the link sends again what the code cannot correct (physical layer retransmission,
+    /// PLR).
     pub retransmits: bool,
 }
 
@@ -27,14 +28,15 @@ pub struct Fec {
 pub enum FecCode {
     Off,
     FireCode,
-    /// With the symbols of a block, and how many of them are data. ethtool gives neither.
+    /// This holds the number of symbols in a block, and how many of them are data. ethtool gives
+    /// neither.
     ReedSolomon(Option<[u16; 2]>),
     LowLatency,
     Other(String),
 }
 
 impl Fec {
-    /// The most wrong symbols that it corrects in one block.
+    /// Returns the most wrong symbols that the code corrects in one block.
     pub fn correctable(&self) -> Option<u16> {
         let FecCode::ReedSolomon(Some([all, data])) = self.code else { return None };
         Some(all.checked_sub(data)? / 2)
@@ -64,24 +66,24 @@ impl fmt::Display for Fec {
 #[derive(Clone, Copy, Debug, Display, PartialEq)]
 #[strum(serialize_all = "lowercase")]
 pub enum Stage {
-    /// Before FEC.
+    /// Errors before FEC has corrected any.
     Raw,
-    /// After FEC.
+    /// Errors that are left after FEC.
     Effective,
-    /// After FEC and retransmission.
+    /// Errors that are left after FEC and retransmission.
     Symbol,
 }
 
 impl Stage {
     pub const ALL: [Self; 3] = [Self::Raw, Self::Effective, Self::Symbol];
-    /// The one that matters most comes first.
+    /// The stages after FEC, with the more important one first.
     pub const AFTER_FEC: [Self; 2] = [Self::Symbol, Self::Effective];
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BitErrors {
     pub count: Option<u64>,
-    /// Errors for each bit received: the BER.
+    /// The bit error rate (BER), which is the errors for each bit received.
     pub rate: Option<f64>,
 }
 
@@ -89,7 +91,7 @@ pub struct BitErrors {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ErrorRates {
     pub covers: Option<Duration>,
-    /// In the order of [`Stage::ALL`].
+    /// The errors at each stage, in the order of [`Stage::ALL`].
     pub stages: [BitErrors; 3],
 }
 
@@ -106,18 +108,18 @@ impl ErrorRates {
         self.stages.iter().any(|stage| stage.rate.is_some())
     }
 
-    /// `None` if no stage after FEC is counted.
+    /// Returns the highest count of the stages after FEC, or `None` if none of them is counted.
     pub fn count_after_fec(&self) -> Option<u64> {
         Stage::AFTER_FEC.iter().filter_map(|&stage| self[stage].count).max()
     }
 }
 
-/// "5e-10", or "none".
+/// Describes a bit error rate as "5e-10", or as "none" if it is zero.
 pub fn describe_rate(rate: f64) -> String {
     if rate == 0.0 { "none".to_owned() } else { format!("{rate:.0e}") }
 }
 
-/// The time that a rate covers. mlxlink gives 0 for less than a tenth of a minute.
+/// Describes the time that a rate covers. mlxlink gives 0 for less than a tenth of a minute.
 pub fn describe_time(covers: Duration) -> String {
     if covers.is_zero() {
         "under 6 s".to_owned()
@@ -139,17 +141,17 @@ pub struct ToolReport {
     pub fec: Option<Fec>,
     /// The firmware's opcode: see `LinkStatus`.
     pub status: Option<u16>,
-    /// The firmware's own words for it.
+    /// The firmware's own words for `status`.
     pub recommendation: Option<String>,
     /// How many lanes are in use.
     pub width: Option<u8>,
-    /// Since the counters were last cleared.
+    /// The errors since the counters were last cleared.
     pub totals: ErrorRates,
     pub lane_errors: Vec<u64>,
     pub histogram: Vec<HistogramBin>,
     pub drops: Option<u64>,
     pub module: Option<Module>,
-    /// Why a part is missing.
+    /// The reason why a part of the report is missing.
     pub complaint: Option<String>,
 }
 
@@ -167,7 +169,8 @@ pub struct DriverReport {
 }
 
 impl DriverReport {
-    /// For each stage. A block that could not be corrected had at least one wrong bit.
+    /// Returns the error count of each stage. A block that could not be corrected had at least one
+    /// wrong bit.
     pub fn counts(&self) -> [Option<u64>; 3] {
         [self.corrected_bits, self.uncorrectable_blocks, self.symbol_errors]
     }
@@ -176,7 +179,7 @@ impl DriverReport {
 /// The firmware's record of the last time that a link went down.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LastDrop {
-    /// Whose receiver gave up first.
+    /// The end whose receiver gave up first.
     pub by: Option<LinkEnd>,
     pub local_reason: Option<String>,
     pub remote_reason: Option<String>,

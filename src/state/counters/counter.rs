@@ -13,7 +13,7 @@ use crate::state::link::steps::STABLE_AFTER;
 use crate::state::series::Retention;
 
 /// Samples closer than this give a rate that is mostly timing noise.
-const SHORTEST_SPAN: Duration = Duration::from_millis(40);
+const MIN_RATE_SPAN: Duration = Duration::from_millis(40);
 const ERROR_RETENTION: Retention =
     Retention { max_age: STABLE_AFTER, min_span: Duration::ZERO, max_rises: 32 };
 
@@ -24,7 +24,7 @@ pub struct Counter {
     pub measure: Option<Measure>,
     /// Why the latest read failed.
     pub missing: Option<Missing>,
-    /// The rate is per second.
+    /// The counter's rise per second.
     pub rate: Option<f64>,
     /// The start of the time that `rate` is the mean of.
     pub rate_since: Option<Moment>,
@@ -32,12 +32,13 @@ pub struct Counter {
     pub rises: Rises,
     /// What the counter stood at when it was first read, unless it was reset since.
     pub old_total: u64,
-    /// The old total is past if it was seen to stand still, or was acknowledged.
+    /// True if `old_total` no longer matters, because it was seen to stand still or was
+    /// acknowledged.
     pub is_old_total_past: bool,
     /// When the counter was first read, or last seen to rise.
     still_since: Option<Moment>,
     /// The sample that the next rate is measured from.
-    anchor: Option<(Moment, u64)>,
+    rate_start: Option<(Moment, u64)>,
 }
 
 impl Counter {
@@ -56,7 +57,7 @@ impl Counter {
             old_total: 0,
             is_old_total_past: false,
             still_since: None,
-            anchor: None,
+            rate_start: None,
         }
     }
 
@@ -74,21 +75,22 @@ impl Counter {
         self.value().is_some_and(|value| self.spec.is_saturated(value))
     }
 
-    /// A full counter stands still whatever happens.
+    /// Whether the counter has not risen for `STABLE_AFTER`. A counter that is stuck at its maximum
+    /// does not count, since it cannot rise.
     pub fn has_stood_still(&self, now: Moment) -> bool {
         let is_read = self.missing.is_none() && !self.is_saturated();
         is_read && self.still_since.is_some_and(|since| now.since(since) >= STABLE_AFTER)
     }
 
     pub fn read_at(&self) -> Option<Moment> {
-        self.anchor.map(|(at, _)| at)
+        self.rate_start.map(|(at, _)| at)
     }
 
     pub fn reading(&self) -> Reading<u64> {
         self.missing.clone().map_or(self.value().ok_or(Missing::NoAnswer), Err)
     }
 
-    /// Returns the time since the sample that the rate is measured from.
+    /// Takes in a sample, and returns the time since the sample that the rate is measured from.
     pub fn note(
         &mut self,
         at: Moment,
@@ -111,12 +113,12 @@ impl Counter {
     }
 
     fn measure_rate(&mut self, at: Moment, value: u64) -> Option<Duration> {
-        let span = self.anchor.map(|(then, _)| at.since(then));
-        if span.is_some_and(|span| span < SHORTEST_SPAN) {
+        let span = self.rate_start.map(|(then, _)| at.since(then));
+        if span.is_some_and(|span| span < MIN_RATE_SPAN) {
             return None;
         }
         self.rate_since = self.read_at();
-        let rise = self.anchor.replace((at, value)).and_then(|(_, old)| value.checked_sub(old));
+        let rise = self.rate_start.replace((at, value)).and_then(|(_, old)| value.checked_sub(old));
         let rate = rise.zip(span).map(|(rise, span)| rise as f64 / span.as_secs_f64());
         self.rate = rate.filter(|_| !self.is_saturated());
         span
@@ -124,7 +126,7 @@ impl Counter {
 
     /// Makes the next sample give no rate. It still gives a rise.
     pub fn interrupt_rate(&mut self) {
-        (self.anchor, self.rate) = (None, None);
+        (self.rate_start, self.rate) = (None, None);
     }
 
     pub fn acknowledge(&mut self) {

@@ -38,10 +38,11 @@ pub enum NoComparison {
 #[derive(Clone)]
 pub struct Counters {
     pub tracks: BTreeMap<CounterId, Counter>,
-    /// When some were last read. If ever, an empty `tracks` means that there are none.
+    /// When any counter was last read. If this is set, an empty `tracks` means that the port has no
+    /// counters.
     pub read_at: Option<Moment>,
     pub driver: Option<Driver>,
-    /// Why no rise can be known. `None` once there are two readings.
+    /// Why no rise can be known. It is `None` once there are two readings.
     pub no_comparison: Option<NoComparison>,
     pub bytes: History,
     pub packets: History,
@@ -81,57 +82,61 @@ impl Counters {
         let mut spans = [None; 4];
         let has_packets = self.count_packets(&samples);
         for Sample { id, at, value } in samples {
-            let track = match self.tracks.get_mut(&id) {
-                Some(track) => track,
+            let counter = match self.tracks.get_mut(&id) {
+                Some(counter) => counter,
                 None => {
                     self.tracks.entry(id.clone()).or_insert(Counter::new(id.spec_on(self.driver)))
                 }
             };
             let (old, new) = match value {
-                Ok(new) => (track.value(), new),
+                Ok(new) => (counter.value(), new),
                 Err(why) => {
-                    track.missing = Some(why);
-                    track.interrupt_rate();
+                    counter.missing = Some(why);
+                    counter.interrupt_rate();
                     continue;
                 }
             };
-            let span = track.note(at, new, is_up, self.packet_mark);
-            if let Some(measure) = track.measure {
+            let span = counter.note(at, new, is_up, self.packet_mark);
+            if let Some(measure) = counter.measure {
                 spans[measure as usize] = span.map(|span| (at, span));
             }
             has_new_counter |= old.is_none();
-            self.no_comparison.take_if(|_| old.is_some() && track.spec.class.is_error());
+            self.no_comparison.take_if(|_| old.is_some() && counter.spec.class.is_error());
             let old = old.unwrap_or(new);
-            if new < old && track.spec.is_reset_from(old) {
+            if new < old && counter.spec.is_reset_from(old) {
                 let is_same_reset = |last| at.since(last) < RESET_SPREAD;
                 if !self.last_reset.replace(at).is_some_and(is_same_reset) {
                     changes.push(Change::CounterReset);
                 }
-            } else if track.spec.class == Class::LinkDown {
+            } else if counter.spec.class == Class::LinkDown {
                 link_downs = link_downs.max(Some(id.link_downs(new.saturating_sub(old))));
-            } else if new > old && track.spec.class.is_error() {
+            } else if new > old && counter.spec.class.is_error() {
                 changes.push(Change::Errors { counter: id.name, from: old, to: new });
             }
         }
         if has_new_counter {
             let readable =
-                |id: &_| self.tracks.get(id).is_some_and(|track| track.value().is_some());
+                |id: &_| self.tracks.get(id).is_some_and(|counter| counter.value().is_some());
             let is_omni_path = self.is_omni_path();
             self.meters =
                 Measure::ALL.map(|measure| Meter::choose(measure, is_omni_path, readable));
-            for (id, track) in &mut self.tracks {
+            for (id, counter) in &mut self.tracks {
                 let is_metered =
                     |meter: &Option<Meter>| meter.iter().any(|meter| meter.counters.contains(id));
-                track.measure = self.meters.iter().position(is_metered).map(|at| Measure::ALL[at]);
+                counter.measure =
+                    self.meters.iter().position(is_metered).map(|index| Measure::ALL[index]);
             }
         }
         if has_packets {
-            self.tracks.values_mut().for_each(|track| track.rises.note_packets(self.packet_mark));
+            self.tracks
+                .values_mut()
+                .for_each(|counter| counter.rises.note_packets(self.packet_mark));
         }
-        if let Some((at, span)) = spans[0].or(spans[1]) {
+        let [rx_bytes, tx_bytes, rx_packets, tx_packets] = spans;
+        if let Some((at, span)) = rx_bytes.or(tx_bytes) {
             self.bytes.push(at, span, Measure::BYTES.map(|measure| self.rate(measure)));
         }
-        if let Some((at, span)) = spans[2].or(spans[3]) {
+        if let Some((at, span)) = rx_packets.or(tx_packets) {
             let rates = [Measure::RxPackets, Measure::TxPackets].map(|measure| self.rate(measure));
             self.packets.push(at, span, rates);
         }
@@ -146,12 +151,12 @@ impl Counters {
         mark.breaks = mark.breaks.wrapping_add(has_read.into());
         for (meter, total) in [(received, &mut mark.received), (sent, &mut mark.sent)] {
             let is_metered =
-                |sample: &&Sample| meter.iter().any(|own| own.counters.contains(&sample.id));
+                |sample: &&Sample| meter.iter().any(|meter| meter.counters.contains(&sample.id));
             for Sample { id, value, .. } in samples.iter().filter(is_metered) {
                 has_read = true;
-                let rise = |track: &Counter| {
-                    let new = value.clone().ok().filter(|&new| !track.spec.is_saturated(new));
-                    new?.checked_sub(track.value()?)
+                let rise = |counter: &Counter| {
+                    let new = value.clone().ok().filter(|&new| !counter.spec.is_saturated(new));
+                    new?.checked_sub(counter.value()?)
                 };
                 match self.tracks.get(id).and_then(rise) {
                     Some(rise) => *total = total.wrapping_add(rise),
@@ -162,7 +167,8 @@ impl Counters {
         has_read
     }
 
-    /// Marks for a time before the first reading, in which these packets came and went.
+    /// Returns the marks at the start and the end of a time before the first reading, in which
+    /// `moved` packets were received and sent.
     pub fn marks_before(moved: [Option<u64>; 2]) -> [PacketMark; 2] {
         let [received, sent] = moved.map(|packets| packets.unwrap_or(0).wrapping_neg());
         let first = PacketMark { breaks: 1, ..PacketMark::default() };
@@ -184,24 +190,24 @@ impl Counters {
 
     fn metered(&self, measure: Measure) -> Option<(u64, impl Iterator<Item = &Counter>)> {
         let scale = self.meters[measure as usize].as_ref()?.scale;
-        Some((scale, self.tracks_of(measure)?.map(|(_, track)| track)))
+        Some((scale, self.tracks_of(measure)?.map(|(_, counter)| counter)))
     }
 
     pub fn measures(&self, measure: Measure) -> bool {
         self.meters[measure as usize].is_some()
     }
 
-    /// Whether the latest reading of it worked.
+    /// Whether the latest read of every counter of this measure worked.
     pub fn can_read(&self, measure: Measure) -> bool {
         self.metered(measure)
-            .is_some_and(|(_, mut tracks)| tracks.all(|track| track.missing.is_none()))
+            .is_some_and(|(_, mut tracks)| tracks.all(|counter| counter.missing.is_none()))
     }
 
     pub fn is_saturated(&self, measure: Measure) -> bool {
         self.metered(measure).is_some_and(|(_, mut tracks)| tracks.any(Counter::is_saturated))
     }
 
-    /// Bytes or packets since the adapter's counters were last reset.
+    /// Returns the bytes or packets since the adapter's counters were last reset.
     pub fn total(&self, measure: Measure) -> Option<u64> {
         self.sum(self.meters[measure as usize].as_ref()?)
     }
@@ -210,7 +216,7 @@ impl Counters {
     pub fn standard_total(&self, measure: Measure) -> Option<u64> {
         let is_usable = |id: &CounterId| {
             id.group == Group::Standard
-                && self.tracks.get(id).is_some_and(|track| !track.is_saturated())
+                && self.tracks.get(id).is_some_and(|counter| !counter.is_saturated())
         };
         self.sum(&Meter::choose(measure, self.is_omni_path(), is_usable)?)
     }
@@ -220,15 +226,15 @@ impl Counters {
         meter.counters.iter().try_fold(0, add)?.checked_mul(meter.scale)
     }
 
-    /// Bytes or packets a second.
+    /// Returns the bytes or packets a second.
     pub fn rate(&self, measure: Measure) -> Option<f64> {
         let (scale, tracks) = self.metered(measure)?;
-        let rate = tracks.map(|track| track.rate).sum::<Option<f64>>()? * scale as f64;
+        let rate = tracks.map(|counter| counter.rate).sum::<Option<f64>>()? * scale as f64;
         (rate < IMPLAUSIBLE_BYTES).then_some(rate)
     }
 
     pub fn with_role(&self, role: CounterRole) -> Option<&Counter> {
-        self.tracks.values().find(|track| track.spec.role == Some(role))
+        self.tracks.values().find(|counter| counter.spec.role == Some(role))
     }
 
     pub fn notices_received(&self) -> Option<&Counter> {
@@ -239,7 +245,7 @@ impl Counters {
     pub fn errors(&self) -> impl Iterator<Item = (&CounterId, &Counter)> {
         self.tracks
             .iter()
-            .filter(|(_, track)| track.spec.class.is_error() && track.value().is_some())
+            .filter(|(_, counter)| counter.spec.class.is_error() && counter.value().is_some())
     }
 
     /// Returns the errors since the baseline, or `None` if no error counter can be read.
@@ -248,35 +254,35 @@ impl Counters {
     }
 
     pub fn new_errors_of(&self, is_wanted: impl Fn(Class) -> bool) -> Option<u64> {
-        let wanted = || self.errors().filter(|(_, track)| is_wanted(track.spec.class));
-        let is_down = |(_, track): &(_, &Counter)| track.spec.class == Class::LinkDown;
+        let wanted = || self.errors().filter(|(_, counter)| is_wanted(counter.spec.class));
+        let is_down = |(_, counter): &(_, &Counter)| counter.spec.class == Class::LinkDown;
         // The port and its netdev count the same link downs.
-        let downs = wanted().filter(is_down).map(|(id, track)| id.link_downs(track.gained()));
-        let others = wanted().filter(|named| !is_down(named)).map(|(_, track)| track.gained());
+        let downs = wanted().filter(is_down).map(|(id, counter)| id.link_downs(counter.gained()));
+        let others = wanted().filter(|named| !is_down(named)).map(|(_, counter)| counter.gained());
         others.chain(downs.max()).reduce(u64::saturating_add)
     }
 
     pub fn zero(&mut self) {
-        self.tracks.values_mut().for_each(|track| track.rises.zero());
+        self.tracks.values_mut().for_each(|counter| counter.rises.zero());
     }
 
     pub fn acknowledge(&mut self) {
         self.tracks.values_mut().for_each(Counter::acknowledge);
     }
 
-    /// The next sample gives no rate.
+    /// Makes the next sample give no rate.
     pub fn interrupt(&mut self) {
         self.tracks.values_mut().for_each(Counter::interrupt_rate);
     }
 
-    /// Another netdev has other counts.
+    /// Forgets the netdev's counters, since another netdev has other counts.
     pub fn forget_netdev(&mut self) {
         self.tracks.retain(|id, _| id.group != Group::Netdev);
     }
 
-    /// The next sample gives no rate and no rise.
+    /// Makes the next sample give no rate and no rise.
     pub fn forget_values(&mut self) {
         self.interrupt();
-        self.tracks.values_mut().for_each(|track| track.rises.interrupt());
+        self.tracks.values_mut().for_each(|counter| counter.rises.interrupt());
     }
 }

@@ -1,6 +1,7 @@
 //! An error counter's recent rises, and whether they pass a limit.
 //!
-//! Any run of readings may pass it, so that a quiet time before a fault does not hide the fault.
+//! Any run of readings may pass the limit, so that a quiet time before a fault does not hide the
+//! fault.
 
 use std::time::Duration;
 
@@ -53,7 +54,7 @@ impl Cumulative for CounterReading {
 pub struct Counted {
     pub count: u64,
     pub packets_before: PacketMark,
-    /// It is `None` until the packet counters are next read.
+    /// This mark is `None` until the packet counters are next read.
     pub packets_after: Option<PacketMark>,
     /// The link was down at the reading before, and errors are normal while it trains.
     pub is_excused: bool,
@@ -149,8 +150,9 @@ impl Rises {
         let ends = (new..all.len()).flat_map(|last| (0..=last).map(move |first| (first, last)));
         let runs = ends.filter_map(|(first, last)| {
             // Earlier runs add to the amount, but only while the errors come as fast as before.
-            let own = &all[first.max(new)..=last];
-            Run::of(own).filter(|run| !own.iter().any(is_left_out) && is_fast(run))?;
+            let of_this_run = &all[first.max(new)..=last];
+            Run::of(of_this_run)
+                .filter(|run| !of_this_run.iter().any(is_left_out) && is_fast(run))?;
             Run::of(&all[first..=last])
         });
         let passes = |run: &Run| limit.is_reached_by(run.count, run.readings) && is_fast(run);

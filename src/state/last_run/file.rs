@@ -27,7 +27,7 @@ pub struct SavedDevice {
     /// A physical function on the PCI bus, which does not come and go.
     #[serde(default)]
     pub card: bool,
-    /// By the address of each function on the route.
+    /// The PCIe error counters, by the address of each function on the route.
     pub pcie: BTreeMap<String, SavedCounters>,
     pub ports: Vec<SavedPort>,
 }
@@ -40,7 +40,7 @@ pub struct SavedPort {
     /// Whether any run since the boot saw it up.
     #[serde(default)]
     pub was_up: bool,
-    /// The fastest that any of them saw, as the kernel prints it.
+    /// The fastest rate that any run since the boot saw, as the kernel prints it.
     pub best_rate: Option<String>,
     pub netdev: Option<String>,
     #[serde(flatten)]
@@ -68,19 +68,19 @@ pub struct SavedTotals {
     pub values: BTreeMap<String, u64>,
 }
 
-/// Of one cable, from one source.
+/// The bit errors of one cable, from one source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SavedBitErrors {
     pub member: Option<String>,
-    /// From the link tool, and else from ethtool.
+    /// True if the counts are from the link tool, and false if they are from ethtool.
     pub of_tool: bool,
     #[cfg_attr(test, schemars(with = "String"))]
     pub time: Timestamp,
-    /// Since they were cleared.
+    /// The seconds since the counters were cleared.
     pub seconds: Option<u64>,
     pub received_bits: Option<u64>,
-    /// Raw, effective and symbol.
+    /// The counts of raw, effective and symbol errors.
     pub errors: [Option<u64>; 3],
 }
 
@@ -90,9 +90,9 @@ pub struct SavedCounters {
     #[cfg_attr(test, schemars(with = "String"))]
     pub time: Timestamp,
     pub values: BTreeMap<String, u64>,
-    /// Those whose totals were seen to stand still.
+    /// The counters whose totals were seen to stand still.
     pub past: BTreeSet<String>,
-    /// Each counter's latest, oldest first.
+    /// Each counter's latest rises, oldest first.
     #[serde(default)]
     pub rises: BTreeMap<String, Vec<SavedRise>>,
 }
@@ -104,7 +104,7 @@ pub struct SavedRise {
     /// The time of the reading before it.
     #[cfg_attr(test, schemars(with = "String"))]
     pub since: Timestamp,
-    /// Received and sent from then until the counters were saved.
+    /// The packets received and sent from `since` until the counters were saved.
     pub packets: Option<[u64; 2]>,
 }
 
@@ -118,7 +118,7 @@ pub enum StateFileError {
     Newer(u64),
 }
 
-/// A changed digit is still JSON, and would pass for a rise.
+/// The file has a checksum because a changed digit is still valid JSON, and would look like a rise.
 fn checksum(node: &Value) -> u32 {
     let mut crc = flate2::Crc::new();
     crc.update(node.to_string().as_bytes());
@@ -132,8 +132,9 @@ fn starts_like_a_state_file(bytes: &[u8]) -> bool {
         Some(rest) => rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ','),
         None => start.strip_prefix('{').unwrap_or("no object"),
     };
-    let (own, wanted) = (after_checksum.trim_end_matches('\0'), format!(r#""format":"{FORMAT}""#));
-    own.starts_with(&wanted) || wanted.starts_with(own) || bytes.iter().all(|&byte| byte == 0)
+    let (found, wanted) =
+        (after_checksum.trim_end_matches('\0'), format!(r#""format":"{FORMAT}""#));
+    found.starts_with(&wanted) || wanted.starts_with(found) || bytes.iter().all(|&byte| byte == 0)
 }
 
 impl StateFile {
@@ -170,7 +171,7 @@ mod tests {
         struct State {
             format: String,
             schema: u64,
-            /// Of `node`, as written.
+            /// The checksum of `node`, as it is written.
             crc32: u32,
             node: super::StateFile,
         }

@@ -1,4 +1,4 @@
-//! What devices and counters are known by in the state file.
+//! The keys that identify devices and counters in the state file.
 
 use itertools::Itertools;
 
@@ -16,15 +16,16 @@ impl StateFile {
         self.boot_id.as_deref().zip(boot_id).is_none_or(|(then, now)| then == now)
     }
 
-    /// A name may change, and tells apart only the devices of one function.
-    pub(super) fn place_of(&self, device: &SavedDevice) -> Option<usize> {
+    /// Finds a device's index in the file by its GUID and PCI address. A name may change, so it
+    /// only tells apart the devices of one function.
+    pub(super) fn index_of(&self, device: &SavedDevice) -> Option<usize> {
         let on_card = || {
             self.devices.iter().positions(|saved| {
                 (&saved.node_guid, &saved.pci_address) == (&device.node_guid, &device.pci_address)
             })
         };
         let is_known = device.node_guid.is_some() || device.pci_address.is_some();
-        let by_name = on_card().find(|&place| self.devices[place].name == device.name);
+        let by_name = on_card().find(|&index| self.devices[index].name == device.name);
         by_name.or_else(|| on_card().exactly_one().ok().filter(|_| is_known))
     }
 }

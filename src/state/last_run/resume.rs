@@ -1,4 +1,4 @@
-//! What a run takes over from the last.
+//! Compares this run's first readings with those that the last run saved.
 
 use std::time::Duration;
 
@@ -24,17 +24,17 @@ use crate::state::series::Rise;
 type Now = (Moment, Timestamp);
 
 impl State {
-    /// To be called once, when every adapter has been read.
+    /// Takes over what `file` holds. Call it once, when every adapter has been read.
     pub fn resume(&mut self, file: &StateFile, boot_id: Option<&str>) {
         let (now, is_same_boot) = ((self.now, self.wall_time(self.now)), file.is_of_boot(boot_id));
         let known = file.devices.iter().filter(|_| is_same_boot);
         self.lost_cards = known.filter_map(|saved| self.as_lost(saved, file)).collect();
         for adapter in self.adapters.values_mut() {
-            let saved = file.place_of(&identify(adapter)).map(|place| &file.devices[place]);
+            let saved = file.index_of(&identify(adapter)).map(|index| &file.devices[index]);
             let saved = saved.filter(|_| is_same_boot);
             for port in &mut adapter.ports {
-                let ports = saved.iter().flat_map(|device| &device.ports);
-                let compared = match ports.into_iter().find(|old| old.number == port.number()) {
+                let mut ports = saved.iter().flat_map(|device| &device.ports);
+                let compared = match ports.find(|old| old.number == port.number()) {
                     Some(saved) => {
                         resume_link(port, saved);
                         let compared = resume_port(port, saved, now);
@@ -49,9 +49,9 @@ impl State {
                 };
                 port.counters.no_comparison = port.counters.no_comparison.and(compared.err());
             }
-            for (address, tracks) in &mut adapter.pcie_errors.0 {
+            for (address, counters) in &mut adapter.pcie_errors.0 {
                 let saved = saved.and_then(|device| device.pcie.get(&address.to_string()));
-                saved.into_iter().for_each(|saved| resume_pcie(tracks, saved, now));
+                saved.into_iter().for_each(|saved| resume_pcie(counters, saved, now));
             }
         }
     }
@@ -65,7 +65,7 @@ impl State {
         let pci_address = saved.pci_address.clone()?;
         let is_present = |device: SavedDevice| {
             let is_moved = device.node_guid.is_some() && device.node_guid == saved.node_guid;
-            let is_new = file.place_of(&device).is_none();
+            let is_new = file.index_of(&device).is_none();
             is_new && (is_moved || device.name == saved.name)
                 || device.pci_address == saved.pci_address
         };
@@ -84,16 +84,16 @@ impl State {
 }
 
 /// Returns how far the counter rose, or `None` if that is not known or the counter fell.
-fn rise_of(track: &Counter, name: &str, saved: &SavedCounters) -> Option<u64> {
-    track.value().and(track.spec.width.rise(*saved.values.get(name)?, track.old_total))
+fn rise_of(counter: &Counter, name: &str, saved: &SavedCounters) -> Option<u64> {
+    counter.value().and(counter.spec.width.rise(*saved.values.get(name)?, counter.old_total))
 }
 
-fn has_been_reset(track: &Counter, name: &str, saved: &SavedCounters) -> bool {
-    let old = saved.values.get(name).filter(|_| track.value().is_some());
-    old.is_some_and(|&old| track.spec.width.rise(old, track.old_total).is_none())
+fn has_been_reset(counter: &Counter, name: &str, saved: &SavedCounters) -> bool {
+    let old = saved.values.get(name).filter(|_| counter.value().is_some());
+    old.is_some_and(|&old| counter.spec.width.rise(old, counter.old_total).is_none())
 }
 
-/// A rise from `since` until now, in which time these packets were received and sent.
+/// Builds a rise from `since` until now, during which `moved` packets were received and sent.
 fn rise(
     count: u64,
     since: Timestamp,
@@ -116,32 +116,33 @@ struct Interval<'a> {
 }
 
 impl Interval<'_> {
-    /// Returns the rise.
-    fn resume(&self, track: &mut Counter, name: &str) -> Option<u64> {
+    /// Gives the counter its rises from earlier runs, and returns its rise since the last one.
+    fn resume(&self, counter: &mut Counter, name: &str) -> Option<u64> {
         let Self { saved, moved, was_down, now } = *self;
-        let count = rise_of(track, name, saved)?;
+        let count = rise_of(counter, name, saved)?;
         let mut new = rise(count, saved.time, moved, now)?;
         new.amount.is_excused = was_down;
         let is_past = count == 0 || was_down || saved.past.contains(name);
-        // A full counter stands still whatever happens.
-        track.is_old_total_past = is_past && !track.is_saturated();
+        // A counter that is stuck at its maximum stands still whatever happens.
+        counter.is_old_total_past = is_past && !counter.is_saturated();
         let take_over = |old: &SavedRise| {
-            let moved = [0, 1].map(|way| moved[way]?.checked_add(old.packets?[way]));
+            let moved =
+                [0, 1].map(|direction| moved[direction]?.checked_add(old.packets?[direction]));
             rise(old.count, old.since, moved, now)
         };
         let earlier = saved.rises.get(name).filter(|_| !was_down).into_iter().flatten();
-        track.rises.earlier = earlier.filter_map(take_over).collect();
-        track.rises.begin_with(new);
+        counter.rises.earlier = earlier.filter_map(take_over).collect();
+        counter.rises.begin_with(new);
         Some(count)
     }
 }
 
-fn resume_pcie(tracks: &mut [Counter; 2], saved: &SavedCounters, now: Now) {
+fn resume_pcie(counters: &mut [Counter; 2], saved: &SavedCounters, now: Now) {
     let is_reset =
-        tracks.iter().zip(PCIE_NAMES).any(|(track, name)| has_been_reset(track, name, saved));
+        counters.iter().zip(PCIE_NAMES).any(|(counter, name)| has_been_reset(counter, name, saved));
     let interval = Interval { saved, moved: [None; 2], was_down: false, now };
-    for (track, name) in tracks.iter_mut().zip(PCIE_NAMES).filter(|_| !is_reset) {
-        interval.resume(track, name);
+    for (counter, name) in counters.iter_mut().zip(PCIE_NAMES).filter(|_| !is_reset) {
+        interval.resume(counter, name);
     }
 }
 
@@ -159,40 +160,41 @@ fn resume_port(
 ) -> Result<(), NoComparison> {
     let counters = &mut port.counters;
     let fallen =
-        counters.tracks.iter().filter(|(id, track)| has_been_reset(track, &key(id), saved));
+        counters.tracks.iter().filter(|(id, counter)| has_been_reset(counter, &key(id), saved));
     let mut reset = Vec::new();
-    for (id, track) in fallen {
+    for (id, counter) in fallen {
         // Traffic starts anew when the driver does; `perfquery -R` resets one group alone.
-        if track.spec.class == Class::Traffic {
+        if counter.spec.class == Class::Traffic {
             return Err(NoComparison::Reset);
         }
-        reset.extend(track.spec.is_reset_from(saved.values[&key(id)]).then_some(id.group));
+        reset.extend(counter.spec.is_reset_from(saved.values[&key(id)]).then_some(id.group));
     }
     let other_netdev = (netdev.as_deref() != port.info.netdev()).then_some(Group::Netdev);
     let moved = [Measure::RxPackets, Measure::TxPackets].map(|measure| {
-        let rise = |(id, track): (_, &Counter)| {
-            rise_of(track, &key(id), saved).filter(|_| !track.is_saturated())
+        let rise = |(id, counter): (_, &Counter)| {
+            rise_of(counter, &key(id), saved).filter(|_| !counter.is_saturated())
         };
         counters.tracks_of(measure)?.map(rise).try_fold(0u64, |sum, rise| sum.checked_add(rise?))
     });
-    if now.1 < saved.time {
+    let (at, time) = now;
+    if time < saved.time {
         return Err(NoComparison::ClockSetBack);
     }
     let interval = Interval { saved, moved, was_down: !up, now };
     let mut link_downs = 0;
-    for (id, track) in &mut counters.tracks {
+    for (id, counter) in &mut counters.tracks {
         let is_comparable = !reset.contains(&id.group) && Some(id.group) != other_netdev;
-        if track.spec.class.is_error()
+        if counter.spec.class.is_error()
             && is_comparable
-            && let Some(count) = interval.resume(track, &key(id))
-            && track.spec.class == Class::LinkDown
+            && let Some(count) = interval.resume(counter, &key(id))
+            && counter.spec.class == Class::LinkDown
         {
             link_downs = link_downs.max(id.link_downs(count));
         }
     }
     // A link that was down is being repaired.
     if *up && link_downs > 0 {
-        port.flaps.add(now.0, link_downs);
+        port.flaps.add(at, link_downs);
     }
     if reset.is_empty() { Ok(()) } else { Err(NoComparison::Reset) }
 }

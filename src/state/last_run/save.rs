@@ -1,4 +1,4 @@
-//! What a run leaves for the next.
+//! Builds the state file that this run leaves for the next.
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
@@ -15,17 +15,18 @@ use crate::state::port::Port;
 use crate::state::series::Rise;
 
 /// How long the file keeps a device that no run has seen.
-const KEPT_UNSEEN: SignedDuration = SignedDuration::from_hours(7 * 24);
-const MOST_UNSEEN: usize = 256;
+const UNSEEN_KEPT_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
+const MAX_UNSEEN_DEVICES: usize = 256;
 const RISES_KEPT_FOR: SignedDuration = SignedDuration::from_hours(24);
-/// Rises kept for each counter. Ten single errors reach the default limit.
-const MOST_RISES: usize = 12;
+/// This many rises are kept for each counter. Ten single errors reach the default limit.
+const MAX_RISES: usize = 12;
 
 impl State {
-    /// The present, with what `file` has of the devices and ports that this run did not read.
+    /// Returns the present state, together with what `file` has of the devices and ports that this
+    /// run did not read.
     pub fn save(&self, mut file: StateFile, boot_id: Option<&str>) -> StateFile {
         let time = self.wall_time(self.now);
-        let is_fresh = |port: &SavedPort| time.duration_since(port.counters.time) < KEPT_UNSEEN;
+        let is_fresh = |port: &SavedPort| time.duration_since(port.counters.time) < UNSEEN_KEPT_FOR;
         let is_same_boot = file.is_of_boot(boot_id);
         file.devices.retain(|device| is_same_boot && device.ports.iter().any(is_fresh));
         let mut devices = Vec::new();
@@ -36,7 +37,7 @@ impl State {
                 (address.to_string(), self.save_counters(named, PacketMark::default()))
             });
             device.pcie = pcie.collect();
-            let earlier = file.place_of(&device).map(|place| file.devices.remove(place).ports);
+            let earlier = file.index_of(&device).map(|index| file.devices.remove(index).ports);
             let earlier = earlier.unwrap_or_default();
             let ports = adapter.ports.iter().map(|port| self.save_port(port, &earlier));
             device.ports = ports.chain(earlier.clone()).unique_by(|port| port.number).collect();
@@ -45,15 +46,15 @@ impl State {
             file.devices.iter_mut().for_each(|old| old.card &= !is_replaced(&old.pci_address));
             devices.push(device);
         }
-        devices.extend(file.devices.into_iter().take(MOST_UNSEEN));
+        devices.extend(file.devices.into_iter().take(MAX_UNSEEN_DEVICES));
         StateFile { boot_id: boot_id.map(str::to_owned), devices }
     }
 
     fn save_port(&self, port: &Port, earlier: &[SavedPort]) -> SavedPort {
         let tracks = port.counters.tracks.iter();
-        let tracks =
-            tracks.filter(|(id, track)| track.spec.class.is_error() || measure_of(id).is_some());
-        let tracks = tracks.map(|(id, track)| (key(id), track));
+        let tracks = tracks
+            .filter(|(id, counter)| counter.spec.class.is_error() || measure_of(id).is_some());
+        let tracks = tracks.map(|(id, counter)| (key(id), counter));
         let saved = SavedPort {
             number: port.number(),
             up: port.link.is_up(),
@@ -81,15 +82,15 @@ impl State {
     ) -> SavedCounters {
         let (time, (values, past, rises)) = (self.wall_time(self.now), Default::default());
         let mut saved = SavedCounters { time, values, past, rises };
-        for (name, track) in tracks {
-            let rises = track.rises.since_repair();
+        for (name, counter) in tracks {
+            let rises = counter.rises.since_repair();
             let rises = rises.filter_map(|rise| self.save_rise(rise, time, packets));
-            let rises = rises.tail(MOST_RISES).collect_vec();
+            let rises = rises.tail(MAX_RISES).collect_vec();
             saved.rises.extend((!rises.is_empty()).then(|| (name.clone(), rises)));
             saved
                 .past
-                .extend((track.is_old_total_past && track.old_total > 0).then(|| name.clone()));
-            saved.values.extend(track.reading().ok().map(|value| (name, value)));
+                .extend((counter.is_old_total_past && counter.old_total > 0).then(|| name.clone()));
+            saved.values.extend(counter.reading().ok().map(|value| (name, value)));
         }
         saved
     }

@@ -56,10 +56,13 @@ pub fn resume(port: &mut Port, saved: &SavedPort, (now, time): (Moment, Timestam
     }
     let is_same_netdev = saved.netdev.as_deref() == port.info.netdev();
     let Some(saved) = saved.congestion.as_ref().filter(|_| is_same_netdev) else { return };
-    let own = &mut port.congestion;
-    let members = own.members.iter_mut().map(|(name, periods)| (periods, saved.members.get(name)));
-    let others =
-        [(&mut own.whole, saved.whole.as_ref()), (&mut own.notices, saved.notices.as_ref())];
+    let congestion = &mut port.congestion;
+    let members =
+        congestion.members.iter_mut().map(|(name, periods)| (periods, saved.members.get(name)));
+    let others = [
+        (&mut congestion.whole, saved.whole.as_ref()),
+        (&mut congestion.notices, saved.notices.as_ref()),
+    ];
     for (periods, saved) in members.chain(others) {
         if let Some(SavedTotals { time, values }) = saved
             && let Some(age) = age_of(*time)

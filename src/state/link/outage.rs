@@ -12,7 +12,7 @@ pub enum Cause {
     Failing,
 }
 
-/// All those of one cause since the adapter was last stable.
+/// All the outages of one cause since the adapter was last stable.
 #[derive(Clone, Copy, Debug)]
 pub struct Outage {
     pub cause: Cause,

@@ -13,7 +13,7 @@ pub struct Steps {
     pub current: Option<CurrentStep>,
     /// How long each lower step lasted in this climb. Steps too short to be seen are absent.
     pub passed: Vec<(Step, Span)>,
-    /// Falls from Training back to Polling since the link was last up.
+    /// The number of falls from Training back to Polling since the link was last up.
     pub failed_trainings: u32,
 }
 
@@ -23,14 +23,14 @@ pub struct CurrentStep {
     pub since: Moment,
     /// False for the step that the port was found in.
     pub was_entered: bool,
-    /// Whether it was entered from below.
+    /// Whether the step was entered from a lower one.
     pub is_climb: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
     pub duration: Duration,
-    /// If not, it began before anyone looked and `duration` is a lower bound.
+    /// False if the step began before hcatop looked, so that `duration` is only a lower bound.
     pub is_whole: bool,
 }
 
@@ -43,14 +43,14 @@ impl CurrentStep {
 impl Steps {
     pub fn reach(&mut self, at: Moment, step: Step) {
         let former = self.current;
-        if former.is_some_and(|stay| stay.step == step) {
+        if former.is_some_and(|current| current.step == step) {
             return;
         }
         self.current = Some(CurrentStep {
             step,
             since: at,
             was_entered: former.is_some(),
-            is_climb: former.is_some_and(|it| it.step < step),
+            is_climb: former.is_some_and(|former| former.step < step),
         });
         let Some(former) = former else { return };
         self.passed.push((former.step, former.span(at)));
@@ -65,7 +65,7 @@ impl Steps {
 
     /// Whether the port was seen to reach its present step within `period`.
     pub fn moved_within(&self, period: Duration, now: Moment) -> bool {
-        self.current.is_some_and(|stay| stay.was_entered && now.since(stay.since) < period)
+        self.current.is_some_and(|current| current.was_entered && now.since(current.since) < period)
     }
 }
 
@@ -84,7 +84,8 @@ pub struct Flaps {
 }
 
 impl Flaps {
-    /// How many there were since the link was last stable, and the times of the first and the latest.
+    /// Returns the number of flaps since the link was last stable, and the times of the first and
+    /// the latest.
     pub fn recent(&self, now: Moment) -> Option<(u64, [Moment; 2])> {
         (self.count > 0 && now.since(self.latest) < STABLE_AFTER)
             .then_some((self.count, [self.first, self.latest]))

@@ -15,16 +15,17 @@ use crate::probe::registry::{PortValue, PortValues};
 use crate::state::counters::Counters;
 use crate::state::series::Amount;
 
-/// How old a count of RDMA bytes may be, to be set against the priorities' bytes.
-const BESIDE_STATISTICS: Duration = Duration::from_millis(500);
-/// The same, to be set against other rails'.
-const BESIDE_NOTICES: Duration = Duration::from_millis(1100);
+/// A count of RDMA bytes may be this old, and still be compared with the priorities' bytes.
+const MAX_BYTES_AGE_FOR_STATISTICS: Duration = Duration::from_millis(500);
+/// A count of RDMA bytes may be this old, and still be kept with the notices, by which rails are
+/// compared.
+const MAX_BYTES_AGE_FOR_NOTICES: Duration = Duration::from_millis(1100);
 
 #[derive(Clone, Default)]
 pub struct Congestion {
     /// The driver's statistics. A bond's are the sum of its members'.
     pub whole: Periods,
-    /// By netdev.
+    /// The statistics of each member of a bond, by its netdev.
     pub members: BTreeMap<String, Periods>,
     /// The notices that the RDMA device received, and the bytes that it sent meanwhile.
     pub notices: Periods,
@@ -36,15 +37,21 @@ pub struct Congestion {
 }
 
 impl Congestion {
-    /// `latest` does not have `value` yet.
-    pub fn take(&mut self, at: Moment, value: &PortValue, latest: &PortValues, own: &Counters) {
+    /// Takes in a new value of the port. `latest` must not hold `value` yet.
+    pub fn take(
+        &mut self,
+        at: Moment,
+        value: &PortValue,
+        latest: &PortValues,
+        counters: &Counters,
+    ) {
         match value {
             PortValue::Statistics(Ok(cables)) => {
                 if has_changed(&latest.statistics, cables, |statistics| statistics.pfc) {
                     self.is_pfc_outdated = true;
                     self.start_anew();
                 }
-                self.take_statistics(at, cables, own);
+                self.take_statistics(at, cables, counters);
             }
             PortValue::Lossless(Ok(cables)) => {
                 if has_changed(&latest.lossless, cables, |settings| settings.pfc.clone().ok()) {
@@ -64,7 +71,7 @@ impl Congestion {
         }
     }
 
-    fn take_statistics(&mut self, at: Moment, cables: &PerCable<Statistics>, own: &Counters) {
+    fn take_statistics(&mut self, at: Moment, cables: &PerCable<Statistics>, counters: &Counters) {
         self.members
             .retain(|name, _| cables.iter().any(|(member, _)| member.as_ref() == Some(name)));
         let mut sum = Counts::new();
@@ -78,19 +85,19 @@ impl Congestion {
         // A sum that lacks a member would leap when that one is read again.
         if cables.iter().all(|(_, statistics)| statistics.is_ok()) {
             // Only mlx5 has RDMA traffic among its netdev's statistics.
-            for (statistic, bytes) in rdma_bytes(own, at, BESIDE_STATISTICS) {
+            for (statistic, bytes) in rdma_bytes(counters, at, MAX_BYTES_AGE_FOR_STATISTICS) {
                 sum.entry(statistic).or_insert(bytes);
             }
             self.whole.note(at, sum);
         }
     }
 
-    /// To be called when counters have been read.
+    /// Takes in the count of congestion notices. Call it whenever counters have been read.
     pub fn note_counters(&mut self, counters: &Counters) {
         let Some(notices) = counters.notices_received() else { return };
         let Some((at, total)) = notices.read_at().zip(notices.value()) else { return };
         if Some(at) > self.notices.read_at {
-            let mut totals = rdma_bytes(counters, at, BESIDE_NOTICES);
+            let mut totals = rdma_bytes(counters, at, MAX_BYTES_AGE_FOR_NOTICES);
             totals.insert(Quantity::Notices.of(Direction::In, None), total);
             self.notices.note(at, totals);
         }
@@ -107,10 +114,11 @@ impl Congestion {
     }
 }
 
-fn rdma_bytes(counters: &Counters, at: Moment, oldest: Duration) -> Counts {
+fn rdma_bytes(counters: &Counters, at: Moment, max_age: Duration) -> Counts {
     let total = |(direction, measure)| {
-        let read_at = counters.tracks_of(measure)?.next()?.1.read_at()?;
-        let is_fresh = at.since(read_at) < oldest && !counters.is_saturated(measure);
+        let (_, counter) = counters.tracks_of(measure)?.next()?;
+        let read_at = counter.read_at()?;
+        let is_fresh = at.since(read_at) < max_age && !counters.is_saturated(measure);
         Some((
             Quantity::RdmaBytes.of(direction, None),
             counters.total(measure).filter(|_| is_fresh)?,

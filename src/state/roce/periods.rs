@@ -11,9 +11,9 @@ use crate::state::link::steps::STABLE_AFTER;
 use crate::state::series::{Amount, Cumulative, Retention, Rise, Series};
 
 /// Congestion comes in bursts, so it is judged over this long at least.
-const SUSTAINED: Duration = Duration::from_secs(5);
+const MIN_JUDGED_SPAN: Duration = Duration::from_secs(5);
 /// bnxt_en refreshes its counts each second, so a shorter time tells nothing.
-const SHORTEST: Duration = Duration::from_secs(1);
+const MIN_RATE_SPAN: Duration = Duration::from_secs(1);
 
 impl Cumulative for Counts {
     /// The amount holds only the statistics that rose.
@@ -71,7 +71,11 @@ pub type Periods = Series<Counts>;
 
 impl Default for Periods {
     fn default() -> Self {
-        Self::new(Retention { max_age: STABLE_AFTER, min_span: SUSTAINED, max_rises: usize::MAX })
+        Self::new(Retention {
+            max_age: STABLE_AFTER,
+            min_span: MIN_JUDGED_SPAN,
+            max_rises: usize::MAX,
+        })
     }
 }
 
@@ -81,7 +85,7 @@ impl Periods {
     }
 
     pub fn has_rates(&self) -> bool {
-        self.kept().iter().any(|period| period.span >= SHORTEST)
+        self.kept().iter().any(|period| period.span >= MIN_RATE_SPAN)
     }
 
     pub fn recent(&self, now: Moment) -> impl Iterator<Item = &Period> + Clone {
@@ -92,14 +96,14 @@ impl Periods {
     /// the period before it, or alone if it is all there is.
     pub fn sustained(&self, now: Moment, is_last_look: bool) -> Vec<Cow<'_, Period>> {
         let (whole, rest): (Vec<_>, Vec<_>) =
-            self.recent(now).partition(|period| period.span >= SUSTAINED);
+            self.recent(now).partition(|period| period.span >= MIN_JUDGED_SPAN);
         let rest = rest.last().filter(|_| is_last_look).and_then(|&rest| match whole.last() {
             Some(&before) => {
                 let mut both = before.clone();
                 both.extend(rest);
                 Some(both)
             }
-            None => (rest.span >= SHORTEST).then(|| rest.clone()),
+            None => (rest.span >= MIN_RATE_SPAN).then(|| rest.clone()),
         });
         whole.into_iter().map(Cow::Borrowed).chain(rest.map(Cow::Owned)).collect()
     }

@@ -1,4 +1,4 @@
-//! The series, against sums that are worked out without it.
+//! Checks the series against sums that are worked out without it.
 
 use proptest::prelude::*;
 

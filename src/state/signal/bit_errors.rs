@@ -7,11 +7,11 @@ use crate::model::time::Moment;
 use crate::state::series::{Amount, Cumulative, Retention, Rise, Saved, Series};
 
 /// The shorter of the two times over which UFM judges a link.
-const RECENT: Duration = Duration::from_secs(12 * 60);
+const RECENT_SPAN: Duration = Duration::from_secs(12 * 60);
 /// Some drivers refresh their counters only once a second, so a rate needs this long.
-const SHORTEST_SPAN: Duration = Duration::from_secs(5);
+const MIN_RATE_SPAN: Duration = Duration::from_secs(5);
 const RETENTION: Retention =
-    Retention { max_age: RECENT, min_span: SHORTEST_SPAN, max_rises: usize::MAX };
+    Retention { max_age: RECENT_SPAN, min_span: MIN_RATE_SPAN, max_rises: usize::MAX };
 /// mlxlink gives its time in tenths of a minute.
 pub const CLOCK_STEP: Duration = Duration::from_secs(6);
 
@@ -28,8 +28,8 @@ pub struct BitCounts {
 impl BitCounts {
     /// Combines each count that both have. Returns `None` if `combine` does for any.
     fn zip_with(&self, other: &Self, combine: fn(u64, u64) -> Option<u64>) -> Option<Self> {
-        let pair = |own: Option<u64>, other: Option<u64>| match own.zip(other) {
-            Some((own, other)) => combine(own, other).map(Some),
+        let pair = |first: Option<u64>, second: Option<u64>| match first.zip(second) {
+            Some((first, second)) => combine(first, second).map(Some),
             None => Some(None),
         };
         let stage = |stage: usize| pair(self.errors[stage], other.errors[stage]);
@@ -93,7 +93,7 @@ impl Default for ErrorHistory {
 }
 
 impl ErrorHistory {
-    /// `raw_so_far` is the raw rate up to these counts, if the source knows it.
+    /// Takes in a reading. `raw_so_far` is the raw rate up to these counts, if the source knows it.
     pub fn note(
         &mut self,
         at: Moment,
@@ -110,7 +110,7 @@ impl ErrorHistory {
         }
         if self.baseline.is_none() {
             let watched =
-                self.whole(bits_a_second).filter(|rates| rates.covers >= Some(SHORTEST_SPAN));
+                self.whole(bits_a_second).filter(|rates| rates.covers >= Some(MIN_RATE_SPAN));
             let watched = watched.and_then(|rates| rates[Stage::Raw].rate);
             self.baseline = raw_so_far.filter(|&raw| raw > 0.0).or(watched).map(|raw| (raw, at));
         }

@@ -1,4 +1,4 @@
-//! The signals of a port's cables: several only for a bond.
+//! The signal of each of a port's cables. Only a bond has several.
 
 use std::collections::BTreeMap;
 
@@ -11,18 +11,17 @@ use crate::model::signal::PerCable;
 use crate::model::time::Moment;
 use crate::probe::registry::PortValue;
 
-/// By the netdev of a bond's member. A port's own cable has the empty name.
-/// Each is boxed, since a map makes room for eleven at once.
+/// Each cable's signal, by the netdev of the bond's member. A port's own cable has the empty name.
 #[derive(Clone, Default)]
-pub struct Signals(BTreeMap<String, Box<Signal>>);
+pub struct Signals(BTreeMap<String, Signal>);
 
 impl Signals {
-    /// `None` if it was never read.
+    /// Returns a cable's signal, or `None` if it was never read.
     pub fn of(&self, member: Option<&str>) -> Option<&Signal> {
-        self.0.get(member.unwrap_or_default()).map(Box::as_ref)
+        self.0.get(member.unwrap_or_default())
     }
 
-    /// Each with the name of its member, and whether it is the link tool's.
+    /// Returns each history with the name of its member, and whether it comes from the link tool.
     pub fn histories(&self) -> impl Iterator<Item = (Option<&str>, bool, &ErrorHistory)> {
         self.0.iter().flat_map(|(name, signal)| {
             let member = Some(&**name).filter(|name| !name.is_empty());
@@ -40,20 +39,23 @@ impl Signals {
     }
 
     pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Signal> {
-        self.0.values_mut().map(Box::as_mut)
+        self.0.values_mut()
     }
 
-    /// `speed` is the port's own.
+    /// Takes in a new value of the port. `speed` is the port's own, and is used if the port is not
+    /// a bond.
     pub fn take(&mut self, at: Moment, value: &PortValue, link: &Link, speed: Option<Bandwidth>) {
         let cables = (link, speed);
         match value {
             PortValue::ToolSignal(all) => {
-                self.each(all, cables, |it, new| it.take_from_tool(at, new))
+                self.update_each(all, cables, |signal, new| signal.take_from_tool(at, new))
             }
             PortValue::DriverSignal(all) => {
-                self.each(all, cables, |it, new| it.take_from_driver(at, new));
+                self.update_each(all, cables, |signal, new| signal.take_from_driver(at, new));
             }
-            PortValue::LastDrop(all) => self.each(all, cables, |it, new| it.last_drop.set(at, new)),
+            PortValue::LastDrop(all) => {
+                self.update_each(all, cables, |signal, new| signal.last_drop.set(at, new))
+            }
             PortValue::Module(module) => {
                 self.0.entry(String::new()).or_default().eeprom.set(at, module)
             }
@@ -64,21 +66,21 @@ impl Signals {
         }
     }
 
-    fn each<T>(
+    fn update_each<T>(
         &mut self,
         readings: &Reading<PerCable<T>>,
         (link, speed): (&Link, Option<Bandwidth>),
         take: impl Fn(&mut Signal, &Reading<T>),
     ) {
-        let members = link.members.iter().map(|it| (Some(&it.netdev), it.speed));
+        let members = link.members.iter().map(|member| (Some(&member.netdev), member.speed));
         for (member, speed) in members.chain(link.members.is_empty().then_some((None, speed))) {
             let signal = self.0.entry(member.cloned().unwrap_or_default()).or_default();
             signal.speed = speed;
             match readings {
                 Ok(all) => all
                     .iter()
-                    .filter(|it| it.0.as_ref() == member)
-                    .for_each(|it| take(signal, &it.1)),
+                    .filter(|(netdev, _)| netdev.as_ref() == member)
+                    .for_each(|(_, reading)| take(signal, reading)),
                 Err(why) => take(signal, &Err(why.clone())),
             }
         }
@@ -97,6 +99,6 @@ impl Signals {
     }
 
     fn restart(&mut self, member: &str, came_up: Option<Moment>) {
-        self.0.insert(member.to_owned(), Box::new(Signal::after_change(came_up)));
+        self.0.insert(member.to_owned(), Signal::after_change(came_up));
     }
 }

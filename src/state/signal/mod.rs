@@ -15,14 +15,15 @@ use crate::model::signal::link_status::LinkStatus;
 use crate::model::signal::{DriverReport, ErrorRates, Fec, LastDrop, Stage, ToolReport};
 use crate::model::time::Moment;
 
-/// From here on, links cannot work without FEC.
+/// At this speed and above, links cannot work without FEC.
 pub const ALWAYS_CORRECTED: Bandwidth = Bandwidth(200_000);
-/// While two sources are both being read, the one that says more is shown.
-const BOTH_CURRENT: Duration = Duration::from_secs(25);
+/// Two sources that were read within this time of each other are both current, and the one that
+/// says more is shown.
+const MAX_SOURCE_LAG: Duration = Duration::from_secs(25);
 
 #[derive(Clone)]
 pub struct Source<T> {
-    /// A later read that fails leaves it in place.
+    /// The last good report and its time. A later read that fails leaves it in place.
     pub last: Option<(Moment, T)>,
     /// Why the latest read gave nothing.
     pub gap: Option<Missing>,
@@ -52,9 +53,9 @@ pub struct Signal {
     pub driver: Source<DriverReport>,
     pub eeprom: Source<Module>,
     pub last_drop: Source<LastDrop>,
-    /// If that was seen.
+    /// When the link came up, if that was seen.
     pub came_up: Option<Moment>,
-    /// As of the latest reading.
+    /// The link's speed at the latest reading.
     pub speed: Option<Bandwidth>,
     /// The user has acknowledged the errors so far.
     are_totals_accepted: bool,
@@ -69,7 +70,7 @@ pub struct Diagnosis {
     pub at: Moment,
 }
 
-/// How close FEC has come to its end.
+/// How close FEC has come to the most errors that it can correct.
 #[derive(Clone, Copy)]
 pub struct Margin {
     /// The most wrong symbols that any block had.
@@ -103,7 +104,8 @@ impl Signal {
         self.driver.set(at, reading);
         if let Ok(report) = reading {
             let (received_bits, errors) = (report.received_bits, report.counts());
-            let totals = self.driver_totals().filter(|(_, it)| self.is_of_this_link(it, at));
+            let totals =
+                self.driver_totals().filter(|(_, totals)| self.is_of_this_link(totals, at));
             let raw = totals.and_then(|(_, totals)| totals[Stage::Raw].rate);
             let counts = BitCounts { millis: None, received_bits, errors };
             self.driver.history.note(at, counts, raw, self.bits_a_second());
@@ -123,15 +125,18 @@ impl Signal {
         *self = Self { came_up: self.came_up, are_totals_accepted: true, ..Self::default() };
     }
 
-    /// On the wire, with the line code and FEC: 106.25 Gb/s on a lane of 100, 25.78 on one of 25.
+    /// Returns the bit rate on the wire, with the line code and FEC: 106.25 Gb/s on a lane of 100,
+    /// and 25.78 on one of 25.
     fn bits_a_second(&self) -> Option<f64> {
         let overhead = if self.speed? >= ALWAYS_CORRECTED { 1.0625 } else { 1.03125 };
         Some(self.speed?.gbps() * 1e9 * overhead).filter(|&bits| bits > 0.0)
     }
 
-    /// Counters that outlast a link's return may hold the errors of another cable.
+    /// Whether the totals were all counted since the link came up. Older counts may hold the errors
+    /// of another cable.
     fn is_of_this_link(&self, totals: &ErrorRates, read_at: Moment) -> bool {
-        let fits = |up| totals.covers.is_some_and(|it| it <= read_at.since(up) + 2 * CLOCK_STEP);
+        let fits =
+            |up| totals.covers.is_some_and(|covers| covers <= read_at.since(up) + 2 * CLOCK_STEP);
         self.came_up.is_none_or(fits)
     }
 
@@ -140,14 +145,14 @@ impl Signal {
         let counts = self.driver.report().map(DriverReport::counts).unwrap_or_default();
         let highest = counts.into_iter().flatten().max();
         let has_raw = counts[Stage::Raw as usize].is_some();
-        highest.is_some_and(|it| it > 0 || !has_raw || self.speed < Some(ALWAYS_CORRECTED))
+        highest.is_some_and(|count| count > 0 || !has_raw || self.speed < Some(ALWAYS_CORRECTED))
     }
 
     fn driver_totals(&self) -> Option<(Moment, ErrorRates)> {
         let (at, report) = self.driver.last.as_ref().filter(|_| self.is_driver_counting())?;
         let bits = report.received_bits.filter(|&bits| bits > 0).map(|bits| bits as f64);
         let seconds = bits.zip(self.bits_a_second()).map(|(bits, rate)| bits / rate);
-        let covers = seconds.and_then(|it| Duration::try_from_secs_f64(it.round()).ok());
+        let covers = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.round()).ok());
         Some((*at, rates(report.counts(), bits, covers)))
     }
 
@@ -156,7 +161,8 @@ impl Signal {
         Some((*at, report.totals)).filter(|_| report.totals.stages != <[_; 3]>::default())
     }
 
-    /// Since the counters were last cleared, and when they were read.
+    /// Returns the errors since the counters were last cleared, with the time at which they were
+    /// read.
     pub fn totals(&self) -> Option<(Moment, ErrorRates)> {
         self.tool_totals().or_else(|| self.driver_totals())
     }
@@ -167,35 +173,37 @@ impl Signal {
         all.filter(|(at, totals)| !self.are_totals_accepted && self.is_of_this_link(totals, *at))
     }
 
-    /// The better source first, each with the time of its latest reading.
+    /// Returns each source's history with the time of its latest reading. The better source comes
+    /// first.
     fn histories(&self) -> impl Iterator<Item = (Moment, &ErrorHistory)> {
         let tool = self.tool_totals().map(|(at, _)| (at, &self.tool.history));
         let driver = self.driver_totals().map(|(at, _)| (at, &self.driver.history));
         let mut both = [tool, driver];
-        if tool.zip(driver).is_some_and(|((old, _), (new, _))| new.since(old) > BOTH_CURRENT) {
+        if tool.zip(driver).is_some_and(|((old, _), (new, _))| new.since(old) > MAX_SOURCE_LAG) {
             both.reverse();
         }
         both.into_iter().flatten()
     }
 
-    /// Since hcatop began to watch, or the link came up.
+    /// Returns the errors since hcatop began to watch, or since the link came up.
     pub fn watched(&self) -> Option<ErrorRates> {
         self.histories().find_map(|(_, history)| history.whole(self.bits_a_second()))
     }
 
-    /// For each source the recent time, the whole time watched, and the time since the last run.
+    /// Returns each source's errors in the recent time, in the whole time watched, and since the
+    /// last run.
     pub fn watched_periods(&self) -> impl Iterator<Item = (Moment, ErrorRates)> {
         let bits = self.bits_a_second();
-        self.histories().flat_map(move |(at, it)| {
-            let since_last_run = it.since_last_run(bits).map(|(_, rates)| rates);
-            [it.recent(bits), it.whole(bits), since_last_run]
+        self.histories().flat_map(move |(at, history)| {
+            let since_last_run = history.since_last_run(bits).map(|(_, rates)| rates);
+            [history.recent(bits), history.whole(bits), since_last_run]
                 .into_iter()
                 .flatten()
                 .map(move |rates| (at, rates))
         })
     }
 
-    /// For each source the raw rate at the start, and the errors since.
+    /// Returns each source's raw rate at the start, and its errors since then.
     pub fn trends(&self) -> impl Iterator<Item = (f64, ErrorRates)> {
         let bits = self.bits_a_second();
         self.histories().flat_map(move |(_, history)| {
@@ -211,14 +219,15 @@ impl Signal {
         let of_totals = |(at, totals): (Moment, ErrorRates)| {
             let count = totals.count_after_fec()?;
             let (age, up_for) = (totals.covers?, at.since(came_up));
-            // They may have been cleared since.
+            // The counters may have been cleared since the link came up.
             let covers = if age + CLOCK_STEP < up_for { age } else { up_for };
             (count == 0 || self.is_of_this_link(&totals, at)).then_some((count, covers))
         };
         let totals =
             self.tool_totals().into_iter().chain(self.driver_totals()).filter_map(of_totals);
-        let watched =
-            self.watched_periods().filter_map(|(_, it)| it.count_after_fec().zip(it.covers));
+        let watched = self
+            .watched_periods()
+            .filter_map(|(_, rates)| rates.count_after_fec().zip(rates.covers));
         totals.chain(watched).filter(|(_, covers)| covers.as_secs() > 0).max()
     }
 
@@ -237,16 +246,23 @@ impl Signal {
 
     pub fn lane_errors(&self) -> &[u64] {
         let of_driver = self.driver.report().filter(|_| self.is_driver_counting());
-        let of_tool = self.tool.report().map(|it| &it.lane_errors).filter(|it| !it.is_empty());
-        of_tool.or(of_driver.map(|it| &it.lane_errors)).map_or(&[], |errors| errors)
+        let of_tool = self
+            .tool
+            .report()
+            .map(|report| &report.lane_errors)
+            .filter(|errors| !errors.is_empty());
+        of_tool.or(of_driver.map(|report| &report.lane_errors)).map_or(&[], |errors| errors)
     }
 
-    /// With the time that it was read.
+    /// Returns the module, with the time at which it was read.
     pub fn module(&self) -> Option<(Moment, &Module)> {
-        let of_tool = self.tool.last.as_ref().and_then(|(at, it)| Some((*at, it.module.as_ref()?)));
-        let own = self.eeprom.last.as_ref().filter(|_| self.eeprom.gap.is_none());
-        let own = own.map(|(at, module)| (*at, module));
-        of_tool.filter(|(at, _)| own.is_none_or(|(new, _)| new.since(*at) < BOTH_CURRENT)).or(own)
+        let of_tool =
+            self.tool.last.as_ref().and_then(|(at, report)| Some((*at, report.module.as_ref()?)));
+        let of_eeprom = self.eeprom.last.as_ref().filter(|_| self.eeprom.gap.is_none());
+        let of_eeprom = of_eeprom.map(|(at, module)| (*at, module));
+        of_tool
+            .filter(|(at, _)| of_eeprom.is_none_or(|(new, _)| new.since(*at) < MAX_SOURCE_LAG))
+            .or(of_eeprom)
     }
 
     pub fn diagnosis(&self) -> Option<Diagnosis> {
@@ -264,8 +280,10 @@ impl Signal {
                 at: *at,
             })
         });
-        let is_as_good = |own: &Diagnosis| {
-            of_driver.is_none_or(|it| own.status.is_reason() && it.at.since(own.at) < BOTH_CURRENT)
+        let is_as_good = |tool: &Diagnosis| {
+            of_driver.is_none_or(|driver| {
+                tool.status.is_reason() && driver.at.since(tool.at) < MAX_SOURCE_LAG
+            })
         };
         of_tool.filter(is_as_good).or(of_driver)
     }
