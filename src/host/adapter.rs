@@ -8,6 +8,7 @@ use super::attribute::{coded, number, plain};
 use super::tree::Dir;
 use super::{bond, netdev, pci, pci_names};
 use crate::model::adapter::{Identity, PortIdentity, Role};
+use crate::model::driver::{SOFT_IWARP, SOFT_ROCE};
 use crate::model::ids::{Gid, Guid};
 use crate::model::link::LinkLayer;
 use crate::model::pcie::PciId;
@@ -122,8 +123,8 @@ fn model_without_pci(dir: &Dir, adapter: &Identity) -> Option<String> {
     let software = || {
         let is_virtual = dir.ancestors().any(|(name, _)| name == "virtual");
         match adapter.node_type.known()?.code {
-            NODE_TYPE_RNIC => is_virtual.then_some("Soft-iWARP"),
-            _ => dir.text("parent").ok().map(|_| "Soft-RoCE"),
+            NODE_TYPE_RNIC => is_virtual.then_some(SOFT_IWARP),
+            _ => dir.text("parent").ok().map(|_| SOFT_ROCE),
         }
     };
     from_type().or_else(|| software().map(str::to_owned))

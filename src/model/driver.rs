@@ -24,6 +24,10 @@ pub enum Driver {
     Siw,
 }
 
+/// The models of the two software adapters, which have no PCI function.
+pub const SOFT_ROCE: &str = "Soft-RoCE";
+pub const SOFT_IWARP: &str = "Soft-iWARP";
+
 impl Driver {
     /// Finds an adapter's driver. The device's name is never used, since anyone can change it.
     pub fn of(identity: &Identity) -> Option<Self> {
@@ -32,8 +36,8 @@ impl Driver {
         let by_chip = || Self::of_chip(PciId::from_hca_type(identity.hca_type.known()?)?);
         let by_product = || Self::of_chip(pci?.product.known()?.id);
         let by_model = || match identity.model.as_deref()? {
-            "Soft-RoCE" => Some(Self::Rxe),
-            "Soft-iWARP" => Some(Self::Siw),
+            SOFT_ROCE => Some(Self::Rxe),
+            SOFT_IWARP => Some(Self::Siw),
             _ => None,
         };
         let omni_path = identity.is_omni_path().then_some(Self::Hfi1);

@@ -216,7 +216,7 @@ fn keys(state: &State) -> HashMap<String, Vec<Match>> {
     let (mut all, topology): (HashMap<_, _>, _) =
         (state.adapters().map(keys_of).collect(), Topology::of(state));
     for gpu in &topology.gpus {
-        let key = Key::parse(&gpu.label.replace("GPU", "gpu:"));
+        let key = gpu.gpu_number().map(Key::Gpu);
         for adapter in topology.nearest_adapters(gpu) {
             all.entry(adapter.label.clone())
                 .or_default()

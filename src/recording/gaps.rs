@@ -43,8 +43,7 @@ fn unfinished_first_look(state: &State) -> Option<Gap> {
     let unread = state.devices().filter(|adapter| {
         !adapter.is_settled && !adapter.is_newcomer && adapter.silent_since.is_none()
     });
-    let unread =
-        unread.filter(|adapter| adapter.ports.iter().all(|port| port.counters.read_at.is_none()));
+    let unread = unread.filter(|adapter| !adapter.is_slow());
     let names: Vec<_> = unread.map(|adapter| &adapter.name).collect();
     let why = Reason::other("the recording ends before the first reading");
     (!names.is_empty()).then(|| Gap::basic(some_of(&names), why))

@@ -1,9 +1,10 @@
 //! The output of `fabric`: text, JSON or a cabling plan.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::findings::{Entry, word_for, write_finding};
 use super::gaps::{self, NotChecked};
@@ -26,13 +27,31 @@ pub const GROUP: usize = 8;
 pub struct Document<'a> {
     verdict: String,
     nodes: Vec<json::Node>,
-    links: Vec<Link<'a>>,
-    findings: Vec<Entry<'a>>,
+    #[cfg_attr(test, schemars(with = "Vec<Link<'a>>"))]
+    links: Streamed<'a, Link<'a>>,
+    #[cfg_attr(test, schemars(with = "Vec<Entry<'a>>"))]
+    findings: Streamed<'a, Entry<'a>>,
     /// With a plan: its cables that are not in `links`.
     absent: Vec<Absent<'a>>,
     not_checked: Vec<NotChecked>,
     /// The number of queries that were sent.
     queries: u64,
+}
+
+/// An array whose items are made one by one as they are written, which can happen only once. With
+/// whole arrays, the largest fabric would need more than a gibibyte.
+struct Streamed<'a, T>(RefCell<Box<dyn Iterator<Item = T> + 'a>>);
+
+impl<'a, T> Streamed<'a, T> {
+    fn of(items: impl Iterator<Item = T> + 'a) -> Self {
+        Self(RefCell::new(Box::new(items)))
+    }
+}
+
+impl<T: Serialize> Serialize for Streamed<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(&mut *self.0.borrow_mut())
+    }
 }
 
 #[derive(Serialize)]
@@ -76,8 +95,8 @@ impl<'a> Document<'a> {
         Self {
             verdict: survey.verdict.status().to_string(),
             nodes: fabric.reached().map(|node| json::Node::of(fabric, node)).collect(),
-            links: fabric.cables().map(link).collect(),
-            findings: findings.map(|finding| Entry::in_fabric(fabric, finding)).collect(),
+            links: Streamed::of(fabric.cables().map(link)),
+            findings: Streamed::of(findings.map(|finding| Entry::in_fabric(fabric, finding))),
             absent: absent
                 .map(|Planned { near, far, verdict, .. }| Absent {
                     near,

@@ -43,15 +43,10 @@ const MAX_MESSAGE_WAIT: Duration = Duration::from_secs(2);
 /// The ports of one device that no selector names.
 #[derive(Clone)]
 pub struct Unselected {
+    pub device: String,
     /// Each port's description, such as "mlx5_0:1 (ib0)".
     pub ports: Vec<String>,
     pub is_physical: bool,
-}
-
-impl Unselected {
-    pub fn device(&self) -> Option<&str> {
-        Some(self.ports.first()?.rsplit_once(':')?.0)
-    }
 }
 
 #[derive(Clone, Default)]
@@ -184,8 +179,11 @@ impl State {
         match &news {
             AdapterNews::Found(name) => self.insert_by_name(id, name, at),
             AdapterNews::Unselected { ports, wholly, is_physical } => {
-                self.unselected
-                    .insert(id, Unselected { ports: ports.clone(), is_physical: *is_physical });
+                if let Some(adapter) = self.adapters.get(&id).filter(|_| !ports.is_empty()) {
+                    let (device, is_physical) = (adapter.name.clone(), *is_physical);
+                    self.unselected
+                        .insert(id, Unselected { device, ports: ports.clone(), is_physical });
+                }
                 self.forget(|adapter| *wholly && adapter.id == id);
             }
             AdapterNews::Settled(_) => self.last_settled = at,

@@ -22,7 +22,10 @@ const MACHINES: [Machine; 8] = [
     (|_, cards| _ = cards[1].port.set("rate=100 Gb/sec (1X NDR)"), &["mlx5_1 link-narrow"]),
     (|_, cards| _ = cards[2].port.set(POLLING), &["mlx5_2 port-down"]),
     (|_, cards| _ = cards[3].device.set("fw_ver=28.36.1010"), &["mlx5_3 firmware-mixed"]),
-    (|_, cards| _ = cards[0].pci.set("current_link_width=8"), &["mlx5_0 pcie-downgraded"]),
+    (
+        |_, cards| _ = cards[0].pci.set("current_link_width=8"),
+        &["mlx5_0 pcie-downgraded", "mlx5_0 pcie-too-narrow"],
+    ),
     (|_, cards| _ = cards[1].port.set("counters/symbol_error=5000"), &["mlx5_1 errors-old"]),
     (
         |_, cards| {

@@ -11,8 +11,10 @@ impl Metrics {
                 continue;
             };
             let address = paired.gpu.address().to_string();
+            let number =
+                paired.gpu.gpu_number().map(|number| number.to_string()).unwrap_or_default();
             let gpu_labels = [
-                ("gpu", paired.gpu.label.trim_start_matches("GPU")),
+                ("gpu", number.as_str()),
                 ("pci_address", &address),
                 ("device", paired.adapter.map_or("", |adapter| &adapter.name)),
             ];

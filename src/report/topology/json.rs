@@ -65,7 +65,7 @@ impl Document {
         let device = |device: &topology::Device| Device {
             name: device.key(),
             label: device.label.clone(),
-            kind: if matches!(device.kind, Kind::Gpu(..)) { "gpu" } else { "adapter" },
+            kind: if matches!(device.kind, Kind::Gpu { .. }) { "gpu" } else { "adapter" },
             model: device.model(),
             address: device.address().to_string(),
             numa_node: device.route.numa_node,
@@ -84,7 +84,7 @@ impl Document {
                 .find(|(gpu, ..)| gpu.address() == device.address())
                 .map(|(_, adapter, _)| adapter.key()),
             nearest_adapters: match device.kind {
-                Kind::Gpu(..) => {
+                Kind::Gpu { .. } => {
                     topology.nearest_adapters(device).iter().map(|adapter| adapter.key()).collect()
                 }
                 _ => Vec::new(),

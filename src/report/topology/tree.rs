@@ -36,7 +36,7 @@ pub fn branches<'a>(topology: &Topology<'a>) -> Vec<Branch<'a>> {
 
 /// Returns the branches from a device up to its NUMA node, in that order.
 fn path<'a>(device: &Device<'a>) -> Vec<Branch<'a>> {
-    let (route, is_gpu) = (device.route, matches!(device.kind, Kind::Gpu(..)));
+    let (route, is_gpu) = (device.route, matches!(device.kind, Kind::Gpu { .. }));
     let hop_branch = |hop: Hop| {
         let is_idle = is_gpu && hop.is_idle();
         let link = match (hop.current(), hop.possible()) {

@@ -11,7 +11,7 @@ use crate::probe::registry::Probe;
 use crate::rules::finding::list::Findings;
 use crate::rules::finding::{Finding, Severity};
 use crate::rules::gap::{Gap, Reason};
-use crate::rules::node::advice::{link_tool, search_the_fabric, with_command};
+use crate::rules::node::advice::{Shows, link_tool, search_the_fabric, with_command};
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::ports::{counted_ports, live_ports};
 use crate::rules::node::presence::{Presence, presence};
@@ -120,7 +120,7 @@ fn report(
             "Signal errors",
             with_command(
                 "Clean and reseat the cable, then swap it",
-                link_tool(adapter, port, "-c"),
+                link_tool(adapter, port, Shows::Errors),
             ),
         ),
         Class::NoBuffer => (

@@ -17,7 +17,7 @@ use crate::probe::registry::Probe;
 use crate::rules::finding::Severity;
 use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
-use crate::rules::node::advice::{link_tool, then_reset, with_command};
+use crate::rules::node::advice::{Shows, link_tool, then_reset, with_command};
 use crate::rules::node::likeness::{DevicePort, Totals, like_ports, place};
 use crate::rules::node::ports::counted_ports;
 use crate::rules::rule::{Inputs, Rule};
@@ -97,7 +97,7 @@ fn old_damage(
         true => then_reset("Reseat or swap the cable", adapter, port),
         false => with_command(
             "Unless it was repaired since, reseat or swap the cable",
-            link_tool(adapter, port, "-c"),
+            link_tool(adapter, port, Shows::Errors),
         ),
     };
     let message = format!("Since the last reset, {}.", odd.iter().map(describe).join(". "));

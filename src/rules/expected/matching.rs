@@ -155,12 +155,12 @@ pub fn missing<'a>(state: &State, slots: &'a [ExpectedSlot<'a>]) -> Vec<&'a Expe
     let could_be_listed = |unselected: &&Unselected| {
         unselected.is_physical
             || is_pod
-            || slots.iter().any(|slot| unselected.device().is_some_and(|name| slot.is_called(name)))
+            || slots.iter().any(|slot| slot.is_called(&unselected.device))
     };
     let unselected = unselected
         .map(|(_, unselected)| unselected)
         .filter(could_be_listed)
-        .filter_map(Unselected::device);
+        .map(|unselected| &*unselected.device);
     let denied = state.devices().filter(|adapter| adapter.unreadable == Some(Missing::Denied));
     let unread: Vec<_> = unselected
         .chain(scan.passed_over.iter().map(|name| &**name))

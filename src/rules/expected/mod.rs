@@ -15,7 +15,7 @@ use super::finding::evidence::Detail;
 use super::finding::list::Findings;
 use super::finding::subject::Subject;
 use super::finding::{Finding, Severity};
-use super::node::advice::{link_tool, mellanox_tool, with_command};
+use super::node::advice::{Shows, link_tool, mellanox_tool, with_command};
 use super::node::likeness::pcie_link;
 use super::node::netdev::Netdev;
 use super::node::waiting::waiting_for;
@@ -251,8 +251,10 @@ fn port(state: &State, adapter: &Adapter, expected: &ExpectedPort, findings: &mu
     } else if let Some(gbps) =
         expected.rate_gbps.filter(|&gbps| rate.is_none_or(|rate| rate.gbps() < gbps))
     {
-        let action =
-            with_command("Check the cable and the far port", link_tool(adapter, port, "-m"));
+        let action = with_command(
+            "Check the cable and the far port",
+            link_tool(adapter, port, Shows::Cable),
+        );
         let values = (rate.map(|rate| rate.to_string()), format!("{gbps} Gb/s"));
         (differs(findings, about(), "The rate", values, &action))
             .detailed(Detail::WantedRate)

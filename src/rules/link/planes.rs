@@ -7,7 +7,7 @@ use crate::model::finding::FindingId as Id;
 use crate::probe::registry::Probe;
 use crate::rules::finding::Severity;
 use crate::rules::finding::list::Findings;
-use crate::rules::node::advice::{link_tool, with_command};
+use crate::rules::node::advice::{Shows, link_tool, with_command};
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::ports::judged_ports;
 use crate::rules::rule::{Inputs, Rule};
@@ -47,7 +47,7 @@ fn compare_planes(member @ (adapter, port): DevicePort, planes: &[&Port], findin
             ),
             with_command(
                 "Clean and reseat both ends, then swap the cable",
-                link_tool(adapter, port, "-m"),
+                link_tool(adapter, port, Shows::Cable),
             ),
         ))
         .with("planes", planes.len())

@@ -6,7 +6,7 @@ use crate::model::reading::Known;
 use crate::model::text::{count, shell_word};
 use crate::rules::finding::list::Findings;
 use crate::rules::finding::{Finding, Severity};
-use crate::rules::node::advice::{FORGET_EARLIER_RUNS, Fabric, link_tool, with_command};
+use crate::rules::node::advice::{FORGET_EARLIER_RUNS, Fabric, Shows, link_tool, with_command};
 use crate::rules::node::likeness::DevicePort;
 use crate::state::port::Port;
 
@@ -54,7 +54,7 @@ pub fn judge(member @ (adapter, port): DevicePort, like: Option<&Best>, findings
     };
     let [runs, could] = contrast(&rate, &better);
     let message = format!("Runs {runs}; {source} {could}{suspect}.");
-    let mut action = with_command(action, link_tool(adapter, port, "-m"));
+    let mut action = with_command(action, link_tool(adapter, port, Shows::Cable));
     if is_from_earlier_runs {
         action = format!("{action} {FORGET_EARLIER_RUNS}");
     }

@@ -53,9 +53,21 @@ pub fn mlxlink(adapter: &Adapter, flags: &str) -> Option<String> {
     mellanox_tool("mlxlink", adapter, flags).filter(|_| adapter.driver() == Some(Driver::Mlx5))
 }
 
-/// Returns a command that shows the port's cable, or its errors if the flags include `-c`.
-pub fn link_tool(adapter: &Adapter, port: &Port, mlxlink_flags: &str) -> Option<String> {
-    let flag = if mlxlink_flags.contains("-c") { "-S " } else { "" };
+/// What a command from `link_tool` shows.
+#[derive(Clone, Copy)]
+pub enum Shows {
+    Cable,
+    Errors,
+    CableAndErrors,
+}
+
+/// Returns an mlxlink or ethtool command for the port.
+pub fn link_tool(adapter: &Adapter, port: &Port, shows: Shows) -> Option<String> {
+    let (mlxlink_flags, flag) = match shows {
+        Shows::Cable => ("-m", ""),
+        Shows::Errors => ("-c", "-S "),
+        Shows::CableAndErrors => ("-m -c", "-S "),
+    };
     let netdev = port.info.netdev().filter(|_| port.info.is_ethernet()).map(shell_word);
     mlxlink(adapter, mlxlink_flags).or_else(|| Some(format!("ethtool {flag}{}", netdev?)))
 }

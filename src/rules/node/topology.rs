@@ -47,7 +47,11 @@ impl fmt::Display for LinkClass {
 
 #[derive(Clone, Copy)]
 pub enum Kind<'a> {
-    Gpu(&'a Gpu, Option<&'a NvmlGpu>),
+    Gpu {
+        number: u32,
+        gpu: &'a Gpu,
+        nvml: Option<&'a NvmlGpu>,
+    },
     Adapter(&'a Adapter),
     /// An adapter with no RDMA device.
     Idle,
@@ -77,12 +81,17 @@ impl<'a> Device<'a> {
         if let Kind::Adapter(adapter) = self.kind { Some(adapter) } else { None }
     }
 
+    /// Returns the number by which users and NVML know a GPU.
+    pub fn gpu_number(&self) -> Option<u32> {
+        if let Kind::Gpu { number, .. } = self.kind { Some(number) } else { None }
+    }
+
     pub fn nvml(&self) -> Option<&'a NvmlGpu> {
-        if let Kind::Gpu(_, nvml) = self.kind { nvml } else { None }
+        if let Kind::Gpu { nvml, .. } = self.kind { nvml } else { None }
     }
 
     pub fn gpu(&self) -> Option<&'a Gpu> {
-        if let Kind::Gpu(gpu, _) = self.kind { Some(gpu) } else { None }
+        if let Kind::Gpu { gpu, .. } = self.kind { Some(gpu) } else { None }
     }
 
     /// Returns the PCI device id of an NVIDIA GPU.
@@ -103,7 +112,7 @@ impl<'a> Device<'a> {
 
     pub fn model(&self) -> Option<String> {
         match self.kind {
-            Kind::Gpu(gpu, nvml) => {
+            Kind::Gpu { gpu, nvml, .. } => {
                 let product = || {
                     gpu.function
                         .product
@@ -171,7 +180,7 @@ impl<'a> Topology<'a> {
         let gpus = survey.into_iter().flat_map(numbered).map(|(number, gpu, nvml)| Device {
             label: format!("GPU{number}"),
             route: &gpu.route,
-            kind: Kind::Gpu(gpu, nvml),
+            kind: Kind::Gpu { number, gpu, nvml },
         });
         Self { gpus: gpus.collect(), adapters: adapters.chain(idle).collect(), survey }
     }

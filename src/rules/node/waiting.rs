@@ -1,6 +1,8 @@
 //! What a port that is not yet up is waiting for, and who must act.
 
-use super::advice::{Fabric, find_the_manager, link_tool, may_start_a_manager, with_command};
+use super::advice::{
+    Fabric, Shows, find_the_manager, link_tool, may_start_a_manager, with_command,
+};
 use super::cable::Cable;
 use super::down_reason::DownReason;
 use crate::model::adapter::Role;
@@ -100,7 +102,7 @@ fn by_step(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
                     Fabric::OmniPath => "Enable it with `opaportconfig`".to_owned(),
                     _ => "Read `dmesg` for the reason".to_owned(),
                 },
-                link_tool(adapter, port, "-m"),
+                link_tool(adapter, port, Shows::Cable),
             ),
         ),
         Step::Polling if port.steps.failed_trainings == 0 => wait(
@@ -118,7 +120,7 @@ fn by_step(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
             },
             with_command(
                 "If it stays like this, swap the cable",
-                link_tool(adapter, port, "-m -c"),
+                link_tool(adapter, port, Shows::CableAndErrors),
             ),
         ),
     }

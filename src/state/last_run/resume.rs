@@ -73,7 +73,7 @@ impl State {
         let is_accounted_for = self.devices().map(identify).any(is_present)
             || scan.excluded.contains(&saved.name)
             || scan.passed_over.contains(&saved.name)
-            || self.unselected.values().any(|other| other.device() == Some(&saved.name))
+            || self.unselected.values().any(|other| other.device == saved.name)
             || matches!(scan.absence, Some(Absence::ClassUnreadable(_)))
             || scan
                 .unregistered

@@ -62,7 +62,9 @@ pub fn read(range: TimeRange) -> Reading<Journal> {
     let because = |why: &str| Err(Missing::Because(why.to_owned()));
     match read {
         Err(Failure::NotStarted) => because("there is no journalctl"),
-        Err(Failure::TimedOut) => because("journalctl gave no answer in 60 s"),
+        Err(Failure::TimedOut) => {
+            because(&format!("journalctl gave no answer in {} s", TIMEOUT.as_secs()))
+        }
         Err(Failure::Failed) => because("journalctl failed"),
         Ok((_, (journal, true, _))) => Ok(journal),
         Ok((true, (journal, ..))) if shows_any_message() => Ok(journal),
