@@ -76,7 +76,9 @@ impl Args {
             let has = |wanted: &str| words.iter().any(|word| word == wanted);
             let code = match () {
                 () if !error.use_stderr() => 0,
-                () if has("ibstatus") || has("ibdev2netdev") => compat::FAILED.into(),
+                () if has("compat") && (has("ibstatus") || has("ibdev2netdev")) => {
+                    compat::FAILED.into()
+                }
                 () if has("--nagios") => check::NAGIOS_UNKNOWN.into(),
                 () => error.exit_code(),
             };

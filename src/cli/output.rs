@@ -77,7 +77,7 @@ pub fn json_line(out: &mut Vec<u8>, body: impl Serialize) -> io::Result<()> {
 
 /// Returns whether standard output has been closed by whoever read it. This lets `watch | head -1`
 /// end without waiting for the next event.
-pub fn has_reader_left() -> bool {
+pub fn is_stdout_closed() -> bool {
     let stdout = io::stdout();
     let mut fds = [PollFd::new(&stdout, PollFlags::empty())];
     matches!(poll(&mut fds, Some(&Timespec::default())), Ok(1))

@@ -7,9 +7,8 @@ use itertools::Itertools;
 
 use crate::model::key::{Key, KeyKind, Labels, Lookup};
 use crate::model::select::Selector;
+use crate::model::text::choices;
 use crate::state::State;
-
-const MOST_LISTED: usize = 40;
 
 #[derive(Default)]
 pub struct Search {
@@ -102,9 +101,6 @@ impl Search {
     }
 }
 
-fn list(mut items: Vec<String>) -> String {
-    items.sort_by(|a, b| natord::compare(a, b));
-    items.dedup();
-    let more = if items.len() > MOST_LISTED { ", and more" } else { "" };
-    format!("{}{more}", items.iter().take(MOST_LISTED).join(", "))
+fn list(items: Vec<String>) -> String {
+    choices(items, ", and more")
 }

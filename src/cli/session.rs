@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use itertools::Itertools;
 
 use super::files::saved_log;
 use super::flags::Selectors;
@@ -12,6 +11,7 @@ use super::search::Search;
 use super::settings::Settings;
 use crate::host::root::Root;
 use crate::model::select::{Selection, Selector};
+use crate::model::text::choices;
 use crate::model::time::Moment;
 use crate::probe::demand::{Demand, Extent};
 use crate::probe::kernel::logs::saved::SavedLog;
@@ -20,10 +20,9 @@ use crate::probe::update::{News, Update};
 use crate::reader::process::{Ended, Reader, Updates};
 use crate::reader::wait::Wait;
 use crate::state::event::Event;
-use crate::state::{READER_QUIET, SILENCE_TIMEOUT, State};
+use crate::state::{READER_SILENCE_TIMEOUT, SILENCE_TIMEOUT, State};
 
 const CHECK_EVERY: Duration = Duration::from_millis(50);
-const MOST_NAMES_LISTED: usize = 40;
 /// A command that must end by itself waits this long for a reader that says nothing.
 const READER_TIMEOUT: Duration = Duration::from_secs(6);
 
@@ -108,7 +107,7 @@ impl Session {
         demand: Demand,
     ) -> anyhow::Result<Self> {
         let session = Self::start(settings, selectors, demand)?.read_whole()?;
-        session.explain(settings);
+        session.print_notes(settings);
         Ok(session)
     }
 
@@ -138,7 +137,7 @@ impl Session {
         apply: &mut dyn FnMut(&mut State, Update),
     ) -> Result<(), ReaderGone> {
         let updates = self.updates.next(Some(timeout))?;
-        self.state.has_reader_stopped = self.now().since(self.state.now) > READER_QUIET;
+        self.state.has_reader_stopped = self.now().since(self.state.now) > READER_SILENCE_TIMEOUT;
         self.kept.iter_mut().for_each(|kept| kept.extend_from_slice(&updates));
         for update in updates {
             if let News::Lookup(lookup) = &update.news {
@@ -278,13 +277,10 @@ impl Session {
         let names = selected
             .chain(state.unselected.values().flat_map(|device| device.ports.clone()))
             .chain(scan.passed_over);
-        let names: Vec<_> = names.sorted_by(|a, b| natord::compare(a, b)).dedup().collect();
-        let more =
-            if names.len() > MOST_NAMES_LISTED { ", and more: see `hcatop list`" } else { "" };
-        format!("There are: {}{more}.", names.iter().take(MOST_NAMES_LISTED).join(", "))
+        format!("There are: {}.", choices(names.collect(), ", and more: see `hcatop list`"))
     }
 
-    pub fn explain(&self, settings: &Settings) {
+    pub fn print_notes(&self, settings: &Settings) {
         if settings.origin.is_demo() {
             note("this is a simulated node");
         }

@@ -43,7 +43,7 @@ pub fn walk(
     let mut session = Session::start(settings, args.selectors, demand.clone())?;
     session.first_look(FirstLook::ThenFollow)?;
     session.check_selectors()?;
-    session.explain(settings);
+    session.print_notes(settings);
     let walk = walk_from(&session.state, args.rate, goal).map_err(|why| anyhow!(why))?;
     let from = format!("{}:{}", walk.device, walk.port);
     let failure = match walk.goal {

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::formats::lines::{self, Line};
+use crate::formats::lines::{self, Line, labelled};
 use crate::host::program::{Lifetime, Program};
 use crate::model::hosts::{fold, is_plain};
 use crate::model::text::printable;
@@ -118,4 +118,10 @@ impl Drop for Clush {
         let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
         let _ = self.0.wait();
     }
+}
+
+/// Reads a line such as "clush: node07: exited with exit code 255". Returns the node and the reason.
+pub fn ended_node(line: &Line) -> Option<(&str, &[u8])> {
+    let (_, text) = labelled(&line.bytes).filter(|(label, _)| *label == "clush")?;
+    labelled(text)
 }

@@ -15,7 +15,7 @@ use crate::state::State;
 use crate::state::event::{Change, Event};
 
 /// A node sends something every second, so after this long it counts as silent.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(5);
+const NODE_TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(16);
 const QUOTED_BYTES: usize = 160;
@@ -91,7 +91,7 @@ impl Remote {
     }
 
     pub fn look_for_silence(&mut self, now: Instant) {
-        self.is_silent = now - self.heard >= SILENCE_TIMEOUT;
+        self.is_silent = now - self.heard >= NODE_TIMEOUT;
         self.note_contact(now);
     }
 
@@ -156,7 +156,7 @@ impl Remote {
                 Ok(header) => self.begin(&header, now),
                 Err(error @ RecordingError::Newer(_)) => self.mark_lost(error.to_string()),
                 Err(_) if self.decoder.is_some() => {}
-                Err(_) => self.remark(line),
+                Err(_) => self.note_error(line),
             },
         }
         self.note_contact(now);
@@ -186,7 +186,7 @@ impl Remote {
         self.revision += 1;
     }
 
-    pub fn remark(&mut self, line: &[u8]) {
+    pub fn note_error(&mut self, line: &[u8]) {
         self.remark = Some(printable(&line[..line.len().min(QUOTED_BYTES)]));
     }
 
@@ -211,7 +211,7 @@ mod tests {
     #[test]
     fn the_timeline_keeps_a_lost_node_s_last_words() {
         let mut node = Remote::new("n1".to_owned(), Instant::now());
-        node.remark(b"Connection refused");
+        node.note_error(b"Connection refused");
         node.disconnect(Instant::now());
         let messages = node.state.timeline.newest_first().map(|event| event.change.to_string());
         assert_eq!(messages.collect::<Vec<_>>(), ["cannot be read: Connection refused"]);
@@ -230,7 +230,7 @@ mod tests {
     #[test]
     fn an_unknown_record_is_a_sign_of_life_and_a_cut_one_is_damage() {
         let start = Instant::now();
-        let (mut node, later) = (streaming(start), start + SILENCE_TIMEOUT);
+        let (mut node, later) = (streaming(start), start + NODE_TIMEOUT);
         node.receive(br#"[500,{"Adapter":[0,{"Fans":[1]}]}]"#, false, later);
         node.look_for_silence(later);
         assert_eq!(node.contact(later), Contact::Streaming);
@@ -272,8 +272,8 @@ mod tests {
     #[test]
     fn a_silence_is_in_the_timeline_if_and_only_if_the_grid_showed_it() {
         let start = Instant::now();
-        let returns = start + SILENCE_TIMEOUT + Duration::from_millis(500);
-        for (last_round, is_shown) in [(returns - SILENCE_TIMEOUT, false), (returns, true)] {
+        let returns = start + NODE_TIMEOUT + Duration::from_millis(500);
+        for (last_round, is_shown) in [(returns - NODE_TIMEOUT, false), (returns, true)] {
             let mut node = streaming(start);
             node.look_for_silence(last_round);
             assert_eq!(matches!(node.contact(returns), Contact::Silent(_)), is_shown);

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::deadline;
 use super::program::{Lifetime, Program};
 
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 
 pub enum Failure {
     NotStarted,
@@ -22,7 +22,7 @@ pub enum Failure {
 pub fn output(program: &str, arguments: &[&str], timeout: Duration) -> Result<Vec<u8>, Failure> {
     let (has_succeeded, bytes) = run(program, arguments, timeout, |output, _| {
         let mut bytes = Vec::new();
-        output.take(MOST_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+        output.take(MAX_BYTES).read_to_end(&mut bytes).map(|_| bytes)
     })?;
     has_succeeded.then_some(bytes).ok_or(Failure::Failed)
 }

@@ -13,7 +13,7 @@ use crate::model::rate::{Speed, Width};
 pub const MAD_BYTES: usize = 256;
 pub const DIRECTED_ROUTE_CLASS: u8 = 0x81;
 pub const PERFORMANCE_CLASS: u8 = 0x04;
-pub const MOST_HOPS: usize = 63;
+pub const MAX_HOPS: usize = 63;
 const GET: u8 = 0x01;
 const GET_RESPONSE: u8 = 0x81;
 /// This value of LinkSpeedExtEnabled turns the extended speeds off, and is not a bit mask
@@ -73,7 +73,7 @@ impl Query {
         if let Attribute::PortCounters { port, .. } = self.attribute {
             (mad[1], mad[65]) = (PERFORMANCE_CLASS, port);
         } else {
-            let route = &self.route[..self.route.len().min(MOST_HOPS)];
+            let route = &self.route[..self.route.len().min(MAX_HOPS)];
             mad[7] = route.len() as u8;
             // Permissive source and destination LIDs: the whole path is directed.
             mad[32..36].fill(0xff);

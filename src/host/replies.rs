@@ -10,7 +10,7 @@ use super::root::Root;
 use super::{progress, tree};
 use crate::model::reading::{Missing, Reading};
 
-const MOST_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 /// A file with this added to its name holds the reason why there was no reply.
 const FAILURE_SUFFIX: &str = ".failed";
 
@@ -30,7 +30,7 @@ pub fn get(
     let path = path(name, "");
     let (folder, file) = path.rsplit_once('/').unwrap_or_default();
     let folder = root.dir.join(folder);
-    folder.open(file).and_then(|file| file.read_at(0, MOST_BYTES)).map_err(|_| {
+    folder.open(file).and_then(|file| file.read_at(0, MAX_BYTES)).map_err(|_| {
         folder
             .text(&format!("{file}{FAILURE_SUFFIX}"))
             .map_or(Missing::Unsupported, Missing::Because)

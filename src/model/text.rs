@@ -66,6 +66,16 @@ pub fn some_of(names: &[impl AsRef<str>]) -> String {
     }
 }
 
+/// Lists the names that a user can choose from, in natural order. A long list ends with `ending`.
+pub fn choices(mut names: Vec<String>, ending: &str) -> String {
+    const MAX_LISTED: usize = 40;
+    names.sort_by(|a, b| natord::compare(a, b));
+    names.dedup();
+    let ending = if names.len() > MAX_LISTED { ending } else { "" };
+    names.truncate(MAX_LISTED);
+    names.join(", ") + ending
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -21,7 +21,7 @@ use crate::probe::registry::Probe;
 use crate::probe::update::{AdapterNews, News};
 
 /// This many devices are remembered after they have gone, which is more than the state shows.
-const MOST_GONE: usize = 512;
+const MAX_GONE: usize = 512;
 
 /// What an adapter is known by when it returns, or under another name.
 #[derive(PartialEq)]
@@ -106,7 +106,7 @@ impl DeviceTable {
         // A card that returns should be known again, so it is the last to be forgotten.
         let gone = self.entries.iter().filter(|(_, entry)| entry.job.is_none());
         let gone = gone.map(|(id, entry)| (matches!(entry.key, DeviceKey::Parent(_)), *id));
-        for (_, id) in gone.sorted().rev().skip(MOST_GONE) {
+        for (_, id) in gone.sorted().rev().skip(MAX_GONE) {
             self.entries.remove(&id);
         }
     }

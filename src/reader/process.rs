@@ -30,7 +30,7 @@ use crate::probe::update::{News, Update};
 
 /// A healthy reader ends within this time and is reaped. A stuck one is left to init.
 const REAP_TIMEOUT: Duration = Duration::from_millis(50);
-const MOST_DESCRIPTORS: u64 = 1 << 16;
+const MAX_DESCRIPTORS: u64 = 1 << 16;
 
 /// This much of the reader's error output is shown, which is enough for a panic's message.
 const STDERR_BYTES: usize = 4096;
@@ -235,7 +235,7 @@ fn detach(errors: &UnixStream, keep: &[Option<RawFd>]) -> io::Result<()> {
         unsafe { libc::close(descriptor) };
     }
     let mut limit = process::getrlimit(Resource::Nofile);
-    limit.current = limit.current.max(limit.maximum.map(|most| most.min(MOST_DESCRIPTORS)));
+    limit.current = limit.current.max(limit.maximum.map(|most| most.min(MAX_DESCRIPTORS)));
     let _ = process::setrlimit(Resource::Nofile, limit);
     Ok(())
 }

@@ -14,17 +14,15 @@ use crate::model::ids::AdapterId;
 use crate::model::key::{Key, Match};
 use crate::model::reading::Known;
 use crate::model::select::{Selection, Selector};
+use crate::model::text::choices;
 use crate::model::time::{TimeRange, between};
 use crate::probe::update::{AdapterNews, News, Update};
 use crate::rules::node::topology::Topology;
 use crate::state::adapter::Adapter;
-use crate::state::{READER_QUIET, State};
+use crate::state::{READER_SILENCE_TIMEOUT, SILENCE_TIMEOUT, State};
 
-/// The longest wait for an adapter that was silent when the recording began.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(2);
 /// The first look at a thousand ports takes fewer updates than this.
-const MOST_UPDATES_KEPT: usize = 50_000;
-const MOST_NAMES_LISTED: usize = 40;
+const MAX_UPDATES_KEPT: usize = 50_000;
 
 pub struct Excerpt {
     pub sequence: Sequence,
@@ -90,7 +88,7 @@ impl Excerpt {
 
     pub fn unrecorded_start(&self) -> Option<Unrecorded> {
         let lasted = between(self.range.since?, self.began?);
-        (lasted > READER_QUIET).then_some(Unrecorded { lasted, is_gap: self.has_past })
+        (lasted > READER_SILENCE_TIMEOUT).then_some(Unrecorded { lasted, is_gap: self.has_past })
     }
 
     /// Call this after the excerpt has been read. For a folder, a range that has only a start goes
@@ -99,7 +97,7 @@ impl Excerpt {
         let TimeRange { since, until } = self.range;
         let is_open = since.is_some() && self.sequence.is_of_folder();
         let lasted = between(self.reached, until.or(is_open.then_some(now))?.min(now));
-        (lasted > READER_QUIET).then_some(Unrecorded { lasted, is_gap: until.is_some() })
+        (lasted > READER_SILENCE_TIMEOUT).then_some(Unrecorded { lasted, is_gap: until.is_some() })
     }
 
     /// Skips to the first update that is within the range, and at which the selected adapters have
@@ -142,7 +140,7 @@ impl Excerpt {
                     Err(error) => (failure, may_match) = (error, false),
                 }
             }
-            from_the_start.take_if(|kept| self.has_past || kept.len() == MOST_UPDATES_KEPT);
+            from_the_start.take_if(|kept| self.has_past || kept.len() == MAX_UPDATES_KEPT);
             from_the_start.iter_mut().for_each(|kept| kept.push(update.clone()));
             state.apply(update);
         }
@@ -159,17 +157,13 @@ impl Excerpt {
                     selector.matches_port(&adapter.name, &identity, &port.info)
                 })
         };
-        match self.selection.selectors.iter().find(|selector| !is_matched(selector)) {
-            None => Ok(()),
-            Some(selector) => Err(RecordingError::NoMatch {
-                selector: selector.text.clone(),
-                names: state
-                    .ports()
-                    .take(MOST_NAMES_LISTED)
-                    .map(|(adapter, port)| port.info.describe(&adapter.name))
-                    .join(", "),
-            }),
-        }
+        let Some(selector) = self.selection.selectors.iter().find(|selector| !is_matched(selector))
+        else {
+            return Ok(());
+        };
+        let names = state.ports().map(|(adapter, port)| port.info.describe(&adapter.name));
+        let names = choices(names.collect(), ", and more");
+        Err(RecordingError::NoMatch { selector: selector.text.clone(), names })
     }
 
     fn select(&mut self, news: &mut News) {

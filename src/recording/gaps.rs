@@ -13,12 +13,15 @@ use crate::state::{SILENCE_TIMEOUT, State};
 pub fn of(recording: &Excerpt, state: &State, now: Timestamp) -> Vec<Gap> {
     let damaged = recording.sequence.losses().damaged_files;
     let damage = (!damaged.is_empty()).then(|| {
-        Gap::basic(format!("all of {}", some_of(&damaged)), Reason::other("it is damaged"))
+        Gap::required(format!("all of {}", some_of(&damaged)), Reason::other("it is damaged"))
     });
     let at_end = |end, part: Option<Unrecorded>| {
         let Unrecorded { lasted, is_gap } = part?;
         let what = format!("the {end} {} of the time asked for", whole_age(lasted));
-        Some(Gap { is_basic: is_gap, ..Gap::new(what, Reason::other("nothing was recorded then")) })
+        Some(Gap {
+            is_required: is_gap,
+            ..Gap::new(what, Reason::other("nothing was recorded then"))
+        })
     };
     let is_without_later_kinds =
         recording.header().version.is_none() && state.kernel_log.access.is_none();
@@ -46,7 +49,7 @@ fn unfinished_first_look(state: &State) -> Option<Gap> {
     let unread = unread.filter(|adapter| !adapter.is_slow());
     let names: Vec<_> = unread.map(|adapter| &adapter.name).collect();
     let why = Reason::other("the recording ends before the first reading");
-    (!names.is_empty()).then(|| Gap::basic(some_of(&names), why))
+    (!names.is_empty()).then(|| Gap::required(some_of(&names), why))
 }
 
 /// A recorder that is killed makes no last reading of the error counters.

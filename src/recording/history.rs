@@ -19,7 +19,7 @@ use crate::state::event::{Change, Event};
 use crate::state::timeline::BURST;
 
 /// The limit on events from recordings. Older ones are dropped.
-const MOST_EVENTS: usize = 100_000;
+const MAX_EVENTS: usize = 100_000;
 /// A counter that rises all night gets a line this often.
 const LONGEST_BURST: Duration = Duration::from_secs(600);
 
@@ -94,7 +94,7 @@ impl<'a> EventCollector<'a> {
                 None => !event.change.is_first_sight(),
             };
             if is_wanted && self.range.contains(event.time) && self.is_selected(&event) {
-                if events.len() == MOST_EVENTS {
+                if events.len() == MAX_EVENTS {
                     events.pop_front();
                     self.is_cut = true;
                 }
@@ -183,11 +183,11 @@ pub struct Floods {
 
 impl Floods {
     pub fn is_repeat(&mut self, event: &Event) -> bool {
-        const MOST_FLOODS: usize = 4096;
+        const MAX_FLOODS: usize = 4096;
         let Some(message) = event.message().filter(|message| message.kind.comes_in_floods()) else {
             return false;
         };
-        if self.latest.len() == MOST_FLOODS {
+        if self.latest.len() == MAX_FLOODS {
             self.latest.clear();
         }
         let since_1970 = message.time.map(|time| time.as_duration().unsigned_abs());

@@ -9,8 +9,8 @@ use crate::probe::update::{AdapterNews, News, PortNews};
 
 /// This is eight times the virtual functions of eight full cards. A device without ports counts as
 /// one port.
-const MOST_PORTS: usize = 8192;
-const MOST_COUNTERS: usize = 32 * MOST_PORTS;
+const MAX_PORTS: usize = 8192;
+const MAX_COUNTERS: usize = 32 * MAX_PORTS;
 
 #[derive(Default)]
 struct AdapterSize {
@@ -45,6 +45,6 @@ impl NodeSize {
         self.ports += adapter.ports;
         self.counters += adapter.counters.len();
         self.adapters.insert(*id, adapter);
-        self.ports <= MOST_PORTS && self.counters <= MOST_COUNTERS
+        self.ports <= MAX_PORTS && self.counters <= MAX_COUNTERS
     }
 }

@@ -29,7 +29,7 @@ const SHORTEST_FILE: Duration = Duration::from_secs(1);
 const LONGEST_FILE: Duration = Duration::from_secs(3600);
 /// The most that is held in memory while the disk refuses writes. It is about a day of eight busy
 /// ports.
-const MOST_UNSAVED_BYTES: u64 = 16 << 20;
+const MAX_UNSAVED_BYTES: u64 = 16 << 20;
 /// Recordings hold serial numbers and lines of the kernel's log, which only root may read.
 const FOLDER_MODE: u32 = 0o750;
 /// Files take whole blocks.
@@ -101,7 +101,7 @@ impl FlightRecorder {
         open.writer.iter_mut().try_for_each(|writer| writer.write(updates))?;
         let (lasted, bytes) = (state.now.since(open.began), open.saved_bytes);
         let is_too_much =
-            open.unsaved.0.borrow().len() as u64 > MOST_UNSAVED_BYTES.min(self.cap / 2);
+            open.unsaved.0.borrow().len() as u64 > MAX_UNSAVED_BYTES.min(self.cap / 2);
         self.save().inspect_err(|_| drop(self.open.take_if(|_| is_too_much)))?;
         if lasted >= LONGEST_FILE || lasted >= SHORTEST_FILE && bytes >= self.cap / FILES_IN_CAP {
             let ended = self.end_file();

@@ -17,7 +17,7 @@ use crate::rules::verdict::{Status, Verdict};
 use crate::rules::{Figures, Finding, Severity, Subject, TimeSeen};
 use crate::state::State;
 
-const MOST_NAMES: usize = 8;
+const MAX_NAMES: usize = 8;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -176,9 +176,9 @@ pub fn related<'a>(Cause { lead, signs }: &Cause<'a>) -> Vec<(String, &'a Findin
         let alike =
             [lead].into_iter().chain(signs).filter(|finding| finding.message == sign.message);
         let names = alike.map(|finding| finding.subject.label()).unique().collect_vec();
-        let more = names.len().saturating_sub(MOST_NAMES);
+        let more = names.len().saturating_sub(MAX_NAMES);
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-        let places = names.iter().take(MOST_NAMES).join(", ") + &more;
+        let places = names.iter().take(MAX_NAMES).join(", ") + &more;
         let text = match () {
             () if sign.message == lead.message => format!("The same on {places}."),
             () if names == [lead.subject.label()] => format!("Related: {}", sign.message),
@@ -283,7 +283,8 @@ pub(super) fn word_for(status: Status) -> String {
 pub fn write_nagios(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Result<()> {
     let faults =
         verdict.faults().map(|fault| format!("{}: {}", fault.subject.label(), fault.message));
-    let doubt = NotChecked::doubt(verdict).map(|doubt| format!("Not checked: {doubt}"));
+    let doubt =
+        NotChecked::first_required_gap(verdict).map(|doubt| format!("Not checked: {doubt}"));
     let mut lines = faults.chain(doubt).map(|line| line.replace('|', "/"));
     let first = lines.next().map_or(String::new(), |first| format!(". {first}"));
     let (active, ports, faults) =

@@ -52,8 +52,8 @@ impl NotChecked {
     }
 
     /// Returns the first thing that had to be checked, and was not.
-    pub fn doubt(verdict: &Verdict) -> Option<Self> {
-        verdict.doubt().map(|gap| Self::of(gap, verdict.caller))
+    pub fn first_required_gap(verdict: &Verdict) -> Option<Self> {
+        verdict.first_required_gap().map(|gap| Self::of(gap, verdict.caller))
     }
 
     pub fn as_complaint(&self) -> String {

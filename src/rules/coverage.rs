@@ -29,21 +29,24 @@ fn gaps(inputs @ Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
 fn time(state: &State) -> Option<Gap> {
     if state.has_reader_stopped {
         let why = "the process that reads the adapters has stopped";
-        return Some(Gap::basic("the present state", Reason::other(why)));
+        return Some(Gap::required("the present state", Reason::other(why)));
     }
     let pause = state.longest_pause?;
     let lasted = if pause.as_secs() == 0 { "under 1 s".to_owned() } else { whole_age(pause) };
     let why = "the process that reads the adapters sent nothing, or was not running";
-    Some(Gap::basic(format!("{lasted} of the time watched"), Reason::other(why)))
+    Some(Gap::required(format!("{lasted} of the time watched"), Reason::other(why)))
 }
 
 fn devices(state: &State, gaps: &mut Vec<Gap>) {
     let Some(scan) = &state.scan else {
-        return gaps.push(Gap::basic("adapters", Reason::other("they were not read")));
+        return gaps.push(Gap::required("adapters", Reason::other("they were not read")));
     };
     if let Some(absence) = &scan.absence {
-        let is_basic = matches!(absence, Absence::AllExcluded | Absence::ClassUnreadable(_));
-        gaps.push(Gap { is_basic, ..Gap::new("RDMA adapters", Reason::other(absence.explain())) });
+        let is_required = matches!(absence, Absence::AllExcluded | Absence::ClassUnreadable(_));
+        gaps.push(Gap {
+            is_required,
+            ..Gap::new("RDMA adapters", Reason::other(absence.explain()))
+        });
     } else if !scan.excluded.is_empty() {
         gaps.push(Gap::new(some_of(&scan.excluded), Reason::LeftOut("excluded")));
     }
@@ -52,7 +55,7 @@ fn devices(state: &State, gaps: &mut Vec<Gap>) {
         gaps.push(Gap::new("the other ports", reason));
     }
     if state.devices().next().is_none() && scan.absence.is_none() && scan.unregistered.is_empty() {
-        gaps.push(Gap::basic("adapters", Reason::other("none was read")));
+        gaps.push(Gap::required("adapters", Reason::other("none was read")));
     }
 }
 
@@ -74,9 +77,10 @@ fn port_states(Inputs { state, criteria, .. }: &Inputs) -> Vec<Gap> {
     // A virtual function's state says nothing of a parent that cannot be read.
     let is_blind = all.iter().all(|(_, (adapter, why))| !adapter.is_judged() || why.is_some());
     let expected = expected_active(state, criteria);
-    Gap::basic_of_each("port state", &all, |(adapter, why)| {
-        let is_basic = is_blind || *why == Some(Missing::Denied) || expected.contains(&adapter.id);
-        Some((is_basic, Reason::Unread(why.clone()?)))
+    Gap::required_of_each("port state", &all, |(adapter, why)| {
+        let is_required =
+            is_blind || *why == Some(Missing::Denied) || expected.contains(&adapter.id);
+        Some((is_required, Reason::Unread(why.clone()?)))
     })
 }
 

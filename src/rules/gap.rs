@@ -11,8 +11,8 @@ pub struct Gap {
     /// These cards or ports have the gap. The list is empty if all of them have it.
     pub whose: Vec<String>,
     pub reason: Reason,
-    /// If a gap is basic, a verdict that finds no fault is unknown and not OK.
-    pub is_basic: bool,
+    /// If the check is required, a verdict that finds no fault is unknown and not OK.
+    pub is_required: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -65,11 +65,11 @@ impl Reason {
 
 impl Gap {
     pub fn new(what: impl Into<Topic>, reason: Reason) -> Self {
-        Self { what: what.into(), whose: Vec::new(), reason, is_basic: false }
+        Self { what: what.into(), whose: Vec::new(), reason, is_required: false }
     }
 
-    pub fn basic(what: impl Into<Topic>, reason: Reason) -> Self {
-        Self { is_basic: true, ..Self::new(what, reason) }
+    pub fn required(what: impl Into<Topic>, reason: Reason) -> Self {
+        Self { is_required: true, ..Self::new(what, reason) }
     }
 
     /// Asks about each of the named cards or ports, and returns one gap for each reason.
@@ -78,11 +78,11 @@ impl Gap {
         all: &[(String, T)],
         reason_of: impl Fn(&T) -> Option<Reason>,
     ) -> Vec<Self> {
-        Self::basic_of_each(what, all, |owner| Some((false, reason_of(owner)?)))
+        Self::required_of_each(what, all, |owner| Some((false, reason_of(owner)?)))
     }
 
-    /// Works as [`Self::of_each`] does, but `reason_of` also says whether the gap is basic.
-    pub fn basic_of_each<T>(
+    /// Works as [`Self::of_each`] does, but `reason_of` also says whether the check is required.
+    pub fn required_of_each<T>(
         what: impl Into<Topic>,
         all: &[(String, T)],
         reason_of: impl Fn(&T) -> Option<(bool, Reason)>,
@@ -90,14 +90,14 @@ impl Gap {
         let what = what.into();
         let mut found: Vec<_> =
             all.iter().filter_map(|(name, owner)| Some((reason_of(owner)?, name))).collect();
-        found.sort_by_cached_key(|((is_basic, reason), _)| (*is_basic, reason.to_string()));
+        found.sort_by_cached_key(|((is_required, reason), _)| (*is_required, reason.to_string()));
         let gap = |alike: &[((bool, Reason), &String)]| {
-            let (is_basic, reason) = alike[0].0.clone();
+            let (is_required, reason) = alike[0].0.clone();
             let whose = match alike.len() == all.len() && all.len() > 1 {
                 true => Vec::new(),
                 false => alike.iter().map(|&(_, name)| name.clone()).collect(),
             };
-            Self { what: what.clone(), whose, reason, is_basic }
+            Self { what: what.clone(), whose, reason, is_required }
         };
         found.chunk_by(|(a, _), (b, _)| a == b).map(gap).collect()
     }

@@ -102,7 +102,7 @@ impl Findings {
     }
 }
 
-/// Returns what the rules could not check, with the basic gaps first.
+/// Returns what the rules could not check, with the required checks first.
 pub fn gaps(state: &State, criteria: &Criteria) -> Vec<Gap> {
     let (inputs, mut gaps) = (Inputs::of(state, criteria), Vec::new());
     RULES.iter().for_each(|rule| (rule.gaps)(&inputs, &mut gaps));
@@ -113,7 +113,7 @@ pub fn gaps(state: &State, criteria: &Criteria) -> Vec<Gap> {
         let ids = criteria.ignored.iter().unique().join(", ");
         gaps.push(Gap::new(ids, Reason::LeftOut("ignored on request")));
     }
-    gaps.sort_by_key(|gap| !gap.is_basic);
+    gaps.sort_by_key(|gap| !gap.is_required);
     gaps
 }
 

@@ -28,4 +28,4 @@ pub mod walked;
 #[cfg(test)]
 pub mod tests;
 
-pub use self::node::{READER_QUIET, SILENCE_TIMEOUT, State, Unselected};
+pub use self::node::{READER_SILENCE_TIMEOUT, SILENCE_TIMEOUT, State, Unselected};

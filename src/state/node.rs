@@ -35,7 +35,7 @@ const MAX_GONE_ADAPTERS: usize = 64;
 /// An adapter that is quiet for this long has no answer.
 pub const SILENCE_TIMEOUT: Duration = Duration::from_secs(2);
 /// The reader sends the time every second, so it has stopped if it is quiet for this long.
-pub const READER_QUIET: Duration = Duration::from_secs(3);
+pub const READER_SILENCE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A kernel message waits at most this long for a slow adapter to be identified.
 const MAX_MESSAGE_WAIT: Duration = Duration::from_secs(2);
@@ -144,8 +144,8 @@ impl State {
 
     fn apply_news(&mut self, Update { at, news }: Update) -> Vec<Event> {
         let before = self.now;
-        let pause =
-            Some(at.since(self.now)).filter(|pause| *pause > READER_QUIET && self.scan.is_some());
+        let pause = Some(at.since(self.now))
+            .filter(|pause| *pause > READER_SILENCE_TIMEOUT && self.scan.is_some());
         self.longest_pause = self.longest_pause.max(pause);
         (self.now, self.has_reader_stopped) = (self.now.max(at), false);
         match news {
@@ -376,7 +376,7 @@ impl State {
     /// Marks a total as past once it has stood still for as long as a rise is remembered, as a
     /// second run under `--state` does. This serves a program in which nobody can acknowledge the
     /// total.
-    pub fn let_old_totals_pass(&mut self) {
+    pub fn expire_old_totals(&mut self) {
         let now = self.now;
         for adapter in self.adapters.values_mut() {
             let of_ports =

@@ -55,7 +55,7 @@ impl State {
 
     /// Whether to show a message that is about no adapter here. Its card may have lost its device,
     /// or have left the bus.
-    pub fn takes_stray(&self, sender: &Sender) -> bool {
+    pub fn shows_unmatched_message(&self, sender: &Sender) -> bool {
         let mut unregistered = self.scan.iter().flat_map(|scan| &scan.unregistered);
         let is_whole = !self.is_partial && self.scan.iter().all(|scan| scan.excluded.is_empty());
         sender.is_rdma && is_whole
@@ -75,7 +75,9 @@ impl State {
         // Away from the node, nothing tells Broadcom's RDMA cards from its others.
         let may_be_ours =
             self.devices().next().is_none() && sender.driver.as_deref() == Some("bnxt_en");
-        if subjects.is_empty() && (*kind == Kind::Boot || may_be_ours || self.takes_stray(sender)) {
+        if subjects.is_empty()
+            && (*kind == Kind::Boot || may_be_ours || self.shows_unmatched_message(sender))
+        {
             let name =
                 sender.address.map(|address| address.to_string()).or_else(|| sender.name.clone());
             subjects.push((AdapterId::NONE, name.unwrap_or_default(), None));

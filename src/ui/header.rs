@@ -58,7 +58,7 @@ fn verdict(scene: &Scene) -> Option<Span<'static>> {
     let Some(worst) = scene.faults().next().map(|cause| cause.lead.severity) else {
         let is_settled = scene.state.devices().all(|adapter| adapter.is_settled);
         let is_in_doubt =
-            || scene.healths.contains_key(&Health::Unknown) || scene.doubt().is_some();
+            || scene.healths.contains_key(&Health::Unknown) || scene.first_required_gap().is_some();
         return match () {
             () if scene.is_all_well() => Some(Span::styled(" ✔ no faults ", GOOD_MARK)),
             () if is_settled && is_in_doubt() => {

@@ -89,7 +89,7 @@ impl<'a> Scene<'a> {
 
     /// Returns the first thing that the site's expectations or plan ask for, and that cannot be
     /// checked.
-    pub fn doubt(&self) -> Option<NotChecked> {
+    pub fn first_required_gap(&self) -> Option<NotChecked> {
         let Criteria { expectations, plan, .. } = self.criteria;
         let is_of_fabric = self.walk.is_some() || self.state.walked.is_some();
         let has_requirements = expectations.is_some() || (plan.is_some() && !is_of_fabric);
@@ -98,7 +98,7 @@ impl<'a> Scene<'a> {
         }
         self.not_checked()
             .iter()
-            .find(|gap| gap.is_basic)
+            .find(|gap| gap.is_required)
             .map(|gap| NotChecked::of(gap, self.caller()))
     }
 
@@ -109,7 +109,7 @@ impl<'a> Scene<'a> {
             && self.healths.contains_key(&Health::Up)
             && self.healths.keys().all(|health| matches!(health, Health::Up | Health::Unused))
             && self.state.devices().all(|adapter| adapter.is_settled)
-            && self.doubt().is_none()
+            && self.first_required_gap().is_none()
     }
 
     pub fn causes_of(&self, item: Item) -> impl Iterator<Item = &'a Cause<'a>> + use<'a> {

@@ -67,7 +67,7 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     if read.is_ok() {
         last_run.iter().for_each(|last_run| last_run.resume(&mut session.state));
         check_selectors(&session, &judge.criteria)?;
-        session.explain(settings);
+        session.print_notes(settings);
         read = args
             .period
             .map_or(Ok(()), |period| observe::for_a_time(&mut session, period, &mut judge));
@@ -122,7 +122,8 @@ fn write_expectations(settings: &Settings, state: &State, verdict: &Verdict) -> 
         state.adapters().any(|adapter| adapter.is_judged()),
         "there is no adapter to learn from; run this on a good node"
     );
-    if let Some(doubt) = NotChecked::doubt(verdict).filter(|_| verdict.status() == Status::Unknown)
+    if let Some(doubt) =
+        NotChecked::first_required_gap(verdict).filter(|_| verdict.status() == Status::Unknown)
     {
         bail!("there is too little to learn from: {}", doubt.as_complaint());
     }
@@ -146,7 +147,7 @@ pub fn report(settings: &Settings, state: &State, verdict: &Verdict, was_watched
 
 /// An unknown verdict is an error, which names what could not be checked.
 pub fn answer(verdict: &Verdict) -> Outcome {
-    match (verdict.status(), NotChecked::doubt(verdict)) {
+    match (verdict.status(), NotChecked::first_required_gap(verdict)) {
         (Status::Unknown, Some(doubt)) => bail!(doubt.as_complaint()),
         (status, _) => Ok((status == Status::Ok).into()),
     }

@@ -50,7 +50,7 @@ pub fn run(settings: &Settings, args: LinkArgs) -> Outcome {
     let mut session = Session::start(settings, args.selectors, demand)?;
     session.first_look(FirstLook::Whole)?;
     session.check_selectors()?;
-    session.explain(settings);
+    session.print_notes(settings);
     let mut judge = Judge::new(Criteria::default(), Caller::Check);
     if let Some(period) = args.period {
         observe::for_a_time(&mut session, period, &mut judge)?;

@@ -12,7 +12,7 @@ use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::destination;
 use crate::cli::files::recording_output::Output;
 use crate::cli::flags::{Selectors, Target, values};
-use crate::cli::output::{has_reader_left, note};
+use crate::cli::output::{is_stdout_closed, note};
 use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Origin, Settings};
 use crate::host::files::output::Destination;
@@ -96,7 +96,7 @@ pub fn run(settings: &Settings, args: RecordArgs) -> Outcome {
     if !is_stdout {
         note(format_args!("recording to {}; Ctrl-C stops", path.display()));
     }
-    let is_pipe_closed = || is_stdout && has_reader_left();
+    let is_pipe_closed = || is_stdout && is_stdout_closed();
     let mut write_more = |session: &mut Session, timeout| {
         session.advance(timeout)?;
         output.write(&session.kept.replace(Vec::new()).unwrap_or_default(), &session.state)?;

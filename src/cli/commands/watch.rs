@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
-use crate::cli::output::{emit, has_reader_left, json_line, note};
+use crate::cli::output::{emit, is_stdout_closed, json_line, note};
 use crate::cli::screen::terminal;
 use crate::cli::session::{FirstLook, ReaderGone, Session};
 use crate::cli::settings::{Settings, local_zone};
@@ -47,10 +47,10 @@ pub fn run(settings: &Settings, args: WatchArgs) -> Outcome {
     // A slow adapter's first lines may come later; it must not hold back the others' changes.
     let mut events = session.first_look(FirstLook::ThenFollow)?;
     session.check_selectors()?;
-    session.explain(settings);
+    session.print_notes(settings);
     events.sort_by(|a, b| natord::compare(&a.device, &b.device));
     let zone = local_zone();
-    while !has_reader_left() {
+    while !is_stdout_closed() {
         events.retain(|event| !event.change.is_earlier() && !event.is_detail());
         emit(settings, |out| write_events(settings, &events, &zone, out))?;
         if let Some(bell) = args.bell.then(|| Bell::of(&session.state, &events)).flatten() {

@@ -83,7 +83,7 @@ impl LastRun {
         saved.map_err(|error| {
             let why = format!("cannot keep {}: {error}", self.path.display());
             let reason = Reason::Other(printable(without_errno(&why).as_bytes()));
-            Gap::basic("the rise between runs", reason)
+            Gap::required("the rise between runs", reason)
         })
     }
 }

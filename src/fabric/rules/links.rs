@@ -199,7 +199,7 @@ pub fn gaps(
     let unrated = cables.iter().filter(|ends| fabric.lanes(**ends).is_none()).count();
     if unrated > 0 && file.is_some() {
         let why = "the file has no rate there; its lines may have been wrapped or cut";
-        gaps.push(Gap::basic(
+        gaps.push(Gap::required(
             format!("the rate of {}", count(unrated, "cable")),
             Reason::other(why),
         ));

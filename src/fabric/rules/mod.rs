@@ -118,7 +118,7 @@ impl Survey {
 
 fn gap_at_start(Walked { fabric, status, .. }: &Walked) -> Option<Gap> {
     let is_alone = fabric.port(status.start?)?.far == Far::Nothing;
-    is_alone.then(|| Gap::basic("the fabric", Reason::other("the local port has no link")))
+    is_alone.then(|| Gap::required("the fabric", Reason::other("the local port has no link")))
 }
 
 /// Returns whether the plan covers the ports of a finding. There the rules need not guess.

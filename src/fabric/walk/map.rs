@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::host::mad::{MOST_HOPS, NodeInfo};
+use crate::host::mad::{MAX_HOPS, NodeInfo};
 use crate::model::fabric::{End, Fabric, Far, Node, Port};
 use crate::model::ids::Guid;
 
@@ -116,7 +116,7 @@ impl Map {
         let Some(far) = self.fabric.port(exit).and_then(|port| self.fabric.far_node(port)) else {
             return;
         };
-        let route = self.routes.get(&exit.node).filter(|route| route.len() + 1 < MOST_HOPS);
+        let route = self.routes.get(&exit.node).filter(|route| route.len() + 1 < MAX_HOPS);
         if let Some(route) =
             route.filter(|_| far.is_switch() && !self.routes.contains_key(&far.guid))
         {

@@ -30,7 +30,7 @@ impl Snapshots {
     }
 
     /// Notes why a host failed. Only the first reason is kept, since later ones follow from it.
-    pub fn complain(&mut self, host: &str, why: &str) {
+    pub fn note_failure(&mut self, host: &str, why: &str) {
         self.complaints.entry(host.to_owned()).or_insert_with(|| why.to_owned());
     }
 

@@ -14,9 +14,9 @@ use crate::model::text::printable;
 
 const QUOTED_BYTES: usize = 200;
 /// This is ten times the largest cluster. A file with more labels is some other kind of text.
-const MOST_NODES: usize = 200_000;
+const MAX_NODES: usize = 200_000;
 /// Ten thousand nodes may each print a long banner before the first snapshot comes.
-const MOST_LINES_BEFORE_A_SNAPSHOT: usize = 2_000_000;
+const MAX_LINES_BEFORE_A_SNAPSHOT: usize = 2_000_000;
 /// Words that start a line of the local shell or of a banner, and look like a node's label.
 const NOT_HOSTS: [&str; 13] = [
     "hcatop",
@@ -56,10 +56,10 @@ pub fn read(input: impl Read + Send + 'static, snapshots: &mut Snapshots) -> io:
     let mut transcript = Transcript::default();
     for (number, line) in lines::of_saved_text(input)?.enumerate() {
         transcript.add(&line?, snapshots);
-        if transcript.outputs.len().max(transcript.failures.len()) > MOST_NODES {
-            return Err(io::Error::other(format!("it names more than {MOST_NODES} nodes")));
+        if transcript.outputs.len().max(transcript.failures.len()) > MAX_NODES {
+            return Err(io::Error::other(format!("it names more than {MAX_NODES} nodes")));
         }
-        if number == MOST_LINES_BEFORE_A_SNAPSHOT
+        if number == MAX_LINES_BEFORE_A_SNAPSHOT
             && transcript.outputs.values().all(|output| !output.has_snapshot)
         {
             return Err(io::Error::other(format!("its first {number} lines hold no snapshot")));
@@ -142,10 +142,10 @@ impl Transcript {
             let has_failed =
                 || words.is_some() && self.failures.iter().any(|(host, _)| host == label);
             if !output.has_snapshot && (is_node(label) || has_failed()) {
-                snapshots.complain(label, words.unwrap_or("it printed no snapshot"));
+                snapshots.note_failure(label, words.unwrap_or("it printed no snapshot"));
             }
         }
-        self.failures.iter().for_each(|(host, why)| snapshots.complain(host, why));
+        self.failures.iter().for_each(|(host, why)| snapshots.note_failure(host, why));
         Ok(has_content)
     }
 

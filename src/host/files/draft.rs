@@ -12,7 +12,7 @@ use tempfile::TempPath;
 /// The extended attribute that holds a file's access control list. See acl(5).
 const ACCESS_LIST: &str = "system.posix_acl_access";
 /// The kernel's limit on an extended attribute.
-const MOST_ATTRIBUTE_BYTES: usize = 64 << 10;
+const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
 
 /// A file that is being written. Dropping it removes the temporary file, and leaves the old file as
 /// it is.
@@ -69,7 +69,7 @@ fn copy_access(old: &File, new: &File) -> io::Result<()> {
     let metadata = old.metadata()?;
     let _ = fchown(new, None, Some(metadata.gid()));
     let _ = new.set_permissions(Permissions::from_mode(metadata.mode() & 0o777));
-    let mut list = vec![0; MOST_ATTRIBUTE_BYTES];
+    let mut list = vec![0; MAX_ATTRIBUTE_BYTES];
     if let Ok(length) = fgetxattr(old, ACCESS_LIST, &mut list[..]) {
         let _ = fsetxattr(new, ACCESS_LIST, &list[..length], XattrFlags::empty());
     }

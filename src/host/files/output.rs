@@ -19,7 +19,7 @@ use super::draft::Draft;
 use super::input::{self, FileId};
 
 /// The kernel's own limit on the links in one path.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// What becomes of an ordinary file that is already there.
 #[derive(Clone, Copy, PartialEq)]
@@ -194,7 +194,7 @@ impl Place {
     /// Follows one link at a time, since a descriptor in /proc is a link that must not be followed.
     fn behind_links(name: &Path) -> io::Result<Self> {
         let mut path = std::path::absolute(name)?;
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             let is_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
             let (folder, file) = (path.parent().zip(path.file_name()))
                 .filter(|_| !is_folder)

@@ -19,7 +19,7 @@ use crate::host::files::input;
 const MAX_MEBIBYTES: u64 = 256;
 const MAX_ENTRIES: usize = 200_000;
 const MAX_DEPTH: usize = 64;
-const MOST_NODES_NAMED: usize = 8;
+const MAX_NODES_NAMED: usize = 8;
 const BLOCK_BYTES: usize = 512;
 /// `xz -9` needs 65 MiB to unpack, and a file can ask for 1.5 GiB.
 const MAX_XZ_KIBIBYTES: u32 = 130 << 10;
@@ -197,7 +197,7 @@ fn check_for_one_node(parts: &[Vec<Member>; 2], roots: &Roots) -> Result<(), Arc
     Err(ArchiveError::SeveralNodes(match &nodes.names()[..] {
         [] | [_] => return Ok(()),
         [first, second] => format!("two nodes, {first} and {second}"),
-        all if all.len() <= MOST_NODES_NAMED => format!("{} nodes: {}", all.len(), all.join(", ")),
-        all => format!("{} nodes, among them {}", all.len(), all[..MOST_NODES_NAMED].join(", ")),
+        all if all.len() <= MAX_NODES_NAMED => format!("{} nodes: {}", all.len(), all.join(", ")),
+        all => format!("{} nodes, among them {}", all.len(), all[..MAX_NODES_NAMED].join(", ")),
     }))
 }

@@ -32,7 +32,7 @@ pub fn library_to_load(root: &Root) -> Reading<Option<&Path>> {
 }
 
 /// The value of `NVML_NVLINK_MAX_LINKS`.
-pub const MOST_LINKS: u32 = 36;
+pub const MAX_LINKS: u32 = 36;
 
 /// `library` defaults to the driver's own. This can take seconds, while the GPUs wake.
 pub fn load(library: Option<&Path>) -> Reading<Nvml> {
@@ -63,7 +63,7 @@ pub fn read(library: Option<&Path>, root: &Dir, gpus: &[Gpu]) -> Reading<Vec<Nvm
             address: PciAddress::parse(&device.pci_info().ok()?.bus_id)?,
             index,
             name: device.name().ok().map(|name| printable(name.as_bytes())),
-            links: (0..MOST_LINKS).filter_map(|link| far_end(&device, link, root, gpus)).collect(),
+            links: (0..MAX_LINKS).filter_map(|link| far_end(&device, link, root, gpus)).collect(),
             board: device.board_id().ok().filter(|_| device.is_multi_gpu_board().unwrap_or(false)),
         })
     };

@@ -8,7 +8,7 @@ use nvml_wrapper::sys_exports::field_id::*;
 use nvml_wrapper::{Device, Nvml};
 use nvml_wrapper_sys::bindings::{nvmlFieldValue_t, nvmlValue_t};
 
-use super::nvml::{MOST_LINKS, failed};
+use super::nvml::{MAX_LINKS, failed};
 use crate::model::gpu::links::{GpuLinks, Interconnect, LinkError, PcieTraffic};
 use crate::model::ids::PciAddress;
 use crate::model::reading::Reading;
@@ -40,7 +40,7 @@ pub fn counters(nvml: &Nvml, address: PciAddress) -> Reading<GpuLinks> {
     let device = find(nvml, address).map_err(failed)?;
     let sum = |field| match fields(&device, field, [ALL_LINKS])?[..] {
         [sum] => Ok::<_, NvmlError>(Some(sum)),
-        _ => Ok(fields(&device, field, 0..MOST_LINKS)?.into_iter().reduce(u64::saturating_add)),
+        _ => Ok(fields(&device, field, 0..MAX_LINKS)?.into_iter().reduce(u64::saturating_add)),
     };
     let read = || -> Result<_, NvmlError> {
         let received = sum(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX)?;

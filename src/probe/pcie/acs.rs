@@ -6,12 +6,12 @@ const ACS: u32 = 0x0d;
 /// drivers/pci/p2pdma.c tests.
 const REDIRECTS: u32 = 0x04 | 0x08 | 0x20;
 /// The search stops after this many capabilities, so that it ends even if the list forms a loop.
-const MOST_CAPABILITIES: usize = 480;
+const MAX_CAPABILITIES: usize = 480;
 
 /// Whether a bridge sends peer-to-peer traffic up to the root complex. `word` reads four bytes.
 pub fn redirects(word: impl Fn(usize) -> Option<u32>) -> Option<bool> {
     let mut offset = FIRST_CAPABILITY;
-    for _ in 0..MOST_CAPABILITIES {
+    for _ in 0..MAX_CAPABILITIES {
         let header = word(offset).filter(|&header| header != u32::MAX)?;
         if header & 0xffff == ACS {
             // The control register is the upper half of the word after the header.

@@ -31,7 +31,7 @@ const HISTOGRAM: [&str; 2] = ["--rx_fec_histogram", "--show_histogram"];
 /// With this module loaded, opening a card that was removed and added again has panicked the kernel
 /// (mstflint issue 1786). A DGX Spark removes its card whenever the cable is pulled.
 const RISKY_MODULE: &str = "mstflint_access";
-const MOST_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
 const LOCK_POLL: Duration = Duration::from_millis(20);
 
@@ -189,14 +189,14 @@ impl Tool {
 fn file_in_memory() -> io::Result<File> {
     let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
     let file = File::from(memfd_create("link-tool", flags)?);
-    file.set_len(MOST_BYTES as u64)?;
+    file.set_len(MAX_BYTES as u64)?;
     fcntl_add_seals(&file, SealFlags::GROW)?;
     Ok(file)
 }
 
 /// Returns what the tool has written. Its descriptor shares its position with this one.
 fn contents(file: &File) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; (rustix::fs::tell(file)? as usize).min(MOST_BYTES)];
+    let mut bytes = vec![0; (rustix::fs::tell(file)? as usize).min(MAX_BYTES)];
     file.read_exact_at(&mut bytes, 0)?;
     Ok(bytes)
 }

@@ -16,8 +16,8 @@ use crate::model::text::printable;
 
 /// The firmware writes 15E-255 where it has counted no error.
 const NO_ERRORS_BELOW: f64 = 1e-100;
-const MOST_LANES: usize = 16;
-const MOST_CHARACTERS: usize = 200;
+const MAX_LANES: usize = 16;
+const MAX_CHARACTERS: usize = 200;
 const NOT_UNDERSTOOD: &str =
     "the link tool's output is not understood; try another version of mstflint or MFT";
 
@@ -51,7 +51,7 @@ impl Section<'_> {
             limits.and_then(|(low, high)| ModuleLimits::range(number(low)?, number(high)?));
         let level =
             |text: &str| if text.trim() == "-inf" { Some(NO_LIGHT_DBM) } else { number(text) };
-        let values: Vec<f64> = values.split(',').map_while(level).take(MOST_LANES).collect();
+        let values: Vec<f64> = values.split(',').map_while(level).take(MAX_LANES).collect();
         // A module that measures nothing gives zeros.
         let is_measured = limits.is_some() || values.iter().any(|&level| level != 0.0);
         (if is_measured { values } else { Vec::new() }, limits)
@@ -60,7 +60,7 @@ impl Section<'_> {
 
 pub fn one_line(text: &str) -> String {
     let line = text.split_whitespace().join(" ");
-    printable(line.chars().take(MOST_CHARACTERS).collect::<String>().as_bytes())
+    printable(line.chars().take(MAX_CHARACTERS).collect::<String>().as_bytes())
 }
 
 pub fn report(output: &[u8]) -> Reading<ToolReport> {

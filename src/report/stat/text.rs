@@ -44,9 +44,10 @@ pub fn write(run: &Run, zone: &TimeZone, out: &mut impl Write) -> io::Result<()>
     {
         writeln!(out, "No fault was found.")?;
     }
-    let basic = run.verdict.gaps.iter().filter(|gap| gap.is_basic);
+    let required = run.verdict.gaps.iter().filter(|gap| gap.is_required);
     let whose = "Counters belong to the port, not to the process: other jobs' traffic is in them.";
-    let remarks = gaps::sentence(basic, run.verdict.caller).into_iter().chain([whose.to_owned()]);
+    let remarks =
+        gaps::sentence(required, run.verdict.caller).into_iter().chain([whose.to_owned()]);
     remarks.into_iter().try_for_each(|remark| writeln!(out, "{}", paint(FAINT, remark)))
 }
 

@@ -54,15 +54,16 @@ pub fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
     let by_total = expectations.error_limits.keys().map(|counter| &counter.0);
     let mut by_counter = Vec::new();
     for name in by_total.chain(names).unique() {
-        let of_counter = Gap::basic_of_each("", &ports, |(adapter, port)| {
+        let of_counter = Gap::required_of_each("", &ports, |(adapter, port)| {
             let presence = presence(adapter, port, name);
             Some((presence.is_gap(), presence.reason()?))
         });
         by_counter.extend(of_counter.into_iter().map(|gap| (gap, name)));
     }
     // Counters that the same ports lack for the same reason are named together.
-    by_counter
-        .sort_by_cached_key(|(gap, _)| (gap.is_basic, gap.reason.to_string(), gap.whose.clone()));
+    by_counter.sort_by_cached_key(|(gap, _)| {
+        (gap.is_required, gap.reason.to_string(), gap.whose.clone())
+    });
     for alike in by_counter.chunk_by(|(a, _), (b, _)| a == b) {
         let what = format!("the limit on {}", alike.iter().map(|(_, name)| name).join(", "));
         gaps.push(Gap { what: what.into(), ..alike[0].0.clone() });
@@ -70,7 +71,7 @@ pub fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
     for key in by_rate {
         let LimitKey::Class(class) = key else { continue };
         let what = format!("the limit on {class}");
-        gaps.extend(Gap::basic_of_each(what, &ports, |port| of_class(*port, *class)));
+        gaps.extend(Gap::required_of_each(what, &ports, |port| of_class(*port, *class)));
     }
 }
 

@@ -92,7 +92,7 @@ fn subjects(state: &State, Message { sender, .. }: &Message) -> Vec<Subject> {
         };
     let device = sender.address.map(|address| address.to_string()).or_else(|| sender.name.clone());
     let stray = Subject::without_device(device);
-    (is_card && state.takes_stray(sender)).then_some(stray).into_iter().collect()
+    (is_card && state.shows_unmatched_message(sender)).then_some(stray).into_iter().collect()
 }
 
 struct Card<'a> {

@@ -102,12 +102,12 @@ fn gaps(Inputs { state, criteria, cabling }: &Inputs, gaps: &mut Vec<Gap>) {
             "the plan names no port of {}; if the host goes by another name there, pass --host",
             state.host
         );
-        return gaps.push(Gap::basic("cables", Reason::Other(why)));
+        return gaps.push(Gap::required("cables", Reason::Other(why)));
     }
     let planned = state.ports().filter_map(|(adapter, port)| {
         cabling.verdict(adapter, port).map(|cable| (adapter.label(port), cable))
     });
-    gaps.extend(Gap::basic_of_each("the cable", &planned.collect_vec(), |cable| {
+    gaps.extend(Gap::required_of_each("the cable", &planned.collect_vec(), |cable| {
         Some((true, Reason::other(cable.doubt?)))
     }));
 }

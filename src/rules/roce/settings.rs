@@ -125,11 +125,11 @@ fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
         let of_key = expected.iter().filter(|(_, setting)| setting.key() == key);
         let all = of_key.map(|(netdev, _)| (netdev.label(), (*netdev, true))).chain(rails.clone());
         let all = all.unique_by(|(label, _)| label.clone()).collect_vec();
-        gaps.extend(Gap::basic_of_each(title(key), &all, |(netdev, is_expected)| {
-            match netdev.is_being_set_up() {
-                true => Some((false, Reason::other("the link has only just come up"))),
-                false => Some((*is_expected, Reason::Unread(netdev.setting(key).err()?))),
-            }
+        gaps.extend(Gap::required_of_each(title(key), &all, |(netdev, is_expected)| match netdev
+            .is_being_set_up()
+        {
+            true => Some((false, Reason::other("the link has only just come up"))),
+            false => Some((*is_expected, Reason::Unread(netdev.setting(key).err()?))),
         }));
     }
 }

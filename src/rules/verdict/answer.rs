@@ -66,15 +66,15 @@ impl Verdict {
     }
 
     /// Returns the first thing that had to be checked, and was not.
-    pub fn doubt(&self) -> Option<&Gap> {
-        self.gaps.iter().find(|gap| gap.is_basic)
+    pub fn first_required_gap(&self) -> Option<&Gap> {
+        self.gaps.iter().find(|gap| gap.is_required)
     }
 
     pub fn status(&self) -> Status {
         match self.faults().next().map(|worst| worst.severity) {
             Some(Severity::Critical) => Status::Critical,
             Some(_) => Status::Warning,
-            None if self.doubt().is_some() => Status::Unknown,
+            None if self.first_required_gap().is_some() => Status::Unknown,
             None => Status::Ok,
         }
     }

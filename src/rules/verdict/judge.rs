@@ -82,7 +82,7 @@ impl Judge {
                 gaps.push(gap);
             }
         }
-        gaps.sort_by_key(|gap| !gap.is_basic);
+        gaps.sort_by_key(|gap| !gap.is_required);
         let gpudirect = gpudirect::checklist(state, &self.criteria);
         Verdict { gpudirect, caller: self.caller, ..Verdict::new(findings, gaps) }
     }

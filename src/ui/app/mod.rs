@@ -36,7 +36,7 @@ use crate::state::walked::Walked;
 /// signal probes are read rarely, until a view shows the signal.
 const ALWAYS_READ: Probes =
     enum_set!(Probe::Traffic | Probe::Firmware | Probe::DriverSignal | Probe::ToolSignal);
-const MOST_FUNCTIONS_FOLLOWED: usize = 8;
+const MAX_FUNCTIONS_FOLLOWED: usize = 8;
 const NOTICE_DURATION: Duration = Duration::from_secs(3);
 
 /// What the app needs done to the terminal or the process.
@@ -266,7 +266,7 @@ impl App {
             matches!(adapter.role(), Role::Virtual(_))
                 || !adapter.is_settled && adapter.ports.is_empty()
         });
-        let has_many = self.state.scan.is_none() || functions.count() > MOST_FUNCTIONS_FOLLOWED;
+        let has_many = self.state.scan.is_none() || functions.count() > MAX_FUNCTIONS_FOLLOWED;
         let shown_functions = has_many.then(|| self.layout.shown_functions.clone());
         Demand { focus, shown_functions, walk: self.walk.clone(), ..Demand::paced(probes, pace) }
     }

@@ -32,9 +32,9 @@ use crate::ui::widgets::lines::{self, Lines};
 use crate::ui::widgets::panel::{EDGES, boxed, corner_note, page, position, stack};
 use crate::ui::widgets::{findings, labels};
 
-const MOST_EVENTS: usize = 500;
-const MOST_SHARED_FAULTS: usize = 3;
-const MOST_CELLS: usize = 32;
+const MAX_EVENTS: usize = 500;
+const MAX_SHARED_FAULTS: usize = 3;
+const MAX_CELLS: usize = 32;
 const KEYS: [(&[Action], &str, &str); 7] = [
     (&[Action::Open], "open", "open the node in the ordinary views; Esc comes back"),
     (&[Action::Filter], "filter", "filter by name or by text"),
@@ -101,7 +101,7 @@ pub fn draw(scene: &FleetScene, layout: &mut Layout, buffer: &mut Buffer) -> Opt
     let lines = match scene.page {
         Page::Nodes => return Some(grid(scene, layout, area, buffer)),
         Page::Rails => return Some(heat_map(scene, layout, area, buffer)),
-        Page::Timeline => timeline(scene, MOST_EVENTS),
+        Page::Timeline => timeline(scene, MAX_EVENTS),
         Page::Findings => faults(scene, area.width.saturating_sub(EDGES)),
         Page::Help => help(),
     };
@@ -178,7 +178,7 @@ fn grid(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Bu
         .iter()
         .map(|summary| summary.cells.len())
         .fold(3, usize::max)
-        .min(MOST_CELLS);
+        .min(MAX_CELLS);
     let (units, has_traffic) = (scene.options.units, area.width >= 110);
     let traffic = |[rx, tx]: [String; 2]| {
         if has_traffic { format!("{rx:>8} {tx:>8}  ") } else { " ".to_owned() }
@@ -192,7 +192,7 @@ fn grid(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mut Bu
             .cells
             .iter()
             .map(|cell| if let Cell::Port(health) = cell { health.symbol() } else { ("W", BAD) });
-        let cells = cells.pad_using(cells_width / 2, |_| (" ", PLAIN)).take(MOST_CELLS);
+        let cells = cells.pad_using(cells_width / 2, |_| (" ", PLAIN)).take(MAX_CELLS);
         line.extend(cells.map(|(symbol, style)| Span::styled(format!("{symbol} "), style)));
         line.push_span(traffic(Measure::BYTES.map(|measure| {
             let ports = node.state.ports().filter(|(adapter, port)| {
@@ -219,7 +219,7 @@ fn heat_map(scene: &FleetScene, layout: &mut Layout, mut area: Rect, buffer: &mu
     let named = |name: &str| Span::styled(format!("  {name:name_width$}  "), STRONG);
     let fault = |text| Line::from_iter([Span::styled("  ▲ ", WARNING), Span::raw(text)]);
     let medians = [named(MEDIAN)].into_iter().chain(map.medians()).collect();
-    let faults = map.shared_faults().take(MOST_SHARED_FAULTS).map(fault);
+    let faults = map.shared_faults().take(MAX_SHARED_FAULTS).map(fault);
     let below = [medians].into_iter().chain(faults).chain([map.legend()]).collect_vec();
     stack([Line::from_iter([named("NODE"), map.titles()])], take_top(&mut area, 1), buffer);
     let height = usize::from(area.height).saturating_sub(below.len()).min(scene.order.len().max(1));
@@ -304,7 +304,7 @@ fn faults(scene: &FleetScene, width: u16) -> Lines {
     let faults = all.filter(|(host, cause)| {
         cause.is_fault() && scene.controls.matches(&format!("{host} {}", findings::words(cause)))
     });
-    let worst = faults.sorted_by_key(|(_, cause)| Reverse(cause.lead.severity)).take(MOST_EVENTS);
+    let worst = faults.sorted_by_key(|(_, cause)| Reverse(cause.lead.severity)).take(MAX_EVENTS);
     let lines = worst.flat_map(|(host, cause)| {
         let subject = &cause.lead.subject;
         let name = subject.device().map_or(host.clone(), |_| format!("{host} {}", subject.label()));

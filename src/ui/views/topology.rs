@@ -25,7 +25,7 @@ use crate::ui::widgets::{findings, gpu_traffic};
 const TREE_WIDTH: u16 = 92;
 const MATRIX_WIDTH: u16 = 76;
 /// A matrix of more devices than this is too large to read. `topo --json` has them all.
-const MOST_IN_MATRIX: usize = 64;
+const MAX_IN_MATRIX: usize = 64;
 
 pub const VIEW: View = View {
     title: "Topology",
@@ -124,7 +124,7 @@ fn traffic(scene: &Scene, adapter: &Adapter) -> Vec<Span<'static>> {
 }
 
 fn matrices(topology: &Topology, width: u16) -> Lines {
-    if topology.devices().count() > MOST_IN_MATRIX {
+    if topology.devices().count() > MAX_IN_MATRIX {
         return remark("Too many devices for a matrix here: see `hcatop topo`.", width);
     }
     let cell = |cell: matrix::Cell| {

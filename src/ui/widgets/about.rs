@@ -21,7 +21,7 @@ use crate::ui::theme::{self, FAINT, PLAIN, STRONG, WARNING_MARK};
 
 /// The most queue pairs that are listed. A job can have hundreds of thousands, and their lines are
 /// built again for every frame.
-const MOST_QUEUE_PAIRS: usize = 2000;
+const MAX_QUEUE_PAIRS: usize = 2000;
 const MIN_TWO_COLUMN_WIDTH: u16 = 130;
 
 pub fn timeline(scene: &Scene, area: Rect, buffer: &mut Buffer) {
@@ -123,8 +123,8 @@ pub fn queue_pairs(scene: &Scene, item: Item) -> Lines {
     let pairs = holders
         .flat_map(|(adapter, holder)| holder.queue_pairs.iter().map(move |pair| (adapter, pair)));
     let pairs = pairs.sorted_by_key(|(_, pair)| !pair.has_failed());
-    let hidden = pairs.len().saturating_sub(MOST_QUEUE_PAIRS);
-    let pairs = pairs.take(MOST_QUEUE_PAIRS).map(|(adapter, pair)| {
+    let hidden = pairs.len().saturating_sub(MAX_QUEUE_PAIRS);
+    let pairs = pairs.take(MAX_QUEUE_PAIRS).map(|(adapter, pair)| {
         let of_state = if pair.has_failed() { WARNING_MARK } else { PLAIN };
         line(queue_pair_cells(pair), adapter.name.clone(), [PLAIN, of_state])
     });

@@ -70,7 +70,7 @@ pub fn no_faults(scene: &Scene, width: u16) -> Lines {
     match () {
         () if scene.faults().next().is_some() => Vec::new(),
         () if scene.is_all_well() => vec![Span::styled("✔ No fault was found.", GOOD).into()],
-        () => match scene.doubt() {
+        () => match scene.first_required_gap() {
             Some(doubt) => {
                 remark(&format!("No fault so far, but hcatop {}.", doubt.as_complaint()), width)
             }

@@ -13,7 +13,7 @@ use crate::cli::files::user_files;
 use crate::cli::flags::VerdictArgs;
 use crate::cli::screen::event_loop::{EventLoop, Mailbox, Program, TimerResult};
 use crate::cli::settings::Settings;
-use crate::fleet::clush::{Clush, Stream};
+use crate::fleet::clush::{Clush, Stream, ended_node};
 use crate::fleet::remote::Remote;
 use crate::formats::lines::{Line, labelled};
 use crate::ui::{Effect, FleetApp, Mode, Options};
@@ -101,7 +101,7 @@ impl Grid {
                 due.iter_mut().for_each(|node| node.connection = Some(id));
             }
             Err(error) => due.iter_mut().for_each(|node| {
-                node.remark(error.to_string().as_bytes());
+                node.note_error(error.to_string().as_bytes());
                 node.disconnect(now);
             }),
         }
@@ -118,14 +118,11 @@ impl Grid {
     fn handle_line(&mut self, id: u32, stream: Stream, line: &Line) -> bool {
         let now = Instant::now();
         let (label, text) = labelled(&line.bytes).unwrap_or_default();
-        // clush reports an end like this: "clush: node07: exited with exit code 255".
-        let ended = labelled(text)
-            .filter(|_| label == "clush" && stream == Stream::Errors)
-            .map(|(name, _)| name);
+        let ended = ended_node(line).filter(|_| stream == Stream::Errors).map(|(name, _)| name);
         match (self.node(ended.unwrap_or(label), id), stream) {
             (Some(node), _) if ended.is_some() => node.disconnect(now),
             (Some(node), Stream::Output) => return node.receive(text, line.is_too_long, now),
-            (Some(node), Stream::Errors) => node.remark(text),
+            (Some(node), Stream::Errors) => node.note_error(text),
             (None, _) => {
                 self.clush_message = Some(String::from_utf8_lossy(&line.bytes).into_owned())
             }

@@ -13,7 +13,7 @@ use super::nodes::{Fleet, FleetArgs, not_run, record_flags};
 use crate::cli::answer::Outcome;
 use crate::cli::commands::compare;
 use crate::cli::settings::Settings;
-use crate::fleet::clush::{Clush, Stream};
+use crate::fleet::clush::{Clush, Stream, ended_node};
 use crate::fleet::comparison::gather::Snapshots;
 use crate::fleet::comparison::health::Health;
 use crate::fleet::comparison::transcript::{Transcript, quote};
@@ -97,9 +97,7 @@ impl Round<'_> {
     fn handle_line(&mut self, stream: Stream, line: &Line) -> bool {
         let (label, text) = labelled(&line.bytes).unwrap_or_default();
         let Some(node) = self.unjudged.get_mut(label) else {
-            // clush reports an end like this: "clush: node07: exited with exit code 255".
-            let ended = labelled(text)
-                .filter(|(name, _)| label == "clush" && self.unjudged.contains_key(name));
+            let ended = ended_node(line).filter(|(name, _)| self.unjudged.contains_key(*name));
             if let Some((name, why)) = ended {
                 self.last_errors.entry(name.to_owned()).or_insert_with(|| quote(why));
             }
@@ -154,7 +152,7 @@ impl Round<'_> {
         for name in &fleet.nodes {
             self.judge(name);
             let why = self.why_lost(name).to_owned();
-            self.snapshots.complain(name, &why);
+            self.snapshots.note_failure(name, &why);
         }
         // `finish` fails only for lines without a label, and every line here had one.
         let _ = self.transcript.finish(&mut self.snapshots);
@@ -168,7 +166,7 @@ impl Round<'_> {
 /// Returns the gaps to list for a node. The gap that makes its verdict unknown is reported
 /// separately, and is left out.
 fn gaps(verdict: &Verdict) -> impl Iterator<Item = &Gap> {
-    let others = verdict.gaps.iter().filter(|gap| Some(*gap) != verdict.doubt());
+    let others = verdict.gaps.iter().filter(|gap| Some(*gap) != verdict.first_required_gap());
     // One reading never gives a rate, so this gap would be listed for every node.
     others.filter(|gap| !matches!(gap.reason, Reason::NeedsTime(_)))
 }
@@ -178,5 +176,5 @@ fn why_unknown(state: &State, verdict: &Verdict) -> Option<String> {
     // In a cluster, a node without adapters has lost them.
     let absence = state.scan.as_ref().and_then(|scan| scan.absence.as_ref());
     let absence = absence.map(|absence| format!("no RDMA devices: {}", absence.explain()));
-    absence.or_else(|| NotChecked::doubt(verdict).map(|doubt| doubt.as_complaint()))
+    absence.or_else(|| NotChecked::first_required_gap(verdict).map(|doubt| doubt.as_complaint()))
 }

@@ -56,7 +56,7 @@ pub fn run(
         // Scrapes wait for the first look, since an unfinished one would show adapters as missing.
         session.first_look(FirstLook::ForVerdict)?;
         session.check_selectors()?;
-        session.explain(settings);
+        session.print_notes(settings);
         let page = Arc::new(Mutex::new(Page::new(session.state, criteria)));
         let (shared, clock) = (Arc::clone(&page), session.reader.clock);
         let address = listener.local_addr()?;

@@ -19,10 +19,10 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 /// Beyond this number the oldest connection is closed, so that idle clients cannot block a scrape.
-const MOST_CONNECTIONS: usize = 128;
+const MAX_CONNECTIONS: usize = 128;
 /// A connection may last three times Prometheus's default `scrape_timeout`.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(30);
-const MOST_REQUEST_BYTES: usize = 16 << 10;
+const MAX_REQUEST_BYTES: usize = 16 << 10;
 const BACKLOG: i32 = 1024;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(10);
 
@@ -64,7 +64,7 @@ async fn accept(listener: tokio::net::TcpListener, scrape: Scrape) {
         let accepted = listener.accept().await;
         open.retain(|connection| !connection.is_finished());
         // The usual cause of a failure is that no descriptor is left.
-        if accepted.is_err() || open.len() >= MOST_CONNECTIONS {
+        if accepted.is_err() || open.len() >= MAX_CONNECTIONS {
             open.pop_front().inspect(|oldest| oldest.abort());
         }
         match accepted {
@@ -88,7 +88,7 @@ async fn serve_client(stream: tokio::net::TcpStream, scrape: Scrape) {
         .keep_alive(false)
         // `nc` closes its side as soon as it has sent the request.
         .half_close(true)
-        .max_buf_size(MOST_REQUEST_BYTES)
+        .max_buf_size(MAX_REQUEST_BYTES)
         .serve_connection(TokioIo::new(stream), service);
     // A failure here concerns only this client, so it is ignored.
     let _ = timeout(CONNECTION_LIFETIME, connection).await;

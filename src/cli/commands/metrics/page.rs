@@ -10,7 +10,7 @@ use crate::probe::update::Update;
 use crate::report::metrics;
 use crate::rules::Criteria;
 use crate::rules::verdict::{Caller, Judge};
-use crate::state::{READER_QUIET, State};
+use crate::state::{READER_SILENCE_TIMEOUT, State};
 
 /// After a pause in the reader's updates, the verdict is unknown for this long, just as a flap
 /// causes a warning for a time. In `check` a pause counts until the command ends, but an exporter
@@ -36,7 +36,7 @@ impl Page {
     }
 
     pub fn apply(&mut self, update: Update) {
-        if update.at.since(self.state.now) > READER_QUIET {
+        if update.at.since(self.state.now) > READER_SILENCE_TIMEOUT {
             self.last_pause = update.at;
         }
         self.state.apply(update);
@@ -48,13 +48,13 @@ impl Page {
 
     pub fn text(&mut self, now: Moment) -> io::Result<Bytes> {
         let Self { state, judge, text, .. } = self;
-        if !state.has_reader_stopped && now.since(state.now) > READER_QUIET {
+        if !state.has_reader_stopped && now.since(state.now) > READER_SILENCE_TIMEOUT {
             (state.has_reader_stopped, *text) = (true, None);
         }
         if let Some(text) = text {
             return Ok(text.clone());
         }
-        state.let_old_totals_pass();
+        state.expire_old_totals();
         let verdict = judge.present(state);
         let mut written = Vec::new();
         metrics::write(state, &verdict, &mut written)?;

@@ -24,7 +24,7 @@ use crate::probe::update::Update;
 use crate::reader::process::Ended;
 use crate::recording::player::{Opener, Player};
 use crate::rules::bell::Bell;
-use crate::state::{READER_QUIET, SILENCE_TIMEOUT};
+use crate::state::{READER_SILENCE_TIMEOUT, SILENCE_TIMEOUT};
 use crate::ui::{App, Effect, Mode, Options, Units};
 
 /// The samples of one round arrive within about this long, for every [`DEVICES_PER_BATCH`] devices.
@@ -239,14 +239,18 @@ impl Program for Monitor {
 impl Monitor {
     fn look_for_silence(&mut self, now: Instant) -> TimerResult {
         // After Ctrl-Z it was this process that was stopped, and the updates are still to be read.
-        if self.heard.is_some_and(|heard| now > heard + READER_QUIET + Duration::from_secs(1)) {
+        if self
+            .heard
+            .is_some_and(|heard| now > heard + READER_SILENCE_TIMEOUT + Duration::from_secs(1))
+        {
             self.heard = Some(now);
         }
-        let has_changed = self.heard.take_if(|heard| now >= *heard + READER_QUIET).is_some();
+        let has_changed =
+            self.heard.take_if(|heard| now >= *heard + READER_SILENCE_TIMEOUT).is_some();
         if has_changed {
             self.app.state_mut().has_reader_stopped = true;
         }
-        TimerResult { has_changed, next: self.heard.map(|heard| heard + READER_QUIET) }
+        TimerResult { has_changed, next: self.heard.map(|heard| heard + READER_SILENCE_TIMEOUT) }
     }
 
     fn apply(&mut self, updates: Vec<Update>) -> Duration {

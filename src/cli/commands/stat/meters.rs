@@ -23,7 +23,7 @@ use crate::state::metered::MeteredPorts;
 use crate::state::part::PortKey;
 
 /// The longest wait for an adapter that does not answer at all.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(1);
+const METER_TIMEOUT: Duration = Duration::from_secs(1);
 /// The longest wait for adapters that answer slowly, and for NVML to load.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const CHECK_EVERY: Duration = Duration::from_millis(20);
@@ -73,10 +73,10 @@ impl Meters {
         let first_look = Wait::for_first_look(session.demand.probes);
         self.wait(
             session,
-            Wait { silence_timeout: SILENCE_TIMEOUT, timeout: LONGEST_WAIT, ..first_look },
+            Wait { silence_timeout: METER_TIMEOUT, timeout: LONGEST_WAIT, ..first_look },
             |_, _| false,
         );
-        session.state.give_up(session.reader.clock.now(), SILENCE_TIMEOUT);
+        session.state.give_up(session.reader.clock.now(), METER_TIMEOUT);
         // The reader's own timestamps are precise only to the millisecond, so the clock is set
         // here.
         let (now, time) = (session.now(), jiff::Timestamp::now());
@@ -86,14 +86,14 @@ impl Meters {
     pub fn mark_start(&mut self, session: &mut Session) {
         session.reader.demand(&self.demands.during(Phase::Running));
         let awaits_gpus = session.state.gpu_traffic.is_read;
-        self.wait_for_mark(session, Phase::Running, awaits_gpus, SILENCE_TIMEOUT);
+        self.wait_for_mark(session, Phase::Running, awaits_gpus, METER_TIMEOUT);
         let gpus = &mut session.state.gpu_traffic;
         gpus.marked_start = gpus.phase == Some(Phase::Running);
     }
 
     /// Takes the last readings. The demand for `Phase::After` must have been sent already.
     pub fn mark_end(&mut self, session: &mut Session, started: Moment) {
-        let timeout = fresh_after(self.ports.longest_cache()).min(LONGEST_WAIT) + SILENCE_TIMEOUT;
+        let timeout = fresh_after(self.ports.longest_cache()).min(LONGEST_WAIT) + METER_TIMEOUT;
         let awaits_gpus = session.state.gpu_traffic.marked_start;
         self.wait_for_mark(session, Phase::After, awaits_gpus, timeout);
         std::thread::sleep((started + MIN_READING_GAP).since(session.now()));
@@ -101,8 +101,7 @@ impl Meters {
         session.demand = self.demands.during(Phase::After);
         session.demand.probes |= Probe::AllCounters;
         let last_look = session.renew(session.now(), Extent::Everything);
-        let last_look =
-            Wait { silence_timeout: SILENCE_TIMEOUT, timeout: LONGEST_WAIT, ..last_look };
+        let last_look = Wait { silence_timeout: METER_TIMEOUT, timeout: LONGEST_WAIT, ..last_look };
         self.wait(session, last_look, |_, _| false);
         session.reader.stop();
         let (state, trace) = (&session.state, &mut self.trace);

@@ -75,7 +75,7 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     meters.look_first(&mut session);
     session.check_selectors()?;
     if session.state.devices().next().is_none() {
-        session.explain(settings);
+        session.print_notes(settings);
     }
     // A job may run for days, so the output files are tested before it starts.
     if let Some(output) = &output {

@@ -14,8 +14,8 @@ use crate::model::time::TimeRange;
 use crate::probe::kernel::messages::with_full_date;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
-const MOST_FLOOD_MESSAGES: usize = 20_000;
-const MOST_OTHER_MESSAGES: usize = 100_000;
+const MAX_FLOOD_MESSAGES: usize = 20_000;
+const MAX_OTHER_MESSAGES: usize = 100_000;
 const STDERR_BYTES: u64 = 200;
 /// This filter is used because `-k` would select the current boot only.
 const KERNEL_FILTER: &str = "_TRANSPORT=kernel";
@@ -47,8 +47,8 @@ pub fn read(range: TimeRange) -> Reading<Journal> {
                 continue;
             };
             let (queue, most) = match message.kind.comes_in_floods() {
-                true => (&mut kept[0], MOST_FLOOD_MESSAGES),
-                false => (&mut kept[1], MOST_OTHER_MESSAGES),
+                true => (&mut kept[0], MAX_FLOOD_MESSAGES),
+                false => (&mut kept[1], MAX_OTHER_MESSAGES),
             };
             queue.drain(..usize::from(queue.len() == most));
             queue.push_back(message);

@@ -18,7 +18,7 @@ use crate::probe::kernel::messages::{Line, message};
 const RECORD_BYTES: usize = 8192;
 /// This limit is more than the largest usual buffer holds. It makes sure that a read ends during a
 /// flood.
-const MOST_RECORDS: usize = 500_000;
+const MAX_RECORDS: usize = 500_000;
 
 pub struct Kmsg(OwnedFd);
 
@@ -63,7 +63,7 @@ impl Kmsg {
 
     fn read(&self, date: impl Fn(Option<Duration>) -> Option<Timestamp>) -> Reading<Vec<Message>> {
         let (mut record, mut messages) = ([0; RECORD_BYTES], Vec::new());
-        for _ in 0..MOST_RECORDS {
+        for _ in 0..MAX_RECORDS {
             let length = match read(&self.0, &mut record[..]) {
                 Ok(0) => return Err(Missing::Because("/dev/kmsg is not the kernel's".to_owned())),
                 Ok(length) => length,

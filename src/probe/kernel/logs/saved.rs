@@ -15,15 +15,15 @@ use crate::model::kernel::{Kind, Latest, Message};
 use crate::model::text::{printable, some_of};
 use crate::probe::kernel::messages::{self, LOST_BANNER, Line, RepairedLines};
 
-const MOST_BYTES_IN_MEMORY: usize = 1 << 20;
-const MOST_BYTES_SORTED: u64 = 32 << 20;
+const MAX_BYTES_IN_MEMORY: usize = 1 << 20;
+const MAX_BYTES_SORTED: u64 = 32 << 20;
 /// The lines about cards go to a temporary file, which must not fill the disk.
-const MOST_GIBIBYTES_SET_ASIDE: usize = 1;
+const MAX_GIBIBYTES_SET_ASIDE: usize = 1;
 /// Text that has no line from the kernel by then is not a log, and may be endless.
-const MOST_LINES_BEFORE_THE_KERNELS: usize = 5_000_000;
-const MOST_HOSTS: usize = 100;
+const MAX_LINES_BEFORE_THE_KERNELS: usize = 5_000_000;
+const MAX_HOSTS: usize = 100;
 /// Lines of several processors may be a little out of order.
-const MOST_DISORDER: Duration = Duration::from_secs(10);
+const MAX_DISORDER: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum SavedLogError {
@@ -34,7 +34,7 @@ pub enum SavedLogError {
     #[error("it is empty, which proves nothing; saving the kernel's log may need root")]
     Empty,
     #[error(
-        "it has more than {MOST_GIBIBYTES_SET_ASIDE} GiB of lines about cards; save a shorter time"
+        "it has more than {MAX_GIBIBYTES_SET_ASIDE} GiB of lines about cards; save a shorter time"
     )]
     TooLong,
     #[error("it holds the logs of several hosts ({0}); choose one with --host")]
@@ -69,7 +69,7 @@ fn short_name(host: &str) -> String {
 /// any other log, the order of the lines is more reliable than their dates, since a clock can be
 /// set back.
 fn sort(set_aside: &mut SpooledTempFile, now: &ZonedDateTime) -> Result<(), SavedLogError> {
-    if set_aside.stream_position()? > MOST_BYTES_SORTED {
+    if set_aside.stream_position()? > MAX_BYTES_SORTED {
         return Err(SavedLogError::Unsorted);
     }
     set_aside.rewind()?;
@@ -97,13 +97,13 @@ impl SavedLog {
         own_host: &str,
         now: ZonedDateTime,
     ) -> Result<Self, SavedLogError> {
-        let mut set_aside = BufWriter::new(SpooledTempFile::new(MOST_BYTES_IN_MEMORY));
+        let mut set_aside = BufWriter::new(SpooledTempFile::new(MAX_BYTES_IN_MEMORY));
         let (own_host, mut hosts) = (short_name(own_host), BTreeSet::new());
         let (mut first_date, mut last_date, mut last_host) = (None, String::new(), String::new());
         let (mut is_empty, mut has_kernel_lines, mut is_new_boot) = (true, false, false);
         let mut bytes_set_aside = 0;
         for (number, text) in RepairedLines::new(lines::of_saved_text(input)?).enumerate() {
-            if number == MOST_LINES_BEFORE_THE_KERNELS && !has_kernel_lines {
+            if number == MAX_LINES_BEFORE_THE_KERNELS && !has_kernel_lines {
                 return Err(SavedLogError::Foreign);
             }
             let text = text?;
@@ -123,7 +123,7 @@ impl SavedLog {
             if is_about_a_card && (has_kernel_lines || !is_banner) {
                 set_aside.write_all(text.as_bytes()).and_then(|()| set_aside.write_all(b"\n"))?;
                 bytes_set_aside += text.len();
-                if bytes_set_aside > MOST_GIBIBYTES_SET_ASIDE << 30 {
+                if bytes_set_aside > MAX_GIBIBYTES_SET_ASIDE << 30 {
                     return Err(SavedLogError::TooLong);
                 }
             }
@@ -132,7 +132,7 @@ impl SavedLog {
             if let Some(host) = line.host.as_deref().filter(|host| *host != last_host) {
                 host.clone_into(&mut last_host);
                 hosts.extend(
-                    host_of(&line).filter(|name| hosts.len() < MOST_HOSTS || *name == own_host),
+                    host_of(&line).filter(|name| hosts.len() < MAX_HOSTS || *name == own_host),
                 );
             }
             if let Some(date) = &line.date {
@@ -182,7 +182,7 @@ impl SavedLog {
             let message = messages::message(&line.text, time, line.uptime);
             let Some(message) = message.filter(|_| !is_of_other_host) else { return [None, None] };
             let has_fallen = (line.uptime.zip(last_uptime)).is_some_and(
-                |(uptime, last): (Duration, Duration)| uptime < last.saturating_sub(MOST_DISORDER),
+                |(uptime, last): (Duration, Duration)| uptime < last.saturating_sub(MAX_DISORDER),
             );
             last_uptime = line.uptime.or(last_uptime.filter(|_| message.kind != Kind::Boot));
             // Some kernels log a line or two before their banner.

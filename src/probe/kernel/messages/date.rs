@@ -16,9 +16,9 @@ const ZONES: [(&str, i8); 14] = [
     ("EST", -5), ("EDT", -4), ("MST", -7), ("MDT", -6), ("PST", -8), ("PDT", -7),
 ];
 /// A log's clock, or its zone, may be ahead of ours.
-const MOST_AHEAD: SignedDuration = SignedDuration::from_hours(36);
+const MAX_AHEAD: SignedDuration = SignedDuration::from_hours(36);
 /// February 29 is at most this far back.
-const MOST_YEARS_BACK: i16 = 8;
+const MAX_YEARS_BACK: i16 = 8;
 
 /// A date without a zone is in that of `now`. One without a year is the latest that has passed.
 pub fn parse(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
@@ -48,9 +48,9 @@ pub fn parse(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     match words.next() {
         Some(year) => in_year(year.parse().ok()?),
         None => {
-            let latest = now.timestamp().checked_add(MOST_AHEAD).ok()?;
+            let latest = now.timestamp().checked_add(MAX_AHEAD).ok()?;
             let is_new_year_near = now.month() == 12 && month == 1;
-            let years = now.year() - MOST_YEARS_BACK..=now.year() + i16::from(is_new_year_near);
+            let years = now.year() - MAX_YEARS_BACK..=now.year() + i16::from(is_new_year_near);
             years.rev().filter_map(in_year).find(|time| *time <= latest)
         }
     }

@@ -13,7 +13,7 @@ use crate::model::kernel::Kind;
 use crate::model::text::printable;
 
 /// At 72 columns, the longest message with a date and a host before it takes four lines.
-const MOST_CONTINUATIONS: usize = 3;
+const MAX_CONTINUATIONS: usize = 3;
 /// Lines of one log start with the same year, month or bracket.
 const SHARED_START_BYTES: usize = 3;
 
@@ -41,7 +41,7 @@ impl<I: Iterator<Item = io::Result<lines::Line>>> RepairedLines<I> {
         self.peek(0)?;
         let Some(first) = self.ahead.pop_front() else { return Ok(None) };
         let (mut candidates, mut best, mut pieces_used) = (Vec::new(), None::<String>, 0);
-        for index in 0..MOST_CONTINUATIONS {
+        for index in 0..MAX_CONTINUATIONS {
             let Some(piece) = self.peek(index)?.filter(|piece| may_continue(&first, piece)) else {
                 break;
             };

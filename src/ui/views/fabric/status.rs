@@ -46,7 +46,7 @@ fn caption(scene: &Scene) -> String {
 pub fn titles(walked: &Walked, survey: &Survey) -> Vec<String> {
     let verdict = match survey.verdict.faults().count() {
         _ if !walked.is_whole() => "Not judged yet".to_owned(),
-        0 if survey.verdict.doubt().is_some() => "Not all is known".to_owned(),
+        0 if survey.verdict.first_required_gap().is_some() => "Not all is known".to_owned(),
         0 => "No fault".to_owned(),
         faults => count(faults, "fault"),
     };
