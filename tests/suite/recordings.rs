@@ -34,7 +34,7 @@ fn a_stream_names_its_version_and_has_every_kind_that_a_file_has() {
 fn a_pause_storm_survives_a_stream() {
     let folder = Tree::empty();
     let file = folder.root().at("stream").0;
-    fs::write(&file, hcatop("--demo-node roce record - --for 2s").stdout).unwrap();
+    fs::write(&file, hcatop("--demo-node roce record - --for 4s").stdout).unwrap();
     for selector in ["", "mlx5_2"] {
         hcatop(&format!("replay {} {selector} --findings", file.display()))
             .exits(1)
