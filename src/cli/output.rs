@@ -1,8 +1,9 @@
 //! Writes results to standard output, and messages to standard error.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
+use anstream::AutoStream;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 
@@ -45,9 +46,11 @@ pub fn emit(
     }
     let mut stdout = io::stdout().lock();
     let written = stdout.write_all(&text).and_then(|()| stdout.flush());
-    written.map_err(|error| {
-        io::Error::new(error.kind(), format!("cannot write to standard output: {error}"))
-    })
+    written.map_err(about_stdout)
+}
+
+fn about_stdout(error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot write to standard output: {error}"))
 }
 
 /// Prints like [`emit`], but ignores a closed pipe, so that the command's exit code stands even if
@@ -59,9 +62,21 @@ pub fn print(
     emit(settings, write).or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
 }
 
+/// Prints like [`print()`], but in pieces, for a text that may not fit in memory. `write` is stopped
+/// by a closed pipe, so the command's answer must not depend on it.
+pub fn print_large(
+    settings: &Settings,
+    write: impl FnOnce(&mut BufWriter<AutoStream<StdoutLock<'static>>>) -> io::Result<()>,
+) -> io::Result<()> {
+    let styled = if settings.color { AutoStream::always_ansi } else { AutoStream::never };
+    let mut out = BufWriter::new(styled(io::stdout().lock()));
+    let written = write(&mut out).and_then(|()| out.flush());
+    written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(about_stdout(error)) })
+}
+
 /// Prints JSON. It is indented on a terminal, and otherwise on one line.
 pub fn print_json(settings: &Settings, body: impl Serialize) -> io::Result<()> {
-    print(settings, |out| {
+    print_large(settings, |out| {
         if !io::stdout().is_terminal() {
             return json_line(out, body);
         }
@@ -70,7 +85,7 @@ pub fn print_json(settings: &Settings, body: impl Serialize) -> io::Result<()> {
     })
 }
 
-pub fn json_line(out: &mut Vec<u8>, body: impl Serialize) -> io::Result<()> {
+pub fn json_line(out: &mut impl Write, body: impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *out, &versioned(body))?;
     writeln!(out)
 }

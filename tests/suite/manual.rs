@@ -54,6 +54,7 @@ fn the_examples_run() {
             .any(|start| line.starts_with(start))
     });
     let inputs = "hcatop neighbors --csv | tee plan.csv >rack4.csv; mkdir snapshots
+        hcatop fabric --json >fabric.txt
         hcatop show --json | tee before.json after.json >snapshots/a.json";
     for example in [inputs].into_iter().chain(examples) {
         let mut bash = Command::new("bash");

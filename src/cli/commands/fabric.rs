@@ -12,7 +12,7 @@ use super::monitor::{self, MonitorArgs};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::user_files;
 use crate::cli::flags::{Ignored, VerdictArgs, values};
-use crate::cli::output::{note, print, print_json};
+use crate::cli::output::{note, print, print_json, print_large};
 use crate::cli::settings::Settings;
 use crate::cli::walking::{self, WalkArgs};
 use crate::fabric::rules::{Survey, plan, walk_from};
@@ -91,7 +91,7 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
         () if settings.json => {
             print_json(settings, Document::of(fabric, &survey, walked.status.queries))?
         }
-        () => print(settings, |out| fabric::write(fabric, &survey, settings.ascii, out))?,
+        () => print_large(settings, |out| fabric::write(fabric, &survey, settings.ascii, out))?,
     }
     check::answer(&survey.verdict)
 }
