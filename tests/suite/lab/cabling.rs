@@ -132,9 +132,10 @@ fn cable(dump: &str) -> Value {
 fn an_empty_cage_is_not_asked_again_and_again() {
     require_the_lab();
     shell("modprobe fakecable; rdma link add rxe0 type rxe netdev cable0");
-    let link = Output::of(command("link --for 11s").env("HCATOP_LOG", "/tmp/cage.log"));
+    Output::of(command("check --link --for 11s").env("HCATOP_LOG", "/tmp/cage.log"));
+    let shown = hcatop("show");
     let log = shell("rdma link del rxe0; rmmod fakecable; grep 'the cable module' /tmp/cage.log");
-    link.says("is the cage empty?");
+    shown.says("is the cage empty?");
     assert!(log.lines().count() == 1 && log.contains("no retry for 30s"), "{log}");
 }
 
