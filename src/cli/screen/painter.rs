@@ -44,7 +44,7 @@ impl Painter {
         });
         let plain = style_of(&Cell::EMPTY);
         let (mut style, mut cursor) = (plain, None);
-        for (x, y, cell) in shown.diff_iter(&self.next) {
+        for (x, y, cell) in changes(&shown, &self.next) {
             let _ = match cursor {
                 Some(at) if at == (x, y) => Ok(()),
                 _ => write!(out, "\x1b[{};{}H", y + 1, x + 1),
@@ -64,6 +64,35 @@ impl Painter {
         self.shown = Some(std::mem::replace(&mut self.next, shown));
         out
     }
+}
+
+/// Returns the cells that must be painted again. ratatui's `Buffer::diff` measures the width of every
+/// cell, which adds a sixth to the CPU time of the whole monitor.
+fn changes<'a>(shown: &Buffer, next: &'a Buffer) -> Vec<(u16, u16, &'a Cell)> {
+    let (mut changes, width) = (Vec::new(), usize::from(next.area.width).max(1));
+    let rows = shown.content.chunks(width).zip(next.content.chunks(width));
+    for (y, (old_row, new_row)) in (0..).zip(rows) {
+        // A new wide character hides the cells after it, and an old one that is gone exposes them.
+        let (mut hidden_until, mut exposed_until) = (0, 0);
+        for (x, (old, new)) in (0..).zip(old_row.iter().zip(new_row)) {
+            if x < exposed_until || !look_alike(old, new) {
+                exposed_until = exposed_until.max(x + old.symbol().width() as u16);
+                if x >= hidden_until {
+                    hidden_until = x + new.symbol().width() as u16;
+                    changes.push((x, y, new));
+                }
+            }
+        }
+    }
+    changes
+}
+
+/// Compares two cells faster than `==`, which calls `memcmp` for a few bytes. All blank cells share
+/// one text, so their addresses are equal.
+fn look_alike(old: &Cell, new: &Cell) -> bool {
+    let [old_text, new_text] = [old.symbol(), new.symbol()];
+    let is_same_text = std::ptr::eq(old_text, new_text) || old_text.bytes().eq(new_text.bytes());
+    is_same_text && style_of(old) == style_of(new)
 }
 
 fn style_of(cell: &Cell) -> (Color, Color, Modifier) {
