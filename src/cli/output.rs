@@ -59,7 +59,11 @@ pub fn print(
     settings: &Settings,
     write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
 ) -> io::Result<()> {
-    emit(settings, write).or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+    emit(settings, write).or_else(ignore_closed_pipe)
+}
+
+fn ignore_closed_pipe(error: io::Error) -> io::Result<()> {
+    if is_closed_pipe(&error) { Ok(()) } else { Err(error) }
 }
 
 /// Prints like [`print()`], but in pieces, for a text that may not fit in memory. `write` is stopped
@@ -70,8 +74,7 @@ pub fn print_large(
 ) -> io::Result<()> {
     let styled = if settings.color { AutoStream::always_ansi } else { AutoStream::never };
     let mut out = BufWriter::new(styled(io::stdout().lock()));
-    let written = write(&mut out).and_then(|()| out.flush());
-    written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(about_stdout(error)) })
+    write(&mut out).and_then(|()| out.flush()).map_err(about_stdout).or_else(ignore_closed_pipe)
 }
 
 /// Prints JSON. It is indented on a terminal, and otherwise on one line.

@@ -150,7 +150,7 @@ pub fn pci(adapter: &Adapter) -> Facts {
     [adapter.identity.pci.as_ref().map(function).unwrap_or_default(), slot(adapter)].concat()
 }
 
-/// Returns the PCI facts that follow those of the [`function`].
+/// Returns the facts about the adapter's PCIe slot. They are shown after those from [`function`].
 pub fn slot(adapter: &Adapter) -> Facts {
     let Ok(details) = &adapter.latest.pci else { return Vec::new() };
     let (route, card) = (&details.route, &details.route.endpoint);

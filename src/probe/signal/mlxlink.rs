@@ -64,7 +64,7 @@ pub fn one_line(text: &str) -> String {
 }
 
 pub fn report(output: &[u8]) -> Reading<ToolReport> {
-    // Warnings may stand before and after the JSON.
+    // The link tool may print warnings before and after its JSON, so only the JSON is parsed.
     let start = output.iter().position(|&byte| byte == b'{').unwrap_or(0);
     let json = serde_json::Deserializer::from_slice(&output[start..]).into_iter().next();
     let json: Value = json.and_then(Result::ok).unwrap_or_default();
