@@ -38,6 +38,8 @@ mod rules;
 
 mod recording;
 
+mod record;
+
 mod fabric;
 
 mod reader;

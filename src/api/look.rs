@@ -11,7 +11,7 @@ impl Node {
     pub(super) fn look(&self, selectors: Vec<Selector>, probes: Probes) -> Result<State, Error> {
         let mut state = State::new(self.0.host_name.clone());
         (state.is_partial, state.selectors) = (!selectors.is_empty(), selectors.clone());
-        let selection = Selection { selectors, excluded: Vec::new() };
+        let selection = Selection { selectors, ..Selection::default() };
         let ended = in_process::look(self.0.clone(), selection, probes, |updates, now| {
             updates.into_iter().for_each(|update| drop(state.apply(update)));
             Wait::for_first_look(probes).is_over(&state, now, false)

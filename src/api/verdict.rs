@@ -66,8 +66,8 @@ pub enum Severity {
 }
 
 impl Node {
-    /// Judges the node at one look, as `hcatop check` does with no flags. Errors that rise and
-    /// links that flap take two looks, and so are not found. An adapter that is stuck is a finding
+    /// Judges the node at one look, without the node's record and without the links' signals. Errors
+    /// that rise take two looks, and so are not found. An adapter that is stuck is a finding
     /// after two seconds.
     ///
     /// ```

@@ -16,9 +16,9 @@ use super::flags::Global;
 /// A terminal monitor for InfiniBand and RoCE adapters.
 ///
 /// With no command, opens the live monitor; press ? in it for the keys. It only reads, and needs
-/// no root. Exit codes: 0 yes, 1 a negative answer, 2 could not run.
+/// no root. Exit codes: 0 yes, 1 a negative answer, 2 could not run, 3 not ready.
 ///
-/// The settings interval, units, color, exclude, ignore, expect and plan come from flags, then
+/// The settings interval, units, color, exclude, ignore, expect, plan, state and link_tool come from flags, then
 /// variables such as HCATOP_PLAN, then ~/.config/hcatop/config.toml, then /etc/hcatop/config.toml.
 /// HCATOP_CONFIG names one file to read instead. HCATOP_LOG=FILE logs what is read.
 #[derive(Parser)]

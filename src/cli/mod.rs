@@ -3,6 +3,7 @@
 mod answer;
 mod args;
 mod commands;
+mod examination;
 mod files;
 mod flags;
 mod logging;
@@ -17,6 +18,7 @@ mod settings;
 mod walking;
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -26,7 +28,7 @@ use self::commands::monitor::{self, MonitorArgs};
 use self::commands::{Command, check, lookup};
 use self::flags::values::SHORTEST_INTERVAL;
 use self::output::note;
-use self::preferences::Preferences;
+use self::preferences::{Preferences, USUAL_EXPECTATIONS};
 use self::settings::Settings;
 
 /// The `hcatop` command. It forks, so it must be called from a process with one thread.
@@ -73,7 +75,9 @@ fn dispatch(mut args: Args) -> Outcome {
         }
         None => {
             let MonitorArgs { selectors, judging, .. } = args.monitor;
-            if judging.plan.is_some() || judging.expect.is_some() {
+            if judging.plan.is_some()
+                || judging.expect.is_some_and(|path| path != Path::new(USUAL_EXPECTATIONS))
+            {
                 note("this list uses no plan or expectation file; `hcatop check` does");
             }
             lookup::list(&settings, selectors)

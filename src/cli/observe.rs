@@ -7,8 +7,9 @@ use crate::model::time::{Attention, Pace};
 use crate::probe::demand::Extent;
 use crate::probe::registry::Probe;
 use crate::reader::wait::Wait;
+use crate::rules::Criteria;
 use crate::rules::verdict::Judge;
-use crate::state::SILENCE_TIMEOUT;
+use crate::state::{SILENCE_TIMEOUT, State};
 
 /// It takes this many readings to see that errors keep coming.
 const MIN_READINGS: u64 = 3;
@@ -34,16 +35,20 @@ pub fn pace(period: Duration) -> Pace {
     }
 }
 
+/// Watches for `period`, at the pace that the session has. `after_updates` may change the state
+/// before it is judged.
 pub fn for_a_time(
     session: &mut Session,
     period: Duration,
     judge: &mut Judge,
+    mut after_updates: impl FnMut(&mut State, &Criteria),
 ) -> Result<(), ReaderGone> {
-    let sample = pace(period).sample;
+    let sample = session.demand.pace.map_or(period, |pace| pace.sample);
     let end = (session.now() + period.saturating_sub(sample)).next_beat(sample);
     judge.watch(&session.state, true, JUDGE_EVERY);
     let mut look = |session: &mut Session, timeout| -> Result<_, ReaderGone> {
         let has_events = !session.advance(timeout)?.is_empty();
+        after_updates(&mut session.state, &judge.criteria);
         judge.watch(&session.state, has_events, JUDGE_EVERY);
         Ok(false)
     };

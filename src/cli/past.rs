@@ -9,6 +9,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use rustix::time::{ClockId, clock_gettime};
 
+use super::files::record::RecordArgs;
 use super::files::saved_log;
 use super::flags::TimeArgs;
 use super::output::{explain, note};
@@ -18,6 +19,7 @@ use crate::model::time::TimeRange;
 use crate::probe::kernel::logs::journal;
 use crate::probe::kernel::logs::saved::SavedLog;
 use crate::probe::registry::Probe;
+use crate::record::keeper::Keeper;
 use crate::recording::folder;
 use crate::recording::history::{self, EventCollector};
 use crate::recording::reader::RecordingError;
@@ -34,9 +36,12 @@ pub struct PastArgs {
     /// The flight recorder's folder, or a recording [default: /var/lib/hcatop]
     #[arg(long, value_name = "PATH")]
     recordings: Option<PathBuf>,
+    #[command(flatten)]
+    pub record: RecordArgs,
 }
 
 pub struct Past {
+    pub keeper: Keeper,
     pub saved_log: Option<SavedLog>,
     pub range: TimeRange,
     pub unread: Vec<Gap>,
@@ -52,7 +57,7 @@ impl Past {
     /// saved file.
     pub fn open(
         settings: &Settings,
-        PastArgs { times, recordings }: PastArgs,
+        PastArgs { times, recordings, record }: PastArgs,
     ) -> anyhow::Result<Self> {
         // A mistyped time is reported before a long file is read.
         times.range(&local_now(), || None)?;
@@ -64,6 +69,7 @@ impl Past {
         }
         let other_hosts = saved_log.iter().filter_map(|log| log.other_host.clone()).collect();
         Ok(Self {
+            keeper: record.open(settings)?,
             other_hosts,
             sources: saved_log.iter().count(),
             saved_log,
@@ -111,6 +117,8 @@ impl Past {
         if is_own_log {
             self.count_source(Probe::KernelLog, collector.add_kernel_log(&settings.root));
         }
+        collector.add(self.keeper.events());
+        self.sources += usize::from(!self.keeper.is_empty());
         if !collector.damaged_files.is_empty() {
             self.add_gap(
                 format!("the end of {}", some_of(&collector.damaged_files)),

@@ -13,16 +13,20 @@ use serde::{Deserialize, Deserializer};
 
 use super::args::Args;
 use super::commands::Command;
+use super::files::record::{self, RecordArgs};
 use super::files::user_files;
 use super::flags::values::interval;
+use super::flags::{Ignored, VerdictArgs};
 use super::output::note;
 use crate::formats::toml_file;
+use crate::host::root::Root;
 use crate::model::finding::FindingId;
 use crate::model::select::Pattern;
 use crate::ui::Units;
 
 const SCHEMA: u32 = 1;
 const FILE: &str = "hcatop/config.toml";
+pub const USUAL_EXPECTATIONS: &str = "/etc/hcatop/expect.toml";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -41,6 +45,8 @@ pub struct Preferences {
     ignore: Option<Vec<FindingId>>,
     expect: Option<PathBuf>,
     plan: Option<PathBuf>,
+    state: Option<PathBuf>,
+    link_tool: Option<PathBuf>,
 }
 
 impl Preferences {
@@ -69,6 +75,8 @@ impl Preferences {
                 Some("EXCLUDE") => known.exclude = variable(name, &value)?,
                 Some("IGNORE") => known.ignore = variable(name, &value)?,
                 Some("EXPECT") => known.expect = Some(value.into()),
+                Some("STATE") => known.state = Some(value.into()),
+                Some("LINK_TOOL") => known.link_tool = Some(value.into()),
                 Some("PLAN") => known.plan = Some(value.into()),
                 Some(key)
                     if !["COMPLETE", "CONFIG", "LOG"].contains(&key)
@@ -89,7 +97,19 @@ impl Preferences {
         }
         let mut file: Self =
             user_files::load("settings", path, |bytes| toml_file::parse(bytes, SCHEMA))?;
-        for named in file.expect.iter_mut().chain(&mut file.plan).filter(|named| is_named(named)) {
+        // A bare word is `none`, or a program to look for in PATH.
+        let others = file
+            .state
+            .iter_mut()
+            .chain(&mut file.link_tool)
+            .filter(|path| path.components().count() > 1);
+        for named in file
+            .expect
+            .iter_mut()
+            .chain(&mut file.plan)
+            .chain(others)
+            .filter(|named| is_named(named))
+        {
             *named = match named.strip_prefix("~").ok().zip(env::home_dir()) {
                 Some((rest, home)) => home.join(rest),
                 None => path.with_file_name("").join(&named),
@@ -108,6 +128,8 @@ impl Preferences {
             ignore: self.ignore.or(other.ignore),
             expect: self.expect.or(other.expect),
             plan: self.plan.or(other.plan),
+            state: self.state.or(other.state),
+            link_tool: self.link_tool.or(other.link_tool),
         }
     }
 
@@ -125,23 +147,54 @@ impl Preferences {
         if global.exclude.is_empty() {
             global.exclude = self.exclude.unwrap_or_default();
         }
-        let judging = match command {
-            None => &mut monitor.judging,
-            Some(Command::Check(check)) if !check.learn => &mut check.judging,
-            Some(Command::Metrics(metrics)) => &mut metrics.judging,
-            Some(Command::Neighbors(neighbors)) if !neighbors.csv => {
-                return fill_in_path(&mut neighbors.plan, self.plan);
-            }
-            Some(Command::Fabric(fabric)) if !fabric.csv => {
-                return fill_in_path(&mut fabric.plan, self.plan);
-            }
-            _ => return,
+        global.link_tool = global.link_tool.take().or(self.link_tool.filter(|path| is_named(path)));
+        let is_own_host = global.root.is_none()
+            && record::is_own_host(&Root::host(), global.kernel_log.as_deref());
+        let usual =
+            || Some(PathBuf::from(USUAL_EXPECTATIONS)).filter(|path| is_own_host && path.exists());
+        let expect = |flag: &mut _| fill_in_path(flag, self.expect.clone().or_else(usual));
+        let state = |record: &mut RecordArgs| {
+            record.state = record.state.take().or(self.state.clone().filter(|path| is_named(path)));
         };
-        if judging.ignored.ignore.is_empty() {
-            judging.ignored.ignore = self.ignore.unwrap_or_default();
+        let ignore = |ignored: &mut Ignored| {
+            if ignored.ignore.is_empty() {
+                ignored.ignore = self.ignore.clone().unwrap_or_default();
+            }
+        };
+        let plan = |flag: &mut _| fill_in_path(flag, self.plan.clone());
+        let judge_by = |judging: &mut VerdictArgs| {
+            ignore(&mut judging.ignored);
+            expect(&mut judging.expect);
+            plan(&mut judging.plan);
+        };
+        match command {
+            None => judge_by(&mut monitor.judging),
+            Some(Command::Check(check)) => {
+                state(&mut check.record);
+                if check.learn {
+                    ignore(&mut check.judging.ignored)
+                } else {
+                    judge_by(&mut check.judging)
+                }
+            }
+            Some(Command::Metrics(metrics)) => {
+                state(&mut metrics.record);
+                judge_by(&mut metrics.judging);
+            }
+            Some(Command::Report(report)) => {
+                state(&mut report.past.record);
+                ignore(&mut report.ignored);
+                expect(&mut report.expect);
+            }
+            Some(Command::Wait(wait)) => {
+                state(&mut wait.record);
+                expect(&mut wait.expect);
+            }
+            Some(Command::History(history)) => state(&mut history.past.record),
+            Some(Command::Neighbors(neighbors)) if !neighbors.csv => plan(&mut neighbors.plan),
+            Some(Command::Fabric(fabric)) if !fabric.csv => plan(&mut fabric.plan),
+            _ => {}
         }
-        fill_in_path(&mut judging.expect, self.expect);
-        fill_in_path(&mut judging.plan, self.plan);
     }
 }
 
@@ -157,6 +210,7 @@ fn fill_in_path(flag: &mut Option<PathBuf>, setting: Option<PathBuf>) {
         }
         *flag = Some(path);
     }
+    flag.take_if(|path| !is_named(path));
 }
 
 fn is_named(path: &Path) -> bool {

@@ -64,24 +64,38 @@ impl Session {
         selectors: Selectors,
         demand: Demand,
     ) -> anyhow::Result<Self> {
-        let wants_log = demand.probes.contains(Probe::KernelLog);
-        let mut log = if wants_log { saved_log::load(settings)? } else { None };
-        Self::start_with_log(settings, selectors, demand, log.as_mut())
+        Self::spawn(settings, selectors, demand, None, false)
     }
 
-    /// Works like [`Self::start`], for a command that has loaded the saved log for its own use.
-    pub fn start_with_log(
+    /// Works like [`Self::start`], but also reads the cards that no selector takes, to compare the
+    /// selected ports with. `log` is the saved log, if the command has loaded it for its own use.
+    pub fn start_for_verdict(
+        settings: &Settings,
+        selectors: Selectors,
+        demand: Demand,
+        log: Option<&mut SavedLog>,
+    ) -> anyhow::Result<Self> {
+        let compares = !selectors.selectors.is_empty();
+        Self::spawn(settings, selectors, demand, log, compares)
+    }
+
+    fn spawn(
         settings: &Settings,
         Selectors { selectors }: Selectors,
         demand: Demand,
         log: Option<&mut SavedLog>,
+        compares: bool,
     ) -> anyhow::Result<Self> {
+        let wants_log = log.is_none() && demand.probes.contains(Probe::KernelLog);
+        let mut loaded = if wants_log { saved_log::load(settings)? } else { None };
+        let log = log.or(loaded.as_mut());
         let root =
             Root { saved_log: log.map(SavedLog::latest).transpose()?, ..settings.root.clone() };
         let mut state = State::new(settings.root.host_name.clone());
-        state.is_partial = !selectors.is_empty();
         state.selectors = selectors.clone();
-        let selection = Selection { selectors, excluded: settings.excluded.clone() };
+        state.whole = compares.then(|| Box::new(state.clone()));
+        state.is_partial = !selectors.is_empty();
+        let selection = Selection { selectors, excluded: settings.excluded.clone(), compares };
         let kept = demand.is_capture.then(Vec::new);
         log::info!("wanted: {:?}", demand.probes);
         let reader = Reader::spawn(root, selection, demand.clone(), settings.log)

@@ -1,7 +1,7 @@
 //! Parses and checks the expectation files in which users say what a good node looks like.
 
 use super::toml_file;
-use crate::model::expectation::Expectations;
+use crate::model::expectation::{Expectations, ExpectedGpuDirect};
 use crate::model::text::{count, printable};
 
 pub fn parse(bytes: &[u8]) -> Result<Expectations, String> {
@@ -11,6 +11,8 @@ pub fn parse(bytes: &[u8]) -> Result<Expectations, String> {
     if adapters.is_empty()
         && error_limits.is_empty()
         && limits.is_empty()
+        && expectations.firmware.is_empty()
+        && expectations.gpudirect == ExpectedGpuDirect::default()
         && max_paused_percent.is_none()
     {
         return Err(
@@ -36,5 +38,12 @@ pub fn parse(bytes: &[u8]) -> Result<Expectations, String> {
             *text = printable(text.trim().as_bytes());
         }
     }
+    let firmware = std::mem::take(&mut expectations.firmware).into_iter();
+    expectations.firmware = firmware.map(|(psid, least)| (psid.trim().to_owned(), least)).collect();
+    expectations
+        .gpudirect
+        .peer_module
+        .iter_mut()
+        .for_each(|name| *name = printable(name.trim().as_bytes()));
     Ok(expectations)
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::attribute;
 use super::root::Root;
+use super::tree::Dir;
 use crate::model::reading::{Missing, Reading};
 
 #[derive(Clone)]
@@ -19,8 +20,6 @@ pub fn describe(root: &Root) -> System {
     let (top, dmi) = (&root.dir, root.dir.join("sys/class/dmi/id"));
     let pretty_name =
         |bytes: Vec<u8>| attribute::keyed(&bytes, "PRETTY_NAME=").ok_or(Missing::Blank);
-    let seconds =
-        |text: &str| Duration::try_from_secs_f64(text.split(' ').next()?.parse().ok()?).ok();
     System {
         kernel: top.text("proc/sys/kernel/osrelease"),
         distribution: top
@@ -31,6 +30,14 @@ pub fn describe(root: &Root) -> System {
             .text("sys_vendor")
             .and_then(|vendor| Ok(format!("{vendor} {}", dmi.text("product_name")?))),
         bios: dmi.text("bios_version"),
-        uptime: top.read("proc/uptime", seconds),
+        uptime: uptime(root),
     }
+}
+
+/// If a host's `/sys` is mounted elsewhere, the running kernel's uptime is used.
+pub fn uptime(root: &Root) -> Reading<Duration> {
+    let seconds =
+        |text: &str| Duration::try_from_secs_f64(text.split(' ').next()?.parse().ok()?).ok();
+    let read = |top: &Dir| top.read("proc/uptime", seconds);
+    read(&root.dir).or_else(|why| if root.dir.is_sysfs() { read(&Dir::host()) } else { Err(why) })
 }

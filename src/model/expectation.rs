@@ -9,6 +9,7 @@ use strum::VariantArray;
 
 use super::counters::{Class, CounterId, LimitSetting, PCIE_NAMES};
 use super::finding::FindingId;
+use super::gpu::gpudirect::Item;
 use super::ids::{PciAddress, PortNumber};
 use super::roce::lossless::{Priorities, Priority, Setting, Trust};
 
@@ -24,6 +25,9 @@ pub struct Expectations {
     #[serde(deserialize_with = "percent")]
     pub max_paused_percent: Option<f64>,
     pub adapters: Vec<ExpectedAdapters>,
+    /// The least firmware for each PSID, on every card that has that PSID.
+    pub firmware: BTreeMap<String, LeastVersion>,
+    pub gpudirect: ExpectedGpuDirect,
     /// The highest value that each counter may have, on any port.
     pub error_limits: BTreeMap<ErrorCounter, u64>,
     /// How fast counters may rise, in place of the catalogue's limits.
@@ -32,6 +36,24 @@ pub struct Expectations {
 
 impl Expectations {
     pub const SCHEMA: u32 = 1;
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+pub struct LeastVersion(#[serde(deserialize_with = "version")] pub Option<String>);
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, default)]
+pub struct ExpectedGpuDirect {
+    /// The lines of the checklist that must not fail.
+    pub lines: Vec<Item>,
+    /// The kernel module that must be loaded, such as `nvidia_peermem`.
+    pub peer_module: Option<String>,
+}
+
+impl ExpectedGpuDirect {
+    pub fn requires(&self, item: Item) -> bool {
+        self.lines.contains(&item) || item == Item::PeerMemory && self.peer_module.is_some()
+    }
 }
 
 /// Some adapters that are alike. What is left out is not checked.
@@ -55,6 +77,11 @@ pub struct ExpectedAdapters {
 }
 
 impl ExpectedAdapters {
+    /// True if the entry is about every card of its model, however many there are.
+    pub fn takes_all(&self) -> bool {
+        self.count.is_none() && self.names.is_empty() && self.pci_addresses.is_empty()
+    }
+
     pub fn count(&self) -> usize {
         self.count.map_or(self.names.len().max(1), usize::from)
     }
@@ -109,11 +136,15 @@ fn trust<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Trust>, D::Error> 
     text.trim().parse().map(Some).map_err(problem)
 }
 
-/// Accepts only numbers with dots between them. Any other text would compare as older than every
+/// True for numbers with dots between them. Any other text would compare as older than every
 /// firmware.
+pub fn is_ordered_version(text: &str) -> bool {
+    text.trim().split('.').all(|part| part.parse::<u64>().is_ok())
+}
+
 fn version<'de, D: Deserializer<'de>>(file: D) -> Result<Option<String>, D::Error> {
     let text = String::deserialize(file)?;
-    match text.trim().split('.').all(|part| part.parse::<u64>().is_ok()) {
+    match is_ordered_version(&text) {
         true => Ok(Some(text)),
         false => Err(D::Error::custom("give numbers with dots between, such as \"28.39.1002\"")),
     }

@@ -128,7 +128,11 @@ impl Selector {
     }
 
     pub fn matches_function(&self, function: &PciFunction) -> bool {
-        matches!(&self.target, Target::Named(pattern, _) if pattern.matches_address(function.address))
+        self.matches_address(function.address)
+    }
+
+    pub fn matches_address(&self, address: PciAddress) -> bool {
+        matches!(&self.target, Target::Named(pattern, _) if pattern.matches_address(address))
     }
 
     pub fn matches_port(&self, name: &str, adapter: &Identity, port: &PortIdentity) -> bool {
@@ -162,6 +166,8 @@ impl Selector {
 pub struct Selection {
     pub selectors: Vec<Selector>,
     pub excluded: Vec<Pattern>,
+    /// True if the cards that no selector takes are read too, to compare the selected ports with.
+    pub compares: bool,
 }
 
 impl Selection {
@@ -177,7 +183,7 @@ impl Selection {
             .selectors
             .iter()
             .map(|selector| selector.exact_name().filter(|name| existing.contains(name)));
-        names.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty())
+        names.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty() && !self.compares)
     }
 
     pub fn wants(&self, matches: impl Fn(&Selector) -> bool) -> bool {

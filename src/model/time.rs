@@ -6,39 +6,50 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// A point in time, in microseconds since the reader started.
+pub const DAY: Duration = Duration::from_secs(24 * 3600);
+
+/// A point in time, in microseconds since the reader started. It is negative for an earlier time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Moment(u64);
+pub struct Moment(i64);
 
 impl Moment {
     pub const START: Self = Self(0);
 
     pub fn from_millis(millis: i64) -> Self {
-        Self(u64::try_from(millis).unwrap_or(0).saturating_mul(1000))
+        Self(millis.max(0).saturating_mul(1000))
     }
 
     pub fn millis(self) -> i64 {
-        (self.0 / 1000) as i64
+        self.0 / 1000
     }
 
     /// Returns the time since `earlier`, or zero if that is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
-        Duration::from_micros(self.0.saturating_sub(earlier.0))
+        Duration::from_micros(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
+    }
+
+    /// Returns an earlier moment, which may be before the start.
+    pub fn earlier_by(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(micros(duration)))
     }
 
     /// The next whole multiple of `period`. All samplers share these, so that their updates
     /// arrive together and cost one redraw.
     pub fn next_beat(self, period: Duration) -> Self {
-        let period = (period.as_micros() as u64).max(1);
+        let period = micros(period).max(1);
         Self((self.0 / period + 1) * period)
     }
+}
+
+fn micros(duration: Duration) -> i64 {
+    duration.as_micros().try_into().unwrap_or(i64::MAX)
 }
 
 impl Add<Duration> for Moment {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self(self.0.saturating_add(duration.as_micros() as u64))
+        Self(self.0.saturating_add(micros(duration)))
     }
 }
 
@@ -47,7 +58,7 @@ impl Sub<Duration> for Moment {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        Self(self.0.saturating_sub(duration.as_micros() as u64))
+        self.earlier_by(duration).max(self.min(Self::START))
     }
 }
 

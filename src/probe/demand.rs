@@ -17,7 +17,11 @@ pub struct Demand {
     pub probes: Probes,
     /// How often to read. `None` reads everything once.
     pub pace: Option<Pace>,
+    /// True if another demand may follow, although this one has no pace.
+    pub is_open: bool,
     pub focus: Option<Focus>,
+    /// Probes that are read once, for single ports.
+    pub extras: Vec<(AdapterId, PortNumber, Probes)>,
     /// The virtual functions that are read in full. The others are folded, and are read less often.
     /// `None` means all.
     pub shown_functions: Option<Vec<AdapterId>>,
@@ -36,7 +40,9 @@ impl Demand {
         Self {
             probes,
             pace: None,
+            is_open: false,
             focus: None,
+            extras: Vec::new(),
             shown_functions: None,
             is_outline: false,
             is_capture: false,
@@ -84,6 +90,12 @@ impl Demand {
         self.focus.filter(|focus| focus.adapter == adapter)
     }
 
+    pub fn extras_of(&self, adapter: AdapterId, port: Option<PortNumber>) -> Probes {
+        let of_port =
+            self.extras.iter().filter(|extra| (extra.0, Some(extra.1)) == (adapter, port));
+        of_port.flat_map(|(.., probes)| *probes).collect()
+    }
+
     /// Whether a virtual function is read in full.
     pub fn shows(&self, function: AdapterId) -> bool {
         self.shown_functions.as_ref().is_none_or(|shown| shown.contains(&function))
@@ -97,6 +109,7 @@ impl Demand {
                 demand.focus_on(adapter),
                 demand.shows(adapter),
                 demand.renewal,
+                demand.extras.iter().any(|(id, ..)| *id == adapter),
                 demand.metering,
             )
         };
@@ -116,6 +129,8 @@ pub struct Renewal {
 /// How much of a demand is read again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Extent {
+    /// Only what the demand has newly asked for is read.
+    Nothing,
     /// Only what is usually read every few seconds: error counters, PCIe, sensors and health
     /// reporters.
     #[default]

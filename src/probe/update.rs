@@ -1,6 +1,7 @@
 //! The updates that the reader, or a recording, gives to the state.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,8 @@ pub enum News {
     /// Ties monotonic time to the wall clock. It is sent at the start, and when the wall clock
     /// jumps.
     Clock(Timestamp),
+    /// The node has been up for this long.
+    Uptime(Duration),
     /// A second has passed.
     Tick,
     /// A file or a reply was read. This is sent only for a capture.
@@ -96,6 +99,8 @@ pub enum AdapterNews {
         wholly: bool,
         /// A device that is not physical cannot be an adapter that an expectation file misses.
         is_physical: bool,
+        /// True if the device is read all the same, to compare the selected ports with.
+        is_compared: bool,
     },
     Port(PortNumber, PortNews),
     Value(Box<AdapterValue>),

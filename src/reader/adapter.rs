@@ -16,8 +16,8 @@ use crate::model::adapter::Identity;
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::pcie::PcieLink;
 use crate::model::rate::Bandwidth;
-use crate::model::time::Moment;
-use crate::probe::demand::Demand;
+use crate::model::time::{DAY, Moment};
+use crate::probe::demand::{Demand, Extent};
 use crate::probe::registry::{AdapterValue, Probe};
 use crate::probe::spec::{Cost, DeviceKind};
 use crate::probe::target::{AdapterTarget, PortTarget};
@@ -82,7 +82,9 @@ impl Job for AdapterSampler {
         if has_notices || next_count.is_none() || !is_early {
             self.next_read = self.read(report);
         }
-        self.next_read.into_iter().chain(next_count).min()
+        let if_open = self.demand.is_open.then(|| self.context.clock.now() + DAY);
+        // A job that has no next round ends, and could not take the next demand.
+        self.next_read.into_iter().chain(next_count).min().or(if_open)
     }
 }
 
@@ -101,6 +103,7 @@ impl AdapterSampler {
                 kind: Some(DeviceKind::Physical),
                 stands_alone: false,
                 is_new: true,
+                is_peer: false,
             },
             identifier: Identifier::new((Arc::clone(&context), finder), id, listed),
             nldev: Nldev::open(&context.root, &listed.entry.name, index).map(Arc::new),
@@ -141,8 +144,10 @@ impl AdapterSampler {
     fn renew(&mut self, demand: &Demand) {
         // `stat` holds back its command's exit code until this reading is done.
         let is_urgent = demand.metering.is_some();
-        self.ports.iter_mut().for_each(|port| port.renew(demand.renewal, is_urgent));
-        self.probes.iter_mut().for_each(|probes| probes.renew(demand.renewal));
+        if demand.renewal.extent != Extent::Nothing {
+            self.ports.iter_mut().for_each(|port| port.renew(demand.renewal, is_urgent));
+            self.probes.iter_mut().for_each(|probes| probes.renew(demand.renewal));
+        }
         self.stage = Stage::Starting;
     }
 
@@ -238,10 +243,10 @@ impl AdapterSampler {
             return;
         }
         let Identifier { name, dirs, .. } = &self.identifier;
-        if self.device.kind.is_none() {
+        if self.device.kind.is_none() || self.device.is_peer && !self.identifier.is_peer {
             // A selector names the device after all, because its netdev has appeared.
             report.push(AdapterNews::Found(name.clone()));
-            self.stage = Stage::Starting;
+            (self.stage, self.probes, self.ports) = (Stage::Starting, None, Vec::new());
         }
         let known = self.probes.as_ref().map(|probes| &probes.target);
         if known.is_none_or(|known| known.identity != identity) {

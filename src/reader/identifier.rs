@@ -24,6 +24,8 @@ const RETRY_PERIOD: Duration = Duration::from_secs(1);
 pub struct Identifier {
     pub name: String,
     pub dirs: AdapterDirs,
+    /// True if no selector takes the device, and it is read only to compare others with.
+    pub is_peer: bool,
     id: AdapterId,
     context: Arc<Context>,
     finder: Arc<Finder>,
@@ -37,7 +39,7 @@ impl Identifier {
         listed: &ListedDevice,
     ) -> Self {
         let (name, dirs) = (listed.entry.name.clone(), AdapterDirs::locate(listed.dir()));
-        Self { name, dirs, id, context, finder, timer: Timer::default() }
+        Self { name, dirs, is_peer: false, id, context, finder, timer: Timer::default() }
     }
 
     pub fn start_afresh(&mut self) {
@@ -79,18 +81,23 @@ impl Identifier {
             }
             Err(_) => Identity::default(),
         };
+        let whole =
+            (selection.compares && identity.role == Role::Physical).then(|| identity.clone());
         let dropped = match demand.judges_links() && self.is_of_a_selected_link(&identity) {
             true => Vec::new(),
             false => selection.narrow(name, &mut identity),
         };
         let wholly = identity.ports.is_empty();
+        let peer = whole.filter(|_| wholly && !dropped.is_empty());
+        self.is_peer = peer.is_some();
         if is_awaited && (wholly || !dropped.is_empty()) {
             let ports: Vec<_> = dropped.iter().map(|port| port.describe(name)).collect();
             ports.iter().for_each(|port| log::info!("{port}: skipped: not selected"));
             let is_physical = identity.role == Role::Physical;
-            report.push(AdapterNews::Unselected { ports, wholly, is_physical });
+            let is_compared = self.is_peer;
+            report.push(AdapterNews::Unselected { ports, wholly, is_physical, is_compared });
         }
-        Some(identity)
+        Some(peer.unwrap_or(identity))
     }
 
     /// A link and its planes are judged together, whichever of them a selector takes.
@@ -131,6 +138,6 @@ impl Identifier {
             Role::Physical if !manages_switch => DeviceKind::Physical,
             _ => DeviceKind::SwitchManagement,
         };
-        Device { id: self.id, kind: Some(kind), stands_alone, is_new: true }
+        Device { id: self.id, kind: Some(kind), stands_alone, is_new: true, is_peer: self.is_peer }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use enumset::enum_set;
+
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::metering::Metering;
 use crate::model::time::Pace;
@@ -11,10 +13,25 @@ use crate::probe::spec::{DeviceKind, RARE, Situation};
 
 /// The period for planes, and for virtual functions that are folded away.
 const FOLDED_PERIOD: Duration = Duration::from_secs(10);
+/// The probes by which like ports are compared. None of them starts a helper or sends a packet.
+const COMPARED: Probes = enum_set!(
+    Probe::Link
+        | Probe::Addresses
+        | Probe::Traffic
+        | Probe::Errors
+        | Probe::TransmitWait
+        | Probe::Congestion
+        | Probe::AllCounters
+        | Probe::Pci
+        | Probe::Vpd
+        | Probe::Lossless
+);
 
 #[derive(Clone, Copy)]
 pub struct ReadPlan {
     pub probes: Probes,
+    /// Those of `probes` that are read once, whatever the link does.
+    pub extras: Probes,
     pub pace: Pace,
     /// False if everything is read only once.
     pub is_paced: bool,
@@ -37,6 +54,8 @@ pub struct Device {
     pub stands_alone: bool,
     /// True while the device's traffic has been read once at most, and so has no rate yet.
     pub is_new: bool,
+    /// True if no selector takes the device, and it is read only to compare others with.
+    pub is_peer: bool,
 }
 
 impl ReadPlan {
@@ -70,6 +89,11 @@ impl ReadPlan {
         if focus.is_some_and(|focus| focus.probes.contains(Probe::ToolSignal)) {
             pace = pace.watching_signals();
         }
+        let extras = demand.extras_of(device.id, port);
+        probes |= extras;
+        if device.is_peer {
+            probes &= COMPARED;
+        }
         // A host may have hundreds of virtual functions, and each read is a firmware command.
         let is_main = device.stands_alone || kind == Some(DeviceKind::Physical);
         let shortest = if is_main { Duration::ZERO } else { Pace::DEFAULT_INTERVAL };
@@ -78,6 +102,7 @@ impl ReadPlan {
             .map(|metering| Metering { interval: metering.interval.max(shortest), ..metering });
         Self {
             probes: kind.map_or(Probes::empty(), |kind| probes & Probe::all_for(kind)),
+            extras,
             pace,
             is_paced: demand.pace.is_some(),
             is_focused: focus.is_some(),

@@ -83,6 +83,7 @@ impl<V> Schedule<V> {
         if !may_read {
             return false;
         }
+        let is_paced = is_paced && !conditions.plan.extras.contains(self.probe);
         let has_lasted = is_paced && self.due_after_change.take_if(|due| *due <= now).is_some();
         let is_due = match spec.cadence.period(&situation).filter(|_| is_paced) {
             Some(period) => self.timer.take_if_due(now, period),

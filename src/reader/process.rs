@@ -180,10 +180,10 @@ fn serve(
             }
         }));
     }
-    let is_paced = demand.pace.is_some();
+    let takes_demands = demand.pace.is_some() || demand.is_open;
     let context = Context { root: root.into(), selection: selection.into(), clock, outbox };
     let mut supervisor = Supervisor::new(context, demand)?;
-    if is_paced {
+    if takes_demands {
         supervisor.run(move |supervisor| {
             while let Ok(demand) = read_frame(&mut demands) {
                 let _ = supervisor.send(Message::Demand(Arc::new(demand)));

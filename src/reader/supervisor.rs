@@ -17,6 +17,7 @@ use super::schedule::Timer;
 use super::walking::Walking;
 use super::{gpus, kernel_log};
 use crate::host::changes::{self, DirWatcher, KernelEvent};
+use crate::host::system;
 use crate::model::time::Moment;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
@@ -97,6 +98,10 @@ impl Supervisor {
 
     fn start(&mut self) {
         self.send_time();
+        if self.devices.demand().judges_links() {
+            let uptime = system::uptime(&self.context.root);
+            uptime.into_iter().for_each(|uptime| self.context.tell(News::Uptime(uptime)));
+        }
         self.finder.sought().into_iter().for_each(|news| self.context.tell(news));
         self.rescan();
         let demand = self.devices.demand();

@@ -208,6 +208,7 @@ impl Bench {
     fn new(probe: Probe) -> Self {
         let (answer, answers) = mpsc::channel();
         let device = Device {
+            is_peer: false,
             id: AdapterId(0),
             kind: Some(DeviceKind::Physical),
             stands_alone: false,

@@ -79,6 +79,7 @@ impl Wait {
 
     /// `is_behind` says that updates have arrived which `state` has not had yet.
     pub fn is_over(&self, state: &State, now: Moment, is_behind: bool) -> bool {
+        let state = state.widest();
         let is_answered = |number| {
             // An adapter is not blamed for silence that may be the reader's, or ours.
             let is_late = is_behind || now.since(state.now) > READER_LATE_AFTER;

@@ -55,7 +55,7 @@ impl Excerpt {
         range: TimeRange,
         selectors: Vec<Selector>,
     ) -> Result<Self, RecordingError> {
-        let selection = Selection { selectors, excluded: Vec::new() };
+        let selection = Selection { selectors, ..Selection::default() };
         let mut excerpt = Self {
             sequence,
             range,
@@ -185,7 +185,12 @@ impl Excerpt {
                 let dropped = self.selection.narrow(name, identity);
                 if identity.ports.is_empty() {
                     let ports = dropped.iter().map(|port| port.describe(name)).collect();
-                    *news = AdapterNews::Unselected { ports, wholly: true, is_physical: true };
+                    *news = AdapterNews::Unselected {
+                        ports,
+                        wholly: true,
+                        is_physical: true,
+                        is_compared: false,
+                    };
                 }
             }
             _ => {}

@@ -65,6 +65,12 @@ impl<'a> EventCollector<'a> {
             .extend(messages.into_iter().flat_map(|message| events_of(state, range, message)));
     }
 
+    /// Adds events that come from elsewhere, if the range and the selectors take them.
+    pub fn add(&mut self, mut events: Vec<Event>) {
+        events.retain(|event| self.range.contains(event.time) && self.is_selected(event));
+        self.events.extend(events);
+    }
+
     /// Adds the events of a recording, or of a flight recorder's folder.
     pub fn add_recordings(
         &mut self,

@@ -13,7 +13,7 @@ mod node_size;
 pub mod player;
 pub mod reader;
 pub mod recorder;
-mod records;
+pub mod records;
 mod rises;
 pub mod sequence;
 pub mod writer;

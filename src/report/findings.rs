@@ -11,10 +11,11 @@ use super::style::{self, FAINT, GOOD, HEADING, WARNING, paint};
 use super::{gpudirect, json};
 use crate::model::fabric::Fabric;
 use crate::model::finding::Scope;
-use crate::model::text::count;
+use crate::model::kernel::Kind;
+use crate::model::text::{count, some_of};
 use crate::rules::causes::{self, Cause};
 use crate::rules::verdict::{Status, Verdict};
-use crate::rules::{Figures, Finding, Severity, Subject, TimeSeen};
+use crate::rules::{Detail, Figures, Finding, FindingId, Severity, Subject, TimeSeen};
 use crate::state::State;
 
 const MAX_NAMES: usize = 8;
@@ -24,6 +25,8 @@ const MAX_NAMES: usize = 8;
 pub struct Check<'a> {
     host: &'a str,
     verdict: Status,
+    /// True if jobs can run here, false if they cannot, and `null` if that is not known.
+    ready: Option<bool>,
     findings: Vec<Entry<'a>>,
     not_checked: Vec<NotChecked>,
     /// With `--gpudirect`.
@@ -52,6 +55,12 @@ pub struct Entry<'a> {
     last_seen: Option<String>,
     /// It held earlier in the time watched, and no longer does.
     over: bool,
+    /// It comes from the node's record, and this run did not see it.
+    held: bool,
+    /// The id of the finding that this one follows from.
+    caused_by: Option<String>,
+    /// What that finding is about, such as `mlx5_0:1` or `node`.
+    cause_at: Option<String>,
 }
 
 impl<'a> Entry<'a> {
@@ -70,6 +79,9 @@ impl<'a> Entry<'a> {
             first_seen: None,
             last_seen: None,
             over: finding.is_over,
+            held: finding.is_held,
+            caused_by: None,
+            cause_at: None,
         }
     }
 
@@ -82,21 +94,26 @@ impl<'a> Entry<'a> {
     /// Like [`Self::of`], and adds when the finding was first and last seen.
     pub fn with_times(state: &State, finding: &'a Finding) -> Self {
         let time = |at| json::time(state.wall_time(at));
-        let (first_seen, last_seen) =
-            finding.seen.map(|seen| (time(seen.first), time(seen.last))).unzip();
+        let seen = finding.seen.unwrap_or(TimeSeen { first: state.now, last: state.now });
+        let (first_seen, last_seen) = (Some(time(seen.first)), Some(time(seen.last)));
         Self { first_seen, last_seen, ..Self::of(finding) }
     }
 }
 
 impl<'a> Check<'a> {
     pub fn of(state: &'a State, verdict: &'a Verdict, covers_period: bool) -> Self {
-        let entry = |finding| {
-            if covers_period { Entry::with_times(state, finding) } else { Entry::of(finding) }
+        let all = &verdict.findings.all;
+        let entry = |(finding, lead): (_, Option<&Finding>)| Entry {
+            caused_by: lead.map(|lead| lead.id.to_string()),
+            cause_at: lead.map(|lead| lead.subject.label()),
+            ..if covers_period { Entry::with_times(state, finding) } else { Entry::of(finding) }
         };
+        let leads = causes::leads(all, state, |finding| verdict.is_decided_by(finding));
         Self {
             host: &state.host,
             verdict: verdict.status(),
-            findings: verdict.findings.all.iter().map(entry).collect(),
+            ready: verdict.is_ready(),
+            findings: all.iter().zip(leads).map(entry).collect(),
             not_checked: NotChecked::all(verdict),
             gpudirect: gpudirect::lines(verdict),
         }
@@ -158,7 +175,9 @@ fn summary<'a>(
 
 /// Returns text such as "Seen from 14:02:31 to 14:02:40."
 pub fn time_seen(state: &State, finding: &Finding, zone: &TimeZone) -> Option<String> {
-    let TimeSeen { first, last } = finding.seen?;
+    let Some(TimeSeen { first, last }) = finding.seen else {
+        return finding.is_over.then(|| "It is over now.".to_owned());
+    };
     let format = if state.now.since(first).as_secs() < 12 * 3600 { "%T" } else { "%F %T" };
     let [first, last] =
         [first, last].map(|at| zone.to_datetime(state.wall_time(at)).strftime(format).to_string());
@@ -189,6 +208,38 @@ pub fn related<'a>(Cause { lead, signs }: &Cause<'a>) -> Vec<(String, &'a Findin
     signs.iter().unique_by(|sign| &sign.message).map(describe).collect()
 }
 
+/// Tells in one line what follows from a cause: where else the same is found, and how many other
+/// signs there are.
+pub fn related_briefly(Cause { lead, signs }: &Cause) -> Option<String> {
+    let is_same = |sign: &&&Finding| sign.id == lead.id && sign.subject != lead.subject;
+    let (same, others): (Vec<&&Finding>, Vec<_>) = signs.iter().partition(is_same);
+    let names = same.iter().map(|sign| sign.subject.label()).unique().collect_vec();
+    let same = (!names.is_empty()).then(|| format!("The same on {}.", some_of(&names)));
+    let others = (!others.is_empty()).then(|| format!("+{} related.", others.len()));
+    same.into_iter().chain(others).reduce(|first, second| format!("{first} {second}"))
+}
+
+/// True for information that a person who asks for the verdict wants to hear. The rest is what most
+/// healthy nodes have, such as spare ports and old totals.
+fn is_news(note: &Finding) -> bool {
+    use FindingId::*;
+    note.is_awaited
+        || matches!(note.detail, Detail::KernelMessage(kind) if kind != Kind::SlotPowerLow)
+        || matches!(
+            note.id,
+            LinkFlapping
+                | LinkNarrow
+                | FirmwarePending
+                | NameMoved
+                | DeviceUnreadable
+                | ValueUnreadable
+                | CountersUnavailable
+                | NoPeerMemory
+                | IommuTranslates
+                | PcieDowngraded
+        )
+}
+
 fn is_on_checklist(verdict: &Verdict, finding: &Finding) -> bool {
     verdict.gpudirect.iter().any(|(item, _)| item.finding() == finding.id)
 }
@@ -200,7 +251,7 @@ pub fn write_finding(finding: &Finding, name: &str, out: &mut impl Write) -> io:
     let word = paint(style::of_severity(*severity), format!("{severity:8}"));
     let name = if name.is_empty() { String::new() } else { paint(HEADING, name) + "  " };
     writeln!(out, "{word} {name}{message} {}", paint(FAINT, format!("[{id}]")))?;
-    if severity.is_fault() || subject.is_in_fabric() {
+    if severity.is_fault() || finding.is_awaited || subject.is_in_fabric() {
         writeln!(out, "{:8} {action}", "")?;
     }
     Ok(())
@@ -217,14 +268,21 @@ pub fn write_causes<'a>(
     let causes =
         causes::group(&verdict.findings.all, state, |finding| verdict.is_decided_by(finding));
     let off_checklist = causes.iter().filter(|cause| !is_on_checklist(verdict, cause.lead));
-    let (mut faults, notes): (Vec<_>, Vec<_>) = off_checklist.partition(|cause| cause.is_fault());
-    // Scripts take the first line as the reason for the verdict, so the deciding faults go first.
-    faults.sort_by_key(|fault| !verdict.is_decided_by(fault.lead));
+    let shown = off_checklist.filter(|cause| is_shown(verdict, cause));
+    let (faults, notes): (Vec<_>, Vec<_>) = shown.partition(|cause| cause.is_fault());
     // The same remark about many ports is made once.
     let alike = notes.iter().counts_by(|note| &note.lead.message);
     let notes = notes.iter().unique_by(|note| &note.lead.message);
     let seen = |finding| zone.and_then(|zone| time_seen(state, finding, zone));
-    for cause @ Cause { lead: finding, .. } in faults.iter().chain(notes) {
+    // Scripts take the first line as the reason for the verdict, so what decides it goes first.
+    let decides = |cause: &Cause| {
+        let is_awaited =
+            |finding: &Finding| verdict.awaited().any(|awaited| std::ptr::eq(awaited, finding));
+        verdict.is_decided_by(cause.lead) || cause.findings().any(is_awaited)
+    };
+    for cause @ Cause { lead: finding, .. } in
+        faults.iter().chain(notes).sorted_by_cached_key(|cause| !decides(cause))
+    {
         let Finding { severity, scope, message, .. } = finding;
         let mut subject = finding.subjects().map(Subject::label).join(", ");
         if let Some(many @ 2..) = alike.get(message).filter(|_| !severity.is_fault()) {
@@ -232,16 +290,27 @@ pub fn write_causes<'a>(
         }
         write_finding(finding, &subject, out)?;
         if severity.is_fault() {
-            for (text, sign) in related(cause) {
+            for (text, sign) in related(cause).into_iter().filter(|_| !verdict.is_brief) {
                 let id = paint(FAINT, format!("[{}]", sign.id));
                 let text = [text].into_iter().chain(seen(sign)).join(" ");
                 writeln!(out, "{:8} {text} {id}", "")?;
             }
-            let rest = [format!("Scope: {scope}.")].into_iter().chain(seen(finding)).join(" ");
+            let related = related_briefly(cause).filter(|_| verdict.is_brief);
+            let rest = [format!("Scope: {scope}.")]
+                .into_iter()
+                .chain(seen(finding))
+                .chain(related)
+                .join(" ");
             writeln!(out, "{:8} {}", "", paint(FAINT, rest))?;
+        } else if let Some(seen) = seen(finding).filter(|_| finding.id == FindingId::LinkFlapping) {
+            writeln!(out, "{:8} {}", "", paint(FAINT, seen))?;
         }
     }
     Ok(causes)
+}
+
+fn is_shown(verdict: &Verdict, cause: &Cause) -> bool {
+    !verdict.is_brief || cause.is_fault() || is_news(cause.lead)
 }
 
 pub fn write(
@@ -263,9 +332,21 @@ pub fn write(
     let summary = summary(state, verdict, causes.iter().map(|cause| cause.lead));
     let word = match verdict.status() {
         Status::Ok if state.devices().next().is_none() => paint(HEADING, "NOTHING TO CHECK"),
+        _ if verdict.is_not_ready() => paint(WARNING, "NOT READY"),
         status => word_for(status),
     };
-    writeln!(out, "{word}: {summary}")?;
+    let hidden = causes
+        .iter()
+        .filter(|cause| !is_shown(verdict, cause))
+        .unique_by(|cause| &cause.lead.message);
+    match hidden.count() {
+        0 => writeln!(out, "{word}: {summary}")?,
+        notes => writeln!(
+            out,
+            "{word}: {summary}{}",
+            paint(FAINT, format!("; {} with --verbose", count(notes, "note")))
+        )?,
+    }
     gaps::write(verdict, out)
 }
 
@@ -281,20 +362,24 @@ pub(super) fn word_for(status: Status) -> String {
 /// Writes the Nagios format: a status line with performance data, then a line for each further
 /// fault. The character `|` may appear only once.
 pub fn write_nagios(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Result<()> {
-    let faults =
-        verdict.faults().map(|fault| format!("{}: {}", fault.subject.label(), fault.message));
+    let causes =
+        causes::group(&verdict.findings.all, state, |finding| verdict.is_decided_by(finding));
+    let leads = || causes.iter().map(|cause| cause.lead);
+    let describe = |finding: &Finding| format!("{}: {}", finding.subject.label(), finding.message);
+    let awaited =
+        verdict.awaited().next().map(|finding| format!("Not ready. {}", describe(finding)));
+    let faults = leads().filter(|lead| verdict.is_decided_by(lead)).map(describe).chain(awaited);
     let doubt =
         NotChecked::first_required_gap(verdict).map(|doubt| format!("Not checked: {doubt}"));
     let mut lines = faults.chain(doubt).map(|line| line.replace('|', "/"));
     let first = lines.next().map_or(String::new(), |first| format!(". {first}"));
-    let (active, ports, faults) =
-        (active_ports(state), state.links().count(), verdict.faults().count());
+    let (active, ports, faults) = (
+        active_ports(state),
+        state.links().count(),
+        leads().filter(|lead| verdict.is_decided_by(lead)).count(),
+    );
     let data = format!("active_ports={active};;;0;{ports} faults={faults};;;0");
     let status = verdict.status().to_string().to_uppercase();
-    writeln!(
-        out,
-        "HCATOP {status} - {}{first} | {data}",
-        summary(state, verdict, verdict.findings.all.iter())
-    )?;
+    writeln!(out, "HCATOP {status} - {}{first} | {data}", summary(state, verdict, leads()))?;
     lines.try_for_each(|line| writeln!(out, "{line}"))
 }

@@ -24,6 +24,7 @@ fn why(reason: &Reason, caller: Caller) -> String {
     let advice = match (reason, caller) {
         (NeedsTime(_), OneLook | Library) => "this is one look; run `hcatop check --for 10s`",
         (NeedsTime(_), Watcher | Monitor | Player) => "not watched for long enough yet",
+        (NeedsTime(_), Capture) => "a capture holds one moment",
         (NeedsTime(_), Replay) => "the recording is too short",
         (NeedsTime(_), Stat) => "the command ended too soon",
         (SignalNotRead, Library) => "run `hcatop check --link`",
@@ -80,7 +81,7 @@ pub fn sentence<'a>(gaps: impl IntoIterator<Item = &'a Gap>, caller: Caller) -> 
 }
 
 pub fn write(verdict: &Verdict, out: &mut impl Write) -> io::Result<()> {
-    sentence(&verdict.gaps, verdict.caller)
+    sentence(verdict.gaps.iter().filter(|gap| !verdict.is_brief || gap.matters()), verdict.caller)
         .map_or(Ok(()), |line| writeln!(out, "{}", paint(FAINT, line)))
 }
 

@@ -5,23 +5,15 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use strum::VariantArray;
 
-use crate::model::expectation::Expectations;
+use crate::model::expectation::{Expectations, is_ordered_version};
 use crate::model::reading::Known;
 use crate::model::roce::lossless::Key;
+use crate::rules::gpu::gpudirect::{self, Item, Outcome};
 use crate::rules::node::likeness::pcie_link;
 use crate::rules::node::netdev::Netdev;
-use crate::rules::node::presence::{Presence, presence};
-use crate::rules::{Finding, Findings, counted_ports, listed};
+use crate::rules::{Criteria, Finding, Findings, listed};
 use crate::state::State;
 use crate::state::adapter::Adapter;
-
-/// Totals that a healthy link stays under for months.
-const ERROR_LIMITS: [(&str, u64); 4] = [
-    ("symbol_error", 100),
-    ("port_rcv_errors", 100),
-    ("link_error_recovery", 20),
-    ("link_downed", 20),
-];
 
 fn quoted(text: impl ToString) -> String {
     toml::Value::String(text.to_string()).to_string()
@@ -42,7 +34,7 @@ fn accepted<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
 pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Result<()> {
     writeln!(
         out,
-        "# A good node, for `hcatop check --expect FILE`. Delete a line to leave it unchecked."
+        "# A good node, for /etc/hcatop/expect.toml or --expect. Delete a line to leave it unchecked."
     )?;
     writeln!(out, "schema = {}", Expectations::SCHEMA)?;
     writeln!(out, "fixed_names = false  # if true, an adapter under another name is a warning")?;
@@ -71,29 +63,27 @@ pub fn write(state: &State, findings: &Findings, out: &mut impl Write) -> io::Re
         }
         write!(out, "{description}")?;
     }
-    // A limit on a counter that cannot be read would make every verdict unknown, or would check
-    // nothing.
-    let can_be_judged = |(name, _): &&(&str, u64)| {
-        let presences = counted_ports(state).map(|(adapter, port)| presence(adapter, port, name));
-        let presences = presences.collect_vec();
-        presences.contains(&Presence::Read) && !presences.iter().any(Presence::is_gap)
-    };
-    let limits = ERROR_LIMITS.iter().filter(can_be_judged).collect_vec();
-    if !limits.is_empty() {
-        writeln!(out, "\n# The highest that a counter may be, on any port.\n[error_limits]")?;
+    gpudirect(state, out)
+}
+
+/// Writes the lines of GPUDirect that work now, so that they must keep working.
+fn gpudirect(state: &State, out: &mut impl Write) -> io::Result<()> {
+    let criteria = Criteria { covers_gpudirect: true, ..Criteria::default() };
+    let lines = gpudirect::checklist(state, &criteria).into_iter();
+    let passed = lines
+        .filter(|(_, outcome)| matches!(outcome, Outcome::Passed(_)))
+        .map(|(item, _)| item)
+        .collect_vec();
+    if passed.is_empty() {
+        return Ok(());
     }
-    for &(name, usual) in limits {
-        let tracks = state.ports().flat_map(|(_, port)| port.counters.errors());
-        let highest =
-            tracks.filter(|(id, _)| id.name == name).filter_map(|(_, track)| track.value()).max();
-        match highest.filter(|&highest| highest > usual) {
-            Some(highest) => {
-                writeln!(out, "{name} = {highest}  # as high as this node's; {usual} is usual")?
-            }
-            None => writeln!(out, "{name} = {usual}")?,
-        }
-    }
-    Ok(())
+    writeln!(out, "\n# What `hcatop check --gpudirect` found working.\n[gpudirect]")?;
+    writeln!(out, "lines = [{}]", passed.iter().map(quoted).join(", "))?;
+    let module =
+        state.adapters().find_map(|adapter| adapter.latest.gpudirect.known()?.peer_module.as_ref());
+    module
+        .filter(|_| passed.contains(&Item::PeerMemory))
+        .map_or(Ok(()), |name| writeln!(out, "peer_module = {}", quoted(name)))
 }
 
 fn describe(adapter: &Adapter, findings: &Findings) -> String {
@@ -105,12 +95,13 @@ fn describe(adapter: &Adapter, findings: &Findings) -> String {
     };
     line(&mut text, "model", identity.model.as_ref().map(quoted), "");
     line(&mut text, "board_id", identity.board_id.known().map(quoted), "  # the PSID");
-    line(
-        &mut text,
-        "fw_ver",
-        identity.fw_ver.known().map(quoted),
-        "  # exactly; write fw_min to allow newer",
-    );
+    // Only versions that are made of numbers have an order.
+    match identity.fw_ver.known() {
+        Some(version) if is_ordered_version(version) => {
+            line(&mut text, "fw_min", Some(quoted(version)), "  # newer firmware passes too");
+        }
+        version => line(&mut text, "fw_ver", version.map(quoted), "  # exactly"),
+    }
     line(
         &mut text,
         "pcie_gts",

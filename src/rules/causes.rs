@@ -1,17 +1,18 @@
 //! Groups the findings that have one cause, so that people read about it once.
 //!
 //! A finding joins another only if that one's remedy also ends it. Output for programs keeps every
-//! finding apart.
+//! finding, and names its cause.
 
 use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::{Detail, Finding, FindingId as Id, Severity};
+use super::{Detail, Finding, FindingId as Id};
 use crate::model::finding::Scope;
 use crate::model::ids::PciAddress;
 use crate::model::roce::lossless::Setting;
 use crate::state::State;
+use crate::state::lasting::Lasting;
 use crate::state::part::PortKey;
 
 pub struct Cause<'a> {
@@ -61,7 +62,13 @@ pub fn group<'a>(
                 earlier = earlier.or((first != index).then_some(first));
             }
         }
-        of_card.copied().or(earlier.filter(|&lead| may_lead(&all[lead], sign)))
+        let elsewhere = || {
+            let can_follow =
+                matches!(sign.id, Id::GpuFarFromAdapter) || sign.detail == Detail::DuringDrop;
+            let mut leads = all.iter().take(if can_follow { all.len() } else { 0 });
+            leads.position(|lead| may_lead(lead, sign) && reaches_other_cards(lead, sign))
+        };
+        of_card.copied().or_else(elsewhere).or(earlier.filter(|&lead| may_lead(&all[lead], sign)))
     };
     let explanations = all.iter().enumerate().map(explanation).collect_vec();
     let mut causes = all.iter().map(|lead| Cause { lead, signs: Vec::new() }).collect_vec();
@@ -76,6 +83,20 @@ pub fn group<'a>(
     leads.map(|(cause, _)| cause).collect()
 }
 
+/// Returns, for each of `all`, the lead of its cause, unless it is the lead itself.
+pub fn leads<'a>(
+    all: &'a [Finding],
+    state: &State,
+    decides: impl Fn(&Finding) -> bool,
+) -> Vec<Option<&'a Finding>> {
+    let causes = group(all, state, decides);
+    let signs = causes
+        .iter()
+        .flat_map(|cause| cause.signs.iter().map(|&sign| (std::ptr::from_ref(sign), cause.lead)));
+    let lead_of: HashMap<_, _> = signs.collect();
+    all.iter().map(|finding| lead_of.get(&std::ptr::from_ref(finding)).copied()).collect()
+}
+
 /// What findings about different devices can have in common.
 #[derive(PartialEq, Eq, Hash)]
 enum Shared<'a> {
@@ -84,8 +105,10 @@ enum Shared<'a> {
     Bond(&'a str),
     /// A PCI function that has lost its device.
     Function(String),
-    /// No card has an RDMA device, and this message gives the reason.
-    Driver(&'a str),
+    /// No card has an RDMA device, because this module is not loaded.
+    Driver(Option<&'a str>),
+    /// Trouble beyond this node, or of one job, shows on all the rails at once.
+    Elsewhere(Id),
     /// One job uses the wrong traffic class on several rails, and this is the remedy.
     Job(&'a str),
     /// The step that a port waits for. It is one cause only if every port of the node waits for it.
@@ -113,8 +136,32 @@ fn shared_parts<'a>(finding: &'a Finding, state: &State) -> Vec<Shared<'a>> {
         (_, Detail::EveryPort(id)) => Some(Shared::Wait(*id)),
         (id, _) => is_not_up(id).then_some(Shared::Wait(id)),
     };
-    let has_no_driver = finding.id == Id::NoRdmaDevice && finding.severity == Severity::Critical;
-    part.into_iter().chain(has_no_driver.then(|| Shared::Driver(&finding.message))).collect()
+    let is_from_elsewhere = matches!(finding.scope, Scope::Network | Scope::Application)
+        && finding.lasting != Lasting::UntilRepair
+        && matches!(
+            finding.id,
+            Id::RetriesRising
+                | Id::DropsRising
+                | Id::NoReceiveBuffer
+                | Id::PauseReceived
+                | Id::NoSubnetManager
+        );
+    let second = match &finding.detail {
+        Detail::NoDriver(module) => Some(Shared::Driver(module.as_deref())),
+        _ => is_from_elsewhere.then_some(Shared::Elsewhere(finding.id)),
+    };
+    part.into_iter().chain(second).collect()
+}
+
+/// Returns whether a link's trouble explains a finding about another card, or about the host.
+fn reaches_other_cards(lead: &Finding, sign: &Finding) -> bool {
+    match sign.id {
+        Id::GpuFarFromAdapter => is_not_up(lead.id) && lead.severity.is_fault(),
+        _ => {
+            (lead.id == Id::LinkFlapping || is_not_up(lead.id) && lead.severity.is_fault())
+                && (sign.id != Id::ErrorsRising || lead.subject == sign.subject)
+        }
+    }
 }
 
 fn is_not_up(id: Id) -> bool {
@@ -136,7 +183,7 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
             return true;
         }
         (KernelFatal, PortDown | PortDisabled | LinkFlapping | RetriesRising) => return is_fault,
-        (PcieDowngraded, PcieUnexpected) => return true,
+        (PcieDowngraded | PcieTooNarrow, PcieUnexpected) => return true,
         (PcieDowngraded, PcieTooNarrow) => {
             return is_fault && sign.detail != Detail::SlotTooSmall;
         }
@@ -190,6 +237,7 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::rules::Severity;
     use crate::state::tests::Rig;
 
     /// Groups warnings about the ports of these adapters, and describes each cause as "lead+sign".

@@ -51,8 +51,11 @@ fn devices(state: &State, gaps: &mut Vec<Gap>) {
         gaps.push(Gap::new(some_of(&scan.excluded), Reason::LeftOut("excluded")));
     }
     if !scan.passed_over.is_empty() || !state.unselected.is_empty() {
-        let reason = Reason::LeftOut("not selected, so none is compared with these");
-        gaps.push(Gap::new("the other ports", reason));
+        let gap = |why| Gap::new("the other ports", Reason::LeftOut(why));
+        gaps.push(match state.whole {
+            Some(_) => gap("not selected").minor(),
+            None => gap("not selected, so none is compared with these"),
+        });
     }
     if state.devices().next().is_none() && scan.absence.is_none() && scan.unregistered.is_empty() {
         gaps.push(Gap::required("adapters", Reason::other("none was read")));

@@ -13,6 +13,8 @@ pub struct Gap {
     pub reason: Reason,
     /// If the check is required, a verdict that finds no fault is unknown and not OK.
     pub is_required: bool,
+    /// True if the gap does not matter on this host, or if the user can do nothing about it.
+    pub is_minor: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -65,7 +67,20 @@ impl Reason {
 
 impl Gap {
     pub fn new(what: impl Into<Topic>, reason: Reason) -> Self {
-        Self { what: what.into(), whose: Vec::new(), reason, is_required: false }
+        let is_minor = matches!(
+            reason,
+            Reason::NotOffered(_)
+                | Reason::Unread(Missing::Unsupported | Missing::Blank | Missing::LinkDown)
+        );
+        Self { what: what.into(), whose: Vec::new(), reason, is_required: false, is_minor }
+    }
+
+    pub fn minor(self) -> Self {
+        Self { is_minor: true, ..self }
+    }
+
+    pub fn matters(&self) -> bool {
+        self.is_required || !self.is_minor
     }
 
     pub fn required(what: impl Into<Topic>, reason: Reason) -> Self {
@@ -97,7 +112,7 @@ impl Gap {
                 true => Vec::new(),
                 false => alike.iter().map(|&(_, name)| name.clone()).collect(),
             };
-            Self { what: what.clone(), whose, reason, is_required }
+            Self { whose, is_required, ..Self::new(what.clone(), reason) }
         };
         found.chunk_by(|(a, _), (b, _)| a == b).map(gap).collect()
     }

@@ -4,6 +4,7 @@
 //! all findings, and CONTRIBUTING.md walks through adding one.
 
 pub mod bell;
+mod booting;
 pub mod cabling;
 mod card;
 pub mod causes;
@@ -15,8 +16,9 @@ mod finding;
 mod firmware;
 pub mod gap;
 pub mod gpu;
+mod held;
 mod kernel;
-mod link;
+pub mod link;
 pub mod node;
 mod pcie;
 mod roce;
@@ -30,12 +32,14 @@ mod tests;
 use itertools::Itertools;
 
 pub use self::criteria::Criteria;
+pub use self::expected::expected_ports;
 pub use self::expected::matching::listed;
 pub use self::finding::evidence::{Detail, Figures};
 pub use self::finding::list::Findings;
 pub use self::finding::subject::Subject;
 pub use self::finding::{Finding, Severity, TimeSeen};
 use self::gap::{Gap, Reason};
+pub use self::held::can_see;
 pub use self::node::ports::counted_ports;
 use self::rule::{Inputs, Rule};
 pub use crate::model::finding::FindingId;
@@ -53,6 +57,7 @@ const RULES: &[Rule] = &[
     firmware::pending::RULE,
     link::cables::RULE,
     link::states::RULE,
+    link::drops::RULE,
     link::bonds::RULE,
     link::planes::RULE,
     signal::modules::RULE,
@@ -67,9 +72,12 @@ const RULES: &[Rule] = &[
     pcie::capacity::RULE,
     pcie::errors::RULE,
     gpu::gpudirect::RULE,
+    held::RULE,
     // This rule looks for a cause among the findings of the rules above.
     gpu::slow_rails::RULE,
     expected::RULE,
+    // This rule turns faults of the rules above into things to wait for.
+    booting::RULE,
 ];
 
 /// Returns the probes that every verdict reads.
@@ -82,7 +90,7 @@ pub fn helpful_probes() -> Probes {
     RULES.iter().flat_map(|rule| rule.also_uses).collect()
 }
 
-/// Returns the probes that the monitor, `--for` and `--state` add.
+/// Returns the probes that show nothing unless there are two readings.
 pub fn probes_over_time() -> Probes {
     RULES.iter().flat_map(|rule| rule.over_time).collect()
 }
@@ -94,18 +102,49 @@ pub fn signal_probes() -> Probes {
 
 impl Findings {
     pub fn of(state: &State, criteria: &Criteria) -> Self {
-        let inputs = Inputs::of(state, criteria);
-        let mut findings = Self::default();
-        RULES.iter().for_each(|rule| (rule.judge)(&inputs, &mut findings));
-        findings.all.retain(|finding| !criteria.ignored.contains(&finding.id));
-        Self::sorted(finding::merge::same_faults(findings.all, state), state)
+        let mut all = judged(state, criteria);
+        all.retain(|finding| !criteria.ignored.contains(&finding.id));
+        all.iter_mut().for_each(|finding| held::say_what_ends_it(finding, state));
+        Self::sorted(finding::merge::same_faults(all, state), state)
     }
+
+    /// Returns what this run has seen for itself, also what its user has silenced. Another caller
+    /// may need it.
+    pub fn for_the_record(state: &State, criteria: &Criteria) -> Self {
+        let mut all = judged(state, &criteria.without_silences());
+        all.retain(|finding| !finding.is_held);
+        Self::sorted(all, state)
+    }
+}
+
+/// A selected card is judged among all the node's cards, so that it is still compared with its like.
+fn judged(state: &State, criteria: &Criteria) -> Vec<Finding> {
+    let (inputs, mut findings) = (Inputs::of(state, criteria), Findings::default());
+    RULES.iter().for_each(|rule| (rule.judge)(&inputs, &mut findings));
+    let Some(whole) = &state.whole else { return findings.all };
+    let is_of_a_card = |finding: &Finding| {
+        let card = finding.subject.adapter().and_then(|id| state.adapter(id));
+        card.filter(|card| card.is_physical()).is_some_and(|card| {
+            finding.subject.port().is_none_or(|number| state.port((card.id, number)).is_some())
+        })
+    };
+    findings.all.retain(|finding| !is_of_a_card(finding));
+    findings.all.extend(judged(whole, criteria).into_iter().filter(is_of_a_card));
+    findings.all
 }
 
 /// Returns what the rules could not check, with the required checks first.
 pub fn gaps(state: &State, criteria: &Criteria) -> Vec<Gap> {
     let (inputs, mut gaps) = (Inputs::of(state, criteria), Vec::new());
-    RULES.iter().for_each(|rule| (rule.gaps)(&inputs, &mut gaps));
+    for rule in RULES {
+        let known = gaps.len();
+        (rule.gaps)(&inputs, &mut gaps);
+        // Unasked, one gap stands for all that the link tool would have told.
+        let is_detail = !rule.with_link_flag.is_empty() && !criteria.covers_signal;
+        gaps[known..]
+            .iter_mut()
+            .for_each(|gap| gap.is_minor |= is_detail && gap.reason != Reason::SignalNotRead);
+    }
     // The rules that need these probes say by themselves what was missed.
     let covered_by_rules = Probe::Health | Probe::Lossless;
     coverage::of_probes(state, needed_probes() - covered_by_rules, &mut gaps);

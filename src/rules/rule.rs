@@ -13,7 +13,7 @@ pub struct Rule {
     pub needs: Probes,
     /// These probes make the judgement better, but it stands without them.
     pub also_uses: Probes,
-    /// These probes cost too much to be read for a verdict that was not asked to cover the signal.
+    /// These probes cost too much to be read for every port in every run, unless `--link` asks.
     pub with_link_flag: Probes,
     /// These probes show nothing in a single look, and so are read only if there will be another.
     pub over_time: Probes,

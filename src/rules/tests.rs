@@ -71,14 +71,16 @@ fn a_link_that_is_caught_on_its_way_down_has_not_failed_to_train() {
 }
 
 #[test]
-fn errors_are_a_fault_while_they_rise() {
+fn errors_that_rose_are_a_fault_until_they_are_acknowledged() {
     let mut rig = Rig::new(1);
     rig.count(0, "symbol_error", Ok(100));
     assert_eq!(faults(&rig), [""; 0]);
     rig.wait(180.0);
     rig.count(0, "symbol_error", Ok(312));
     assert_eq!(faults(&rig), ["hca_0:1 errors-rising: Signal errors: symbol_error +212 in 3 min."]);
-    rig.wait(300.0);
+    rig.wait(3600.0);
+    assert_eq!(faults(&rig).len(), 1);
+    rig.state.acknowledge();
     assert_eq!(faults(&rig), [""; 0]);
 }
 

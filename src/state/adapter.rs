@@ -44,6 +44,8 @@ pub struct Adapter {
     /// True if the adapter was not there at the start.
     pub is_newcomer: bool,
     pub heard: Moment,
+    /// The last acknowledgement. What happened before it is not judged.
+    pub cleared_at: Option<Moment>,
     /// The last health reporters that could be read. They are kept when a read fails, as one does
     /// during a recovery.
     known_health: Vec<HealthReporter>,
@@ -92,6 +94,7 @@ impl Adapter {
             is_cut_short: false,
             is_newcomer,
             heard: at,
+            cleared_at: None,
             known_health: Vec::new(),
             first_settled: None,
             acknowledged_demand: 0,
@@ -214,11 +217,12 @@ impl Adapter {
         (self.identity, self.unreadable) = (identity, None);
     }
 
-    pub fn acknowledge(&mut self) {
-        self.ports.iter_mut().for_each(Port::acknowledge);
-        self.pcie_errors.acknowledge();
-        self.outages = Outages::default();
-        self.health_errors.clear();
+    /// Forgets the card's own errors and outages up to `end`. Its ports keep theirs.
+    pub fn forget_faults_until(&mut self, end: Moment) {
+        self.cleared_at = Some(end);
+        self.pcie_errors.forget_until(end);
+        self.outages.forget_until(end);
+        self.health_errors.retain(|_, at| *at > end);
     }
 
     pub fn driver(&self) -> Option<Driver> {

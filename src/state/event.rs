@@ -52,6 +52,16 @@ impl Event {
         self.message().map_or(Some(self.time), |message| message.time)
     }
 
+    /// Whether both events tell of the same fault, or of drops, of one port.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.device, self.port) == (&other.device, other.port)
+            && match (&self.change, &other.change) {
+                (Change::Fault(a), Change::Fault(b))
+                | (Change::FaultEnded(a), Change::FaultEnded(b)) => a.id == b.id,
+                (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
+            }
+    }
+
     /// Whether events of this sort come in bursts.
     pub fn may_repeat(&self) -> bool {
         matches!(self.change, Change::Errors { .. })
@@ -93,6 +103,15 @@ pub struct KernelEvent {
     pub repeats: u64,
 }
 
+/// A fault in the node's record.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FaultEvent {
+    /// The finding's id. It is text, since a later release may have written it.
+    pub id: String,
+    /// The fault's message, or why it has ended.
+    pub words: String,
+}
+
 /// What has changed. The variants' names, in snake case, are the `event` field of `watch --json`.
 #[derive(Clone, Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -130,6 +149,13 @@ pub enum Change {
     Gap(Duration),
     /// What has become of a switch port's cable.
     Cabled(String),
+    /// The record says that the link went down `count` times, `within` this long before the event.
+    Drop {
+        count: u64,
+        within: Duration,
+    },
+    Fault(Box<FaultEvent>),
+    FaultEnded(Box<FaultEvent>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -157,9 +183,12 @@ impl Change {
             Self::Carrier { state: NetdevState::Up, .. }
             | Self::Added
             | Self::Responsive
+            | Self::FaultEnded(_)
             | Self::Slow(None) => Trend::Better,
             Self::Carrier { .. }
             | Self::Flap(_)
+            | Self::Drop { .. }
+            | Self::Fault(_)
             | Self::Errors { .. }
             | Self::Removed
             | Self::Slow(Some(_))
@@ -218,6 +247,17 @@ impl fmt::Display for Change {
             }
             Self::Health(reporter) => write!(f, "devlink health: {reporter}"),
             Self::Cabled(news) => f.write_str(news),
+            Self::Drop { within, .. } if within.is_zero() => f.write_str("the link went down"),
+            Self::Drop { count: drops, within } => {
+                write!(
+                    f,
+                    "the link went down {} in the {} before",
+                    count(*drops, "time"),
+                    age(*within)
+                )
+            }
+            Self::Fault(fault) => write!(f, "fault: {} [{}]", fault.words, fault.id),
+            Self::FaultEnded(fault) => write!(f, "fault ended: {} [{}]", fault.words, fault.id),
             Self::Gap(lasted) => write!(
                 f,
                 "the recording has a gap of {}",

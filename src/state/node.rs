@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use super::adapter::Adapter;
 use super::event::{Change, Event};
 use super::gpu::AllGpuTraffic;
+use super::held::Recalled;
 use super::kernel::{KernelLog, PendingMessage};
-use super::lost_card::LostCard;
 use super::port::Port;
 use super::roce::periods::Periods;
 use super::signal::Signal;
@@ -72,7 +72,13 @@ pub struct State {
     pub has_reader_stopped: bool,
     /// The longest time in which the reader sent nothing, if that was too long.
     pub longest_pause: Option<Duration>,
-    pub lost_cards: Vec<LostCard>,
+    /// When the node was booted, if that is known.
+    pub booted: Option<Moment>,
+    pub recalled: Recalled,
+    /// When the user of this run last acknowledged the alerts.
+    pub acknowledged_at: Option<Moment>,
+    /// With selectors, this also has the cards that are read only to compare the selected ones with.
+    pub whole: Option<Box<State>>,
     /// The moment from which errors are counted.
     pub baseline: Moment,
     pub(super) adapters: HashMap<AdapterId, Adapter>,
@@ -92,6 +98,14 @@ impl State {
 
     /// Returns what changed, including each port's first state.
     pub fn apply(&mut self, update: Update) -> Vec<Event> {
+        if let Some(whole) = &mut self.whole
+            && !matches!(
+                update.news,
+                News::Adapter(_, AdapterNews::Unselected { is_compared: true, .. })
+            )
+        {
+            whole.apply(update.clone());
+        }
         let mut events = self.apply_news(update);
         let is_due = |first: &PendingMessage| {
             self.now.since(first.heard) >= MAX_MESSAGE_WAIT
@@ -101,6 +115,17 @@ impl State {
             events.extend(self.report_pending_messages());
         }
         events
+    }
+
+    /// Returns the state that has every card that is read.
+    pub fn widest(&self) -> &Self {
+        self.whole.as_deref().unwrap_or(self)
+    }
+
+    /// Makes a change to this state, and to `whole` if there is one.
+    pub fn change_both(&mut self, mut change: impl FnMut(&mut Self)) {
+        self.whole.iter_mut().for_each(|whole| change(whole));
+        change(self);
     }
 
     fn report_pending_messages(&mut self) -> Vec<Event> {
@@ -139,6 +164,7 @@ impl State {
         // No counter is compared across the gap, so even a short one can hide a fault.
         self.longest_pause = self.longest_pause.max(Some(self.now.since(since)));
         (self.adapters, self.order, self.unselected, self.scan, self.survey) = Default::default();
+        self.booted = None;
         vec![event]
     }
 
@@ -150,6 +176,7 @@ impl State {
         (self.now, self.has_reader_stopped) = (self.now.max(at), false);
         match news {
             News::Clock(time) => self.clock = (at, time),
+            News::Uptime(uptime) => self.booted = Some(at.earlier_by(uptime)),
             News::Read(..) | News::Lookup(_) => {}
             News::Tick => {
                 let is_old = |since| at.since(since) > GONE_SHOWN_FOR;
@@ -178,7 +205,7 @@ impl State {
         let mut changes = Vec::new();
         match &news {
             AdapterNews::Found(name) => self.insert_by_name(id, name, at),
-            AdapterNews::Unselected { ports, wholly, is_physical } => {
+            AdapterNews::Unselected { ports, wholly, is_physical, .. } => {
                 if let Some(adapter) = self.adapters.get(&id).filter(|_| !ports.is_empty()) {
                     let (device, is_physical) = (adapter.name.clone(), *is_physical);
                     self.unselected
@@ -286,6 +313,10 @@ impl State {
         later.checked_sub(then.since(at)).unwrap_or(time)
     }
 
+    pub fn uptime(&self) -> Option<Duration> {
+        self.booted.map(|booted| self.now.since(booted))
+    }
+
     pub fn has_gpus(&self) -> bool {
         self.survey.as_ref().is_some_and(|survey| !survey.gpus.is_empty())
     }
@@ -343,6 +374,7 @@ impl State {
     /// Stops waiting. An adapter that has not been read to its end is slow if it was heard within
     /// `timeout`, and else has no answer.
     pub fn give_up(&mut self, now: Moment, timeout: Duration) -> Vec<Event> {
+        self.whole.iter_mut().for_each(|whole| drop(whole.give_up(now, timeout)));
         for adapter in self.adapters.values_mut().filter(|adapter| !adapter.is_settled) {
             adapter.is_cut_short = now.since(adapter.heard) < timeout;
             adapter.is_settled = adapter.is_cut_short;
@@ -365,25 +397,26 @@ impl State {
         }
     }
 
-    /// Acknowledges alerts: forgets flaps, old errors, earlier best rates and removed adapters.
+    /// Acknowledges alerts: forgets drops, old errors, earlier best rates and removed adapters.
     pub fn acknowledge(&mut self) {
-        self.forget(|adapter| adapter.gone_since.is_some());
-        self.adapters.values_mut().for_each(Adapter::acknowledge);
+        self.whole.iter_mut().for_each(|whole| whole.acknowledge());
+        let now = self.now;
+        self.forget_gone_until(now);
+        self.adapters_mut().for_each(|adapter| adapter.forget_faults_until(now));
+        self.ports_mut().for_each(|port| port.acknowledge(now));
         self.kernel_log.acknowledge();
-        self.longest_pause = None;
+        self.recalled =
+            Recalled { is_from_file: self.recalled.is_from_file, ..Recalled::default() };
+        (self.longest_pause, self.acknowledged_at) = (None, Some(now));
     }
 
-    /// Marks a total as past once it has stood still for as long as a rise is remembered, as a
-    /// second run under `--state` does. This serves a program in which nobody can acknowledge the
-    /// total.
-    pub fn expire_old_totals(&mut self) {
-        let now = self.now;
-        for adapter in self.adapters.values_mut() {
-            let of_ports =
-                adapter.ports.iter_mut().flat_map(|port| port.counters.tracks.values_mut());
-            let all = of_ports.chain(adapter.pcie_errors.0.values_mut().flatten());
-            all.for_each(|counter| counter.is_old_total_past |= counter.has_stood_still(now));
-        }
+    /// Forgets the adapters that were removed up to `end`.
+    pub fn forget_gone_until(&mut self, end: Moment) {
+        self.forget(|adapter| adapter.gone_since.is_some_and(|since| since <= end));
+    }
+
+    pub fn adapters_mut(&mut self) -> impl Iterator<Item = &mut Adapter> {
+        self.adapters.values_mut()
     }
 
     fn ports_mut(&mut self) -> impl Iterator<Item = &mut Port> {

@@ -30,7 +30,7 @@ impl PcieErrors {
         }
     }
 
-    pub fn acknowledge(&mut self) {
-        self.0.values_mut().flatten().for_each(Counter::acknowledge);
+    pub fn forget_until(&mut self, end: Moment) {
+        self.0.values_mut().flatten().for_each(|counter| counter.forget_until(end));
     }
 }

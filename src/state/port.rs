@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use super::counters::Counters;
 use super::event::Change;
-use super::link::steps::{Flaps, Steps};
+use super::link::drops::Drops;
+use super::link::steps::Steps;
 use super::part::Part;
 use super::roce::congestion::Congestion;
 use super::roce::periods::Periods;
@@ -38,12 +39,19 @@ pub struct Port {
     pub signals: Signals,
     pub congestion: Congestion,
     pub steps: Steps,
-    pub flaps: Flaps,
+    pub flaps: Drops,
     /// The fastest rate that the link has run at.
     pub best: Option<Rate>,
+    /// True if this run, or the record of any boot, has seen the link up.
     pub was_up: bool,
-    /// True if `best` and `was_up` include what earlier runs saw.
+    /// True if the port is known to have been Active since the boot.
+    pub was_active: bool,
+    /// True once the port has been compared with the record, or found not to be in it.
     pub is_resumed: bool,
+    /// The time of the record's reading, if the link has been up and unchanged since then.
+    pub compared_with: Option<Moment>,
+    /// The last repair or acknowledgement. What happened before it is not judged.
+    pub cleared_at: Option<Moment>,
     /// True if a subnet manager has been seen to reach the port.
     pub was_managed: bool,
 }
@@ -75,10 +83,13 @@ impl Port {
             signals: Signals::default(),
             congestion: Congestion::default(),
             steps: Steps::default(),
-            flaps: Flaps::default(),
+            flaps: Drops::default(),
             best: None,
             was_up: false,
+            was_active: false,
             is_resumed: false,
+            compared_with: None,
+            cleared_at: None,
             was_managed: false,
         }
     }
@@ -107,6 +118,14 @@ impl Port {
         let up = self.link.members.iter().filter(|member| !member.is_down()).collect_vec();
         let share = Bandwidth(rate.usable().0 / up.len().max(1) as u32);
         up.iter().map(|member| member.speed.unwrap_or(share)).pad_using(1, |_| share).collect()
+    }
+
+    /// Returns the speed of a bond's member, or else of the port itself.
+    pub fn cable_speed(&self, member: Option<&str>) -> Option<Bandwidth> {
+        match member {
+            Some(name) => self.link.members.iter().find(|member| member.netdev == name)?.speed,
+            None => self.rate().ok().map(|rate| rate.nominal),
+        }
     }
 
     /// Describes a rate as "400 Gb/s (4X NDR)" or "100 Gb/s (Ethernet)".
@@ -195,8 +214,9 @@ impl Port {
             self.flaps.went_down(at);
         }
         if self.link.is_up() {
-            self.flaps.came_up(at);
+            self.flaps.came_up();
         }
+        self.was_active |= self.link.is_active();
         self.was_managed |= self.link.step() >= Some(Step::Armed);
         if self.link.is_up() {
             self.note_best();
@@ -259,15 +279,31 @@ impl Port {
         (self.latest, self.signals, self.congestion) = Default::default();
     }
 
-    pub fn acknowledge(&mut self) {
+    /// Forgets the drops and errors up to `end`, since the link was repaired then.
+    pub fn forget_faults_until(&mut self, end: Moment) {
+        self.cleared_at = Some(end);
+        self.flaps.forget_until(end);
+        self.counters.forget_until(end);
+        // The other series cannot be cut at a time, and all that they hold is of this run.
+        if end >= Moment::START {
+            self.compared_with = None;
+            self.signals.all_mut().for_each(Signal::accept_totals);
+            self.congestion.all_mut().for_each(Periods::acknowledge);
+        }
+    }
+
+    /// Takes the link as it is now for the way that it should be.
+    pub fn forget_best(&mut self) {
         (self.best, self.was_up) = (None, false);
-        self.flaps.clear();
-        self.counters.acknowledge();
-        self.signals.all_mut().for_each(Signal::acknowledge);
-        self.congestion.all_mut().for_each(Periods::acknowledge);
         if self.link.is_up() {
             self.note_best();
         }
+    }
+
+    pub fn acknowledge(&mut self, now: Moment) {
+        self.forget_faults_until(now);
+        self.forget_best();
+        self.signals.all_mut().for_each(Signal::acknowledge);
     }
 }
 

@@ -18,6 +18,7 @@ impl State {
             of_adapter(adapter, self.now).into_iter().map(about_adapter).map(now).chain(gone)
         });
         let of_node = [
+            self.uptime().map(News::Uptime),
             self.scan.clone().map(News::Scanned),
             self.survey.clone().map(|survey| News::Surveyed(Box::new(survey))),
             (self.kernel_log.access.clone())

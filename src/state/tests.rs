@@ -185,7 +185,7 @@ fn a_flap_counts_once_however_it_was_noticed() {
     rig.wait(1.0);
     assert_eq!(rig.count(0, "link_downed", Ok(6)), ["2 flaps too short to see (link_downed +2)"]);
     assert_eq!(rig.port().flaps.recent(rig.now).unwrap().0, 3);
-    rig.wait(300.0);
+    rig.wait(24.0 * 3600.0);
     assert_eq!(rig.port().flaps.recent(rig.now), None);
 }
 

@@ -8,8 +8,9 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::captures::{expected, on};
+use crate::expectations::expect;
 use crate::support::run::{Output, Running, hcatop, shell};
-use crate::support::tree::{POLLING, Tree};
+use crate::support::tree::{Card, POLLING, Tree};
 use crate::support::{BINARY, eventually};
 
 #[test]
@@ -117,29 +118,44 @@ fn prometheus_accepts_our_metrics_and_rules() {
 
 #[test]
 #[ignore = "needs Debian's prometheus"]
-fn a_rise_that_one_run_reports_fires_and_a_port_on_its_way_up_does_not() {
-    let cases = [
-        ("errors-rising", "warning", "1 stale", true),
-        ("drops-rising", "warning", "1 stale", true),
-        ("retries-rising", "warning", "1 stale", true),
-        ("no-receive-buffer", "warning", "1 stale", true),
-        ("link-flapping", "warning", "1 stale", true),
-        ("pcie-errors", "critical", "1 stale", true),
-        ("errors-rising", "warning", "1x20", true),
-        ("port-down", "warning", "1x20", true),
-        ("errors-rising", "info", "1 stale", false),
-        ("no-subnet-manager", "warning", "1 1 1 stale", false),
-        ("no-active-port", "critical", "1 1 stale", false),
+fn one_cause_pages_once_and_only_if_this_nodes_owner_can_fix_it() {
+    const RETRIES: &str = "hw_counters/req_transport_retries_exceeded";
+    type Change = fn(&[Card]);
+    let crash: Change =
+        |cards| cards.iter().for_each(|card| _ = card.port.set(&format!("{RETRIES}=4")));
+    let cases: [(Change, &str, u32); 7] = [
+        (|cards| _ = cards[1].port.set(POLLING).set("counters/link_downed=1"), "1x20", 1),
+        (|cards| _ = cards[1].port.set(POLLING), "1 1 1 stale", 0),
+        (|cards| _ = cards[1].pci.set("current_link_width=8"), "1x20", 1),
+        (
+            |cards| _ = cards[1].port.set("counters/link_downed=9|counters/symbol_error=900"),
+            "1x20",
+            1,
+        ),
+        (|cards| _ = cards[1].port.set("counters/link_downed=1"), "1x20", 0),
+        (crash, "1x20", 0),
+        (|cards| cards.iter().for_each(|card| _ = card.port.set("state=2: INIT")), "1x20", 0),
     ];
-    let tests = cases.map(|(id, severity, values, fires)| {
-        let series = format!("hcatop_finding{{id=\"{id}\",severity=\"{severity}\"}}");
-        let fired =
-            "count(max_over_time(ALERTS{alertname='HcatopFinding',alertstate='firing'}[1h]))";
-        let samples = Vec::from_iter(fires.then(|| json!({"labels": "{}", "value": 1})));
+    let tests = cases.map(|(change, values, alerts)| {
+        let (tree, cards) = Tree::with_cards(4);
+        cards.iter().for_each(|card| _ = card.port.set(&format!("{RETRIES}=0")));
+        let file = expect(&tree, &tree.run("check --learn").stdout);
+        let metrics = format!("metrics {file} --state {}", tree.root().at("state").0.display());
+        tree.run(&metrics);
+        change(&cards);
+        let page = tree.run(&metrics).stdout;
+        let findings = page.lines().filter(|line| line.starts_with("hcatop_finding{"));
+        let series: Vec<_> = findings
+            .map(|line| json!({"series": line.trim_end_matches(" 1"), "values": values}))
+            .collect();
+        assert!(!series.is_empty());
+        let fired = "count(max_over_time(ALERTS{alertstate='firing'}[1h]))";
+        let samples =
+            Vec::from_iter((alerts > 0).then(|| json!({"labels": "{}", "value": alerts})));
         json!({
-            "name": format!("{id} {severity} {values}"),
+            "name": json!(series).to_string(),
             "interval": "1m",
-            "input_series": [{"series": series, "values": values}],
+            "input_series": series,
             "promql_expr_test": [{"expr": fired, "eval_time": "20m", "exp_samples": samples}],
         })
     });

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use crate::last_run::{MINUTE, age};
 use crate::support::changing::Watched;
 use crate::support::roce::{Node, busy};
 use crate::support::run::items;
@@ -146,10 +147,7 @@ fn runs_are_compared_through_the_state_file_and_old_totals_are_no_fault() {
         rails(["rx_prio3_pause_duration=9e5", "rx_prio3_discards=9 tx_pause_storm_error_events=1"]);
     let state = format!("check --json --state {}", node.tree.root().at("state").0.display());
     node.advance(&rises, 9000.0);
-    node.tree
-        .run("check")
-        .exits(0)
-        .says("pause and discards (they need --for 2s or more, or --state)");
+    node.tree.run("check").exits(0).says("pause and discards (they need two readings, 2 s apart)");
     let after = |seconds| {
         std::thread::sleep(Duration::from_millis(1100));
         node.advance(&rises, seconds);
@@ -160,7 +158,11 @@ fn runs_are_compared_through_the_state_file_and_old_totals_are_no_fault() {
         after(9100.0),
         ["mlx5_0 pause-storm", "mlx5_1 pause-storm", "mlx5_1 lossless-discards"]
     );
-    assert_eq!(after(9100.0), NONE);
+    // Only a storm that the card itself has counted holds for longer than a quarter of an hour.
+    assert_eq!(after(9100.0).len(), 3);
+    age(&node.tree, 16 * MINUTE);
+    assert_eq!(after(9100.0), ["mlx5_1 pause-storm"]);
+    node.tree.run(&format!("{state} --acknowledge")).exits(0);
     // The counters fall, as they do when the driver is loaded again.
     assert_eq!(after(50.0), NONE);
 }

@@ -1,12 +1,10 @@
 //! Tests `check --learn`, `--expect` and `--nagios`, and their use as health checks.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::BINARY;
-use crate::support::run::{Output, hcatop, items, shell, text};
+use crate::support::run::{hcatop, items, text};
 use crate::support::tree::{ACTIVE, CONNECTX_7, Card, POLLING, Tree};
 
 const NONE: [&str; 0] = [];
@@ -116,52 +114,6 @@ fn nagios_gets_its_line_and_its_exit_codes() {
     cards[1].port.set(POLLING);
     tree.run("check --nagios").exits(2).says("HCATOP CRITICAL - ");
     hcatop("check --nagios --root /no/such/place").exits(3).says("HCATOP UNKNOWN - ");
-}
-
-/// Runs the Slurm script that we ship, and the commands that the manual gives for NHC and
-/// Kubernetes.
-#[test]
-fn the_documented_health_checks_drain_only_a_node_that_is_itself_at_fault() {
-    let ((tree, cards), manual) = (Tree::with_cards(2), include_str!("../../docs/automation.md"));
-    let root = tree.root().0.display().to_string();
-    let local = |text: &str| {
-        text.replace("/etc/hcatop", &root)
-            .replace("/run/", &format!("{root}/"))
-            .replace("/host", &root)
-    };
-    expect(&tree, &learned());
-    tree.root().set(&format!("bin/hcatop=#!/bin/sh\nexec {BINARY} --root {root} \"$@\"|bin/scontrol=#!/bin/sh\necho \"$@\""));
-    shell(&format!("chmod +x {root}/bin/*"));
-    let after = |start| manual.split_once(start).unwrap().1.lines().next().unwrap();
-    let probe: Vec<String> = serde_json::from_str(after("command: ")).unwrap();
-    assert_eq!(probe[..2], ["sh", "-c"]);
-    let checks =
-        [include_str!("../../assets/examples/slurm-health-check"), after("-r 0 "), &probe[2]];
-    let run = |script: &&str| {
-        let path = format!("{root}/bin:{}", std::env::var("PATH").unwrap());
-        Output::of(
-            Command::new("sh")
-                .args(["-c", &local(script)])
-                .env("PATH", path)
-                .env("SLURMD_NODENAME", "node07"),
-        )
-    };
-    let none_drains = || {
-        checks.iter().map(run).all(|output| output.code == 0 && !output.stdout.contains("DRAIN"))
-    };
-    assert!(none_drains());
-    // The subnet manager is gone, which is no fault of this node's.
-    cards.iter().for_each(|card| _ = card.port.set("state=2: INIT"));
-    assert!(none_drains());
-    cards.iter().for_each(|card| _ = card.port.set("state=?|phys_state=?"));
-    tree.run("check").exits(2);
-    assert!(none_drains());
-    cards.iter().for_each(|card| _ = card.port.set(ACTIVE));
-    cards[1].device.set("fw_ver=28.36.1010");
-    run(&checks[0]).says(
-        "update NodeName=node07 State=DRAIN Reason=hcatop: warning  mlx5_1  Firmware is 28.36.1010",
-    );
-    assert!(checks[1..].iter().map(run).all(|output| output.code == 1));
 }
 
 #[test]

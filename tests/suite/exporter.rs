@@ -78,7 +78,7 @@ fn it_listens_only_where_it_is_told_to() {
     for address in ["9753", ":9753", "localhost:9753", "127.0.0.1"] {
         hcatop(&format!("--demo metrics --listen {address}")).exits(2).says("127.0.0.1:9753");
     }
-    hcatop("--demo metrics --listen 127.0.0.1:0 --state file").exits(2).says("cannot be used");
+    hcatop("--demo metrics --listen 127.0.0.1:0 --output file").exits(2).says("cannot be used");
     hcatop("--demo metrics --listen 127.0.0.1:0 mlx9").exits(2).says("matches no adapter");
 }
 

@@ -1,5 +1,6 @@
 //! Tests `check --gpudirect`, which says whether a node is ready for GPUDirect RDMA.
 
+use crate::expectations::expect;
 use crate::support::roce::Node;
 use crate::support::run::{items, text};
 use crate::support::tree::{CONNECTX_7, GPU, pcie};
@@ -201,4 +202,23 @@ fn each_line_that_fails_is_a_finding_with_its_own_id() {
         change(&node);
         assert_eq!(faults(), [fault]);
     }
+}
+
+#[test]
+fn what_was_learned_of_gpudirect_must_keep_working_and_without_a_file_it_is_information() {
+    let node = ready();
+    node.tree.sys().set("module/nvidia_peermem/version=570.86.15");
+    let learned = node.tree.run("check --learn").exits(0).stdout;
+    let frozen = include_str!("../formats/expect-1-gpudirect.toml");
+    let faults =
+        |file| node.tree.run(&format!("check --json {}", expect(&node.tree, file))).faults();
+    assert_eq!([faults(&learned), faults(frozen)], [NONE; 2]);
+    // The limit of whoever runs the check is not that of the jobs.
+    node.tree.root().at("proc/self").set(LOW_LIMIT);
+    assert_eq!(faults(&learned), NONE);
+    node.tree.sys().remove("module/nvidia_peermem");
+    assert_eq!([faults(&learned), faults(frozen)], [["node no-peer-memory"]; 2]);
+    node.tree.root().set(&format!("proc/driver/nvidia/version={CLOSED}"));
+    node.tree.run("check").exits(0).says("[no-peer-memory]");
+    assert!(!node.tree.run("check --learn").exits(0).stdout.contains("peer"));
 }

@@ -1,7 +1,17 @@
-//! Tests `--state`, which judges the rise since the last run, and the changes that only look like a
-//! rise.
+//! Tests the node's record: the rise since the last run, and the changes that only look like one.
+
+mod callers;
+mod defaults;
+mod health_checks;
+mod over_time;
+mod readiness;
 
 use std::fs;
+use std::time::Duration;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use crate::support::run::{Output, command};
 use crate::support::tree::{ACTIVE, Card, POLLING, Place, Tree};
@@ -9,13 +19,71 @@ use crate::support::tree::{ACTIVE, Card, POLLING, Place, Tree};
 const NONE: [&str; 0] = [];
 const BOOT_ID: &str = "proc/sys/kernel/random/boot_id";
 const ERRORS: &str = "counters/symbol_error=60|counters/link_downed=5";
+pub const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
 
 fn flag(tree: &Tree) -> String {
     format!("--state {}", tree.root().at("state").0.display())
 }
 
+fn run(tree: &Tree, arguments: &str) -> Output {
+    tree.run(&format!("{arguments} {}", flag(tree)))
+}
+
 fn check(tree: &Tree) -> Output {
-    tree.run(&format!("check --json {}", flag(tree)))
+    run(tree, "check --json")
+}
+
+/// Lets time pass, by moving every time in the record back.
+pub fn age(tree: &Tree, seconds: u64) {
+    fn shift(value: &mut Value, by: Duration) {
+        match value {
+            Value::String(text) => {
+                *text =
+                    text.parse::<Timestamp>().map_or(text.clone(), |time| (time - by).to_string())
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| shift(item, by)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| shift(field, by)),
+            _ => {}
+        }
+    }
+    let path = tree.root().at("state").0;
+    let mut file: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    shift(&mut file["node"], Duration::from_secs(seconds));
+    let mut crc = flate2::Crc::new();
+    crc.update(file["node"].to_string().as_bytes());
+    file["crc32"] = json!(crc.sum());
+    fs::write(path, file.to_string()).unwrap();
+}
+
+/// Builds a node that has been up for 200 days, and that has been checked once.
+fn checked(cards: u32) -> (Tree, Vec<Card>) {
+    let (tree, cards) = Tree::with_cards(cards);
+    tree.root().set(&format!("{BOOT_ID}=first|proc/uptime={}.00 1.00", 200 * DAY));
+    cards.iter().for_each(|card| _ = card.port.set("counters/port_rcv_data=1000"));
+    assert_eq!(check(&tree).faults(), NONE);
+    (tree, cards)
+}
+
+/// Starts a new boot, in which the cards count from zero.
+fn reboot(tree: &Tree, cards: &[Card], uptime: u64) {
+    tree.root().set(&format!(
+        "{BOOT_ID}={}|proc/uptime={uptime}.00 1.00",
+        Timestamp::now().as_nanosecond()
+    ));
+    let zeros = "counters/port_rcv_data=0|counters/symbol_error=0|counters/link_downed=0";
+    cards.iter().for_each(|card| _ = card.port.set(zeros));
+}
+
+fn add(card: &Card, counter: &str, rise: u64) {
+    let total = card.port.get(counter).parse::<u64>().unwrap() + rise;
+    card.port.set(&format!("{counter}={total}"));
+}
+
+fn take_off_the_bus(tree: &Tree, card: &Card) {
+    tree.sys().at("class/infiniband").remove(card.device.name());
+    tree.sys().at("bus/pci/devices").remove(card.pci.name());
 }
 
 /// Runs `check` twice, with `change` between the runs, and returns the output of the second.
@@ -39,14 +107,14 @@ fn faults_after(change: impl FnOnce(&Tree, &Card)) -> Vec<String> {
 }
 
 #[test]
-fn a_rise_is_judged_once_and_only_where_it_is_certain() {
+fn a_rise_is_judged_only_where_it_is_certain() {
     let both = ["mlx5_0 link-flapping", "mlx5_0 errors-rising"];
     assert_eq!(faults_after(|_, _| {}), both);
     assert_eq!(faults_after(|tree, _| _ = tree.root().set(&format!("{BOOT_ID}=two"))), NONE);
     assert_eq!(faults_after(|_, card| _ = card.port.set("counters/port_rcv_data=7")), NONE);
     assert_eq!(faults_after(|_, card| _ = card.port.set("counters/port_rcv_errors=0")), NONE);
     assert_eq!(faults_after(|_, card| _ = card.device.set("node_guid=b859:9f03:0000:0001")), NONE);
-    assert_eq!(faults_after(|tree, _| _ = check(tree)), NONE);
+    assert_eq!(faults_after(|tree, _| _ = check(tree)), both);
     let renamed = faults_after(|tree, card| {
         let renamed = card.device.0.with_file_name("ibp17s0");
         fs::rename(&card.device.0, &renamed).unwrap();
@@ -60,7 +128,7 @@ fn a_rise_is_judged_once_and_only_where_it_is_certain() {
 fn a_damaged_file_is_set_aside_and_gives_no_finding() {
     let damages: [fn(String) -> String; 4] = [
         |text| text[..text.len() / 2].to_owned(),
-        |text| text.replace("port_rcv_errors\":4", "port_rcv_errors\":1"),
+        |text| text.replace("\"value\":4", "\"value\":1"),
         |_| "\0\0\0\0".to_owned(),
         |text| text[..12].to_owned(),
     ];
@@ -81,7 +149,7 @@ fn a_file_that_cannot_be_kept_makes_the_verdict_unknown() {
     let (tree, _) = Tree::with_cards(1);
     tree.run("check --state /no/such/folder/state").exits(2).says("UNKNOWN").says("cannot keep");
     tree.run("check --state /dev/null").exits(2).says("not an ordinary file");
-    let newer = r#"{"format":"hcatop-state","schema":2}"#;
+    let newer = r#"{"format":"hcatop-state","schema":3}"#;
     tree.root().set(&format!("state={newer}"));
     check(&tree).exits(2).says("needs a newer hcatop");
     assert_eq!(fs::read_to_string(tree.root().at("state").0).unwrap().trim(), newer);
@@ -143,10 +211,10 @@ fn errors_that_keep_coming_add_up_across_runs() {
         let steps = totals.map(|total| format!("counters/{name}={total}"));
         faults_of_each_run(ACTIVE, steps.each_ref().map(String::as_str))
     };
-    assert_eq!(of("symbol_error", [9, 18, 27, 27]), ["", "errors-rising", "errors-rising", ""]);
-    assert_eq!(of("link_error_recovery", [1, 1, 2, 2]), ["", "", "errors-rising", ""]);
-    // A burst is reported once, and does not turn the single error after it into a fault.
-    assert_eq!(of("symbol_error", [5000, 5001, 5001, 5001]), ["errors-rising", "", "", ""]);
+    let fault = "errors-rising";
+    assert_eq!(of("symbol_error", [9, 18, 27, 27]), ["", fault, fault, fault]);
+    assert_eq!(of("link_error_recovery", [1, 1, 2, 2]), ["", "", fault, fault]);
+    assert_eq!(of("symbol_error", [0, 9, 9, 9]), [""; 4]);
 }
 
 #[test]
@@ -182,7 +250,7 @@ fn a_link_that_is_worse_than_in_earlier_runs_is_a_fault_until_it_is_back() {
     cards[1].device.set("board_id=MT_0000000223");
     let down = between_runs(&tree, || _ = cards[1].port.set(POLLING));
     assert_eq!(
-        down.says("It was up before").says("delete the --state").faults(),
+        down.says("It was up before").says("check --acknowledge mlx5_1").faults(),
         ["mlx5_1 port-down"]
     );
     assert_eq!(check(&tree).faults(), ["mlx5_1 port-down"]);
@@ -196,10 +264,7 @@ fn a_card_that_earlier_runs_saw_is_lost_unless_another_has_its_place() {
     let (tree, cards) = Tree::with_cards(3);
     tree.root().set(&format!("{BOOT_ID}=one"));
     let function = tree.virtual_function(&cards[0], 1, 9);
-    let unplug = |card: &Card| {
-        tree.sys().at("class/infiniband").remove(card.device.name());
-        tree.sys().at("bus/pci/devices").remove(card.pci.name());
-    };
+    let unplug = |card| take_off_the_bus(&tree, card);
     assert_eq!(between_runs(&tree, || unplug(&function)).faults(), NONE);
     unplug(&cards[2]);
     tree.run(&format!("check mlx5_0 {}", flag(&tree))).exits(0);
@@ -208,9 +273,6 @@ fn a_card_that_earlier_runs_saw_is_lost_unless_another_has_its_place() {
     cards[2].device.set("node_guid=b859:9f03:0000:0001");
     tree.list("class/infiniband", &cards[2].device);
     tree.list("bus/pci/devices", &cards[2].pci);
-    assert_eq!(check(&tree).faults(), NONE);
-    unplug(&cards[2]);
-    tree.root().set(&format!("{BOOT_ID}=two"));
     assert_eq!(check(&tree).faults(), NONE);
 }
 
@@ -229,9 +291,11 @@ fn a_total_above_the_sites_limit_clears_once_it_stands_still() {
     let flags = format!("{} --expect {}", flag(&tree), tree.root().at("good.toml").0.display());
     let runs = [98, 98, 101, 101, 102].map(|total| {
         cards[0].port.set(&format!("counters/symbol_error={total}"));
-        tree.run(&format!("check --json {flags}")).faults().join(", ")
+        let faults = tree.run(&format!("check --json {flags}")).faults().join(", ");
+        age(&tree, 6 * MINUTE);
+        faults
     });
-    assert_eq!(runs, ["", "", "mlx5_0 errors-over-limit", "", ""]);
+    assert_eq!(runs, ["", "", "mlx5_0 errors-over-limit", "", "mlx5_0 errors-over-limit"]);
 }
 
 #[test]
@@ -241,7 +305,7 @@ fn metrics_judge_the_rise_too() {
     metrics().says("hcatop_verdict{verdict=\"ok\"} 1");
     cards[0].port.set(ERRORS);
     metrics()
-        .says("id=\"errors-rising\",port=\"1\",severity=\"warning\"} 1")
+        .says("id=\"errors-rising\",port=\"1\",scope=\"link\",severity=\"warning\"} 1")
         .says("hcatop_faults{scope=\"link\"} 2");
 }
 
@@ -257,5 +321,24 @@ fn the_frozen_file_still_opens_whole() {
     // The frozen file records that this total of mlx5_1 was no longer rising.
     cards[1].port.set("counters/symbol_error=5001");
     let check = check(&tree).says("2 times").says("+0 corrected, +1 uncorrected");
-    assert_eq!(check.faults(), ["mlx5_0 pcie-errors", "mlx5_0 link-flapping"]);
+    assert_eq!(check.faults(), ["mlx5_0 pcie-errors"]);
+    assert!(fs::read_to_string(tree.root().at("state").0).unwrap().contains("\"schema\":2"));
+}
+
+/// In this frozen file mlx5_0 has a flapping link and a dark lane, mlx5_1 was up, and mlx5_2 was there.
+#[test]
+fn the_frozen_file_of_version_2_still_opens_whole() {
+    let (tree, cards) = Tree::with_cards(2);
+    tree.root().set(&format!("{BOOT_ID}=first"));
+    let frozen = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/state-2.json");
+    fs::copy(frozen, tree.root().at("state").0).unwrap();
+    cards[0].port.set("counters/link_downed=4");
+    cards[1].device.set("board_id=MT_0000000223");
+    cards[1].port.set(POLLING);
+    let faults =
+        ["mlx5_2 adapter-gone", "mlx5_0 link-flapping", "mlx5_0 lane-dark", "mlx5_1 port-down"];
+    assert_eq!(
+        check(&tree).faults().into_iter().sorted().collect_vec(),
+        faults.into_iter().sorted().collect_vec()
+    );
 }

@@ -9,26 +9,30 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
 use crate::cli::answer::{Answer, Outcome};
-use crate::cli::files::last_run::LastRun;
+use crate::cli::examination::{Examination, Examined, Watch};
+use crate::cli::files::destination;
+use crate::cli::files::record::RecordArgs;
 use crate::cli::flags::{Selectors, VerdictArgs, values};
-use crate::cli::observe;
 use crate::cli::output::{explain, note, print, print_json};
 use crate::cli::session::{FirstLook, Session};
-use crate::cli::settings::{Settings, local_zone};
+use crate::cli::settings::{Origin, Settings, local_zone};
+use crate::host::files::output::Destination;
 use crate::model::finding::Scope;
-use crate::model::roce::congestion::BETWEEN_READS;
+use crate::model::ids::PciAddress;
 use crate::model::select::Selector;
 use crate::model::text::printable;
-use crate::probe::demand::Demand;
-use crate::probe::registry::Probe;
+use crate::probe::registry::Probes;
 use crate::report::findings::{self, Check};
 use crate::report::gaps::NotChecked;
 use crate::report::learn;
-use crate::rules::verdict::{Caller, Judge, Looks, Status, Verdict};
+use crate::rules::gpu::gpudirect;
+use crate::rules::verdict::{Caller, Judge, Status, Verdict};
 use crate::rules::{Criteria, FindingId, Findings};
 use crate::state::State;
+use crate::state::held::LostCard;
 
 pub const NAGIOS_UNKNOWN: u8 = Status::Unknown as u8;
+const NOT_READY: Answer = Answer::Code(3);
 
 #[derive(clap::Args)]
 pub struct CheckArgs {
@@ -36,19 +40,30 @@ pub struct CheckArgs {
     pub selectors: Selectors,
     #[command(flatten)]
     pub judging: VerdictArgs,
-    /// Print an expectation file that describes this node
-    #[arg(long, conflicts_with_all = ["expect", "nagios"])]
-    pub learn: bool,
-    /// Watch links, error counters and pause for this long
-    #[arg(long = "for", value_name = "TIME", value_parser = values::period)]
+    /// Watch for this long, and fail for any fault in that time; 0 is one look [default: 2s, unless the record is fresh]
+    #[arg(long = "for", value_name = "TIME", value_parser = values::period_or_zero)]
     pub period: Option<Duration>,
     /// Let only faults of these scopes decide the exit code, such as node,link
     #[arg(long, value_name = "SCOPE", value_delimiter = ',', ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(<Scope as VariantNames>::VARIANTS).try_map(|scope| scope.parse::<Scope>()))]
     pub scope: Vec<Scope>,
-    /// Keep the counters in this file, and judge their rise since the last run
-    #[arg(long, value_name = "FILE", conflicts_with = "learn")]
-    pub state: Option<PathBuf>,
+    #[command(flatten)]
+    pub record: RecordArgs,
+    /// Clear the faults that the record holds, then judge what is left
+    #[arg(long)]
+    pub acknowledge: bool,
+    /// Print every finding, and all that was not checked
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Print an expectation file that describes this node
+    #[arg(long, conflicts_with_all = ["expect", "nagios"])]
+    pub learn: bool,
+    /// With --learn: replace this file, if the node is healthy
+    #[arg(short, long, value_name = "FILE", requires = "learn")]
+    pub output: Option<PathBuf>,
+    /// With --learn: learn from a node that has faults, and accept them
+    #[arg(long, requires = "learn")]
+    pub force: bool,
     /// Print a Nagios status line; exit 0 OK, 1 warning, 2 critical, 3 unknown
     #[arg(long)]
     pub nagios: bool,
@@ -56,41 +71,43 @@ pub struct CheckArgs {
 
 pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     ensure!(!(args.nagios && settings.json), "--nagios prints a status line; leave out --json");
-    let mut judge = Judge::new(args.judging.criteria()?, Caller::Check);
-    let last_run = args.state.as_deref().map(|path| LastRun::load(path, settings)).transpose()?;
-    let is_compared = args.period >= Some(BETWEEN_READS) || args.state.is_some();
-    let probes = judge.criteria.probes(if is_compared { Looks::Several } else { Looks::One })
-        | Probe::Traffic.only_if(args.period.is_some());
-    let demand = Demand { pace: args.period.map(observe::pace), ..Demand::once(probes) };
-    let mut session = Session::start(settings, args.selectors, demand)?;
-    let mut read = session.first_look(FirstLook::ForVerdict).map(drop);
-    if read.is_ok() {
-        last_run.iter().for_each(|last_run| last_run.resume(&mut session.state));
-        check_selectors(&session, &judge.criteria)?;
-        session.print_notes(settings);
-        read = args
-            .period
-            .map_or(Ok(()), |period| observe::for_a_time(&mut session, period, &mut judge));
-    }
-    session.reader.stop();
-    // Findings from before the reader stopped still count.
-    read.unwrap_or_else(|gone| {
-        note(gone);
-        session.state.has_reader_stopped = true;
-    });
-    let state = &session.state;
-    let mut verdict =
-        judge.conclude(state, last_run.and_then(|last_run| last_run.save(state).err()));
+    let is_archive = settings.origin == Origin::Tree && settings.root.dir.place_on_disk().is_none();
+    let watch = match args.period {
+        Some(Duration::ZERO) => Watch::Never,
+        Some(period) => Watch::For(period),
+        None if is_archive => Watch::Never,
+        None => Watch::IfNeeded,
+    };
+    let criteria =
+        Criteria { is_about_a_period: matches!(watch, Watch::For(_)), ..args.judging.criteria()? };
+    let output = args.output.as_deref().map(destination::replacing).transpose()?;
+    let keeper = args.record.open(settings)?;
+    let has_times = watch != Watch::Never || keeper.places.own.is_some();
+    let is_left_to_root = args.acknowledge && keeper.has_record_of_root();
+    let examination = Examination {
+        judge: Judge::new(criteria, if is_archive { Caller::Capture } else { Caller::Check }),
+        keeper,
+        watch,
+        other_probes: if args.learn { gpudirect::PROBES } else { Probes::empty() },
+        first_look: FirstLook::ForVerdict,
+        acknowledges: args.acknowledge,
+    };
+    let Examined { state, mut verdict, .. } =
+        examination.run(settings, args.selectors, check_selectors)?;
     if !args.scope.is_empty() {
         verdict.scopes = args.scope;
     }
+    verdict.is_brief = !args.verbose;
+    if is_left_to_root && verdict.findings.has_fault() {
+        note("only root can clear what root's record holds; run this with sudo");
+    }
     if args.learn {
-        write_expectations(settings, state, &verdict)
+        learn(settings, &state, &verdict, output, args.force)
     } else if args.nagios {
-        print(settings, |out| findings::write_nagios(state, &verdict, out))?;
+        print(settings, |out| findings::write_nagios(&state, &verdict, out))?;
         Ok(Answer::Code(verdict.status() as u8))
     } else {
-        report(settings, state, &verdict, args.period.is_some() || args.state.is_some())
+        report(settings, &state, &verdict, has_times)
     }
 }
 
@@ -105,7 +122,13 @@ fn check_selectors(session: &Session, criteria: &Criteria) -> anyhow::Result<()>
         .iter()
         .any(|finding| matches!(finding.id, FindingId::AdapterMissing | FindingId::AdapterGone));
     let is_expected = |selector: &Selector| {
+        let is_lost = |card: &LostCard| {
+            selector.matches_name(&card.name)
+                || PciAddress::parse(&card.pci_address)
+                    .is_some_and(|address| selector.matches_address(address))
+        };
         names().any(|name| selector.matches_name(name))
+            || session.state.recalled.lost_cards.iter().any(is_lost)
             || selector.key.is_some() && has_lost_adapter
     };
     match session.unmatched().find(|selector| !is_expected(selector)) {
@@ -117,29 +140,50 @@ fn check_selectors(session: &Session, criteria: &Criteria) -> anyhow::Result<()>
     }
 }
 
-fn write_expectations(settings: &Settings, state: &State, verdict: &Verdict) -> Outcome {
+fn learn(
+    settings: &Settings,
+    state: &State,
+    verdict: &Verdict,
+    output: Option<Destination>,
+    force: bool,
+) -> Outcome {
     ensure!(
         state.adapters().any(|adapter| adapter.is_judged()),
         "there is no adapter to learn from; run this on a good node"
     );
     if let Some(doubt) =
-        NotChecked::first_required_gap(verdict).filter(|_| verdict.status() == Status::Unknown)
+        NotChecked::first_required_gap(verdict).filter(|_| verdict.faults().next().is_none())
     {
         bail!("there is too little to learn from: {}", doubt.as_complaint());
     }
-    print(settings, |out| learn::write(state, &verdict.findings, out))?;
+    let worst = verdict
+        .awaited()
+        .chain(verdict.findings.all.iter().filter(|finding| finding.severity.is_fault()))
+        .next();
+    if let Some(fault) = worst.filter(|_| !force) {
+        note(format_args!("{}: {} [{}]", fault.subject.label(), fault.message, fault.id));
+        note(
+            "nothing was learned, since this node is not healthy; see `hcatop check`, or pass --force to accept its faults",
+        );
+        return Ok(if verdict.is_not_ready() { NOT_READY } else { Answer::No });
+    }
+    let mut text = Vec::new();
+    learn::write(state, &verdict.findings, &mut text)?;
+    match output {
+        Some(output) => destination::write(&output, &text)?,
+        None => print(settings, |out| out.write_all(&text))?,
+    }
     if verdict.findings.has_fault() {
         note("this node has faults, and the file accepts them; see `hcatop check`");
     }
     Ok(Answer::Yes)
 }
 
-/// Prints the verdict. `was_watched` is true if it covers a period of time, and false if it comes
-/// from one reading.
-pub fn report(settings: &Settings, state: &State, verdict: &Verdict, was_watched: bool) -> Outcome {
-    let zone = was_watched.then(local_zone);
+/// Prints the verdict. `has_times` is false if it comes from one reading alone.
+pub fn report(settings: &Settings, state: &State, verdict: &Verdict, has_times: bool) -> Outcome {
+    let zone = has_times.then(local_zone);
     match settings.json {
-        true => print_json(settings, Check::of(state, verdict, was_watched))?,
+        true => print_json(settings, Check::of(state, verdict, has_times))?,
         false => print(settings, |out| findings::write(state, verdict, zone.as_ref(), out))?,
     }
     answer(verdict)
@@ -148,6 +192,7 @@ pub fn report(settings: &Settings, state: &State, verdict: &Verdict, was_watched
 /// An unknown verdict is an error, which names what could not be checked.
 pub fn answer(verdict: &Verdict) -> Outcome {
     match (verdict.status(), NotChecked::first_required_gap(verdict)) {
+        _ if verdict.is_not_ready() => Ok(NOT_READY),
         (Status::Unknown, Some(doubt)) => bail!(doubt.as_complaint()),
         (status, _) => Ok((status == Status::Ok).into()),
     }

@@ -51,9 +51,12 @@ pub fn run(settings: &Settings, args: LinkArgs) -> Outcome {
     session.first_look(FirstLook::Whole)?;
     session.check_selectors()?;
     session.print_notes(settings);
-    let mut judge = Judge::new(Criteria::default(), Caller::Check);
+    let mut judge = Judge::new(
+        Criteria { is_about_a_period: args.period.is_some(), ..Criteria::default() },
+        Caller::Check,
+    );
     if let Some(period) = args.period {
-        observe::for_a_time(&mut session, period, &mut judge)?;
+        observe::for_a_time(&mut session, period, &mut judge, |_, _| {})?;
     }
     if settings.root.is_host && lacks_a_rate(&session.state) {
         session.wait(Wait::until(session.now() + SECOND_READING_TIMEOUT), |session, timeout| {

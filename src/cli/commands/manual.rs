@@ -14,7 +14,7 @@ use crate::host::files::output::{Destination, OldFile};
 const ENVIRONMENT: &[(&str, &str)] = &[
     (
         "HCATOP_INTERVAL, HCATOP_UNITS, HCATOP_COLOR, HCATOP_EXCLUDE, HCATOP_IGNORE, \
-         HCATOP_EXPECT, HCATOP_PLAN",
+         HCATOP_EXPECT, HCATOP_PLAN, HCATOP_STATE, HCATOP_LINK_TOOL",
         "Settings. A flag overrules them, and they overrule the files.",
     ),
     ("HCATOP_CONFIG", "The one settings file to read, in place of those under FILES."),
@@ -24,6 +24,12 @@ const ENVIRONMENT: &[(&str, &str)] = &[
 const FILES: &[(&str, &str)] = &[
     ("~/.config/hcatop/config.toml", "Your settings; under XDG_CONFIG_HOME if that is set."),
     ("/etc/hcatop/config.toml", "The node's settings."),
+    ("/etc/hcatop/expect.toml", "What a good node looks like, as check --learn writes it."),
+    ("/var/lib/hcatop-record/", "Root's record of the node, which every user reads."),
+    (
+        "~/.local/state/hcatop/",
+        "Your own record of each node; under XDG_STATE_HOME if that is set.",
+    ),
     ("/usr/share/hcatop/examples", "Settings, alerts, systemd units and a Slurm health check."),
     ("/usr/share/doc/hcatop", "The manual: keys, cabling plans, findings, formats."),
 ];

@@ -1,14 +1,15 @@
 //! The `report` command, which writes the text of a support ticket.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::bail;
 use itertools::Itertools;
 
 use super::lookup::EVERYTHING;
 use crate::cli::answer::{Answer, Outcome};
-use crate::cli::files::destination;
-use crate::cli::flags::{Selectors, Target};
+use crate::cli::files::{destination, record};
+use crate::cli::flags::{Ignored, Selectors, Target, VerdictArgs, path_or_nothing};
 use crate::cli::output::{json_line, note, print};
 use crate::cli::past::{Past, PastArgs};
 use crate::cli::session::{FirstLook, Session};
@@ -16,8 +17,10 @@ use crate::cli::settings::{Settings, local_zone};
 use crate::host::system;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
+use crate::record::keeper::Step;
 use crate::report::ticket::{Contents, History, Ticket};
 use crate::rules::Criteria;
+use crate::rules::gap::Gap;
 use crate::rules::verdict::{Caller, Judge, Looks};
 
 #[derive(clap::Args)]
@@ -30,6 +33,11 @@ pub struct ReportArgs {
     pub force: bool,
     #[command(flatten)]
     pub past: PastArgs,
+    #[command(flatten)]
+    pub ignored: Ignored,
+    /// Hold the node to an expectation file, as `check` does; '' for none
+    #[arg(long, value_name = "FILE", value_parser = path_or_nothing())]
+    pub expect: Option<PathBuf>,
     /// Run mlxlink or mstlink also while the module mstflint_access is loaded
     #[arg(long)]
     pub link: bool,
@@ -57,14 +65,17 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
         file.filter(|file| file != "-").map(|file| Target { file: file.into(), force: args.force });
     let destination = target.as_ref().map(destination::of_evidence).transpose()?;
     let mut past = Past::open(settings, args.past)?;
-    let criteria = Criteria {
-        covers_signal: true,
-        covers_far_ends: true,
-        is_for_ticket: true,
-        ..Criteria::default()
+    let judging = VerdictArgs {
+        ignored: args.ignored,
+        expect: args.expect,
+        link: true,
+        neighbors: true,
+        ..VerdictArgs::default()
     };
-    let probes = criteria.probes(Looks::One) | EVERYTHING | Probe::FarErrors | Probe::DriverVersion;
-    let mut session = Session::start_with_log(
+    let criteria = Criteria { is_for_ticket: true, ..judging.criteria()? };
+    let probes =
+        criteria.probes(Looks::Several) | EVERYTHING | Probe::FarErrors | Probe::DriverVersion;
+    let mut session = Session::start_for_verdict(
         settings,
         selectors,
         Demand::once(probes),
@@ -79,6 +90,9 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
         }
         _ => session.check_selectors()?,
     }
+    past.keeper.update(&mut session.state, &criteria, Step::Write);
+    record::print_notes(&past.keeper);
+    past.unread.extend(past.keeper.gap().map(|gap| Gap { is_required: false, ..gap }));
     let (state, range) = (&session.state, past.range);
     let history =
         past.events(settings, state)?.process_results(|events| History::of(range, events))?;

@@ -7,5 +7,5 @@ pub mod values;
 mod when;
 
 pub use self::global::Global;
-pub use self::shared::{Ignored, Selectors, Target, VerdictArgs};
+pub use self::shared::{Ignored, Selectors, Target, VerdictArgs, path_or_nothing};
 pub use self::when::TimeArgs;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap_complete::ArgValueCandidates;
 use strum::VariantNames;
 
@@ -29,8 +29,8 @@ pub struct Ignored {
 pub struct VerdictArgs {
     #[command(flatten)]
     pub ignored: Ignored,
-    /// Hold the node to an expectation file, as `check --learn` writes one
-    #[arg(long, value_name = "FILE")]
+    /// Hold the node to an expectation file, as `check --learn` writes one; '' for none
+    #[arg(long, value_name = "FILE", value_parser = path_or_nothing())]
     pub expect: Option<PathBuf>,
     /// Hold the cables to a plan: a CSV, or ibnetdiscover output. Implies --neighbors
     #[arg(long, value_name = "FILE")]
@@ -38,10 +38,10 @@ pub struct VerdictArgs {
     /// Ask the far end of each cable who it is, once per link-up
     #[arg(long)]
     pub neighbors: bool,
-    /// Also judge each link's signal and module; as root, this runs mlxlink or mstlink
+    /// Read each link's signal and module now; as root, this runs mlxlink or mstlink
     #[arg(long)]
     pub link: bool,
-    /// Also judge readiness for GPUDirect RDMA
+    /// Show the checklist for GPUDirect RDMA, and fail if a line of it does
     #[arg(long)]
     pub gpudirect: bool,
 }
@@ -53,4 +53,9 @@ pub struct Target {
     /// Overwrite the file if it exists
     #[arg(long)]
     pub force: bool,
+}
+
+/// Accepts an empty path too, which turns the default file off.
+pub fn path_or_nothing() -> impl TypedValueParser<Value = PathBuf> {
+    OsStringValueParser::new().map(PathBuf::from)
 }

@@ -34,6 +34,11 @@ pub fn period(text: &str) -> Result<Duration, String> {
     (time.as_millis() >= 100).then_some(time).ok_or("give at least 100ms".to_owned())
 }
 
+pub fn period_or_zero(text: &str) -> Result<Duration, String> {
+    let is_zero = duration(text)?.is_zero();
+    period(text).or_else(|why| is_zero.then_some(Duration::ZERO).ok_or(why + ", or 0 for one look"))
+}
+
 pub fn gbps(text: &str) -> Result<f64, String> {
     let rate = text.parse().ok().filter(|gbps: &f64| gbps.is_finite() && *gbps > 0.0);
     rate.ok_or_else(|| "give gigabits a second, such as 400".to_owned())

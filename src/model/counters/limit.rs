@@ -50,9 +50,10 @@ impl Limit {
         ..Self::NONE
     };
     pub const LINK_DOWN: Self = Self {
-        at_least: Some(1),
+        at_least: Some(3),
+        per_hour: 3.0 / 24.0,
         old_total: Some(20),
-        source: "NVSentinel; twice rdma-core's error_thresholds",
+        source: "three drops in a day; twice rdma-core's error_thresholds",
         ..Self::NONE
     };
     pub const SHARE: Self = Self {

@@ -1,7 +1,9 @@
 //! What GPUDirect RDMA needs of the host, beyond the PCI tree.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
+use crate::model::finding::FindingId;
 use crate::model::reading::Reading;
 
 /// The host's support for GPUDirect, as it applies to one adapter. A field that is `None` is
@@ -48,4 +50,43 @@ pub enum DeviceFile {
     NotOffered,
     Missing,
     Denied,
+}
+
+/// A line of the checklist. The names are in JSON, in metrics and in expectation files.
+#[derive(Clone, Copy, Debug, Display, VariantArray, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub enum Item {
+    PeerMemory,
+    Acs,
+    Iommu,
+    Route,
+    LockedMemory,
+    DeviceFiles,
+}
+
+impl Item {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::PeerMemory => "peermem or dmabuf",
+            Self::Acs => "ACS",
+            Self::Iommu => "IOMMU",
+            Self::Route => "route to each GPU",
+            Self::LockedMemory => "locked memory",
+            Self::DeviceFiles => "device files",
+        }
+    }
+
+    /// Returns the finding that reports this item's failure.
+    pub fn finding(self) -> FindingId {
+        match self {
+            Self::PeerMemory => FindingId::NoPeerMemory,
+            Self::Acs => FindingId::AcsRedirect,
+            Self::Iommu => FindingId::IommuTranslates,
+            Self::Route => FindingId::GpuFarFromAdapter,
+            Self::LockedMemory => FindingId::LockedMemoryLow,
+            Self::DeviceFiles => FindingId::DeviceFileUnusable,
+        }
+    }
 }

@@ -98,6 +98,16 @@ impl Target<'_> {
     }
 }
 
+/// True if asking for a report starts the tool.
+pub fn can_run(root: &Root) -> bool {
+    let is_found = match &root.link_tool {
+        LinkTool::Off => false,
+        LinkTool::Named(path) => named_program(path).is_ok(),
+        LinkTool::Usual => root.is_host && usual_program().is_ok(),
+    };
+    is_found && (root.is_link_tool_requested || !is_risky_module_loaded(root))
+}
+
 /// The tool runs on this kernel, also where `root` is a tree of files.
 fn is_risky_module_loaded(root: &Root) -> bool {
     let has_module = |top: &Dir| top.join("sys/module").join(RISKY_MODULE).list().is_ok();

@@ -4,7 +4,7 @@ pub mod driver_reply;
 pub mod driver_signal;
 pub mod eeprom;
 pub mod last_drop;
-mod link_tool;
+pub mod link_tool;
 pub mod member_modules;
 pub mod mlxlink;
 pub mod module;

@@ -23,6 +23,7 @@ pub enum Record {
     KernelLog(Reading<kernel::LogLines>),
     Logged(kernel::LogLines),
     Adapter(u32, AdapterRecord),
+    Uptime(u32),
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -71,6 +72,7 @@ impl Record {
         vec![match news {
             News::Clock(time) => Self::Clock(*time),
             News::Tick => Self::Tick,
+            News::Uptime(uptime) => Self::Uptime(Stores::store(uptime)),
             News::Read(..)
             | News::Lookup(_)
             | News::GpuLinks(_)
@@ -93,6 +95,7 @@ impl Record {
         match self {
             Self::Clock(time) => News::Clock(time),
             Self::Tick => News::Tick,
+            Self::Uptime(seconds) => News::Uptime(seconds.load()),
             Self::Scanned(scan) => News::Scanned(scan.load()),
             Self::Surveyed(survey) => News::Surveyed(survey.load()),
             Self::KernelLog(earlier) => News::KernelLog(earlier.load()),
@@ -144,9 +147,12 @@ impl AdapterRecord {
             Self::Found(name) => AdapterNews::Found(name.load()),
             Self::Identity(identity) => AdapterNews::Identity(identity.load()),
             Self::Unreadable(why) => AdapterNews::Unreadable(why.load()),
-            Self::Unselected { ports, wholly } => {
-                AdapterNews::Unselected { ports: ports.load(), wholly, is_physical: true }
-            }
+            Self::Unselected { ports, wholly } => AdapterNews::Unselected {
+                ports: ports.load(),
+                wholly,
+                is_physical: true,
+                is_compared: false,
+            },
             Self::Port(number, record) => AdapterNews::Port(number, record.load()),
             Self::Pci(details) => AdapterValue::Pci(Ok((*details).load())).into(),
             Self::Sensors(sensors) if sensors.is_empty() => {

@@ -20,3 +20,4 @@ pub use self::convert::Stores;
 pub use self::counters::{CounterId, Sample};
 pub use self::kinds::{AdapterRecord, PortRecord, Record};
 pub use self::reading::is_unknown_kind;
+pub use self::signal::ToolReport;

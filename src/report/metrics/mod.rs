@@ -16,11 +16,11 @@ use crate::model::counters::{Class, Group};
 use crate::model::finding::Scope;
 use crate::model::reading::Known;
 use crate::model::time::Moment;
-use crate::rules::Severity;
 use crate::rules::gpu::gpudirect::Outcome;
 use crate::rules::node::cable::cables;
 use crate::rules::node::netdev::Netdev;
 use crate::rules::verdict::{Status, Verdict};
+use crate::rules::{Finding, Severity, causes};
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::port::Port;
@@ -227,7 +227,7 @@ impl Metrics {
         }
     }
 
-    fn verdict(&mut self, verdict: &Verdict) {
+    fn verdict(&mut self, state: &State, verdict: &Verdict) {
         for status in Status::VARIANTS {
             let is_current = Some(u8::from(*status == verdict.status()));
             self.add(
@@ -237,6 +237,7 @@ impl Metrics {
                 is_current,
             );
         }
+        self.add("ready", "Whether jobs can run here", &[], verdict.is_ready().map(u8::from));
         for scope in Scope::VARIANTS {
             let faults = verdict.faults().filter(|fault| fault.scope == *scope).count();
             let help = "How many warnings and worse there are";
@@ -257,12 +258,26 @@ impl Metrics {
             );
         }
         let findings = &verdict.findings;
-        for finding in &findings.all {
+        // The alerts page for a node's and a link's faults, so none may hide under another scope.
+        let is_local = |finding: &Finding| matches!(finding.scope, Scope::Node | Scope::Link);
+        for (finding, lead) in
+            findings.all.iter().zip(causes::leads(&findings.all, state, is_local))
+        {
+            let (scope, cause) = (
+                finding.scope.to_string(),
+                lead.map(|lead| lead.id.to_string()).unwrap_or_default(),
+            );
             let (id, severity) = (finding.id.to_string(), finding.severity.to_string());
             let port = finding.subject.port().map(|port| port.to_string()).unwrap_or_default();
             let device = finding.subject.device().unwrap_or("");
-            let labels =
-                [("id", &*id), ("severity", &severity), ("device", device), ("port", &port)];
+            let labels = [
+                ("id", &*id),
+                ("severity", &severity),
+                ("device", device),
+                ("port", &port),
+                ("scope", &scope),
+                ("caused_by", &cause),
+            ];
             self.add("finding", "A finding of hcatop check", &labels, Some(1));
         }
         for severity in [Severity::Info, Severity::Warning, Severity::Critical] {
@@ -286,7 +301,7 @@ pub fn write(state: &State, verdict: &Verdict, out: &mut impl Write) -> io::Resu
     let links = state.links().filter(|(adapter, _)| is_answering(adapter));
     links.flat_map(Netdev::all_of).for_each(|netdev| metrics.netdev(netdev));
     metrics.gpus(state);
-    metrics.verdict(verdict);
+    metrics.verdict(state, verdict);
     let present = state.adapters().filter(|adapter| adapter.gone_since.is_none()).count();
     metrics.add("adapters", "How many adapters there are", &[], Some(present));
     metrics.add(

@@ -113,12 +113,15 @@ impl Page {
         self.facts("the node", facts)
     }
 
-    fn findings(&mut self, Contents { state, verdict, .. }: &Contents) -> io::Result<()> {
+    fn findings(&mut self, Contents { state, verdict, zone, .. }: &Contents) -> io::Result<()> {
         self.heading("Findings")?;
-        let causes = findings::write_causes(state, verdict, None, &mut self.out)?;
+        let causes = findings::write_causes(state, verdict, Some(zone), &mut self.out)?;
         let status = match verdict.status() {
             Status::Ok if state.devices().next().is_none() => {
                 "there is no adapter to judge".to_owned()
+            }
+            _ if verdict.is_not_ready() => {
+                format!("not ready ({})", findings::headline(state, &causes))
             }
             status => format!("{status} ({})", findings::headline(state, &causes)),
         };

@@ -7,19 +7,20 @@ use crate::model::adapter::Role;
 use crate::model::finding::{FindingId as Id, Scope};
 use crate::model::ids::PciAddress;
 use crate::model::reading::{Known, Missing};
-use crate::model::text::{count, printable, shell_word};
+use crate::model::text::{count, shell_word};
+use crate::model::units::whole_age;
 use crate::probe::registry::Probe;
 use crate::rules::finding::Severity;
 use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::rules::finding::subject::Subject;
-use crate::rules::node::advice::{FORGET_EARLIER_RUNS, mellanox_tool};
+use crate::rules::node::advice::{mellanox_tool, unless_intended};
 use crate::rules::node::likeness::minority;
 use crate::rules::node::waiting::waiting_for;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 use crate::state::adapter::Adapter;
-use crate::state::lost_card::LostCard;
+use crate::state::held::LostCard;
 use crate::state::port::Port;
 
 pub const RULE: Rule = Rule {
@@ -30,7 +31,7 @@ pub const RULE: Rule = Rule {
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     no_active_port(state, findings);
     unregistered(state, findings);
-    state.lost_cards.iter().for_each(|card| lost(card, findings));
+    state.recalled.lost_cards.iter().for_each(|card| lost(state, card, findings));
     for adapter in state.devices() {
         super::responsiveness::judge(state, adapter, findings);
         if adapter.gone_since.is_none() {
@@ -110,12 +111,21 @@ fn no_active_port(state: &State, findings: &mut Findings) {
     }
 }
 
-fn lost(LostCard { name, pci_address }: &LostCard, findings: &mut Findings) {
+fn lost(
+    state: &State,
+    LostCard { name, pci_address, last_seen }: &LostCard,
+    findings: &mut Findings,
+) {
+    // Another card may have moved up into the lost card's name.
+    let is_name_taken = state.devices().any(|adapter| adapter.name == *name);
+    let (label, former) =
+        if is_name_taken { (pci_address, format!(" as {name}")) } else { (name, String::new()) };
+    let age = whole_age(state.now.since(*last_seen));
     (findings.add(
         (Id::AdapterGone, Severity::Warning),
-        Subject::Card { adapter: None, name: printable(name.as_bytes()) },
-        format!("An earlier run saw it at {}, and it is gone.", printable(pci_address.as_bytes())),
-        format!("Look for it in `lspci` and `dmesg`. {FORGET_EARLIER_RUNS}"),
+        Subject::Card { adapter: None, name: label.clone() },
+        format!("It is gone. It was last seen {age} ago, at {pci_address}{former}."),
+        unless_intended("Look for it in `lspci` and `dmesg`.".to_owned(), label, state),
     ))
     .detailed(PciAddress::parse(pci_address).map_or(Detail::None, Detail::Function))
     .with("address", &**pci_address);
@@ -151,7 +161,7 @@ fn unregistered(state: &State, findings: &mut Findings) {
         let model = idle.function.product.known().and_then(|product| product.short_name());
         let model = model.unwrap_or_else(|| "This adapter".to_owned());
         let look = format!("`dmesg | grep {address}`");
-        findings.add(
+        let finding = findings.add(
             (Id::NoRdmaDevice, severity),
             Subject::Card { adapter: None, name: address.to_string() },
             format!("{model} has no RDMA device: {}.", idle.reason()),
@@ -161,6 +171,9 @@ fn unregistered(state: &State, findings: &mut Findings) {
                 None => format!("Load its driver, or read {look}."),
             },
         );
+        if severity == Severity::Critical {
+            finding.detailed(Detail::NoDriver(idle.module()));
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::state::State;
 use crate::state::adapter::Adapter;
+use crate::state::lasting::Lasting;
 use crate::state::link::outage::{Cause, Outage};
 
 const CHECK_KERNEL_LOG: &str = "Look for firmware errors in `dmesg`.";
@@ -67,6 +68,7 @@ fn came_back(adapter: &Adapter, outage: &Outage, findings: &mut Findings) {
     };
     (findings.add((id, Severity::warning_if(adapter.is_judged())), adapter, message, action))
         .detailed(Detail::CameBack)
+        .lasts(Lasting::Briefly)
         .with("times", outage.times)
         .with("seconds", outage.longest.as_millis() as f64 / 1e3)
         .seen(outage.first_began, outage.last_ended);

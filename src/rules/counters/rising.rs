@@ -4,10 +4,14 @@ use enumset::enum_set;
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
+use super::explained::{dropped_link, with_test};
+use super::lone_rail;
 use crate::model::counters::{Class, CounterRole, Limit, Spec};
 use crate::model::finding::FindingId as Id;
+use crate::model::time::DAY;
 use crate::model::units::{age, short};
 use crate::probe::registry::Probe;
+use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::rules::finding::{Finding, Severity};
 use crate::rules::gap::{Gap, Reason};
@@ -16,11 +20,10 @@ use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::ports::{counted_ports, live_ports};
 use crate::rules::node::presence::{Presence, presence};
 use crate::rules::rule::{Inputs, Rule};
+use crate::state::State;
 use crate::state::counters::NoComparison;
 use crate::state::counters::rises::Run;
-
-/// The size of InfiniBand's largest packet, with its headers.
-const FULL_PACKET_BYTES: f64 = 4122.0;
+use crate::state::lasting::{JudgedRise, Lasting, RECENT};
 
 /// A counter's recent rise: the part that passes its limit, or else all of it.
 pub struct Rising<'a> {
@@ -58,6 +61,7 @@ impl Rising<'_> {
             .with("limit_at_least", limit.at_least)
             .with("limit_per_hour", limit.per_hour as u64)
             .with("limit_source", limit.source)
+            .made_by(JudgedRise::new(name, run.count, run.readings, run.span))
             .seen(run.first_seen, run.last_seen);
         if let Some(one_in) = limit.one_in {
             finding.with("packets", run.packets).with("share", self.share());
@@ -74,22 +78,25 @@ pub const RULE: Rule = Rule {
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     for member @ (_, port) in counted_ports(state) {
-        let full_rate = port.rate().map_or(0.0, |rate| rate.usable().bytes_per_second());
-        let rising = port.counters.errors().filter_map(|(id, track)| {
-            let (all, spec) = (track.rises.all(state.now)?, &track.spec);
+        let rising = port.counters.errors().filter(|(_, track)| !track.rises.kept().is_empty());
+        let rising = rising.filter_map(|(id, track)| {
+            let (finding, spec) = (finding_for(track.spec.class)?, &track.spec);
             let limit = criteria.limit(&id.name, spec);
-            let over = track.rises.over(&limit, full_rate / FULL_PACKET_BYTES, state.now);
+            let window = if spec.class == Class::Signal { DAY } else { RECENT };
+            let over = with_test(state, port, spec, limit, |test| {
+                track.rises.over(test, window, state.now)
+            });
             // While a link is down, the finding about that gives the cause.
             let over = over.filter(|_| port.link.is_up());
-            let (run, is_over_limit) = (over.unwrap_or(all), over.is_some());
-            let rising = Rising { name: &id.name, spec, limit, run, is_over_limit };
-            Some((finding_for(spec.class)?, rising))
+            let (run, is_over_limit) = (over.or(track.rises.all(state.now))?, over.is_some());
+            Some((finding, Rising { name: &id.name, spec, limit, run, is_over_limit }))
         });
         let rising = rising.sorted_by_key(|(id, rising)| (*id as u8, rising.spec.class));
         for (id, group) in &rising.chunk_by(|(id, _)| *id) {
-            report(id, member, group.map(|(_, rising)| rising).collect(), findings);
+            report(state, id, member, group.map(|(_, rising)| rising).collect(), findings);
         }
     }
+    lone_rail::judge(state, criteria, findings);
 }
 
 /// Returns the finding for a class of counters. Link downs have none, because they are reported as
@@ -105,6 +112,7 @@ fn finding_for(class: Class) -> Option<Id> {
 }
 
 fn report(
+    state: &State,
     id: Id,
     member @ (adapter, port): DevicePort,
     mut all: Vec<Rising>,
@@ -135,6 +143,9 @@ fn report(
         Class::Timeout => ("Peers do not answer in time", search_the_fabric(adapter, port)),
         _ => ("Packets are lost", search_the_fabric(adapter, port)),
     };
+    let start = worst.run.last_seen.earlier_by(worst.run.span);
+    let dropped =
+        dropped_link(state, port, worst.spec, [start, worst.run.last_seen]).filter(|_| !is_fault);
     let (message, action) = match is_fault {
         true => (format!("{what}: {rises}."), action),
         false if !port.link.is_up() => {
@@ -144,6 +155,13 @@ fn report(
             format!("{rises} while the link came up, which is normal."),
             "Nothing to do unless they continue.".to_owned(),
         ),
+        false if dropped.is_some() => (
+            format!(
+                "{rises} when {} went down, which is normal.",
+                dropped.iter().map(|(adapter, port)| adapter.label(port)).format("")
+            ),
+            "Nothing to do unless they continue.".to_owned(),
+        ),
         false => (format!("{rises}: within the limit."), "Nothing to do while it is rare.".into()),
     };
     let finding = findings.add((id, Severity::warning_if(is_fault)), member, message, action);
@@ -151,6 +169,12 @@ fn report(
         all.iter().fold(worst.run.first_seen, |time, rising| time.min(rising.run.first_seen));
     let last = all.iter().fold(worst.run.last_seen, |time, rising| time.max(rising.run.last_seen));
     worst.add_evidence(finding).with("counters", Value::Object(counters)).seen(first, last);
+    if dropped.is_some() {
+        finding.detailed(Detail::DuringDrop);
+    }
+    if id == Id::ErrorsRising {
+        finding.lasts(Lasting::UntilRepair);
+    }
 }
 
 fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {

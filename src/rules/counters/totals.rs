@@ -1,9 +1,11 @@
 //! Findings from the totals that counters had before hcatop started, and from counters that show
 //! nothing.
 //!
-//! Such a total may be years old. It is a fault only if it is far above the totals of like ports.
+//! Such a total is judged against the uptime. Where that is unknown, it is a fault only if it is
+//! far above the totals of like ports.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use enumset::enum_set;
 use itertools::Itertools;
@@ -13,18 +15,28 @@ use crate::model::counters::{Class, CounterId, Group};
 use crate::model::finding::FindingId as Id;
 use crate::model::reading::Known;
 use crate::model::text::shell_word;
+use crate::model::units::whole_age;
 use crate::probe::registry::Probe;
 use crate::rules::finding::Severity;
 use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::rules::node::advice::{Shows, link_tool, then_reset, with_command};
 use crate::rules::node::likeness::{DevicePort, Totals, like_ports, place};
-use crate::rules::node::ports::counted_ports;
+use crate::rules::node::ports::{age_of_totals, counted_ports};
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 use crate::state::counters::counter::Counter;
 
 type NamedCounter<'a> = (&'a CounterId, &'a Counter);
+
+/// What shows that a total is too high.
+#[derive(Clone, Copy)]
+enum Contrast {
+    /// It was counted in this short time.
+    Uptime(Duration),
+    /// Like ports have this total.
+    LikePorts(u64),
+}
 
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Errors), judge);
 
@@ -47,11 +59,21 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
                 is_reported || track.is_old_total_past || criteria.limits_total(&id.name);
             let is_open = port.link.is_up() && !is_settled;
             (is_open && limit.is_far_above(track.old_total, 0)).then_some(())?;
+            // A counter that is stuck at its maximum has counted more than it shows.
+            if let Some(age) = age_of_totals(state, port).filter(|_| !track.is_saturated()) {
+                // The rule about drops judges their total.
+                let is_fast = track.spec.class != Class::LinkDown
+                    && limit.is_exceeded_by_rate(track.old_total, age);
+                return is_fast.then_some((named, Contrast::Uptime(age)));
+            }
+            (!track.has_stood_still(state.now)).then_some(())?;
             let key = (place(adapter, port)?, port.info.link_layer.known());
             let like = groups.get_or_insert_with(|| like_ports(state)).get(&key)?;
             let like = totals.entry((key, id)).or_insert_with(|| totals_of(like, id));
             let usual = like.usual_beside(track.old_total)?;
-            limit.is_far_above(track.old_total, usual).then_some((named, usual))
+            limit
+                .is_far_above(track.old_total, usual)
+                .then_some((named, Contrast::LikePorts(usual)))
         });
         match &far_above.collect_vec()[..] {
             [] => old_errors(state, member, findings),
@@ -81,18 +103,22 @@ fn detail_of<'a>(tracks: impl IntoIterator<Item = &'a NamedCounter<'a>>) -> Deta
 
 fn old_damage(
     member @ (adapter, port): DevicePort,
-    odd: &[(NamedCounter, u64)],
+    odd: &[(NamedCounter, Contrast)],
     findings: &mut Findings,
 ) {
-    let describe = |((id, track), usual): &(NamedCounter, u64)| {
+    let describe = |((id, track), contrast): &(NamedCounter, Contrast)| {
         let stuck = if track.is_saturated() { " (its maximum)" } else { "" };
-        format!(
-            "{} is {}{stuck}; the other ports have {usual}",
-            id.name,
-            track.value().unwrap_or(0)
-        )
+        let contrast = match contrast {
+            Contrast::Uptime(age) => format!(", only {} after the boot", whole_age(*age)),
+            Contrast::LikePorts(usual) => format!("; the other ports have {usual}"),
+        };
+        format!("{} is {}{stuck}{contrast}", id.name, track.value().unwrap_or(0))
     };
-    let ((id, track), usual) = odd[0];
+    let ((id, track), contrast) = odd[0];
+    let (seconds, usual) = match contrast {
+        Contrast::Uptime(age) => (Some(age.as_secs()), None),
+        Contrast::LikePorts(usual) => (None, Some(usual)),
+    };
     let action = match odd.iter().any(|((_, track), _)| track.is_saturated()) {
         true => then_reset("Reseat or swap the cable", adapter, port),
         false => with_command(
@@ -105,6 +131,7 @@ fn old_damage(
         .with("counter", &*id.name)
         .with("total", track.value())
         .with("like_ports", usual)
+        .with("uptime_seconds", seconds)
         .detailed(detail_of(odd.iter().map(|(named, _)| named)))
         .with("counters", as_evidence(odd.iter().map(|(named, _)| named)));
 }

@@ -1,5 +1,7 @@
 //! Matches the node's adapters to those of an expectation file, and finds which are missing.
 
+use itertools::Itertools;
+
 use crate::model::expectation::{Expectations, ExpectedAdapters};
 use crate::model::ids::PciAddress;
 use crate::model::reading::{Known, Missing};
@@ -51,7 +53,8 @@ impl<'a> Matching<'a> {
     /// Addresses come first because the cable stays with the slot when names change. But nodes of
     /// one kind may place and name their adapters differently.
     pub fn of(state: &'a State, expectations: &'a Expectations) -> Self {
-        let slots = expectations.adapters.iter().flat_map(|group| {
+        let counted = expectations.adapters.iter().filter(|group| !group.takes_all());
+        let slots = counted.flat_map(|group| {
             (0..group.count()).map(move |index| ExpectedSlot {
                 group,
                 name: group.names.get(index).map(|name| &**name),
@@ -92,6 +95,20 @@ impl<'a> Matching<'a> {
             |slot, adapter| slot.is_called(&adapter.name),
         ];
         fill(&mut slots, &mut extra, &rules);
+        for group in expectations.adapters.iter().filter(|group| group.takes_all()) {
+            let slot = |adapter| ExpectedSlot {
+                group,
+                name: None,
+                address: None,
+                adapter,
+                is_by_address: false,
+            };
+            let all = listed(state)
+                .filter(|adapter| adapter.gone_since.is_none() && slot(None).has_make(adapter));
+            // At least one must be there.
+            slots.extend(all.map(Some).pad_using(1, |_| None).map(slot));
+            extra.retain(|adapter| !slot(None).has_make(adapter));
+        }
         Self { slots, extra }
     }
 }

@@ -4,12 +4,12 @@ pub mod matching;
 mod names;
 mod site_limits;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use enumset::enum_set;
 use itertools::Itertools;
 
-use self::matching::{ExpectedSlot, Matching, is_same, missing};
+use self::matching::{ExpectedSlot, Matching, is_same, listed, missing};
 use super::criteria::Criteria;
 use super::finding::evidence::Detail;
 use super::finding::list::Findings;
@@ -29,10 +29,11 @@ use crate::model::scan::Unregistered;
 use crate::probe::registry::Probe;
 use crate::state::State;
 use crate::state::adapter::Adapter;
+use crate::state::part::PortKey;
 
 const CHANGE_THE_FILE: &str = "If the node is right, change the expectation file.";
 
-/// This rule must come last, because it lowers the severity of the findings that the file accepts.
+/// This rule must follow the others, because it lowers the severity of the findings that the file accepts.
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Link | Probe::Pci | Probe::Errors), judge)
     .with_gaps(site_limits::gaps);
 
@@ -49,6 +50,15 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
             let ids = [Id::PortDown, Id::PortDisabled, Id::LinkLayerDiffers];
             accepted.extend(ids.map(|id| (Some(adapter.id), Some(port.number), id)));
         }
+    }
+    for adapter in listed(state).filter(|adapter| adapter.gone_since.is_none()) {
+        let of_card = expectations
+            .firmware
+            .iter()
+            .filter(|(psid, _)| is_same(Some(psid), adapter.identity.board_id.known()));
+        of_card
+            .flat_map(|(_, least)| &least.0)
+            .for_each(|least| least_firmware(adapter, least, findings));
     }
     let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered).collect_vec();
     for ExpectedSlot { group, name, .. } in missing(state, &slots) {
@@ -112,6 +122,19 @@ pub fn expected_active(state: &State, criteria: &Criteria) -> Vec<AdapterId> {
     filled.map(|adapter| adapter.id).collect()
 }
 
+/// Returns what the file says of each port that is here.
+pub fn expected_ports<'a>(
+    state: &'a State,
+    criteria: &'a Criteria,
+) -> HashMap<PortKey, &'a ExpectedPort> {
+    let slots = criteria
+        .expectations
+        .iter()
+        .flat_map(|expectations| Matching::of(state, expectations).slots);
+    let filled = slots.filter_map(|slot| Some((slot.adapter?.id, &slot.group.ports)));
+    filled.flat_map(|(id, ports)| ports.iter().map(move |port| ((id, port.number), port))).collect()
+}
+
 /// Returns the expected settings of the netdevs that are up. Some settings are gone while a link is
 /// down.
 pub fn expected_settings<'a>(
@@ -162,6 +185,26 @@ fn differs<'a>(
     finding.with("actual", actual).with("expected", expected)
 }
 
+fn least_firmware(adapter: &Adapter, least: &str, findings: &mut Findings) {
+    let parts = |version: &str| {
+        version.trim().split('.').map(|part| part.parse::<u64>().ok()).collect_vec()
+    };
+    let firmware = adapter.identity.fw_ver.known();
+    if firmware.is_none_or(|version| parts(version) < parts(least))
+        && !findings.has(Id::FirmwareUnexpected, adapter)
+    {
+        let values = (firmware.cloned(), format!("at least {}", least.trim()));
+        let action = match adapter
+            .pending_firmware()
+            .filter(|pending| parts(pending) >= parts(least))
+        {
+            Some(pending) => format!("{pending} is flashed already; reboot, or reset the card."),
+            None => "Update it.".to_owned(),
+        };
+        differs(findings, (Id::FirmwareUnexpected, adapter.into()), "Firmware", values, &action);
+    }
+}
+
 fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
     let (identity, firmware) = (&adapter.identity, adapter.identity.fw_ver.known());
     for (id, what, expected, actual) in [
@@ -177,22 +220,7 @@ fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
             }
         }
     }
-    let parts =
-        |version: &str| version.split('.').map(|part| part.parse::<u64>().ok()).collect::<Vec<_>>();
-    if let Some(least) = group
-        .fw_min
-        .as_ref()
-        .filter(|least| firmware.is_none_or(|version| parts(version) < parts(least)))
-    {
-        let values = (firmware.cloned(), format!("at least {least}"));
-        differs(
-            findings,
-            (Id::FirmwareUnexpected, adapter.into()),
-            "Firmware",
-            values,
-            "Update it.",
-        );
-    }
+    group.fw_min.iter().for_each(|least| least_firmware(adapter, least, findings));
     let link = pcie_link(adapter);
     let is_slower =
         group.pcie_gts.is_some_and(|gts| link.is_none_or(|link| link.speed.gigatransfers() < gts));

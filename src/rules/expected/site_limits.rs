@@ -23,7 +23,8 @@ pub fn judge(state: &State, expectations: &Expectations, findings: &mut Findings
             if value > limit {
                 // A total that has stopped rising passes, so that a repaired node comes back.
                 let rise = track.rises.all(state.now).map_or(0, |run| run.count);
-                let is_past = track.is_old_total_past && value.saturating_sub(rise) > limit;
+                let is_past = track.has_stood_still(state.now)
+                    || track.is_old_total_past && value.saturating_sub(rise) > limit;
                 let past = if is_past && rise == 0 { " It has stopped rising." } else { "" };
                 let scope = track.spec.class.scope();
                 let first = if scope == Scope::Link { "Fix the link" } else { "Find the cause" };

@@ -1,9 +1,10 @@
 //! A finding's evidence: figures for the reader of JSON, and a typed detail for hcatop's own logic.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::model::cable::Direction;
 use crate::model::finding::FindingId;
@@ -15,13 +16,21 @@ use crate::model::signal::Stage;
 /// The figures are the values in a message, by their names in JSON. They cannot be looked up, so
 /// that no logic depends on those names.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Figures(Vec<(&'static str, Value)>);
+pub struct Figures(Vec<(Cow<'static, str>, Value)>);
 
 impl Figures {
     pub fn add(&mut self, name: &'static str, value: Value) {
         // A fabric can have a finding for every cable, so no spare room is kept.
         self.0.reserve_exact(1);
-        self.0.push((name, value));
+        self.0.push((name.into(), value));
+    }
+
+    pub fn to_map(&self) -> Map<String, Value> {
+        self.0.iter().map(|(name, value)| (name.to_string(), value.clone())).collect()
+    }
+
+    pub fn of_map(map: Map<String, Value>) -> Self {
+        Self(map.into_iter().map(|(name, value)| (name.into(), value)).collect())
     }
 }
 
@@ -49,6 +58,12 @@ pub enum Detail {
     EveryPort(FindingId),
     /// All the counters that the finding lists are signs of a bad signal.
     SignalCounters,
+    /// The counters rose only while one of this node's links went down.
+    DuringDrop,
+    /// This rail alone loses packets, time after time.
+    LoneRail,
+    /// No card has an RDMA device, and each needs this module, if that is known.
+    NoDriver(Option<String>),
     /// The card's PCIe links could not carry the traffic even at their best.
     SlotTooSmall,
     /// The cause of a slow rail is known. It may have a finding of its own.

@@ -5,37 +5,15 @@ pub mod list;
 pub mod merge;
 pub mod subject;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use strum::Display;
 
 use self::evidence::{Detail, Figures};
 use self::subject::Subject;
 use crate::model::finding::{FindingId, Scope};
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::time::Moment;
-
-#[derive(
-    Clone, Copy, Debug, Display, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub enum Severity {
-    Info,
-    Warning,
-    Critical,
-}
-
-impl Severity {
-    pub fn warning_if(is_fault: bool) -> Self {
-        if is_fault { Self::Warning } else { Self::Info }
-    }
-
-    pub fn is_fault(self) -> bool {
-        self >= Self::Warning
-    }
-}
+pub use crate::state::held::Severity;
+use crate::state::lasting::{JudgedRise, Lasting};
 
 /// When something was first and last seen.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,6 +40,12 @@ pub struct Finding {
     pub seen: Option<TimeSeen>,
     /// True if the fault held earlier in the time watched, and no longer does.
     pub is_over: bool,
+    pub lasting: Lasting,
+    pub rise: Option<JudgedRise>,
+    /// True if the fault comes from the record, and this run did not see it.
+    pub is_held: bool,
+    /// True if jobs must wait for this, though it is too early to call it a fault.
+    pub is_awaited: bool,
 }
 
 impl Finding {
@@ -84,6 +68,10 @@ impl Finding {
             member: None,
             seen: None,
             is_over: false,
+            lasting: Lasting::WhileSeen,
+            rise: None,
+            is_held: false,
+            is_awaited: false,
         }
     }
 
@@ -106,6 +94,16 @@ impl Finding {
     /// Sets the scope, for a finding whose id usually has another.
     pub fn scoped(&mut self, scope: Scope) -> &mut Self {
         self.scope = scope;
+        self
+    }
+
+    pub fn lasts(&mut self, lasting: Lasting) -> &mut Self {
+        self.lasting = lasting;
+        self
+    }
+
+    pub fn made_by(&mut self, rise: JudgedRise) -> &mut Self {
+        self.rise = Some(rise);
         self
     }
 

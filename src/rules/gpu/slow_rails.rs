@@ -183,7 +183,7 @@ fn gaps(Inputs { state, .. }: &Inputs, gaps: &mut Vec<Gap>) {
         obstacles(state).into_iter().map(|((adapter, port), reason)| (adapter.label(port), reason));
     let mut rails: Vec<_> = rails.collect();
     rails.sort_by(|a, b| natord::compare(&a.0, &b.0));
-    gaps.extend(Gap::of_each("slow traffic", &rails, Clone::clone));
+    gaps.extend(Gap::of_each("slow traffic", &rails, Clone::clone).into_iter().map(Gap::minor));
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 pub mod bonds;
 pub mod cables;
+pub mod drops;
 pub mod planes;
 mod rates;
 mod spare;

@@ -6,8 +6,9 @@ use crate::model::reading::Known;
 use crate::model::text::{count, shell_word};
 use crate::rules::finding::list::Findings;
 use crate::rules::finding::{Finding, Severity};
-use crate::rules::node::advice::{FORGET_EARLIER_RUNS, Fabric, Shows, link_tool, with_command};
+use crate::rules::node::advice::{Fabric, Shows, link_tool, unless_intended, with_command};
 use crate::rules::node::likeness::DevicePort;
+use crate::state::State;
 use crate::state::port::Port;
 
 /// The fastest rate among like ports, and how many links run it.
@@ -20,7 +21,12 @@ const HALF_RATED: [(&str, Bandwidth); 2] =
 
 /// Compares a link's rate with what both ends can do, then with like ports, then with the port's
 /// own past.
-pub fn judge(member @ (adapter, port): DevicePort, like: Option<&Best>, findings: &mut Findings) {
+pub fn judge(
+    state: &State,
+    member @ (adapter, port): DevicePort,
+    like: Option<&Best>,
+    findings: &mut Findings,
+) {
     // A bond's rate depends on its mode, so its members are compared instead.
     let Some(rate) = port.rate().ok().filter(|_| port.link.members.is_empty()) else { return };
     let common_mode = port.latest.neighbor.known().and_then(|neighbor| neighbor.common(true));
@@ -43,7 +49,7 @@ pub fn judge(member @ (adapter, port): DevicePort, like: Option<&Best>, findings
             || design == Design::Unknown && (by_like.is_some() || by_past.is_some())
     });
     let suspect = if by_ends.is_some() { ": suspect the cable" } else { "" };
-    let is_from_earlier_runs = port.is_resumed && by_ends.is_none() && by_like.is_none();
+    let is_from_the_past = by_ends.is_none() && by_like.is_none();
     let by_ends = by_ends.map(|mode| (mode, "both ends can do".to_owned()));
     let Some((better, source)) = by_ends.or(by_like).or(by_past) else {
         return remark(member, &rate, design, findings);
@@ -55,8 +61,8 @@ pub fn judge(member @ (adapter, port): DevicePort, like: Option<&Best>, findings
     let [runs, could] = contrast(&rate, &better);
     let message = format!("Runs {runs}; {source} {could}{suspect}.");
     let mut action = with_command(action, link_tool(adapter, port, Shows::Cable));
-    if is_from_earlier_runs {
-        action = format!("{action} {FORGET_EARLIER_RUNS}");
+    if is_from_the_past {
+        action = unless_intended(action, &adapter.name, state);
     }
     add_rates(findings.add((id, Severity::Warning), member, message, action), &rate, Some(&better));
 }

@@ -10,6 +10,7 @@ use crate::model::link::LinkLayer;
 use crate::model::rate::Bandwidth;
 use crate::rules::node::likeness::DevicePort;
 use crate::state::State;
+use crate::state::adapter::Adapter;
 
 /// Ports up to this speed come with the mainboard, for logins and management.
 const MAX_ONBOARD_RATE: Bandwidth = Bandwidth(25_000);
@@ -59,6 +60,16 @@ impl<'a> LiveLinks<'a> {
             dead_cards: cards(dead),
             links,
         }
+    }
+
+    /// True if the card has no link, and such cards outnumber those that have one. During a boot it
+    /// is enough that they are as many.
+    pub fn is_among_many_dead_cards(&self, adapter: &Adapter, is_booting: bool) -> bool {
+        let is_dead = self.links.iter().all(|(other, _)| other.card != adapter.card);
+        let live_cards = cards(self.links.iter().copied());
+        is_dead
+            && !is_on_mainboards(adapter.driver())
+            && self.dead_cards + usize::from(is_booting) > live_cards
     }
 
     /// Returns why a down port should be up, if the links that are up cannot be the node's fabric.

@@ -1,6 +1,6 @@
-//! Findings about links: not up, or flapping.
+//! Findings about links that are not up.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -8,17 +8,17 @@ use enumset::enum_set;
 use itertools::Itertools;
 
 use super::spare::LiveLinks;
-use crate::model::counters::{CounterId, Group};
-use crate::model::finding::FindingId as Id;
+use crate::model::finding::{FindingId as Id, Scope};
 use crate::model::link::{LinkLayer, NetdevState, Step};
 use crate::model::rate::Rate;
 use crate::model::reading::Known;
 use crate::model::text::count;
+use crate::model::units::whole_age;
 use crate::probe::registry::Probe;
-use crate::rules::criteria::Criteria;
+use crate::rules::booting::is_booting;
 use crate::rules::finding::Severity;
 use crate::rules::finding::list::Findings;
-use crate::rules::node::advice::{FORGET_EARLIER_RUNS, mellanox_tool};
+use crate::rules::node::advice::{mellanox_tool, unless_intended};
 use crate::rules::node::likeness::{DevicePort, Place, like_ports, place};
 use crate::rules::node::ports::judged_ports;
 use crate::rules::node::waiting::{Wait, waiting_for};
@@ -29,10 +29,14 @@ use crate::state::port::Port;
 
 /// A port on its way up may take this long over a step before it is stuck.
 const STEP_TIMEOUT: Duration = Duration::from_secs(15);
+/// A subnet manager sweeps every few seconds. One that has served like ports for this long, and not
+/// this one, is kept from it by the link.
+const INIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// A summary of the links in one group of like ports.
 #[derive(Default)]
 struct Siblings {
+    links: usize,
     active: usize,
     up: usize,
     netdevs_up: usize,
@@ -54,6 +58,7 @@ impl Siblings {
             (best, equals)
         });
         Self {
+            links: links(&|_| true),
             active: links(&|port| port.link.is_active()),
             up: links(&|port| port.link.is_up()),
             netdevs_up: links(&|port| port.link.step() == Some(Step::NetdevUp)),
@@ -69,38 +74,95 @@ pub const RULE: Rule = Rule {
     ..Rule::new(enum_set!(Probe::Link | Probe::Addresses | Probe::Errors), judge)
 };
 
-fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) {
-    let groups = like_ports(state).into_iter();
-    let groups: Groups = groups.map(|(key, members)| (key, Siblings::of(&members))).collect();
-    let (alone, live) = (Siblings::default(), LazyCell::new(|| LiveLinks::of(state)));
-    for member @ (adapter, port) in judged_ports(state) {
+/// Tells whether a port that is not up should be, or is a spare.
+pub struct Cabled<'a> {
+    state: &'a State,
+    groups: Groups<'a>,
+    alone: Siblings,
+    live: OnceCell<LiveLinks<'a>>,
+}
+
+impl<'a> Cabled<'a> {
+    pub fn of(state: &'a State) -> Self {
+        let groups = like_ports(state).into_iter();
+        let groups = groups.map(|(key, members)| (key, Siblings::of(&members))).collect();
+        Self { state, groups, alone: Siblings::default(), live: OnceCell::new() }
+    }
+
+    fn siblings(&self, (adapter, port): DevicePort<'a>) -> &Siblings {
         let key = place(adapter, port).map(|place| (place, port.info.link_layer.known()));
-        let siblings = key.and_then(|key| groups.get(&key)).unwrap_or(&alone);
+        key.and_then(|key| self.groups.get(&key)).unwrap_or(&self.alone)
+    }
+
+    /// Returns the reason why the port should be up, if there is one. The text may be empty.
+    pub fn why_expected_up(&self, member @ (adapter, port): DevicePort<'a>) -> Option<String> {
+        let siblings = self.siblings(member);
+        // A few cabled second ports serve something else, such as storage.
+        let is_like_the_rest =
+            siblings.up * 2 >= siblings.links || !is_second_port(self.state, member);
+        if !adapter.is_judged() {
+            None
+        } else if port.was_up {
+            Some("It was up before.".to_owned())
+        } else if siblings.active > 0 && is_like_the_rest {
+            Some(format!("{} Active.", other_ports_are(siblings.active)))
+        } else if siblings.up > 0 && is_like_the_rest {
+            Some(format!("{} up.", other_ports_are(siblings.up)))
+        } else if has_live_planes(adapter) {
+            Some("Its other planes are up.".to_owned())
+        } else {
+            let live = self.live.get_or_init(|| LiveLinks::of(self.state));
+            bonding(port).or_else(|| live.why_expected_up(member).map(str::to_owned))
+        }
+    }
+
+    /// True unless the port is a spare. Cards come up one after the other, so a card without a link
+    /// is no spare yet while most cards have none.
+    pub fn may_come_up(&self, member @ (adapter, port): DevicePort<'a>) -> bool {
+        let live = self.live.get_or_init(|| LiveLinks::of(self.state));
+        port.step().is_none_or(|step| step >= Step::Training)
+            || self.why_expected_up(member).is_some()
+            || live.is_among_many_dead_cards(adapter, is_booting(self.state))
+    }
+}
+
+fn judge(Inputs { state, cabling, .. }: &Inputs, findings: &mut Findings) {
+    let cabled = Cabled::of(state);
+    for member @ (adapter, port) in judged_ports(state) {
+        let siblings = cabled.siblings(member);
         let is_planned = cabling.verdict(adapter, port).is_some();
         if adapter.is_dormant(port) && siblings.up == 0 && !is_planned {
             continue;
         }
         if let Some(wait) = waiting_for(state, adapter, port) {
-            let expected = match () {
-                () if !adapter.is_judged() => None,
-                () if port.was_up => Some("It was up before.".to_owned()),
-                () if siblings.active > 0 => {
-                    Some(format!("{} Active.", other_ports_are(siblings.active)))
-                }
-                () if siblings.up > 0 => Some(format!("{} up.", other_ports_are(siblings.up))),
-                () if has_live_planes(adapter) => Some("Its other planes are up.".to_owned()),
-                () => bonding(port).or_else(|| {
-                    live.why_expected_up(member).or(is_planned.then_some("")).map(str::to_owned)
-                }),
-            };
-            not_up(state, member, wait, expected, siblings, findings);
-            link_layer(member, siblings, &groups, findings);
+            let by_plan = (is_planned && adapter.is_judged()).then(String::new);
+            not_up(
+                state,
+                member,
+                wait,
+                cabled.why_expected_up(member).or(by_plan),
+                siblings,
+                findings,
+            );
+            link_layer(member, siblings, &cabled.groups, findings);
         }
         if adapter.is_judged() {
-            super::rates::judge(member, siblings.best.as_ref(), findings);
-            flapping(state, criteria, member, findings);
+            super::rates::judge(state, member, siblings.best.as_ref(), findings);
         }
     }
+}
+
+/// True if an earlier port of the same card is up. The planes of one link are not such ports.
+fn is_second_port(state: &State, (adapter, port): DevicePort) -> bool {
+    let order = |adapter: &Adapter, port: &Port| {
+        (adapter.identity.pci_address().map(|address| address.function), port.number())
+    };
+    let is_earlier = |other: &Adapter| {
+        let is_live =
+            |earlier: &Port| earlier.link.is_up() && order(other, earlier) < order(adapter, port);
+        other.is_physical() && other.ports.iter().any(is_live)
+    };
+    adapter.ports.len() <= 2 && state.card_of(adapter).any(is_earlier)
 }
 
 /// Returns why a bond or a member of one should have a link, unless its netdev was never set up.
@@ -150,13 +212,29 @@ fn not_up(
         }
         _ => (expected.is_some(), expected.unwrap_or_else(|| "It may be unused.".to_owned())),
     };
-    let message = format!("{reason} {evidence}");
-    let is_from_earlier_runs =
-        port.is_resumed && port.was_up && !port.link.is_up() && siblings.active == 0;
-    let action =
-        if is_from_earlier_runs { format!("{action} {FORGET_EARLIER_RUNS}") } else { action };
-    let finding =
-        findings.add((id, Severity::warning_if(is_fault)), member, message.trim_end(), action);
+    let in_init = port.steps.current.filter(|current| current.step == Step::Init);
+    let waited = in_init.map(|current| state.now.since(current.since));
+    let is_passed_over =
+        id == Id::NoSubnetManager && siblings.active > 0 && waited >= Some(INIT_TIMEOUT);
+    let (message, action, scope) = if is_passed_over {
+        let message = format!(
+            "No subnet manager has reached it in {}, while {} Active.",
+            whole_age(waited.unwrap_or_default()),
+            other_ports_are(siblings.active)
+        );
+        let action = "Check that its cable leads to the right switch, and reseat it; then read the manager's log.";
+        (message, action.to_owned(), Scope::Link)
+    } else if port.was_up && !port.link.is_up() && siblings.active == 0 {
+        (
+            format!("{reason} {evidence}"),
+            unless_intended(action, &adapter.name, state),
+            id.usual_scope(),
+        )
+    } else {
+        (format!("{reason} {evidence}"), action, id.usual_scope())
+    };
+    let kind = (id, Severity::warning_if(is_fault));
+    let finding = findings.add(kind, member, message.trim_end(), action).scoped(scope);
     finding.with("state", port.link.describe()).with("like_ports_active", siblings.active);
     if let Some(diagnosis) = diagnosis {
         finding.with("status", diagnosis.status.meaning()).with("status_code", diagnosis.code);
@@ -192,25 +270,4 @@ fn link_layer(
         .with("link_layer", own.to_string())
         .with("like_ports_active", others);
     }
-}
-
-fn flapping(
-    state: &State,
-    criteria: &Criteria,
-    member @ (_, port): DevicePort,
-    findings: &mut Findings,
-) {
-    let Some((flaps, [first, last])) = port.flaps.recent(state.now) else { return };
-    let id = CounterId::new(Group::Standard, "link_downed");
-    let is_fault = criteria.limit(&id.name, &id.spec()).is_passed_by(flaps, 1, last.since(first));
-    // A link that is still down has its own finding.
-    let back = if port.link.is_active() { " and came back" } else { "" };
-    (findings.add(
-        (Id::LinkFlapping, Severity::warning_if(is_fault)),
-        member,
-        format!("Went down{back} {}.", count(flaps, "time")),
-        "If nobody touched it or its switch, reseat or swap the cable.",
-    ))
-    .with("flaps", flaps)
-    .seen(first, last);
 }

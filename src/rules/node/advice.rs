@@ -142,5 +142,14 @@ pub fn may_start_a_manager(state: &State) -> bool {
         && state.devices().all(|adapter| adapter.error().is_none())
 }
 
-/// This advice is added to a fault that rests on what earlier runs saw.
-pub const FORGET_EARLIER_RUNS: &str = "If the change is intended, delete the --state file.";
+pub fn acknowledge(device: &str) -> String {
+    format!("`hcatop check --acknowledge {}`", shell_word(device))
+}
+
+/// Adds to the advice for a fault that rests on what the record remembers of `device`.
+pub fn unless_intended(advice: String, device: &str, state: &State) -> String {
+    match state.recalled.is_from_file {
+        true => format!("{advice} If the change is intended, run {}.", acknowledge(device)),
+        false => advice,
+    }
+}

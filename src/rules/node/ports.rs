@@ -1,9 +1,12 @@
 //! Which cards and ports the rules look at.
 
+use std::time::Duration;
+
 use super::advice::Fabric;
 use super::likeness::DevicePort;
 use super::netdev::Netdev;
 use crate::model::adapter::Role;
+use crate::model::counters::traffic::Measure;
 use crate::model::driver::Driver;
 use crate::state::State;
 use crate::state::adapter::Adapter;
@@ -65,4 +68,16 @@ pub fn placed_cards(state: &State) -> Vec<(String, &Adapter)> {
 pub fn is_pod(state: &State) -> bool {
     let is_function = |adapter: &Adapter| matches!(adapter.role(), Role::Virtual(_));
     !state.is_partial && state.adapters().next().is_some() && state.adapters().all(is_function)
+}
+
+/// Returns for how long the port's counters have counted: since the boot, unless they hold more
+/// traffic than the link could have carried in that time.
+pub fn age_of_totals(state: &State, port: &Port) -> Option<Duration> {
+    let bytes =
+        Measure::BYTES.map(|measure| port.counters.total(measure)).into_iter().flatten().max();
+    let rate = port.best.as_ref().map(|rate| rate.nominal.bytes_per_second());
+    let needed = bytes
+        .zip(rate)
+        .and_then(|(bytes, rate)| Duration::try_from_secs_f64(bytes as f64 / rate).ok());
+    Some(state.uptime()?.max(needed.unwrap_or_default()))
 }

@@ -6,6 +6,7 @@ use crate::model::counters::PCIE_NAMES;
 use crate::model::finding::FindingId as Id;
 use crate::model::ids::PciAddress;
 use crate::model::reading::Missing;
+use crate::model::time::DAY;
 use crate::model::units::age;
 use crate::probe::registry::Probe;
 use crate::rules::counters::rising::Rising;
@@ -20,6 +21,8 @@ use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::counters::counter::Counter;
+use crate::state::counters::rises::RiseTest;
+use crate::state::lasting::Lasting;
 
 const RESEAT: &str = "Reseat the card and its riser; see `dmesg | grep AER`.";
 
@@ -32,9 +35,11 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
         for (&address, tracks) in &adapter.pcie_errors.0 {
             let rising = [0, 1].map(|kind| {
                 let (name, Counter { spec, rises, .. }) = (PCIE_NAMES[kind], &tracks[kind]);
-                let (all, limit) = (rises.all(state.now)?, criteria.limit(name, spec));
-                let over = rises.over(&limit, 0.0, state.now);
-                let (run, is_over_limit) = (over.unwrap_or(all), over.is_some());
+                rises.kept().first()?;
+                let limit = criteria.limit(name, spec);
+                let test = RiseTest { limit, full_rate: 0.0, is_explained: &|_| false };
+                let over = rises.over(&test, DAY, state.now);
+                let (run, is_over_limit) = (over.or(rises.all(state.now))?, over.is_some());
                 Some(Rising { name, spec, limit, run, is_over_limit })
             });
             new_errors(adapter, address, &rising, findings);
@@ -65,6 +70,7 @@ fn new_errors(
     );
     let action = if is_fault { RESEAT } else { "Nothing to do while they are rare." };
     (worst.add_evidence(findings.add((Id::PcieErrors, severity), adapter, message, action)))
+        .lasts(Lasting::UntilRepair)
         .detailed(Detail::Function(address))
         .with("address", address.to_string())
         .with("corrected", corrected)
@@ -87,7 +93,8 @@ fn old_errors(
     let usual_if_far_above = |kind: usize| {
         let (track, make) = (&tracks[kind], Make::of(adapter)?);
         let limit = criteria.limit(PCIE_NAMES[kind], &track.spec);
-        (!track.is_old_total_past && limit.is_far_above(track.old_total, 0)).then_some(())?;
+        let is_past = track.is_old_total_past || track.has_stood_still(state.now);
+        (!is_past && limit.is_far_above(track.old_total, 0)).then_some(())?;
         let like = state.adapters().filter(|other| Make::of(other) == Some(make));
         let highest = |other: &Adapter| {
             other.pcie_errors.0.values().map(|tracks| tracks[kind].old_total).max()

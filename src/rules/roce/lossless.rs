@@ -22,6 +22,7 @@ use crate::rules::node::netdev::Netdev;
 use crate::rules::node::ports::{ethernet_netdevs, roce_netdevs, roce_ports};
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
+use crate::state::lasting::Lasting;
 use crate::state::roce::periods::{Period, Periods, discards};
 
 /// Some drivers count discards only for the whole port. Those count as lossless traffic's only if
@@ -117,6 +118,7 @@ fn discarded(
     .with("priorities", priorities.numbers())
     .with("discards", lost)
     .with("seconds", span.as_millis() as f64 / 1e3)
+    .lasts(Lasting::Briefly)
     .seen(first.end, last.end);
 }
 
@@ -202,6 +204,7 @@ fn misplaced(Inputs { state, criteria, .. }: &Inputs, port: DevicePort, findings
     .with("priority", priority.number())
     .with("pfc", pfc.numbers())
     .with("share", (share * 1e3).round() / 1e3)
+    .lasts(Lasting::Briefly)
     .seen(first, last);
 }
 

@@ -21,6 +21,7 @@ use crate::rules::node::netdev::Netdev;
 use crate::rules::node::ports::{ethernet_netdevs, roce_netdevs};
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::counters::NoComparison;
+use crate::state::lasting::Lasting;
 use crate::state::roce::periods::{Period, Periods};
 
 const MIN_REPORTED_SHARE: f64 = 0.001;
@@ -87,6 +88,7 @@ fn storm_events(netdev: Netdev, periods: &Periods, now: Moment, findings: &mut F
     let kind = (Id::PauseStorm, Severity::warning_if(is_fault));
     (findings.add_of_netdev(kind, netdev, message, slow_host_action(netdev, last)))
         .detailed(Detail::Pause { direction: Direction::Out, limit: None })
+        .lasts(Lasting::UntilRepair)
         .with("direction", "sent")
         .with(name, events)
         .seen(first.end, last.end);
@@ -148,6 +150,7 @@ fn paused(
     let first = ends.next().unwrap_or(period.end);
     (finding.with("direction", if direction == Direction::In { "received" } else { "sent" }))
         .detailed(Detail::Pause { direction, limit: Some(limit) })
+        .lasts(Lasting::Briefly)
         .with("priority", priority.map(Priority::number))
         .with("paused_share", (share * 1e6).round() / 1e6)
         .with("limit_share", limit)
@@ -176,7 +179,7 @@ pub fn why_no_statistics(netdev: Netdev) -> Option<Reason> {
             "there are no two readings to compare, a second or more apart".to_owned(),
         ),
         (Err(Missing::NoAnswer), _) | (Ok(_), Some(NoComparison::OneLook)) => {
-            Reason::NeedsTime("they need --for 2s or more, or --state".to_owned())
+            Reason::NeedsTime("they need two readings, 2 s apart".to_owned())
         }
         (Err(why), _) => Reason::Unread(why.clone()),
         (Ok(_), Some(why)) => Reason::other(why),

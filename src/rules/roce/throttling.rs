@@ -18,6 +18,7 @@ use crate::rules::node::likeness::{DevicePort, Totals};
 use crate::rules::node::ports::roce_ports;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
+use crate::state::lasting::Lasting;
 use crate::state::roce::periods::Period;
 
 const MIN_NOTICES_PER_SECOND: u64 = 1000;
@@ -141,5 +142,6 @@ fn report(port: DevicePort, period: &Period, usual: Load, findings: &mut Finding
         .with("tx_bytes_per_second", own.bytes)
         .with("usual_tx_bytes_per_second", usual.bytes)
         .with("seconds", period.span.as_millis() as f64 / 1e3)
+        .lasts(Lasting::Briefly)
         .seen(period.end, period.end);
 }

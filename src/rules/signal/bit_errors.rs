@@ -21,6 +21,7 @@ use crate::rules::finding::list::Findings;
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::cable::{Cable, cables, if_old};
 use crate::rules::rule::{Inputs, Rule};
+use crate::state::lasting::Lasting;
 use crate::state::signal::ALWAYS_CORRECTED;
 
 /// This limit and the next are NVIDIA's warning levels for NDR.
@@ -118,6 +119,7 @@ fn after_fec(cable: Cable, now: Moment, findings: &mut Findings) {
         action,
     ))
     .detailed(Detail::BitErrors(stage))
+    .lasts(if is_watched { Lasting::UntilRepair } else { Lasting::WhileSeen })
     .with("stage", stage.to_string())
     .with("ber", rate)
     .with("limit_ber", limit(cable, stage))
@@ -170,6 +172,7 @@ fn worsening(cable: Cable, findings: &mut Findings) {
     );
     let action = "Look for a loose or bent cable and a hot module; then swap the cable.";
     (findings.add_of_cable((Id::SignalWorsening, Severity::Warning), cable, message, action))
+        .lasts(Lasting::UntilRepair)
         .with("earlier_raw_ber", earlier)
         .with("raw_ber", now)
         .with("seconds", covers.as_secs());

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use strum::{Display, VariantArray};
 
-use crate::model::finding::Scope;
+use crate::model::finding::{FindingId, Scope};
 use crate::rules::gap::Gap;
 use crate::rules::gpu::gpudirect::{Item, Outcome};
 use crate::rules::{Finding, Findings, Severity};
@@ -25,6 +25,8 @@ pub enum Status {
 pub enum Caller {
     /// The command has `--for` and `--link`.
     Check,
+    /// The command reads an archive, which holds one moment.
+    Capture,
     /// The command takes one look, and cannot watch.
     OneLook,
     Library,
@@ -47,12 +49,21 @@ pub struct Verdict {
     /// Only findings of these scopes decide.
     pub scopes: Vec<Scope>,
     pub caller: Caller,
+    /// True if the text leaves out routine notes, the signs of a fault, and minor gaps.
+    pub is_brief: bool,
 }
 
 impl Verdict {
     pub fn new(findings: Findings, gaps: Vec<Gap>) -> Self {
         let scopes = Scope::VARIANTS.to_vec();
-        Self { findings, gaps, gpudirect: Vec::new(), scopes, caller: Caller::Check }
+        Self {
+            findings,
+            gaps,
+            gpudirect: Vec::new(),
+            scopes,
+            caller: Caller::Check,
+            is_brief: false,
+        }
     }
 
     pub fn is_decided_by(&self, finding: &Finding) -> bool {
@@ -70,11 +81,36 @@ impl Verdict {
         self.gaps.iter().find(|gap| gap.is_required)
     }
 
+    /// Returns what jobs must wait for, if nothing in the chosen scopes needs a person: ports that
+    /// are not up yet after a boot, and ports that wait for a subnet manager.
+    pub fn awaited(&self) -> impl Iterator<Item = &Finding> {
+        let has_no_fault = self.faults().next().is_none();
+        let waits_for_manager = |finding: &Finding| {
+            let is_about_manager =
+                matches!(finding.id, FindingId::NoSubnetManager | FindingId::PortArmed);
+            is_about_manager && finding.severity.is_fault() && !finding.is_over
+        };
+        let all = self.findings.all.iter().filter(move |_| has_no_fault);
+        all.filter(move |finding| {
+            finding.is_awaited && !finding.is_over || waits_for_manager(finding)
+        })
+    }
+
+    pub fn is_not_ready(&self) -> bool {
+        self.awaited().next().is_some()
+    }
+
+    /// Returns whether jobs can run here, or `None` if that is not known.
+    pub fn is_ready(&self) -> Option<bool> {
+        let status = self.status();
+        (status != Status::Unknown || self.is_not_ready()).then_some(status == Status::Ok)
+    }
+
     pub fn status(&self) -> Status {
         match self.faults().next().map(|worst| worst.severity) {
             Some(Severity::Critical) => Status::Critical,
             Some(_) => Status::Warning,
-            None if self.first_required_gap().is_some() => Status::Unknown,
+            None if self.first_required_gap().is_some() || self.is_not_ready() => Status::Unknown,
             None => Status::Ok,
         }
     }

@@ -29,7 +29,9 @@ impl Criteria {
             | only_if(looks != Looks::Continuous, rules::helpful_probes())
             | only_if(looks != Looks::One, rules::probes_over_time())
             | only_if(self.covers_signal, rules::signal_probes())
-            | only_if(self.covers_gpudirect, gpudirect::PROBES)
+            | Probe::DriverSignal.only_if(looks == Looks::Several)
+            | gpudirect::probes(self)
+            | Probe::GpuDirect.only_if(looks != Looks::Continuous)
             | Probe::Neighbor.only_if(self.covers_far_ends)
     }
 }
@@ -42,7 +44,8 @@ pub struct Judge {
 }
 
 impl Judge {
-    pub fn new(criteria: Criteria, caller: Caller) -> Self {
+    pub fn new(mut criteria: Criteria, caller: Caller) -> Self {
+        criteria.is_about_a_period |= matches!(caller, Caller::Stat | Caller::Replay);
         Self { criteria, caller, window: Window::default(), looked_at: Moment::START }
     }
 
@@ -56,8 +59,8 @@ impl Judge {
     }
 
     /// Returns the verdict on this moment, for a caller that goes on reading.
-    pub fn present(&self, state: &State) -> Verdict {
-        self.verdict(state, Findings::of(state, &self.criteria), [])
+    pub fn present(&self, state: &State, own_gaps: impl IntoIterator<Item = Gap>) -> Verdict {
+        self.verdict(state, Findings::of(state, &self.criteria), own_gaps)
     }
 
     /// Returns the verdict on all that was watched. `own_gaps` are known only to the caller.
@@ -83,7 +86,11 @@ impl Judge {
             }
         }
         gaps.sort_by_key(|gap| !gap.is_required);
-        let gpudirect = gpudirect::checklist(state, &self.criteria);
+        let gpudirect = if self.criteria.covers_gpudirect {
+            gpudirect::checklist(state, &self.criteria)
+        } else {
+            Vec::new()
+        };
         Verdict { gpudirect, caller: self.caller, ..Verdict::new(findings, gaps) }
     }
 }

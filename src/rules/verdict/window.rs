@@ -37,7 +37,9 @@ pub struct Window {
 fn keyed(state: &State, criteria: &Criteria) -> Vec<(Key, Finding)> {
     let mut counts = HashMap::new();
     let key = |mut finding: Finding| {
-        finding.seen.get_or_insert(TimeSeen { first: state.now, last: state.now });
+        if criteria.is_about_a_period {
+            finding.seen.get_or_insert(TimeSeen { first: state.now, last: state.now });
+        }
         let (id, subject, scope) = (finding.id, finding.subject.clone(), finding.scope);
         let count = counts.entry((id, subject.clone(), scope)).or_insert(0);
         *count += 1;
@@ -62,7 +64,8 @@ impl Window {
     }
 
     fn keep(&mut self, key: Key, finding: Finding) {
-        if !finding.severity.is_fault() {
+        // The record decides for how long its faults last.
+        if !finding.severity.is_fault() || finding.is_held {
             return;
         }
         if let Some(known) = self.faults.get_mut(&key) {
@@ -85,6 +88,8 @@ impl Window {
         let mut all = Vec::new();
         for (key, now) in keyed(state, &criteria.at_last_look()) {
             all.push(match self.faults.remove(&key) {
+                // Errors are read before the drop that explains them may be.
+                Some(_) if now.detail == Detail::DuringDrop => now,
                 Some(earlier) if !now.severity.is_fault() => Finding { is_over: true, ..earlier },
                 Some(earlier) => {
                     let seen = joined(earlier.seen, now.seen);

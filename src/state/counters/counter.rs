@@ -8,14 +8,14 @@ use super::rises::{CounterReading, PacketMark, Rises};
 use crate::model::counters::Spec;
 use crate::model::counters::traffic::Measure;
 use crate::model::reading::{Missing, Reading};
-use crate::model::time::Moment;
+use crate::model::time::{DAY, Moment};
 use crate::state::link::steps::STABLE_AFTER;
 use crate::state::series::Retention;
 
 /// Samples closer than this give a rate that is mostly timing noise.
 const MIN_RATE_SPAN: Duration = Duration::from_millis(40);
 const ERROR_RETENTION: Retention =
-    Retention { max_age: STABLE_AFTER, min_span: Duration::ZERO, max_rises: 32 };
+    Retention { max_age: DAY, min_span: Duration::ZERO, max_rises: 32 };
 
 #[derive(Clone)]
 pub struct Counter {
@@ -32,11 +32,12 @@ pub struct Counter {
     pub rises: Rises,
     /// What the counter stood at when it was first read, unless it was reset since.
     pub old_total: u64,
-    /// True if `old_total` no longer matters, because it was seen to stand still or was
-    /// acknowledged.
+    /// True if `old_total` no longer matters, because of a repair or an acknowledgement.
     pub is_old_total_past: bool,
     /// When the counter was first read, or last seen to rise.
-    still_since: Option<Moment>,
+    pub still_since: Option<Moment>,
+    /// True once the counter has been compared with the record.
+    pub is_resumed: bool,
     /// The sample that the next rate is measured from.
     rate_start: Option<(Moment, u64)>,
 }
@@ -57,6 +58,7 @@ impl Counter {
             old_total: 0,
             is_old_total_past: false,
             still_since: None,
+            is_resumed: false,
             rate_start: None,
         }
     }
@@ -129,8 +131,8 @@ impl Counter {
         (self.rate_start, self.rate) = (None, None);
     }
 
-    pub fn acknowledge(&mut self) {
-        self.rises.acknowledge();
-        self.is_old_total_past = true;
+    pub fn forget_until(&mut self, end: Moment) {
+        self.rises.forget_until(end);
+        self.is_old_total_past |= end >= Moment::START;
     }
 }

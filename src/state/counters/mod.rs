@@ -23,9 +23,9 @@ const RESET_SPREAD: Duration = Duration::from_secs(15);
 /// Why a port has no earlier reading to be compared with.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 pub enum NoComparison {
-    #[strum(to_string = "they need --for or --state")]
+    #[strum(to_string = "they need two readings; leave out --for 0")]
     OneLook,
-    #[strum(to_string = "the state file has no earlier run")]
+    #[strum(to_string = "the record has no earlier run")]
     FirstRun,
     #[strum(to_string = "the node has restarted since the last run")]
     Restarted,
@@ -167,15 +167,6 @@ impl Counters {
         has_read
     }
 
-    /// Returns the marks at the start and the end of a time before the first reading, in which
-    /// `moved` packets were received and sent.
-    pub fn marks_before(moved: [Option<u64>; 2]) -> [PacketMark; 2] {
-        let [received, sent] = moved.map(|packets| packets.unwrap_or(0).wrapping_neg());
-        let first = PacketMark { breaks: 1, ..PacketMark::default() };
-        let breaks = u32::from(moved != [None; 2]);
-        [PacketMark { breaks, received, sent }, first]
-    }
-
     pub fn tracks_of(
         &self,
         measure: Measure,
@@ -266,8 +257,8 @@ impl Counters {
         self.tracks.values_mut().for_each(|counter| counter.rises.zero());
     }
 
-    pub fn acknowledge(&mut self) {
-        self.tracks.values_mut().for_each(Counter::acknowledge);
+    pub fn forget_until(&mut self, end: Moment) {
+        self.tracks.values_mut().for_each(|counter| counter.forget_until(end));
     }
 
     /// Makes the next sample give no rate.

@@ -20,6 +20,14 @@ pub struct PacketMark {
 }
 
 impl PacketMark {
+    /// Returns the mark of a time before the first reading, after which `moved` packets were
+    /// received and sent.
+    pub fn before_first_reading(moved: [u64; 2]) -> Self {
+        let [received, sent] = moved.map(u64::wrapping_neg);
+        // The first reading has no earlier one, and so counts as a break.
+        Self { breaks: 1, received, sent }
+    }
+
     /// Returns the packets received and sent since `earlier`.
     pub fn moved_since(self, earlier: Self) -> Option<[u64; 2]> {
         let received = self.received.wrapping_sub(earlier.received);
@@ -45,6 +53,7 @@ impl Cumulative for CounterReading {
             packets_before: earlier.packets,
             packets_after: None,
             is_excused: !earlier.is_up,
+            is_between_runs: false,
         })
     }
 }
@@ -58,6 +67,8 @@ pub struct Counted {
     pub packets_after: Option<PacketMark>,
     /// The link was down at the reading before, and errors are normal while it trains.
     pub is_excused: bool,
+    /// True if the two readings were made by different runs.
+    pub is_between_runs: bool,
 }
 
 impl Amount for Counted {
@@ -92,7 +103,7 @@ pub struct Run {
 }
 
 impl Run {
-    fn of(rises: &[Rise<Counted>]) -> Option<Self> {
+    pub fn of(rises: &[Rise<Counted>]) -> Option<Self> {
         let Rise { amount, span, end } = Rise::sum(rises)?;
         let moved = amount.packets_after.and_then(|after| after.moved_since(amount.packets_before));
         Some(Self {
@@ -119,43 +130,71 @@ impl Rises {
         waiting.for_each(|rise| rise.packets_after = Some(packets));
     }
 
-    /// Returns the rises of earlier runs and of this one, since the link last came up.
-    pub fn since_repair(&self) -> impl Iterator<Item = &Rise<Counted>> {
-        let repair = self.kept().iter().rposition(|rise| rise.amount.is_excused);
-        let earlier = self.earlier.iter().filter(move |_| repair.is_none());
-        earlier.chain(&self.kept()[repair.map_or(0, |place| place + 1)..])
-    }
-
+    /// Returns the sum of the latest minutes' rises.
     pub fn all(&self, now: Moment) -> Option<Run> {
         Run::of(self.within(STABLE_AFTER, now))
     }
 
-    /// Returns the largest run that passes `limit`. Where packets were not counted, a share is
-    /// taken of `full_rate`, the packets a second that would fill the link.
-    pub fn over(&self, limit: &Limit, full_rate: f64, now: Moment) -> Option<Run> {
-        let is_fast = |run: &Run| {
-            let counted = run.packets.map(|packets| packets as f64);
-            let packets = counted.unwrap_or(full_rate * run.span.as_secs_f64());
-            limit.is_exceeded_by_rate(run.count, run.span)
-                && limit.one_in.is_none_or(|one_in| run.count as f64 * one_in as f64 > packets)
-        };
-        let is_left_out = |Rise { amount, .. }: &Rise<Counted>| {
-            amount.is_excused || limit.one_in.is_some() && amount.packets_after.is_none()
-        };
-        // A rise that was large enough by itself has been judged.
-        let judged =
-            self.earlier.iter().rposition(|rise| limit.is_reached_by(rise.amount.count, 1));
-        let earlier = &self.earlier[judged.map_or(0, |place| place + 1)..];
-        let (all, new) = ([earlier, self.within(STABLE_AFTER, now)].concat(), earlier.len());
-        let ends = (new..all.len()).flat_map(|last| (0..=last).map(move |first| (first, last)));
-        let runs = ends.filter_map(|(first, last)| {
-            // Earlier runs add to the amount, but only while the errors come as fast as before.
-            let of_this_run = &all[first.max(new)..=last];
-            Run::of(of_this_run)
-                .filter(|run| !of_this_run.iter().any(is_left_out) && is_fast(run))?;
-            Run::of(&all[first..=last])
+    /// Returns the largest run that passes the test, and that ended less than `window` before
+    /// `now`.
+    pub fn over(&self, test: &RiseTest, window: Duration, now: Moment) -> Option<Run> {
+        let all = self.kept();
+        let lasts = all.len() - self.within(window, now).len()..all.len();
+        let runs = lasts.flat_map(|last| {
+            let end = all[last].end;
+            let recent = all.partition_point(|rise| end.since(rise.end) >= STABLE_AFTER);
+            // Older rises add to the amount, unless one was large enough to be judged by itself.
+            let judged = all[..recent].iter().rposition(|rise| test.is_large(rise));
+            let left_out = all[..=last].iter().rposition(|rise| test.leaves_out(rise));
+            let firsts = judged.max(left_out).map_or(0, |place| place + 1)..=last;
+            // They do so only while the errors come as fast as before.
+            let stays_fast = move |first: &usize| {
+                *first >= recent
+                    || Run::of(&all[recent..=last]).is_some_and(|run| test.is_fast(&run))
+            };
+            firsts.filter(stays_fast).filter_map(move |first| Run::of(&all[first..=last]))
         });
-        let passes = |run: &Run| limit.is_reached_by(run.count, run.readings) && is_fast(run);
-        runs.filter(passes).max_by_key(|run| run.count)
+        runs.filter(|run| test.passes(run)).max_by_key(|run| run.count)
+    }
+
+    /// Returns the rises that each pass the test by themselves.
+    pub fn each_over(&self, test: &RiseTest) -> Vec<&Rise<Counted>> {
+        let passes = |rise: &&Rise<Counted>| {
+            !test.leaves_out(rise) && Run::of(&[**rise]).is_some_and(|run| test.passes(&run))
+        };
+        self.kept().iter().filter(passes).collect()
+    }
+}
+
+/// Decides which rises are a fault.
+pub struct RiseTest<'a> {
+    pub limit: Limit,
+    /// The packets a second that would fill the link. Where packets were not counted, a share is
+    /// taken of these.
+    pub full_rate: f64,
+    /// Returns true for a rise that has a known, harmless cause.
+    pub is_explained: &'a dyn Fn(&Rise<Counted>) -> bool,
+}
+
+impl RiseTest<'_> {
+    fn leaves_out(&self, rise: &Rise<Counted>) -> bool {
+        rise.amount.is_excused
+            || self.limit.one_in.is_some() && rise.amount.packets_after.is_none()
+            || (self.is_explained)(rise)
+    }
+
+    fn is_large(&self, rise: &Rise<Counted>) -> bool {
+        self.limit.is_reached_by(rise.amount.count, 1)
+    }
+
+    fn is_fast(&self, run: &Run) -> bool {
+        let counted = run.packets.map(|packets| packets as f64);
+        let packets = counted.unwrap_or(self.full_rate * run.span.as_secs_f64());
+        self.limit.is_exceeded_by_rate(run.count, run.span)
+            && self.limit.one_in.is_none_or(|one_in| run.count as f64 * one_in as f64 > packets)
+    }
+
+    fn passes(&self, run: &Run) -> bool {
+        self.limit.is_reached_by(run.count, run.readings) && self.is_fast(run)
     }
 }

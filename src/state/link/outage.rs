@@ -45,6 +45,10 @@ impl Outages {
         }
     }
 
+    pub fn forget_until(&mut self, end: Moment) {
+        self.0.retain(|outage| outage.last_ended > end);
+    }
+
     pub fn recent(&self, now: Moment) -> impl Iterator<Item = &Outage> {
         self.0.iter().filter(move |outage| now.since(outage.last_ended) < STABLE_AFTER)
     }

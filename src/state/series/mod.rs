@@ -59,6 +59,10 @@ pub struct Rise<A> {
 }
 
 impl<A: Amount> Rise<A> {
+    pub fn start(&self) -> Moment {
+        self.end.earlier_by(self.span)
+    }
+
     /// Sums `rises`, which are in order of time. The span includes the time between them.
     pub fn sum(rises: &[Self]) -> Option<Self> {
         let (first, later) = rises.split_first()?;
@@ -104,8 +108,6 @@ pub struct Series<T: Cumulative> {
     pub latest: Option<Rise<T::Amount>>,
     /// The sum of all rises since the series was zeroed, across resets and interruptions.
     pub gained: Option<T::Amount>,
-    /// The rises that earlier runs saw, oldest first. Each spans from its start to this run.
-    pub earlier: Vec<Rise<T::Amount>>,
     /// The reading that the series started from, unless the counters were reset after it.
     first: Option<(Moment, T)>,
     kept: Vec<Rise<T::Amount>>,
@@ -114,8 +116,8 @@ pub struct Series<T: Cumulative> {
 
 impl<T: Cumulative> Series<T> {
     pub fn new(retention: Retention) -> Self {
-        let (totals, read_at, latest, gained, earlier, first, kept) = Default::default();
-        Self { totals, read_at, latest, gained, earlier, first, kept, retention }
+        let (totals, read_at, latest, gained, first, kept) = Default::default();
+        Self { totals, read_at, latest, gained, first, kept, retention }
     }
 
     pub fn note(&mut self, at: Moment, totals: T) {
@@ -165,7 +167,11 @@ impl<T: Cumulative> Series<T> {
     /// Forgets the kept rises, so that no window holds them.
     pub fn acknowledge(&mut self) {
         self.kept.clear();
-        self.earlier.clear();
+    }
+
+    /// Forgets the rises that ended by `end`.
+    pub fn forget_until(&mut self, end: Moment) {
+        self.kept.retain(|rise| rise.end > end);
     }
 
     /// Forgets all that rose, and starts again from the last reading.
@@ -196,6 +202,11 @@ impl<T: Cumulative> Series<T> {
         Some(Rise { amount: self.totals.rise_since(first)?, span: end.since(*start), end })
     }
 
+    /// Returns the time of the first reading, unless the counters were reset after it.
+    pub fn started(&self) -> Option<Moment> {
+        self.first.as_ref().map(|(at, _)| *at)
+    }
+
     /// Returns the last good reading, which is what a later run needs to go on from.
     pub fn last(&self) -> Option<(Moment, &T)> {
         Some((self.read_at?, &self.totals))
@@ -208,12 +219,8 @@ impl<T: Cumulative> Series<T> {
         Some(Rise { amount: first.rise_since(&saved.totals)?, span, end: *end })
     }
 
-    /// Takes in a rise that came before the first reading.
-    pub fn begin_with(&mut self, rise: Rise<T::Amount>) {
-        self.gain(&rise.amount);
-        if rise.amount.is_worth_keeping() {
-            self.kept.insert(0, rise.clone());
-        }
-        self.latest.get_or_insert(rise);
+    /// Takes in rises that came before the first reading. They must be in order of time.
+    pub fn begin_with(&mut self, rises: impl IntoIterator<Item = Rise<T::Amount>>) {
+        self.kept.splice(..0, rises.into_iter().filter(|rise| rise.amount.is_worth_keeping()));
     }
 }

@@ -80,7 +80,7 @@ fn a_later_run_goes_on_from_the_saved_reading() {
     assert_eq!(after(MINUTE, &[(0, 4), (7, 10)]).last(), Some((at(7), &10)));
     let saved = Saved { totals: 10, age: seconds(600) };
     let mut series = after(MINUTE, &[(1, 13), (2, 14)]);
-    series.begin_with(series.rise_from(&saved, at(3)).unwrap());
+    series.begin_with(series.rise_from(&saved, at(3)));
     assert_eq!(series.kept(), [rise(3, 598, 1), rise(1, 1, 2)]);
     assert_eq!(after(MINUTE, &[(1, 9)]).rise_from(&saved, at(3)), None);
     // A reading that was saved after this run's first is not an earlier one.

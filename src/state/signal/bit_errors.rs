@@ -142,7 +142,7 @@ impl ErrorHistory {
     /// Returns the raw rate at the start, and the rates of the recent time after that.
     pub fn trend(&self, bits_a_second: Option<f64>) -> Option<(f64, ErrorRates)> {
         let ((raw, start), kept) = (self.baseline?, self.series.kept());
-        let later = &kept[kept.partition_point(|rise| rise.end - rise.span < start)..];
+        let later = &kept[kept.partition_point(|rise| rise.start() < start)..];
         Some((raw, rates_of(Rise::sum(later)?, bits_a_second)?))
     }
 }

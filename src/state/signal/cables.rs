@@ -21,10 +21,14 @@ impl Signals {
         self.0.get(member.unwrap_or_default())
     }
 
+    /// Returns each signal with the name of its member.
+    pub fn all(&self) -> impl Iterator<Item = (Option<&str>, &Signal)> {
+        self.0.iter().map(|(name, signal)| (Some(&**name).filter(|name| !name.is_empty()), signal))
+    }
+
     /// Returns each history with the name of its member, and whether it comes from the link tool.
     pub fn histories(&self) -> impl Iterator<Item = (Option<&str>, bool, &ErrorHistory)> {
-        self.0.iter().flat_map(|(name, signal)| {
-            let member = Some(&**name).filter(|name| !name.is_empty());
+        self.all().flat_map(|(member, signal)| {
             [(member, true, &signal.tool.history), (member, false, &signal.driver.history)]
         })
     }
@@ -36,6 +40,10 @@ impl Signals {
     ) -> Option<&mut ErrorHistory> {
         let signal = self.0.get_mut(member.unwrap_or_default())?;
         Some(if of_tool { &mut signal.tool.history } else { &mut signal.driver.history })
+    }
+
+    pub fn of_mut(&mut self, member: Option<&str>) -> &mut Signal {
+        self.0.entry(member.unwrap_or_default().to_owned()).or_default()
     }
 
     pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Signal> {

@@ -58,7 +58,9 @@ pub struct Signal {
     /// The link's speed at the latest reading.
     pub speed: Option<Bandwidth>,
     /// The user has acknowledged the errors so far.
-    are_totals_accepted: bool,
+    pub are_totals_accepted: bool,
+    /// When this run last asked the link tool, whatever came of it.
+    pub tool_asked_at: Option<Moment>,
 }
 
 /// A card's diagnosis, and when it was given.
@@ -91,6 +93,7 @@ impl Signal {
 
     pub fn take_from_tool(&mut self, at: Moment, reading: &Reading<ToolReport>) {
         self.tool.set(at, reading);
+        self.tool_asked_at = Some(at);
         if let Ok(ToolReport { totals, .. }) = reading {
             let errors = totals.stages.map(|stage| stage.count);
             let millis = totals.covers.map(|age| age.as_millis() as u64);
@@ -121,6 +124,13 @@ impl Signal {
         (self.tool.history, self.driver.history) = Default::default();
     }
 
+    /// Leaves the errors so far out of the judgement.
+    pub fn accept_totals(&mut self) {
+        self.zero();
+        self.are_totals_accepted = true;
+    }
+
+    /// Forgets the reports too, since the link tool's may be from long ago.
     pub fn acknowledge(&mut self) {
         *self = Self { came_up: self.came_up, are_totals_accepted: true, ..Self::default() };
     }

@@ -10,7 +10,7 @@ use crate::probe::registry::{AdapterValue, Probe};
 use crate::probe::update::AdapterNews;
 use crate::rules::needed_probes;
 use crate::state::State;
-use crate::state::lost_card::LostCard;
+use crate::state::held::LostCard;
 use crate::state::tests::{NDR, Rig};
 use crate::ui::App;
 use crate::ui::widgets::labels;
@@ -40,13 +40,13 @@ fn the_cursor_follows_the_worst_fault_until_a_key_is_pressed() {
 }
 
 #[test]
-fn a_fault_that_has_no_row_is_on_the_first_screen() {
+fn a_lost_card_whose_name_another_has_taken_has_a_row_under_its_address() {
     let mut state = Rig::new(8).state;
-    // Another card has since taken the lost card's name.
-    state.lost_cards.push(LostCard { name: "hca_7".into(), pci_address: "0000:9a:00.0".into() });
+    let (name, pci_address) = ("hca_7".into(), "0000:9a:00.0".into());
+    state.recalled.lost_cards.push(LostCard { name, pci_address, last_seen: state.now });
     let mut app = showing(state, COLOR);
-    assert!(line_with(&mut app, "Worst fault").starts_with('╭'));
-    assert!(line_with(&mut app, "[adapter-gone]").starts_with('│'));
+    assert!(line_with(&mut app, "Missing").starts_with("▸✖ 0000:9a:00.0"));
+    assert!(line_with(&mut app, "as hca_7").starts_with('│'));
     assert!(line_with(&mut app, "→").contains("lspci"));
 }
 

@@ -4,9 +4,9 @@ use itertools::Itertools;
 use ratatui::text::Span;
 
 use super::lines::{Lines, remark, wrap};
-use crate::report::findings::{related, time_seen};
+use crate::report::findings::{related, related_briefly, time_seen};
+use crate::rules::FindingId;
 use crate::rules::causes::Cause;
-use crate::rules::{Finding, FindingId};
 use crate::ui::item::Item;
 use crate::ui::rows::row_about;
 use crate::ui::scene::Scene;
@@ -80,7 +80,7 @@ pub fn no_faults(scene: &Scene, width: u16) -> Lines {
 }
 
 /// Returns the lines of a row's findings. With `is_brief`, it leaves out the notes about an Active
-/// port, and the lesser signs of a fault.
+/// port, and only counts the signs of a fault.
 pub fn of_row(scene: &Scene, item: Item, is_brief: bool, width: u16) -> Lines {
     let is_active = item.adapter().is_some_and(|adapter| {
         item.port().map_or(!adapter.ports.is_empty(), |port| port.link.is_active())
@@ -88,12 +88,13 @@ pub fn of_row(scene: &Scene, item: Item, is_brief: bool, width: u16) -> Lines {
     // The table shows a saturated counter as "full", so the finding that explains it must stay.
     let matters = |cause: &Cause| cause.is_fault() || cause.lead.id == FindingId::CounterSaturated;
     let shown = scene.causes_of(item).filter(|cause| !is_brief || !is_active || matters(cause));
-    let lines = |cause: &Cause| {
-        let is_kept = |(index, sign): &(usize, &&Finding)| {
-            !is_brief || *index == 0 || sign.severity.is_fault()
-        };
-        let signs = cause.signs.iter().enumerate().filter(is_kept).map(|(_, sign)| *sign).collect();
-        cause_lines(&Cause { signs, ..*cause }, None, seen(scene, cause), width)
+    let lines = |cause: &Cause| match is_brief {
+        true => {
+            let notes = seen(scene, cause).into_iter().chain(related_briefly(cause));
+            let notes = notes.reduce(|seen, related| format!("{seen} {related}"));
+            cause_lines(&Cause { signs: Vec::new(), ..*cause }, None, notes, width)
+        }
+        false => cause_lines(cause, None, seen(scene, cause), width),
     };
     shown.flat_map(lines).collect()
 }

@@ -5,6 +5,7 @@ mod evidence;
 mod faults;
 mod history;
 mod roce;
+mod services;
 mod signal;
 mod slowness;
 mod stat;

@@ -88,13 +88,16 @@ pub fn isolated(command: &mut Command) -> &mut Command {
     for name in users_variables().filter(|name| !own.contains(name)) {
         command.env_remove(name);
     }
-    if !own.iter().any(|name| name == "XDG_CONFIG_HOME" || name == NO_SETTINGS.0) {
-        command.envs([NO_SETTINGS]);
+    if !own.iter().any(|name| name == "XDG_CONFIG_HOME" || name == "HCATOP_CONFIG") {
+        command
+            .envs(NO_SETTINGS.into_iter().filter(|(name, _)| !own.iter().any(|own| own == name)));
     }
     command
 }
 
-pub const NO_SETTINGS: (&str, &str) = ("HCATOP_CONFIG", "/dev/null");
+/// These variables turn off this machine's settings, its expectation file and its record.
+pub const NO_SETTINGS: [(&str, &str); 3] =
+    [("HCATOP_CONFIG", "/dev/null"), ("HCATOP_EXPECT", ""), ("HCATOP_STATE", "none")];
 
 pub fn users_variables() -> impl Iterator<Item = OsString> {
     std::env::vars_os().map(|(name, _)| name).filter(|name| {
@@ -114,7 +117,18 @@ pub fn text(value: &Value) -> String {
 }
 
 /// Returns a command that runs hcatop. `arguments` is split at white space.
+///
+/// A `check` without `--for` takes a single look, so that the test does not wait for two seconds.
 pub fn command(arguments: &str) -> Command {
+    let has = |wanted| arguments.split_whitespace().any(|word| word == wanted);
+    let mut command = command_as_typed(arguments);
+    if has("check") && !has("--for") && !has("--help") {
+        command.args(["--for", "0"]);
+    }
+    command
+}
+
+pub fn command_as_typed(arguments: &str) -> Command {
     let mut command = Command::new(BINARY);
     command.args(arguments.split_whitespace());
     command

@@ -20,7 +20,7 @@ pub fn command_in_terminal(words: &str) -> CommandBuilder {
     let mut command = CommandBuilder::from_argv(words.split_whitespace().map(Into::into).collect());
     command.env("TERM", "xterm-256color");
     users_variables().for_each(|name| command.env_remove(name));
-    command.env(NO_SETTINGS.0, NO_SETTINGS.1);
+    NO_SETTINGS.into_iter().for_each(|(name, value)| command.env(name, value));
     command.cwd("/");
     command
 }

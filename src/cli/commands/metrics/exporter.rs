@@ -12,6 +12,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use super::http;
 use super::page::Page;
 use crate::cli::answer::{Answer, Outcome};
+use crate::cli::files::record;
 use crate::cli::flags::Selectors;
 use crate::cli::output::note;
 use crate::cli::session::{FirstLook, Session};
@@ -19,6 +20,7 @@ use crate::cli::settings::Settings;
 use crate::model::time::Pace;
 use crate::probe::demand::Demand;
 use crate::probe::registry::{Probe, Probes};
+use crate::record::keeper::{Keeper, Step};
 use crate::rules::Criteria;
 
 /// This interval divides the usual scrape intervals, so that each scrape finds counters of the same
@@ -40,14 +42,14 @@ pub fn run(
     address: SocketAddr,
     selectors: Selectors,
     probes: Probes,
-    criteria: Criteria,
+    (criteria, mut keeper): (Criteria, Keeper),
 ) -> Outcome {
     let listener = http::listen(address).map_err(|error| {
         anyhow!("cannot listen on {address}: {error}; give an address of this node and a free port")
     })?;
     let demand = Demand::paced(probes, pace(settings, probes));
     // Starting the session forks, so it comes before the signal handlers and the server's thread.
-    let mut session = Session::start(settings, selectors, demand)?;
+    let mut session = Session::start_for_verdict(settings, selectors, demand, None)?;
     let is_stopped = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
@@ -57,7 +59,9 @@ pub fn run(
         session.first_look(FirstLook::ForVerdict)?;
         session.check_selectors()?;
         session.print_notes(settings);
-        let page = Arc::new(Mutex::new(Page::new(session.state, criteria)));
+        keeper.update(&mut session.state, &criteria, Step::Write);
+        record::print_notes(&keeper);
+        let page = Arc::new(Mutex::new(Page::new(session.state, criteria, keeper)));
         let (shared, clock) = (Arc::clone(&page), session.reader.clock);
         let address = listener.local_addr()?;
         http::spawn(listener, Arc::new(move || lock(&shared).text(clock.now())))
@@ -68,7 +72,9 @@ pub fn run(
             let updates = session.updates.next(Some(CHECK_EVERY))?;
             let mut page = lock(&page);
             updates.into_iter().for_each(|update| page.apply(update));
+            page.keep_record();
         }
+        lock(&page).finish_record();
         Ok(Answer::Yes)
     };
     // systemd signals the reader too, so after a stop signal the reader's end is not a failure.

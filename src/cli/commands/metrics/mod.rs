@@ -11,11 +11,12 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 
 use crate::cli::answer::{Answer, Outcome};
+use crate::cli::examination::{Examination, Examined, Watch};
 use crate::cli::files::destination;
-use crate::cli::files::last_run::LastRun;
+use crate::cli::files::record::RecordArgs;
 use crate::cli::flags::{Selectors, VerdictArgs};
 use crate::cli::output::print;
-use crate::cli::session::Session;
+use crate::cli::session::FirstLook;
 use crate::cli::settings::Settings;
 use crate::probe::registry::Probe;
 use crate::report::metrics;
@@ -28,11 +29,10 @@ pub struct MetricsArgs {
     /// Replace this file in one step, for node_exporter's textfile collector
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Keep the counters in this file, and judge their rise since the last run
-    #[arg(long, value_name = "FILE")]
-    pub state: Option<PathBuf>,
+    #[command(flatten)]
+    pub record: RecordArgs,
     /// Keep reading, and serve /metrics over HTTP at this address: 127.0.0.1:9753, [::1]:9753
-    #[arg(long, value_name = "IP:PORT", value_parser = address, conflicts_with_all = ["output", "state"])]
+    #[arg(long, value_name = "IP:PORT", value_parser = address, conflicts_with = "output")]
     pub listen: Option<SocketAddr>,
     #[command(flatten)]
     pub judging: VerdictArgs,
@@ -47,26 +47,36 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     let criteria = args.judging.criteria()?;
-    let probes = criteria.probes(Looks::Several) | Probe::Gpus | Probe::GpuLinks;
+    let keeper = args.record.open(settings)?;
+    let other_probes = Probe::Gpus | Probe::GpuLinks;
     if let Some(address) = args.listen {
-        return exporter::run(settings, address, args.selectors, probes, criteria);
+        let probes = criteria.probes(Looks::Several) | other_probes;
+        return exporter::run(settings, address, args.selectors, probes, (criteria, keeper));
     }
-    let last_run = args.state.as_deref().map(|path| LastRun::load(path, settings)).transpose()?;
     let output = args.output.as_deref().map(destination::replacing).transpose()?;
-    let both = output.as_ref().zip(last_run.as_ref().and_then(LastRun::destination));
+    let record = args.record.file().and_then(|path| destination::replacing(path).ok());
     ensure!(
-        !both.is_some_and(|(output, state)| destination::are_one_file(output, state)),
+        !output
+            .as_ref()
+            .zip(record.as_ref())
+            .is_some_and(|(output, record)| destination::are_one_file(output, record)),
         "--output and --state name the same file; give each its own"
     );
-    let Session { state, .. } = &mut Session::look(settings, args.selectors, probes)?;
-    last_run.iter().for_each(|last_run| last_run.resume(state));
-    let unsaved = last_run.and_then(|last_run| last_run.save(state).err());
-    let verdict = Judge::new(criteria, Caller::OneLook).conclude(state, unsaved.clone());
+    let examination = Examination {
+        judge: Judge::new(criteria, Caller::OneLook),
+        keeper,
+        watch: Watch::Never,
+        other_probes,
+        first_look: FirstLook::Whole,
+        acknowledges: false,
+    };
+    let Examined { state, verdict, unsaved } =
+        &examination.run(settings, args.selectors, |session, _| session.check_selectors())?;
     let mut text = Vec::new();
     metrics::write(state, &verdict, &mut text)?;
     match output {
         Some(output) => destination::write(&output, &text)?,
         None => print(settings, |out| out.write_all(&text))?,
     }
-    unsaved.map_or(Ok(Answer::Yes), |unsaved| bail!(unsaved.reason))
+    unsaved.as_ref().map_or(Ok(Answer::Yes), |unsaved| bail!("{}", unsaved.reason))
 }

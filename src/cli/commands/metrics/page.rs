@@ -7,6 +7,8 @@ use hyper::body::Bytes;
 
 use crate::model::time::Moment;
 use crate::probe::update::Update;
+use crate::record::follower::Follower;
+use crate::record::keeper::Keeper;
 use crate::report::metrics;
 use crate::rules::Criteria;
 use crate::rules::verdict::{Caller, Judge};
@@ -20,17 +22,19 @@ const PAUSE_COUNTS_FOR: Duration = Duration::from_secs(300);
 pub struct Page {
     state: State,
     judge: Judge,
+    record: Follower,
     last_pause: Moment,
     /// The cached page. The first scrape after a change writes it, and later scrapes share it.
     text: Option<Bytes>,
 }
 
 impl Page {
-    pub fn new(state: State, criteria: Criteria) -> Self {
+    pub fn new(state: State, criteria: Criteria, keeper: Keeper) -> Self {
         Self {
             last_pause: state.now,
             state,
             judge: Judge::new(criteria, Caller::Watcher),
+            record: Follower::new(keeper),
             text: None,
         }
     }
@@ -46,16 +50,25 @@ impl Page {
         self.text = None;
     }
 
+    pub fn keep_record(&mut self) {
+        if self.record.poll(&mut self.state, &self.judge.criteria) {
+            self.text = None;
+        }
+    }
+
+    pub fn finish_record(&mut self) {
+        self.record.finish(&self.state, &self.judge.criteria);
+    }
+
     pub fn text(&mut self, now: Moment) -> io::Result<Bytes> {
-        let Self { state, judge, text, .. } = self;
+        let Self { state, judge, record, text, .. } = self;
         if !state.has_reader_stopped && now.since(state.now) > READER_SILENCE_TIMEOUT {
             (state.has_reader_stopped, *text) = (true, None);
         }
         if let Some(text) = text {
             return Ok(text.clone());
         }
-        state.expire_old_totals();
-        let verdict = judge.present(state);
+        let verdict = judge.present(state, record.keeper.gap());
         let mut written = Vec::new();
         metrics::write(state, &verdict, &mut written)?;
         Ok(text.insert(written.into()).clone())
@@ -85,7 +98,9 @@ mod tests {
             for adapter in 0..4 {
                 _ = rig.count(adapter, "symbol_error", Ok(if adapter == 0 { 500 } else { 0 }));
             }
-            let text = Page::new(rig.state.clone(), Criteria::default()).text(rig.now).unwrap();
+            let text = Page::new(rig.state.clone(), Criteria::default(), Keeper::default())
+                .text(rig.now)
+                .unwrap();
             String::from_utf8_lossy(&text).contains("verdict=\"warning\"} 1")
         };
         assert_eq!([0.0, 290.0, 20.0].map(&mut is_a_warning), [true, true, false]);
@@ -93,7 +108,7 @@ mod tests {
 
     #[test]
     fn a_reader_that_pauses_makes_the_verdict_unknown_for_five_minutes() {
-        let mut page = Page::new(State::default(), Criteria::default());
+        let mut page = Page::new(State::default(), Criteria::default(), Keeper::default());
         let scan = Scan { absence: Some(Absence::NoHardware), ..Scan::default() };
         page.apply(Update::new(second(0), News::Scanned(scan)));
         assert!(!is_unknown(&mut page, 1));

@@ -9,7 +9,8 @@ pub use self::pending::WaitArgs;
 use self::pending::{awaited, pending};
 use super::watch;
 use crate::cli::answer::Outcome;
-use crate::cli::output::{note, print, print_json};
+use crate::cli::flags::VerdictArgs;
+use crate::cli::output::{print, print_json};
 use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::Settings;
 use crate::model::text::{count, printable};
@@ -17,7 +18,9 @@ use crate::model::time::Moment;
 use crate::model::units::age;
 use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
+use crate::record::keeper::Step;
 use crate::report::wait::{Pending, Readiness};
+use crate::rules::Criteria;
 use crate::state::event::Change;
 
 /// A driver that is loading registers its adapters one by one, so after a new adapter the command
@@ -26,19 +29,21 @@ const NEW_ADAPTER_DELAY: Duration = Duration::from_secs(1);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 
 pub fn run(settings: &Settings, mut args: WaitArgs) -> Outcome {
-    let probes = Probe::Link | Probe::Addresses | Probe::Unregistered;
-    let probes = if args.stable.is_some() { probes | Probe::Errors } else { probes };
+    let probes = Probe::Link | Probe::Addresses | Probe::Unregistered | Probe::Errors;
+    let criteria =
+        VerdictArgs { expect: args.expect.take(), ..VerdictArgs::default() }.criteria()?;
+    let mut keeper = args.record.open(settings)?;
     let selectors = std::mem::take(&mut args.selectors);
     let mut session =
         Session::start(settings, selectors, Demand::paced(probes, watch::pace(settings)))?;
-    if session.state.selectors.is_empty() {
-        note("waiting for every physical port; name ports to wait for fewer");
-    }
     session.first_look(FirstLook::ThenFollow)?;
     session.check_hopeless_selectors()?;
     let (mut up_since, mut earliest_end) = (None, Moment::START);
     let verdict = loop {
-        let (now, waiting) = (session.now(), pending(&session, &args));
+        if session.state.ports().any(|(adapter, port)| adapter.is_settled && !port.is_resumed) {
+            keeper.update(&mut session.state, &criteria, Step::Read);
+        }
+        let (now, waiting) = (session.now(), pending(&session, &args, &criteria));
         up_since = waiting.is_empty().then(|| up_since.unwrap_or(now));
         let is_stable =
             up_since.is_some_and(|since| now.since(since) >= args.stable.unwrap_or_default());
@@ -58,7 +63,7 @@ pub fn run(settings: &Settings, mut args: WaitArgs) -> Outcome {
     show_progress("");
     match settings.json {
         true => print_json(settings, &verdict)?,
-        false => print(settings, |out| write_verdict(&session, &verdict, out))?,
+        false => print(settings, |out| write_verdict(&session, &criteria, &verdict, out))?,
     }
     Ok(verdict.ready.into())
 }
@@ -82,10 +87,19 @@ fn show_progress(line: &str) {
     }
 }
 
-fn write_verdict(session: &Session, verdict: &Readiness, out: &mut impl Write) -> io::Result<()> {
+fn write_verdict(
+    session: &Session,
+    criteria: &Criteria,
+    verdict: &Readiness,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let lasted = age(session.now().since(Moment::START));
     if verdict.ready {
-        return writeln!(out, "{} Active after {lasted}", count(awaited(session).count(), "port"));
+        return writeln!(
+            out,
+            "{} Active after {lasted}",
+            count(awaited(&session.state, criteria).len(), "port")
+        );
     }
     for Pending { name, state, reason, action } in &verdict.waiting {
         writeln!(out, "{name}  {state}: {reason}")?;

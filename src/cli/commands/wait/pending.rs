@@ -1,13 +1,18 @@
 //! Lists the ports that `wait` is still waiting for, each with the reason.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::cli::flags::{Selectors, values};
+use crate::cli::files::record::RecordArgs;
+use crate::cli::flags::{Selectors, path_or_nothing, values};
 use crate::cli::session::{ReaderGone, Session};
 use crate::report::table::or_dash;
 use crate::report::wait::Pending;
+use crate::rules::link::states::Cabled;
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::waiting::waiting_for;
+use crate::rules::{Criteria, FindingId, Findings, expected_ports};
+use crate::state::State;
 use crate::state::part::Part;
 
 #[derive(clap::Args)]
@@ -23,26 +28,40 @@ pub struct WaitArgs {
     /// The ports must stay up for this long
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     pub stable: Option<Duration>,
+    /// Wait for the adapters and ports of an expectation file; '' for none
+    #[arg(long, value_name = "FILE", value_parser = path_or_nothing())]
+    pub expect: Option<PathBuf>,
+    #[command(flatten)]
+    pub record: RecordArgs,
 }
 
-pub fn awaited(session: &Session) -> impl Iterator<Item = DevicePort<'_>> {
-    let state = &session.state;
-    state.ports().filter(|(adapter, port)| {
+/// Returns the ports to wait for, each with the least rate that the expectation file gives it.
+pub fn awaited<'a>(state: &'a State, criteria: &'a Criteria) -> Vec<(DevicePort<'a>, Option<f64>)> {
+    let (cabled, expected) = (Cabled::of(state), expected_ports(state, criteria));
+    let ports = state.ports().filter(|(adapter, port)| {
         (adapter.is_judged() || !state.selectors.is_empty())
             && !adapter.is_dormant(port)
             && !matches!(port.part, Part::Plane(_))
-    })
+    });
+    let with_rate = |member @ (adapter, port): DevicePort<'a>| {
+        let expected = expected.get(&(adapter.id, port.number()));
+        let is_awaited = !state.selectors.is_empty()
+            || expected
+                .map_or_else(|| cabled.may_come_up(member), |expected| expected.must_be_active());
+        is_awaited.then(|| (member, expected.and_then(|expected| expected.rate_gbps)))
+    };
+    ports.filter_map(with_rate).collect()
 }
 
-pub fn pending(session: &Session, args: &WaitArgs) -> Vec<Pending> {
-    let state = &session.state;
-    let of_port = |(adapter, port): DevicePort| {
+pub fn pending(session: &Session, args: &WaitArgs, criteria: &Criteria) -> Vec<Pending> {
+    let (state, awaited) = (&session.state, awaited(&session.state, criteria));
+    let of_port = |&((adapter, port), expected_gbps): &(DevicePort, Option<f64>)| {
         let rate = port.rate().ok();
         let is_watched_closely = adapter.is_settled && !adapter.is_slow();
         let (reason, action) = match (
             adapter.staleness(port, state.now),
             waiting_for(state, adapter, port),
-            args.rate,
+            args.rate.or(expected_gbps),
         ) {
             (None, Some(wait), _) if !port.link.is_active() => (wait.reason, wait.action),
             (Some(_), ..) => ("The adapter cannot be read.".to_owned(), "Read `dmesg`.".to_owned()),
@@ -70,7 +89,13 @@ pub fn pending(session: &Session, args: &WaitArgs) -> Vec<Pending> {
         reason,
         action: String::new(),
     };
-    let mut pending: Vec<_> = awaited(session).filter_map(of_port).collect();
+    let mut pending: Vec<_> = awaited.iter().filter_map(of_port).collect();
+    if criteria.expectations.is_some() {
+        let findings = Findings::of(state, criteria).all;
+        let missing =
+            findings.into_iter().filter(|finding| finding.id == FindingId::AdapterMissing);
+        pending.extend(missing.map(|finding| absent(finding.subject.label(), finding.message)));
+    }
     let unread = state.devices().filter(|adapter| {
         adapter.ports.is_empty() && (!adapter.is_settled || !session.state.selectors.is_empty())
     });
@@ -93,7 +118,7 @@ pub fn pending(session: &Session, args: &WaitArgs) -> Vec<Pending> {
             selector.text.clone(),
             format!("It matches nothing. {}", session.what_exists_for(selector)),
         ));
-    } else if pending.is_empty() && awaited(session).next().is_none() {
+    } else if pending.is_empty() && awaited.is_empty() {
         pending.push(absent("any port".to_owned(), session.what_exists()));
     }
     pending

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::item::{Item, Outcome};
+use super::item::Outcome;
 use crate::model::driver::Driver;
-use crate::model::gpu::gpudirect::{DeviceFile, HostSupport, Iommu, LockedMemory};
-use crate::model::text::some_of;
+use crate::model::gpu::gpudirect::{DeviceFile, HostSupport, Iommu, Item, LockedMemory};
+use crate::model::text::{shell_word, some_of};
 use crate::model::units::quantity;
 use crate::rules::node::topology::{Device, Topology};
 use crate::state::State;
@@ -26,8 +26,19 @@ pub struct Node<'a> {
 }
 
 impl Node<'_> {
-    pub fn peer_memory(&self) -> Outcome {
+    /// A node that had `expected_module` must keep it, since its programs may not use dmabuf.
+    pub fn peer_memory(&self, expected_module: Option<&str>) -> Outcome {
         let (item, (_, host)) = (Item::PeerMemory, self.support[0]);
+        if let Some(module) = expected_module.filter(|_| host.peer_module.is_none()) {
+            return Outcome::failed(
+                item,
+                format!("{module} is not loaded, and the expectation file asks for it"),
+                format!(
+                    "Run `modprobe {}`; if that fails, build it again for this kernel.",
+                    shell_word(module)
+                ),
+            );
+        }
         let gpus = || self.topology.gpus.iter().filter_map(Device::gpu);
         let ask_nccl = "Run a job with `NCCL_DEBUG=INFO`, and look for GDRDMA in its output.";
         let load = "Run `modprobe nvidia_peermem`, which needs NVIDIA's own RDMA drivers; or use \
@@ -132,8 +143,8 @@ impl Node<'_> {
     }
 
     /// Judges the jobs' limits on locked memory. While no job runs, hcatop's own limit stands in
-    /// for them.
-    pub fn locked_memory(&self) -> Outcome {
+    /// for them if `is_own_judged`. An exporter's limit says nothing of the jobs'.
+    pub fn locked_memory(&self, is_own_judged: bool) -> Outcome {
         let item = Item::LockedMemory;
         let holders =
             self.support.iter().flat_map(|(adapter, _)| adapter.latest.holders.iter().flatten());
@@ -148,7 +159,9 @@ impl Node<'_> {
             .filter(|(_, memory)| !memory.is_exempt)
             .min_by_key(|(_, memory)| memory.limit_bytes.unwrap_or(u64::MAX));
         let own = self.support[0].1.locked_memory.map(|memory| ("this shell".to_owned(), memory));
-        let Some((who, LockedMemory { limit_bytes, is_exempt })) = lowest.or(own) else {
+        let Some((who, LockedMemory { limit_bytes, is_exempt })) =
+            lowest.or(own.filter(|_| is_own_judged))
+        else {
             return Outcome::unknown("no process's limits were read", ON_THE_NODE);
         };
         let Some(bytes) = limit_bytes else {

@@ -10,10 +10,12 @@ use enumset::enum_set;
 use itertools::Itertools;
 use strum::VariantArray;
 
-pub use self::item::{Item, Outcome};
+pub use self::item::Outcome;
+pub use crate::model::gpu::gpudirect::Item;
 use crate::model::reading::Known;
 use crate::probe::registry::{Probe, Probes};
 use crate::rules::criteria::Criteria;
+use crate::rules::finding::Severity;
 use crate::rules::finding::list::Findings;
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::topology::Topology;
@@ -26,16 +28,41 @@ pub const PROBES: Probes = enum_set!(Probe::GpuDirect | Probe::Holders | Probe::
 /// to reach.
 const GB10: u16 = 0x2e12;
 
-/// The rule needs no probe of its own, because `--gpudirect` adds [`PROBES`].
+/// What the rule reads depends on the criteria: see [`probes`].
 pub const RULE: Rule = Rule::new(Probes::empty(), judge).with_gaps(gaps);
 
+/// A line that fails is a fault if `--gpudirect` or the expectation file asks for it, and otherwise
+/// information.
+fn is_required(item: Item, criteria: &Criteria) -> bool {
+    let mut expected = criteria.expectations.iter().map(|expectations| &expectations.gpudirect);
+    criteria.covers_gpudirect || expected.any(|expected| expected.requires(item))
+}
+
+/// Returns the probes that the required lines need.
+pub fn probes(criteria: &Criteria) -> Probes {
+    let of_item = |&item: &Item| match item {
+        _ if !is_required(item, criteria) => Probes::empty(),
+        Item::Route => Probe::GpuDirect | Probe::Nvlink,
+        Item::LockedMemory => Probe::GpuDirect | Probe::Holders,
+        _ => Probe::GpuDirect.into(),
+    };
+    Item::VARIANTS.iter().flat_map(of_item).collect()
+}
+
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
+    if !state.has_gpus()
+        || state.adapters().all(|adapter| adapter.latest.gpudirect.is_err())
+            && !criteria.covers_gpudirect
+    {
+        return;
+    }
     for (item, outcome) in checklist(state, criteria) {
-        // ACS is judged with or without the flag.
+        // ACS has a rule of its own.
         if let Outcome::Failed(mut finding) = outcome
             && item != Item::Acs
         {
             finding.message = format!("For GPUDirect: {}.", finding.message);
+            finding.severity = Severity::warning_if(is_required(item, criteria));
             finding.with("item", item.to_string());
             findings.all.push(*finding);
         }
@@ -43,18 +70,22 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
 }
 
 fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
+    if probes(criteria).is_empty() {
+        return;
+    }
     for (item, outcome) in checklist(state, criteria) {
-        if let Outcome::Unknown { why, .. } = outcome {
-            gaps.push(Gap::new(item.title(), Reason::Other(why)));
+        if let Outcome::Unknown { why, .. } = outcome
+            && is_required(item, criteria)
+        {
+            // Between jobs there is no limit on locked memory to look at.
+            let is_minor = item == Item::LockedMemory && !criteria.covers_gpudirect;
+            gaps.push(Gap { is_minor, ..Gap::new(item.title(), Reason::Other(why)) });
         }
     }
 }
 
-/// Returns each item with its outcome. The list is empty unless the criteria ask for it.
+/// Returns each item with its outcome.
 pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
-    if !criteria.covers_gpudirect {
-        return Vec::new();
-    }
     let mut topology = Topology::of(state);
     let had_gpus = !topology.gpus.is_empty();
     topology.gpus.retain(|gpu| gpu.nvidia_chip() != Some(GB10));
@@ -84,9 +115,11 @@ pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
         (_, Item::Acs) => route::acs(&topology, state),
         (_, Item::Route) => route::distance(&topology, state),
         _ if node.support.is_empty() => Outcome::unknown("it was not read", host::ON_THE_NODE),
-        (_, Item::PeerMemory) => node.peer_memory(),
+        (_, Item::PeerMemory) => node.peer_memory(
+            criteria.expectations.as_ref().and_then(|file| file.gpudirect.peer_module.as_deref()),
+        ),
         (_, Item::Iommu) => node.iommu(),
-        (_, Item::LockedMemory) => node.locked_memory(),
+        (_, Item::LockedMemory) => node.locked_memory(criteria.covers_gpudirect),
         (_, Item::DeviceFiles) => node.device_files(),
     };
     Item::VARIANTS.iter().map(|&item| (item, outcome(item))).collect()

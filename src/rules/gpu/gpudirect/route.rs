@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::item::{Item, Outcome};
+use super::item::Outcome;
+use crate::model::gpu::gpudirect::Item;
 use crate::model::text::{count, some_of};
 use crate::rules::node::topology::{Device, LinkClass, Topology, nvlinks};
 use crate::state::State;

@@ -1,0 +1,200 @@
+//! Reads all that one verdict needs, and keeps the record. `check` and `metrics` both do this.
+
+use std::time::Duration;
+
+use super::files::record;
+use super::flags::Selectors;
+use super::observe;
+use super::output::note;
+use super::session::{FirstLook, ReaderGone, Session};
+use super::settings::Settings;
+use crate::host::root::{LinkTool, Root};
+use crate::model::driver::Driver;
+use crate::model::link::BondMember;
+use crate::model::reading::Missing;
+use crate::model::roce::congestion::{BETWEEN_READS, Quantity};
+use crate::model::time::{Attention, Moment, Pace};
+use crate::probe::demand::{Demand, Extent};
+use crate::probe::registry::{Probe, Probes};
+use crate::reader::wait::Wait;
+use crate::record::follower::WRITE_EVERY;
+use crate::record::keeper::{Keeper, Step};
+use crate::rules::gap::{Gap, Reason};
+use crate::rules::node::cable::cables;
+use crate::rules::node::likeness::DevicePort;
+use crate::rules::verdict::{Judge, Looks, Verdict};
+use crate::rules::{Criteria, counted_ports};
+use crate::state::lasting::RECENT;
+use crate::state::{SILENCE_TIMEOUT, State};
+
+/// This is the shortest time in which a driver's statistics can be read twice.
+const USUAL_WATCH: Duration = BETWEEN_READS;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Watch {
+    Never,
+    /// The node is watched briefly, unless the record has a fresh reading to compare with.
+    IfNeeded,
+    For(Duration),
+}
+
+pub struct Examination {
+    pub judge: Judge,
+    pub keeper: Keeper,
+    pub watch: Watch,
+    /// What the command reads beyond what the verdict needs.
+    pub other_probes: Probes,
+    pub first_look: FirstLook,
+    pub acknowledges: bool,
+}
+
+pub struct Examined {
+    pub state: State,
+    pub verdict: Verdict,
+    /// Why the record that the user has named could not be kept.
+    pub unsaved: Option<Gap>,
+}
+
+impl Examination {
+    /// `check_selectors` runs once the adapters and the record have been read.
+    pub fn run(
+        mut self,
+        settings: &Settings,
+        selectors: Selectors,
+        check_selectors: impl FnOnce(&Session, &Criteria) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Examined> {
+        let mut session = Session::start_for_verdict(settings, selectors, self.demand(), None)?;
+        let mut read = session.first_look(self.first_look).map(drop);
+        if read.is_ok() {
+            self.keeper.update(&mut session.state, &self.judge.criteria, Step::Read);
+            check_selectors(&session, &self.judge.criteria)?;
+            session.print_notes(settings);
+            read = self.read_on(&mut session);
+        }
+        session.reader.stop();
+        let mut state = session.state;
+        // If only a lost card was selected, what is left after its acknowledgement is the node.
+        if self.acknowledges && state.devices().next().is_none() {
+            state = state.whole.take().map_or(state, |whole| *whole);
+        }
+        // Findings from before the reader stopped still count.
+        read.unwrap_or_else(|gone| {
+            note(gone);
+            state.has_reader_stopped = true;
+        });
+        record::print_notes(&self.keeper);
+        let gaps = self.keeper.gap().into_iter().chain(self.link_tool_gaps(&settings.root, &state));
+        let verdict = self.judge.conclude(&state, gaps.collect::<Vec<_>>());
+        Ok(Examined { state, verdict, unsaved: self.keeper.gap().filter(|gap| gap.is_required) })
+    }
+
+    /// True if the link tool is run again and again, and not only once.
+    fn follows_the_signal(&self) -> bool {
+        self.judge.criteria.covers_signal && matches!(self.watch, Watch::For(_))
+    }
+
+    fn demand(&self) -> Demand {
+        let criteria = &self.judge.criteria;
+        let probes = criteria.probes(Looks::Several)
+            | self.other_probes
+            | Probe::Traffic.only_if(self.watch != Watch::Never)
+            | Probe::FarErrors.only_if(criteria.covers_far_ends);
+        let pace = match self.watch {
+            Watch::Never => None,
+            Watch::IfNeeded => Some(observe::pace(USUAL_WATCH)),
+            Watch::For(period) => Some(observe::pace(period)),
+        };
+        match self.follows_the_signal() {
+            true => Demand { pace, ..Demand::once(probes) },
+            false => Demand {
+                pace: pace.map(|pace| Pace { signal: Attention::Unasked, ..pace }),
+                is_open: true,
+                ..Demand::once(probes - Probe::ToolSignal)
+            },
+        }
+    }
+
+    fn read_on(&mut self, session: &mut Session) -> Result<(), ReaderGone> {
+        let began = session.now();
+        self.read_signals(session)?;
+        let step = if self.acknowledges { Step::Acknowledge } else { Step::Write };
+        self.keeper.update(&mut session.state, &self.judge.criteria, step);
+        let period = match self.watch {
+            Watch::For(period) => period,
+            Watch::IfNeeded
+                if counted_ports(&session.state).any(|port| lacks_comparison(port, began)) =>
+            {
+                USUAL_WATCH.saturating_sub(session.now().since(began))
+            }
+            _ => return Ok(()),
+        };
+        let (keeper, mut written_at) = (&mut self.keeper, session.now());
+        let watched = observe::for_a_time(session, period, &mut self.judge, |state, criteria| {
+            if state.now.since(written_at) >= WRITE_EVERY {
+                written_at = state.now;
+                keeper.update(state, criteria, Step::Write);
+            }
+        });
+        self.keeper.update(&mut session.state, &self.judge.criteria, Step::Write);
+        watched
+    }
+
+    /// Reads each link's module, and its report from the link tool if that is due.
+    fn read_signals(&self, session: &mut Session) -> Result<(), ReaderGone> {
+        if self.follows_the_signal() {
+            return Ok(());
+        }
+        let (state, is_requested) = (&session.state, self.judge.criteria.covers_signal);
+        let extras = state.ports().filter(|(adapter, port)| {
+            adapter.is_physical()
+                && !adapter.is_dormant(port)
+                && adapter.staleness(port, state.now).is_none()
+        });
+        let extras = extras.map(|member @ (adapter, port)| {
+            // The kernel logs errors for each read of an empty cage.
+            let is_plugged =
+                port.link.is_up() && !port.link.members.iter().any(BondMember::is_down);
+            let modules =
+                Probe::Module.only_if(is_plugged) | Probe::MemberModules.only_if(is_plugged);
+            let is_due = is_requested || self.keeper.is_link_tool_due(state, member);
+            (adapter.id, port.number(), modules | Probe::ToolSignal.only_if(is_due))
+        });
+        session.demand.extras = extras.collect();
+        let timeout = Probe::ToolSignal.spec().timeout + SILENCE_TIMEOUT;
+        let wait = Wait { timeout, ..session.renew(session.now(), Extent::Nothing) };
+        session.demand.extras.clear();
+        session.wait(wait, |session, timeout| session.advance(timeout).map(|_| false)).map(drop)
+    }
+
+    /// Unasked, the signal's gaps are minor. These stand for them where the link tool could work.
+    fn link_tool_gaps(&self, root: &Root, state: &State) -> Vec<Gap> {
+        let could_work = match root.link_tool {
+            LinkTool::Usual => root.is_host,
+            LinkTool::Named(_) => true,
+            LinkTool::Off => false,
+        };
+        let up = cables(state)
+            .filter(|cable| cable.is_up() && cable.adapter.driver() == Some(Driver::Mlx5));
+        let up: Vec<_> = up
+            .filter(|_| could_work && !self.judge.criteria.covers_signal)
+            .map(|cable| (cable.label(), cable))
+            .collect();
+        Gap::of_each("signal quality", &up, |cable| match cable.signal.tool.gap.clone()? {
+            Missing::NoAnswer => None,
+            why => Some(Reason::other(why)),
+        })
+    }
+}
+
+/// True if the port is up, and only a second reading can tell whether its errors rise now.
+fn lacks_comparison((_, port): DevicePort, now: Moment) -> bool {
+    let has_counters = port.counters.errors().next().is_some();
+    let is_fresh = port.compared_with.is_some_and(|time| now.since(time) < RECENT);
+    // Two runs that follow each other closely give no rate of pause.
+    let pause = &port.congestion.whole;
+    let mut risen = pause.kept().iter().flat_map(|period| period.amount.keys());
+    let is_pause_unjudged = !pause.has_rates()
+        && risen.any(|statistic| statistic.quantity == Quantity::PausedMicroseconds);
+    port.link.is_up()
+        && ((has_counters || pause.last().is_some()) && !is_fresh || is_pause_unjudged)
+}

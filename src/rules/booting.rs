@@ -1,0 +1,68 @@
+//! The first minutes of a boot, in which a port that is not up yet is waited for and not blamed.
+
+use std::time::Duration;
+
+use super::finding::evidence::Detail;
+use super::finding::list::Findings;
+use super::finding::{Finding, Severity};
+use super::node::likeness::DevicePort;
+use super::node::waiting::waiting_for;
+use super::rule::{Inputs, Rule};
+use crate::model::finding::FindingId as Id;
+use crate::model::units::whole_age;
+use crate::probe::registry::Probes;
+use crate::state::State;
+
+/// A link with optics may train for a minute or two, and the subnet manager must then find it.
+const BOOT_TIME: Duration = Duration::from_secs(300);
+
+pub const RULE: Rule = Rule::new(Probes::empty(), judge);
+
+pub fn is_booting(state: &State) -> bool {
+    state.uptime().is_some_and(|uptime| uptime < BOOT_TIME)
+}
+
+fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
+    let Some(uptime) = state.uptime().filter(|_| is_booting(state)) else { return };
+    // The ports' own findings say what is awaited.
+    let is_any_old =
+        state.ports().any(|(adapter, port)| port.was_active || adapter.gone_since.is_some());
+    findings.all.retain(|finding| finding.id != Id::NoActivePort || is_any_old);
+    let awaited = findings
+        .all
+        .iter_mut()
+        .filter(|finding| finding.severity.is_fault() && is_too_early(finding, state));
+    for finding in awaited {
+        (finding.severity, finding.is_awaited) = (Severity::Info, true);
+        finding.message = format!("Not up yet, {} after the boot.", whole_age(uptime));
+        finding.action =
+            "Nothing to do yet. `hcatop wait` returns when the ports are up.".to_owned();
+        finding.with("uptime_seconds", uptime.as_secs());
+    }
+}
+
+/// A cable that the card calls broken needs a person, however early it is.
+fn may_still_come_up(state: &State, (adapter, port): DevicePort) -> bool {
+    let diagnosis = waiting_for(state, adapter, port).and_then(|wait| wait.diagnosis);
+    !port.was_active
+        && adapter.gone_since.is_none()
+        && !diagnosis.is_some_and(|diagnosis| diagnosis.status.is_damage())
+}
+
+fn is_too_early(finding: &Finding, state: &State) -> bool {
+    use Id::*;
+    let port =
+        finding.subject.adapter().zip(finding.subject.port()).and_then(|key| state.port(key));
+    let is_new = || port.is_some_and(|port| may_still_come_up(state, port));
+    match finding.id {
+        PortDown | PortDisabled | PortTraining | NoSubnetManager | PortArmed | CableMissing
+        | VirtualFunctionDown => is_new(),
+        PortUnexpected => finding.detail == Detail::WantedActive && is_new(),
+        // The network's own service may not have started.
+        NetdevDown | BondMemberDown => port.is_some_and(|(_, port)| port.flaps.all().is_empty()),
+        // The card is on the bus, and its driver may still be loading.
+        NoRdmaDevice => finding.subject.adapter().is_none(),
+        AdapterMissing => matches!(finding.detail, Detail::Function(_)),
+        _ => false,
+    }
+}

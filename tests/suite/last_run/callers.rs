@@ -1,0 +1,112 @@
+//! Tests that several callers share one record, and that none takes anything from another.
+
+use std::fs;
+use std::process::Stdio;
+
+use super::{HOUR, MINUTE, NONE, add, age, check, checked, flag, run};
+use crate::expectations::expect;
+use crate::support::exporter::Exporter;
+use crate::support::kernel_log::{FATAL, dated, of_card};
+use crate::support::run::{Output, command, isolated};
+
+const RISING: [&str; 1] = ["mlx5_0 errors-rising"];
+
+#[test]
+fn every_caller_tells_why_the_node_was_drained() {
+    let (tree, cards) = checked(2);
+    add(&cards[0], "counters/symbol_error", 500);
+    assert_eq!(check(&tree).faults(), RISING);
+    age(&tree, 30 * HOUR);
+    run(&tree, "check").exits(1).says("symbol_error +500");
+    assert_eq!(run(&tree, "report --json").says("symbol_error +500").json()["verdict"], "warning");
+    run(&tree, "history --since 2d").exits(0).says("fault: Signal errors: symbol_error +500");
+    run(&tree, "metrics").says("hcatop_faults{scope=\"link\"} 1");
+    let exporter = Exporter::start(&tree.args(&flag(&tree)));
+    assert!(exporter.scrape().contains("hcatop_faults{scope=\"link\"} 1"));
+    run(&tree, "check --acknowledge").exits(0);
+    exporter.scrape_with("hcatop_verdict{verdict=\"ok\"} 1");
+    run(&tree, "history").says("fault ended: it was acknowledged");
+}
+
+#[test]
+fn a_run_that_is_told_to_overlook_a_rise_leaves_it_to_the_others() {
+    let lax = "[limits]\nsignal = { at_least = 9000 }";
+    for overlooks in [
+        |_: &_| "--ignore errors-rising".to_owned(),
+        |tree: &_| expect(tree, "[limits]\nsignal = { off = true }"),
+    ] {
+        let (tree, cards) = checked(1);
+        add(&cards[0], "counters/symbol_error", 500);
+        run(&tree, &format!("check {}", overlooks(&tree))).exits(0);
+        age(&tree, HOUR);
+        assert_eq!(check(&tree).faults(), RISING);
+        // Nor does a strict run fail a node that is within the site's own limits.
+        run(&tree, &format!("check {}", expect(&tree, lax))).exits(0);
+    }
+}
+
+#[test]
+fn a_peers_crash_counts_for_a_quarter_of_an_hour_as_one_fault() {
+    let (tree, cards) = checked(8);
+    let counter = "hw_counters/req_transport_retries_exceeded";
+    cards.iter().for_each(|card| _ = card.port.set(&format!("{counter}=0")));
+    check(&tree);
+    cards.iter().for_each(|card| add(card, counter, 4));
+    assert_eq!(check(&tree).faults().len(), 8);
+    age(&tree, 10 * MINUTE);
+    run(&tree, "check").exits(1).says("FAILED: 1 warning;").says("The same on mlx5_1:1");
+    run(&tree, "check --scope node,link").exits(0);
+    age(&tree, 6 * MINUTE);
+    assert_eq!(check(&tree).faults(), NONE);
+}
+
+#[test]
+fn no_rise_is_lost_to_an_unreadable_counter_or_a_failed_output() {
+    let (tree, cards) = checked(1);
+    cards[0].port.set("counters/symbol_error=N/A (no PMA)|counters/link_downed=N/A (no PMA)");
+    assert_eq!(check(&tree).faults(), NONE);
+    cards[0].port.set("counters/symbol_error=500|counters/link_downed=4");
+    let mut unheard = command(&tree.args(&format!("check {}", flag(&tree))));
+    let full = fs::File::create("/dev/full").unwrap();
+    assert_eq!(
+        isolated(&mut unheard).stdout(full).stderr(Stdio::null()).status().unwrap().code(),
+        Some(2)
+    );
+    assert_eq!(check(&tree).faults(), ["mlx5_0 link-flapping", RISING[0]]);
+}
+
+#[test]
+fn callers_at_once_count_each_drop_once() {
+    let (tree, cards) = checked(2);
+    for (drops, code) in [(1, 0), (1, 0), (1, 1)] {
+        add(&cards[0], "counters/link_downed", drops);
+        let start = |_| command(&tree.args(&format!("check {}", flag(&tree))));
+        let runs =
+            (0..6).map(start).map(|mut run| std::thread::spawn(move || Output::of(&mut run)));
+        runs.collect::<Vec<_>>().into_iter().for_each(|run| _ = run.join().unwrap().exits(code));
+    }
+    assert_eq!(check(&tree).json()["findings"][0]["evidence"]["flaps"], 3);
+}
+
+#[test]
+fn a_caller_that_cannot_read_the_kernels_log_is_told_its_fault_without_its_lines() {
+    let (tree, _) = checked(1);
+    let fatal = dated(&[(5, of_card(0, FATAL))]);
+    tree.run_with_log(&format!("check {}", flag(&tree)), fatal).exits(1);
+    assert_eq!(check(&tree).faults(), ["mlx5_0 kernel-fatal"]);
+    assert!(!tree.root().get("state").contains("poll_health"));
+    tree.run_with_log(&format!("check {}", flag(&tree)), dated(&[(1, of_card(0, "Link up"))]))
+        .exits(0);
+    assert_eq!(check(&tree).faults(), NONE);
+}
+
+#[test]
+fn the_record_of_another_host_is_ignored_and_kept() {
+    let (tree, cards) = checked(1);
+    add(&cards[0], "counters/symbol_error", 50);
+    assert_eq!(check(&tree).faults(), RISING);
+    let theirs = tree.root().get("state");
+    tree.root().set("etc/hostname=node08");
+    assert_eq!(check(&tree).faults(), NONE);
+    assert_eq!(tree.root().get("state.node07"), theirs);
+}
