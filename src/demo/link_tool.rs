@@ -34,6 +34,7 @@ pub fn report(script: Script, card: u8, is_up: bool) -> String {
             "Vendor Name": "Demo Optics",
             "Vendor Part Number": "DEMO-400G",
             "Vendor Serial Number": format!("DEMOC{card:04}"),
+            "FW Version": "46.120.0",
             "Transfer Distance [m]": "10",
             "Temperature [C]": format!("{} [-5..80]", 47 + card),
             "Rx Power Current [dBm]": light + " [-10..5]",

@@ -13,6 +13,7 @@ use crate::model::gpu::links::{GpuLinks, Interconnect, LinkError, PcieTraffic};
 use crate::model::gpu::{NvLinkEnd, NvmlGpu};
 use crate::model::ids::PciAddress;
 use crate::model::time::Moment;
+use crate::probe::firmware::devlink_reply;
 use crate::probe::signal::eeprom::HALF_BYTES;
 use crate::probe::signal::module_eeprom;
 
@@ -85,6 +86,7 @@ impl Replies<'_> {
             page[offset % HALF_BYTES..][..bytes.len()].copy_from_slice(bytes);
         };
         (lower[0], lower[14]) = (0x19, 47 + self.index);
+        put(&mut lower, 39, &[46, 120]);
         put(&mut label, 129, b"Demo Optics");
         put(&mut label, 148, b"DEMO-400G");
         put(&mut label, 166, format!("DEMOC{:04}", self.index).as_bytes());
@@ -111,6 +113,15 @@ impl Replies<'_> {
             let reply = Payload(vec![0; 4]).with(module_eeprom::DATA, &bytes).into_message(0x14, 0);
             self.add_reply(format!("ethtool/{netdev}/eeprom-50-{page}"), reply);
         }
+    }
+
+    /// Adds what devlink says about a card on which no other firmware waits.
+    pub fn firmware(&mut self, address: &str, version: &str) {
+        let entry = Payload::default().with(devlink_reply::NAME, b"fw.version\0");
+        let entry = entry.with(devlink_reply::VALUE, version.as_bytes());
+        let running = Payload(vec![0; 4]).with(devlink_reply::RUNNING, &entry.0);
+        let reply = running.with(devlink_reply::STORED, &entry.0).into_message(0x16, 0);
+        self.add_reply(format!("devlink/{address}/info"), reply);
     }
 
     pub fn no_users(&mut self, device: &str) {

@@ -2,4 +2,5 @@
 
 pub mod clush;
 pub mod comparison;
+pub mod firmware;
 pub mod remote;

@@ -2,6 +2,7 @@
 
 pub mod compression;
 pub mod expectations;
+pub mod firmware_data;
 pub mod json;
 pub mod lines;
 pub mod pasted;

@@ -9,6 +9,7 @@ use super::tree::Dir;
 use super::{bond, netdev, pci, pci_names};
 use crate::model::adapter::{Identity, PortIdentity, Role};
 use crate::model::driver::{SOFT_IWARP, SOFT_ROCE};
+use crate::model::firmware::psid;
 use crate::model::ids::{Gid, Guid};
 use crate::model::link::LinkLayer;
 use crate::model::pcie::PciId;
@@ -24,8 +25,8 @@ pub fn identity(dirs: &AdapterDirs) -> Reading<Identity> {
     basic_identity(dirs).map(|basic| with_details(dirs, basic))
 }
 
-/// Like [`identity`], but reads only what is needed to know the card, its ports, model and
-/// firmware.
+/// Like [`identity`], but reads only what is needed to know the card, its ports, model,
+/// firmware and PSID.
 pub fn outline(dirs: &AdapterDirs) -> Reading<Identity> {
     let basic = basic_identity(dirs)?;
     Ok(if basic.model.is_some() { basic } else { with_details(dirs, basic) })
@@ -47,6 +48,7 @@ fn basic_identity(dirs: &AdapterDirs) -> Reading<Identity> {
     let pci = dirs.pci.as_ref().map(pci::identity);
     let mut adapter = Identity {
         fw_ver: dirs.class.text("fw_ver"),
+        board_id: dirs.class.text("board_id"),
         sys_image_guid: dirs.class.read("sys_image_guid", Guid::parse),
         model: pci.as_ref().and_then(|function| function.product.known()?.short_name()),
         pci,
@@ -88,7 +90,6 @@ fn with_details(dirs: &AdapterDirs, basic: Identity) -> Identity {
         node_desc: dir.text("node_desc"),
         hca_type: dir.text("hca_type"),
         hw_rev: dir.text("hw_rev"),
-        board_id: dir.text("board_id"),
         ..basic
     };
     for port in &mut adapter.ports {
@@ -104,7 +105,7 @@ fn with_details(dirs: &AdapterDirs, basic: Identity) -> Identity {
         adapter.role = Role::Management;
     }
     adapter.guid_vendor = adapter.node_guid.known().and_then(|&guid| pci_names::guid_vendor(guid));
-    let board_vendor = adapter.board_id.known().and_then(|psid| pci_names::board_vendor(psid));
+    let board_vendor = adapter.board_id.known().and_then(|board_id| psid::prefix_owner(board_id));
     adapter.board_vendor = board_vendor.map(str::to_owned);
     adapter
 }

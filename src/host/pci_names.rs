@@ -1,4 +1,4 @@
-//! Names for PCI ids, GUID makers and PSID prefixes.
+//! Names for PCI ids and for the makers of GUIDs.
 
 use crate::model::ids::Guid;
 use crate::model::pcie::{PciId, Product};
@@ -37,6 +37,17 @@ impl<'a> PciNames<'a> {
         self.named(id, self.device(id).map(|(name, _)| name))
     }
 
+    /// Returns the ids of a vendor's devices whose names start with the word `first_word`.
+    pub fn devices_named(self, vendor: u16, first_word: &str) -> Vec<PciId> {
+        let lines = self.vendor(vendor).into_iter().flat_map(|(_, lines)| lines);
+        let ids = lines.filter_map(|line| {
+            let (device, name) = line.split_once("  ")?;
+            let device = u16::from_str_radix(device, 16).ok()?;
+            (name.split(' ').next() == Some(first_word)).then_some(PciId { vendor, device })
+        });
+        ids.collect()
+    }
+
     pub fn subsystem(self, chip: PciId, board: PciId) -> Product {
         let prefix = format!("{:04x} {:04x}  ", board.vendor, board.device);
         let name = self.device(chip).and_then(|(chip_name, mut lines)| {
@@ -52,30 +63,6 @@ pub fn guid_vendor(guid: Guid) -> Option<String> {
     let (_, rest) = OUIS.split_once(&format!("\n{:06x} ", guid.oui()))?;
     let name = rest.lines().next()?;
     Some(name.strip_suffix(", Inc.").unwrap_or(name).to_owned())
-}
-
-/// Returns the vendor whose firmware a card takes, from the first three characters of its PSID. A
-/// prefix whose owner is not confirmed is left unknown.
-pub fn board_vendor(psid: &str) -> Option<&'static str> {
-    let (prefix, rest) = psid.split_at_checked(3)?;
-    // hfi1 puts a description in place of a PSID.
-    if rest.is_empty() || rest.contains(' ') {
-        return None;
-    }
-    Some(match prefix {
-        "MT_" => "Mellanox",
-        "NVD" => "NVIDIA",
-        "HP_" | "HPE" => "HPE",
-        "DEL" => "Dell",
-        "IBM" => "IBM",
-        "LNV" => "Lenovo",
-        "SM_" => "Supermicro",
-        "SUN" => "Sun",
-        "ORC" => "Oracle",
-        "MSF" => "Microsoft",
-        "GGL" => "Google",
-        _ => return None,
-    })
 }
 
 /// True for the ConnectX-7 functions through which HGX boards manage their NVSwitches.
@@ -106,7 +93,5 @@ mod tests {
     fn makers() {
         assert_eq!(guid_vendor(Guid(0x0002_c903 << 32)).unwrap(), "Mellanox Technologies");
         assert_eq!(guid_vendor(Guid(0x0008_f104 << 32)).unwrap(), "Voltaire");
-        let boards = ["DEL0A30000019", "INT0020000001", "HPE 100Gb 1-port"].map(board_vendor);
-        assert_eq!(boards, [Some("Dell"), None, None]);
     }
 }

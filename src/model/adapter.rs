@@ -5,6 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::firmware::psid;
 use super::ids::{Gid, Guid, PciAddress, PortNumber};
 use super::key::Match;
 use super::link::{Coded, LinkLayer};
@@ -79,6 +80,11 @@ impl Default for Identity {
 impl Identity {
     pub fn pci_address(&self) -> Option<PciAddress> {
         self.pci.as_ref().map(|pci| pci.address)
+    }
+
+    /// Returns the PSID, unless the driver puts a description in its place.
+    pub fn psid(&self) -> Option<&str> {
+        psid::of_board_id(self.board_id.known()?)
     }
 
     pub fn is_omni_path(&self) -> bool {
@@ -191,6 +197,8 @@ pub struct Vpd {
 pub struct FirmwareVersions {
     pub running: String,
     pub stored: String,
+    /// The serial number on the card's label. Newer kernels give it here, where it needs no root.
+    pub board_serial: Option<String>,
 }
 
 impl FirmwareVersions {

@@ -123,6 +123,8 @@ pub struct Module {
     pub vendor: Option<String>,
     pub part_number: Option<String>,
     pub serial_number: Option<String>,
+    /// The version of the firmware that the module runs. A passive cable has none.
+    pub firmware: Option<String>,
     /// Only a cable with fixed plugs has a length, since a transceiver does not know its fibre.
     pub length_metres: Option<f64>,
     pub celsius: Option<f64>,

@@ -7,6 +7,7 @@ pub mod driver;
 pub mod expectation;
 pub mod fabric;
 pub mod finding;
+pub mod firmware;
 pub mod gpu;
 pub mod hosts;
 pub mod ids;

@@ -18,6 +18,23 @@ pub struct PciId {
 impl PciId {
     pub const MELLANOX: u16 = 0x15b3;
 
+    /// Takes `15b3:1021`, also with `0x` before each half.
+    pub fn parse(text: &str) -> Option<Self> {
+        let number = |text: &str| {
+            let digits = text.strip_prefix("0x").unwrap_or(text);
+            u16::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 4)
+        };
+        let (vendor, device) = text.split_once(':')?;
+        Some(Self { vendor: number(vendor)?, device: number(device)? })
+    }
+
+    /// True for the id of a Mellanox virtual function. In a guest, nothing else shows that it is one.
+    pub fn is_virtual_function(self) -> bool {
+        const DEVICES: [u16; 10] =
+            [0x1002, 0x1004, 0x1012, 0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e, 0xa2d3];
+        self.vendor == Self::MELLANOX && DEVICES.contains(&self.device)
+    }
+
     /// Mellanox drivers print `MT` and the PCI device id in decimal.
     pub fn from_hca_type(hca_type: &str) -> Option<Self> {
         let digits = hca_type.strip_prefix("MT")?.split(' ').next()?;

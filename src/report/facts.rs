@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::model::adapter::{GidEntry, PkeyEntry, Role};
+use crate::model::adapter::{GidEntry, Identity, PkeyEntry, Role};
 use crate::model::cable::{Direction, NO_LIGHT_DBM};
 use crate::model::counters::traffic::Measure;
+use crate::model::firmware::psid;
 use crate::model::link::Coded;
 use crate::model::pcie::PciFunction;
 use crate::model::reading::{Known, Missing, Reading};
@@ -47,20 +48,20 @@ pub struct Card {
     pub model_and_firmware: Facts,
     pub board: Facts,
     pub vpd: Facts,
+    pub serial: Facts,
     pub same_card: Facts,
     pub rest: Facts,
 }
 
 impl Card {
     pub fn all(self) -> Facts {
-        [self.model_and_firmware, self.board, self.vpd, self.same_card, self.rest].concat()
+        [self.model_and_firmware, self.board, self.vpd, self.serial, self.same_card, self.rest]
+            .concat()
     }
 }
 
 pub fn card(state: &State, adapter: &Adapter) -> Card {
     let identity = &adapter.identity;
-    let firmware_for =
-        identity.board_vendor.as_ref().map(|vendor| format!("takes {vendor} firmware"));
     let pending = adapter
         .pending_firmware()
         .map(|version| format!("{version} is flashed, and runs after a reset"));
@@ -68,7 +69,9 @@ pub fn card(state: &State, adapter: &Adapter) -> Card {
         ("Model", optional(identity.model.as_ref())),
         ("Firmware", with_note(shown(&identity.fw_ver), pending)),
     ];
-    let board = vec![("Board ID (PSID)", with_note(shown(&identity.board_id), firmware_for))];
+    let board =
+        vec![("Board ID (PSID)", with_note(shown(&identity.board_id), psid_note(identity)))];
+    let serial = applicable(vec![("Serial number", optional(serial_number(adapter)))]);
     let label = match &adapter.latest.vpd {
         Ok(vpd) => vec![
             ("Product", optional(vpd.product_name.as_ref())),
@@ -79,9 +82,9 @@ pub fn card(state: &State, adapter: &Adapter) -> Card {
                     vpd.revision.as_ref().map(|revision| format!("rev {revision}")),
                 ),
             ),
-            ("Serial number", optional(vpd.serial_number.as_ref())),
         ],
-        Err(why) => vec![("Part, serial", Err(why.clone()))],
+        Err(why) if serial.is_empty() => vec![("Part, serial", Err(why.clone()))],
+        Err(why) => vec![("Part number", Err(why.clone()))],
     };
     let temperatures = adapter.sensors().iter().map(|sensor| match &sensor.celsius {
         Ok(celsius) => format!("{} {celsius:.0} C", sensor.label),
@@ -102,7 +105,23 @@ pub fn card(state: &State, adapter: &Adapter) -> Card {
         ("Temperature", optional(temperatures.reduce(|a, b| format!("{a}, {b}")))),
         ("Health", adapter.latest.health.clone().map(|reporters| reporters.iter().join(", "))),
     ]);
-    Card { model_and_firmware, board, vpd: applicable(label), same_card, rest }
+    Card { model_and_firmware, board, vpd: applicable(label), serial, same_card, rest }
+}
+
+/// Returns the serial number on the card's label. The VPD needs root, and devlink does not.
+pub fn serial_number(adapter: &Adapter) -> Option<&str> {
+    let of_vpd = adapter.latest.vpd.known().and_then(|vpd| vpd.serial_number.as_deref());
+    of_vpd.or_else(|| adapter.latest.firmware.known()?.board_serial.as_deref())
+}
+
+/// Returns what the PSID's prefix alone proves.
+fn psid_note(identity: &Identity) -> Option<String> {
+    let is_of_chip_maker = psid::has_chip_makers_prefix(identity.psid()?);
+    Some(match &identity.board_vendor {
+        Some(owner) if is_of_chip_maker => format!("a prefix of {owner}"),
+        Some(owner) => format!("takes {owner} firmware"),
+        None => "the owner of this prefix is unknown".to_owned(),
+    })
 }
 
 fn role(state: &State, adapter: &Adapter) -> Option<String> {
@@ -147,7 +166,9 @@ pub fn function(function: &PciFunction) -> Facts {
 }
 
 pub fn pci(adapter: &Adapter) -> Facts {
-    [adapter.identity.pci.as_ref().map(function).unwrap_or_default(), slot(adapter)].concat()
+    let of_function = adapter.identity.pci.as_ref().map(function).unwrap_or_default();
+    let version = applicable(vec![("Driver version", adapter.latest.driver_version.clone())]);
+    [of_function, version, slot(adapter)].concat()
 }
 
 /// Returns the facts about the adapter's PCIe slot. They are shown after those from [`function`].
@@ -246,6 +267,7 @@ pub fn module(cable: Cable) -> Facts {
         ("Cable", Ok(parts.into_iter().flatten().filter(|part| !part.is_empty()).join(", "))),
         ("Light in", light(Direction::In)),
         ("Light out", light(Direction::Out)),
+        ("Cable firmware", optional(module.firmware.as_ref())),
     ])
 }
 

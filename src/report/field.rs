@@ -26,8 +26,10 @@ const FIELDS: &[(Level, Probes, &[&str])] = &[
         "node_type", "model", "role", "guid_vendor", "board_vendor", "netdevs",
         "pci.address", "pci.model", "pci.driver", "pci.parent",
     ]),
-    (Level::Device, enum_set!(Probe::Vpd), &["kind", "product_name", "part_number", "serial_number"]),
-    (Level::Device, enum_set!(Probe::Firmware), &["stored_fw_ver"]),
+    (Level::Device, enum_set!(Probe::Vpd), &["kind", "product_name", "part_number"]),
+    (Level::Device, enum_set!(Probe::Vpd | Probe::Firmware), &["serial_number"]),
+    (Level::Device, enum_set!(Probe::Firmware), &["stored_fw_ver", "pending_fw_ver"]),
+    (Level::Device, enum_set!(Probe::DriverVersion), &["driver_version"]),
     (Level::Device, enum_set!(Probe::Sensors), &["temperatures"]),
     (Level::Device, enum_set!(Probe::Pci), &[
         "pci.numa_node", "pci.cpus", "pci.subsystem", "pci.revision", "pci.slot",
@@ -46,9 +48,13 @@ const FIELDS: &[(Level, Probes, &[&str])] = &[
     (Level::Port, enum_set!(Probe::Statistics), &["statistics"]),
     (Level::Port, enum_set!(Probe::Module), &[
         "cable.form", "cable.vendor", "cable.part_number", "cable.serial_number", "cable.length_m",
-        "cable.temperature_c", "cable.rx_mw", "cable.tx_mw",
+        "cable.temperature_c", "cable.rx_mw", "cable.tx_mw", "cable.fw_ver",
     ]),
 ];
+
+/// The words that people use for some fields, each with the field's name.
+const SHORT_NAMES: [(&str, &str); 3] =
+    [("psid", "board_id"), ("fw", "fw_ver"), ("serial", "serial_number")];
 
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -58,7 +64,10 @@ pub struct Field {
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    FIELDS.iter().flat_map(|(_, _, paths)| paths.iter().copied())
+    FIELDS
+        .iter()
+        .flat_map(|(_, _, paths)| paths.iter().copied())
+        .chain(SHORT_NAMES.map(|(word, _)| word))
 }
 
 impl FromStr for Field {
@@ -66,6 +75,8 @@ impl FromStr for Field {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let name = text.strip_prefix("ports.").unwrap_or(text);
+        let short = SHORT_NAMES.iter().find(|(word, _)| word.eq_ignore_ascii_case(name));
+        let name = short.map_or(name, |(_, field)| field);
         let listed = FIELDS.iter().find_map(|&(level, probes, paths)| {
             let is_match = |path: &&&str| **path == name || path.rsplit('.').next() == Some(name);
             Some(Self { path: (*paths.iter().find(is_match)?).to_owned(), probes, level })
@@ -79,11 +90,7 @@ impl FromStr for Field {
                 Some(Self { path, probes: Probe::AllCounters.into(), level: Level::Port })
             });
         listed.or(counter).ok_or_else(|| {
-            let word = match name {
-                "firmware" | "fw" => "fw_ver",
-                "psid" => "board_id",
-                name => name,
-            };
+            let word = if name == "firmware" { "fw_ver" } else { name };
             match names().filter(|field| field.contains(word)).join(" or ") {
                 near if near.is_empty() => format!(
                     "the field comes first, and is one of {}, counters.NAME and hw_counters.NAME",

@@ -19,7 +19,8 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
     if state.devices().next().is_none() && idle.is_empty() {
         return Ok(());
     }
-    let mut table = Table::with_header(["PORT", "NETDEV", "STATE", "RATE", "MODEL", "FIRMWARE"]);
+    let mut table =
+        Table::with_header(["PORT", "NETDEV", "STATE", "RATE", "MODEL", "FIRMWARE", "PSID"]);
     for adapter in state.devices() {
         // Ports that were asked for by name are listed whatever they are.
         let is_named =
@@ -66,6 +67,7 @@ fn row(state: &State, adapter: &Adapter, port: &Port) -> impl Iterator<Item = Ce
         or_dash(port.rate().ok().map(|rate| port.describe_rate(&rate))).into(),
         or_dash(adapter.model()).into(),
         or_dash(adapter.identity.fw_ver.known()).into(),
+        or_dash(adapter.identity.psid()).into(),
     ];
     cells
         .into_iter()
@@ -98,7 +100,7 @@ fn member_row(member: &BondMember) -> [Cell; 4] {
     ]
 }
 
-fn portless(name: String, state: &str, model: Option<String>, reason: String) -> [Cell; 6] {
+fn portless(name: String, state: &str, model: Option<String>, reason: String) -> [Cell; 7] {
     let reason = Cell(FAINT, format!("- ({reason})"));
     [
         name.into(),
@@ -106,6 +108,7 @@ fn portless(name: String, state: &str, model: Option<String>, reason: String) ->
         Cell(BAD, state.to_owned()),
         "-".into(),
         or_dash(model).into(),
+        "-".into(),
         reason,
     ]
 }

@@ -27,6 +27,7 @@ pub const EVERYTHING: Probes = enum_set!(
         | Probe::Tables
         | Probe::Vpd
         | Probe::Firmware
+        | Probe::DriverVersion
         | Probe::Health
         | Probe::Module
         | Probe::MemberModules

@@ -5,8 +5,11 @@ pub mod check;
 mod compare;
 pub mod compat;
 mod fabric;
+mod firmware;
+mod firmware_data;
 mod fleet;
 mod history;
+mod identify;
 mod link;
 pub mod lookup;
 mod manual;
@@ -37,7 +40,7 @@ use crate::report::field::Field;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// A line per port: netdev, state, rate, model, firmware
+    /// A line per port: netdev, state, rate, model, firmware, PSID
     #[command(after_help = "Examples:\n  hcatop list\n  hcatop list 'mlx5_*' --json")]
     List(Selectors),
     /// Everything about an adapter: identity, PCI, ports, GIDs, counters
@@ -49,12 +52,28 @@ pub enum Command {
   hcatop get rate.gbps ib0
   hcatop get counters.symbol_error")]
     Get {
-        /// A field of `show --json`: fw_ver, state, pci.address, counters.NAME
+        /// A field of `show --json`: fw_ver, state, pci.address, counters.NAME; or psid, fw, serial
         #[arg(add = ArgValueCandidates::new(candidates::field_names))]
         field: Field,
         #[command(flatten)]
         selectors: Selectors,
     },
+    /// What each card is, and whether its firmware is current; also for a cluster
+    #[command(after_help = "Examples:
+  hcatop firmware
+  hcatop firmware --images /srv/firmware
+  hcatop firmware -w 'node[001-256]'
+  hcatop firmware --from snapshots/*.json
+
+It never flashes a card. For a cluster, it exits 1 if a node is unreachable.")]
+    Firmware(firmware::FirmwareArgs),
+    /// What a PSID, GUID, HCA type, PCI id, part number or version means; needs no card
+    #[command(after_help = "Examples:
+  hcatop identify MT_0000000838 28.39.1002
+  hcatop identify MT4129 15b3:101b MCX75310AAS-NEAT 0x0002c90300a1b2c0
+
+It exits 1 if a word is not recognised.")]
+    Identify(identify::IdentifyArgs),
     /// A timestamped line per change, until interrupted
     #[command(after_help = "Examples:\n  hcatop watch\n  hcatop watch ib0 --json >> links.log")]
     Watch(watch::WatchArgs),
@@ -177,6 +196,8 @@ impl Command {
             Self::Show(args) => lookup::show(settings, args),
             Self::Link(args) => link::run(settings, args),
             Self::Get { field, selectors } => lookup::get(settings, &field, selectors),
+            Self::Firmware(args) => firmware::run(settings, args),
+            Self::Identify(args) => identify::run(settings, args),
             Self::Watch(args) => watch::run(settings, args),
             Self::Wait(args) => wait::run(settings, args),
             Self::Neighbors(args) => neighbors::run(settings, args),

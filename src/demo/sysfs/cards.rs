@@ -44,6 +44,7 @@ impl Builder {
             link_tool::report(script, card, number == 0 || !script.lacks_part(card))
         });
         let firmware = chip.firmware[usize::from(self.script.has_old_firmware(card))];
+        self.replies(slot.index).firmware(address, firmware);
         self.functions.push(kernel::Function {
             address: address.to_owned(),
             index: slot.index,

@@ -12,8 +12,21 @@ pub fn write(snapshots: &Snapshots, out: &mut impl Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(HEADER)?;
     for node in snapshots.latest() {
-        for card in &node.cards {
-            csv.write_record([&node.host].into_iter().chain(&card.0).map(|cell| guarded(cell)))?;
+        for card in node.working_cards() {
+            let devices = Some(card.devices.join(" "));
+            let cells = [
+                &card.slot,
+                &card.model,
+                &card.part_number,
+                &card.serial_number,
+                &card.board_id,
+                &card.running,
+                &card.guid,
+                &devices,
+                &card.address,
+            ];
+            let cells = cells.map(|cell| cell.as_deref().unwrap_or_default());
+            csv.write_record([&*node.host].into_iter().chain(cells).map(guarded))?;
         }
     }
     csv.flush()

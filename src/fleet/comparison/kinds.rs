@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::profile::Profile;
+use crate::report::firmware::card::{Card, without_function};
 
 /// Groups the nodes. Nodes with the same adapters are of one kind. A rarer kind joins a commoner
 /// one if it looks like a broken copy of it. A node that is alone of its kind always joins a group,
@@ -42,8 +43,13 @@ pub fn group<'a>(nodes: impl Iterator<Item = &'a Profile>) -> Vec<Vec<&'a Profil
 /// from zero. A smaller machine can look the same, so the missing cards must still be on the bus,
 /// or else such nodes must be few.
 fn has_lost_cards(node: &Profile, usual: &Profile, are_few: bool) -> bool {
-    let is_in_place = |place| usual.cards.iter().any(|card| card.place() == place);
+    let is_in_place = |place| usual.working_cards().map(place_of).contains(&place);
     node.devices.len() < usual.devices.len()
-        && node.cards.iter().map(|card| card.place()).all(is_in_place)
+        && node.working_cards().map(place_of).all(is_in_place)
         && (node.devices.len() + node.unusable == usual.devices.len() + usual.unusable || are_few)
+}
+
+/// Returns the card's model, its PSID, and its PCI address without the function.
+fn place_of(card: &Card) -> [Option<&str>; 3] {
+    [card.model.as_deref(), card.board_id.as_deref(), card.address.as_deref().map(without_function)]
 }

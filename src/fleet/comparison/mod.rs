@@ -2,7 +2,6 @@
 //!
 //! This works on the JSON types and not on the state, since snapshots are all that it is given.
 
-mod card;
 mod gaps;
 pub mod gather;
 pub mod health;
@@ -163,12 +162,9 @@ impl<'a> Comparison<'a> {
     }
 
     fn verdict(&self) -> String {
-        let odd = self
-            .differences()
-            .flat_map(|difference| &difference.odd)
-            .flat_map(|(_, hosts)| hosts)
-            .unique()
-            .count();
+        let differing = || self.differences().flat_map(Difference::odd_hosts);
+        let odd = differing().filter(|(_, is_upgraded)| !is_upgraded).unique().count();
+        let upgraded = differing().unique_by(|(host, _)| *host).count() - odd;
         let (nodes, lost) =
             (count(self.snapshots.latest().count(), "node"), self.snapshots.unreachable().count());
         let (faulty, unknown) =
@@ -184,12 +180,16 @@ impl<'a> Comparison<'a> {
                 "DIFFERENT",
                 format!("{odd} of {nodes} odd{}, {lost} unreachable", also(faulty, "with faults")),
             ),
+            () if upgraded > 0 && faulty == 0 => {
+                ("DIFFERENT", format!("{nodes}, {lost} unreachable"))
+            }
             () if faulty > 0 => {
                 ("FAILED", format!("faults on {faulty} of {nodes}, {lost} unreachable"))
             }
             () => ("INCOMPLETE", format!("{} unreachable", count(lost, "node"))),
         };
-        format!("{}: {headline}{}", paint(WARNING, word), also(unknown, "unknown"))
+        let rollout = also(upgraded, "with newer firmware (see `hcatop firmware`)");
+        format!("{}: {headline}{}{rollout}", paint(WARNING, word), also(unknown, "unknown"))
     }
 
     /// Describes a difference, such as "fw_ver 28.39.1002: node[01-06,08-16]; 28.36.1010: node07".

@@ -7,8 +7,9 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::kinds;
-use super::profile::{NONE, Profile, is_error_count, limit_of};
+use super::profile::{NONE, PENDING_FIRMWARE, Profile, RUNNING_FIRMWARE, is_error_count, limit_of};
 use crate::model::counters::Limit;
+use crate::model::firmware::version::Version;
 use crate::model::text::count;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,6 +35,24 @@ pub struct Difference<'a> {
     pub is_median: bool,
     pub usual_hosts: Vec<&'a str>,
     pub odd: Vec<(Value, Vec<&'a str>)>,
+}
+
+impl<'a> Difference<'a> {
+    /// Returns each host that differs, and whether it is only further on in a firmware upgrade.
+    pub fn odd_hosts(&self) -> impl Iterator<Item = (&'a str, bool)> {
+        let version = |value: &Value| Version::parse(value.as_str()?);
+        self.odd.iter().flat_map(move |(value, hosts)| {
+            let is_newer = version(value)
+                .zip(version(&self.usual))
+                .is_some_and(|(odd, usual)| odd.chip == usual.chip && odd > usual);
+            let is_upgraded = match self.key.field {
+                RUNNING_FIRMWARE => is_newer,
+                PENDING_FIRMWARE => is_newer || self.usual == NONE,
+                _ => false,
+            };
+            hosts.iter().map(move |host| (*host, is_upgraded))
+        })
+    }
 }
 
 pub struct Group<'a> {

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use strum::VariantArray;
 
-use super::card::{self, Card};
 use crate::model::counters::{Class, CounterId, Group, Limit};
+use crate::report::firmware::card::{Card, Presence};
 use crate::report::roce::document::Lossless;
 use crate::report::signal::document::Signal;
 use crate::report::snapshot::{Device, Pci, Port, Snapshot};
@@ -26,6 +26,8 @@ const ERRORS: [&str; 4] = [
 /// The value for "there is none". Unlike an unknown value, it is compared.
 pub const NONE: &str = "none";
 
+pub const RUNNING_FIRMWARE: &str = "fw_ver";
+pub const PENDING_FIRMWARE: &str = "pending_fw_ver";
 const SIGNAL_FAULTS: &str = "signal_faults";
 
 pub struct Fact {
@@ -78,13 +80,16 @@ impl Profile {
             devices: physical()
                 .map(|device| (device.name.clone(), facts(device, &snapshot)))
                 .collect(),
-            cards: card::cards(
-                physical().filter(|device| device.role != "virtual"),
-                &snapshot.cards,
-            ),
+            cards: Card::all_of(&snapshot),
             unusable: snapshot.unregistered.len() + snapshot.unreadable.len(),
             time: snapshot.time,
         }
+    }
+
+    /// Returns the cards that have a device of their own.
+    pub fn working_cards(&self) -> impl Iterator<Item = &Card> {
+        let works = |card: &&Card| matches!(card.presence, Presence::Physical | Presence::Software);
+        self.cards.iter().filter(works)
     }
 
     pub fn has_signals(&self) -> bool {
@@ -119,8 +124,8 @@ fn facts(device: &Device, snapshot: &Snapshot) -> Vec<Fact> {
     let of_device = [
         ("model", json!(device.model)),
         ("board_id", json!(device.board_id)),
-        ("fw_ver", json!(device.fw_ver)),
-        ("pending_fw_ver", json!(pending_firmware(device))),
+        (RUNNING_FIRMWARE, json!(device.fw_ver)),
+        (PENDING_FIRMWARE, json!(device.pending_firmware().map(|pending| pending.unwrap_or(NONE)))),
         ("pci.link", json!(device.pci.as_ref().map(|pci| &pci.link))),
         ("pci.narrowest_link", json!(device.pci.as_ref().map(narrower_hop))),
     ];
@@ -136,13 +141,6 @@ fn facts(device: &Device, snapshot: &Snapshot) -> Vec<Fact> {
         .filter(|(_, (_, value))| !value.is_null());
     let all = known.chain([(None, ("error", json!(device.error)))]);
     all.map(|(port, (field, value))| Fact { port, field, value: value.to_string() }).collect()
-}
-
-fn pending_firmware(device: &Device) -> Option<&str> {
-    let (stored, running) = (device.stored_fw_ver.as_deref()?, device.fw_ver.as_deref()?);
-    // Only mlx5 is known to spell its version alike in devlink and in sysfs.
-    let is_comparable = device.pci.as_ref()?.driver.as_deref() == Some("mlx5_core");
-    is_comparable.then_some(if stored == running { NONE } else { stored })
 }
 
 /// Returns the faults of the port's signal. Error rates always differ, so only the faults that

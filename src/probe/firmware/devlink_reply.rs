@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use crate::host::netlink::message::{Attributes, each_payload};
 use crate::model::adapter::{FirmwareVersions, HealthReporter};
 use crate::model::reading::Reading;
+use crate::model::text::padded_field;
 
 pub const BUS_NAME: u16 = 1;
 pub const DEVICE_NAME: u16 = 2;
@@ -15,10 +16,12 @@ pub const REPORTER_STATE: u16 = 116;
 pub const ERRORS: u16 = 117;
 pub const RECOVERIES: u16 = 118;
 const DUMP_NANOSECONDS: u16 = 137;
-const RUNNING: u16 = 101;
-const STORED: u16 = 102;
-const NAME: u16 = 103;
-const VALUE: u16 = 104;
+/// This is the VPD's `SN`. mlx5 fills the attribute for the device's serial number with other text.
+const BOARD_SERIAL_NUMBER: u16 = 146;
+pub const RUNNING: u16 = 101;
+pub const STORED: u16 = 102;
+pub const NAME: u16 = 103;
+pub const VALUE: u16 = 104;
 /// What drivers call the version of the whole firmware.
 const VERSION_NAMES: [&str; 3] = ["fw.version", "fw", "fw.bundle_id"];
 /// mlx5 lists these versions when its query has failed.
@@ -30,7 +33,11 @@ pub fn firmware(reply: Attributes) -> Option<FirmwareVersions> {
         entry.text(VALUE).filter(|version| !PLACEHOLDERS.contains(&&**version))
     };
     VERSION_NAMES.into_iter().find_map(|name| {
-        Some(FirmwareVersions { running: version(RUNNING, name)?, stored: version(STORED, name)? })
+        Some(FirmwareVersions {
+            running: version(RUNNING, name)?,
+            stored: version(STORED, name)?,
+            board_serial: reply.bytes(BOARD_SERIAL_NUMBER).and_then(padded_field),
+        })
     })
 }
 

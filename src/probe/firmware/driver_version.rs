@@ -1,4 +1,5 @@
-//! The version of an adapter's driver. Only a vendor's own build has one.
+//! The version of an adapter's driver. Only a vendor's own build has one. For the kernel's own
+//! driver the kernel's release stands in, as it does for `ethtool -i`.
 
 use crate::model::reading::{Missing, Reading};
 use crate::probe::spec::{Cadence, Cost, ONLY_IN_CAPTURES, Spec};
@@ -13,5 +14,13 @@ pub const SPEC: Spec = Spec {
 
 pub fn read(adapter: &AdapterTarget) -> Reading<Value> {
     let driver = adapter.identity.pci.as_ref().and_then(|pci| pci.driver.as_ref());
-    adapter.root.dir.text(&format!("sys/module/{}/version", driver.ok_or(Missing::Unsupported)?))
+    let (root, driver) = (&adapter.root.dir, driver.ok_or(Missing::Unsupported)?);
+    let of_module = |file| root.text(&format!("sys/module/{driver}/{file}"));
+    match of_module("version") {
+        // A copy of sysfs may lack the module's whole folder, and then tells nothing.
+        Err(Missing::Unsupported) if of_module("initstate").is_ok() => {
+            root.text("proc/sys/kernel/osrelease")
+        }
+        version => version,
+    }
 }

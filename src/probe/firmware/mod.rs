@@ -4,6 +4,7 @@ mod devlink;
 pub mod devlink_reply;
 pub mod driver_version;
 pub mod health;
+pub mod image_files;
 pub mod vpd;
 pub mod vpd_format;
 

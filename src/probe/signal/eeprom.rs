@@ -172,6 +172,11 @@ fn cmis(head: &Bytes, fetch: Fetch) -> Reading<Module> {
             present.map(light).collect()
         });
     let monitors = has(159, 0).then(|| fetch(Half::Lower, &[(14, 16)])).transpose()?;
+    // Bytes 39 and 40 are the active firmware's version. Both are 0 in a module without firmware,
+    // and both are 255 if its firmware is invalid.
+    let firmware = advertised.as_ref().and_then(|_| fetch(Half::Lower, &[(39, 41)]).ok());
+    let firmware = firmware.map(|lower| [lower.at(39), lower.at(40)]);
+    let firmware = firmware.filter(|version| !matches!(version, [0, 0] | [255, 255]));
     let decimetres = u32::from(upper.at(202) & 0x3f) * 10u32.pow((upper.at(202) >> 6).into());
     let thresholds = advertised
         .as_ref()
@@ -181,6 +186,7 @@ fn cmis(head: &Bytes, fetch: Fetch) -> Reading<Module> {
         vendor: upper.text(129..145),
         part_number: upper.text(148..164),
         serial_number: upper.text(166..182),
+        firmware: firmware.map(|[major, minor]| format!("{major}.{minor}")),
         length_metres: length(f64::from(decimetres) / 10.0),
         celsius: monitors.map(|lower| lower.celsius(14)),
         lanes: lanes.unwrap_or_default(),
@@ -240,6 +246,7 @@ pub mod tests {
         };
         set(0, 0, &[0x19]);
         set(0, 14, &[0x2d, 0x80]);
+        set(0, 39, &[46, 120]);
         set(0, 210, &[0xfc]);
         set(1, 159, &[0x01, 0x06]);
         set(0x11, 154, &[0x27, 0x10, 0x4e, 0x20]);
@@ -258,6 +265,7 @@ pub mod tests {
             (&*module.form, module.celsius, module.length_metres),
             ("OSFP", Some(45.5), None)
         );
+        assert_eq!(module.firmware.as_deref(), Some("46.120"));
         let light = module.lanes.iter().map(|lane| (lane.rx_milliwatts, lane.tx_milliwatts));
         assert_eq!(light.collect::<Vec<_>>(), [(Some(0.5), Some(1.0)), (Some(0.0), Some(2.0))]);
     }

@@ -163,6 +163,7 @@ fn module(module: Section) -> Option<Module> {
         vendor: module.text("Vendor Name"),
         part_number: module.text("Vendor Part Number"),
         serial_number: module.text("Vendor Serial Number"),
+        firmware: module.text("FW Version").filter(|version| version != "0.0.0"),
         length_metres: length.filter(|_| !is_transceiver),
         celsius: celsius.first().copied(),
         lanes: (0..rx.len().max(tx.len())).map(light).collect(),

@@ -60,4 +60,7 @@ impl Stores<adapter::Role> for Role {
         }
     }
 }
-stored!(struct Firmware for adapter::FirmwareVersions { running: String, stored: String });
+stored!(struct Firmware for adapter::FirmwareVersions {
+    running: String, stored: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")] board_serial: Option<String>,
+});

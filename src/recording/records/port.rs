@@ -48,6 +48,7 @@ stored!(struct Module for cable::Module {
     vendor: Option<String>, part_number: Option<String>, serial_number: Option<String>,
     length_metres: Option<f64>, celsius: Option<f64>, lanes: Vec<LaneLight>,
     #[serde(default, skip_serializing_if = "ModuleLimits::is_empty")] limits: ModuleLimits,
+    #[serde(default, skip_serializing_if = "Option::is_none")] firmware: Option<String>,
 });
 stored!(struct ModuleLimits for cable::ModuleLimits {
     celsius: Option<[f64; 2]>, rx_dbm: Option<[f64; 2]>, tx_dbm: Option<[f64; 2]>,

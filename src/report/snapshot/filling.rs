@@ -13,6 +13,7 @@ use crate::model::counters::traffic::Measure;
 use crate::model::pcie::{PciDetails, PciFunction, PcieLink, Route};
 use crate::model::rate;
 use crate::model::reading::{Known, Reading};
+use crate::report::facts;
 use crate::report::health_json::HealthReporter;
 use crate::report::json::{self, number};
 use crate::report::roce::document::{self, Lossless};
@@ -95,6 +96,8 @@ impl Device {
             name: adapter.name.clone(),
             fw_ver: text(&identity.fw_ver),
             stored_fw_ver: adapter.latest.firmware.known().map(|firmware| firmware.stored.clone()),
+            pending_fw_ver: adapter.pending_firmware().map(str::to_owned),
+            driver_version: text(&adapter.latest.driver_version),
             health_reporters: adapter
                 .latest
                 .health
@@ -120,7 +123,7 @@ impl Device {
             board_vendor: identity.board_vendor.clone(),
             product_name: vpd.product_name,
             part_number: vpd.part_number,
-            serial_number: vpd.serial_number,
+            serial_number: facts::serial_number(adapter).map(str::to_owned),
             netdevs: identity.netdevs.clone(),
             temperatures: sensors
                 .map(|sensor| (sensor.label.clone(), sensor.celsius.clone().ok().map(number)))
@@ -266,6 +269,7 @@ impl Cable {
             vendor: module.vendor.clone(),
             part_number: module.part_number.clone(),
             serial_number: module.serial_number.clone(),
+            fw_ver: module.firmware.clone(),
             length_m: module.length_metres.map(number),
             temperature_c: module.celsius.map(number),
             rx_mw: module.lanes.iter().map(|lane| lane.rx_milliwatts.map(number)).collect(),

@@ -40,6 +40,10 @@ pub struct Device {
     pub fw_ver: Option<String>,
     /// The firmware in its flash, which runs after its next reset.
     pub stored_fw_ver: Option<String>,
+    /// The stored firmware, if it is not the one that runs.
+    pub pending_fw_ver: Option<String>,
+    /// As `ethtool -i` gives it: for the kernel's own driver, the kernel's release.
+    pub driver_version: Option<String>,
     pub hca_type: Option<String>,
     pub hw_rev: Option<String>,
     pub board_id: Option<String>,
@@ -57,6 +61,7 @@ pub struct Device {
     pub board_vendor: Option<String>,
     pub product_name: Option<String>,
     pub part_number: Option<String>,
+    /// From the VPD, which needs root, or else from devlink.
     pub serial_number: Option<String>,
     pub netdevs: Vec<String>,
     /// Degrees Celsius, by the sensor's label.
@@ -68,6 +73,20 @@ pub struct Device {
     pub error: Option<String>,
     pub pci: Option<Pci>,
     pub ports: Vec<Port>,
+}
+
+impl Device {
+    /// Returns the firmware that waits for a reset. The inner `None` means that none waits, and the
+    /// outer one that this is unknown.
+    pub fn pending_firmware(&self) -> Option<Option<&str>> {
+        if self.pending_fw_ver.is_some() {
+            return Some(self.pending_fw_ver.as_deref());
+        }
+        let (stored, running) = (self.stored_fw_ver.as_deref()?, self.fw_ver.as_deref()?);
+        // Only mlx5 is known to spell its version alike in devlink and in sysfs.
+        let is_comparable = self.pci.as_ref()?.driver.as_deref() == Some("mlx5_core");
+        is_comparable.then_some((stored != running).then_some(stored))
+    }
 }
 
 #[derive(Serialize, Deserialize, Default)]
@@ -199,6 +218,8 @@ pub struct Cable {
     pub vendor: Option<String>,
     pub part_number: Option<String>,
     pub serial_number: Option<String>,
+    /// The firmware that the module runs.
+    pub fw_ver: Option<String>,
     pub length_m: Option<Number>,
     pub temperature_c: Option<Number>,
     /// Light per lane, in milliwatts.

@@ -1,6 +1,7 @@
 //! The fleet's screen: a grid of nodes, and any one of them in the ordinary views.
 
 mod app;
+mod firmware;
 mod heat;
 mod pages;
 mod summary;

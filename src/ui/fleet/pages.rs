@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!  hcatop  16 nodes: 14 healthy, 1 warning, 1 unreachable
-//!  1 Nodes  2 Timeline  3 Findings  4 Rails
+//!  1 Nodes  2 Timeline  3 Findings  4 Rails  5 Firmware
 //!    NODE    PORTS            RX Gb/s  TX Gb/s  WORST
 //!    node07  ● ● ▲ ● ● ● ● ●     2710     2698  mlx5_2:1 Runs 1X; both ends can do 4X.
 //! ```
@@ -16,10 +16,12 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use strum::Display;
 
+use super::firmware;
 use super::heat::{HeatMap, MEDIAN};
 use super::summary::{Cell, NodeStatus, Summary};
 use crate::fleet::remote::Remote;
 use crate::model::counters::traffic::Measure;
+use crate::model::firmware::catalogue::Catalogue;
 use crate::model::text::count;
 use crate::rules::causes;
 use crate::ui::controls::{Controls, Options};
@@ -52,12 +54,14 @@ pub enum Page {
     Timeline,
     Findings,
     Rails,
+    Firmware,
     #[strum(to_string = "Keys")]
     Help,
 }
 
 impl Page {
-    pub const TABS: &[Self] = &[Self::Nodes, Self::Timeline, Self::Findings, Self::Rails];
+    pub const TABS: &[Self] =
+        &[Self::Nodes, Self::Timeline, Self::Findings, Self::Rails, Self::Firmware];
 
     pub fn lists_nodes(self) -> bool {
         matches!(self, Self::Nodes | Self::Rails)
@@ -74,6 +78,7 @@ pub struct FleetScene<'a> {
     pub page: Page,
     pub controls: &'a Controls,
     pub options: &'a Options,
+    pub catalogue: &'a Catalogue,
     pub warning: Option<&'a str>,
 }
 
@@ -103,6 +108,11 @@ pub fn draw(scene: &FleetScene, layout: &mut Layout, buffer: &mut Buffer) -> Opt
         Page::Rails => return Some(heat_map(scene, layout, area, buffer)),
         Page::Timeline => timeline(scene, MAX_EVENTS),
         Page::Findings => faults(scene, area.width.saturating_sub(EDGES)),
+        Page::Firmware => {
+            let nodes =
+                scene.order.iter().map(|&node| (&scene.nodes[node], &scene.summaries[node]));
+            firmware::lines(nodes.collect(), scene.catalogue, area.width.saturating_sub(EDGES))
+        }
         Page::Help => help(),
     };
     page(&[scene.page.to_string()], lines, layout, area, buffer);

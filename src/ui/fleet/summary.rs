@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 use super::heat::PortLoad;
 use crate::fleet::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::model::units::whole_age;
+use crate::report::firmware::card::Card;
+use crate::report::snapshot::Snapshot;
 use crate::rules::{Criteria, FindingId, Findings, Severity};
 use crate::ui::health::Health;
 use crate::ui::item::{Item, links};
@@ -42,6 +44,8 @@ pub struct Summary {
     pub findings: Findings,
     /// The ports' loads are computed on first use, because only the heat map needs them.
     loads: OnceCell<Vec<PortLoad>>,
+    /// The cards are listed on first use, because only the firmware page needs them.
+    cards: OnceCell<Vec<Card>>,
     /// The node's revision, and the time, when this summary was computed.
     computed_at: Option<(u64, Instant)>,
 }
@@ -70,6 +74,11 @@ impl Summary {
             Some(_) => self.loads.get_or_init(|| PortLoad::all(&node.state, &self.findings)),
             None => &[],
         }
+    }
+
+    /// Returns the node's cards. A node that is away, as for a reboot, keeps those that it last had.
+    pub fn cards(&self, node: &Remote) -> &[Card] {
+        self.cards.get_or_init(|| Card::all_of(&Snapshot::of(&node.state)))
     }
 
     pub fn refresh(&mut self, node: &Remote, criteria: &Criteria, now: Instant) {
@@ -119,14 +128,13 @@ impl Summary {
                 }
                 None => (NodeStatus::Healthy, String::new()),
             };
-        let loads = OnceCell::new();
         *self = Self {
             status,
             cells,
-            loads,
             headline,
             findings,
             computed_at: Some((node.revision, now)),
+            ..Self::default()
         };
     }
 }

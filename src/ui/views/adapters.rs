@@ -1,4 +1,4 @@
-//! The Adapters view: which card is this, and whose firmware does it take?
+//! The Adapters view: which card is this, and is its firmware current?
 
 use enumset::enum_set;
 use itertools::Itertools;
@@ -6,9 +6,15 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
+use crate::formats::firmware_data;
+use crate::model::firmware::catalogue::{Catalogue, Text};
 use crate::model::ids::PciAddress;
 use crate::model::reading::Known;
 use crate::probe::registry::Probe;
+use crate::report::facts::{self, Facts};
+use crate::report::firmware::assessment::{Assessment, Knowledge};
+use crate::report::firmware::card::Card;
+use crate::report::firmware::words;
 use crate::rules::FindingId as Id;
 use crate::rules::node::likeness::{minority, pcie_link};
 use crate::state::adapter::Adapter;
@@ -21,7 +27,7 @@ use crate::ui::theme::{PLAIN, WARNING_MARK};
 use crate::ui::view::{Lens, View};
 use crate::ui::widgets::grid::{self, Column, or_faint_dash};
 use crate::ui::widgets::panel::{EDGES, boxed};
-use crate::ui::widgets::{about, empty, findings};
+use crate::ui::widgets::{about, empty, findings, lines};
 
 const PANEL_HEIGHT: u16 = 11;
 
@@ -36,7 +42,7 @@ pub const VIEW: View = View {
         items: |state, findings| items(state, findings, false).collect(),
         sorts: &[Sort::NAME, BY_MODEL, BY_FIRMWARE],
         probes: enum_set!(Probe::Vpd),
-        selected_probes: enum_set!(Probe::Vpd | Probe::Totals),
+        selected_probes: enum_set!(Probe::Vpd | Probe::Totals | Probe::DriverVersion),
         ..Lens::new(draw)
     }],
 };
@@ -56,8 +62,43 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
     let [of_card, of_ports] = [of_card, of_ports].map(|causes| {
         causes.iter().flat_map(|cause| findings::cause_lines(cause, None, None, width)).collect()
     });
-    let lines = [of_card, about::card(scene, item, width, true), of_ports].concat();
+    let with_ports = item.adapter().filter(|_| !has_no_ports);
+    let summary = with_ports.map(|adapter| summary(adapter, catalogue(scene))).unwrap_or_default();
+    let summary = lines::facts(summary, width);
+    let lines = [summary, of_card, about::card(scene, item, width, true), of_ports].concat();
     boxed(&[item.name()], lines, area, buffer);
+}
+
+fn catalogue<'a>(_scene: &Scene<'a>) -> &'a Catalogue {
+    firmware_data::built_in()
+}
+
+/// Returns what `hcatop firmware` says about the card.
+fn summary(adapter: &Adapter, catalogue: &Catalogue) -> Facts {
+    let card = Card::of_adapter(adapter);
+    let assessment = Assessment::of(&card, Knowledge { catalogue, images: None });
+    let (origin, standing) = (assessment.origin, assessment.standing.as_ref());
+    let names = [origin.maker, assessment.part_number(), origin.about].into_iter().flatten();
+    let age = standing.map(|standing| {
+        let branch = standing.branch.map_or(String::new(), |branch| format!(" ({branch})"));
+        format!("{}{branch} is {}", standing.version, words::age(standing))
+    });
+    let pending = card.pending().map(|version| format!("{version} runs after a reset"));
+    let security = standing.map(|standing| {
+        let date = catalogue.date.as_ref().map_or("unknown date", Text::as_str);
+        format!("{} (data of {date})", words::fixes(standing))
+    });
+    let bulletins = standing.filter(|standing| standing.lacks.iter().flatten().next().is_some());
+    let caution = card.psid().zip(origin.caution);
+    let facts = [
+        ("Card", Some(names.format(", ").to_string()).filter(|names| !names.is_empty())),
+        ("Firmware", age),
+        ("Pending", pending),
+        ("Security", security),
+        ("Bulletins", bulletins.and_then(words::bulletins)),
+        ("Caution", caution.map(|(psid, caution)| words::caution(psid, caution))),
+    ];
+    facts.into_iter().filter_map(|(label, text)| Some((label, Ok(text?)))).collect()
 }
 
 fn marked(text: Option<String>, is_odd: bool) -> Span<'static> {
@@ -95,20 +136,47 @@ fn columns<'a>(scene: &'a Scene<'a>) -> Vec<Column<'a>> {
             )
         })
     };
+    let knowledge = Knowledge { catalogue: catalogue(scene), images: None };
+    let assessed = |title, rank, value: fn(&Assessment) -> Option<String>| {
+        Column::new(title, rank, move |row: &Row| {
+            let card = row.item.adapter().map(Card::of_adapter);
+            or_faint_dash(card.and_then(|card| value(&Assessment::of(&card, knowledge))))
+        })
+    };
+    let odd_parts =
+        minority(scene.state, |adapter| adapter.latest.vpd.known()?.part_number.clone());
+    let has_pending = scene.state.adapters().any(|adapter| adapter.pending_firmware().is_some());
+    let pending = has_pending
+        .then(|| plain("PENDING", 1, |adapter| adapter.pending_firmware().map(str::to_owned)));
     let odd_links =
         minority(scene.state, |adapter| pcie_link(adapter).map(|link| link.to_string()));
     let address = |row: &Row| or_faint_dash(row.item.address().map(|address| address.short()));
-    vec![
+    let first = [
         Column::names("CARD", scene),
         Column::new("MODEL", 1, |row| or_faint_dash(row.item.model())).sorted(BY_MODEL),
         compared("FIRMWARE", 0, |adapter| adapter.identity.fw_ver.known().cloned())
             .sorted(BY_FIRMWARE),
-        // hfi1 gives a whole sentence as its board ID, which is too long for a column.
-        plain("PSID", 2, |adapter| {
-            adapter.identity.board_id.known().filter(|psid| psid.len() <= 20).cloned()
+    ];
+    let rest = [
+        assessed("BRANCH", 4, words::branch),
+        assessed("LACKS", 5, |assessment| {
+            Some(match assessment.standing.as_ref()?.lacks.as_ref()?.len() {
+                0 => "none".to_owned(),
+                1 => "1 fix".to_owned(),
+                fixes => format!("{fixes} fixes"),
+            })
         }),
-        Column::new("PCI", 3, address),
-        Column::new("PCIe", 4, move |row: &Row| {
+        plain("PSID", 2, |adapter| adapter.identity.psid().map(str::to_owned)),
+        assessed("MAKER", 8, |assessment| assessment.origin.maker.map(str::to_owned)),
+        Column::new("PART", 9, move |row: &Row| {
+            let adapter = row.item.adapter();
+            let card = adapter.map(Card::of_adapter).unwrap_or_default();
+            let part = Assessment::of(&card, knowledge).part_number().map(str::to_owned);
+            marked(part, adapter.is_some_and(|adapter| odd_parts.contains_key(&adapter.id)))
+        }),
+        plain("SLOT", 7, |adapter| adapter.latest.pci.known()?.slot.clone()),
+        Column::new("PCI", 6, address),
+        Column::new("PCIe", 3, move |row: &Row| {
             let devices = row.item.devices(scene.state);
             let is_odd = devices.iter().any(|adapter| odd_links.contains_key(&adapter.id));
             let is_faulty = scene
@@ -116,23 +184,23 @@ fn columns<'a>(scene: &'a Scene<'a>) -> Vec<Column<'a>> {
                 != PLAIN;
             marked(pcie_links(&devices), is_odd || is_faulty)
         }),
-        plain("NUMA", 5, |adapter| adapter.route()?.numa_node.map(|node| node.to_string())).right(),
-        compared("REV", 6, |adapter| adapter.identity.hw_rev.known().cloned()),
-        Column::new("TEMP", 7, |row: &Row| {
+        plain("NUMA", 10, |adapter| adapter.route()?.numa_node.map(|node| node.to_string()))
+            .right(),
+        compared("REV", 12, |adapter| adapter.identity.hw_rev.known().cloned()),
+        Column::new("TEMP", 11, |row: &Row| {
             let celsius =
                 row.item.adapter().and_then(|adapter| adapter.sensors().first()?.celsius.known());
             let mark = scene.mark(row.item, &[Id::TemperatureHigh]);
             or_faint_dash(celsius.map(|celsius| format!("{celsius:.0} C"))).patch_style(mark)
         })
         .right(),
-        plain("SLOT", 8, |adapter| adapter.latest.pci.known()?.slot.clone()),
-        compared("PART", 9, |adapter| adapter.latest.vpd.known()?.part_number.clone()),
-        plain("SERIAL", 10, |adapter| adapter.latest.vpd.known()?.serial_number.clone()),
-        plain("NODE GUID", 11, |adapter| {
+        plain("SERIAL", 13, |adapter| facts::serial_number(adapter).map(str::to_owned)),
+        plain("NODE GUID", 14, |adapter| {
             adapter.identity.node_guid.known().map(ToString::to_string)
         }),
-        plain("NETDEVS", 12, |adapter| {
+        plain("NETDEVS", 15, |adapter| {
             adapter.identity.netdevs.iter().take(4).cloned().reduce(|a, b| format!("{a} {b}"))
         }),
-    ]
+    ];
+    first.into_iter().chain(pending).chain(rest).collect()
 }

@@ -92,9 +92,10 @@ pub fn card(scene: &Scene, item: Item, width: u16, is_beside_table: bool) -> Lin
             let half = (width / 2).min(80);
             beside(lines::facts(card.all(), half - 2), lines::facts(pci, width - half), half)
         }
-        (_, true) => {
-            lines::facts([card.same_card, card.board, card.vpd, pci, card.rest].concat(), width)
-        }
+        (_, true) => lines::facts(
+            [card.same_card, card.board, card.vpd, card.serial, pci, card.rest].concat(),
+            width,
+        ),
         (_, false) => lines::facts([card.all(), pci].concat(), width),
     }
 }

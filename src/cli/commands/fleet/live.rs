@@ -9,6 +9,7 @@ use ratatui::buffer::Buffer;
 
 use super::nodes::{Fleet, record_flags};
 use crate::cli::answer::Outcome;
+use crate::cli::commands::firmware_data;
 use crate::cli::files::user_files;
 use crate::cli::flags::VerdictArgs;
 use crate::cli::screen::event_loop::{EventLoop, Mailbox, Program, TimerResult};
@@ -49,7 +50,12 @@ pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
     });
     let nodes = fleet.nodes.iter().map(|name| Remote::new(name.clone(), now)).collect();
     let mut grid = Grid {
-        app: FleetApp::new(options, judging.criteria()?, nodes),
+        app: FleetApp::new(
+            options,
+            judging.criteria()?,
+            nodes,
+            firmware_data::for_screen(settings),
+        ),
         node_indexes: fleet.nodes.into_iter().zip(0..).collect(),
         options: fleet.options,
         command,

@@ -2,27 +2,39 @@
 
 use std::time::Duration;
 
+use anyhow::ensure;
+use itertools::Itertools;
+
 use crate::cli::flags::{VerdictArgs, values};
+use crate::cli::settings::{Origin, Settings};
+use crate::fleet::clush;
+use crate::model::text::shell_word;
 
 #[derive(clap::Args)]
 pub struct FleetArgs {
-    /// The nodes, as ClusterShell names them; may be repeated
-    #[arg(short = 'w', long, value_name = "NODESET")]
-    pub nodes: Vec<String>,
+    #[command(flatten)]
+    pub reach: ReachArgs,
     /// Compare and judge the nodes once; exit 1 on an outlier, a warning, or a node that is unreachable or unknown
     #[arg(long)]
     pub once: bool,
     /// With --once, how long the nodes may take
     #[arg(long, value_name = "TIME", value_parser = values::duration, default_value = "30s")]
     pub timeout: Duration,
+    #[command(flatten)]
+    pub judging: VerdictArgs,
+}
+
+#[derive(clap::Args)]
+pub struct ReachArgs {
+    /// The nodes, as ClusterShell names them; may be repeated
+    #[arg(short = 'w', long, value_name = "NODESET")]
+    pub nodes: Vec<String>,
     /// The shell command that runs hcatop on a node
     #[arg(long, value_name = "COMMAND", default_value = "hcatop")]
     pub remote_command: String,
     /// An option for clush; may be repeated
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     pub clush_option: Vec<String>,
-    #[command(flatten)]
-    pub judging: VerdictArgs,
     /// More options for clush
     #[arg(last = true, value_name = "CLUSH_OPTION")]
     pub clush_options: Vec<String>,
@@ -34,6 +46,29 @@ pub struct Fleet {
     pub options: Vec<String>,
     /// A shell command, to which hcatop's arguments are added.
     pub hcatop: String,
+}
+
+impl Fleet {
+    pub fn of(settings: &Settings, args: &ReachArgs) -> anyhow::Result<Self> {
+        ensure!(
+            settings.origin != Origin::Tree,
+            "--root is for this host; put it in --remote-command"
+        );
+        let mut options = [&args.clush_option[..], &args.clush_options].concat();
+        let (mut nodes, mut hcatop) = (args.nodes.clone(), args.remote_command.clone());
+        if let Origin::Demo(machine) = settings.origin {
+            nodes = nodes.into_iter().pad_using(1, |_| "demo[01-08]".to_owned()).collect();
+            // This worker replaces %n by the node's place in the list, and %% by %.
+            let program =
+                shell_word(&std::env::current_exe()?.to_string_lossy()).replace('%', "%%");
+            hcatop = format!("{program} --demo-node {machine} --demo-rank %n");
+            options.push("--worker=exec".to_owned());
+        }
+        ensure!(!nodes.is_empty(), "name the nodes with -w, such as -w 'node[01-16]'");
+        let excluded = settings.excluded.iter();
+        hcatop.extend(excluded.map(|pattern| format!(" --exclude={}", shell_word(pattern.text()))));
+        Ok(Self { nodes: clush::expand(&nodes)?, options, hcatop })
+    }
 }
 
 pub fn not_run(clush_message: &str) -> String {

@@ -1,0 +1,41 @@
+//! Loads the firmware data, with the site's own file if there is one.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use crate::cli::files::user_files;
+use crate::cli::output::{explain, note};
+use crate::cli::settings::Settings;
+use crate::formats::firmware_data;
+use crate::model::firmware::catalogue::Catalogue;
+use crate::model::text::printable;
+
+const SITE_FILE: &str = "/etc/hcatop/firmware.toml";
+
+#[derive(clap::Args, Default)]
+pub struct DataArgs {
+    /// The site's own firmware data, which adds to hcatop's [default: /etc/hcatop/firmware.toml, if it exists]
+    #[arg(long, value_name = "FILE")]
+    pub data: Option<PathBuf>,
+}
+
+impl DataArgs {
+    pub fn load(&self, settings: &Settings) -> anyhow::Result<Cow<'static, Catalogue>> {
+        let usual = Some(Path::new(SITE_FILE));
+        let usual = usual.filter(|path| !settings.origin.is_demo() && path.exists());
+        let Some(path) = self.data.as_deref().or(usual) else {
+            return Ok(Cow::Borrowed(firmware_data::built_in()));
+        };
+        let site = user_files::load("firmware data", path, firmware_data::parse)?;
+        let path = printable(path.as_os_str().as_encoded_bytes());
+        Ok(Cow::Owned(firmware_data::built_in().clone().with_site_file(site, path)))
+    }
+}
+
+/// Loads the data for a screen, which must open even if the site's file is broken.
+pub fn for_screen(settings: &Settings) -> Cow<'static, Catalogue> {
+    DataArgs::default().load(settings).unwrap_or_else(|error| {
+        note(explain(&error));
+        Cow::Borrowed(firmware_data::built_in())
+    })
+}

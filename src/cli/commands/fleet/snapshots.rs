@@ -1,0 +1,65 @@
+//! Gathers a snapshot of each node, from the nodes themselves or from files.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+
+use super::nodes::{Fleet, not_run};
+use crate::fleet::clush::{Clush, ended_node};
+use crate::fleet::comparison::gather::Snapshots;
+use crate::fleet::comparison::transcript::{self, Transcript, quote};
+use crate::formats::lines::labelled;
+use crate::host::files::input;
+use crate::model::select::Selector;
+use crate::model::text::shell_word;
+
+pub fn from_files(paths: &[PathBuf]) -> anyhow::Result<Snapshots> {
+    let mut snapshots = Snapshots::default();
+    for path in paths {
+        let name = path.display();
+        let read = |file| transcript::read(file, &mut snapshots);
+        ensure!(
+            input::open_or_stdin(path)
+                .and_then(read)
+                .with_context(|| format!("cannot use {name}"))?,
+            "{name} holds no snapshot; `hcatop show --json` prints one, also of a --root"
+        );
+    }
+    Ok(snapshots)
+}
+
+pub fn from_nodes(
+    fleet: &Fleet,
+    selectors: &[Selector],
+    timeout: Duration,
+) -> anyhow::Result<Snapshots> {
+    let mut command = format!("{} show --json --", fleet.hcatop);
+    command.extend(selectors.iter().map(|selector| format!(" {}", shell_word(&selector.text))));
+    let nodes: HashSet<_> = fleet.nodes.iter().map(String::as_str).collect();
+    let (sender, inbox) = mpsc::sync_channel(16);
+    let deliver = move |_, line| drop(sender.send(line));
+    let _clush = Clush::start(nodes.iter().copied(), &fleet.options, &command, deliver)?;
+
+    let deadline = Instant::now() + timeout;
+    let time_left = || deadline.checked_duration_since(Instant::now());
+    let (mut transcript, mut snapshots) = (Transcript::default(), Snapshots::default());
+    let (mut clush_message, mut has_heard) = (None, false);
+    for line in std::iter::from_fn(|| inbox.recv_timeout(time_left()?).ok()).flatten() {
+        let (label, _) = ended_node(&line).or(labelled(&line.bytes)).unwrap_or_default();
+        if nodes.contains(label) {
+            has_heard = true;
+            transcript.add(&line, &mut snapshots);
+        } else {
+            clush_message = Some(quote(&line.bytes));
+        }
+    }
+    ensure!(has_heard || clush_message.is_none(), not_run(&clush_message.unwrap_or_default()));
+    // `finish` fails only for lines without a label, and every line here had one.
+    let _ = transcript.finish(&mut snapshots);
+    let why = if time_left().is_none() { "no answer in time" } else { "it printed no snapshot" };
+    nodes.iter().for_each(|node| snapshots.note_failure(node, why));
+    Ok(snapshots)
+}

@@ -1,0 +1,62 @@
+//! The version numbers of NVIDIA's and Mellanox's firmware.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::Deserialize;
+
+/// A version such as 28.39.1002. Its first number names the chip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Version {
+    pub chip: u32,
+    pub release: Release,
+}
+
+/// The part of a version that several chips share, such as 39.1002.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Release {
+    pub branch: u32,
+    pub build: u32,
+}
+
+fn numbers<const N: usize>(text: &str) -> Option<[u32; N]> {
+    let numbers: Vec<u32> = text.trim().split('.').map(str::parse).try_collect().ok()?;
+    numbers.try_into().ok()
+}
+
+impl Version {
+    pub fn parse(text: &str) -> Option<Self> {
+        let [chip, branch, build] = numbers(text)?;
+        Some(Self { chip, release: Release { branch, build } })
+    }
+
+    /// Returns another release for the same chip.
+    pub fn with(self, release: Release) -> Self {
+        Self { release, ..self }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{:04}", self.chip, self.release.branch, self.release.build)
+    }
+}
+
+impl TryFrom<String> for Version {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Self::parse(&text).ok_or("give a whole version, such as \"28.39.1002\"")
+    }
+}
+
+impl TryFrom<String> for Release {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let release = numbers(&text).map(|[branch, build]| Self { branch, build });
+        release.ok_or("give a version without the chip's number, such as \"39.1002\"")
+    }
+}

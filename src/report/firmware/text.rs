@@ -1,0 +1,184 @@
+//! The text of `firmware` on one node, and the parts that a cluster's text shares.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+
+use super::assessment::{Assessment, Knowledge};
+use super::words;
+use crate::model::firmware::images::{Change, Images};
+use crate::model::firmware::standing::{Age, Standing};
+use crate::model::text::some_of;
+use crate::report::style::{FAINT, GOOD, HEADING, PLAIN, WARNING, paint};
+use crate::report::table::{Cell, Table, or_dash};
+
+const MAX_UNUSABLE_FILES: usize = 20;
+const AFTER_FLASHING: &str = "New firmware starts at the next reboot, or after `mlxfwreset`.";
+
+pub fn write(cards: &[Assessment], knowledge: Knowledge, out: &mut impl Write) -> io::Result<()> {
+    if cards.is_empty() {
+        return Ok(());
+    }
+    let titles = ["DEVICE", "SLOT", "MODEL", "MAKER", "PSID", "PART", "RUNNING", "PENDING"];
+    let mut table = Table::with_header(titles.into_iter().chain(last_titles(knowledge)));
+    for assessment in cards {
+        let card = assessment.card;
+        let pending = card.pending.as_ref().map(|pending| pending.as_deref().unwrap_or("none"));
+        let cells = [
+            card.name().into(),
+            or_dash(card.slot.as_ref()).into(),
+            or_dash(card.model.as_ref()).into(),
+            or_dash(assessment.origin.maker).into(),
+            or_dash(card.psid()).into(),
+            or_dash(assessment.part_number()).into(),
+            running(assessment),
+            Cell(if card.pending().is_some() { WARNING } else { PLAIN }, or_dash(pending)),
+        ];
+        table.row(cells.into_iter().chain(last_cells(assessment)));
+    }
+    table.write(out, "")?;
+    let named = cards.iter().map(|assessment| (assessment.card.name(), assessment)).collect_vec();
+    write_explanations(&named, |names| some_of(names), out)?;
+    if let Some(images) = knowledge.images {
+        write_images(&named, |names| some_of(names), images, out)?;
+        let commands = cards.iter().filter_map(|card| card.flash_command(false)).collect_vec();
+        write_commands("To upgrade, run these as root.", &commands, out)?;
+    }
+    write_provenance(knowledge, out)
+}
+
+/// Returns the titles of the columns that [`last_cells`] fills.
+pub fn last_titles(knowledge: Knowledge) -> impl Iterator<Item = &'static str> + use<> {
+    knowledge.images.map(|_| "IMAGE").into_iter().chain(["BRANCH", "FIXES IT LACKS"])
+}
+
+pub fn last_cells(assessment: &Assessment) -> impl Iterator<Item = Cell> + use<> {
+    let image = assessment.change.map(|change| match (change, assessment.image) {
+        (Change::Downgrade, Some(image)) => Cell(WARNING, format!("{} (older)", image.version)),
+        (_, Some(image)) => image.version.to_string().into(),
+        (Change::NoImage, None) => Cell(WARNING, "none".to_owned()),
+        (_, None) => "-".into(),
+    });
+    let bulletins = assessment.standing.as_ref().and_then(words::bulletins);
+    image.into_iter().chain([words::branch(assessment), bulletins].map(|text| or_dash(text).into()))
+}
+
+pub fn running(assessment: &Assessment) -> Cell {
+    let is_current = assessment.standing.as_ref().map(Standing::age) == Some(Age::Current);
+    Cell(if is_current { GOOD } else { PLAIN }, or_dash(assessment.card.running.as_ref()))
+}
+
+/// Cards, each with the name of its device or of its host.
+pub type Named<'a> = [(&'a str, &'a Assessment<'a>)];
+/// Joins the names of several devices, or of several hosts.
+pub type JoinNames = fn(&[&str]) -> String;
+
+/// Writes each sentence once, after the names of all the cards that it is about.
+fn write_by_name(
+    cards: &Named,
+    join: JoinNames,
+    sentence: impl Fn(&Assessment) -> Option<String>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let all = cards.iter().filter_map(|(name, card)| Some((sentence(card)?, *name))).collect_vec();
+    let names = all.iter().map(|(sentence, name)| (sentence, *name)).into_group_map();
+    let mut sentences = all.iter().map(|(sentence, _)| sentence).unique();
+    sentences.try_for_each(|sentence| writeln!(out, "{}: {sentence}", join(&names[sentence])))
+}
+
+/// Writes what the table cannot show: each version's age, the bulletins, and the cautions.
+pub fn write_explanations(cards: &Named, join: JoinNames, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out)?;
+    let assessments = || cards.iter().map(|(_, assessment)| *assessment);
+    let standings = || assessments().filter_map(|assessment| assessment.standing.as_ref());
+    for standing in standings().unique_by(|standing| (standing.version, standing.newest)) {
+        let (age, fixes) = (words::age(standing), words::fixes(standing));
+        writeln!(out, "{} is {age}, and {fixes}.", paint(HEADING, standing.version))?;
+    }
+    let lacking = standings().flat_map(|standing| standing.lacks.iter().flatten());
+    let lacking = lacking.unique_by(|advisory| std::ptr::from_ref(advisory.flaw));
+    let lacking = lacking.map(|advisory| (advisory.bulletin, words::advisory(advisory)));
+    for (bulletin, about) in lacking.sorted().dedup() {
+        writeln!(out, "  Bulletin {bulletin}: {about}")?;
+    }
+    let cautions = assessments().filter_map(|one| one.card.psid().zip(one.origin.caution));
+    for (psid, caution) in cautions.unique_by(|(psid, _)| *psid) {
+        writeln!(out, "{}: {}", paint(WARNING, psid), words::caution(psid, caution))?;
+    }
+    let why_unknown = |Assessment { card, standing, .. }: &Assessment| match &card.running {
+        None => Some(format!(
+            "The firmware is unknown ({}).",
+            card.error.as_deref().unwrap_or("the driver gives no version")
+        )),
+        Some(version) if standing.is_none() => {
+            Some(format!("The firmware data says nothing about {version} on this card."))
+        }
+        Some(_) => None,
+    };
+    write_by_name(cards, join, why_unknown, out)?;
+    let waiting = |assessment: &Assessment| {
+        Some(format!("{} is flashed, and runs after a reset.", assessment.card.pending()?))
+    };
+    write_by_name(cards, join, waiting, out)
+}
+
+/// Writes what the images mean for each card, and which files are of no use.
+pub fn write_images(
+    cards: &Named,
+    join: JoinNames,
+    images: &Images,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    writeln!(out)?;
+    write_by_name(cards, join, change, out)?;
+    for (file, why) in images.unusable.iter().take(MAX_UNUSABLE_FILES) {
+        writeln!(out, "{}", paint(FAINT, format!("Not used: {file}: {why}")))?;
+    }
+    match images.unusable.len().saturating_sub(MAX_UNUSABLE_FILES) {
+        0 => Ok(()),
+        more => writeln!(out, "{}", paint(FAINT, format!("Not used: {more} more; see --json"))),
+    }
+}
+
+fn change(assessment: &Assessment) -> Option<String> {
+    let (card, change) = (assessment.card, assessment.change?);
+    let Some(image) = assessment.image else {
+        return Some(match card.psid() {
+            Some(psid) => paint(WARNING, format!("There is no image for {psid}.")),
+            None => "No image can be matched, since the PSID is unknown.".to_owned(),
+        });
+    };
+    let version = image.version;
+    Some(match change {
+        Change::Upgrade if card.is_virtual() => format!(
+            "{version} is an upgrade, but this is a virtual function. Flash the card from its host."
+        ),
+        Change::Upgrade => match assessment.standing_of_image() {
+            Some(standing) => format!("{version} is an upgrade, and {}.", words::fixes(&standing)),
+            None => format!("{version} is an upgrade."),
+        },
+        Change::Installed => format!("{version}, the newest image, already runs."),
+        Change::NeedsReset => format!("{version}, the newest image, needs only the reset."),
+        Change::Downgrade => {
+            let flashed = card.pending().or(card.running.as_deref())?;
+            paint(WARNING, format!("{} would be a downgrade from {flashed}.", image.file))
+        }
+        Change::NoImage | Change::Unknown => {
+            format!("{} fits, but the card's own version is unknown.", image.file)
+        }
+    })
+}
+
+pub fn write_commands(heading: &str, commands: &[String], out: &mut impl Write) -> io::Result<()> {
+    if commands.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\n{heading} {AFTER_FLASHING}")?;
+    commands.iter().try_for_each(|command| writeln!(out, "  {command}"))
+}
+
+pub fn write_provenance(knowledge: Knowledge, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out)?;
+    let mut lines = words::provenance(knowledge.catalogue).into_iter();
+    lines.try_for_each(|line| writeln!(out, "{}", paint(FAINT, line)))
+}

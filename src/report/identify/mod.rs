@@ -1,0 +1,128 @@
+//! `identify`: what a word from a label or a ticket means.
+
+mod meaning;
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use self::meaning::{Kind, Meaning};
+use super::facts::{Facts, applicable, optional};
+use super::firmware::assessment::Knowledge;
+use super::firmware::document::{Data, Release};
+use super::firmware::{text, words};
+use super::show::write_facts;
+use super::style::{HEADING, paint};
+use crate::model::firmware::catalogue::Catalogue;
+use crate::model::firmware::standing::Standing;
+use crate::model::text::printable;
+
+pub struct Identified<'a> {
+    /// Each word with a meaning. A word with several meanings is listed for each.
+    words: Vec<(String, Meaning<'a>)>,
+    catalogue: &'a Catalogue,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Document<'a> {
+    /// An entry for each meaning of each word.
+    words: Vec<Entry<'a>>,
+    data: Data<'a>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Entry<'a> {
+    word: &'a str,
+    /// `psid`, `guid`, `mac-address`, `hca-type`, `chip-number`, `pci-id`, `pci-address`,
+    /// `part-number`, `serial-number`, `firmware-version` or `unknown`.
+    kind: &'static str,
+    maker: Option<&'a str>,
+    model: Option<&'a str>,
+    part_number: Option<&'a str>,
+    /// For a part number: the PSIDs that are known to go with it.
+    psids: Vec<Board<'a>>,
+    pci_id: Option<String>,
+    /// The first number of the chip's firmware versions.
+    version_prefix: Option<u32>,
+    /// For a firmware version: where it stands.
+    firmware: Option<Release<'a>>,
+    caution: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Board<'a> {
+    psid: &'a str,
+    maker: Option<&'a str>,
+}
+
+impl<'a> Identified<'a> {
+    pub fn of<'w>(words: impl Iterator<Item = &'w str>, catalogue: &'a Catalogue) -> Self {
+        let words = words.flat_map(|word| {
+            let meanings = meaning::all_of(word, catalogue).into_iter();
+            meanings.map(|meaning| (printable(word.as_bytes()), meaning))
+        });
+        Self { words: words.collect(), catalogue }
+    }
+
+    pub fn is_all_recognised(&self) -> bool {
+        self.words.iter().all(|(_, meaning)| meaning.kind != Kind::Unknown)
+    }
+
+    pub fn document(&self) -> Document<'_> {
+        let words = self.words.iter().map(|(word, meaning)| Entry {
+            word,
+            kind: meaning.kind.into(),
+            maker: meaning.maker.as_deref(),
+            model: meaning.model.as_deref(),
+            part_number: meaning.part_number,
+            psids: meaning.psids.iter().map(|&(psid, maker)| Board { psid, maker }).collect(),
+            pci_id: meaning.pci_id.map(|id| id.to_string()),
+            version_prefix: meaning.version_prefix,
+            firmware: (meaning.kind == Kind::FirmwareVersion)
+                .then(|| Release::of(meaning.standing.as_ref())),
+            caution: meaning.caution.as_deref(),
+        });
+        Document { words: words.collect(), data: Data::of(self.catalogue) }
+    }
+
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        for (index, (word, meaning)) in self.words.iter().enumerate() {
+            let separator = if index == 0 { "" } else { "\n" };
+            writeln!(out, "{separator}{} is {}.", paint(HEADING, word), meaning.kind)?;
+            write_facts(facts(meaning), "  ", out)?;
+        }
+        text::write_provenance(Knowledge { catalogue: self.catalogue, images: None }, out)
+    }
+}
+
+fn facts(meaning: &Meaning) -> Facts {
+    let mut facts = vec![
+        ("Maker", optional(meaning.maker.as_ref())),
+        ("Model", optional(meaning.model.as_ref())),
+        ("Part number", optional(meaning.part_number)),
+        ("PCI id", optional(meaning.pci_id)),
+        ("Firmware", optional(meaning.version_prefix.map(|chip| format!("starts with {chip}.")))),
+    ];
+    facts.extend(meaning.psids.iter().map(|(psid, maker)| {
+        ("PSID", Ok(format!("{psid} ({})", maker.unwrap_or("unknown maker"))))
+    }));
+    facts.extend(meaning.standing.iter().flat_map(of_version));
+    facts.push(("Note", optional(meaning.caution.as_ref())));
+    applicable(facts)
+}
+
+fn of_version(standing: &Standing) -> Facts {
+    let bulletins = standing.lacks.iter().flatten().map(|advisory| {
+        let (about, version) = (words::advisory(advisory), advisory.fixed_in);
+        ("Bulletin", Ok(format!("{}, fixed in {version}: {about}", advisory.bulletin)))
+    });
+    let summary = [
+        ("Branch", optional(standing.branch)),
+        ("Age", Ok(words::age(standing))),
+        ("Security", Ok(words::fixes(standing))),
+    ];
+    summary.into_iter().chain(bulletins).collect()
+}
