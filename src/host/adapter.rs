@@ -9,10 +9,10 @@ use super::tree::Dir;
 use super::{bond, netdev, pci, pci_names};
 use crate::model::adapter::{Identity, PortIdentity, Role};
 use crate::model::driver::{SOFT_IWARP, SOFT_ROCE};
-use crate::model::firmware::psid;
 use crate::model::ids::{Gid, Guid};
 use crate::model::link::LinkLayer;
 use crate::model::pcie::PciId;
+use crate::model::psid;
 use crate::model::reading::{Known, Missing, Reading};
 
 const NODE_TYPE_RNIC: u8 = 4;

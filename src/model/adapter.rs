@@ -5,11 +5,11 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::firmware::psid;
 use super::ids::{Gid, Guid, PciAddress, PortNumber};
 use super::key::Match;
 use super::link::{Coded, LinkLayer};
 use super::pcie::PciFunction;
+use super::psid;
 use super::reading::{Known, Missing, Reading};
 use super::text::count;
 

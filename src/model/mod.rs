@@ -18,6 +18,7 @@ pub mod metering;
 pub mod pcie;
 pub mod plan;
 pub mod port_errors;
+pub mod psid;
 pub mod rate;
 pub mod reading;
 pub mod redaction;

@@ -27,8 +27,11 @@ fn a_down_port_has_no_rate() {
     let words = |line: usize| {
         list.lines().nth(line).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(words(1), "mthca0:1 - Active 20 Gb/s (4X DDR) InfiniHost III Lx HCA 1.1.0");
-    assert_eq!(words(2), "mthca0:2 - Down, Polling - InfiniHost III Lx HCA 1.1.0");
+    assert_eq!(
+        words(1),
+        "mthca0:1 - Active 20 Gb/s (4X DDR) InfiniHost III Lx HCA 1.1.0 INT0020000001"
+    );
+    assert_eq!(words(2), "mthca0:2 - Down, Polling - InfiniHost III Lx HCA 1.1.0 INT0020000001");
     let device = &tree.run("show --json").json()["devices"][0];
     assert_eq!(device["ports"][0]["rate"], json!({"gbps": 20, "width": "4X", "speed": "DDR"}));
     assert_eq!(

@@ -25,6 +25,7 @@ mod fabric;
 mod fabric_rules;
 mod fabric_walk;
 mod findings;
+mod firmware;
 mod fleet_once;
 mod fleets;
 mod flight_recorder;

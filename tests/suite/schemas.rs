@@ -15,6 +15,8 @@ use crate::support::tree::{POLLING, Tree};
 const OF_A_NODE: &[(&str, &[&str])] = &[
     ("snapshot", &["list", "show", "show --link"]),
     ("get", &["get fw_ver", "get rate", "get gids"]),
+    ("firmware", &["firmware"]),
+    ("identify", &["identify MT_0000000970 MT4129 28.39.1002 MCX75310AAS-NEAT unknown"]),
     ("wait", &["wait --timeout 100ms"]),
     ("link", &["link"]),
     ("neighbors", &["neighbors", "neighbors --counters"]),
@@ -132,6 +134,8 @@ fn a_comparison_follows_its_schema() {
     let printed = json(&format!("compare {folder}/n1.json {folder}/n2.json {folder}/n3.json"));
     assert_eq!(printed[0]["outliers"][0]["host"], "n3");
     assert_valid("compare", &printed);
+    let firmware = json(&format!("firmware --from {folder}/n1.json {folder}/n3.json"));
+    assert_valid("firmware-cluster", &firmware);
 }
 
 #[test]

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::psid;
 use super::version::{Release, Version};
+use crate::model::psid;
 use crate::model::text::printable;
 
 #[derive(Clone, Default, Deserialize)]

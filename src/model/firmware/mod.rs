@@ -3,6 +3,5 @@
 pub mod catalogue;
 pub mod images;
 pub mod origin;
-pub mod psid;
 pub mod standing;
 pub mod version;

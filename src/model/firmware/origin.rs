@@ -1,7 +1,7 @@
 //! What a PSID tells about a card: whose it is, and which part.
 
 use super::catalogue::{Catalogue, Text};
-use super::psid;
+use crate::model::psid;
 
 #[derive(Clone, Copy, Default)]
 pub struct Origin<'a> {

@@ -13,8 +13,8 @@ use itertools::{Either, Itertools};
 use crate::host::helper::{self, Failure};
 use crate::host::program::Program;
 use crate::model::firmware::images::{Image, Images};
-use crate::model::firmware::psid;
 use crate::model::firmware::version::Version;
+use crate::model::psid;
 use crate::model::text::{printable, without_errno};
 
 const TOOLS: [&str; 2] = ["mstflint", "flint"];
@@ -36,7 +36,7 @@ pub enum ImagesError {
     ToolNotStarted(String),
     #[error("it holds more than {MAX_ENTRIES} files and folders; name the folder of the images")]
     TooManyFiles,
-    #[error(transparent)]
+    #[error("it cannot be read")]
     Unreadable(#[from] io::Error),
 }
 

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use crate::host::pci_names::EMBEDDED;
-use crate::model::firmware::psid;
 use crate::model::pcie::PciId;
+use crate::model::psid;
 use crate::model::reading::Known;
 use crate::report::snapshot::{Device, Pci, Snapshot, Unregistered};
 use crate::state::adapter::Adapter;

@@ -90,17 +90,14 @@ fn write_by_name(
 pub fn write_explanations(cards: &Named, join: JoinNames, out: &mut impl Write) -> io::Result<()> {
     writeln!(out)?;
     let assessments = || cards.iter().map(|(_, assessment)| *assessment);
-    let standings = || assessments().filter_map(|assessment| assessment.standing.as_ref());
-    for standing in standings().unique_by(|standing| (standing.version, standing.newest)) {
+    let known =
+        assessments().filter_map(|one| one.card.running.as_ref().zip(one.standing.as_ref()));
+    let known = known.unique_by(|(running, standing)| (*running, standing.newest)).collect_vec();
+    for (running, standing) in &known {
         let (age, fixes) = (words::age(standing), words::fixes(standing));
-        writeln!(out, "{} is {age}, and {fixes}.", paint(HEADING, standing.version))?;
+        writeln!(out, "{} is {age}. {fixes}", paint(HEADING, running))?;
     }
-    let lacking = standings().flat_map(|standing| standing.lacks.iter().flatten());
-    let lacking = lacking.unique_by(|advisory| std::ptr::from_ref(advisory.flaw));
-    let lacking = lacking.map(|advisory| (advisory.bulletin, words::advisory(advisory)));
-    for (bulletin, about) in lacking.sorted().dedup() {
-        writeln!(out, "  Bulletin {bulletin}: {about}")?;
-    }
+    write_bulletins(known.into_iter().map(|(_, standing)| standing), out)?;
     let cautions = assessments().filter_map(|one| one.card.psid().zip(one.origin.caution));
     for (psid, caution) in cautions.unique_by(|(psid, _)| *psid) {
         writeln!(out, "{}: {}", paint(WARNING, psid), words::caution(psid, caution))?;
@@ -120,6 +117,27 @@ pub fn write_explanations(cards: &Named, join: JoinNames, out: &mut impl Write) 
         Some(format!("{} is flashed, and runs after a reset.", assessment.card.pending()?))
     };
     write_by_name(cards, join, waiting, out)
+}
+
+/// Writes a line for each bulletin. One that has other CVEs for other chips gets a line for each.
+fn write_bulletins<'a>(
+    standings: impl Iterator<Item = &'a Standing<'a>>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let lacking = standings.flat_map(|standing| {
+        let (advisories, chip) = (standing.lacks.iter().flatten(), standing.chip.name.as_str());
+        advisories.map(move |advisory| ((advisory.bulletin, words::advisory(advisory)), chip))
+    });
+    let lines = lacking.into_group_map();
+    let lines_per_bulletin = lines.keys().counts_by(|(bulletin, _)| bulletin);
+    for ((bulletin, about), chips) in lines.iter().sorted() {
+        let chips = match lines_per_bulletin[bulletin] {
+            1 => String::new(),
+            _ => format!(", for {}", chips.iter().unique().join(" and ")),
+        };
+        writeln!(out, "  Bulletin {bulletin}{chips}: {about}")?;
+    }
+    Ok(())
 }
 
 /// Writes what the images mean for each card, and which files are of no use.
@@ -154,7 +172,7 @@ fn change(assessment: &Assessment) -> Option<String> {
             "{version} is an upgrade, but this is a virtual function. Flash the card from its host."
         ),
         Change::Upgrade => match assessment.standing_of_image() {
-            Some(standing) => format!("{version} is an upgrade, and {}.", words::fixes(&standing)),
+            Some(standing) => format!("{version} is an upgrade. {}", words::fixes(&standing)),
             None => format!("{version} is an upgrade."),
         },
         Change::Installed => format!("{version}, the newest image, already runs."),

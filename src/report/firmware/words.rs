@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::assessment::Assessment;
 use crate::model::firmware::catalogue::{Catalogue, Text};
 use crate::model::firmware::origin::Caution;
-use crate::model::firmware::psid;
 use crate::model::firmware::standing::{Advisory, Age, Branch, Standing};
+use crate::model::psid;
 
 /// Returns the branch's name, such as "LTS 2023".
 pub fn branch(assessment: &Assessment) -> Option<String> {
@@ -19,13 +19,13 @@ pub fn bulletins(standing: &Standing) -> Option<String> {
     Some(numbers.unique().pad_using(1, |_| "none").join(" "))
 }
 
-/// Says how old a version is, as in "behind; the newest known for it is 28.39.8002".
+/// Says how old a version is, as in "behind; the newest known is 28.39.8002".
 pub fn age(standing: &Standing) -> String {
     match (standing.age(), standing.newest) {
         (Age::Behind, Some(newest)) if standing.branch == Some(Branch::Ended) => {
             format!("on a branch that has ended; the next step is {newest}")
         }
-        (Age::Behind, Some(newest)) => format!("behind; the newest known for it is {newest}"),
+        (Age::Behind, Some(newest)) => format!("behind; the newest known is {newest}"),
         (Age::Current, _) if standing.branch == Some(Branch::Final) => {
             "the last release known for this chip".to_owned()
         }
@@ -35,18 +35,16 @@ pub fn age(standing: &Standing) -> String {
     }
 }
 
-/// Says which security fixes a version lacks, and which version has them all.
+/// Says in a sentence which security fixes a version lacks, and which version has them all.
 pub fn fixes(standing: &Standing) -> String {
     let Some(lacking) = &standing.lacks else {
-        return "no known security bulletin covers this chip".to_owned();
+        return "No known security bulletin covers this chip.".to_owned();
     };
-    match lacking.iter().map(|advisory| advisory.fixed_in).max() {
-        None => "it lacks no known security fix".to_owned(),
-        Some(version) if lacking.len() == 1 => {
-            format!("it lacks a security fix, which is in {version}")
-        }
-        Some(version) => {
-            format!("it lacks {} security fixes, which are all in {version}", lacking.len())
+    match (lacking.iter().map(|advisory| advisory.fixed_in).max(), lacking.len()) {
+        (None, _) => "It lacks no known security fix.".to_owned(),
+        (Some(version), 1) => format!("It lacks 1 security fix, which is in {version}."),
+        (Some(version), fixes) => {
+            format!("It lacks {fixes} security fixes; {version} has them all.")
         }
     }
 }
@@ -67,11 +65,11 @@ pub fn caution(psid: &str, caution: Caution) -> String {
              flash only an image with this same PSID."
         ),
         Caution::MayBeResold => format!(
-            "This PSID is not in the firmware data, and {prefix} does not prove a retail card: \
-             server makers use it too. Flash only an image with this same PSID."
+            "This PSID is not in the firmware data, and the prefix {prefix} does not prove a retail \
+             card. Flash only an image with this same PSID."
         ),
         Caution::ResoldBy(maker) => format!(
-            "{maker} sells this card, despite the prefix {prefix}. Ask {maker} for its firmware."
+            "{maker} sells this card, despite the prefix {prefix}. Ask {maker} which firmware to use."
         ),
         Caution::TakesImagesOf(maker) => format!(
             "This card takes firmware from {maker}, whose newest version may differ from NVIDIA's."

@@ -5,11 +5,11 @@ use itertools::Itertools;
 use crate::host::pci_names::{EMBEDDED, guid_vendor};
 use crate::model::firmware::catalogue::{Board, Catalogue};
 use crate::model::firmware::origin::Origin;
-use crate::model::firmware::psid;
 use crate::model::firmware::standing::Standing;
 use crate::model::firmware::version::Version;
 use crate::model::ids::{Gid, Guid, PciAddress};
 use crate::model::pcie::PciId;
+use crate::model::psid;
 use crate::model::text::shell_word;
 use crate::report::firmware::words;
 

@@ -8,6 +8,7 @@ use ratatui::text::Span;
 
 use crate::formats::firmware_data;
 use crate::model::firmware::catalogue::{Catalogue, Text};
+use crate::model::firmware::standing::Branch;
 use crate::model::ids::PciAddress;
 use crate::model::reading::Known;
 use crate::probe::registry::Probe;
@@ -66,7 +67,12 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
     let summary = with_ports.map(|adapter| summary(adapter, catalogue(scene))).unwrap_or_default();
     let summary = lines::facts(summary, width);
     let lines = [summary, of_card, about::card(scene, item, width, true), of_ports].concat();
-    boxed(&[item.name()], lines, area, buffer);
+    let slot = item.adapter().and_then(slot).map(|slot| format!("slot {slot}"));
+    boxed(&[item.name()].into_iter().chain(slot).collect_vec(), lines, area, buffer);
+}
+
+fn slot(adapter: &Adapter) -> Option<String> {
+    adapter.latest.pci.known()?.slot.clone()
 }
 
 fn catalogue<'a>(_scene: &Scene<'a>) -> &'a Catalogue {
@@ -78,24 +84,22 @@ fn summary(adapter: &Adapter, catalogue: &Catalogue) -> Facts {
     let card = Card::of_adapter(adapter);
     let assessment = Assessment::of(&card, Knowledge { catalogue, images: None });
     let (origin, standing) = (assessment.origin, assessment.standing.as_ref());
-    let names = [origin.maker, assessment.part_number(), origin.about].into_iter().flatten();
-    let age = standing.map(|standing| {
-        let branch = standing.branch.map_or(String::new(), |branch| format!(" ({branch})"));
-        format!("{}{branch} is {}", standing.version, words::age(standing))
+    let model = origin.about.or(adapter.identity.model.as_deref());
+    let name = [origin.maker.unwrap_or("Unknown maker"), model.unwrap_or("unknown model")];
+    let age = standing.map(|standing| match standing.branch {
+        Some(branch @ Branch::Named(_)) => format!("{branch}, {}", words::age(standing)),
+        _ => words::age(standing),
     });
-    let pending = card.pending().map(|version| format!("{version} runs after a reset"));
-    let security = standing.map(|standing| {
-        let date = catalogue.date.as_ref().map_or("unknown date", Text::as_str);
-        format!("{} (data of {date})", words::fixes(standing))
-    });
-    let bulletins = standing.filter(|standing| standing.lacks.iter().flatten().next().is_some());
+    let date = catalogue.date.as_ref().map_or("an unknown date", Text::as_str);
+    let bulletins = standing.and_then(words::bulletins);
+    let bulletins = bulletins.map(|numbers| format!("{numbers} (firmware data of {date})"));
     let caution = card.psid().zip(origin.caution);
     let facts = [
-        ("Card", Some(names.format(", ").to_string()).filter(|names| !names.is_empty())),
-        ("Firmware", age),
-        ("Pending", pending),
-        ("Security", security),
-        ("Bulletins", bulletins.and_then(words::bulletins)),
+        ("Maker and model", card.psid().map(|_| name.join(", "))),
+        ("Part, by PSID", origin.part.filter(|_| card.part_number.is_none()).map(str::to_owned)),
+        ("Release", age),
+        ("Security", standing.map(words::fixes)),
+        ("Bulletins", bulletins),
         ("Caution", caution.map(|(psid, caution)| words::caution(psid, caution))),
     ];
     facts.into_iter().filter_map(|(label, text)| Some((label, Ok(text?)))).collect()
@@ -174,7 +178,7 @@ fn columns<'a>(scene: &'a Scene<'a>) -> Vec<Column<'a>> {
             let part = Assessment::of(&card, knowledge).part_number().map(str::to_owned);
             marked(part, adapter.is_some_and(|adapter| odd_parts.contains_key(&adapter.id)))
         }),
-        plain("SLOT", 7, |adapter| adapter.latest.pci.known()?.slot.clone()),
+        plain("SLOT", 7, slot),
         Column::new("PCI", 6, address),
         Column::new("PCIe", 3, move |row: &Row| {
             let devices = row.item.devices(scene.state);

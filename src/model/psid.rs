@@ -1,7 +1,7 @@
 //! The PSID of a card, which says which firmware image the card takes. Its first three characters
 //! name the company that the image was made for.
 
-const PREFIX_OWNERS: &str = include_str!("../../../assets/psid-prefixes.txt");
+const PREFIX_OWNERS: &str = include_str!("../../assets/psid-prefixes.txt");
 const PREFIX_LENGTH: usize = 3;
 /// A PSID has a field of this size in an image.
 const MAX_LENGTH: usize = 16;
@@ -22,7 +22,7 @@ pub fn prefix_owner(board_id: &str) -> Option<&'static str> {
     rest.lines().next()
 }
 
-/// True for the prefixes of the chip's own maker. Server makers sell cards with these too.
+/// True for the prefixes of the chip's own maker. A server maker may sell a card that has one.
 pub fn has_chip_makers_prefix(psid: &str) -> bool {
     matches!(prefix(psid), "MT_" | "NVD")
 }

@@ -1,0 +1,10 @@
+//! Tests the commands `firmware` and `identify`, and what other commands say about firmware.
+
+mod cards;
+mod cluster;
+mod identify;
+mod image_format;
+mod images;
+mod lookups;
+mod site_data;
+mod support;
