@@ -21,7 +21,7 @@ pub struct Demand {
     /// The virtual functions that are read in full. The others are folded, and are read less often.
     /// `None` means all.
     pub shown_functions: Option<Vec<AdapterId>>,
-    /// True if only the ports, netdevs, model and firmware of each identity are needed.
+    /// True if only the ports, netdevs, model, firmware and PSID of each identity are needed.
     pub is_outline: bool,
     /// True if every file that is read, and every reply, is also sent for a capture.
     pub is_capture: bool,

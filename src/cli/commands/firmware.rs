@@ -80,9 +80,10 @@ pub fn run(settings: &Settings, args: FirmwareArgs) -> Outcome {
 }
 
 fn of_node(settings: &Settings, mut args: FirmwareArgs) -> Outcome {
-    // The reader is forked before any thread starts, and works while the data is parsed.
     let selectors = std::mem::take(&mut args.selectors);
-    let session = Session::start(settings, selectors, Demand::once(PROBES))?;
+    let demand = Demand { is_outline: selectors.selectors.is_empty(), ..Demand::once(PROBES) };
+    // The reader is forked before any thread starts, and works while the data is parsed.
+    let session = Session::start(settings, selectors, demand)?;
     let catalogue = args.data.load(settings)?;
     let session = session.read_whole()?;
     let images = args.read_images()?;

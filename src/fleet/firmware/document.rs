@@ -11,7 +11,7 @@ use crate::report::firmware::document::{Data, Firmware, ImageFile};
 pub struct Document<'a> {
     /// A group for each PSID and running version.
     groups: Vec<Group<'a>>,
-    /// An entry for each PSID whose cards are not all at one version.
+    /// An entry for each PSID that has a card below the target.
     rollouts: Vec<Rollout<'a>>,
     without_cards: &'a [&'a str],
     unreachable: Vec<&'a str>,

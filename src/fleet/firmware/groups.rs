@@ -92,8 +92,8 @@ impl<'a> Board<'a> {
         self.groups[0].first()
     }
 
-    /// Returns the progress towards the version of the site's image or, without an image, towards
-    /// the newest version on any of these cards. Returns `None` if no card has anything to do.
+    /// Returns the progress towards the version of the site's image or, if no card needs an image,
+    /// towards the newest version on any of these cards. Returns `None` if nothing is left to do.
     pub fn rollout(&self) -> Option<Rollout<'a>> {
         self.first().card.psid()?;
         let cards = self.groups.iter().flat_map(|group| &group.0);
@@ -102,7 +102,9 @@ impl<'a> Board<'a> {
             Some((*host, running, card.pending().and_then(Version::parse)))
         });
         let newest = versions.clone().flat_map(|(_, running, pending)| pending.max(Some(running)));
-        let target = self.first().image.map(|image| image.version).or(newest.max())?;
+        let is_needed = |image: &Version| versions.clone().any(|(_, running, _)| running < *image);
+        let image = self.first().image.map(|image| image.version).filter(is_needed);
+        let target = image.or(newest.max())?;
         let [mut done, mut waiting, mut remaining] = <[Tally; 3]>::default();
         for (host, running, pending) in versions {
             // What counts is the version that the card will run after its next reset.
@@ -155,10 +157,15 @@ impl Rollout<'_> {
         self.done.cards() + self.waiting.cards() + self.remaining.cards()
     }
 
-    /// Describes the progress, as in "24 of 128 cards at 28.43.8004 (18%)".
+    /// Describes the progress, as in "24 of 128 cards at or above 28.43.8004 (18%)".
     pub fn headline(&self) -> String {
         let (done, all) = (self.done.cards(), self.cards());
-        format!("{done} of {} at {} ({}%)", count(all, "card"), self.target, 100 * done / all)
+        format!(
+            "{done} of {} at or above {} ({}%)",
+            count(all, "card"),
+            self.target,
+            100 * done / all
+        )
     }
 
     /// Returns what is left to do, each step with its cards and nodes.

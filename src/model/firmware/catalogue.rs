@@ -126,6 +126,9 @@ impl Text {
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(file: D) -> Result<Self, D::Error> {
         match toml::Value::deserialize(file)? {
+            toml::Value::String(text) if text.trim().is_empty() => {
+                Err(D::Error::custom("the text is empty; fill it in, or leave the key out"))
+            }
             toml::Value::String(text) => Ok(Self(printable(text.trim().as_bytes()))),
             toml::Value::Integer(number) => Ok(Self(number.to_string())),
             toml::Value::Datetime(date) => Ok(Self(date.to_string())),

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! MT_0000000838  ConnectX-7  Mellanox  MCX75310AAS-NEA
-//!   ■■■■■··············· 16 of 64 cards at 28.43.8004 (25%)
+//!   ■■■■■··············· 16 of 64 cards at or above 28.43.8004 (25%)
 //!   To flash: 48 cards on node[03-08]
 //!   RUNNING     BRANCH    FIXES IT LACKS       CARDS  NODES
 //!   28.43.8004  LTS 2024  none                    16  node[01-02]

@@ -52,7 +52,7 @@ fn a_rollout_has_its_groups_and_its_progress() {
     assert_eq!(json["groups"][2]["hosts"], json!(["n2", "n3", "n4", "n5", "n6"]));
     assert_eq!(rows(&json["groups"][2]["pending"], "version count node_set"), ["28.43.8004 2 n2"]);
     assert_eq!(rows(&json["rollouts"], "psid target"), ["MT_0000000838 28.43.8004"]);
-    let printed = hcatop(&from).exits(0).says("2 of 11 cards at 28.43.8004 (18%)");
+    let printed = hcatop(&from).exits(0).says("2 of 11 cards at or above 28.43.8004 (18%)");
     printed.says("To reset: 2 cards on n2").says("To flash: 7 cards on n[3-6]");
 }
 
@@ -79,6 +79,10 @@ fn images_give_commands_for_only_the_cards_that_need_them() {
     };
     let json = hcatop(&format!("{from} --json")).exits(0).json();
     assert_eq!(json["commands"], json!([command("n[3-6]", 11), command("n[3-5]", 13)]));
+    let outdated = images(&cluster.nodes[0].0, &[("old.bin", RETAIL, "28.36.1010")]);
+    let with_outdated = hcatop(&format!("firmware --json --from {folder}/all {outdated}")).json();
+    assert_eq!(with_outdated["commands"], json!([]));
+    assert_eq!(with_outdated["rollouts"], json["rollouts"]);
     hcatop(&from).says(&command("n[3-5]", 13)).says("n6: There is no image for DEL0000000036");
 }
 
@@ -131,7 +135,7 @@ fn the_nodes_themselves_give_the_same_groups_and_a_bad_one_hides_no_other() {
 fn the_fleets_screen_follows_a_rollout_through_a_reboot() {
     let cluster = in_a_rollout();
     let mut screen = Terminal::start(&cluster.command(""), 80, 24);
-    screen.shows("6 healthy").press("5").shows("2 of 11 cards at 28.43.8004");
+    screen.shows("6 healthy").press("5").shows("2 of 11 cards at or above 28.43.8004");
     screen.line_with(&["28.39.1002", "LTS 2023", "5699", "9", "n[2-6]"]);
     let (tree, cards) = &cluster.nodes[1];
     tree.root().set("etc/instead=exit");
@@ -142,6 +146,6 @@ fn the_fleets_screen_follows_a_rollout_through_a_reboot() {
         set_devlink(tree, card, "28.43.8004", None);
     }
     tree.root().remove("etc/instead");
-    screen.shows("4 of 11 cards at 28.43.8004").shows("6 healthy");
+    screen.shows("4 of 11 cards at or above 28.43.8004").shows("6 healthy");
     assert_eq!(screen.press("q").exit_code(), 0);
 }

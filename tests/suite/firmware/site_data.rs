@@ -50,6 +50,7 @@ fn a_board_keeps_what_the_site_does_not_set_however_the_file_is_typed() {
 #[test]
 fn a_mistake_is_named_with_its_line() {
     for (file, message) in [
+        ("[makers]\nINT = \"\"", "line 2: the text is empty"),
         ("schema = 2", "needs a newer hcatop"),
         ("[boards.X_0000000001]\nnewst = \"28.39.1\"", "line 2: unknown field `newst`"),
         ("[boards.X_0000000001]\nnewest = \"39.1002\"", "line 2: give a whole version"),
