@@ -141,7 +141,9 @@ impl Preferences {
             global.interval = global.interval.or(self.interval);
         }
         // The other settings are about this node, and not about a simulated or remote one.
-        if global.simulated().is_some() || matches!(command, Some(Command::Fleet(_))) {
+        let is_remote = matches!(command, Some(Command::Fleet(_)))
+            || matches!(command, Some(Command::Firmware(args)) if args.is_for_a_cluster());
+        if global.simulated().is_some() || is_remote {
             return;
         }
         if global.exclude.is_empty() {

@@ -1,5 +1,6 @@
 //! The flags that every command shares, resolved once.
 
+use std::borrow::Cow;
 use std::io;
 use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use super::flags::Global;
 use super::logging;
 use crate::demo::{self, Machine};
+use crate::formats::firmware_data;
 use crate::host::files::input;
 use crate::host::root::{LinkTool, Root};
 use crate::model::select::Pattern;
@@ -105,6 +107,7 @@ impl Settings {
             mode: Mode::Live,
             is_simulated: self.origin.is_demo(),
             zone: local_zone(),
+            firmware_data: Cow::Borrowed(firmware_data::built_in()),
         }
     }
 }

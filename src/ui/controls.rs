@@ -1,5 +1,6 @@
 //! What the user has chosen to see.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -9,6 +10,7 @@ use jiff::tz::TimeZone;
 use super::item::RowKey;
 use super::sort::Sort;
 use super::theme::Look;
+use crate::model::firmware::catalogue::Catalogue;
 use crate::model::time::Moment;
 use crate::model::units::short;
 
@@ -38,6 +40,7 @@ pub struct Options {
     pub mode: Mode,
     pub is_simulated: bool,
     pub zone: TimeZone,
+    pub firmware_data: Cow<'static, Catalogue>,
 }
 
 /// A page that is drawn in place of the view.

@@ -234,9 +234,9 @@ fn unknown_of_card(adapter: &Adapter) -> Facts {
     let (vpd, pci) = (adapter.latest.vpd.known(), adapter.latest.pci.known());
     let of_vpd = adapter.latest.vpd.clone().err().unwrap_or(Missing::Unsupported);
     let asked = [
-        ("Part number", vpd.and_then(|vpd| vpd.part_number.as_ref()), of_vpd.clone()),
-        ("Serial number", vpd.and_then(|vpd| vpd.serial_number.as_ref()), of_vpd),
-        ("Slot", pci.and_then(|pci| pci.slot.as_ref()), Missing::Unsupported),
+        ("Part number", vpd.and_then(|vpd| vpd.part_number.as_deref()), of_vpd.clone()),
+        ("Serial number", facts::serial_number(adapter), of_vpd),
+        ("Slot", pci.and_then(|pci| pci.slot.as_deref()), Missing::Unsupported),
     ];
     let unknown = asked.into_iter().filter(|(_, value, _)| value.is_none());
     unknown.map(|(label, _, why)| (label, Err(why))).collect()

@@ -9,6 +9,7 @@ use crate::model::kernel::Kind;
 use crate::model::pcie::PciFunction;
 use crate::model::reading::Known;
 use crate::model::redaction::Redactor;
+use crate::report::facts;
 use crate::rules::node::cable::cables;
 use crate::rules::node::netdev::Netdev;
 use crate::state::State;
@@ -72,7 +73,7 @@ pub fn is_worth_keeping(event: &Event) -> bool {
 fn secrets(state: &State, events: &[&Event]) -> Vec<String> {
     let mut secrets = vec![state.host.clone()];
     for adapter in state.devices() {
-        secrets.extend(adapter.latest.vpd.known().and_then(|vpd| vpd.serial_number.clone()));
+        secrets.extend(facts::serial_number(adapter).map(str::to_owned));
         let description = adapter.identity.node_desc.known();
         secrets.extend(description.filter(|text| **text != adapter.name).cloned());
     }

@@ -1,6 +1,5 @@
 //! Takes the fleet screen's keys and clicks, and opens a node in the monitor.
 
-use std::borrow::Cow;
 use std::time::Instant;
 
 use crossterm::event::{Event, MouseButton, MouseEventKind};
@@ -9,7 +8,6 @@ use ratatui::buffer::Buffer;
 use super::pages::{self, FleetScene, Page};
 use super::summary::{self, Summary};
 use crate::fleet::remote::{Contact, NEEDS_UPGRADE, Remote};
-use crate::model::firmware::catalogue::Catalogue;
 use crate::rules::Criteria;
 use crate::ui::app::{App, Effect};
 use crate::ui::controls::{Controls, Options, cycle};
@@ -22,7 +20,6 @@ pub struct FleetApp {
     /// The monitor shows the node that is open. It also holds the criteria and options for all
     /// nodes.
     monitor: App,
-    catalogue: Cow<'static, Catalogue>,
     is_open: bool,
     page: Page,
     /// The fleet's pages use only the filter of these controls.
@@ -38,17 +35,11 @@ pub struct FleetApp {
 }
 
 impl FleetApp {
-    pub fn new(
-        options: Options,
-        criteria: Criteria,
-        nodes: Vec<Remote>,
-        catalogue: Cow<'static, Catalogue>,
-    ) -> Self {
+    pub fn new(options: Options, criteria: Criteria, nodes: Vec<Remote>) -> Self {
         Self {
             summaries: nodes.iter().map(|_| Summary::default()).collect(),
             nodes,
             monitor: App::new(options, criteria),
-            catalogue,
             is_open: false,
             page: Page::default(),
             controls: Controls::default(),
@@ -120,7 +111,6 @@ impl FleetApp {
             page: self.page,
             controls: &self.controls,
             options: self.monitor.options(),
-            catalogue: &self.catalogue,
             warning: self.warning.as_deref(),
         };
         self.first_row_y =

@@ -21,7 +21,6 @@ use super::heat::{HeatMap, MEDIAN};
 use super::summary::{Cell, NodeStatus, Summary};
 use crate::fleet::remote::Remote;
 use crate::model::counters::traffic::Measure;
-use crate::model::firmware::catalogue::Catalogue;
 use crate::model::text::count;
 use crate::rules::causes;
 use crate::ui::controls::{Controls, Options};
@@ -78,7 +77,6 @@ pub struct FleetScene<'a> {
     pub page: Page,
     pub controls: &'a Controls,
     pub options: &'a Options,
-    pub catalogue: &'a Catalogue,
     pub warning: Option<&'a str>,
 }
 
@@ -111,7 +109,11 @@ pub fn draw(scene: &FleetScene, layout: &mut Layout, buffer: &mut Buffer) -> Opt
         Page::Firmware => {
             let nodes =
                 scene.order.iter().map(|&node| (&scene.nodes[node], &scene.summaries[node]));
-            firmware::lines(nodes.collect(), scene.catalogue, area.width.saturating_sub(EDGES))
+            firmware::lines(
+                nodes.collect(),
+                &scene.options.firmware_data,
+                area.width.saturating_sub(EDGES),
+            )
         }
         Page::Help => help(),
     };

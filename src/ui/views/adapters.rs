@@ -6,7 +6,6 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::formats::firmware_data;
 use crate::model::firmware::catalogue::{Catalogue, Text};
 use crate::model::firmware::standing::Branch;
 use crate::model::ids::PciAddress;
@@ -64,7 +63,9 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
         causes.iter().flat_map(|cause| findings::cause_lines(cause, None, None, width)).collect()
     });
     let with_ports = item.adapter().filter(|_| !has_no_ports);
-    let summary = with_ports.map(|adapter| summary(adapter, catalogue(scene))).unwrap_or_default();
+    let summary = with_ports
+        .map(|adapter| summary(adapter, &scene.options.firmware_data))
+        .unwrap_or_default();
     let summary = lines::facts(summary, width);
     let lines = [summary, of_card, about::card(scene, item, width, true), of_ports].concat();
     let slot = item.adapter().and_then(slot).map(|slot| format!("slot {slot}"));
@@ -73,10 +74,6 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
 
 fn slot(adapter: &Adapter) -> Option<String> {
     adapter.latest.pci.known()?.slot.clone()
-}
-
-fn catalogue<'a>(_scene: &Scene<'a>) -> &'a Catalogue {
-    firmware_data::built_in()
 }
 
 /// Returns what `hcatop firmware` says about the card.
@@ -140,7 +137,7 @@ fn columns<'a>(scene: &'a Scene<'a>) -> Vec<Column<'a>> {
             )
         })
     };
-    let knowledge = Knowledge { catalogue: catalogue(scene), images: None };
+    let knowledge = Knowledge { catalogue: &scene.options.firmware_data, images: None };
     let assessed = |title, rank, value: fn(&Assessment) -> Option<String>| {
         Column::new(title, rank, move |row: &Row| {
             let card = row.item.adapter().map(Card::of_adapter);

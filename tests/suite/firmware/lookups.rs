@@ -17,6 +17,9 @@ fn the_serial_number_comes_from_devlink_where_the_label_cannot_be_read() {
     for command in ["show", "report"] {
         assert!(has_fact(&tree.run(command).stdout, "Serial number", "MT2314X01234"), "{command}");
     }
+    assert_eq!(tree.run("report mlx5_0").stdout.matches("Serial number").count(), 1);
+    set_devlink(&tree, &cards[1], "28.39.1002", Some("2314001234"));
+    assert!(!tree.run("report --redact").exits(0).stdout.contains("2314001234"));
     assert!(!tree.run("report --redact").exits(0).stdout.contains("X01234"));
 }
 

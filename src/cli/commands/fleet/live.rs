@@ -34,8 +34,13 @@ enum Message {
 pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
     let interval = settings.interval.unwrap_or(DEFAULT_INTERVAL);
     let asks_neighbors = judging.covers_far_ends();
-    let options =
-        Options { interval, asks_neighbors, mode: Mode::Following, ..settings.screen_options() };
+    let options = Options {
+        interval,
+        asks_neighbors,
+        mode: Mode::Following,
+        firmware_data: firmware_data::for_screen(settings),
+        ..settings.screen_options()
+    };
     // clush reports the end of a command only if it fails, so the command ends with `exit 1`.
     let command = format!(
         "{} record - -i {} --poll {LINK_POLL}{}; exit 1",
@@ -50,12 +55,7 @@ pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
     });
     let nodes = fleet.nodes.iter().map(|name| Remote::new(name.clone(), now)).collect();
     let mut grid = Grid {
-        app: FleetApp::new(
-            options,
-            judging.criteria()?,
-            nodes,
-            firmware_data::for_screen(settings),
-        ),
+        app: FleetApp::new(options, judging.criteria()?, nodes),
         node_indexes: fleet.nodes.into_iter().zip(0..).collect(),
         options: fleet.options,
         command,

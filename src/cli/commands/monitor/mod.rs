@@ -12,6 +12,7 @@ use ratatui::buffer::Buffer;
 
 use self::live::Live;
 use self::playback::Playback;
+use super::firmware_data;
 use super::neighbors;
 use crate::cli::answer::Outcome;
 use crate::cli::files::user_files;
@@ -69,6 +70,7 @@ pub type Prepare = Box<dyn FnOnce(&mut App) -> anyhow::Result<()>>;
 
 pub fn open(settings: &Settings, args: MonitorArgs, prepare: Option<Prepare>) -> Outcome {
     let mut options = settings.screen_options();
+    options.firmware_data = firmware_data::for_screen(settings);
     options.units = match (args.bits, args.bytes) {
         (true, _) => Units::Bits,
         (_, true) => Units::Bytes,
@@ -129,6 +131,7 @@ pub fn replay(
         interval: header.interval(),
         mode,
         is_simulated: header.simulated,
+        firmware_data: firmware_data::for_screen(settings),
         ..settings.screen_options()
     };
     let mut app = App::new(options, judging.criteria()?);
