@@ -112,17 +112,17 @@ impl Keeper {
 
     /// Compares the state's first readings with the record's last.
     pub fn resume(&self, state: &mut State) {
-        state.change_both(|state| resume::resume(state, &self.at_start.all()));
+        state.change_both(|state| {
+            state.recalled.is_from_file = self.places.own.is_some() && self.failure.is_none()
+                || self.latest.of_root.is_some();
+            resume::resume(state, &self.at_start.all());
+        });
     }
 
     /// Gives the state what the records held at the last update.
     pub fn recall(&self, state: &mut State) {
         self.resume(state);
-        state.change_both(|state| {
-            state.recalled.is_from_file = self.places.own.is_some() && self.failure.is_none()
-                || self.latest.of_root.is_some();
-            recall::recall(state, &self.latest.all(), self.advanced_to);
-        });
+        state.change_both(|state| recall::recall(state, &self.latest.all(), self.advanced_to));
     }
 
     /// Brings the record up to the state, and the state up to the record.

@@ -17,13 +17,15 @@ use crate::state::port::Port;
 /// ports and counters that have been read since.
 pub fn resume(state: &mut State, records: &[&Record]) {
     let clock = Clock::of(state);
+    let without_reading =
+        if state.recalled.is_from_file { NoComparison::FirstRun } else { NoComparison::OneLook };
     for adapter in state.adapters_mut().filter(|adapter| adapter.is_settled) {
         let devices: Vec<_> = records.iter().filter_map(|record| record.device(adapter)).collect();
         for port in &mut adapter.ports {
             let saved = devices.iter().filter_map(|device| device.port(port.number()));
             let compared = match saved.max_by_key(|saved| saved.time) {
                 Some(saved) => resume_port(port, saved, clock),
-                None => Err(NoComparison::FirstRun),
+                None => Err(without_reading),
             };
             port.counters.no_comparison = port.counters.no_comparison.and(compared.err());
             port.is_resumed = true;

@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::{Detail, Finding, FindingId as Id};
 use crate::model::finding::Scope;
+use crate::model::firmware::version::is_at_least;
 use crate::model::ids::PciAddress;
 use crate::model::roce::lossless::Setting;
 use crate::state::State;
@@ -194,7 +195,14 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
             return sign.detail == Detail::SlowedBy(Some(id))
                 && (lead.subject.port().is_none() || lead.subject == sign.subject);
         }
-        (FirmwareMixed, FirmwareUnexpected) => return lead.detail == sign.detail,
+        (FirmwareMixed, FirmwareUnexpected) => {
+            return match (&lead.detail, &sign.detail) {
+                (Detail::WantedFirmware(usual), Detail::LeastFirmware(least)) => {
+                    is_at_least(usual, least)
+                }
+                (of_lead, of_sign) => of_lead == of_sign,
+            };
+        }
         _ => {}
     }
     let expects_rate = sign.detail == Detail::WantedRate;

@@ -128,8 +128,17 @@ fn judged(state: &State, criteria: &Criteria) -> Vec<Finding> {
             finding.subject.port().is_none_or(|number| state.port((card.id, number)).is_some())
         })
     };
-    findings.all.retain(|finding| !is_of_a_card(finding));
-    findings.all.extend(judged(whole, criteria).into_iter().filter(is_of_a_card));
+    let (selected, others): (Vec<_>, Vec<_>) =
+        judged(whole, criteria).into_iter().partition(is_of_a_card);
+    // A fault of a whole card is told about its first function, which may not be selected.
+    let card_of = |finding: &Finding| Some(whole.adapter(finding.subject.adapter()?)?.card);
+    let is_told_elsewhere = |finding: &Finding| {
+        let is_like =
+            |other: &Finding| other.id == finding.id && card_of(other) == card_of(finding);
+        others.iter().any(is_like) && !selected.iter().any(is_like)
+    };
+    findings.all.retain(|finding| !is_of_a_card(finding) || is_told_elsewhere(finding));
+    findings.all.extend(selected);
     findings.all
 }
 

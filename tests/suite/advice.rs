@@ -46,7 +46,8 @@ fn advice_for(pci: &str, device: &str, link_layer: &str) -> String {
     let errors =
         "hw_counters/rx_drops=900|hw_counters/retrans_pkts=900|counters/symbol_error=65535";
     cards[1].device.set("fw_ver=1.2.3");
-    let mut advice = between_runs(&tree, || _ = cards[1].port.set(errors)).stdout;
+    let mut advice =
+        between_runs(&tree, || _ = cards[1].port.set(errors)).json()["findings"].to_string();
     for files in [
         "rate=100 Gb/sec (1X NDR)|../../device/net/ib1/operstate=down",
         INIT,
@@ -56,7 +57,7 @@ fn advice_for(pci: &str, device: &str, link_layer: &str) -> String {
         "phys_state=4: PortConfigurationTraining",
     ] {
         cards[1].port.set(files);
-        advice += &tree.run("check --json").exits(1).stdout;
+        advice += &tree.run("check --json").exits(1).json()["findings"].to_string();
     }
     advice
 }

@@ -38,7 +38,7 @@ fn one_switch_s_uplink_is_one_fault_and_two_switches_are_two() {
     });
     cards[0].pci.set("../../current_link_width=4");
     assert_eq!(told(&tree, ""), ["pcie-downgraded"]);
-    tree.run("check").says("The same on mlx5_0, mlx5_1.");
+    tree.run("check").says("The same on mlx5_1.");
     let (tree, rails) = hgx_b300(2);
     rails.iter().for_each(|rail| _ = rail.uplink.set("current_link_width=4"));
     assert_eq!(told(&tree, ""), ["pcie-downgraded"; 2]);
@@ -49,7 +49,9 @@ fn ports_that_all_wait_for_one_thing_are_one_fault() {
     let (tree, cards) = Tree::with_cards(3);
     cards.iter().for_each(|card| _ = card.port.set("state=2: INIT"));
     assert_eq!(told(&tree, ""), ["no-active-port"]);
-    tree.run("check").says("on mlx5_0:1, mlx5_1:1, mlx5_2:1: Waiting for a subnet manager");
+    tree.run("check").says("No port is Active. Waiting for a subnet manager");
+    tree.run("check --verbose")
+        .says("on mlx5_0:1, mlx5_1:1, mlx5_2:1: Waiting for a subnet manager");
     assert_eq!(tree.faults().len(), 4);
     cards[0].port.set(POLLING);
     assert_eq!(told(&tree, "").len(), 4);

@@ -189,7 +189,7 @@ fn a_virtual_functions_traffic_is_judged_at_its_parent() {
     }
     let rises = [parents, ["counters/port_xmit_data=10e9"; 2].map(str::to_owned)].concat();
     assert_eq!(node.watch("", &rises).faults(), ["mlx5_1 traffic-not-lossless"]);
-    node.tree.run("check mlx5_2").says("a virtual function does not count them");
+    node.tree.run("check --verbose mlx5_2").says("a virtual function does not count them");
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn each_driver_s_counters_are_classed() {
         assert_eq!(check.scoped_faults(), [format!("mlx5_1 {signal}")], "{name}");
     }
     for name in ["carrier_down_count", "carrier_changes"] {
-        let check = after_rise(&format!("../../device/net/ib1/{name}"), 2);
+        let check = after_rise(&format!("../../device/net/ib1/{name}"), 6);
         assert_eq!(check.scoped_faults(), ["mlx5_1 link-flapping link"], "{name}");
     }
 }

@@ -45,10 +45,7 @@ fn a_learned_file_fails_its_node_after_each_change() {
         after(|_, card| _ = card.device.set("board_id=DEL0000000036")),
         both("model-unexpected")
     );
-    assert_eq!(
-        after(|_, card| _ = card.port.set("counters/symbol_error=101")),
-        both("errors-over-limit")
-    );
+    assert_eq!(after(|_, card| _ = card.port.set("counters/symbol_error=101")), NONE);
     assert!(
         after(|_, card| _ = card.pci.set("current_link_width=8|max_link_width=8"))
             .contains(&both("pcie-unexpected")[0])
@@ -72,7 +69,7 @@ fn one_file_serves_like_nodes_however_it_was_saved() {
 fn a_port_that_was_down_while_learning_may_stay_down() {
     let (tree, cards) = Tree::with_cards(3);
     cards[2].port.set(POLLING);
-    let file = tree.run("check --learn").exits(0).says("this node has faults").stdout;
+    let file = tree.run("check --learn --force").exits(0).stdout;
     assert_eq!(faults(&tree, &file), NONE);
     cards[0].port.set(POLLING);
     assert_eq!(faults(&tree, &file), ["mlx5_0 port-down", "mlx5_0 port-unexpected"]);
@@ -189,7 +186,8 @@ fn names_that_changed_slots_are_information_unless_they_are_fixed() {
 fn an_uncabled_slot_may_stay_down_under_another_name() {
     let (good, cards) = named(&[(0, 0), (1, 1)]);
     cards[1].port.set(POLLING);
-    let (file, (swapped, cards)) = (good.run("check --learn").stdout, named(&[(0, 1), (1, 0)]));
+    let (file, (swapped, cards)) =
+        (good.run("check --learn --force").stdout, named(&[(0, 1), (1, 0)]));
     cards[1].port.set(POLLING);
     assert_eq!(faults(&swapped, &file), NONE);
     cards[0].port.set(POLLING);

@@ -15,7 +15,9 @@ use crate::support::tree::{ACTIVE, POLLING, Tree};
 const HEALTHY: &str = r#"hcatop_verdict{verdict="ok"} 1"#;
 
 fn warning(id: &str, device: &str) -> String {
-    format!(r#"hcatop_finding{{device="{device}",id="{id}",port="1",severity="warning"}} 1"#)
+    format!(
+        r#"hcatop_finding{{caused_by="",device="{device}",id="{id}",port="1",scope="link",severity="warning"}} 1"#
+    )
 }
 
 fn signal(name: &str, pid: impl std::fmt::Display) {
@@ -90,7 +92,8 @@ fn a_flap_and_a_rise_that_are_over_are_still_reported() {
     cards[0].port.set("counters/symbol_error=5000");
     cards[1].port.set(POLLING);
     exporter.scrape_with(r#"hcatop_state_id{device="mlx5_1",port="1"} 1"#);
-    cards[1].port.set(ACTIVE);
+    cards[1].port.set(ACTIVE).set("counters/link_downed=3");
+    exporter.scrape_with(&warning("link-flapping", "mlx5_1"));
     exporter.scrape_with(r#"hcatop_symbol_error_total{device="mlx5_0",port="1"} 5000"#);
     let page = exporter.scrape_with(r#"hcatop_state_id{device="mlx5_1",port="1"} 4"#);
     assert!(page.contains(&warning("errors-rising", "mlx5_0")), "{page}");
@@ -101,7 +104,7 @@ fn a_flap_and_a_rise_that_are_over_are_still_reported() {
 fn a_flap_that_only_the_counter_saw_is_reported() {
     let (tree, cards) = Tree::with_cards(1);
     let exporter = Exporter::start(&tree.args("-i 100ms"));
-    cards[0].port.set("counters/link_downed=1");
+    cards[0].port.set("counters/link_downed=3");
     exporter.scrape_with(&warning("link-flapping", "mlx5_0"));
 }
 

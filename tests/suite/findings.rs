@@ -94,7 +94,7 @@ fn a_down_virtual_function_is_information() {
     idle.port.set(POLLING);
     idle.pci.set("current_link_speed=Unknown|current_link_width=0");
     assert_eq!(tree.faults(), NONE);
-    tree.run("check").says("virtual-function-down");
+    tree.run("check --verbose").says("virtual-function-down");
 }
 
 #[test]

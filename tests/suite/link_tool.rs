@@ -23,10 +23,10 @@ fn gaps(output: &Output) -> String {
 }
 
 #[test]
-fn it_gets_the_pci_address_and_query_flags_and_only_when_asked() {
+fn it_gets_the_pci_address_and_query_flags_and_a_lookup_does_not_run_it() {
     let node = Node::with_cards(1);
     node.tree.virtual_function(&node.cards[0], 1, 1);
-    for arguments in ["check", "show", "list", "metrics", "get cable.vendor"] {
+    for arguments in ["show", "list", "get cable.vendor"] {
         node.run(arguments);
     }
     assert_eq!(node.runs(), [""; 0]);

@@ -36,7 +36,7 @@ fn monitor(tree: &Tree) -> Terminal {
 fn a_dgx_spark_is_one_card_whose_cages_each_fit_its_two_pcie_links() {
     let (tree, devices) = dgx_spark();
     // Two links of 32 GT/s x4 carry 2 x 4 x 32 x 128/130 = 252 Gb/s.
-    tree.run("check")
+    tree.run("check --verbose")
         .exits(0)
         .says("carry 252 Gb/s; its links together could do 400")
         .says("2 of 2 ports");

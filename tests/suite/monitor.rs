@@ -29,14 +29,15 @@ fn eight_ports_the_fault_and_its_remedy_fit_80_by_24() {
 fn a_narrow_link_and_its_errors_are_one_fault_for_people_and_two_findings_for_programs() {
     let (tree, cards) = Tree::with_cards(8);
     cards[5].port.set("rate=100 Gb/sec (1X NDR)|counters/symbol_error=9000");
-    let check = tree.run("check").exits(1).says("FAILED: 1 warning;");
+    tree.run("check").exits(1).says("+1 related");
+    let check = tree.run("check --verbose").exits(1).says("FAILED: 1 warning;");
     let lines: Vec<_> = check.stdout.lines().collect();
     assert!(lines[0].starts_with("warning  mlx5_5:1") && lines[0].ends_with("[link-narrow]"));
     assert!(lines[2].trim().starts_with("Related: ") && lines[2].ends_with("[errors-old]"));
     assert_eq!(tree.run("check --json").faults().len(), 2);
-    assert!(tree.run("check --nagios").stdout.contains("faults=2;"));
+    assert!(tree.run("check --nagios").stdout.contains("faults=1;"));
     let monitor = Terminal::hcatop(&tree.args(""));
-    monitor.line_with(&["Related: ", "symbol_error"]);
+    monitor.line_with(&["+1 related"]);
     monitor.line_with(&["hcatop", "▲ 1 fault "]);
 }
 

@@ -24,8 +24,7 @@ fn errors_after_fec_are_held_to_the_limit_of_the_links_fec_mode() {
     assert_eq!(node.faults_with(&retransmitting().effective("8E-12", 122_400)), ["bit-errors"]);
     assert_eq!(node.faults_with(&retransmitting().symbol("1E-14", 153)), ["bit-errors"]);
     node.run("check --link").says("153 errors got through FEC in 10 h").says("is 1e-14");
-    // Without `--link` the signal is not read, and `check` says so.
-    node.run("check").exits(0).says("signal quality (pass --link)");
+    node.run("check").exits(1).says("[bit-errors]");
 }
 
 #[test]
@@ -41,7 +40,7 @@ fn a_slower_link_has_a_milder_limit() {
 fn one_error_in_a_short_time_is_information() {
     let node = Node::with_cards(1);
     assert_eq!(node.faults_with(&Report::healthy().minutes(1.0).symbol("4E-14", 1)), NONE);
-    node.run("check --link").says("too few to judge").exits(0);
+    node.run("check --link --verbose").says("too few to judge").exits(0);
     assert_eq!(
         node.faults_with(&Report::healthy().minutes(12.0).symbol("1E-14", 3)),
         ["bit-errors"]
@@ -147,9 +146,12 @@ fn under_state_the_rise_since_the_last_run_is_judged() {
     assert_eq!(check(after(10.0).symbol("1E-17", 21)), NONE);
     // 400 errors in ten minutes at 425 Gb/s are a bit error rate of 1.6e-12.
     assert_eq!(check(after(20.0).symbol("2E-16", 421)), ["mlx5_0 bit-errors"]);
-    assert_eq!(check(after(30.0).symbol("2E-16", 421)), NONE);
+    assert_eq!(check(after(30.0).symbol("2E-16", 421)), ["mlx5_0 bit-errors"]);
+    let acknowledge = format!("check --acknowledge --state {}/state", node.tree.root().0.display());
+    node.run(&acknowledge).exits(0);
     let noisy = after(40.0).symbol("2E-16", 421).raw("2E-9", [500_000_000; 4]);
     assert_eq!(check(noisy), ["mlx5_0 signal-worsening"]);
+    node.run(&acknowledge).exits(0);
     assert_eq!(check(Report::healthy().minutes(5.0)), NONE);
 }
 
@@ -157,9 +159,9 @@ fn under_state_the_rise_since_the_last_run_is_judged() {
 fn what_was_read_and_could_not_be_judged_is_listed() {
     let node = Node::with_cards(1);
     node.faults_with(&Report::healthy().with(MODULE, "Temperature [C]", "95 [0..0]"));
-    node.run("check --link").says("the module's limits of mlx5_0:1 (it states none");
+    node.run("check --link --verbose").says("the module's limits of mlx5_0:1 (it states none");
     node.tree.virtual_function(&node.cards[0], 1, 1);
-    node.run("check --link mlx5_1").says("signal quality (these devices have no cable");
+    node.run("check --link --verbose mlx5_1").says("signal quality (these devices have no cable");
     node.script("[ ! -e ran ] && touch ran && exec cat $2; echo '-E- Busy' >&2; exit 1");
     node.run("check --link --for 1s")
         .says("the latest signal of mlx5_0:1 (the link tool says: Busy");

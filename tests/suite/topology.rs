@@ -281,7 +281,7 @@ fn acs_redirect_is_a_fault_except_in_a_guest() {
     set_acs(0x1d);
     assert_eq!(tree.faults(), ["mlx5_0 acs-redirect"]);
     tree.root().set("proc/cpuinfo=flags\t\t: fpu hypervisor");
-    tree.run("check").exits(0).says("acs-redirect");
+    tree.run("check --verbose").exits(0).says("acs-redirect");
 }
 
 #[test]

@@ -29,12 +29,12 @@ fn only_the_given_scopes_decide() {
     let (tree, cards) = Tree::with_cards(2);
     cards.iter().for_each(|card| _ = card.port.set("state=2: INIT"));
     assert_eq!(verdict(&tree.run("check --json")), ("critical".into(), 1));
-    assert_eq!(verdict(&tree.run("check --json --scope node,link")), ("ok".into(), 0));
+    assert_eq!(verdict(&tree.run("check --json --scope node,link")), ("unknown".into(), 3));
     tree.run("check --scope Node,LINK")
-        .exits(0)
+        .exits(3)
         .says("no-subnet-manager")
         .says("outside --scope node,link");
-    tree.run("check --scope node --nagios").exits(0);
+    tree.run("check --scope node --nagios").exits(3);
     tree.run("check --scope network").exits(1);
     cards[1].port.set(POLLING);
     assert!(tree.run("check --scope node,link").exits(1).stdout.starts_with("warning  mlx5_1:1"));
@@ -166,11 +166,11 @@ fn the_monitor_shows_a_stopped_reader() {
 }
 
 #[test]
-fn a_dead_subnet_manager_drains_no_node_for_its_spare_port() {
+fn a_dead_subnet_manager_is_no_fault_of_a_node_s_spare_port() {
     let (tree, cards) = Tree::with_cards(1);
     cards[0].port.set("state=2: INIT|lid=0x0|sm_lid=0x0");
     Tree::port(&cards[0].device.at("ports/2"), "b859:9f03:00d4:0102").set(POLLING);
-    tree.run("check --scope node,link").exits(0).says("no-subnet-manager");
+    tree.run("check --scope node,link").exits(3).says("NOT READY");
     cards[0].port.set(POLLING);
     tree.run("check --scope node,link").exits(1);
 }

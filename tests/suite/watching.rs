@@ -73,7 +73,6 @@ fn watch_ends_with_its_reader() {
 fn wait_outlasts_a_driver_that_loads_late_and_shows_progress() {
     let tree = Tree::empty();
     let mut wait = Terminal::hcatop(&tree.args("wait"));
-    wait.line_with(&["every physical port"]);
     wait.line_with(&["waiting for any port"]);
     let card = tree.card(0);
     card.port.set(POLLING);

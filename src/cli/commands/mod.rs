@@ -80,6 +80,7 @@ It exits 1 if a word is not recognised.")]
     /// Block until the ports are Active; exits 1 on a timeout
     #[command(after_help = "Examples:
   hcatop wait --timeout 2m
+  hcatop wait --expect good.toml
   hcatop wait ib0 --rate 400 --stable 10s")]
     Wait(wait::WaitArgs),
     /// Each link's signal: bit errors, FEC margin and light; and why a link is down
@@ -122,10 +123,12 @@ SEL names the local port to start from; by default, the first InfiniBand port th
 
 The command keeps its input, output, signals and exit code. The report goes to standard error.")]
     Stat(stat::StatArgs),
-    /// What is wrong and what to do; exits 1 on a warning or worse, 2 if it cannot tell
-    #[command(after_help = "Examples:\n  hcatop check\n  hcatop check --learn > good.toml
+    /// What is wrong and what to do; exits 1 on a fault, 2 if it cannot tell, 3 if not ready
+    #[command(after_help = "Examples:\n  hcatop check\n  hcatop check --scope node,link
+  hcatop check --learn > good.toml
   hcatop check --expect good.toml --for 10s
-  hcatop check --scope node,link --state /run/hcatop.state")]
+
+It remembers what it has seen. After a change on purpose, run `hcatop check --acknowledge`.")]
     Check(check::CheckArgs),
     /// What happened in the last day: from the kernel log, the journal and the flight recorder
     #[command(after_help = "Examples:

@@ -26,6 +26,13 @@ fn numbers<const N: usize>(text: &str) -> Option<[u32; N]> {
     numbers.try_into().ok()
 }
 
+/// Compares versions of any maker, number by number.
+pub fn is_at_least(version: &str, least: &str) -> bool {
+    let parts =
+        |text: &str| text.trim().split('.').map(|part| part.parse::<u64>().ok()).collect_vec();
+    parts(version) >= parts(least)
+}
+
 impl Version {
     pub fn parse(text: &str) -> Option<Self> {
         let [chip, branch, build] = numbers(text)?;

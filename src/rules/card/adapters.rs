@@ -102,7 +102,11 @@ fn no_active_port(state: &State, findings: &mut Findings) {
         let action =
             wait.map_or("See what each port waits for, in its own finding.", |wait| &wait.action);
         let kind = (Id::NoActivePort, Severity::Critical);
-        (findings.add(kind, Subject::Host, "No port is Active.", action))
+        let message = match waits.iter().flatten().map(|wait| &wait.reason).all_equal_value() {
+            Ok(reason) if is_one_wait => format!("No port is Active. {reason}"),
+            _ => "No port is Active.".to_owned(),
+        };
+        (findings.add(kind, Subject::Host, message, action))
             .scoped(scope)
             .detailed(wait.map_or(Detail::None, |wait| Detail::EveryPort(wait.id)))
             .with("ports", ports().count())

@@ -22,6 +22,7 @@ use super::node::waiting::waiting_for;
 use super::rule::{Inputs, Rule};
 use crate::model::expectation::{ExpectedAdapters, ExpectedPort};
 use crate::model::finding::{FindingId as Id, Scope};
+use crate::model::firmware::version::is_at_least;
 use crate::model::ids::{AdapterId, PciAddress};
 use crate::model::reading::Known;
 use crate::model::roce::lossless::Setting;
@@ -186,22 +187,18 @@ fn differs<'a>(
 }
 
 fn least_firmware(adapter: &Adapter, least: &str, findings: &mut Findings) {
-    let parts = |version: &str| {
-        version.trim().split('.').map(|part| part.parse::<u64>().ok()).collect_vec()
-    };
     let firmware = adapter.identity.fw_ver.known();
-    if firmware.is_none_or(|version| parts(version) < parts(least))
+    if firmware.is_none_or(|version| !is_at_least(version, least))
         && !findings.has(Id::FirmwareUnexpected, adapter)
     {
         let values = (firmware.cloned(), format!("at least {}", least.trim()));
-        let action = match adapter
-            .pending_firmware()
-            .filter(|pending| parts(pending) >= parts(least))
+        let action = match adapter.pending_firmware().filter(|pending| is_at_least(pending, least))
         {
             Some(pending) => format!("{pending} is flashed already; reboot, or reset the card."),
             None => "Update it.".to_owned(),
         };
-        differs(findings, (Id::FirmwareUnexpected, adapter.into()), "Firmware", values, &action);
+        differs(findings, (Id::FirmwareUnexpected, adapter.into()), "Firmware", values, &action)
+            .detailed(Detail::LeastFirmware(least.to_owned()));
     }
 }
 

@@ -70,6 +70,7 @@ pub enum Detail {
     SlowedBy(Option<FindingId>),
     /// Like cards have this firmware, or the expectation file asks for it.
     WantedFirmware(String),
+    LeastFirmware(String),
     /// Like rails have this setting, or the expectation file asks for it.
     WantedSetting(Setting),
     /// The expectation file asks for a higher rate.

@@ -106,7 +106,7 @@ fn compare(ports: &[DevicePort], rails: Option<&Rails>, findings: &mut Findings)
 
 fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
     let rails = Rails::of_roce(state);
-    if state.is_partial
+    if state.widest().is_partial
         && state.has_gpus()
         && rails.is_empty()
         && !ethernet_netdevs(state).is_empty()
