@@ -13,6 +13,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     ("fabric, once", once),
     ("fabric, a moved cable", moved_cable),
     ("fabric, 10,000 adapters", large),
+    ("plans of 12,000 cables", crate::plans::read),
 ];
 const GLANCE: Duration = Duration::from_millis(1);
 

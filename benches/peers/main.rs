@@ -3,6 +3,7 @@
 mod fabric;
 mod lab;
 mod measure;
+mod plans;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;

@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
@@ -15,10 +16,19 @@ use super::logging;
 use crate::demo::{self, Machine};
 use crate::host::files::input;
 use crate::host::root::{LinkTool, Root};
+use crate::model::plan::names::NodeNames;
 use crate::model::select::Pattern;
 use crate::model::text::printable;
 use crate::model::time::Pace;
+use crate::plan::name_map;
 use crate::ui::{Look, Mode, Options, Units};
+
+const USUAL_NODE_NAME_MAP: &str = "/etc/rdma/ib-node-name-map";
+const USUAL_PORT_LABELS: &str = "/etc/hcatop/port-labels.csv";
+
+/// The site's file of port labels, and the node whose product may have labels of its own. They are
+/// global so that every command's plan gets them, and are read only with a plan.
+pub static LABEL_SOURCES: OnceLock<(Option<PathBuf>, Root)> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
@@ -77,6 +87,14 @@ impl Settings {
         if let Some(host) = &flags.host {
             root.host_name = printable(host.as_bytes());
         }
+        root.node_names = Arc::new(node_names(flags.node_name_map.as_deref(), origin)?);
+        let usual_labels =
+            || Some(PathBuf::from(USUAL_PORT_LABELS)).filter(|_| origin == Origin::Host);
+        let labels = match flags.port_labels.clone() {
+            Some(path) => Some(path).filter(|path| !is_none(path)),
+            None => usual_labels().filter(|path| path.exists()),
+        };
+        LABEL_SOURCES.get_or_init(|| (labels, root.clone()));
         let color = match flags.color.unwrap_or_default() {
             clap::ColorChoice::Auto => AutoStream::choice(&io::stdout()) != ColorChoice::Never,
             chosen => chosen == clap::ColorChoice::Always,
@@ -106,6 +124,26 @@ impl Settings {
             is_simulated: self.origin.is_demo(),
             zone: local_zone(),
         }
+    }
+}
+
+/// Loads the map that the user named, or else this host's own. That one names only the nodes that
+/// have no name, so that plans with the others' names stay right.
+fn node_names(named: Option<&Path>, origin: Origin) -> anyhow::Result<NodeNames> {
+    let load = |path: &Path| {
+        let read = || anyhow::Ok(name_map::parse(&input::read_whole(input::open(path)?)?)?);
+        read().with_context(|| format!("cannot use the node name map {}", path.display()))
+    };
+    let usual = Path::new(USUAL_NODE_NAME_MAP);
+    match named {
+        Some(word) if is_none(word) => Ok(NodeNames::default()),
+        Some(path) => load(path),
+        None if origin == Origin::Host && usual.exists() => {
+            // Most commands need no names, so a broken map must not stop them.
+            let names = load(usual).inspect_err(|error| log::warn!("{error:#}"));
+            Ok(NodeNames { only_fills_in: true, ..names.unwrap_or_default() })
+        }
+        None => Ok(NodeNames::default()),
     }
 }
 

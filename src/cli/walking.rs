@@ -76,7 +76,8 @@ pub fn walk(
     session.wait(Wait::WITHOUT_END, &mut follow)?;
     let end = Wait::until(session.now() + period);
     session.wait(end, |session, timeout| follow(session, timeout).map(|_| false))?;
-    let walked = session.state.walked.take().unwrap_or_default();
+    let mut walked = session.state.walked.take().unwrap_or_default();
+    walked.period = Some(period).filter(|period| !period.is_zero());
     let is_elsewhere = |guid| {
         !walked.fabric.reached().flat_map(|node| &node.ports).any(|port| port.guid == Some(guid))
     };

@@ -1,5 +1,6 @@
 //! A whole InfiniBand subnet: its walk, its saved forms and its rules.
 
+pub mod changes;
 pub mod rules;
 pub mod saved;
 pub mod walk;

@@ -122,9 +122,15 @@ pub fn is_failed_formula(cell: &str) -> bool {
         })
 }
 
-/// Keeps a cell from being taken for a formula.
+/// Keeps a cell from being taken for a formula. A signed number or a lone dash starts none.
 pub fn guarded(cell: &str) -> String {
-    if cell.trim_start().starts_with(FORMULA_STARTS) { format!("'{cell}") } else { cell.to_owned() }
+    let text = cell.trim_start();
+    let is_value = text.strip_prefix(['+', '-']).is_some_and(|rest| {
+        rest.is_empty()
+            || rest.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+                && rest.parse::<f64>().is_ok()
+    });
+    if text.starts_with(FORMULA_STARTS) && !is_value { format!("'{cell}") } else { cell.to_owned() }
 }
 
 fn unguarded(cell: &str) -> &str {

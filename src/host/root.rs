@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::files::input;
 use super::manifest::Manifest;
@@ -13,6 +14,7 @@ use crate::model::gpu::NvmlGpu;
 use crate::model::gpu::links::GpuLinks;
 use crate::model::ids::PciAddress;
 use crate::model::kernel::Message;
+use crate::model::plan::names::NodeNames;
 use crate::model::reading::{Missing, Reading};
 use crate::model::text::printable;
 use crate::model::time::Moment;
@@ -56,6 +58,8 @@ pub struct Root {
     /// On a simulated node, this opens the fabric behind the device of the given name.
     pub simulated_wire: Option<OpenWire>,
     pub simulated_gpu: Option<fn(PciAddress, Moment) -> GpuLinks>,
+    /// The names that take the place of the descriptions of far ends and of a fabric's nodes.
+    pub node_names: Arc<NodeNames>,
 }
 
 pub type OpenWire = fn(&str) -> Reading<Box<dyn Wire>>;
@@ -89,6 +93,7 @@ impl Root {
             saved_log: None,
             simulated_wire: None,
             simulated_gpu: None,
+            node_names: Arc::default(),
         }
     }
 

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::cable::{Modes, is_factory_description, short_switch_name};
+use super::counters::Class;
 use super::ids::Guid;
-use super::port_errors::PortErrors;
+use super::port_errors::{ErrorCounts, FIELDS, PortErrors, spec_of};
 use super::rate::{Speed, Width};
 use super::text::some_of;
 
@@ -109,6 +110,24 @@ pub struct Rise {
     pub span: Duration,
 }
 
+impl Rise {
+    pub fn is_over_limit(&self, class: Class) -> bool {
+        let spec = spec_of(FIELDS[self.counter].0);
+        spec.class == class && spec.limit.is_passed_by(self.count, self.readings, self.span)
+    }
+}
+
+/// What has happened to a port's present cable since the walk began.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Watched {
+    /// The counts are `None` until the counters have been read twice.
+    pub counts: Option<ErrorCounts>,
+    /// The times that the walk has found the link down.
+    pub outages: u64,
+    /// The latest rises of signal errors that were over their limits.
+    pub rises_over_limit: Vec<Rise>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Port {
     pub guid: Option<Guid>,
@@ -118,6 +137,7 @@ pub struct Port {
     pub former: Option<End>,
     pub errors: Option<PortErrors>,
     pub rises: Vec<Rise>,
+    pub watched: Watched,
     pub has_master_manager: bool,
 }
 

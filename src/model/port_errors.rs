@@ -39,3 +39,40 @@ impl PortErrors {
         self.named().filter(|(name, value)| *value > 0 && spec_of(name).class == Class::Signal)
     }
 }
+
+/// A port's errors, added up by their kind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ErrorCounts {
+    /// The errors of the signal.
+    pub errors: u64,
+    /// The times that the link went down.
+    pub drops: u64,
+    pub discards: u64,
+    /// True if a counter of errors is stuck at its maximum, so that there may have been more.
+    pub is_saturated: bool,
+}
+
+impl ErrorCounts {
+    pub fn since_reset(errors: PortErrors) -> Self {
+        let mut counts = Self::default();
+        counts.add_rise(PortErrors::default(), errors);
+        counts
+    }
+
+    pub fn add_rise(&mut self, before: PortErrors, now: PortErrors) {
+        for ((name, _, bits), (old, new)) in FIELDS.into_iter().zip(before.0.into_iter().zip(now.0))
+        {
+            // A counter that has fallen was reset, and has counted from zero.
+            let rise = u64::from(new.checked_sub(old).unwrap_or(new));
+            match Some(name).filter(|_| new > 0).map(|name| spec_of(name).class) {
+                Some(Class::Signal) => {
+                    self.errors += rise;
+                    self.is_saturated |= u64::from(new) + 1 == 1 << bits;
+                }
+                Some(Class::LinkDown) => self.drops += rise,
+                Some(Class::Discard) => self.discards += rise,
+                _ => {}
+            }
+        }
+    }
+}

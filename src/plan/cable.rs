@@ -3,7 +3,8 @@
 use super::format::{HEADER, SCHEMA};
 use crate::formats::sheet::is_failed_formula;
 use crate::model::cable::RemotePort;
-use crate::model::ids::{Guid, PortNumber};
+use crate::model::ids::Guid;
+use crate::model::plan::switch_port::port_number;
 use crate::model::plan::{FarEnd, NearEnd, PlannedCable};
 use crate::model::text::printable;
 
@@ -14,6 +15,9 @@ const DITTO_WORDS: [&str; 10] =
 const QUOTES: [char; 7] = ['"', '\'', '“', '”', '„', '‘', '’'];
 /// A name that was pasted from a wiki's Markdown or HTML may start with these.
 const MARKUP: [char; 3] = ['*', '`', '<'];
+
+/// A workbook's cell that holds a date is read as this text, which looks like a failed formula.
+pub const DATE: &str = "#DATE!";
 
 /// Returns whether the cell says, in a word or a dash, that there is nothing yet.
 pub fn is_undecided(cell: &str) -> bool {
@@ -42,35 +46,45 @@ pub fn read(line: u64, cells: [&str; 6]) -> Result<Option<PlannedCable>, String>
     for (field, cell) in HEADER.into_iter().zip(&cells[..5]) {
         check(field, cell)?;
     }
-    if switch.contains("E+") && switch.replace(',', ".").parse::<f64>().is_ok() {
-        return Err(format!("a spreadsheet has rounded the GUID to {switch}; write it with 0x"));
-    }
-    // A host with a stray character would pass for another host, and its cable would go unchecked.
-    let is_wrapped = host.starts_with(QUOTES) || host.ends_with(QUOTES) || host.starts_with(MARKUP);
-    if is_wrapped || host.contains(char::is_control) {
-        return Err(format!("the host {host} has a stray character; type it again"));
-    }
+    check_not_rounded(switch)?;
+    check_host(host)?;
     let port = port_number(port).ok_or_else(|| {
         format!("the port \"{port}\" is not a number; give the adapter's, as in `hcatop list`")
     })?;
-    let (guid, text) = (Guid::parse(switch), |cell: &str| printable(cell.as_bytes()));
-    Ok(Some(PlannedCable {
-        line,
-        near: NearEnd::Named {
-            host: host.to_lowercase().into(),
-            device: text(device).to_lowercase().into(),
-            port,
-        },
-        far: FarEnd {
-            guid,
-            name: guid.is_none().then(|| text(switch).into()),
-            port: port_number(switch_port)
-                .map_or_else(|| RemotePort::Name(text(switch_port)), RemotePort::Number),
-        },
-    }))
+    let near = NearEnd::Named {
+        host: host.to_lowercase().into(),
+        device: printable(device.as_bytes()).to_lowercase().into(),
+        port,
+    };
+    Ok(Some(PlannedCable { line, near, far: far_end(switch, switch_port), notes: None }))
 }
 
-fn check(field: &str, cell: &str) -> Result<(), String> {
+pub fn far_end(switch: &str, port: &str) -> FarEnd {
+    let (guid, text) = (Guid::parse(switch), |cell: &str| printable(cell.as_bytes()));
+    FarEnd {
+        guid,
+        name: guid.is_none().then(|| text(switch).into()),
+        port: port_number(port).map_or_else(|| RemotePort::Name(text(port)), RemotePort::Number),
+    }
+}
+
+pub fn check_not_rounded(name: &str) -> Result<(), String> {
+    match name.contains("E+") && name.replace(',', ".").parse::<f64>().is_ok() {
+        true => Err(format!("a spreadsheet has rounded the GUID to {name}; write it with 0x")),
+        false => Ok(()),
+    }
+}
+
+/// A host with a stray character would pass for another host, and its cable would go unchecked.
+pub fn check_host(host: &str) -> Result<(), String> {
+    let is_wrapped = host.starts_with(QUOTES) || host.ends_with(QUOTES) || host.starts_with(MARKUP);
+    match is_wrapped || host.contains(char::is_control) {
+        true => Err(format!("the host {host} has a stray character; type it again")),
+        false => Ok(()),
+    }
+}
+
+pub fn check(field: &str, cell: &str) -> Result<(), String> {
     let is_mark = !cell.contains(char::is_alphanumeric) && !is_undecided(cell);
     let is_ditto = is_mark || DITTO_WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell));
     let has_open_quote = cell.starts_with('"') && cell.matches('"').count() % 2 == 1
@@ -79,6 +93,11 @@ fn check(field: &str, cell: &str) -> Result<(), String> {
     Err(match () {
         () if cell.is_empty() => {
             format!("the {field} is empty; fill it in, also under a merged cell")
+        }
+        () if cell == DATE => {
+            format!(
+                "a spreadsheet has made a date of the {field}; format it as text, and retype it"
+            )
         }
         () if is_failed_formula(cell) => {
             format!("the {field} is a spreadsheet's error ({cell}); fix its formula")
@@ -90,15 +109,4 @@ fn check(field: &str, cell: &str) -> Result<(), String> {
         }
         () => return Ok(()),
     })
-}
-
-/// Reads a port number such as `3`, `03`, `3.0`, `3,00`, `P3` or `port 3`.
-pub fn port_number(cell: &str) -> Option<PortNumber> {
-    let after = |prefix: &str| {
-        let (start, rest) = cell.split_at_checked(prefix.len())?;
-        start.eq_ignore_ascii_case(prefix).then_some(rest)
-    };
-    let digits = after("port").or(after("p")).unwrap_or(cell).trim_ascii();
-    let (whole, fraction) = digits.split_once(['.', ',']).unwrap_or((digits, ""));
-    whole.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
 }

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::cable::port_number;
 use super::format::HEADER;
 use crate::formats::sheet::Cell;
+use crate::model::plan::switch_port::port_number;
 
 /// Header spellings, in lower case and without punctuation, in the order of [`HEADER`].
 const SPELLINGS: [&[&str]; 6] = [
@@ -50,6 +50,11 @@ impl Columns {
     /// Returns the row's fields in the order of [`HEADER`].
     pub fn pick<'a>(&self, row: &'a [Cell]) -> [&'a str; 6] {
         self.places.map(|place| place.and_then(|place| row.get(place)).map_or("", |cell| cell))
+    }
+
+    /// Returns the columns of the host and of the switch.
+    pub fn names(&self) -> [usize; 2] {
+        [self.places[0], self.places[3]].map(Option::unwrap_or_default)
     }
 
     pub fn reads_first_column(&self) -> bool {

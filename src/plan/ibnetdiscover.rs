@@ -226,7 +226,7 @@ fn cable_of(node: &Node, line: &str) -> Option<Cable> {
 }
 
 /// Reads `CA LID PORT GUID 4x EDR - SW LID PORT GUID ( 'NEAR' - 'FAR' )`. Only plans take this
-/// form, so its LID and its rate are not read.
+/// form, so its LID is not read.
 fn listed_cable(line: &str) -> Option<Cable> {
     let (numbers, names) = line.split_once("( '")?;
     let (near_name, far_name) = names.strip_suffix("' )")?.split_once("' - '")?;
@@ -238,6 +238,7 @@ fn listed_cable(line: &str) -> Option<Cable> {
         let port_guid = (kind != NodeKind::Switch).then_some(node);
         Some(End { kind, node, port, port_guid, description: description(name) })
     };
+    let lanes = lanes(&near.split_whitespace().skip(4).collect::<String>());
     let (near, far) = (end(near, near_name)?, end(far, far_name)?);
-    Some(Cable { near, far, lid: 0, lanes: None, is_cut_short: false })
+    Some(Cable { near, far, lid: 0, lanes, is_cut_short: false })
 }

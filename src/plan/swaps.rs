@@ -40,6 +40,11 @@ fn is_device(name: &str) -> bool {
     has_prefix_and_number(&DEVICE_PREFIXES, name) || PciAddress::parse(name).is_some()
 }
 
+/// Returns whether the name, in lower case, is like that of an RDMA device or a netdev.
+pub fn is_device_or_netdev(name: &str) -> bool {
+    is_device(name) || has_prefix_and_number(&NETDEV_PREFIXES, name)
+}
+
 fn without_domain(host: &str) -> &str {
     host.split_once('.').map_or(host, |(short, _)| short)
 }
@@ -48,14 +53,10 @@ pub fn refuse(cables: &[PlannedCable]) -> Result<(), PlanError> {
     let rows = || {
         cables.iter().filter_map(|cable| match &cable.near {
             NearEnd::Named { host, device, .. } => Some((cable.line, &**host, &**device)),
-            NearEnd::Discovered { .. } => None,
+            _ => None,
         })
     };
-    let unusual = || {
-        rows().filter(|(.., device)| {
-            !is_device(device) && !has_prefix_and_number(&NETDEV_PREFIXES, device)
-        })
-    };
+    let unusual = || rows().filter(|(.., device)| !is_device_or_netdev(device));
     if unusual().next().is_none() {
         return Ok(());
     }

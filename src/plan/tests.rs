@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::format::MAX_ROWS;
 use super::*;
+use crate::model::plan::NearEnd;
 
 const CLEAN: &str = "host,device,port,switch,switch port\nn1,mlx5_0,1,leaf01,3\n";
 
@@ -50,8 +51,9 @@ fn an_ambiguous_plan_is_refused_with_its_line() {
             "line 3: the port \"one\" is not a number; give the adapter's, as in `hcatop list`",
         ),
         (
-            "Title\nhost,device,port,switch,port\n".into(),
-            "line 2: columns 3 and 5 could both be the port; rename one",
+            "Title\nhost,node,port,switch,port\n".into(),
+            "line 2: columns 1 and 2 could both be the host; rename one; \
+             the columns found are \"host\", \"node\", \"port\", \"switch\", \"port\"",
         ),
         (
             "host,device,port,switch,switch port,schema\nn,d,1,s,1,2".into(),
@@ -280,6 +282,7 @@ fn a_list_of_ports_has_the_cables_between_switches_too() {
           SW 6 9 0x2 4x EDR - SW 8 1 0x3 ( 'leaf' - 'spine' )\n\
           SW 8 1 0x3 4x EDR - SW 6 9 0x2 ( 'spine' - 'leaf' )",
     );
-    let Plan { cables, between_switches, unread_line } = plan.unwrap();
+    let Plan { cables, between_switches, unread_line, .. } = plan.unwrap();
     assert_eq!((cables.len(), between_switches.len(), unread_line), (1, 1, None));
+    assert_eq!(cables[0].notes().rate.as_ref().unwrap().to_string(), "4X EDR");
 }

@@ -18,14 +18,19 @@ impl Walking {
         let wanted = Arc::downgrade(&walking.0);
         std::thread::spawn(move || {
             let wire = umad::open(&context.root, &walk.device, walk.port);
-            walk::run(&walk, wire.map_err(|why| io::Error::other(why.to_string())), &mut |news| {
-                let is_wanted = wanted.strong_count() > 0;
-                if is_wanted {
-                    context.tell(News::Walked(Box::new(news)));
-                    context.outbox.flush();
-                }
-                is_wanted
-            });
+            walk::run(
+                &walk,
+                wire.map_err(|why| io::Error::other(why.to_string())),
+                &mut |mut news| {
+                    let is_wanted = wanted.strong_count() > 0;
+                    if is_wanted {
+                        news.nodes.iter_mut().for_each(|node| context.root.node_names.rename(node));
+                        context.tell(News::Walked(Box::new(news)));
+                        context.outbox.flush();
+                    }
+                    is_wanted
+                },
+            );
         });
         walking
     }

@@ -13,9 +13,11 @@ use crate::fabric::saved::json::counters;
 use crate::formats::sheet;
 use crate::model::cable::RemotePort;
 use crate::model::counters::Group;
+use crate::model::plan::PlannedCable;
+use crate::model::plan::notes::Location;
 use crate::model::reading::{Known, Missing};
 use crate::plan;
-use crate::rules::cabling::{Cabling, Verdict};
+use crate::rules::cabling::{Cabling, Doubt, Verdict};
 use crate::rules::node::likeness::DevicePort;
 use crate::state::State;
 use crate::state::port::Port;
@@ -32,6 +34,13 @@ pub fn why_unknown(port: &Port) -> Option<&Missing> {
             false => why,
         }
     })
+}
+
+/// Returns the port's rate as a plan can give it. An Ethernet port's lanes say little about it.
+fn runs(port: &Port) -> Option<String> {
+    let rate = port.rate().ok()?;
+    let has_lanes = rate.width.is_some() && rate.speed.is_some() && !port.info.is_ethernet();
+    Some(if has_lanes { rate.lanes() } else { rate.nominal.to_string() })
 }
 
 fn both_support(port: &Port) -> Option<String> {
@@ -67,10 +76,15 @@ struct Entry {
     #[cfg_attr(test, schemars(with = "Option<String>"))]
     verdict: Option<Verdict>,
     planned: Option<String>,
+    /// With a plan: the port's name on the node, such as "slot 4, port 2".
+    printed_name: Option<String>,
+    /// The cable's label in the plan.
+    cable_label: Option<String>,
 }
 
 impl Neighbors {
     pub fn of(state: &State, cabling: &Cabling) -> Self {
+        let label = |cable: &PlannedCable| cable.notes().label.as_ref().map(ToString::to_string);
         let present = cabled_ports(state).map(|(adapter, port)| {
             let (far, judged) = (port.latest.neighbor.known(), cabling.verdict(adapter, port));
             Entry {
@@ -97,14 +111,25 @@ impl Neighbors {
                 error: why_unknown(port).map(ToString::to_string),
                 verdict: judged.map(|judged| judged.verdict),
                 planned: judged.map(|judged| judged.cable.far.to_string()),
+                printed_name: cabling.printed_name(state, (adapter, port)),
+                cable_label: judged.and_then(|judged| label(judged.cable)),
             }
         });
-        let absent = cabling.without_port.iter().map(|cable| Entry {
+        let missing = cabling
+            .without_port
+            .iter()
+            .map(|cable| (cable, Verdict::Missing, "no such port".to_owned()));
+        let unplaced = cabling
+            .unplaced
+            .iter()
+            .map(|cable| (cable, Verdict::Unverified, Doubt::UnknownLabel.to_string()));
+        let absent = missing.chain(unplaced).map(|(cable, verdict, error)| Entry {
             device: cable.near.device_and_port().0.to_owned(),
             port: cable.near.device_and_port().1,
-            error: Some("no such port".to_owned()),
-            verdict: Some(Verdict::Missing),
+            error: Some(error),
+            verdict: Some(verdict),
             planned: Some(cable.far.to_string()),
+            cable_label: label(cable),
             ..Entry::default()
         });
         Self { host: state.host.clone(), neighbors: present.chain(absent).collect() }
@@ -115,10 +140,6 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
     let mut table =
         Table::with_header(["PORT", "RUNS", "FAR END", "FAR PORT", "GUID", "BOTH SUPPORT"]);
     for (adapter, port) in cabled_ports(state) {
-        let runs = port
-            .rate()
-            .ok()
-            .map(|rate| if rate.width.is_some() { rate.lanes() } else { rate.to_string() });
         let far: Vec<Cell> = match &port.latest.neighbor {
             Ok(far) => [
                 far.short_name(),
@@ -130,7 +151,7 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
             .into(),
             Err(_) => vec![Cell(FAINT, format!("- ({})", or_dash(why_unknown(port))))],
         };
-        table.row([adapter.label(port).into(), or_dash(runs).into()].into_iter().chain(far));
+        table.row([adapter.label(port).into(), or_dash(runs(port)).into()].into_iter().chain(far));
     }
     table.write(out, "")
 }
@@ -176,23 +197,34 @@ pub fn write_verdicts(state: &State, cabling: &Cabling, out: &mut impl Write) ->
         let [verdict, detail] = match cabling.verdict(adapter, port) {
             Some(judged) => {
                 let style = match judged.verdict {
-                    Verdict::Right => GOOD,
-                    Verdict::Unverified => WARNING,
+                    Verdict::Right if judged.shortfall.is_none() => GOOD,
+                    Verdict::Right | Verdict::Unverified => WARNING,
                     Verdict::Wrong | Verdict::Missing => BAD,
                 };
-                [Cell(style, judged.verdict.to_string()), judged.to_string().into()]
+                let label = judged.cable.notes().label.iter().map(|label| format!("{label} "));
+                let detail: String = label.chain([judged.to_string()]).collect();
+                [Cell(style, judged.verdict.to_string()), detail.into()]
             }
             None => {
                 let far = port.latest.neighbor.known().map(|far| format!("is on {far}"));
                 [Cell(FAINT, "unplanned".into()), or_dash(far).into()]
             }
         };
-        table.row([adapter.label(port).into(), verdict, detail]);
+        let name = Location::NONE
+            .describe(adapter.label(port), cabling.printed_name(state, (adapter, port)).as_deref());
+        table.row([name.into(), verdict, detail]);
     }
     for cable in &cabling.without_port {
         let (device, port) = cable.near.device_and_port();
-        let detail = format!("no such port here; line {} puts it on {}", cable.line, cable.far);
+        let detail =
+            format!("no such port here; {} puts it on {}", cable.origin(), cable.destination());
         table.row([format!("{device}:{port}").into(), Cell(BAD, "missing".into()), detail.into()]);
+    }
+    for cable in &cabling.unplaced {
+        let [_, label] = cable.near.node_and_port();
+        let detail =
+            format!("belongs on {}, not verified: {}", cable.destination(), Doubt::UnknownLabel);
+        table.row([label.into(), Cell(WARNING, Verdict::Unverified.to_string()), detail.into()]);
     }
     table.write(out, "")
 }
@@ -200,7 +232,7 @@ pub fn write_verdicts(state: &State, cabling: &Cabling, out: &mut impl Write) ->
 /// Writes the present cables as a plan.
 pub fn write_plan(state: &State, out: &mut impl Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(plan::HEADER)?;
+    csv.write_record(plan::HEADER.into_iter().chain([plan::RATE]))?;
     for (adapter, port) in cabled_ports(state) {
         if let Ok(far) = &port.latest.neighbor {
             let [number, schema] = [port.number(), plan::SCHEMA].map(|number| number.to_string());
@@ -211,6 +243,7 @@ pub fn write_plan(state: &State, out: &mut impl Write) -> io::Result<()> {
                 &far.short_name(),
                 &far.port.to_string(),
                 &schema,
+                &runs(port).unwrap_or_default(),
             ];
             csv.write_record(cells.map(|cell| sheet::guarded(cell)))?;
         }

@@ -1,6 +1,7 @@
 //! The fabric, as a walk or a file has given it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::model::fabric::{End, Fabric, Far, Node};
 use crate::model::walk::{Progress, WalkNews, WalkStatus};
@@ -14,12 +15,18 @@ pub struct Walked {
     pub file: Option<String>,
     /// A number that changes whenever the fabric's verdict may change.
     pub revision: u64,
+    /// The time for which the fabric was watched, if its verdict must cover all of that time.
+    pub period: Option<Duration>,
+    /// The switch ports whose cables came up last, all in one round.
+    pub came_up: Vec<End>,
+    /// False if cables have only gone down in the latest change.
+    pub is_last_change_up: bool,
 }
 
 impl Walked {
     pub fn of_file(fabric: Fabric, file: String) -> Self {
         let status = WalkStatus { progress: Progress::Done, ..WalkStatus::default() };
-        Self { fabric: Arc::new(fabric), status, file: Some(file), revision: 0 }
+        Self { fabric: Arc::new(fabric), status, file: Some(file), ..Self::default() }
     }
 
     /// Whether every cable has been looked for.
@@ -46,6 +53,17 @@ impl Walked {
                 fabric.nodes.get(&node.guid).filter(|known| was_whole && known.is_switch());
             changed.extend(before.into_iter().flat_map(|before| recabled(before, &node)));
             fabric.nodes.insert(node.guid, node);
+        }
+        if !changed.is_empty() {
+            let came_up: Vec<_> = changed
+                .iter()
+                .filter(|(.., is)| is.end().is_some())
+                .map(|(end, ..)| *end)
+                .collect();
+            self.is_last_change_up = !came_up.is_empty();
+            if self.is_last_change_up {
+                self.came_up = came_up;
+            }
         }
         let fabric = &self.fabric;
         // A cable between two switches is reported only once.

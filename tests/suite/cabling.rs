@@ -1,10 +1,21 @@
 //! Tests that a node and the whole fabric give the same verdict on a planned cable.
 
+mod changes;
+mod forms;
+mod jobs;
+mod sheets;
+mod worklist;
+
 use serde_json::Value;
 
-use crate::support::run::{hcatop, items, text};
-use crate::support::subnet::save;
+use crate::support::run::{Output, hcatop, items, text};
+use crate::support::subnet::{Subnet, save};
 use crate::support::tree::Tree;
+
+fn held_to(subnet: &Subnet, plan: impl AsRef<[u8]>, flags: &str) -> Output {
+    let tree = Tree::empty();
+    subnet.run(&format!("--plan {} {flags}", save(&tree, "plan", plan)))
+}
 
 /// Runs `fabric`, `neighbors` and `check` with the plan, and asserts the verdicts of the demo
 /// node's mlx5_0 and mlx5_1.

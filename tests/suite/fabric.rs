@@ -91,6 +91,8 @@ fn the_frozen_plan_still_opens() {
     hcatop(&format!("--demo --host other neighbors --plan {plan}"))
         .exits(2)
         .says("names no port of other");
+    let with_rates = plan.replace("plan-1.csv", "plan-1-rates.csv");
+    hcatop(&format!("--demo neighbors --plan {with_rates} mlx5_0")).exits(0).says("as planned");
 }
 
 #[test]
@@ -110,7 +112,7 @@ fn a_written_plan_holds_no_formula_and_reads_back() {
     let written = hcatop("--demo --host =cmd() neighbors --csv mlx5_0").exits(0).stdout;
     assert_eq!(
         written,
-        "host,device,port,switch,switch port,schema\n'=cmd(),mlx5_0,1,leaf01,7,1\n"
+        "host,device,port,switch,switch port,schema,rate\n'=cmd(),mlx5_0,1,leaf01,7,1,4X NDR\n"
     );
     std::fs::write(&plan, written).unwrap();
     hcatop(&format!("--demo --host =cmd() neighbors --plan {}", plan.path().display())).exits(0);

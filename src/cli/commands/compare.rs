@@ -1,21 +1,29 @@
-//! The `compare` command, which finds the differences among saved snapshots.
+//! The `compare` command, which finds the differences among saved snapshots, or between two saved
+//! fabrics.
 
-use std::path::PathBuf;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
 use crate::cli::answer::{Answer, Outcome};
-use crate::cli::output::{note, print, print_json};
+use crate::cli::output::{note, print, print_json, print_large};
 use crate::cli::settings::Settings;
+use crate::fabric::{changes, saved};
 use crate::fleet::comparison::gather::Snapshots;
 use crate::fleet::comparison::health::Health;
 use crate::fleet::comparison::{Comparison, inventory, transcript};
 use crate::host::files::input;
+use crate::model::fabric::Fabric;
 use crate::model::hosts::fold;
+use crate::report::fabric::changes as report;
+
+const NEEDS_TWO_FABRICS: &str =
+    "a saved fabric can be compared only with one other; name the old one, and then the new one";
 
 #[derive(clap::Args)]
 pub struct CompareArgs {
-    /// Output of `show --json`, also as clush, pdsh or srun print it with 2>&1; - is standard input
+    /// Output of `show --json`, also as clush, pdsh or srun print it with 2>&1; - is standard input. Or an old and a new saved fabric
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// Write a CSV of every card instead
@@ -25,16 +33,25 @@ pub struct CompareArgs {
 
 pub fn run(settings: &Settings, args: CompareArgs) -> Outcome {
     let mut snapshots = Snapshots::default();
+    let mut fabrics = Vec::new();
     for path in &args.files {
-        let has_content =
-            input::open_or_stdin(path).and_then(|file| transcript::read(file, &mut snapshots));
-        let has_content =
-            has_content.with_context(|| format!("cannot compare {}", path.display()))?;
+        let failure = || format!("cannot compare {}", path.display());
+        let (is_fabric, file) = open(path).with_context(failure)?;
+        if is_fabric {
+            ensure!(args.files.len() == 2 && !args.inventory, NEEDS_TWO_FABRICS);
+            let bytes = input::read_whole(file).with_context(failure)?;
+            fabrics.push(saved::parse(&bytes).with_context(failure)?);
+            continue;
+        }
+        let has_content = transcript::read(file, &mut snapshots).with_context(failure)?;
         ensure!(
             has_content,
             "{} holds no snapshot; `hcatop show --json` prints one, also of a --root",
             path.display()
         );
+    }
+    if !fabrics.is_empty() {
+        return compare_fabrics(settings, fabrics.try_into().ok().context(NEEDS_TWO_FABRICS)?);
     }
     if snapshots.before_and_after().is_none() && snapshots.repeated().next().is_some() {
         note(format_args!(
@@ -52,6 +69,24 @@ pub fn run(settings: &Settings, args: CompareArgs) -> Outcome {
         return Ok(answer);
     }
     report(settings, &snapshots, None)
+}
+
+/// Opens a file, and returns whether it starts like a saved fabric.
+fn open(path: &Path) -> io::Result<(bool, impl Read + Send + 'static)> {
+    let (mut file, mut start) = (input::open_or_stdin(path)?, Vec::new());
+    (&mut file).take(saved::TELLING_BYTES as u64).read_to_end(&mut start)?;
+    Ok((saved::is_fabric(&start), io::Cursor::new(start).chain(file)))
+}
+
+fn compare_fabrics(settings: &Settings, mut fabrics: [Fabric; 2]) -> Outcome {
+    let nodes = fabrics.iter_mut().flat_map(|fabric| fabric.nodes.values_mut());
+    nodes.for_each(|node| settings.root.node_names.rename(node));
+    let changes = changes::between(&fabrics[0], &fabrics[1]);
+    match settings.json {
+        true => print_json(settings, report::Document::of(&changes))?,
+        false => print_large(settings, |out| report::write(&changes, out))?,
+    }
+    Ok(changes.is_empty().into())
 }
 
 pub fn report(settings: &Settings, snapshots: &Snapshots, health: Option<&Health>) -> Outcome {

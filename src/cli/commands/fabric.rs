@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 
 use super::check;
 use super::monitor::{self, MonitorArgs};
@@ -20,7 +20,7 @@ use crate::fabric::saved;
 use crate::model::fabric::Far;
 use crate::model::text::printable;
 use crate::model::walk::Goal;
-use crate::report::fabric::{self, Document};
+use crate::report::fabric::{self, Document, worklist};
 use crate::state::walked::Walked;
 
 #[derive(clap::Args)]
@@ -36,31 +36,40 @@ pub struct FabricArgs {
     /// Send nothing, and read saved output of ibnetdiscover or of `fabric --json`
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
-    /// Hold every cable to a plan: a CSV, or ibnetdiscover output
+    /// Hold every cable to a plan: an .xlsx or CSV sheet, .topo, .dot, or a saved fabric
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
-    /// Write the cables as a plan
-    #[arg(long, conflicts_with_all = ["plan", "period"])]
+    /// Write the cables as a plan; with --plan, write each of its rows with a verdict
+    #[arg(long)]
     pub csv: bool,
+    /// Ring once when a cable comes up right, twice when one is wrong or goes down
+    #[arg(long)]
+    pub bell: bool,
     #[command(flatten)]
     pub ignored: Ignored,
 }
 
-fn load(path: &Path) -> anyhow::Result<Walked> {
-    let fabric = user_files::load("fabric", path, saved::parse)?;
+fn load(settings: &Settings, path: &Path) -> anyhow::Result<Walked> {
+    let mut fabric = user_files::load("fabric", path, saved::parse)?;
+    fabric.nodes.values_mut().for_each(|node| settings.root.node_names.rename(node));
     Ok(Walked::of_file(fabric, printable(path.as_os_str().as_encoded_bytes())))
 }
 
 pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
+    let writes_plan = args.csv && args.plan.is_none();
+    ensure!(
+        !writes_plan || args.period.is_none(),
+        "with --for, --csv writes a record of each planned cable; name the plan with --plan"
+    );
     let judging = VerdictArgs { plan: args.plan, ignored: args.ignored, ..VerdictArgs::default() };
-    let saved = args.from.as_deref().map(load).transpose()?;
+    let saved = args.from.as_deref().map(|path| load(settings, path)).transpose()?;
     if io::stdout().is_terminal()
         && !(args.once || args.csv || settings.json || args.period.is_some())
     {
         let WalkArgs { selectors, rate } = args.walk;
         return monitor::open(
             settings,
-            MonitorArgs { selectors, judging, ..MonitorArgs::default() },
+            MonitorArgs { selectors, judging, bell: args.bell, ..MonitorArgs::default() },
             Some(Box::new(move |app| {
                 let walk = saved.is_none().then(|| walk_from(app.state(), rate, Goal::Watch));
                 app.open_fabric(walk.transpose().map_err(|why| anyhow!(why))?, saved);
@@ -70,7 +79,7 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
     }
     let criteria = judging.criteria()?;
     criteria.plan.iter().try_for_each(plan::check_size).map_err(|why| anyhow!(why))?;
-    let goal = match (args.csv, args.period) {
+    let goal = match (writes_plan, args.period) {
         (true, _) => Goal::Cables,
         (_, Some(_)) => Goal::Watch,
         _ => Goal::Once,
@@ -80,18 +89,23 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
         Ok,
     )?;
     let (fabric, survey) = (&*walked.fabric, Survey::of(&walked, &criteria));
-    match () {
-        () if args.csv => {
+    match &criteria.plan {
+        Some(plan) if args.csv => {
+            print_large(settings, |out| worklist::write(&survey, plan, walked.period, out))?
+        }
+        None if args.csv => {
             print(settings, |out| fabric::write_plan(fabric, &survey, out))?;
             if fabric.reached().flat_map(|node| &node.ports).any(|port| port.far == Far::Silent) {
                 note("some nodes do not answer, and their cables are left out");
             }
             return Ok(Answer::Yes);
         }
-        () if settings.json => {
+        _ if settings.json => {
             print_json(settings, Document::of(fabric, &survey, walked.status.queries))?
         }
-        () => print_large(settings, |out| fabric::write(fabric, &survey, settings.ascii, out))?,
+        plan => {
+            print_large(settings, |out| fabric::write(&survey, plan.as_ref(), settings.ascii, out))?
+        }
     }
     check::answer(&survey.verdict)
 }

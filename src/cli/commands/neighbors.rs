@@ -12,14 +12,14 @@ use crate::cli::session::Session;
 use crate::cli::settings::Settings;
 use crate::probe::registry::Probe;
 use crate::report::neighbors::{self, Neighbors, cabled_ports};
-use crate::rules::cabling::Cabling;
+use crate::rules::cabling::{Cabling, Doubt};
 use crate::state::State;
 
 #[derive(clap::Args)]
 pub struct NeighborsArgs {
     #[command(flatten)]
     pub selectors: Selectors,
-    /// Hold the cables to a plan: a CSV, or ibnetdiscover output. Exits 1 if one is wrong or missing
+    /// Hold the cables to a plan: an .xlsx or CSV sheet, .topo, .dot, or a saved fabric. Exits 1 if one is wrong or missing
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
     /// Write the cables as a plan
@@ -34,8 +34,9 @@ pub fn run(settings: &Settings, args: NeighborsArgs) -> Outcome {
     let plan = args.plan.as_deref().map(user_files::plan).transpose()?;
     let counters =
         Probe::FarErrors.only_if(args.counters) | Probe::AllCounters.only_if(args.counters);
-    let Session { state, .. } =
-        &Session::look(settings, args.selectors, Probe::Link | Probe::Neighbor | counters)?;
+    // A plan may name a port by its slot.
+    let probes = Probe::Link | Probe::Neighbor | Probe::Pci.only_if(plan.is_some()) | counters;
+    let Session { state, .. } = &Session::look(settings, args.selectors, probes)?;
     let cabling = plan.as_ref().map(|plan| Cabling::judge(state, plan)).unwrap_or_default();
     if plan.is_some() && cabling.is_empty() {
         bail!("{}", names_no_port(state));
@@ -81,7 +82,9 @@ fn require_verdicts(state: &State, cabling: &Cabling) -> anyhow::Result<()> {
     let unverified = state.ports().filter_map(|(adapter, port)| {
         Some((adapter.label(port), cabling.verdict(adapter, port)?.doubt?))
     });
-    let (ports, reasons): (Vec<_>, Vec<_>) = unverified.unzip();
+    let unplaced =
+        cabling.unplaced.iter().map(|cable| (cable.near.to_string(), Doubt::UnknownLabel));
+    let (ports, reasons): (Vec<_>, Vec<_>) = unverified.chain(unplaced).unzip();
     match reasons.first().filter(|_| !cabling.has_faults()) {
         Some(why) => bail!("cannot verify the cable of {}: {why}", ports.join(", ")),
         None => Ok(()),

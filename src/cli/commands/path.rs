@@ -23,7 +23,12 @@ pub struct PathArgs {
 }
 
 pub fn run(settings: &Settings, args: PathArgs) -> Outcome {
-    let walked = walking::walk(settings, args.walk, Goal::Path(args.destination), Duration::ZERO)?;
+    let mapped = match &args.destination {
+        Destination::Name(name) => settings.root.node_names.guid_of(name),
+        _ => None,
+    };
+    let goal = Goal::Path(mapped.map_or(args.destination, Destination::Guid));
+    let walked = walking::walk(settings, args.walk, goal, Duration::ZERO)?;
     let survey = Survey::of(&walked, &Criteria::default());
     let (start, path) =
         walked.status.start.zip(walked.status.path.as_ref()).context("no path was traced")?;

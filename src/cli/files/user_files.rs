@@ -1,12 +1,14 @@
 //! Loads the files that users write, and notices when one is saved again.
 
 use std::fmt::Display;
-use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 
 use crate::cli::flags::VerdictArgs;
+use crate::cli::settings::LABEL_SOURCES;
+use crate::fabric::saved;
 use crate::formats::{compression, expectations};
 use crate::host::changes::DirWatcher;
 use crate::host::files::input;
@@ -14,27 +16,42 @@ use crate::model::plan::Plan;
 use crate::plan;
 use crate::rules::Criteria;
 
-const MAX_MEBIBYTES: u64 = 64;
-
 pub fn load<T, E: Display>(
     what: &str,
     path: &Path,
     parse: fn(&[u8]) -> Result<T, E>,
 ) -> anyhow::Result<T> {
-    let read = || {
-        let mut bytes = Vec::new();
-        input::open(path)?.take((MAX_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > MAX_MEBIBYTES << 20 {
-            bail!("it is larger than {MAX_MEBIBYTES} MiB; check that it is the right file");
-        }
-        compression::expect_plain(&bytes)?;
-        parse(&bytes).map_err(|error| anyhow!("{error}"))
-    };
+    load_with(what, path, |bytes| {
+        compression::expect_plain(bytes)?;
+        parse(bytes).map_err(|error| anyhow!("{error}"))
+    })
+}
+
+fn load_with<T>(
+    what: &str,
+    path: &Path,
+    parse: impl Fn(&[u8]) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let read = || parse(&input::read_whole(input::open(path)?)?);
     read().with_context(|| format!("cannot use the {what} {}", path.display()))
 }
 
 pub fn plan(path: &Path) -> anyhow::Result<Plan> {
-    load("plan", path, plan::parse)
+    let mut plan = load_with("plan", path, |bytes| match () {
+        () if plan::is_workbook(bytes) => Ok(plan::parse(bytes)?),
+        () if saved::is_json(bytes) => Ok(plan::of_fabric(&saved::parse(bytes)?)),
+        () => Ok(compression::expect_plain(bytes).map(|()| plan::parse(bytes))??),
+    })?;
+    if let Some((file, root)) = LABEL_SOURCES.get() {
+        let labels = Arc::make_mut(&mut plan.labels);
+        if let Some(file) = file {
+            labels.0.extend(load("port labels", file, plan::port_labels::parse)?.0);
+        }
+        if let Ok(product) = root.dir.text("sys/class/dmi/id/product_name") {
+            labels.add_of_product(&root.host_name, &product);
+        }
+    }
+    Ok(plan)
 }
 
 impl VerdictArgs {

@@ -56,6 +56,12 @@ pub struct Global {
     /// Read the kernel's messages from a saved log: dmesg, syslog or journalctl output; - is standard input
     #[arg(long, global = true, value_name = "FILE")]
     pub kernel_log: Option<PathBuf>,
+    /// Names for GUIDs, as infiniband-diags takes them; none for none [default: /etc/rdma/ib-node-name-map]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub node_name_map: Option<PathBuf>,
+    /// A CSV of label and device, for the port labels in a plan; none for none [default: /etc/hcatop/port-labels.csv]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub port_labels: Option<PathBuf>,
     /// True if the command is `link`, or was given `--link`.
     #[arg(skip)]
     pub is_link_tool_requested: bool,

@@ -20,7 +20,8 @@ const SWAP_ACTION: &str = "Clean and reseat both ends; then swap the cable.";
 /// are equally slow, they are taken to be slow on purpose, as split cables are.
 const RARE_ONE_IN: usize = 10;
 
-pub fn judge(fabric: &Fabric, cables: &[[End; 2]], findings: &mut Findings) {
+/// With `covers_period`, errors and drops count even if the link has been quiet since.
+pub fn judge(fabric: &Fabric, cables: &[[End; 2]], covers_period: bool, findings: &mut Findings) {
     let models = |ends: &[End; 2]| {
         let [a, b] =
             ends.map(|end| &fabric.nodes[&end.node]).map(|node| (node.kind, node.device_id));
@@ -48,11 +49,12 @@ pub fn judge(fabric: &Fabric, cables: &[[End; 2]], findings: &mut Findings) {
     for &ends @ [a, b] in cables {
         for (end, far) in [(a, b), (b, a)] {
             let Some(port) = fabric.port(end) else { continue };
-            if !rising(fabric, [end, far], port, findings) {
+            let rises = if covers_period { &port.watched.rises_over_limit } else { &port.rises };
+            if !rising(fabric, [end, far], rises, findings) {
                 old_errors(fabric, [end, far], port, &mut totals, findings);
             }
         }
-        flapping(fabric, ends, findings);
+        flapping(fabric, ends, covers_period, findings);
         if is_managed {
             unmanaged(fabric, ends, findings);
         }
@@ -107,11 +109,6 @@ fn rate(
         .with("usual", usual.to_string());
 }
 
-fn is_over_limit(&Rise { counter, count, readings, span }: &Rise, class: Class) -> bool {
-    let spec = spec_of(FIELDS[counter].0);
-    spec.class == class && spec.limit.is_passed_by(count, readings, span)
-}
-
 /// Adds a finding about the errors that `end` has counted. They are in the data that `far` sends.
 fn add_errors<'a>(
     fabric: &Fabric,
@@ -128,8 +125,8 @@ fn add_errors<'a>(
 }
 
 /// Adds a finding if the port's errors are rising, and returns whether they are.
-fn rising(fabric: &Fabric, ends: [End; 2], port: &Port, findings: &mut Findings) -> bool {
-    let over = port.rises.iter().filter(|rise| is_over_limit(rise, Class::Signal)).collect_vec();
+fn rising(fabric: &Fabric, ends: [End; 2], rises: &[Rise], findings: &mut Findings) -> bool {
+    let over = rises.iter().filter(|rise| rise.is_over_limit(Class::Signal)).collect_vec();
     let Some(&&Rise { counter, count, span, .. }) = over.first() else { return false };
     let counted =
         over.iter().map(|rise| format!("{} +{}", FIELDS[rise.counter].0, rise.count)).join(", ");
@@ -168,10 +165,14 @@ fn old_errors(
         .with("total", total);
 }
 
-fn flapping(fabric: &Fabric, ends: [End; 2], findings: &mut Findings) {
-    let rises = ends.iter().filter_map(|&end| fabric.port(end)).flat_map(|port| &port.rises);
-    let drops = rises.filter(|rise| is_over_limit(rise, Class::LinkDown)).map(|rise| rise.count);
-    let Some(drops) = drops.max() else { return };
+fn flapping(fabric: &Fabric, ends: [End; 2], covers_period: bool, findings: &mut Findings) {
+    let ports = || ends.iter().filter_map(|&end| fabric.port(end));
+    let rises = ports().flat_map(|port| &port.rises);
+    let recent = rises.filter(|rise| rise.is_over_limit(Class::LinkDown)).map(|rise| rise.count);
+    let watched = ports()
+        .filter(|_| covers_period)
+        .map(|Port { watched, .. }| watched.outages.max(watched.counts.unwrap_or_default().drops));
+    let Some(drops @ 1..) = recent.chain(watched).max() else { return };
     let message =
         format!("{} went down and came back: link_downed +{drops}.", describe(fabric, ends));
     findings

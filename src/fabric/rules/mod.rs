@@ -1,29 +1,57 @@
 //! What is wrong in a whole fabric, with a plan or without. docs/fabric.md has the rules.
 
+mod jobs;
 mod links;
+mod overlap;
 pub mod plan;
+pub mod planned;
+pub mod progress;
 mod rails;
+mod recognition;
 mod site;
 mod start;
 mod switches;
 mod uplinks;
+mod words;
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
-use self::plan::Planned;
+use self::overlap::{Covered, drop_signs_of_lost_links};
+use self::planned::Planned;
+use self::progress::Progress;
 pub use self::start::walk_from;
-use crate::model::fabric::{End, Fabric, Far, Port};
+use crate::model::fabric::{End, Fabric, Far};
+use crate::model::finding::Scope;
 use crate::model::ids::Guid;
+use crate::model::plan::Plan;
 use crate::model::text::count;
+use crate::rules::bell::Bell;
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::verdict::Verdict;
 use crate::rules::{Criteria, Finding, FindingId as Id, Findings, Severity, cabling};
 use crate::state::walked::Walked;
 
+/// The verdict on a cable that has just come up.
+#[derive(Clone, Copy, strum::Display, PartialEq, Eq, PartialOrd, Ord)]
+#[strum(serialize_all = "lowercase")]
+pub enum Arrival {
+    Wrong,
+    Slow,
+    #[strum(to_string = "extra")]
+    Unplanned,
+    #[strum(to_string = "unsure")]
+    Unverified,
+    Right,
+}
+
 pub struct Survey {
+    /// The fabric, where switches that were recognised by their cables have the plan's names.
+    pub fabric: Arc<Fabric>,
     /// The switches, in the order of their names.
     pub switches: Vec<Guid>,
     /// The cables, in the order of their switches. A link to an aggregation node is no cable.
@@ -35,11 +63,17 @@ pub struct Survey {
     finding_at: HashMap<End, usize>,
     /// The index of the planned cable at each port.
     planned_ends: HashMap<End, usize>,
+    progress: OnceCell<Progress>,
 }
 
 impl Survey {
     pub fn of(walked: &Walked, criteria: &Criteria) -> Self {
-        let fabric = &*walked.fabric;
+        // A part of a fabric would seem to lack cables, so only a whole one is judged.
+        let plan = criteria.plan.as_ref().filter(|_| walked.is_whole());
+        let (mut named, mut of_plan) = (Arc::clone(&walked.fabric), Findings::default());
+        let planned =
+            plan.map(|plan| plan::judge(&mut named, plan, &mut of_plan)).unwrap_or_default();
+        let fabric = &*named;
         let is_inside = |[first, _]: &[End; 2]| fabric.nodes[&first.node].is_aggregation_node();
         let switches =
             fabric.reached().filter(|node| node.is_switch()).map(|node| (node.name(), node.guid));
@@ -51,18 +85,19 @@ impl Survey {
         let place = |end: End| (*places.get(&end.node).unwrap_or(&usize::MAX), end.port);
         let mut cables = fabric.cables().filter(|ends| !is_inside(ends)).collect_vec();
         cables.sort_by_cached_key(|ends| ends.map(place).into_iter().min());
-        // A part of a fabric would seem to lack cables, so only a whole one is judged.
-        let plan = criteria.plan.as_ref().filter(|_| walked.is_whole());
-        let planned = plan.map(|plan| plan::judge(fabric, plan)).unwrap_or_default();
         let planned_ends = at_both_ends(fabric, planned.iter().map(|cable| cable.end.as_slice()));
         let mut findings = Findings::default();
         if walked.is_whole() {
-            links::judge(fabric, &cables, &mut findings);
+            links::judge(fabric, &cables, walked.period.is_some(), &mut findings);
             switches::judge(fabric, &mut findings);
             rails::judge(fabric, &cables, &mut findings);
         }
-        findings.all.retain(|finding| !is_covered_by_plan(finding, fabric, &planned_ends));
-        planned.iter().for_each(|cable| plan::report(fabric, cable, &mut findings));
+        drop_signs_of_lost_links(fabric, &mut findings);
+        if let Some(plan) = plan {
+            let covered = Covered::by(plan, &planned, fabric);
+            findings.all.retain(|finding| !covered.has(finding, fabric));
+        }
+        findings.all.append(&mut of_plan.all);
         findings.all.retain(|finding| !criteria.ignored.contains(&finding.id));
         findings.all.sort_by(|a, b| {
             rank(a).cmp(&rank(b)).then_with(|| natord::compare(&a.message, &b.message))
@@ -75,7 +110,16 @@ impl Survey {
         links::gaps(walked, &cables, &mut gaps);
         gaps.extend(rails::gap(fabric).filter(|_| planned.is_empty()));
         let verdict = Verdict::new(findings, gaps);
-        Self { switches, cables, verdict, planned, finding_at, planned_ends }
+        Self {
+            fabric: named,
+            switches,
+            cables,
+            verdict,
+            planned,
+            finding_at,
+            planned_ends,
+            progress: OnceCell::new(),
+        }
     }
 
     pub fn fault_at(&self, end: End) -> Option<&Finding> {
@@ -85,6 +129,46 @@ impl Survey {
 
     pub fn planned_at(&self, end: End) -> Option<&Planned> {
         Some(&self.planned[*self.planned_ends.get(&end)?])
+    }
+
+    /// Returns whether a cable is in its place, and has a fault such as a low rate or errors.
+    pub fn is_degraded(&self, cable: &Planned) -> bool {
+        let fault = cable.end.and_then(|end| self.fault_at(end));
+        cable.verdict == cabling::Verdict::Right
+            && fault.is_some_and(|fault| fault.scope == Scope::Link)
+    }
+
+    /// `plan` must be the one that the fabric was held to.
+    pub fn progress(&self, plan: &Plan) -> &Progress {
+        self.progress
+            .get_or_init(|| Progress::of(plan, &self.planned, |cable| self.is_degraded(cable)))
+    }
+
+    /// Returns the cable that came up last and is still up. Of several, it returns the worst.
+    pub fn last_arrival(&self, walked: &Walked) -> Option<(End, Arrival)> {
+        let arrival = |end: End| {
+            let is_slow = self
+                .fault_at(end)
+                .is_some_and(|fault| matches!(fault.id, Id::LinkNarrow | Id::LinkSlow));
+            match self.planned_at(end).map(|cable| cable.verdict) {
+                Some(cabling::Verdict::Wrong) => Arrival::Wrong,
+                _ if is_slow => Arrival::Slow,
+                Some(cabling::Verdict::Right) => Arrival::Right,
+                Some(_) => Arrival::Unverified,
+                None if self.planned.is_empty() => Arrival::Right,
+                None => Arrival::Unplanned,
+            }
+        };
+        let up = walked.came_up.iter().filter(|end| self.fabric.far_end(**end).is_some());
+        up.map(|&end| (end, arrival(end))).min_by_key(|(_, arrival)| *arrival)
+    }
+
+    /// Returns the bell for the latest change of the cables.
+    pub fn bell(&self, walked: &Walked) -> Bell {
+        match self.last_arrival(walked).filter(|_| walked.is_last_change_up) {
+            Some((_, Arrival::Right | Arrival::Unverified)) => Bell::Up,
+            _ => Bell::Trouble,
+        }
     }
 
     /// Describes the fabric's size, such as "40 switches, 542 adapters, 1074 cables".
@@ -121,29 +205,16 @@ fn gap_at_start(Walked { fabric, status, .. }: &Walked) -> Option<Gap> {
     is_alone.then(|| Gap::required("the fabric", Reason::other("the local port has no link")))
 }
 
-/// Returns whether the plan covers the ports of a finding. There the rules need not guess.
-fn is_covered_by_plan(finding: &Finding, fabric: &Fabric, planned: &HashMap<End, usize>) -> bool {
-    let ports = || {
-        finding.subject.guids().into_iter().flat_map(|guid| fabric.nodes[&guid].numbered_ports())
-    };
-    let is_uplink = |port: &Port| fabric.far_node(port).is_some_and(|far| far.is_switch());
-    match (finding.id, finding.subject.ends()) {
-        (Id::RailCrossed | Id::RailMissing, _) => {
-            ports().any(|(end, _)| planned.contains_key(&end))
-        }
-        (Id::UplinkMissing, _) => {
-            ports().any(|(end, port)| is_uplink(port) && planned.contains_key(&end))
-        }
-        (Id::PortDown, [near, _]) => planned.contains_key(near),
-        (Id::PortDown, ends) => ends.iter().all(|end| planned.contains_key(end)),
-        _ => false,
-    }
-}
-
 /// Returns a finding's sort key. A silent switch and wrong cables come before the findings that may
 /// follow from them.
-fn rank(finding: &Finding) -> (Reverse<Severity>, bool, bool) {
-    (Reverse(finding.severity), finding.id != Id::NodeSilent, finding.id == Id::UplinkMissing)
+fn rank(finding: &Finding) -> (Reverse<Severity>, u8) {
+    let place = match finding.id {
+        Id::NodeSilent => 0,
+        Id::CableWrong => 1,
+        Id::CableMissing | Id::UplinkMissing => 3,
+        _ => 2,
+    };
+    (Reverse(finding.severity), place)
 }
 
 /// Maps each port to the index of the first list that names it, or that names its far end.

@@ -1,37 +1,18 @@
-//! The verdicts and findings of a whole fabric against a plan.
+//! Holds a whole fabric to a plan.
+
+use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::jobs::Jobs;
+use super::planned::{self, Planned};
+use super::recognition::recognise;
 use super::site::FabricSite;
-use crate::model::cable::{short_switch_name, shortened};
-use crate::model::fabric::{End, Fabric, MAX_CABLES, is_aggregation_node};
-use crate::model::plan::{NearEnd, Plan, SWITCH};
-use crate::rules::cabling::{self, Judged, Verdict};
+use super::words::Words;
+use crate::model::fabric::{Fabric, MAX_CABLES};
+use crate::model::plan::Plan;
+use crate::rules::Findings;
 use crate::rules::gap::{Gap, Reason};
-use crate::rules::{FindingId as Id, Findings, Severity};
-
-/// A judged cable in words, which can be kept after the plan has been replaced.
-pub struct Planned {
-    pub verdict: Verdict,
-    /// The near end and the far end are named as in the plan.
-    pub near: String,
-    pub far: String,
-    /// The port that stands for the cable in the fabric, if any does.
-    pub end: Option<End>,
-    /// The reason why the cable could not be verified.
-    pub doubt: Option<String>,
-}
-
-fn describe(near: &NearEnd) -> String {
-    let (device, port) = near.device_and_port();
-    match near {
-        NearEnd::Named { host, .. } if device == SWITCH => {
-            format!("{} port {port}", shortened(host))
-        }
-        NearEnd::Named { host, .. } => format!("{} {device}:{port}", shortened(host)),
-        NearEnd::Discovered { .. } => format!("{} port {port}", short_switch_name(device)),
-    }
-}
 
 /// Refuses a plan that no subnet can match. Its findings would fill the memory.
 pub fn check_size(plan: &Plan) -> Result<(), String> {
@@ -52,41 +33,22 @@ pub fn gaps(plan: &Plan, planned: &[Planned], gaps: &mut Vec<Gap>) {
     for (why, whose) in doubts.into_group_map().into_iter().sorted() {
         gaps.push(Gap { whose, ..Gap::required("the cable", Reason::other(why)) });
     }
+    for sheet in &plan.unread_sheets {
+        let why = Reason::other("it has no name and port for each of two ends");
+        gaps.push(Gap::new(format!("the plan's sheet {sheet}"), why));
+    }
 }
 
-pub fn judge(fabric: &Fabric, plan: &Plan) -> Vec<Planned> {
+/// Judges every cable, and adds the findings. Switches that are recognised by their cables get the
+/// plan's names in `fabric`.
+pub fn judge(fabric: &mut Arc<Fabric>, plan: &Plan, findings: &mut Findings) -> Vec<Planned> {
     if check_size(plan).is_err() {
         return Vec::new();
     }
-    let cables = plan.cables.iter().chain(&*plan.between_switches);
-    let cables = cables.filter(|cable| !is_aggregation_node(cable.near.device_and_port().0));
-    let in_words = |Judged { cable, port, verdict, doubt }| Planned {
-        verdict,
-        near: describe(&cable.near),
-        far: cable.far.to_string(),
-        end: port,
-        doubt: doubt.map(|doubt| doubt.to_string()),
-    };
-    cabling::judge(&FabricSite::of(fabric), cables.collect()).map(in_words).collect()
-}
-
-pub fn report(
-    fabric: &Fabric,
-    Planned { verdict, near, far, end, .. }: &Planned,
-    findings: &mut Findings,
-) {
-    let (id, message, action) = match (verdict, end.and_then(|end| fabric.far_end(end))) {
-        (Verdict::Wrong, Some(actual)) => (
-            Id::CableWrong,
-            format!("{near} is on {}, and belongs on {far}.", fabric.describe(actual)),
-            "Move the cable.",
-        ),
-        (Verdict::Missing, _) => (
-            Id::CableMissing,
-            format!("{near} has no link, and belongs on {far}."),
-            "Plug it in, and seat both ends.",
-        ),
-        _ => return,
-    };
-    findings.add((id, Severity::Warning), end.as_slice(), message, action).with("planned", &**far);
+    let replacements;
+    (*fabric, replacements) = recognise(fabric, plan);
+    let site = FabricSite::of(fabric, plan, &replacements);
+    let mut cables = planned::judge(&site, plan);
+    Jobs { site: &site, words: &Words::new(&site, plan), cables: &mut cables, findings }.report();
+    cables.into_iter().map(|(_, planned)| planned).collect()
 }

@@ -1,36 +1,91 @@
 //! A fabric's ports as the judge of cables sees them.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
 use crate::model::cable::{Neighbor, RemotePort, short_switch_name};
 use crate::model::fabric::{End, Fabric, Far, Node};
+use crate::model::finding::FindingId;
 use crate::model::ids::{Guid, PortNumber};
-use crate::model::plan::{ADAPTER, FarEnd, NearEnd, PlannedCable, SWITCH, is_same_host};
+use crate::model::plan::labels::behind_dgx_cage;
+use crate::model::plan::names::is_unnamed;
+use crate::model::plan::rate::PlannedRate;
+use crate::model::plan::switch_port::{self, port_number};
+use crate::model::plan::{ADAPTER, FarEnd, NearEnd, Plan, PlannedCable, SWITCH, is_same_host};
+use crate::plan::is_device_or_netdev;
 use crate::rules::cabling::{Doubt, Link, Place, Site};
 
+/// For each switch that was replaced, this has the GUID in the plan and the GUID in the fabric.
+pub type Replacements = HashMap<Guid, Guid>;
+
 pub struct FabricSite<'a> {
-    fabric: &'a Fabric,
+    pub fabric: &'a Fabric,
+    plan: &'a Plan,
     /// The key is a switch's or a host's name, in lower case and without its domain.
     by_name: HashMap<String, Vec<&'a Node>>,
     by_port_guid: HashMap<Guid, End>,
+    replacements: &'a Replacements,
+    planned_guids: HashMap<Guid, Guid>,
+    /// The switches that have no name, and whose GUIDs are not in the plan.
+    pub unknown_switches: HashSet<Guid>,
+    /// The number of cables that an installer's sheet starts at each node, by the key of `by_name`.
+    printed_cables: HashMap<String, usize>,
+    /// The hosts whose ports the plan numbers in another way than their devices.
+    misnumbered_hosts: HashSet<String>,
     has_silent_port: bool,
+    has_unnamed_adapter: bool,
 }
 
 impl<'a> FabricSite<'a> {
-    pub fn of(fabric: &'a Fabric) -> Self {
+    pub fn of(fabric: &'a Fabric, plan: &'a Plan, replacements: &'a Replacements) -> Self {
         let named = fabric.reached().filter(|node| node.has_own_name());
-        let of_adapters =
-            fabric.reached().filter(|node| !node.is_switch()).flat_map(Node::numbered_ports);
+        let adapters = || fabric.reached().filter(|node| !node.is_switch());
+        let of_adapters = adapters().flat_map(Node::numbered_ports);
         let mut ports = fabric.reached().flat_map(|node| &node.ports);
-        Self {
+        let unnamed =
+            fabric.reached().filter(|node| node.is_switch() && is_unnamed(&node.description));
+        let printed = || {
+            plan.cables.iter().filter_map(|cable| match &cable.near {
+                NearEnd::Printed { node, port } => Some((cable, node, port)),
+                _ => None,
+            })
+        };
+        let mut site = Self {
             fabric,
+            plan,
             by_name: named.into_group_map_by(|node| name_key(&node.description)),
             by_port_guid: of_adapters.filter_map(|(end, port)| Some((port.guid?, end))).collect(),
+            replacements,
+            planned_guids: replacements
+                .iter()
+                .map(|(planned, actual)| (*actual, *planned))
+                .collect(),
+            unknown_switches: unnamed.map(|node| node.guid).collect(),
+            printed_cables: printed().counts_by(|(_, node, _)| name_key(node)),
+            misnumbered_hosts: HashSet::new(),
             has_silent_port: ports.any(|port| port.far == Far::Silent),
+            has_unnamed_adapter: adapters()
+                .any(|node| is_nameless(node) && !node.is_aggregation_node()),
+        };
+        if !site.unknown_switches.is_empty() {
+            let switches = plan
+                .all_cables()
+                .flat_map(|cable| as_switch(&cable.near).into_iter().chain([cable.far.clone()]));
+            for known in
+                switches.filter_map(|end| site.node(end.guid, end.name.as_deref())).collect_vec()
+            {
+                site.unknown_switches.remove(&known.guid);
+            }
         }
+        let misnumbered = printed().filter(|(cable, host, label)| {
+            plan.labels.is_usual_number(host, label)
+                && site.port_printed(host, label).is_none()
+                && site.occupant(&cable.far).is_some_and(|card| is_of_host(card, host))
+        });
+        site.misnumbered_hosts = misnumbered.map(|(_, host, _)| name_key(host)).collect();
+        site
     }
 
     fn nodes_like(&self, name: &str) -> impl Iterator<Item = &'a Node> {
@@ -43,17 +98,118 @@ impl<'a> FabricSite<'a> {
         })
     }
 
-    fn node(&self, guid: Option<Guid>, name: Option<&str>) -> Option<&'a Node> {
+    pub fn cards_of(&self, host: &str) -> impl Iterator<Item = &'a Node> {
+        self.nodes_like(host).filter(move |node| is_of_host(node, host))
+    }
+
+    pub fn node(&self, guid: Option<Guid>, name: Option<&str>) -> Option<&'a Node> {
+        let guid = guid.map(|guid| *self.replacements.get(&guid).unwrap_or(&guid));
         let by_guid = guid.and_then(|guid| self.fabric.nodes.get(&guid));
         by_guid
             .filter(|node| node.is_reached)
             .or_else(|| self.nodes_called(name?).exactly_one().ok())
     }
 
-    fn planned_end(&self, far: &FarEnd) -> Option<End> {
+    /// Returns whether the fabric has the switch. A chassis is several nodes with one name.
+    pub fn has_switch(&self, far: &FarEnd) -> bool {
+        self.node(far.guid, None).is_some()
+            || far.name.as_ref().is_some_and(|name| self.nodes_called(name).next().is_some())
+    }
+
+    pub fn planned_end(&self, far: &FarEnd) -> Option<End> {
         let node = self.node(far.guid, far.name.as_deref())?;
-        let mut ends = node.numbered_ports().map(|(end, _)| end);
-        ends.find(|end| far.is_at_port(&number(*end), node.panel_label(end.port).as_deref()))
+        match &far.port {
+            RemotePort::Number(number) => {
+                end_of(node, *number).filter(|end| end.port > 0 && self.fabric.port(*end).is_some())
+            }
+            RemotePort::Name(name) => node.numbered_ports().map(|(end, _)| end).find(|end| {
+                let label = node.panel_label(end.port);
+                switch_port::means(name, end.port.into(), label.as_deref()) == Some(true)
+            }),
+        }
+    }
+
+    /// Returns the node that is cabled to a planned port.
+    fn occupant(&self, far: &FarEnd) -> Option<&'a Node> {
+        self.fabric.far_node(self.fabric.port(self.planned_end(far)?)?)
+    }
+
+    /// Returns the device and the port that a plan's word for a port of `host` stands for.
+    pub fn device<'w>(&self, host: &str, word: &'w str) -> (Cow<'w, str>, PortNumber)
+    where
+        'a: 'w,
+    {
+        let (device, number) = self.plan.labels.device(host, word);
+        let cards = self.cards_of(host).filter_map(|card| Some(card.host_and_card()?.1));
+        let is_known =
+            self.plan.labels.find(host, word).is_some_and(|known| is_device_name(&known.device));
+        match behind_dgx_cage(word, cards).filter(|_| !is_known) {
+            Some(usual) => (usual.into(), 1),
+            None => (device, number),
+        }
+    }
+
+    fn card(&self, host: &str, device: &str) -> Option<&'a Node> {
+        let is_device = |node: &&Node| {
+            node.host_and_card().is_some_and(|(_, card)| card.eq_ignore_ascii_case(device))
+        };
+        self.cards_of(host).filter(is_device).exactly_one().ok()
+    }
+
+    fn port_labelled(&self, host: &str, label: &str) -> Option<End> {
+        let (device, number) = self.device(host, label);
+        end_of(self.card(host, &device)?, number)
+    }
+
+    /// Returns why the node that is on a planned switch port may be the planned one after all. The
+    /// plan may say `mlx5_0` while the card calls itself `HCA-1`, or has no name yet.
+    fn doubt_about(&self, node: &Node, near: &NearEnd) -> Option<Doubt<'static>> {
+        if node.is_switch() {
+            let may_be =
+                self.unknown_switches.contains(&node.guid) && self.may_be_unknown_switch(near);
+            return may_be.then_some(Doubt::UnnamedSwitch);
+        }
+        let (host, word) = match near {
+            NearEnd::Named { host, device, .. } => (host, device),
+            NearEnd::Printed { node, port } => (node, port),
+            NearEnd::Discovered { .. } => return None,
+        };
+        let Some((own_host, card)) = node.host_and_card().filter(|_| !is_nameless(node)) else {
+            return Some(Doubt::OtherAdapterName);
+        };
+        let is_printed = matches!(near, NearEnd::Printed { .. });
+        if !is_same_host(own_host, host) {
+            // A sheet that was made before the hosts had names may call them `Server 1`.
+            let is_renamed = is_printed
+                && self.nodes_like(host).next().is_none()
+                && !self.printed_cables.contains_key(&name_key(own_host));
+            return is_renamed.then_some(Doubt::OtherAdapterName);
+        }
+        let (device, _) = self.device(host, word);
+        let [own_style, planned_style] =
+            [card, &device].map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let is_unknown = !own_style.eq_ignore_ascii_case(planned_style)
+            || self.misnumbered_hosts.contains(&name_key(host));
+        is_unknown.then_some(if is_printed { Doubt::UnknownLabel } else { Doubt::OtherAdapterName })
+    }
+
+    fn may_be_unknown_switch(&self, near: &NearEnd) -> bool {
+        !self.unknown_switches.is_empty()
+            && as_switch(near).is_some_and(|switch| !self.has_switch(&switch))
+            && near.node().is_none_or(|name| self.cards_of(name).next().is_none())
+    }
+
+    /// Returns whether a near end that was not found may be in the fabric under another name.
+    fn may_be_disguised(&self, near: &NearEnd) -> bool {
+        let mut cards = near.node().into_iter().flat_map(|host| self.cards_of(host)).peekable();
+        match cards.peek() {
+            Some(_) => cards.any(|card| self.doubt_about(card, near).is_some()),
+            None => {
+                self.has_unnamed_adapter && near.node().is_some()
+                    || self.may_be_unknown_switch(near)
+                    || as_switch(near).is_some_and(|switch| self.has_switch(&switch))
+            }
+        }
     }
 }
 
@@ -61,16 +217,37 @@ impl<'a> Site<'a> for FabricSite<'a> {
     type Port = End;
 
     fn port_named(&self, host: &str, device: &str, number: PortNumber) -> Option<End> {
-        let is_planned_card = |node: &&Node| {
-            node.host_and_card().is_some_and(|(own_host, card)| {
-                is_same_host(own_host, host) && card.eq_ignore_ascii_case(device)
-            })
-        };
-        let node = match device {
-            SWITCH | ADAPTER => self.node(Guid::parse(host), Some(host)),
-            _ => self.nodes_like(host).filter(is_planned_card).exactly_one().ok(),
-        };
-        end_of(node?, number)
+        match device {
+            SWITCH | ADAPTER => end_of(self.node(Guid::parse(host), Some(host))?, number),
+            _ => match self.card(host, device) {
+                Some(card) => end_of(card, number),
+                None => self.port_labelled(host, device).filter(|_| number == 1),
+            },
+        }
+    }
+
+    fn port_printed(&self, name: &str, label: &str) -> Option<End> {
+        let whole = self.node(Guid::parse(name), Some(name));
+        if let Some(node) =
+            whole.filter(|node| node.is_switch() || self.cards_of(name).next().is_none())
+        {
+            let port = port_number(label)
+                .map_or_else(|| RemotePort::Name(label.to_owned()), RemotePort::Number);
+            let end = self.planned_end(&FarEnd { guid: Some(node.guid), name: None, port });
+            return end.or_else(|| only_port(node));
+        }
+        let key = name_key(name);
+        if self.misnumbered_hosts.contains(&key) {
+            return None;
+        }
+        // Where a host has one port and one cable, the port's name does not matter.
+        self.port_labelled(name, label).or_else(|| {
+            let card = self.cards_of(name).exactly_one().ok()?;
+            let names_other_card =
+                self.plan.labels.find(name, label).is_some() || is_device_name(label);
+            only_port(card)
+                .filter(|_| self.printed_cables.get(&key) == Some(&1) && !names_other_card)
+        })
     }
 
     fn port_with_guid(&self, guid: Guid, number: PortNumber) -> Option<End> {
@@ -94,13 +271,22 @@ impl<'a> Site<'a> for FabricSite<'a> {
                 let node = &self.fabric.nodes[&far.node];
                 Link::To(Cow::Owned(Neighbor {
                     name: Some(node.description.clone()),
-                    port: number(far),
-                    guid: Some(node.guid),
+                    port: RemotePort::Number(far.port.into()),
+                    guid: Some(*self.planned_guids.get(&node.guid).unwrap_or(&node.guid)),
                     ends: None,
                     panel_label: node.panel_label(far.port),
                 }))
             }
         }
+    }
+
+    fn may_be_switch(&self, planned: &FarEnd, actual: &Neighbor) -> bool {
+        actual.guid.is_some_and(|guid| self.unknown_switches.contains(&guid))
+            && !self.has_switch(planned)
+    }
+
+    fn shortfall(&self, end: End, planned: &PlannedRate) -> Option<FindingId> {
+        planned.shortfall_of_lanes(self.fabric.lanes([end, self.fabric.far_end(end)?])?)
     }
 
     /// A fabric can also look at the switch port where the cable belongs.
@@ -111,33 +297,68 @@ impl<'a> Site<'a> for FabricSite<'a> {
             _ if port.is_some_and(|port| port.far == Far::Silent) => Doubt::FarEndSilent,
             (Place::At(end), _) => return (Some(end), None),
             (Place::Ambiguous, Some(_)) => Doubt::SharedDescription,
-            (_, Some(node)) if may_be_planned(node, &cable.near) => Doubt::OtherAdapterName,
-            (_, Some(_)) => return (None, None),
-            _ if port.is_none() && self.has_silent_port => Doubt::BehindSilentNode,
-            _ => return (planned, None),
+            (_, Some(node)) => match self.doubt_about(node, &cable.near) {
+                Some(doubt) => doubt,
+                None => return (None, None),
+            },
+            _ if port.is_some() => return (planned, None),
+            _ if self.has_silent_port => Doubt::BehindSilentNode,
+            _ if !self.may_be_disguised(&cable.near) => return (None, None),
+            _ if self.has_switch(&cable.far) => Doubt::UnknownPortName,
+            _ if !self.unknown_switches.is_empty() => Doubt::UnnamedSwitch,
+            _ => return (None, None),
         };
         (planned, Some(doubt))
     }
 }
 
-fn name_key(name: &str) -> String {
+/// Returns the near end as a switch's port, unless it is clearly a host's.
+pub fn as_switch(near: &NearEnd) -> Option<FarEnd> {
+    let named = |name: &str, port| {
+        let guid = Guid::parse(name);
+        Some(FarEnd { guid, name: guid.is_none().then(|| name.into()), port })
+    };
+    match near {
+        NearEnd::Named { host, device, port } if device == SWITCH => {
+            named(host, RemotePort::Number(*port))
+        }
+        NearEnd::Named { .. } => None,
+        NearEnd::Printed { port, .. } if is_device_name(port) => None,
+        NearEnd::Printed { node, port } => named(
+            node,
+            port_number(port)
+                .map_or_else(|| RemotePort::Name(port.to_string()), RemotePort::Number),
+        ),
+        NearEnd::Discovered { port_guid, node_desc, port } => {
+            let is_adapter = !is_unnamed(node_desc) && short_switch_name(node_desc).contains(' ');
+            let (guid, name) = (Some(*port_guid), Some(node_desc.clone()));
+            (!is_adapter).then_some(FarEnd { guid, name, port: RemotePort::Number(*port) })
+        }
+    }
+}
+
+/// Returns whether a word is an RDMA device's name, and not that of a netdev such as `ib0`.
+fn is_device_name(word: &str) -> bool {
+    word.contains('_') && is_device_or_netdev(&word.to_ascii_lowercase())
+}
+
+pub fn name_key(name: &str) -> String {
     short_switch_name(name).split(['.', ' ']).next().unwrap_or(name).to_ascii_lowercase()
+}
+
+pub fn is_of_host(node: &Node, host: &str) -> bool {
+    node.host_and_card().is_some_and(|(own_host, _)| is_same_host(own_host, host))
+}
+
+fn is_nameless(adapter: &Node) -> bool {
+    !adapter.has_own_name() || adapter.description.starts_with("localhost")
+}
+
+fn only_port(node: &Node) -> Option<End> {
+    let ends = node.numbered_ports().filter(|(_, port)| port.far_end().is_some());
+    ends.map(|(end, _)| end).exactly_one().ok().filter(|_| !node.is_switch())
 }
 
 fn end_of(node: &Node, number: PortNumber) -> Option<End> {
     Some(End { node: node.guid, port: number.try_into().ok()? })
-}
-
-fn number(end: End) -> RemotePort {
-    RemotePort::Number(end.port.into())
-}
-
-/// The plan may say `mlx5_0` while the card calls itself `HCA-1`, or has no name yet.
-fn may_be_planned(node: &Node, near: &NearEnd) -> bool {
-    let NearEnd::Named { host, device, .. } = near else { return false };
-    let Some((own_host, card)) = node.host_and_card() else { return !node.is_switch() };
-    let [own_style, planned_style] =
-        [card, device].map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
-    own_host.starts_with("localhost")
-        || is_same_host(own_host, host) && !own_style.eq_ignore_ascii_case(planned_style)
 }

@@ -1,5 +1,7 @@
 //! Findings about switches and managers: silence, and cables that have gone.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::uplinks;
@@ -63,21 +65,23 @@ fn lost_links(fabric: &Fabric, findings: &mut Findings) {
         .filter(|(_, port)| port.far == Far::Nothing && port.status.stage == Stage::Down);
     let lost = down.filter_map(|(end, port)| Some((end, port.former?)));
     // Both ends remember a cable between two switches, so one is dropped. All the cables of a
-    // switch that is gone are one fault.
+    // switch or a host that is gone are one fault.
     let is_reached = |end: End| fabric.nodes[&end.node].is_reached;
     let lost = lost.unique_by(|&(end, far)| (end.min(far), end.max(far)));
-    let groups = lost.into_group_map_by(|&(end, far)| (far.node, is_reached(far).then_some(end)));
-    for ((far, _), group) in groups {
+    let present_hosts: HashSet<_> =
+        fabric.reached().filter_map(|node| Some(node.host_and_card()?.0)).collect();
+    let groups =
+        lost.into_group_map_by(|&(end, far)| match fabric.nodes[&far.node].host_and_card() {
+            Some((host, _)) if !present_hosts.contains(host) => (host.to_owned(), None, None),
+            _ => (fabric.name_of(far.node), Some(far.node), is_reached(far).then_some(end)),
+        });
+    for ((name, ..), group) in groups {
         let mut ends = group.iter().map(|(end, _)| *end).collect_vec();
         let message = match group[..] {
             [(end, far)] => {
                 format!("{} has lost its link to {}.", fabric.describe(end), fabric.describe(far))
             }
-            _ => format!(
-                "{} has lost all its links, to {}.",
-                fabric.name_of(far),
-                fabric.describe_some(&ends)
-            ),
+            _ => format!("{name} has lost all its links, to {}.", fabric.describe_some(&ends)),
         };
         ends.extend(group.iter().map(|(_, far)| *far));
         let action = "Check that it has power, and seat both ends of the cable.";

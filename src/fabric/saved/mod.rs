@@ -8,10 +8,33 @@ pub mod json;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 pub use self::error::FabricError;
 use self::error::Limit;
 use crate::formats::pasted;
 use crate::model::fabric::Fabric;
+use crate::plan::ibnetdiscover::{self, Entry};
+
+/// This many bytes at the start of a file tell whether it is a saved fabric.
+pub const TELLING_BYTES: usize = 64 << 10;
+
+fn start_of(bytes: &[u8]) -> Cow<'_, str> {
+    pasted::as_seen(&bytes[..bytes.len().min(TELLING_BYTES)])
+}
+
+/// Returns whether a file starts like what `hcatop fabric --json` prints.
+pub fn is_json(bytes: &[u8]) -> bool {
+    let keys = ["\"silent_ports\"", "\"absent\":", "\"nodes\":[],\"links\""];
+    json::find(&start_of(bytes)).is_some_and(|text| keys.iter().any(|key| text.contains(key)))
+}
+
+/// Returns whether a file starts like a saved fabric of either form.
+pub fn is_fabric(bytes: &[u8]) -> bool {
+    is_json(bytes)
+        || ibnetdiscover::entries(&start_of(bytes))
+            .any(|(_, entry)| matches!(entry, Entry::Cable(_)))
+}
 
 pub fn parse(bytes: &[u8]) -> Result<Fabric, FabricError> {
     let text = pasted::as_seen(bytes);

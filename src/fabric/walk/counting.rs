@@ -9,7 +9,8 @@ use itertools::Itertools;
 use super::channel::{Answer, Asked};
 use super::walker::Walker;
 use crate::host::mad::{self, Attribute, Query};
-use crate::model::fabric::{End, Rise, Stage};
+use crate::model::counters::Class;
+use crate::model::fabric::{End, Far, Port, Rise, Stage};
 use crate::model::port_errors::{FIELDS, PortErrors, spec_of};
 use crate::model::time::Moment;
 use crate::state::link::steps::STABLE_AFTER;
@@ -83,6 +84,7 @@ impl Counting {
                 walker.map.change(end, |port| {
                     counted.note(now, port.errors.replace(errors), errors);
                     port.rises = counted.rises(now);
+                    counted.add_up(port, errors);
                 });
             }
             counted.asked_at = now;
@@ -97,9 +99,26 @@ struct CountedPort {
     /// Each series has its counter's index into `FIELDS`. A fabric has many ports, so a counter
     /// gets a series only when it rises.
     rising: Vec<(usize, Series<u64>)>,
+    /// The last reading, with the far end that the port had then. It is kept while the link is
+    /// down, so that the errors around a drop are counted too.
+    last: Option<(Far, PortErrors)>,
 }
 
 impl CountedPort {
+    /// Adds a reading to what the port's cable has done in the whole walk.
+    fn add_up(&mut self, port: &mut Port, errors: PortErrors) {
+        if let Some((_, before)) =
+            self.last.replace((port.far, errors)).filter(|(far, _)| *far == port.far)
+        {
+            port.watched.counts.get_or_insert_default().add_rise(before, errors);
+        }
+        let over_limit = port.rises.iter().filter(|rise| rise.is_over_limit(Class::Signal));
+        let over_limit = over_limit.copied().collect_vec();
+        if !over_limit.is_empty() {
+            port.watched.rises_over_limit = over_limit;
+        }
+    }
+
     /// Notes a reading. `before` is `None` at the first reading of a cable.
     fn note(&mut self, now: Moment, before: Option<PortErrors>, errors: PortErrors) {
         let Some(before) = before else { return self.rising.clear() };

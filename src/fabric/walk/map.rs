@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::host::mad::{MAX_HOPS, NodeInfo};
-use crate::model::fabric::{End, Fabric, Far, Node, Port};
+use crate::model::fabric::{End, Fabric, Far, Node, Port, Watched};
 use crate::model::ids::Guid;
 
 pub struct Map {
@@ -80,6 +80,7 @@ impl Map {
         if self.fabric.far_end(near) == Some(far) {
             return false;
         }
+        let is_back = self.fabric.port(near).is_some_and(|port| port.former == Some(far));
         [near, far].into_iter().for_each(|end| self.unlink(end, Far::Nothing));
         for (end, other) in [(near, far), (far, near)] {
             // A cable that has been moved is not missed where it was.
@@ -89,6 +90,9 @@ impl Map {
             self.change(end, |port| {
                 (port.far, port.former, port.errors) = (Far::Is(other), None, None);
                 port.rises.clear();
+                if !is_back {
+                    port.watched = Watched::default();
+                }
             });
         }
         if !self.fabric.nodes[&far.node].is_reached {
@@ -105,6 +109,9 @@ impl Map {
             self.change(far, |port| (port.far, port.former) = (Far::Nothing, Some(end)));
             self.change(far, |port| (port.status.stage, port.status.lanes) = Default::default());
             self.change(end, |port| port.former = Some(far));
+            for end in [end, far] {
+                self.change(end, |port| port.watched.outages += u64::from(now == Far::Nothing));
+            }
             self.is_stale = true;
         }
         self.change(end, |port| port.far = now);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{File, Metadata};
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
@@ -35,6 +35,18 @@ pub fn open_or_stdin(path: &Path) -> io::Result<File> {
         Some("-") => accept(io::stdin().as_fd().try_clone_to_owned()?.into()),
         _ => open(path),
     }
+}
+
+/// Reads a file that a person wrote or saved, and refuses one that is far too large for that.
+pub fn read_whole(file: impl Read) -> io::Result<Vec<u8>> {
+    const MAX_MEBIBYTES: u64 = 64;
+    let mut bytes = Vec::new();
+    file.take((MAX_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_MEBIBYTES << 20 {
+        let why = format!("it is larger than {MAX_MEBIBYTES} MiB; check that it is the right file");
+        return Err(io::Error::other(why));
+    }
+    Ok(bytes)
 }
 
 fn accept(file: File) -> io::Result<File> {

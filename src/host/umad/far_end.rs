@@ -84,8 +84,10 @@ pub fn neighbor(root: &Root, device: &str, port: PortNumber) -> Reading<Neighbor
         let far = client.ask((4, "port-info"), Attribute::PortInfo(far.entry.port), true).ok()?;
         Some([&near, &far].map(mad::abilities))
     };
+    let name = name.and_then(|name| padded_field(&name));
+    let mapped = root.node_names.instead_of(far.entry.node, name.as_deref().unwrap_or_default());
     Ok(Neighbor {
-        name: name.and_then(|name| padded_field(&name)),
+        name: mapped.map(str::to_owned).or(name),
         port: RemotePort::Number(far.entry.port.into()),
         guid: Some(far.entry.node),
         ends: (!is_plane).then(ends).flatten(),

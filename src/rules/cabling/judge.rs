@@ -8,9 +8,12 @@ use itertools::Itertools;
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::cable::{Neighbor, RemotePort, is_factory_description};
+use crate::model::cable::{Neighbor, is_factory_description};
+use crate::model::finding::FindingId;
 use crate::model::ids::{Guid, PortNumber};
-use crate::model::plan::{FarEnd, NearEnd, PlannedCable};
+use crate::model::plan::labels::device_and_port;
+use crate::model::plan::rate::PlannedRate;
+use crate::model::plan::{FarEnd, NearEnd, PlannedCable, is_same_host};
 use crate::model::reading::Missing;
 
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
@@ -39,6 +42,8 @@ pub enum Doubt<'a> {
     UnknownPortName,
     OtherAdapterName,
     SharedDescription,
+    UnnamedSwitch,
+    UnknownLabel,
 }
 
 impl fmt::Display for Doubt<'_> {
@@ -52,6 +57,10 @@ impl fmt::Display for Doubt<'_> {
             }
             Self::OtherAdapterName => "the adapter that is there does not go by the plan's name",
             Self::SharedDescription => "its GUID has changed, and several have its description",
+            Self::UnnamedSwitch => "a switch there has no name; give it one with --node-name-map",
+            Self::UnknownLabel => {
+                "it is not known which device has the plan's label; say so with --port-labels"
+            }
         })
     }
 }
@@ -59,11 +68,22 @@ impl fmt::Display for Doubt<'_> {
 #[derive(Clone, Copy)]
 pub struct Judged<'a, Port> {
     pub cable: &'a PlannedCable,
+    pub near: Place<Port>,
     /// The port that stands for the cable, if any does.
     pub port: Option<Port>,
     pub verdict: Verdict,
     /// Only an unverified cable has a doubt.
     pub doubt: Option<Doubt<'a>>,
+    /// The finding for a cable that is right, and runs below its planned rate.
+    pub shortfall: Option<FindingId>,
+}
+
+/// Returns the next step for a [`Judged::shortfall`].
+pub fn action_for_rate(shortfall: FindingId) -> &'static str {
+    match shortfall {
+        FindingId::LinkNarrow => "Clean and reseat both ends; then swap the cable.",
+        _ => "Check that the cable and both ports are set up for that rate; then swap the cable.",
+    }
 }
 
 /// Where the near end of a planned cable is.
@@ -90,6 +110,9 @@ pub trait Site<'a> {
 
     fn port_named(&self, host: &str, device: &str, number: PortNumber) -> Option<Self::Port>;
 
+    /// Finds a port by the words of an installer's sheet.
+    fn port_printed(&self, node: &str, label: &str) -> Option<Self::Port>;
+
     fn port_with_guid(&self, guid: Guid, number: PortNumber) -> Option<Self::Port>;
 
     fn ports_described(&self, description: &str, number: PortNumber) -> Vec<Self::Port>;
@@ -97,6 +120,11 @@ pub trait Site<'a> {
     fn guid(&self, port: Self::Port) -> Option<Guid>;
 
     fn link(&self, port: Self::Port) -> Link<'a>;
+
+    /// Returns whether a switch that has no name may be the planned one.
+    fn may_be_switch(&self, planned: &FarEnd, actual: &Neighbor) -> bool;
+
+    fn shortfall(&self, port: Self::Port, planned: &PlannedRate) -> Option<FindingId>;
 
     /// Looks further for a cable whose near end is absent or down. Returns the port that stands for
     /// the cable, and the reason why the cable may be there after all.
@@ -107,34 +135,44 @@ pub trait Site<'a> {
     ) -> (Option<Self::Port>, Option<Doubt<'a>>);
 }
 
-pub fn judge<'a, S: Site<'a>>(
+/// Finds the near end of each cable.
+pub fn locate<'a, 'plan, S: Site<'a>>(
     site: &S,
-    cables: Vec<&'a PlannedCable>,
-) -> impl Iterator<Item = Judged<'a, S::Port>> {
+    cables: Vec<&'plan PlannedCable>,
+) -> impl Iterator<Item = (&'plan PlannedCable, Place<S::Port>)> {
     let discovered = || {
         cables.iter().filter_map(|&cable| match &cable.near {
             NearEnd::Discovered { port_guid, node_desc, port } => {
                 Some((*port_guid, (&**node_desc, *port)))
             }
-            NearEnd::Named { .. } => None,
+            _ => None,
         })
     };
     let planned = Planned {
         guids: discovered().map(|(guid, _)| guid).collect(),
         shared_descriptions: discovered().map(|(_, described)| described).duplicates().collect(),
     };
-    cables.into_iter().map(move |cable| {
-        let near = planned.locate(site, &cable.near);
+    cables.into_iter().map(move |cable| (cable, planned.locate(site, &cable.near)))
+}
+
+pub fn judge<'a, S: Site<'a>>(
+    site: &S,
+    cables: Vec<&'a PlannedCable>,
+) -> impl Iterator<Item = Judged<'a, S::Port>> {
+    locate(site, cables).map(move |(cable, near)| {
         let port = if let Place::At(port) = near { Some(port) } else { None };
         let (port, found) = match port.map_or(Link::Down, |port| site.link(port)) {
-            Link::To(actual) => (port, compare(&cable.far, &actual)),
+            Link::To(actual) => (port, compare(site, &cable.far, &actual)),
             Link::Unknown(doubt) => (port, Err(doubt)),
             Link::Down => {
                 let (port, doubt) = site.search(cable, near);
                 (port, doubt.map_or(Ok(Verdict::Missing), Err))
             }
         };
-        Judged { cable, port, verdict: found.unwrap_or(Verdict::Unverified), doubt: found.err() }
+        let verdict = found.unwrap_or(Verdict::Unverified);
+        let rated = port.zip(cable.notes().rate.as_ref()).filter(|_| verdict == Verdict::Right);
+        let shortfall = rated.and_then(|(port, rate)| site.shortfall(port, rate));
+        Judged { cable, near, port, verdict, doubt: found.err(), shortfall }
     })
 }
 
@@ -149,6 +187,9 @@ impl Planned<'_> {
         match near {
             NearEnd::Named { host, device, port } => {
                 site.port_named(host, device, *port).map_or(Place::Absent, Place::At)
+            }
+            NearEnd::Printed { node, port } => {
+                site.port_printed(node, port).map_or(Place::Absent, Place::At)
             }
             NearEnd::Discovered { port_guid, node_desc, port } => site
                 .port_with_guid(*port_guid, *port)
@@ -179,22 +220,34 @@ impl Planned<'_> {
     }
 }
 
-fn compare(planned: &FarEnd, actual: &Neighbor) -> Result<Verdict, Doubt<'static>> {
-    if planned.matches(actual) {
-        return Ok(Verdict::Right);
-    }
-    // An Ethernet switch tells the name of its port. An InfiniBand switch tells only the number,
-    // so a name can be checked only if it has the form of those on the front panel.
-    let is_comparable = match (&planned.port, &actual.panel_label) {
-        (RemotePort::Number(_), _) => true,
-        (RemotePort::Name(_), None) => actual.guid.is_none(),
-        (RemotePort::Name(name), Some(label)) => {
-            !planned.is_on_switch_of(actual) || without_digits(name).eq(without_digits(label))
+fn compare<'a>(
+    site: &impl Site<'a>,
+    planned: &FarEnd,
+    actual: &Neighbor,
+) -> Result<Verdict, Doubt<'static>> {
+    match (planned.is_on_switch_of(actual), planned.is_at_port_of(actual)) {
+        (true, Some(true)) => Ok(Verdict::Right),
+        (true, Some(false)) => Ok(Verdict::Wrong),
+        (true, None) => Err(Doubt::UnknownPortName),
+        // Whichever switch this is, another port of it is not the planned one.
+        (false, Some(true) | None) if site.may_be_switch(planned, actual) => {
+            Err(Doubt::UnnamedSwitch)
         }
-    };
-    is_comparable.then_some(Verdict::Wrong).ok_or(Doubt::UnknownPortName)
+        (false, _) => compare_with_host(planned, actual).unwrap_or(Ok(Verdict::Wrong)),
+    }
 }
 
-fn without_digits(name: &str) -> impl Iterator<Item = char> {
-    name.chars().filter(|c| !c.is_ascii_digit())
+/// Judges a cable whose far end is a card of the planned node, as between two hosts. Returns `None`
+/// for any other cable.
+fn compare_with_host(
+    planned: &FarEnd,
+    actual: &Neighbor,
+) -> Option<Result<Verdict, Doubt<'static>>> {
+    let (host, card) = actual.name.as_ref()?.split_once(' ')?;
+    let word = planned.port.to_string();
+    let (device, number) = device_and_port(&word);
+    let is_planned =
+        device.eq_ignore_ascii_case(card) && number.to_string() == actual.port.to_string();
+    let verdict = is_planned.then_some(Verdict::Right).ok_or(Doubt::OtherAdapterName);
+    is_same_host(planned.name.as_ref()?, host).then_some(verdict)
 }

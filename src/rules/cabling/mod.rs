@@ -4,6 +4,7 @@
 
 mod judge;
 mod node;
+mod printed;
 
-pub use self::judge::{Doubt, Judged, Link, Place, Site, Verdict, judge};
+pub use self::judge::{Doubt, Judged, Link, Place, Site, Verdict, action_for_rate, judge, locate};
 pub use self::node::{Cabling, OwnCable};

@@ -7,11 +7,16 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::judge::{Doubt, Judged, Link, Place, Site, Verdict, judge};
+use super::printed::{has_netdev, is_called, printed_name, slot_and_port};
 use crate::model::cable::{Neighbor, is_factory_description};
+use crate::model::finding::FindingId;
 use crate::model::ids::{AdapterId, Guid, PortNumber};
-use crate::model::plan::{MAX_CABLES_OF_A_HOST, NearEnd, Plan, PlannedCable, is_same_host};
+use crate::model::plan::labels::{PortLabels, is_same_label};
+use crate::model::plan::names::is_unnamed;
+use crate::model::plan::rate::PlannedRate;
+use crate::model::plan::{FarEnd, MAX_CABLES_OF_A_HOST, NearEnd, Plan, PlannedCable, is_same_host};
 use crate::model::reading::Known;
-use crate::model::select::Pattern;
+use crate::plan::is_device_or_netdev;
 use crate::rules::node::likeness::DevicePort;
 use crate::state::State;
 use crate::state::adapter::Adapter;
@@ -29,7 +34,12 @@ impl<'a> OwnCable<'a> {
 
 impl fmt::Display for OwnCable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let planned = &self.cable.far;
+        let planned = self.cable.destination();
+        let rates =
+            self.port.and_then(|(_, port)| port.rate().ok()).zip(self.cable.notes().rate.as_ref());
+        if let Some((actual, rate)) = rates.filter(|_| self.shortfall.is_some()) {
+            return write!(f, "is on {planned}, but runs {actual}; the plan has {rate}");
+        }
         match (self.misplaced_on(), self.doubt) {
             (Some(actual), _) => write!(f, "is on {actual}, belongs on {planned}"),
             (_, Some(why)) => write!(f, "belongs on {planned}, not verified: {why}"),
@@ -44,30 +54,38 @@ pub struct Cabling<'a> {
     by_port: HashMap<(AdapterId, PortNumber), OwnCable<'a>>,
     /// The cables of this host whose adapter or port is not there.
     pub without_port: Vec<&'a PlannedCable>,
+    /// The cables of this host whose label is not known to be any of its ports.
+    pub unplaced: Vec<&'a PlannedCable>,
+    labels: Option<&'a PortLabels>,
 }
 
 impl<'a> Cabling<'a> {
     pub fn judge(state: &'a State, plan: &'a Plan) -> Self {
-        let node = Node::of(state);
-        let own = plan.cables.iter().filter(|cable| node.owns(&cable.near)).collect();
+        let mut node = Node::of(state, &plan.labels);
+        let own = plan.cables.iter().filter(|cable| node.owns(&cable.near)).collect_vec();
+        node.has_one_cable = own.len() == 1 && !state.is_partial;
         // A device that was left out on purpose is not missing.
         let is_left_out = |cable: &PlannedCable| {
             let mut excluded = state.scan.iter().flat_map(|scan| &scan.excluded);
-            state.is_partial || excluded.any(|name| cable.near.device_and_port().0.ends_with(name))
+            let (device, _) = plan.labels.device(&state.host, cable.near.device_and_port().0);
+            state.is_partial || excluded.any(|name| device.ends_with(name))
         };
-        let mut cabling = Self::default();
+        let mut cabling = Self { labels: Some(&plan.labels), ..Self::default() };
         for judged in judge(&node, own) {
             if let Some((adapter, port)) = judged.port {
                 // A port that is planned twice, under two names, must be right for both.
                 let kept = cabling.by_port.entry((adapter.id, port.number())).or_insert(judged);
-                if kept.verdict == Verdict::Right {
+                if kept.verdict == Verdict::Right && kept.shortfall.is_none() {
                     *kept = judged;
                 }
             } else if judged.verdict == Verdict::Missing && !is_left_out(judged.cable) {
                 cabling.without_port.push(judged.cable);
+            } else if matches!(judged.doubt, Some(Doubt::UnknownLabel)) && !state.is_partial {
+                cabling.unplaced.push(judged.cable);
             }
         }
         cabling.without_port.truncate(MAX_CABLES_OF_A_HOST);
+        cabling.unplaced.truncate(MAX_CABLES_OF_A_HOST);
         cabling
     }
 
@@ -75,9 +93,16 @@ impl<'a> Cabling<'a> {
         self.by_port.get(&(adapter.id, port.number())).copied()
     }
 
+    /// Returns the port's name as it is printed on the node, such as "slot 4, port 2".
+    pub fn printed_name(&self, state: &State, port: DevicePort) -> Option<String> {
+        printed_name(state, self.labels?, port)
+    }
+
     /// Returns a summary such as "8 right", or "6 right, 1 unverified, no mlx5_9:1 here".
     pub fn headline(&self) -> String {
-        let counts = self.by_port.values().counts_by(|cable| cable.verdict.to_string());
+        let verdicts = self.by_port.values().map(|cable| cable.verdict);
+        let unplaced = self.unplaced.iter().map(|_| Verdict::Unverified);
+        let counts = verdicts.chain(unplaced).counts_by(|verdict| verdict.to_string());
         let parts = counts.iter().sorted().map(|(verdict, cables)| format!("{cables} {verdict}"));
         let absent = self.without_port.iter().map(|cable| cable.near.device_and_port());
         let absent = absent.map(|(device, port)| format!("no {device}:{port} here"));
@@ -85,24 +110,28 @@ impl<'a> Cabling<'a> {
     }
 
     pub fn has_faults(&self) -> bool {
-        !self.without_port.is_empty() || self.by_port.values().any(|cable| cable.verdict.is_fault())
+        let is_fault = |cable: &OwnCable| cable.verdict.is_fault() || cable.shortfall.is_some();
+        !self.without_port.is_empty() || self.by_port.values().any(is_fault)
     }
 
     /// Returns whether the plan names no port of this host.
     pub fn is_empty(&self) -> bool {
-        self.by_port.is_empty() && self.without_port.is_empty()
+        self.by_port.is_empty() && self.without_port.is_empty() && self.unplaced.is_empty()
     }
 }
 
 struct Node<'a> {
-    host: &'a str,
+    state: &'a State,
+    labels: &'a PortLabels,
+    /// True if the plan has one cable for this host.
+    has_one_cable: bool,
     ports: Vec<DevicePort<'a>>,
     by_guid: HashMap<Guid, DevicePort<'a>>,
     by_description: HashMap<&'a str, Vec<DevicePort<'a>>>,
 }
 
 impl<'a> Node<'a> {
-    fn of(state: &'a State) -> Self {
+    fn of(state: &'a State, labels: &'a PortLabels) -> Self {
         let is_present =
             |adapter: &Adapter| adapter.gone_since.is_none() && !adapter.identity.is_smi;
         let ports = state.ports().filter(|(adapter, _)| is_present(adapter)).collect_vec();
@@ -111,7 +140,9 @@ impl<'a> Node<'a> {
             Some((&**adapter.identity.node_desc.known()?, member))
         };
         Self {
-            host: &state.host,
+            state,
+            labels,
+            has_one_cable: false,
             by_guid: ports.iter().filter_map(with_guid).collect(),
             by_description: ports.iter().filter_map(described).into_group_map(),
             ports,
@@ -120,16 +151,42 @@ impl<'a> Node<'a> {
 
     fn owns(&self, near: &NearEnd) -> bool {
         match near {
-            NearEnd::Named { host, .. } => is_same_host(host, self.host),
+            NearEnd::Named { host, .. } | NearEnd::Printed { node: host, .. } => {
+                is_same_host(host, &self.state.host)
+            }
             NearEnd::Discovered { port_guid, node_desc, port } => {
                 // A description is the host's name and a word for the card: `node07 HCA-1`.
                 let host = node_desc.split(' ').next().unwrap_or_default();
-                let is_described = is_same_host(host, self.host)
+                let is_described = is_same_host(host, &self.state.host)
                     || !self.ports_described(node_desc, *port).is_empty();
                 self.by_guid.contains_key(port_guid)
                     || is_described && !is_factory_description(node_desc)
             }
         }
+    }
+
+    fn port_called(&self, device: &str, number: PortNumber) -> Option<DevicePort<'a>> {
+        let ports = || self.ports.iter().copied();
+        ports()
+            .find(|port| is_called(*port, device, number))
+            .or_else(|| ports().find(|port| has_netdev(*port, device)))
+    }
+
+    fn port_labelled(&self, label: &str) -> Option<DevicePort<'a>> {
+        let (device, number) = self.labels.device(&self.state.host, label);
+        let is_in_slot = |port: &DevicePort| {
+            slot_and_port(self.state, *port).is_some_and(|name| is_same_label(&name, label))
+        };
+        self.port_called(&device, number).or_else(|| self.ports.iter().copied().find(is_in_slot))
+    }
+
+    /// Returns whether the label stands for a certain device, which may then be missing.
+    fn is_known(&self, label: &str) -> bool {
+        let (device, _) = self.labels.device(&self.state.host, label);
+        // A sheet may also list the Ethernet cables of cards that have no RDMA device.
+        let is_plain_netdev = device.starts_with(['e', 'E']) && !device.contains('_');
+        self.labels.find(&self.state.host, label).is_some()
+            || is_device_or_netdev(&device.to_ascii_lowercase()) && !is_plain_netdev
     }
 }
 
@@ -137,10 +194,15 @@ impl<'a> Site<'a> for Node<'a> {
     type Port = DevicePort<'a>;
 
     fn port_named(&self, _: &str, device: &str, number: PortNumber) -> Option<Self::Port> {
-        let ports = || self.ports.iter().copied();
-        ports()
-            .find(|(adapter, port)| port.number() == number && is_called(adapter, device))
-            .or_else(|| ports().find(|(_, port)| has_netdev(port, device)))
+        self.port_called(device, number)
+            .or_else(|| self.port_labelled(device).filter(|_| number == 1))
+    }
+
+    /// Where a host has one port and one cable, the port's name does not matter.
+    fn port_printed(&self, host: &str, label: &str) -> Option<Self::Port> {
+        let is_vague = !self.is_known(label) || self.labels.is_usual_number(host, label);
+        let only = || self.ports.iter().copied().exactly_one().ok();
+        self.port_labelled(label).or_else(|| only().filter(|_| self.has_one_cable && is_vague))
     }
 
     fn port_with_guid(&self, guid: Guid, _: PortNumber) -> Option<Self::Port> {
@@ -164,30 +226,38 @@ impl<'a> Site<'a> for Node<'a> {
         }
     }
 
+    /// A node cannot recognise a switch by its cables, as a whole fabric can.
+    fn may_be_switch(&self, planned: &FarEnd, actual: &Neighbor) -> bool {
+        actual.guid.is_some()
+            && actual.name.as_deref().is_none_or(is_unnamed)
+            && planned.name.as_deref().is_some_and(|name| !is_unnamed(name))
+    }
+
+    fn shortfall(&self, (_, port): Self::Port, planned: &PlannedRate) -> Option<FindingId> {
+        planned.shortfall(&port.rate().ok()?)
+    }
+
     /// A node sees no further than its own ports.
     fn search(
         &self,
-        _: &PlannedCable,
+        cable: &PlannedCable,
         near: Place<Self::Port>,
     ) -> (Option<Self::Port>, Option<Doubt<'a>>) {
-        match near {
-            Place::At(port) => (Some(port), None),
-            Place::Ambiguous => (None, Some(Doubt::SharedDescription)),
-            Place::Absent => (None, None),
+        match (near, &cable.near) {
+            (Place::At(port), _) => (Some(port), None),
+            (Place::Ambiguous, _) => (None, Some(Doubt::SharedDescription)),
+            (Place::Absent, NearEnd::Printed { node, port: label }) => {
+                let leads_there = |(_, port): &DevicePort| {
+                    port.latest.neighbor.known().is_some_and(|actual| cable.far.matches(actual))
+                };
+                let port = self.ports.iter().copied().find(leads_there);
+                let is_misnumbered = port.is_some() && self.labels.is_usual_number(node, label);
+                match !self.is_known(label) || is_misnumbered {
+                    true => (port, Some(Doubt::UnknownLabel)),
+                    false => (None, None),
+                }
+            }
+            (Place::Absent, _) => (None, None),
         }
     }
-}
-
-fn is_called(adapter: &Adapter, device: &str) -> bool {
-    let has_address = |address| Pattern::Exact(device.to_owned()).matches_address(address);
-    // `fabric --csv` names a card by the word in its description, such as `HCA-1`.
-    let card = adapter.identity.node_desc.known().and_then(|text| text.split_once(' '));
-    adapter.name.eq_ignore_ascii_case(device)
-        || card
-            .is_some_and(|(_, card)| card.starts_with("HCA-") && card.eq_ignore_ascii_case(device))
-        || adapter.identity.pci_address().is_some_and(has_address)
-}
-
-fn has_netdev(port: &Port, name: &str) -> bool {
-    port.info.netdevs.iter().any(|netdev| netdev.eq_ignore_ascii_case(name))
 }

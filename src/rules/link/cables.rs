@@ -3,10 +3,11 @@
 use enumset::enum_set;
 use itertools::Itertools;
 
+use super::states;
 use crate::model::finding::FindingId as Id;
 use crate::model::plan::Plan;
 use crate::probe::registry::Probe;
-use crate::rules::cabling::OwnCable;
+use crate::rules::cabling::{Cabling, Doubt, OwnCable, action_for_rate};
 use crate::rules::finding::Severity;
 use crate::rules::finding::list::Findings;
 use crate::rules::finding::subject::Subject;
@@ -18,7 +19,7 @@ use crate::state::State;
 
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Link), judge).with_gaps(gaps);
 
-fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) {
+fn judge(inputs @ Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) {
     let Some(plan) = &criteria.plan else { return };
     let faulty = judged_ports(state).filter_map(|member @ (adapter, port)| {
         let judged = cabling.verdict(adapter, port)?;
@@ -28,8 +29,19 @@ fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) 
     faulty.reverse();
     while let Some((member, judged)) = faulty.pop() {
         match faulty.iter().position(|(_, other)| are_swapped(judged, *other)) {
-            Some(place) => swapped(member, judged, faulty.remove(place), findings),
-            None => misplaced(state, plan, member, judged, findings),
+            Some(place) => {
+                swapped(state, cabling, [(member, judged), faulty.remove(place)], findings)
+            }
+            None => misplaced(state, (plan, cabling), member, judged, findings),
+        }
+    }
+    for member @ (adapter, port) in judged_ports(state) {
+        let Some(judged) = cabling.verdict(adapter, port) else { continue };
+        if let Some(id) = judged.shortfall.filter(|_| !has_fault_of_rate(inputs, member)) {
+            let message = format!("{} {judged}.", the_cable(state, cabling, member, judged));
+            findings
+                .add((id, Severity::Warning), member, message, action_for_rate(id))
+                .with("planned_rate", judged.cable.notes().rate.as_ref().map(ToString::to_string));
         }
     }
     for cable in &cabling.without_port {
@@ -38,14 +50,30 @@ fn judge(Inputs { state, criteria, cabling }: &Inputs, findings: &mut Findings) 
             (Id::CableMissing, Severity::Warning),
             Subject::Link { adapter: None, name: device.to_owned(), port },
             format!(
-                "Line {} of the plan cables this port to {}, but it is not here.",
-                cable.line, cable.far
+                "In the plan, {} cables this port to {}, but it is not here.",
+                cable.origin(),
+                cable.destination()
             ),
             "Compare the plan with `hcatop list`.",
         ))
         .with("planned", cable.far.to_string())
         .with("line", cable.line);
     }
+}
+
+/// Returns whether the rule for links already blames the port's rate.
+fn has_fault_of_rate(inputs: &Inputs, port: DevicePort) -> bool {
+    let mut findings = Findings::default();
+    (states::RULE.judge)(inputs, &mut findings);
+    [Id::LinkNarrow, Id::LinkSlow].into_iter().any(|id| findings.has_fault_of(id, port))
+}
+
+/// Starts a sentence with the cable's label and its port, such as "The cable L17 in OSFP1P1".
+fn the_cable(state: &State, cabling: &Cabling, port: DevicePort, judged: OwnCable) -> String {
+    let label = judged.cable.notes().label.as_ref().map(|label| format!(" {label}"));
+    let place = cabling.printed_name(state, port).map(|name| format!(" in {name}"));
+    let cable = format!("The cable{}{}", label.unwrap_or_default(), place.unwrap_or_default());
+    judged.cable.notes().locations[0].describe(cable, None)
 }
 
 fn are_swapped(a: OwnCable, b: OwnCable) -> bool {
@@ -56,20 +84,27 @@ fn are_swapped(a: OwnCable, b: OwnCable) -> bool {
 }
 
 fn swapped(
-    member @ (adapter, port): DevicePort,
-    judged: OwnCable,
-    (other @ (other_adapter, other_port), other_judged): (DevicePort, OwnCable),
+    state: &State,
+    cabling: &Cabling,
+    pair @ [(member, judged), (other, other_judged)]: [(DevicePort, OwnCable); 2],
     findings: &mut Findings,
 ) {
-    let (own_name, other_name) = (adapter.label(port), other_adapter.label(other_port));
+    let [own_name, other_name] = pair.map(|((adapter, port), _)| adapter.label(port));
     let (planned, actual) = (&judged.cable.far, &other_judged.cable.far);
+    let which = match pair.map(|(_, judged)| &judged.cable.notes().label) {
+        [Some(first), Some(second)] => format!("Cables {first} and {second}"),
+        _ => "Two cables".to_owned(),
+    };
+    let [there, here] = pair.map(|(_, judged)| judged.cable.destination());
+    let printed = match pair.map(|(port, _)| cabling.printed_name(state, port)) {
+        [Some(first), Some(second)] => format!(" They are in {first} and in {second}."),
+        _ => String::new(),
+    };
     let finding = findings.add(
         (Id::CableWrong, Severity::Warning),
         member,
-        format!(
-            "Two cables are swapped: {own_name} is on {actual}, and {other_name} on {planned}."
-        ),
-        format!("Swap the cables of {own_name} and {other_name}, at one end."),
+        format!("{which} are swapped: {own_name} is on {here}, and {other_name} on {there}."),
+        format!("Swap the cables of {own_name} and {other_name}, at one end.{printed}"),
     );
     finding.with("planned", planned.to_string()).with("actual", actual.to_string());
     finding.with("swapped_with", other_name).also.push(other.into());
@@ -77,7 +112,7 @@ fn swapped(
 
 fn misplaced(
     state: &State,
-    plan: &Plan,
+    (plan, cabling): (&Plan, &Cabling),
     port: DevicePort,
     judged: OwnCable,
     findings: &mut Findings,
@@ -88,10 +123,13 @@ fn misplaced(
         None => (Id::CableMissing, "Run a cable to"),
     };
     let action = match plan.rival(&state.host, planned) {
-        Some((line, host)) => format!("Fix the plan: line {line} gives that port to {host} too."),
-        None => format!("{verb} {planned}."),
+        Some((rival, host)) => {
+            format!("Fix the plan: {} gives that port to {host} too.", rival.origin())
+        }
+        None => format!("{verb} {}.", judged.cable.destination()),
     };
-    (findings.add((id, Severity::Warning), port, format!("The cable {judged}."), action))
+    let message = format!("{} {judged}.", the_cable(state, cabling, port, judged));
+    (findings.add((id, Severity::Warning), port, message, action))
         .with("planned", planned.to_string())
         .with("actual", actual.map(ToString::to_string));
 }
@@ -110,4 +148,8 @@ fn gaps(Inputs { state, criteria, cabling }: &Inputs, gaps: &mut Vec<Gap>) {
     gaps.extend(Gap::required_of_each("the cable", &planned.collect_vec(), |cable| {
         Some((true, Reason::other(cable.doubt?)))
     }));
+    let whose = cabling.unplaced.iter().map(|cable| cable.near.to_string()).collect_vec();
+    if !whose.is_empty() {
+        gaps.push(Gap { whose, ..Gap::required("the cable", Reason::other(Doubt::UnknownLabel)) });
+    }
 }

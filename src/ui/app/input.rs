@@ -172,7 +172,7 @@ impl App {
         self.announce(notice);
     }
 
-    pub(super) fn show(&mut self, view: usize) {
+    fn show(&mut self, view: usize) {
         self.show_lens(view, 0);
     }
 
@@ -183,7 +183,7 @@ impl App {
         }
     }
 
-    fn show_lens(&mut self, view: usize, lens: usize) {
+    pub(super) fn show_lens(&mut self, view: usize, lens: usize) {
         (self.controls.view, self.controls.lens) = (view, lens);
         if !self.lens().sorts.contains(&self.controls.sort) {
             (self.controls.sort, self.controls.is_reversed) = (Sort::NAME, false);

@@ -1,5 +1,6 @@
 //! The monitor: draws frames, and says what must be read for them.
 
+mod fabric;
 mod input;
 
 use std::cell::OnceCell;
@@ -152,7 +153,7 @@ impl App {
     pub fn open_fabric(&mut self, walk: Option<Walk>, saved: Option<Walked>) {
         self.walk_rate = walk.as_ref().map_or(self.walk_rate, |walk| walk.most_per_second);
         (self.walk, self.state.walked) = (walk, saved);
-        self.show(VIEWS.iter().position(|view| view.title == FOR_FABRIC).unwrap_or(0));
+        self.show_fabric();
     }
 
     pub fn is_for_fabric(&self) -> bool {

@@ -8,6 +8,7 @@ mod ports;
 mod processes;
 mod topology;
 
+pub use self::fabric::FOR_PLAN;
 use super::view::View;
 
 /// All views, in the order of their tabs and digit keys.

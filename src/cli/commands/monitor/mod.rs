@@ -23,7 +23,6 @@ use crate::cli::settings::Settings;
 use crate::probe::update::Update;
 use crate::reader::process::Ended;
 use crate::recording::player::{Opener, Player};
-use crate::rules::bell::Bell;
 use crate::state::{READER_SILENCE_TIMEOUT, SILENCE_TIMEOUT};
 use crate::ui::{App, Effect, Mode, Options, Units};
 
@@ -259,10 +258,10 @@ impl Monitor {
             live.record(&updates, &mut self.app);
         }
         let (events, is_routine) = self.app.apply(updates);
-        let state = self.app.state();
-        if let Some(bell) = self.has_bell.then(|| Bell::of(state, &events)).flatten() {
+        if let Some(bell) = self.has_bell.then(|| self.app.bell(&events)).flatten() {
             terminal::ring(bell, io::stdout());
         }
+        let state = self.app.state();
         // During the start, one frame can show the first readings of many adapters.
         let may_wait = is_routine || !state.is_settled(state.now, SILENCE_TIMEOUT);
         let batches = state.device_count().div_ceil(DEVICES_PER_BATCH).max(1) as u32;

@@ -77,7 +77,7 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
         Column::names("PORT", scene),
         Column::new("", 6, |row| stages::progress(scene, row.item)),
         Column::new(" STAGE", 0, |row| stage(scene, row.item)).at_least(10).sorted(Sort::STATE),
-        Column::new("FOR", 2, timer).right().at_least(5),
+        Column::new("FOR", if scene.cabling.is_empty() { 2 } else { 4 }, timer).right().at_least(5),
         Column::new("RATE", 3, rate).at_least(10).sorted(Sort::RATE),
     ];
     if any(&|item| flaps(scene, item).is_some()) {
@@ -109,7 +109,8 @@ fn columns<'a>(scene: &'a Scene<'a>, width: u16) -> Vec<Column<'a>> {
                 cable::far_end(scene, row.item).map(|far_end| ellipsis(&far_end, max_width)),
             )
         };
-        columns.push(Column::new("FAR END", 4, cell));
+        // With a plan, the far end is what the user is there to see, so it gives way last.
+        columns.push(Column::new("FAR END", if scene.cabling.is_empty() { 4 } else { 0 }, cell));
     }
     if any(&|item| cable::belongs_on(scene, item).is_some()) {
         let cell =

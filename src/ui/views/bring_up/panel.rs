@@ -38,6 +38,16 @@ pub fn draw<'a>(scene: &Scene<'a>, selected: Item<'a>, mut area: Rect, buffer: &
     let is_selected = item.key() == selected.key();
     lines.extend(details(scene, item, is_selected, is_wide, inside));
     let mut titles = about::titles(item);
+    let printed = item
+        .adapter()
+        .zip(item.port())
+        .and_then(|port| scene.cabling.printed_name(scene.state, port));
+    let label = cable::judged(scene, item).and_then(|judged| judged.cable.notes().label.as_ref());
+    let first = titles.len().min(1);
+    titles.splice(
+        first..first,
+        printed.into_iter().chain(label.map(|label| format!("cable {label}"))),
+    );
     if !is_selected {
         titles.insert(1, "changed last".to_owned());
     }

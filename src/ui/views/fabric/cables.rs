@@ -22,7 +22,7 @@ const MAX_END_WIDTH: u16 = 44;
 
 fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let Some((walked, survey)) = status::fabric_or_notice(scene, area, buffer) else { return };
-    let (fabric, found) = (&*walked.fabric, search::found(&walked.fabric, scene.controls));
+    let (fabric, found) = (&*survey.fabric, search::found(&survey.fabric, scene.controls));
     let is_found = |ends: &&[End; 2]| {
         found.as_ref().is_none_or(|found| ends.iter().any(|end| found.contains(&end.node)))
     };

@@ -5,10 +5,12 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::status;
+use crate::fabric::rules::Survey;
 use crate::report::gaps::NotChecked;
 use crate::rules::Finding;
 use crate::rules::causes::Cause;
 use crate::state::event::Change;
+use crate::state::walked::Walked;
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;
 use crate::ui::view::Lens;
@@ -33,24 +35,32 @@ pub fn changes(scene: &Scene) -> impl Iterator<Item = Line<'static>> {
     events.map(|event| lines::event(zone, state.wall_time(state.now), event))
 }
 
-fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
-    let Some((walked, survey)) = status::fabric_or_notice(scene, area, buffer) else { return };
-    let width = area.width.saturating_sub(EDGES);
-    let is_wanted = |finding: &&Finding| {
+/// Returns the lines of those findings that match the filter.
+pub fn listed<'a>(scene: &Scene, findings: impl Iterator<Item = &'a Finding>, width: u16) -> Lines {
+    let mut wanted = findings.filter(|finding| {
         scene.controls.filter.is_empty()
             || scene.controls.matches(&format!("{} {}", finding.id, finding.message))
-    };
-    let mut wanted = survey.verdict.findings.all.iter().filter(is_wanted);
-    let mut found: Lines = wanted
+    });
+    let mut lines: Lines = wanted
         .by_ref()
         .take(MAX_LISTED)
         .flat_map(|finding| finding_lines(finding, width))
         .collect();
     if let more @ 1.. = wanted.count() {
-        found.extend(remark(&format!("And {more} more; / filters them."), width));
+        lines.extend(remark(&format!("And {more} more; / filters them."), width));
     }
+    lines
+}
+
+pub fn gaps(walked: &Walked, survey: &Survey, width: u16) -> Lines {
     let gaps = NotChecked::all(&survey.verdict).into_iter().filter(|_| walked.is_whole());
-    let gaps = gaps.flat_map(|gap| remark(&format!("Not checked: {gap}."), width));
+    gaps.flat_map(|gap| remark(&format!("Not checked: {gap}."), width)).collect()
+}
+
+fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
+    let Some((walked, survey)) = status::fabric_or_notice(scene, area, buffer) else { return };
+    let width = area.width.saturating_sub(EDGES);
+    let found = listed(scene, survey.verdict.findings.all.iter(), width);
     let mut changes: Lines = changes(scene)
         .take(MAX_LISTED)
         .filter(|line| scene.controls.matches(&line.to_string()))
@@ -58,7 +68,7 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     changes.splice(..0, (!changes.is_empty()).then(|| heading("Changes, newest first")));
     page(
         &status::titles(walked, survey),
-        sections([found, gaps.collect(), changes]),
+        sections([found, gaps(walked, survey, width), changes]),
         layout,
         area,
         buffer,

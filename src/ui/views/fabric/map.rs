@@ -41,7 +41,7 @@ struct Rows<'a> {
 
 fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
     let Some((walked, survey)) = status::fabric_or_notice(scene, area, buffer) else { return };
-    let (fabric, found) = (&*walked.fabric, search::found(&walked.fabric, scene.controls));
+    let (fabric, found) = (&*survey.fabric, search::found(&survey.fabric, scene.controls));
     put(worst_faults(scene, survey, area), &mut area, buffer);
     let changes = faults::changes(scene).take(CHANGES_SHOWN);
     let legend = Line::styled(format!(" Ports from 1: {}", Mark::LEGEND), FAINT);

@@ -3,6 +3,7 @@
 mod cables;
 mod faults;
 mod map;
+mod plan;
 mod search;
 mod status;
 
@@ -11,5 +12,7 @@ use crate::ui::view::View;
 pub const VIEW: View = View {
     title: "Fabric",
     purpose: "every switch and cable",
-    lenses: &[map::LENS, cables::LENS, faults::LENS],
+    lenses: &[map::LENS, cables::LENS, plan::LENS, faults::LENS],
 };
+/// The title of the lens that the view opens on if there is a plan.
+pub const FOR_PLAN: &str = plan::LENS.title;

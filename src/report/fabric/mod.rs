@@ -1,5 +1,8 @@
 //! The output of `fabric`: text, JSON or a cabling plan.
 
+pub mod changes;
+pub mod worklist;
+
 use std::cell::RefCell;
 use std::io::{self, Write};
 
@@ -9,12 +12,13 @@ use serde::{Serialize, Serializer};
 use super::findings::{Entry, word_for, write_finding};
 use super::gaps::{self, NotChecked};
 use super::style::{FAINT, HEADING, WARNING, paint};
+use super::table::{Cell, Table};
 use crate::fabric::rules::Survey;
-use crate::fabric::rules::plan::Planned;
+use crate::fabric::rules::planned::Planned;
 use crate::fabric::saved::json;
 use crate::formats::sheet;
 use crate::model::fabric::{End, Fabric, Far, Node, Port, Stage};
-use crate::model::plan::{ADAPTER, SWITCH};
+use crate::model::plan::{ADAPTER, Plan, SWITCH};
 use crate::model::text::count;
 use crate::plan;
 use crate::rules::cabling::Verdict;
@@ -96,7 +100,9 @@ impl<'a> Document<'a> {
             verdict: survey.verdict.status().to_string(),
             nodes: fabric.reached().map(|node| json::Node::of(fabric, node)).collect(),
             links: Streamed::of(fabric.cables().map(link)),
-            findings: Streamed::of(findings.map(|finding| Entry::in_fabric(fabric, finding))),
+            findings: Streamed::of(
+                findings.map(|finding| Entry::in_fabric(&survey.fabric, finding)),
+            ),
             absent: absent
                 .map(|Planned { near, far, verdict, .. }| Absent {
                     near,
@@ -158,12 +164,12 @@ pub fn outer_ports<'a>(
 }
 
 pub fn write(
-    fabric: &Fabric,
     survey: &Survey,
-
+    plan: Option<&Plan>,
     is_ascii: bool,
     out: &mut impl Write,
 ) -> io::Result<()> {
+    let fabric = &*survey.fabric;
     let plain = |text: &str| match is_ascii {
         true => [("·", "."), ("●", "*"), ("■", "#"), ("▲", "!")]
             .iter()
@@ -187,6 +193,19 @@ pub fn write(
     if !survey.switches.is_empty() {
         writeln!(out, "{}\n", paint(FAINT, format!("Ports from 1: {}", plain(Mark::LEGEND))))?;
     }
+    if let Some(progress) =
+        plan.map(|plan| survey.progress(plan)).filter(|progress| progress.is_by_rack)
+    {
+        let mut table = Table::with_header(["RACK", "DONE", "OF"]);
+        for group in &progress.groups {
+            table.row(
+                [group.name.clone(), group.right.to_string(), group.planned.to_string()]
+                    .map(Cell::from),
+            );
+        }
+        table.write(out, "")?;
+        writeln!(out)?;
+    }
     let word = word_for(survey.verdict.status());
     let faults = Some(survey.verdict.faults().count())
         .filter(|&faults| faults > 0)
@@ -205,8 +224,8 @@ pub fn write_plan(fabric: &Fabric, survey: &Survey, out: &mut impl Write) -> io:
     let is_unique = |node: &Node| names[&node.name().to_ascii_lowercase()] == 1;
     let name = |node: &Node| if is_unique(node) { node.name() } else { node.guid.hex() };
     let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(plan::HEADER)?;
-    for [near, far] in &survey.cables {
+    csv.write_record(plan::HEADER.into_iter().chain([plan::RATE]))?;
+    for ends @ [near, far] in &survey.cables {
         let node = &fabric.nodes[&near.node];
         let (host, device) = match node.host_and_card().filter(|_| is_unique(node)) {
             Some((host, card)) => (host.to_owned(), card),
@@ -221,6 +240,7 @@ pub fn write_plan(fabric: &Fabric, survey: &Survey, out: &mut impl Write) -> io:
             &name(&fabric.nodes[&far.node]),
             &far_port,
             &plan::SCHEMA.to_string(),
+            &fabric.lanes(*ends).map(ToString::to_string).unwrap_or_default(),
         ];
         csv.write_record(cells.map(sheet::guarded))?;
     }

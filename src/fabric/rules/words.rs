@@ -1,0 +1,105 @@
+//! Names a fabric's ports as an installer does: by the label on the box, the rack and the height.
+
+use std::collections::HashMap;
+
+use super::site::{FabricSite, as_switch};
+use crate::model::cable::RemotePort;
+use crate::model::fabric::End;
+use crate::model::plan::labels::{device_and_port, in_words};
+use crate::model::plan::notes::Location;
+use crate::model::plan::{NearEnd, Plan, PlannedCable};
+
+pub struct Words<'a> {
+    site: &'a FabricSite<'a>,
+    plan: &'a Plan,
+    /// The key is a switch's or a host's name, in lower case.
+    locations: HashMap<String, &'a Location>,
+}
+
+impl<'a> Words<'a> {
+    pub fn new(site: &'a FabricSite<'a>, plan: &'a Plan) -> Self {
+        let mut locations = HashMap::new();
+        for cable in plan.cables.iter() {
+            let names = [cable.near.node(), cable.far.name.as_deref()];
+            for (name, location) in names.into_iter().zip(&cable.notes().locations) {
+                if let Some(name) = name.filter(|_| *location != Location::NONE) {
+                    locations.entry(name.to_lowercase()).or_insert(location);
+                }
+            }
+        }
+        Self { site, plan, locations }
+    }
+
+    fn location(&self, name: &str) -> &Location {
+        let short = name.split('.').next().unwrap_or(name);
+        let known =
+            [name, short].into_iter().find_map(|name| self.locations.get(&name.to_lowercase()));
+        known.copied().unwrap_or(const { &Location::NONE })
+    }
+
+    fn label_of(&self, host: &str, device: &str) -> Option<String> {
+        let mut labels = self.plan.labels.of_host(host);
+        labels
+            .find(|known| known.device.eq_ignore_ascii_case(device))
+            .map(|known| in_words(&known.label))
+    }
+
+    fn panel_label(&self, end: Option<End>) -> Option<String> {
+        self.site.fabric.nodes.get(&end?.node)?.panel_label(end?.port)
+    }
+
+    /// Describes where a cable should start, such as "dgx01 OSFP1P1 (mlx5_11, rack A07, U12)".
+    pub fn near(&self, cable: &PlannedCable) -> String {
+        let other_name = match &cable.near {
+            NearEnd::Named { host, device, .. } => self.label_of(host, device),
+            NearEnd::Printed { node, port } => {
+                match as_switch(&cable.near).filter(|near| self.site.has_switch(near)) {
+                    Some(switch) => {
+                        let is_numbered = matches!(switch.port, RemotePort::Number(_));
+                        self.panel_label(self.site.planned_end(&switch)).filter(|_| is_numbered)
+                    }
+                    None => match self.site.device(node, port) {
+                        (device, _) if device == device_and_port(port).0 => {
+                            self.label_of(node, &device)
+                        }
+                        // A number on a node that is not there may be a switch's port.
+                        _ if self.plan.labels.is_usual_number(node, port)
+                            && self.site.cards_of(node).next().is_none() =>
+                        {
+                            None
+                        }
+                        (device, _) => Some(device.into_owned()),
+                    },
+                }
+            }
+            NearEnd::Discovered { node_desc, .. } => {
+                node_desc.split_once(' ').and_then(|(host, device)| self.label_of(host, device))
+            }
+        };
+        cable.notes().locations[0].describe(&cable.near, other_name.as_deref())
+    }
+
+    /// Describes where a cable should end, such as "leaf01 port 7 (1/4/1, rack A07, U40)".
+    pub fn far(&self, cable: &PlannedCable, target: Option<End>) -> String {
+        let is_numbered = matches!(cable.far.port, RemotePort::Number(_));
+        let label = self.panel_label(target).filter(|_| is_numbered);
+        cable.notes().locations[1].describe(&cable.far, label.as_deref())
+    }
+
+    /// Describes a port of the fabric in the same way.
+    pub fn actual(&self, end: End) -> String {
+        let fabric = self.site.fabric;
+        let node = &fabric.nodes[&end.node];
+        match node.host_and_card() {
+            Some((host, card)) => self
+                .location(host)
+                .describe(fabric.describe(end), self.label_of(host, card).as_deref()),
+            None if node.is_switch() => {
+                let (name, label) = (node.name(), node.panel_label(end.port));
+                self.location(&name)
+                    .describe(format_args!("{name} port {}", end.port), label.as_deref())
+            }
+            None => fabric.describe(end),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The worklist: each row of a plan, with its verdict and what to do. After `--for` it is the record
+//! for a sign-off.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use crate::fabric::rules::Survey;
+use crate::fabric::rules::planned::Planned;
+use crate::formats::sheet;
+use crate::model::fabric::{End, Fabric, Port};
+use crate::model::plan::notes::Header;
+use crate::model::plan::{Plan, PlannedCable};
+use crate::model::port_errors::ErrorCounts;
+use crate::model::text::printable;
+
+/// No title here is one that a plan's reader knows, so the worklist is still a plan.
+const RESULTS: [&str; 8] =
+    ["verdict", "found on", "actual rate", "errors", "drops", "discards", "counted over", "action"];
+/// These columns stand for a plan that has no rows, such as a saved fabric.
+const WITHOUT_ROWS: [&str; 6] = ["A-Node", "A-Port", "Z-Node", "Z-Port", "label", "rate"];
+/// A plan that joins very many different headers gets no more columns than this.
+const MAX_COLUMNS: usize = 1024;
+
+/// The columns of all the plan's headers. Headers share the columns that have the same title.
+#[derive(Default)]
+struct Columns {
+    titles: Vec<String>,
+    /// For each header, this has the place of each of its columns.
+    places: HashMap<*const Header, Vec<usize>>,
+}
+
+impl Columns {
+    fn of<'a>(headers: impl Iterator<Item = &'a Arc<Header>>) -> Self {
+        let (mut columns, mut known) = (Self::default(), HashMap::new());
+        for header in headers.unique_by(|header| Arc::as_ptr(header)) {
+            // The results of an earlier worklist are replaced.
+            let is_results = |titles: &[String]| titles.iter().eq(&RESULTS);
+            let own = header.titles.windows(RESULTS.len()).position(is_results);
+            let mut repeats = HashMap::<String, usize>::new();
+            let places = header.titles[..own.unwrap_or(header.titles.len())].iter().map(|title| {
+                let repeat = *repeats
+                    .entry(title.to_lowercase())
+                    .and_modify(|count| *count += 1)
+                    .or_default();
+                *known.entry((title.to_lowercase(), repeat)).or_insert_with(|| {
+                    columns.titles.push(title.clone());
+                    columns.titles.len() - 1
+                })
+            });
+            let places = places.collect();
+            columns.places.insert(Arc::as_ptr(header), places);
+        }
+        columns.titles.truncate(MAX_COLUMNS);
+        columns
+    }
+
+    fn cells(&self, cable: &PlannedCable) -> Vec<String> {
+        let Some(row) = &cable.notes().row else { return cells_without_row(cable) };
+        let mut cells = vec![String::new(); self.titles.len()];
+        for (&place, text) in self.places[&Arc::as_ptr(&row.header)].iter().zip(row.cells()) {
+            if let Some(cell) = cells.get_mut(place) {
+                *cell = printable(text.replace('\n', " ").as_bytes());
+            }
+        }
+        cells
+    }
+}
+
+fn cells_without_row(cable: &PlannedCable) -> Vec<String> {
+    let (notes, [node, port]) = (cable.notes(), cable.near.node_and_port());
+    let label = notes.label.as_deref().unwrap_or_default().to_owned();
+    let rate = notes.rate.as_ref().map(ToString::to_string).unwrap_or_default();
+    vec![node, port, cable.far.node_name(), cable.far.port.to_string(), label, rate]
+}
+
+/// Returns the errors, drops and discards of a link, and the time that they were counted over. A
+/// cell is empty if its count is not known at both ends.
+fn counts(fabric: &Fabric, ends: [End; 2], period: Option<Duration>) -> [String; 4] {
+    let [Some(a), Some(b)] = ends.map(|end| fabric.port(end)) else { return Default::default() };
+    let of_port = |port: &Port| match period {
+        Some(_) => port.watched.counts,
+        None => port.errors.map(ErrorCounts::since_reset),
+    };
+    let Some((at_a, at_b)) = of_port(a).zip(of_port(b)) else {
+        let outages = Some(a.watched.outages).filter(|&outages| outages > 0);
+        return ["", &outages.map(|count| count.to_string()).unwrap_or_default(), "", ""]
+            .map(str::to_owned);
+    };
+    // Both ends count the same drop, but each counts its own errors.
+    let drops = at_a.drops.max(at_b.drops).max(a.watched.outages);
+    let at_least = if at_a.is_saturated || at_b.is_saturated { "at least " } else { "" };
+    [
+        format!("{at_least}{}", at_a.errors + at_b.errors),
+        drops.to_string(),
+        (at_a.discards + at_b.discards).to_string(),
+        period.map_or("since reset".to_owned(), |period| format!("{} s", period.as_secs_f64())),
+    ]
+}
+
+fn results(survey: &Survey, planned: &Planned, period: Option<Duration>) -> Vec<String> {
+    let (fabric, is_degraded) = (&*survey.fabric, survey.is_degraded(planned));
+    let link = planned.link(fabric);
+    let verdict = if is_degraded { "degraded".to_owned() } else { planned.verdict.to_string() };
+    let fault = planned.end.and_then(|end| survey.fault_at(end)).filter(|_| is_degraded);
+    let action = match (&planned.action, fault, &planned.doubt) {
+        (_, Some(fault), _) => format!("{} {}", fault.message, fault.action),
+        (Some(action), ..) => action.to_string(),
+        (.., Some(doubt)) => format!("Not verified: {doubt}."),
+        _ => String::new(),
+    };
+    let found_on = link.map(|[_, far]| fabric.describe(far));
+    let rate = link.and_then(|ends| fabric.lanes(ends)).map(ToString::to_string);
+    let counts = link.map(|ends| counts(fabric, ends, period)).unwrap_or_default();
+    let first = [verdict, found_on.unwrap_or_default(), rate.unwrap_or_default()];
+    first.into_iter().chain(counts).chain([action]).collect()
+}
+
+/// `period` is the time for which the fabric was watched.
+pub fn write(
+    survey: &Survey,
+    plan: &Plan,
+    period: Option<Duration>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let cables = plan.all_cables().collect_vec();
+    let rows = || cables.iter().filter_map(|cable| cable.notes().row.as_ref());
+    let columns = Columns::of(rows().map(|row| &row.header));
+    let titles = match rows().next() {
+        Some(_) => columns.titles.iter().map(String::as_str).collect_vec(),
+        None => WITHOUT_ROWS.to_vec(),
+    };
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(titles.into_iter().chain(RESULTS).map(sheet::guarded))?;
+    for planned in &survey.planned {
+        let cells =
+            [columns.cells(cables[planned.index]), results(survey, planned, period)].concat();
+        csv.write_record(cells.iter().map(|cell| sheet::guarded(cell)))?;
+    }
+    csv.flush()
+}
