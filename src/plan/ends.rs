@@ -19,7 +19,7 @@ use crate::model::plan::{NearEnd, PlannedCable};
 const HOST_PORTS: [&str; 6] = ["hca", "slot", "rail", "nic", "ib port", "mlx"];
 /// Only a switch's ports have names that start like these.
 const SWITCH_PORTS: [&str; 3] = ["sw", "ethernet", "blade"];
-const SWITCH_WORDS: [&str; 7] = ["leaf", "spine", "core", "switch", "sw", "tor", "ibsw"];
+const SWITCH_WORDS: [&str; 3] = ["switch", "sw", "ibsw"];
 
 /// What a node is known to be. Of a cable's two ends, the lower role comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,6 +121,8 @@ impl Listing {
         for (line, mut ends, mut notes) in self.0 {
             let rank = |end: &ListedEnd| match end.role {
                 Role::Unknown => (end.role, highest_ports[&end.node.to_lowercase_smolstr()]),
+                // A switch's ports may be called `ib1` too.
+                Role::Host => (end.role, u32::from(role_by_name(&end.node).is_some())),
                 role => (role.min(Role::LikelySwitch), 0),
             };
             if rank(&ends[0]) > rank(&ends[1]) {

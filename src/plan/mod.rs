@@ -72,14 +72,15 @@ fn of_workbook(bytes: &[u8], listing: &mut Listing) -> Result<Plan, PlanError> {
     for (sheet, text) in workbook::sheets(bytes).map_err(PlanError::Workbook)? {
         let in_sheet = |error: PlanError| error.in_sheet(Some(&sheet));
         table::check_size(&text).map_err(in_sheet)?;
+        if port_labels::are_in(&text) {
+            let labels = port_labels::parse(text.as_bytes()).map_err(in_sheet)?;
+            Arc::make_mut(&mut plan.labels).0.extend(labels.0);
+            continue;
+        }
         match table::read(&text, Some(&sheet), listing) {
             Ok(own) => {
                 cables.extend(own);
                 has_cables = true;
-            }
-            Err(PlanError::Unrecognised(_)) if port_labels::are_in(&text) => {
-                let labels = port_labels::parse(text.as_bytes()).map_err(in_sheet)?;
-                Arc::make_mut(&mut plan.labels).0.extend(labels.0);
             }
             Err(PlanError::Unrecognised(found)) => {
                 columns.push(format!("in the sheet {sheet}, {found}"));

@@ -182,6 +182,7 @@ fn skip_title(columns: Columns, cursor: &mut Cursor) -> Result<(), String> {
     }
 }
 
+const UNKNOWN_RATE: &str = "the rate is not known; write it as 400G or 4X NDR, or leave it out";
 const MISFIT: &str = "this looks like a cable, but does not fit the columns above; \
     check its separators and quotes, or give it a header of its own";
 
@@ -223,11 +224,11 @@ impl<'a> Table<'a> {
         self.note_columns = NoteColumns::of(header, names);
     }
 
-    fn notes(&self, row: &[Cell]) -> Result<Notes, String> {
-        let mut notes = self.note_columns.read(row)?;
+    fn notes(&self, row: &[Cell]) -> Notes {
+        let mut notes = self.note_columns.read(row);
         // Only a fabric's worklist needs the rows, and a fabric takes no more cables than this.
         notes.row = (self.cables.len() <= MAX_CABLES).then(|| Row::new(&self.header, row));
-        Ok(notes)
+        notes
     }
 
     fn skip_title_above(&self, columns: EndColumns, cursor: &mut Cursor) -> Result<(), String> {
@@ -269,10 +270,12 @@ impl<'a> Table<'a> {
         if !has_ports && Start::of(&row) == Start::Plain && is_cable(line) {
             return Err(MISFIT.to_owned());
         }
-        match columns.read(&row)? {
-            Some(ends) => self.listing.add(number, ends, self.notes(&row)?),
-            None => Ok(()),
+        let Some(ends) = columns.read(&row)? else { return Ok(()) };
+        let notes = self.notes(&row);
+        if notes.has_unread_rate {
+            return Err(UNKNOWN_RATE.to_owned());
         }
+        self.listing.add(number, ends, notes)
     }
 
     fn read_own(
@@ -301,7 +304,7 @@ impl<'a> Table<'a> {
                 false => Ok(()),
             };
         };
-        let mut notes = self.notes(row)?;
+        let mut notes = self.notes(row);
         if row.len() < whole.len() && !is_failed_formula(&whole[0]) {
             notes.label = Some(name(&whole[0]));
         }

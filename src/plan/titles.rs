@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::cable::{check, is_undecided};
+use super::cable::is_undecided;
 use super::format::name;
 use crate::formats::sheet::{Cell, is_failed_formula};
 use crate::model::plan::notes::{Location, Notes};
@@ -243,30 +243,26 @@ impl NoteColumns {
         }
     }
 
-    pub fn read(&self, row: &[Cell]) -> Result<Notes, String> {
+    pub fn read(&self, row: &[Cell]) -> Notes {
         let known = |column| {
             Some(cell(row, column))
                 .filter(|text| !text.is_empty() && !is_undecided(text) && !is_failed_formula(text))
         };
-        let rate = known(self.rate).filter(|text| !text.eq_ignore_ascii_case("auto")).map(|text| {
-            check("rate", text)?;
-            PlannedRate::parse(text).ok_or_else(|| {
-                format!(
-                    "the rate \"{text}\" is not known; write it as 400G or 4X NDR, or leave it out"
-                )
-            })
-        });
+        let rate = known(self.rate)
+            .filter(|text| !text.eq_ignore_ascii_case("auto"))
+            .map(PlannedRate::parse);
         let location = |end: usize| Location {
             rack: known(self.racks[end]).map(name),
             unit: known(self.units[end]).map(|unit| {
                 name(unit.trim_matches(['R', 'U', 'r', 'u', ' ']).trim_end_matches(".0"))
             }),
         };
-        Ok(Notes {
+        Notes {
             label: known(self.label).or(known(self.id)).map(name),
             locations: [0, 1].map(location),
-            rate: rate.transpose()?,
+            has_unread_rate: rate == Some(None),
+            rate: rate.flatten(),
             row: None,
-        })
+        }
     }
 }

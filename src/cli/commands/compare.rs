@@ -14,7 +14,7 @@ use crate::fleet::comparison::gather::Snapshots;
 use crate::fleet::comparison::health::Health;
 use crate::fleet::comparison::{Comparison, inventory, transcript};
 use crate::host::files::input;
-use crate::model::fabric::Fabric;
+use crate::model::fabric::{Fabric, Far};
 use crate::model::hosts::fold;
 use crate::report::fabric::changes as report;
 
@@ -81,6 +81,10 @@ fn open(path: &Path) -> io::Result<(bool, impl Read + Send + 'static)> {
 fn compare_fabrics(settings: &Settings, mut fabrics: [Fabric; 2]) -> Outcome {
     let nodes = fabrics.iter_mut().flat_map(|fabric| fabric.nodes.values_mut());
     nodes.for_each(|node| settings.root.node_names.rename(node));
+    let mut ports = fabrics.iter().flat_map(Fabric::reached).flat_map(|node| &node.ports);
+    if ports.any(|port| port.far == Far::Silent) {
+        note("some nodes did not answer; they and those behind them may seem to be gone or new");
+    }
     let changes = changes::between(&fabrics[0], &fabrics[1]);
     match settings.json {
         true => print_json(settings, report::Document::of(&changes))?,

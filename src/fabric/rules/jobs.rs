@@ -60,7 +60,13 @@ impl<'a> Jobs<'a, '_> {
     fn add(&mut self, id: Id, cables: &[usize], message: String, action: String) -> &mut Finding {
         let shared = SmolStr::new(&action);
         cables.iter().for_each(|&index| self.cables[index].1.action = Some(shared.clone()));
-        let ends = cables.iter().filter_map(|&index| self.cables[index].1.end).collect_vec();
+        // A missing cable is marked at both its ports, unless another cable is there.
+        let ends = cables.iter().flat_map(|&index| {
+            let Planned { end, planned_ends: [_, far], verdict, .. } = self.cables[index].1;
+            let is_empty = |far: &End| self.site.fabric.far_end(*far).is_none();
+            end.into_iter().chain(far.filter(|far| verdict == Verdict::Missing && is_empty(far)))
+        });
+        let ends = ends.unique().collect_vec();
         let finding = self.findings.add((id, Severity::Warning), &ends[..], message, action);
         let (cable, planned) = &self.cables[cables[0]];
         let [near, far] = &cable.notes().locations;
@@ -122,29 +128,44 @@ impl<'a> Jobs<'a, '_> {
                 .cables
                 .push(index);
         }
-        for AbsentNode { name, location, mut cables } in nodes.into_values() {
-            let planned = cables.len();
-            let may_be_there =
-                cables.iter().any(|&index| self.cables[index].1.verdict == Verdict::Unverified);
-            cables.retain(|&index| {
-                matches!(
-                    self.cables[index].1,
-                    Planned { verdict: Verdict::Missing, action: None, .. }
-                )
-            });
-            if planned < 2 || cables.is_empty() || may_be_there {
-                continue;
-            }
-            let node = location.describe(&name, None);
-            let message = format!(
-                "{node} is not on the fabric: none of its {planned} cables has a link to it."
-            );
-            let action =
-                format!("Switch {name} on, and wait until it has started; then check its cables.");
-            self.add(Id::CableMissing, &cables, message, action)
-                .with("node", name)
-                .with("cables", planned);
+        nodes.into_values().for_each(|node| self.absent_node(node));
+    }
+
+    fn absent_node(&mut self, AbsentNode { name, location, mut cables }: AbsentNode) {
+        let (fabric, planned) = (self.site.fabric, cables.len());
+        if planned < 2
+            || cables.iter().any(|&index| self.cables[index].1.verdict == Verdict::Unverified)
+        {
+            return;
         }
+        let wrong = cables
+            .iter()
+            .map(|&index| &self.cables[index].1)
+            .filter(|cable| cable.verdict == Verdict::Wrong);
+        let actual = wrong.filter_map(|cable| Some(cable.link(fabric)?[1].node)).collect_vec();
+        let stand_in = actual.first().filter(|_| actual.len() >= 2 && actual.iter().all_equal());
+        cables.retain(|&index| {
+            let cable = &self.cables[index].1;
+            cable.action.is_none() && (stand_in.is_some() || cable.verdict == Verdict::Missing)
+        });
+        let absent = format!("{} is not on the fabric", location.describe(&name, None));
+        let (id, message, action) = match stand_in.map(|guid| fabric.name_of(*guid)) {
+            _ if cables.is_empty() => return,
+            Some(other) => (
+                Id::CableWrong,
+                format!("{absent}, and {} of its cables are on {other}.", actual.len()),
+                format!(
+                    "If {other} is that switch, correct its name in the plan or with \
+                     --node-name-map. If not, move those cables to {name}."
+                ),
+            ),
+            None => (
+                Id::CableMissing,
+                format!("{absent}: none of its {planned} cables has a link to it."),
+                format!("Check that {name} has power and has started; then check its cables."),
+            ),
+        };
+        self.add(id, &cables, message, action).with("node", name).with("cables", planned);
     }
 
     /// Two cables are swapped if each leads to one of the other's ports.

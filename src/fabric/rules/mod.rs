@@ -96,6 +96,16 @@ impl Survey {
         if let Some(plan) = plan {
             let covered = Covered::by(plan, &planned, fabric);
             findings.all.retain(|finding| !covered.has(finding, fabric));
+            let cables = plan.all_cables().collect_vec();
+            for finding in findings.all.iter_mut().filter(|finding| finding.scope == Scope::Link) {
+                let index = finding.subject.ends().first().and_then(|end| planned_ends.get(end));
+                let cable = index
+                    .map(|&index| &planned[index])
+                    .filter(|cable| cable.verdict == cabling::Verdict::Right);
+                cable
+                    .into_iter()
+                    .for_each(|cable| words::add_whereabouts(finding, cables[cable.index]));
+            }
         }
         findings.all.append(&mut of_plan.all);
         findings.all.retain(|finding| !criteria.ignored.contains(&finding.id));

@@ -12,6 +12,7 @@ use super::words::Words;
 use crate::model::fabric::{Fabric, MAX_CABLES};
 use crate::model::plan::Plan;
 use crate::rules::Findings;
+use crate::rules::cabling::unread_parts;
 use crate::rules::gap::{Gap, Reason};
 
 /// Refuses a plan that no subnet can match. Its findings would fill the memory.
@@ -33,10 +34,7 @@ pub fn gaps(plan: &Plan, planned: &[Planned], gaps: &mut Vec<Gap>) {
     for (why, whose) in doubts.into_group_map().into_iter().sorted() {
         gaps.push(Gap { whose, ..Gap::required("the cable", Reason::other(why)) });
     }
-    for sheet in &plan.unread_sheets {
-        let why = Reason::other("it has no name and port for each of two ends");
-        gaps.push(Gap::new(format!("the plan's sheet {sheet}"), why));
-    }
+    gaps.extend(unread_parts(plan, plan.all_cables()));
 }
 
 /// Judges every cable, and adds the findings. Switches that are recognised by their cables get the

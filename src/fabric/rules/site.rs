@@ -221,7 +221,9 @@ impl<'a> Site<'a> for FabricSite<'a> {
             SWITCH | ADAPTER => end_of(self.node(Guid::parse(host), Some(host))?, number),
             _ => match self.card(host, device) {
                 Some(card) => end_of(card, number),
-                None => self.port_labelled(host, device).filter(|_| number == 1),
+                None => self
+                    .port_labelled(host, device)
+                    .filter(|_| number == 1 && !self.plan.labels.is_usual_number(host, device)),
             },
         }
     }
@@ -243,8 +245,7 @@ impl<'a> Site<'a> for FabricSite<'a> {
         // Where a host has one port and one cable, the port's name does not matter.
         self.port_labelled(name, label).or_else(|| {
             let card = self.cards_of(name).exactly_one().ok()?;
-            let names_other_card =
-                self.plan.labels.find(name, label).is_some() || is_device_name(label);
+            let names_other_card = self.device(name, label).0 != label || is_device_name(label);
             only_port(card)
                 .filter(|_| self.printed_cables.get(&key) == Some(&1) && !names_other_card)
         })

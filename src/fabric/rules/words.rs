@@ -6,8 +6,9 @@ use super::site::{FabricSite, as_switch};
 use crate::model::cable::RemotePort;
 use crate::model::fabric::End;
 use crate::model::plan::labels::{device_and_port, in_words};
-use crate::model::plan::notes::Location;
+use crate::model::plan::notes::{Location, Notes};
 use crate::model::plan::{NearEnd, Plan, PlannedCable};
+use crate::rules::Finding;
 
 pub struct Words<'a> {
     site: &'a FabricSite<'a>,
@@ -101,5 +102,18 @@ impl<'a> Words<'a> {
             }
             None => fabric.describe(end),
         }
+    }
+}
+
+/// Adds a cable's label and its racks to a finding that was made without the plan.
+pub fn add_whereabouts(finding: &mut Finding, cable: &PlannedCable) {
+    let Notes { label, locations: [near, far], .. } = cable.notes();
+    if let Some(label) = label {
+        finding.message.insert_str(0, &format!("Cable {label}: "));
+        finding.with("label", label.as_str());
+    }
+    if [near, far] != [&Location::NONE; 2] {
+        let [near, far] = [near.describe(&cable.near, None), far.describe(&cable.far, None)];
+        finding.action += &format!(" It runs from {near} to {far}.");
     }
 }

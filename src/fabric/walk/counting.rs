@@ -153,6 +153,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_burst_stays_on_record_after_the_port_is_quiet_again_and_its_counters_are_reset() {
+        let (mut counted, mut port) = (CountedPort::default(), Port::default());
+        for (second, symbol_errors) in [(0, 7), (10, 507), (20, 1007), (7000, 1007), (7200, 0)] {
+            let (now, mut errors) = (Moment::from_millis(second * 1000), PortErrors::default());
+            errors.0[0] = symbol_errors;
+            counted.note(now, port.errors.replace(errors), errors);
+            (port.rises, counted.asked_at) = (counted.rises(now), now);
+            counted.add_up(&mut port, errors);
+        }
+        assert_eq!((port.rises.len(), port.watched.rises_over_limit.len()), (0, 1));
+        assert_eq!(port.watched.counts.unwrap().errors, 1000);
+    }
+
+    #[test]
     fn rises_add_up_until_the_port_has_been_quiet_for_five_minutes() {
         let (mut port, mut before) = (CountedPort::default(), None);
         let readings = [(0, 7), (10, 7), (20, 9), (300, 12), (590, 12), (600, 12)];

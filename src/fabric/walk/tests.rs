@@ -190,3 +190,31 @@ fn a_standby_manager_is_no_second_master() {
         "managers-clash: 2 subnet managers are each the master: node01 mlx5_0, node02 mlx5_0.";
     assert_eq!(with_second(true), [clash]);
 }
+
+#[test]
+fn a_host_that_goes_off_or_a_cable_that_is_pulled_is_one_fault() {
+    let changes: [fn(&mut Fabric); 3] = [
+        |fabric| (0..8).for_each(|rail| unplug(fabric, adapter(3, rail))),
+        |fabric| unplug(fabric, adapter(3, 2)),
+        |fabric| unplug(fabric, on_leaf(2, 35)),
+    ];
+    for change in changes {
+        let mut rig = Rig::of(healthy());
+        rig.round(change);
+        let findings = rig.findings();
+        assert!(findings.len() == 1 && findings[0].starts_with("port-down"), "{findings:?}");
+    }
+}
+
+#[test]
+fn a_link_that_came_back_fails_a_period_and_a_moved_cable_starts_anew() {
+    for (port, drops) in [(3, 1), (20, 0)] {
+        let mut rig = Rig::of(healthy());
+        rig.round(|fabric| unplug(fabric, adapter(3, 2)));
+        rig.round(|fabric| cable(fabric, [adapter(3, 2), on_leaf(2, port)], 4));
+        assert_eq!(rig.findings(), [""; 0]);
+        let mut walked = Walked::of_file(rig.walker.map.fabric.clone(), String::new());
+        walked.period = Some(std::time::Duration::from_secs(7200));
+        assert_eq!(Survey::of(&walked, &Criteria::default()).verdict.faults().count(), drops);
+    }
+}

@@ -14,12 +14,19 @@ pub struct Notes {
     /// Where the near end and the far end are.
     pub locations: [Location; 2],
     pub rate: Option<PlannedRate>,
+    /// True if the row has a rate that could not be read.
+    pub has_unread_rate: bool,
     pub row: Option<Row>,
 }
 
 impl Notes {
-    pub const NONE: &Self =
-        &Self { label: None, locations: [Location::NONE; 2], rate: None, row: None };
+    pub const NONE: &Self = &Self {
+        label: None,
+        locations: [Location::NONE; 2],
+        rate: None,
+        has_unread_rate: false,
+        row: None,
+    };
 
     /// Returns the notes of a cable whose plan has no rows, and may give a rate.
     pub fn of_rate(rate: Option<PlannedRate>) -> Option<Box<Self>> {

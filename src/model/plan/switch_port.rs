@@ -41,6 +41,7 @@ pub fn means(name: &str, number: PortNumber, panel_label: Option<&str>) -> Optio
         (&([cage, half @ 1..=2] | [1, cage, half @ 1..=2]), None) => {
             (2 * cage + half == number + 2).then_some(true)
         }
+        (&[port], _) => (port == number).then_some(true),
         _ => None,
     }
 }

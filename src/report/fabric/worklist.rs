@@ -87,8 +87,8 @@ fn counts(fabric: &Fabric, ends: [End; 2], period: Option<Duration>) -> [String;
     };
     let Some((at_a, at_b)) = of_port(a).zip(of_port(b)) else {
         let outages = Some(a.watched.outages).filter(|&outages| outages > 0);
-        return ["", &outages.map(|count| count.to_string()).unwrap_or_default(), "", ""]
-            .map(str::to_owned);
+        let drops = outages.map(|count| count.to_string()).unwrap_or_default();
+        return [String::new(), drops, String::new(), "not counted".to_owned()];
     };
     // Both ends count the same drop, but each counts its own errors.
     let drops = at_a.drops.max(at_b.drops).max(a.watched.outages);
@@ -134,11 +134,19 @@ pub fn write(
         None => WITHOUT_ROWS.to_vec(),
     };
     let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(titles.into_iter().chain(RESULTS).map(sheet::guarded))?;
+    csv.write_record(titles.into_iter().chain(RESULTS).map(sheet::guarded)).map_err(unwrapped)?;
     for planned in &survey.planned {
         let cells =
             [columns.cells(cables[planned.index]), results(survey, planned, period)].concat();
-        csv.write_record(cells.iter().map(|cell| sheet::guarded(cell)))?;
+        csv.write_record(cells.iter().map(|cell| sheet::guarded(cell))).map_err(unwrapped)?;
     }
     csv.flush()
+}
+
+/// The crate's own conversion would hide that a pipe was closed.
+fn unwrapped(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
 }

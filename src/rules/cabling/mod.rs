@@ -5,6 +5,8 @@
 mod judge;
 mod node;
 mod printed;
+mod unread;
 
 pub use self::judge::{Doubt, Judged, Link, Place, Site, Verdict, action_for_rate, judge, locate};
 pub use self::node::{Cabling, OwnCable};
+pub use self::unread::unread_parts;

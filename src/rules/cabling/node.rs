@@ -67,8 +67,8 @@ impl<'a> Cabling<'a> {
         // A device that was left out on purpose is not missing.
         let is_left_out = |cable: &PlannedCable| {
             let mut excluded = state.scan.iter().flat_map(|scan| &scan.excluded);
-            let (device, _) = plan.labels.device(&state.host, cable.near.device_and_port().0);
-            state.is_partial || excluded.any(|name| device.ends_with(name))
+            let device = || plan.labels.device(&state.host, cable.near.device_and_port().0).0;
+            state.is_partial || excluded.any(|name| device().ends_with(name))
         };
         let mut cabling = Self { labels: Some(&plan.labels), ..Self::default() };
         for judged in judge(&node, own) {
@@ -174,10 +174,14 @@ impl<'a> Node<'a> {
 
     fn port_labelled(&self, label: &str) -> Option<DevicePort<'a>> {
         let (device, number) = self.labels.device(&self.state.host, label);
-        let is_in_slot = |port: &DevicePort| {
+        self.port_called(&device, number).or_else(|| self.port_in_slot(label))
+    }
+
+    fn port_in_slot(&self, label: &str) -> Option<DevicePort<'a>> {
+        label.get(..4).filter(|start| start.eq_ignore_ascii_case("slot"))?;
+        self.ports.iter().copied().find(|port| {
             slot_and_port(self.state, *port).is_some_and(|name| is_same_label(&name, label))
-        };
-        self.port_called(&device, number).or_else(|| self.ports.iter().copied().find(is_in_slot))
+        })
     }
 
     /// Returns whether the label stands for a certain device, which may then be missing.
@@ -194,15 +198,18 @@ impl<'a> Site<'a> for Node<'a> {
     type Port = DevicePort<'a>;
 
     fn port_named(&self, _: &str, device: &str, number: PortNumber) -> Option<Self::Port> {
-        self.port_called(device, number)
-            .or_else(|| self.port_labelled(device).filter(|_| number == 1))
+        let labelled = || match self.labels.find(&self.state.host, device) {
+            Some(known) => self.port_called(&known.device, known.port),
+            None => self.port_in_slot(device),
+        };
+        self.port_called(device, number).or_else(|| labelled().filter(|_| number == 1))
     }
 
     /// Where a host has one port and one cable, the port's name does not matter.
-    fn port_printed(&self, host: &str, label: &str) -> Option<Self::Port> {
-        let is_vague = !self.is_known(label) || self.labels.is_usual_number(host, label);
+    fn port_printed(&self, _: &str, label: &str) -> Option<Self::Port> {
         let only = || self.ports.iter().copied().exactly_one().ok();
-        self.port_labelled(label).or_else(|| only().filter(|_| self.has_one_cable && is_vague))
+        self.port_labelled(label)
+            .or_else(|| only().filter(|_| self.has_one_cable && !self.is_known(label)))
     }
 
     fn port_with_guid(&self, guid: Guid, _: PortNumber) -> Option<Self::Port> {

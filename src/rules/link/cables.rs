@@ -7,7 +7,7 @@ use super::states;
 use crate::model::finding::FindingId as Id;
 use crate::model::plan::Plan;
 use crate::probe::registry::Probe;
-use crate::rules::cabling::{Cabling, Doubt, OwnCable, action_for_rate};
+use crate::rules::cabling::{Cabling, Doubt, OwnCable, action_for_rate, unread_parts};
 use crate::rules::finding::Severity;
 use crate::rules::finding::list::Findings;
 use crate::rules::finding::subject::Subject;
@@ -145,7 +145,11 @@ fn gaps(Inputs { state, criteria, cabling }: &Inputs, gaps: &mut Vec<Gap>) {
     let planned = state.ports().filter_map(|(adapter, port)| {
         cabling.verdict(adapter, port).map(|cable| (adapter.label(port), cable))
     });
-    gaps.extend(Gap::required_of_each("the cable", &planned.collect_vec(), |cable| {
+    let planned = planned.collect_vec();
+    if let Some(plan) = &criteria.plan {
+        gaps.extend(unread_parts(plan, planned.iter().map(|(_, judged)| judged.cable)));
+    }
+    gaps.extend(Gap::required_of_each("the cable", &planned, |cable| {
         Some((true, Reason::other(cable.doubt?)))
     }));
     let whose = cabling.unplaced.iter().map(|cable| cable.near.to_string()).collect_vec();

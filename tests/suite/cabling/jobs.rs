@@ -4,7 +4,7 @@
 use super::forms::{self, point_to_point};
 use super::held_to;
 use crate::support::run::{Output, hcatop, items, text};
-use crate::support::subnet::{Subnet, save};
+use crate::support::subnet::{Subnet, real_fabric, save};
 use crate::support::tree::Tree;
 
 const UNNAMED: &str = "Quantum-2 Mellanox Technologies";
@@ -90,6 +90,31 @@ fn a_node_that_is_off_is_one_line() {
     let mut with_one_cable = Subnet::in_rails(8, 4, 4);
     unplug(&mut with_one_cable, 3);
     assert_eq!(jobs(held_to(&with_one_cable, plan(), "--json")).len(), 3);
+}
+
+#[test]
+fn a_switch_with_another_name_is_one_job() {
+    let mut subnet = Subnet::in_rails(8, 4, 4);
+    subnet.rename("leaf2", "leaf-2");
+    held_to(&subnet, plan(), "").exits(1).says("1 fault;").says("8 of its cables are on leaf-2");
+}
+
+#[test]
+fn a_rate_that_is_not_known_does_not_keep_a_plan_of_hcatop_s_own_form_from_opening() {
+    let plan = "host,device,port,switch,switch port,speed\ngpu1,mlx5_0,1,leaf0,1,fast";
+    held_to(&Subnet::in_rails(2, 2, 1), plan, "")
+        .exits(0)
+        .says("planned rates (line 2 of the plan");
+}
+
+#[test]
+#[ignore = "needs the captures"]
+fn the_forty_switches_of_a_real_fabric_are_recognised_without_their_names() {
+    let (tree, named) = (Tree::empty(), real_fabric());
+    let plan = save(&tree, "plan", hcatop(&format!("fabric --csv --from {named}")).stdout);
+    let text = std::fs::read_to_string(named).unwrap().replace("MF0;", "Mellanox Technologies ");
+    let unnamed = save(&tree, "fabric", text.replace(":MQM", " "));
+    hcatop(&format!("fabric --from {unnamed} --plan {plan}")).exits(0).says("; 1074 right\n");
 }
 
 #[test]
@@ -190,6 +215,7 @@ fn a_port_is_named_by_its_slot_or_by_its_cage_on_a_dgx() {
     let (dgx, plan) =
         (Tree::empty(), save(&tree, "plan", "Host,Port,Switch,Port\ndgx1,OSFP1P1,leaf0,1"));
     dgx.adapter(dgx.function("pci0000:d7/0000:dc:00.0", "numa_node=1"), 3);
+    dgx.card(5);
     let entry = |product: &str| {
         dgx.sys().set(&format!("class/dmi/id/product_name={product}"));
         let json = dgx.run(&format!("--host dgx1 neighbors --json --plan {plan}")).json();

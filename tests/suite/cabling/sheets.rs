@@ -64,6 +64,7 @@ fn other_headers_are_understood_with_either_end_first() {
         "From Device,From Port,To Device,To Port\ngpu7,mlx5_2,leaf2,4/1",
         "Switch,Port,Server,HCA\nleaf2,7,gpu7,mlx5_2",
         "Host,HCA,Port,Switch,Port\ngpu7,mlx5_2,1,leaf2,7",
+        "Device A,Termination A,Device B,Termination B\nleaf2,ib7,gpu7,mlx5_2",
         "Device 1,Port 1,Device 2,Port 2\ngpu7,mlx5_2,leaf2,sw4p1",
         "Leaf,Leaf Port,Spine,Spine Port\nleaf2,1/17/1,spine0,3",
         "Rack,U,Name,HCA/Port,Rack,Name,Name,Port\nR,7,gpu7,3,S,30,leaf2,1/7",
@@ -93,7 +94,7 @@ fn what_cannot_be_read_is_refused_with_the_cause() {
         (format!("{head}\ngpu1,1,leaf0,1\ngpu1;2;leaf1;1"), "line 3: this looks like a cable"),
         (format!("gpu1,2,leaf1,1\n{head}\ngpu1,1,leaf0,1"), "above the header"),
         (format!("{head}\ngpu1,1,leaf0,1\nleaf1,1,gpu1,1"), "but to leaf0 port 1 on line 2"),
-        (format!("{head},Speed\ngpu1,1,leaf0,1,fast"), "the rate \"fast\""),
+        (format!("{head},Speed\ngpu1,1,leaf0,1,fast"), "line 2: the rate is not known"),
         ("graph G {\n a:1 -- b:2\n a -- b\n}".to_owned(), "line 3: an end of this cable has no"),
         ("graph G {\n a:1 -- b:2\n".to_owned(), "cut short"),
         ("SW leaf0\n P1 -4x-50G-> HCA gpu1 mlx5_0/P1\n P2 -4x-50G-> HCA".to_owned(), "line 3"),
@@ -120,6 +121,7 @@ fn a_workbook_of_another_program_is_read() {
         .exits(1)
         .says("252 right, 2 wrong, 2 missing\n")
         .says("node11 port 7 (mlx5_6, rack A08, U12) has no link")
+        .says("Cable U005: spine02 port 1 (1/1/1) takes errors")
         .says("the plan's sheet Cover");
     run("port-as-date.xlsx")
         .exits(2)

@@ -35,7 +35,10 @@ fn the_worklist_has_each_row_with_its_verdict_and_is_still_a_plan() {
             "400|'@a, b|missing||",
         ]
     );
-    assert_eq!(rows[2][9..], ["", "", "", "", "Move the cable to leaf0 port 2 (1/1/2)."]);
+    assert_eq!(
+        rows[2][9..],
+        ["", "", "", "not counted", "Move the cable to leaf0 port 2 (1/1/2)."]
+    );
     assert_eq!(held_to(&subnet, &worklist, "--csv").stdout, worklist);
 }
 
@@ -82,7 +85,7 @@ fn bring_up_keeps_the_far_end_in_sight_with_a_plan() {
 }
 
 #[test]
-#[ignore = "needs ibsim, and --profile lab: a debug build refuses its descriptors"]
+#[ignore = "needs ibsim"]
 fn the_cable_that_came_up_last_is_shown_and_rung_for() {
     let (tree, subnet) = (Tree::empty(), Subnet::in_rails(4, 2, 1));
     let plan = save(&tree, "plan", point_to_point(&forms::in_rails(4, 2, 1)));
