@@ -110,7 +110,7 @@ impl Title {
             ["name" | "node" | "system" | "guid"] | ["node" | "system", "name"] => Field::Node,
             ["slot"] => Field::Slot,
             ["port" | "interface" | "intf" | "termination"]
-            | ["port" | "interface", "name" | "id" | "label"]
+            | ["port" | "interface" | "termination", "name" | "id" | "label"]
             | ["device" | "node" | "interface", "port"] => Field::Port,
             ["type" | "role" | "protocol"] | ["device" | "node" | "cable", "type"] => Field::Kind,
             ["status"] => Field::Status,
@@ -198,10 +198,11 @@ pub fn of_ends(titles: &[Title], field: Field, names: [Title; 2]) -> [Option<usi
     let mut free = (0..2).filter(|&end| columns[end].is_none()).collect_vec();
     free.sort_by_key(|&end| names[end].column);
     if let (&[column], &[left, right]) = (&unmarked[..], &free[..]) {
-        // A rack stands before its node, and anything else after it.
-        let is_before = matches!(field, Field::Rack | Field::Unit | Field::Location);
-        let is_right = column > names[right].column
-            || is_before && column + 2 >= names[right].column && column > names[left].column + 1;
+        // A lone rack or height is the host's. Anything else stands after its node.
+        let is_right = match field {
+            Field::Rack | Field::Unit | Field::Location => names[right].tier == Some(Tier::Host),
+            _ => column > names[right].column,
+        };
         free = vec![if is_right { right } else { left }];
     }
     free.into_iter().zip(unmarked).for_each(|(end, column)| columns[end] = Some(column));

@@ -83,7 +83,9 @@ impl EndColumns {
         let names = match nodes[..] {
             [first, second] => [first, second],
             [] if titles.iter().any(|title| title.field == Field::Port) => {
-                return Err(lacks("names no devices; in NetBox, export Device A and Device B too"));
+                return Err(lacks(
+                    "names no devices; in NetBox, export Device A and Device B too, and not their ids",
+                ));
             }
             [] | [_] => return Err(lacks("lacks a name")),
             _ => return Err(lacks("has more than two names; rename the others")),

@@ -46,9 +46,21 @@ impl<'a> Jobs<'a, '_> {
     pub fn report(mut self) {
         self.absent_nodes();
         self.swaps();
+        let right =
+            (0..).zip(&*self.cables).filter(|(_, (_, cable))| cable.verdict == Verdict::Right);
+        let rightly_taken: HashMap<End, usize> = right
+            .flat_map(|(index, (_, cable))| cable.planned_ends.map(|end| Some((end?, index))))
+            .flatten()
+            .collect();
         for index in 0..self.cables.len() {
-            match &self.cables[index].1 {
+            let planned = &self.cables[index].1;
+            let rival =
+                planned.planned_ends.iter().flatten().find_map(|end| rightly_taken.get(end));
+            match planned {
                 Planned { action: Some(_), .. } => {}
+                Planned { verdict: Verdict::Wrong | Verdict::Missing, .. } if rival.is_some() => {
+                    rival.into_iter().for_each(|&rival| self.planned_twice(index, rival))
+                }
                 Planned { verdict: Verdict::Wrong, .. } => self.misplaced(index),
                 Planned { verdict: Verdict::Missing, .. } => self.missing(index),
                 Planned { shortfall: Some(id), .. } => self.slow(index, *id),
@@ -222,6 +234,23 @@ impl<'a> Jobs<'a, '_> {
         };
         let other = self.cables[cables[1]].1.near.clone();
         self.add(Id::CableWrong, &cables, message, action).with("swapped_with", other);
+    }
+
+    /// Nobody is sent to a port that the plan also gives to the cable that is in it.
+    fn planned_twice(&mut self, index: usize, rival: usize) {
+        let [(cable, planned), (rival, _)] = [index, rival].map(|index| &self.cables[index]);
+        let id = if planned.verdict == Verdict::Wrong { Id::CableWrong } else { Id::CableMissing };
+        let (near, far) = (self.words.near(cable), self.words.far(cable, planned.planned_ends[1]));
+        let message = format!(
+            "{}{near} belongs on {far}, but another planned cable is there.",
+            label_prefix(cable)
+        );
+        let action = format!(
+            "Fix the plan: {} and {} have a port in common.",
+            cable.origin(),
+            rival.origin()
+        );
+        self.add(id, &[index], message, action);
     }
 
     /// Says which cable must first leave a planned port, if one is there.

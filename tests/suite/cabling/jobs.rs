@@ -93,6 +93,13 @@ fn a_node_that_is_off_is_one_line() {
 }
 
 #[test]
+fn nobody_is_sent_to_a_port_that_the_plan_gives_to_two_cables() {
+    let plan = "Host,HCA,Switch,Port,Rack,U\ngpu1,1,leaf0,1,A,1\ngpu2,1,leaf0,1,A,2";
+    let output = held_to(&Subnet::in_rails(2, 2, 1), plan, "").exits(1);
+    output.says("gpu2 port 1 (mlx5_0, rack A, U2) belongs").says("Fix the plan: line 3 and line 2");
+}
+
+#[test]
 fn a_switch_with_another_name_is_one_job() {
     let mut subnet = Subnet::in_rails(8, 4, 4);
     subnet.rename("leaf2", "leaf-2");

@@ -89,6 +89,7 @@ fn what_cannot_be_read_is_refused_with_the_cause() {
         ("Thing,Hole,Other thing,Other hole\ngpu1,1,leaf0,1".to_owned(), "\"Thing\", \"Hole\""),
         ("Thing,Hole,Other thing,Other hole\ngpu1,1,leaf0,1".to_owned(), "A-Node,A-Port"),
         ("ID,Label,Termination A,Termination B\n1,x,ib0,7".to_owned(), "export Device A"),
+        ("id,termination_a_id,termination_b_id\n1,12,13".to_owned(), "not their ids"),
         ("A-Node,A-Port,Z-Node\ngpu1,1,leaf0".to_owned(), "lacks a port"),
         (format!("{head}\ngpu1,1,leaf0,1\n,2,leaf1,1"), "line 3: the first name is empty"),
         (format!("{head}\ngpu1,1,leaf0,1\ngpu1;2;leaf1;1"), "line 3: this looks like a cable"),
