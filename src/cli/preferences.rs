@@ -170,7 +170,10 @@ impl Preferences {
             plan(&mut judging.plan);
         };
         match command {
-            None => judge_by(&mut monitor.judging),
+            None => {
+                state(&mut monitor.record);
+                judge_by(&mut monitor.judging);
+            }
             Some(Command::Check(check)) => {
                 state(&mut check.record);
                 if check.learn {

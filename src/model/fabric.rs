@@ -113,7 +113,10 @@ pub struct Rise {
 impl Rise {
     pub fn is_over_limit(&self, class: Class) -> bool {
         let spec = spec_of(FIELDS[self.counter].0);
-        spec.class == class && spec.limit.is_passed_by(self.count, self.readings, self.span)
+        // A node's limit for drops is for a whole day. A walk is watched, so each drop counts.
+        let is_drop = class == Class::LinkDown && self.count > 0;
+        spec.class == class
+            && (is_drop || spec.limit.is_passed_by(self.count, self.readings, self.span))
     }
 }
 

@@ -332,6 +332,8 @@ fn the_frozen_file_of_version_2_still_opens_whole() {
     tree.root().set(&format!("{BOOT_ID}=first"));
     let frozen = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/state-2.json");
     fs::copy(frozen, tree.root().at("state").0).unwrap();
+    // The result must not depend on the day on which this runs.
+    age(&tree, 400 * DAY);
     cards[0].port.set("counters/link_downed=4");
     cards[1].device.set("board_id=MT_0000000223");
     cards[1].port.set(POLLING);

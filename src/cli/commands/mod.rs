@@ -168,7 +168,7 @@ It remembers what it has seen. After a change on purpose, run `hcatop check --ac
   hcatop fleet -w @rack4 --plan rack4.csv --remote-command 'sudo hcatop'
   hcatop fleet -w @gpu --once --expect good.toml -- -l root")]
     Fleet(fleet::FleetArgs),
-    /// The odd ones out among saved snapshots; exits 1 if there are any
+    /// The odd ones out among saved snapshots, or what changed between two saved fabrics; exits 1 if there are any
     #[command(after_help = "Examples:
   hcatop compare before.json after.json
   pdsh -w 'node[01-16]' hcatop show --json 2>&1 | hcatop compare -")]

@@ -32,7 +32,7 @@ pub struct VerdictArgs {
     /// Hold the node to an expectation file, as `check --learn` writes one; '' for none
     #[arg(long, value_name = "FILE", value_parser = path_or_nothing())]
     pub expect: Option<PathBuf>,
-    /// Hold the cables to a plan: a CSV, or ibnetdiscover output. Implies --neighbors
+    /// Hold the cables to a plan: an .xlsx or CSV sheet, .topo, .dot, or a saved fabric. Implies --neighbors
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
     /// Ask the far end of each cable who it is, once per link-up

@@ -123,6 +123,15 @@ impl App {
         &mut self.state
     }
 
+    /// `change` returns whether it has changed the state, and so does this.
+    pub fn change_state(&mut self, change: impl FnOnce(&mut State, &Criteria) -> bool) -> bool {
+        let has_changed = change(&mut self.state, &self.criteria);
+        if has_changed {
+            self.judge_anew();
+        }
+        has_changed
+    }
+
     /// Returns the events, and whether the updates were only routine samples. After routine
     /// samples, the cached findings stay until [`Self::judge_anew`] is called, so that a key press
     /// never waits for every port to be judged.

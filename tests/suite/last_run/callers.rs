@@ -8,6 +8,8 @@ use crate::expectations::expect;
 use crate::support::exporter::Exporter;
 use crate::support::kernel_log::{FATAL, dated, of_card};
 use crate::support::run::{Output, command, isolated};
+use crate::support::terminal::Terminal;
+use crate::support::tree::POLLING;
 
 const RISING: [&str; 1] = ["mlx5_0 errors-rising"];
 
@@ -109,4 +111,18 @@ fn the_record_of_another_host_is_ignored_and_kept() {
     tree.root().set("etc/hostname=node08");
     assert_eq!(check(&tree).faults(), NONE);
     assert_eq!(tree.root().get("state.node07"), theirs);
+}
+
+#[test]
+fn the_monitor_shows_a_fault_of_the_record_and_enters_what_it_sees() {
+    let (tree, cards) = checked(2);
+    add(&cards[0], "counters/link_downed", 5);
+    assert_eq!(check(&tree).faults(), ["mlx5_0 link-flapping"]);
+    let mut monitor = Terminal::hcatop(&tree.args(&flag(&tree)));
+    monitor.line_with(&["hcatop", "1 fault"]);
+    cards[1].port.set("rate=100 Gb/sec (1X NDR)").set(POLLING);
+    monitor.line_with(&["hcatop", "2 faults"]);
+    monitor.press("q");
+    assert_eq!(monitor.exit_code(), 0);
+    run(&tree, "history").says("mlx5_1:1").says("[port-down]");
 }

@@ -176,16 +176,3 @@ fn the_least_firmware_holds_for_every_card_of_a_psid_or_a_model() {
         .exits(2)
         .says("numbers with dots");
 }
-
-#[test]
-fn zz_make_frozen() {
-    let node = Node::with_cards(3);
-    node.tree.root().set(&format!("proc/sys/kernel/random/boot_id=first"));
-    node.cards[1].device.set("board_id=MT_0000000223");
-    let go = || node.run(&format!("check --link --json {}", flag(&node.tree))).faults();
-    go();
-    node.set(&node.cards[0].pci, &Report::healthy().with(MODULE, LIGHT_IN, "1,-40,1,1 [-10..5]"));
-    add(&node.cards[0], "counters/link_downed", 4);
-    go();
-    std::fs::copy(node.tree.root().at("state").0, "/work/main/tests/formats/state-2.json").unwrap();
-}

@@ -176,5 +176,8 @@ fn why_unknown(state: &State, verdict: &Verdict) -> Option<String> {
     // In a cluster, a node without adapters has lost them.
     let absence = state.scan.as_ref().and_then(|scan| scan.absence.as_ref());
     let absence = absence.map(|absence| format!("no RDMA devices: {}", absence.explain()));
-    absence.or_else(|| NotChecked::first_required_gap(verdict).map(|doubt| doubt.as_complaint()))
+    let awaited = || verdict.awaited().next().map(|first| format!("not ready: {}", first.message));
+    absence
+        .or_else(awaited)
+        .or_else(|| NotChecked::first_required_gap(verdict).map(|doubt| doubt.as_complaint()))
 }

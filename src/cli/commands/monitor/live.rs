@@ -10,6 +10,7 @@ use crate::probe::demand::{Demand, Extent, Renewal};
 use crate::probe::update::Update;
 use crate::reader::process::Reader;
 use crate::reader::wait::Wait;
+use crate::record::follower::Follower;
 use crate::recording::writer::Writer;
 use crate::ui::{App, Reset};
 
@@ -23,10 +24,16 @@ pub struct Live {
     /// The resets that the user asked for, each with the wait for its new reading.
     resets: Vec<(Wait, Reset)>,
     renewal: Renewal,
+    node_record: Option<Follower>,
 }
 
 impl Live {
-    pub fn new(reader: Reader, demand: Demand, origin: Origin) -> Self {
+    pub fn new(
+        reader: Reader,
+        demand: Demand,
+        origin: Origin,
+        node_record: Option<Follower>,
+    ) -> Self {
         Self {
             reader,
             demand,
@@ -35,6 +42,7 @@ impl Live {
             last_reading: None,
             resets: Vec::new(),
             renewal: Renewal::default(),
+            node_record,
         }
     }
 
@@ -48,6 +56,16 @@ impl Live {
             self.reader.demand(&demand);
             self.demand = demand;
         }
+    }
+
+    /// Returns whether the record has changed what the screen shows.
+    pub fn keep_node_record(&mut self, app: &mut App) -> bool {
+        let Some(record) = &mut self.node_record else { return false };
+        app.change_state(|state, criteria| record.poll(state, criteria))
+    }
+
+    pub fn finish_node_record(&mut self, app: &App) {
+        self.node_record.iter_mut().for_each(|record| record.finish(app.state(), app.criteria()));
     }
 
     /// Asks for a new reading of the error counters. They are normally read only every few seconds,

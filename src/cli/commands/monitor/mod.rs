@@ -15,6 +15,7 @@ use self::playback::Playback;
 use super::firmware_data;
 use super::neighbors;
 use crate::cli::answer::Outcome;
+use crate::cli::files::record::RecordArgs;
 use crate::cli::files::user_files;
 use crate::cli::flags::{Selectors, VerdictArgs};
 use crate::cli::screen::event_loop::{EventLoop, Program, TimerResult};
@@ -23,6 +24,7 @@ use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::Settings;
 use crate::probe::update::Update;
 use crate::reader::process::Ended;
+use crate::record::follower::Follower;
 use crate::recording::player::{Opener, Player};
 use crate::state::{READER_SILENCE_TIMEOUT, SILENCE_TIMEOUT};
 use crate::ui::{App, Effect, Mode, Options, Units};
@@ -39,6 +41,8 @@ pub struct MonitorArgs {
     pub selectors: Selectors,
     #[command(flatten)]
     pub judging: VerdictArgs,
+    #[command(flatten)]
+    pub record: RecordArgs,
     /// Ring once when a link comes up, twice when one goes down or degrades
     #[arg(long)]
     pub bell: bool,
@@ -78,7 +82,12 @@ pub fn open(settings: &Settings, args: MonitorArgs, prepare: Option<Prepare>) ->
     options.asks_neighbors = prepare.is_none() && args.judging.covers_far_ends();
     let mut app = App::new(options, args.judging.criteria()?);
     let demand = app.demand();
-    let mut session = Session::start(settings, args.selectors, demand.clone())?;
+    // A command that opens one view, such as `fabric`, gives no verdict about this node.
+    let keeper = prepare.is_none().then(|| args.record.open(settings)).transpose()?;
+    let mut session = match keeper {
+        Some(_) => Session::start_for_verdict(settings, args.selectors, demand.clone(), None)?,
+        None => Session::start(settings, args.selectors, demand.clone())?,
+    };
     session.first_look(if prepare.is_some() {
         FirstLook::ThenFollow
     } else {
@@ -99,7 +108,8 @@ pub fn open(settings: &Settings, args: MonitorArgs, prepare: Option<Prepare>) ->
         };
         mailbox.post(Message::ReaderEnded(ended));
     });
-    let feed = Feed::Live(Box::new(Live::new(reader, demand, settings.origin)));
+    let live = Live::new(reader, demand, settings.origin, keeper.map(Follower::new));
+    let feed = Feed::Live(Box::new(live));
     show(events, app, feed, args.judging, args.bell)
 }
 
@@ -149,7 +159,7 @@ fn show(
         let mailbox = events.mailbox();
         move || mailbox.post(Message::FileSaved)
     });
-    events.run(&mut Monitor {
+    let mut monitor = Monitor {
         app,
         feed,
         judging,
@@ -158,7 +168,12 @@ fn show(
         reload_at: None,
         judge_at: None,
         heard: Some(Instant::now()),
-    })
+    };
+    let outcome = events.run(&mut monitor);
+    if let Feed::Live(live) = &mut monitor.feed {
+        live.finish_node_record(&monitor.app);
+    }
+    outcome
 }
 
 struct Monitor {
@@ -202,7 +217,7 @@ impl Program for Monitor {
                 let mut timeout = self.apply(updates);
                 if let Feed::Live(live) = &mut self.feed {
                     live.close_recording_if_complete(&mut self.app);
-                    if live.finish_resets(&mut self.app) {
+                    if live.finish_resets(&mut self.app) | live.keep_node_record(&mut self.app) {
                         timeout = Duration::ZERO;
                     }
                 }
