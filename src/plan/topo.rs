@@ -23,7 +23,8 @@ pub fn is_topology(text: &str) -> bool {
     let mut arrows =
         text.lines().filter(|line| line.contains("->") && !line.contains([',', ';', '|']));
     arrows.any(|line| {
-        matches!(words(line)[..], [port, arrow, _, _, _] if is_arrow(arrow) && port.ends_with(|c: char| c.is_ascii_digit()))
+        let [port, arrow, _, _, _] = words(line)[..] else { return false };
+        is_arrow(arrow) && port.ends_with(|c: char| c.is_ascii_digit())
     })
 }
 
@@ -42,7 +43,7 @@ pub fn read(text: &str, listing: &mut Listing) -> Result<(), PlanError> {
         match words(line)[..] {
             [port, arrow, far_model, far_node, far_port] if is_arrow(arrow) => {
                 let (model, node) = system.ok_or_else(|| {
-                    error("this port belongs to no system; put a line such as \"MQM9700 leaf01\" above it")
+                    error("put the port's system above it, as in \"MQM9700 leaf01\"")
                 })?;
                 let rate = arrow.trim_matches(['-', '>']);
                 // The arrow may have a width alone, which is no rate.

@@ -84,7 +84,7 @@ impl EndColumns {
             [first, second] => [first, second],
             [] if titles.iter().any(|title| title.field == Field::Port) => {
                 return Err(lacks(
-                    "names no devices; in NetBox, export Device A and Device B too, and not their ids",
+                    "names no devices; in NetBox, export Device A and Device B, not their ids",
                 ));
             }
             [] | [_] => return Err(lacks("lacks a name")),

@@ -59,17 +59,17 @@ pub fn sheets(bytes: &[u8]) -> Result<Vec<(String, String)>, String> {
 /// Refuses an archive that is no workbook, or that would fill the memory. The sizes that an archive
 /// states may be false, so it is unpacked once to count them.
 fn check_archive(bytes: &[u8]) -> Result<(), String> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes))
-        .map_err(|_| "it is compressed with zip, as a workbook is, but is damaged or cut short; save it again")?;
+    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|_| {
+        "it is compressed with zip, as a workbook is, \
+            but is damaged or cut short; save it again"
+    })?;
     if archive.index_for_name("[Content_Types].xml").is_none() {
         return Err("it is compressed with zip, and is no .xlsx workbook; unpack it first, or \
             save it as .xlsx"
             .to_owned());
     }
     let too_large = || {
-        format!(
-            "a workbook may unpack to {MAX_UNPACKED_MEBIBYTES} MiB; give the cables one of their own"
-        )
+        format!("a workbook may unpack to {MAX_UNPACKED_MEBIBYTES} MiB; give the cables their own")
     };
     let mut room = MAX_UNPACKED_MEBIBYTES << 20;
     for index in 0..archive.len() {

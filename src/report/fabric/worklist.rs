@@ -1,5 +1,5 @@
-//! The worklist: each row of a plan, with its verdict and what to do. After `--for` it is the record
-//! for a sign-off.
+//! The worklist: each row of a plan, with its verdict and what to do. After `--for` it is the
+//! record for a sign-off.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
