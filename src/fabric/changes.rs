@@ -100,8 +100,13 @@ pub fn between(old: &Fabric, new: &Fabric) -> Vec<Change> {
     comparison.compare_nodes();
     comparison.compare_cables();
     let mut changes = comparison.changes;
-    changes
-        .sort_by(|a, b| a.kind.cmp(&b.kind).then_with(|| natord::compare(&a.message, &b.message)));
+    // A switch comes before the hosts that have gone or come with it.
+    let switches = nodes(old).chain(nodes(new)).filter(|node| node.is_switch());
+    let switches: HashSet<_> = switches.map(Node::name).collect();
+    let rank = |change: &Change| (change.kind, !switches.contains(&change.name));
+    changes.sort_by(|a, b| {
+        rank(a).cmp(&rank(b)).then_with(|| natord::compare(&a.message, &b.message))
+    });
     changes
 }
 
@@ -135,10 +140,22 @@ impl Comparison<'_> {
     fn add_nodes(&mut self, kind: Kind, only: Vec<&Node>, [fabric, other]: [&Fabric; 2]) {
         let other_hosts: HashSet<_> =
             nodes(other).filter_map(|node| Some(node.host_and_card()?.0)).collect();
-        let groups = only.into_iter().into_group_map_by(|node| match node.host_and_card() {
-            Some((host, _)) if !other_hosts.contains(host) => host.to_owned(),
-            _ => node.name(),
-        });
+        // A card whose host is still there has only lost its switch, which is the one change.
+        let gone: HashSet<_> =
+            only.iter().filter(|_| kind == Kind::Removed).map(|node| node.guid).collect();
+        let is_cut_off = |node: &Node| {
+            let mut far_ends = node.ports.iter().filter_map(|port| port.far_end());
+            node.host_and_card().is_some_and(|(host, _)| other_hosts.contains(host))
+                && far_ends
+                    .all(|far| gone.contains(&far.node) && fabric.nodes[&far.node].is_switch())
+        };
+        let groups =
+            only.into_iter().filter(|node| !is_cut_off(node)).into_group_map_by(|node| match node
+                .host_and_card()
+            {
+                Some((host, _)) if !other_hosts.contains(host) => host.to_owned(),
+                _ => node.name(),
+            });
         for (name, members) in groups {
             let far_ends =
                 members.iter().flat_map(|node| &node.ports).filter_map(|port| port.far_end());

@@ -2,6 +2,7 @@
 
 use super::toml_file;
 use crate::model::expectation::{Expectations, ExpectedGpuDirect};
+use crate::model::psid;
 use crate::model::text::{count, printable};
 
 pub fn parse(bytes: &[u8]) -> Result<Expectations, String> {
@@ -40,6 +41,13 @@ pub fn parse(bytes: &[u8]) -> Result<Expectations, String> {
     }
     let firmware = std::mem::take(&mut expectations.firmware).into_iter();
     expectations.firmware = firmware.map(|(psid, least)| (psid.trim().to_owned(), least)).collect();
+    if let Some(key) = expectations.firmware.keys().find(|key| !psid::is_well_formed(key)) {
+        return Err(format!(
+            "\"{}\" under [firmware] is not a PSID; copy the card's from `hcatop list`, \
+             such as MT_0000000838",
+            printable(key.as_bytes())
+        ));
+    }
     expectations
         .gpudirect
         .peer_module

@@ -26,6 +26,7 @@ pub enum Field {
     /// The title is `Name` alone, which in NetBox is the port and elsewhere the node.
     Name,
     Device,
+    Equipment,
     Node,
     Card,
     Slot,
@@ -108,6 +109,9 @@ impl Title {
             ["name"] if tier.is_none() => Field::Name,
             ["device" | "dev"] | ["device", "name"] => Field::Device,
             ["name" | "node" | "system" | "guid"] | ["node" | "system", "name"] => Field::Node,
+            ["equipment" | "asset" | "chassis"] | ["equipment" | "asset", "name"] => {
+                Field::Equipment
+            }
             ["slot"] => Field::Slot,
             ["port" | "interface" | "intf" | "termination"]
             | ["port" | "interface" | "termination", "name" | "id" | "label"]

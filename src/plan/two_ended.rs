@@ -8,6 +8,7 @@ use super::ends::{ListedEnd, Role};
 use super::start::Start;
 use super::titles::{self, Field, Tier, Title, cell, of_ends};
 use crate::formats::sheet::Cell;
+use crate::model::plan::switch_port::is_date;
 
 /// A row with one of these in its type or status is no cable of an RDMA network. Most are NetBox's.
 const OTHER_CABLES: [&str; 11] = [
@@ -47,6 +48,11 @@ fn settled_titles(header: &[Cell]) -> Vec<Title> {
     let mut titles = Title::all(header);
     let count =
         |titles: &[Title], field| titles.iter().filter(|title| title.field == field).count();
+    // Beside the names of the two nodes, `Equipment` is their model.
+    let names = [Field::Node, Field::Device, Field::Name].map(|field| count(&titles, field));
+    if names.iter().sum::<usize>() >= 2 {
+        titles.retain(|title| title.field != Field::Equipment);
+    }
     let (nodes, devices) = (count(&titles, Field::Node), count(&titles, Field::Device));
     let has_ports = count(&titles, Field::Port) > 0;
     for title in &mut titles {
@@ -54,7 +60,7 @@ fn settled_titles(header: &[Cell]) -> Vec<Title> {
             Field::Device if nodes >= 2 => Field::Card,
             Field::Name if nodes + devices >= 2 && has_ports => Field::Label,
             Field::Name if nodes + devices >= 2 => Field::Port,
-            Field::Device | Field::Name => Field::Node,
+            Field::Device | Field::Name | Field::Equipment => Field::Node,
             field => field,
         };
     }
@@ -185,6 +191,11 @@ impl EndColumns {
         for ([node, port], end) in cells.into_iter().zip(["first", "second"]) {
             check(&format!("{end} name"), node)?;
             check(&format!("{end} port"), port)?;
+            if is_date(port) {
+                return Err(format!(
+                    "a spreadsheet has made the date {port} of the {end} port; import that column as text"
+                ));
+            }
             check_not_rounded(node)?;
             check_host(node)?;
         }

@@ -43,7 +43,11 @@ pub fn draw(scene: &Scene, item: Item, layout: &mut Layout, area: Rect, buffer: 
     let lines = match item {
         Item::Holder(..) | Item::Job(_) => about::queue_pairs(scene, item),
         Item::Device(adapter, Some(port)) => of_port(scene, adapter, port, width, area.height),
-        _ => sections([about::member(scene, item, width), about::card(scene, item, width, false)]),
+        _ => sections([
+            about::member(scene, item, width),
+            about::firmware(scene, item, width),
+            about::card(scene, item, width, false),
+        ]),
     };
     let lines = sections([findings::of_row(scene, item, false, width), lines]);
     page(&about::titles(item), lines, layout, area, buffer);

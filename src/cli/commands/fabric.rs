@@ -91,7 +91,9 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
     let (fabric, survey) = (&*walked.fabric, Survey::of(&walked, &criteria));
     match &criteria.plan {
         Some(plan) if args.csv => {
-            print_large(settings, |out| worklist::write(&survey, plan, walked.period, out))?
+            let now = jiff::Timestamp::now();
+            print_large(settings, |out| worklist::write(&survey, plan, walked.period, now, out))?;
+            worklist::remarks(&survey).into_iter().for_each(note);
         }
         None if args.csv => {
             print(settings, |out| fabric::write_plan(fabric, &survey, out))?;

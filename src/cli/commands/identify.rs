@@ -1,7 +1,6 @@
 //! The `identify` command, which explains the words on a label or in a ticket. It reads no card.
 
 use anyhow::ensure;
-use itertools::Itertools;
 
 use super::firmware_data::DataArgs;
 use crate::cli::answer::Outcome;
@@ -9,9 +8,6 @@ use crate::cli::output::{print, print_json};
 use crate::cli::settings::Settings;
 use crate::formats::pasted;
 use crate::report::identify::Identified;
-
-/// The punctuation that comes along when a word is copied from a sentence or from a tool's output.
-const PUNCTUATION: &str = "()[]<>,;:.'\"“”‘’`";
 
 #[derive(clap::Args)]
 pub struct IdentifyArgs {
@@ -26,10 +22,8 @@ pub fn run(settings: &Settings, args: IdentifyArgs) -> Outcome {
     let catalogue = args.data.load(settings)?;
     let text = args.words.join(" ");
     let text = pasted::as_seen(text.as_bytes());
-    let words = text.split_whitespace().map(|word| word.trim_matches(|c| PUNCTUATION.contains(c)));
-    let words = words.filter(|word| !word.is_empty()).collect_vec();
-    ensure!(!words.is_empty(), "give a word to identify, such as MT_0000000838");
-    let identified = Identified::of(words.into_iter(), &catalogue);
+    let identified = Identified::of(&text, &catalogue);
+    ensure!(!identified.is_empty(), "give a word to identify, such as MT_0000000838");
     match settings.json {
         true => print_json(settings, identified.document())?,
         false => print(settings, |out| identified.write(out))?,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 use smol_str::SmolStr;
 
+use super::exchanges::{self, Swap};
 use super::planned::Planned;
 use super::site::{FabricSite, as_switch};
 use super::words::Words;
@@ -199,17 +200,55 @@ impl<'a> Jobs<'a, '_> {
             .iter()
             .flat_map(|&(index, [near, far])| [(near, (index, far)), (far, (index, near))])
             .collect();
+        let mut swaps = Vec::new();
         for (index, [near, far]) in wrong {
             let Some(actual) = fabric.far_end(near) else { continue };
             let Some(&(other, other_end)) = owners.get(&actual) else { continue };
             if other > index && fabric.far_end(far) == Some(other_end) {
-                self.swapped([index, other], [near, other_end], [actual, far]);
+                swaps.push(Swap {
+                    cables: [index, other],
+                    starts: [near, other_end],
+                    ends: [actual, far],
+                });
             }
+        }
+        let planned_ends = self.cables.iter().flat_map(|(_, cable)| cable.planned_ends).flatten();
+        for (names, swaps) in exchanges::take(fabric, planned_ends, &mut swaps) {
+            self.exchanged(names, &swaps);
+        }
+        for swap in swaps {
+            let ([message, action], other) =
+                (self.describe_swap(swap), self.cables[swap.cables[1]].1.near.clone());
+            self.add(Id::CableWrong, &swap.cables, message, action).with("swapped_with", other);
         }
     }
 
-    /// The two `starts` lead to the two `ends`, and each should lead to the other one.
-    fn swapped(&mut self, cables: [usize; 2], starts: [End; 2], ends: [End; 2]) {
+    /// Two hosts or switches that have all of each other's cables are one job.
+    fn exchanged(&mut self, names: [String; 2], swaps: &[Swap]) {
+        let [first, second] = names.each_ref().map(|name| self.words.node(name));
+        let message =
+            format!("{first} and {second} have all of each other's cables, {} each.", swaps.len());
+        let check = format!(
+            "Check whether {} and {} have each other's names, or stand in each other's places.",
+            names[0], names[1]
+        );
+        let cables = swaps.iter().flat_map(|swap| swap.cables).collect_vec();
+        let action = format!("{check} If not, swap each pair of cables; --csv lists them.");
+        let [node, other] = names;
+        self.add(Id::CableWrong, &cables, message, action)
+            .with("node", node)
+            .with("swapped_with", other);
+        for swap in swaps {
+            let [_, action] = self.describe_swap(*swap);
+            let action = SmolStr::new(format!("{check} If not: {action}"));
+            swap.cables
+                .iter()
+                .for_each(|&index| self.cables[index].1.action = Some(action.clone()));
+        }
+    }
+
+    /// Returns the message and the action.
+    fn describe_swap(&self, Swap { cables, starts, ends }: Swap) -> [String; 2] {
         let describe = |index: usize, end: End| match &self.cables[index] {
             (cable, planned) if planned.planned_ends[0] == Some(end) => self.words.near(cable),
             _ => self.words.actual(end),
@@ -232,8 +271,7 @@ impl<'a> Jobs<'a, '_> {
             true => format!("Swap the plugs in {first} and {second}."),
             false => format!("Swap the plugs in {first_end} and {second_end}."),
         };
-        let other = self.cables[cables[1]].1.near.clone();
-        self.add(Id::CableWrong, &cables, message, action).with("swapped_with", other);
+        [message, action]
     }
 
     /// Nobody is sent to a port that the plan also gives to the cable that is in it.

@@ -1,16 +1,20 @@
 //! What is wrong in a whole fabric, with a plan or without. docs/fabric.md has the rules.
 
+mod exchanges;
 mod jobs;
 mod links;
+mod numbering;
 mod overlap;
 pub mod plan;
 pub mod planned;
 pub mod progress;
 mod rails;
 mod recognition;
+mod rivals;
 mod site;
 mod start;
 mod switches;
+mod unchecked;
 mod uplinks;
 mod words;
 
@@ -35,6 +39,8 @@ use crate::rules::gap::{Gap, Reason};
 use crate::rules::verdict::Verdict;
 use crate::rules::{Criteria, Finding, FindingId as Id, Findings, Severity, cabling};
 use crate::state::walked::Walked;
+
+const DEGRADED: &str = "degraded";
 
 /// The verdict on a cable that has just come up.
 #[derive(Clone, Copy, strum::Display, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,7 +122,11 @@ impl Survey {
             at_both_ends(fabric, findings.all.iter().map(|finding| finding.subject.ends()));
 
         let mut gaps = Vec::from_iter(gap_at_start(walked));
-        plan.iter().for_each(|plan| plan::gaps(plan, &planned, &mut gaps));
+        if let Some(plan) = plan {
+            plan::gaps(plan, &planned, &mut gaps);
+            let unplanned = cables.iter().filter(|[end, _]| !planned_ends.contains_key(end));
+            gaps.extend(unchecked::gaps(plan, &planned, [&walked.fabric, fabric], unplanned));
+        }
         links::gaps(walked, &cables, &mut gaps);
         gaps.extend(rails::gap(fabric).filter(|_| planned.is_empty()));
         let verdict = Verdict::new(findings, gaps);
@@ -133,8 +143,11 @@ impl Survey {
     }
 
     pub fn fault_at(&self, end: End) -> Option<&Finding> {
+        self.finding_at(end).filter(|finding| finding.severity.is_fault())
+    }
+
+    pub fn finding_at(&self, end: End) -> Option<&Finding> {
         Some(&self.verdict.findings.all[*self.finding_at.get(&end)?])
-            .filter(|finding| finding.severity.is_fault())
     }
 
     pub fn planned_at(&self, end: End) -> Option<&Planned> {
@@ -146,6 +159,11 @@ impl Survey {
         let fault = cable.end.and_then(|end| self.fault_at(end));
         cable.verdict == cabling::Verdict::Right
             && fault.is_some_and(|fault| fault.scope == Scope::Link)
+    }
+
+    /// Returns the word for a cable in the worklist and in the tally.
+    pub fn word_for(&self, cable: &Planned) -> &'static str {
+        if self.is_degraded(cable) { DEGRADED } else { cable.verdict.into() }
     }
 
     /// `plan` must be the one that the fabric was held to.
@@ -199,10 +217,9 @@ impl Survey {
     /// Counts the planned cables by their verdict, such as "8 right, 1 missing".
     pub fn tally(&self) -> Option<String> {
         use cabling::Verdict::*;
-        let counts = self.planned.iter().counts_by(|cable| cable.verdict);
-        let all = [Right, Wrong, Missing, Unverified];
-        let parts =
-            all.iter().filter_map(|verdict| Some(format!("{} {verdict}", counts.get(verdict)?)));
+        let counts = self.planned.iter().counts_by(|cable| self.word_for(cable));
+        let all = [Right.into(), DEGRADED, Wrong.into(), Missing.into(), Unverified.into()];
+        let parts = all.iter().filter_map(|word| Some(format!("{} {word}", counts.get(word)?)));
         let unplanned =
             self.cables.iter().filter(|[end, _]| !self.planned_ends.contains_key(end)).count();
         let unplanned = (unplanned > 0).then(|| format!("{unplanned} not in the plan"));

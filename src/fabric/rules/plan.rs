@@ -29,8 +29,11 @@ pub fn gaps(plan: &Plan, planned: &[Planned], gaps: &mut Vec<Gap>) {
     let empty = || planned.is_empty().then(|| "the plan has no cable".to_owned());
     let unused = check_size(plan).err().or(plan.unread_line.map(unread)).or_else(empty);
     gaps.extend(unused.map(|why| Gap::required("the cabling", Reason::Other(why))));
-    let doubts =
-        planned.iter().filter_map(|cable| Some((cable.doubt.as_ref()?, cable.near.clone())));
+    let whose = |Planned { near, found_name, .. }: &Planned| match found_name {
+        Some(found) => format!("{near} (found {found})"),
+        None => near.clone(),
+    };
+    let doubts = planned.iter().filter_map(|cable| Some((cable.doubt.as_ref()?, whose(cable))));
     for (why, whose) in doubts.into_group_map().into_iter().sorted() {
         gaps.push(Gap { whose, ..Gap::required("the cable", Reason::other(why)) });
     }

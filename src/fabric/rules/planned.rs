@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use smol_str::SmolStr;
 
-use super::site::{FabricSite, is_of_host};
+use super::site::{FabricSite, as_switch, is_of_host};
 use crate::model::fabric::{End, Fabric, is_aggregation_node};
 use crate::model::finding::FindingId;
 use crate::model::plan::{Plan, PlannedCable};
-use crate::rules::cabling::{self, Judged, Place, Verdict};
+use crate::rules::cabling::{self, Doubt, Judged, Place, Verdict};
 
 /// A judged cable in words, which can be kept after the plan has been replaced.
 pub struct Planned {
@@ -24,6 +24,8 @@ pub struct Planned {
     pub planned_ends: [Option<End>; 2],
     /// The reason why the cable could not be verified.
     pub doubt: Option<String>,
+    /// The name of the adapter that is there, if the doubt is about that name.
+    pub found_name: Option<String>,
     /// The finding for a cable that is right, and runs below its planned rate.
     pub shortfall: Option<FindingId>,
     /// What a person must do about the cable. The cables of one job share it.
@@ -44,7 +46,13 @@ pub fn judge<'a>(site: &FabricSite<'a>, plan: &'a Plan) -> Vec<(&'a PlannedCable
     let in_words = |(judged, index): (Judged<'a, End>, usize)| {
         let Judged { cable, near, port, verdict, doubt, shortfall } = judged;
         let near = if let Place::At(end) = near { Some(end) } else { None };
+        let is_about_name = matches!(
+            doubt,
+            Some(Doubt::OtherAdapterName | Doubt::UnknownLabel | Doubt::NewAdapter)
+        );
+        let found = port.filter(|_| is_about_name).and_then(|port| site.fabric.far_end(port));
         let planned = Planned {
+            found_name: found.map(|end| site.fabric.name_of(end.node)),
             index,
             verdict,
             near: cable.near.to_string(),
@@ -57,15 +65,25 @@ pub fn judge<'a>(site: &FabricSite<'a>, plan: &'a Plan) -> Vec<(&'a PlannedCable
         };
         (cable, planned)
     };
-    let mut judged: Vec<_> = cabling::judge(site, cables).zip(indexes).map(in_words).collect();
-    find_wrong_near_ends(site.fabric, &mut judged);
+    let judged = cabling::judge(site, cables).zip(indexes);
+    let mut judged: Vec<_> =
+        judged.filter(|(judged, _)| !is_on_ethernet(site, judged)).map(in_words).collect();
+    find_wrong_near_ends(site, &mut judged);
     judged
+}
+
+/// An export of all of a site's cables has those of Ethernet too, and no walk finds them.
+fn is_on_ethernet(site: &FabricSite, Judged { cable, near, .. }: &Judged<End>) -> bool {
+    let [is_near_ethernet, is_far_ethernet] = cable.ethernet_ends();
+    (is_near_ethernet || is_far_ethernet && !matches!(near, Place::At(_)))
+        && !site.has_switch(&cable.far)
 }
 
 /// A cable that seems to be missing may be in its planned port at the far end, and in a wrong port
 /// at the near end. That holds if the wrong port is no other cable's, and is on a switch or on the
 /// planned host.
-fn find_wrong_near_ends(fabric: &Fabric, judged: &mut [(&PlannedCable, Planned)]) {
+fn find_wrong_near_ends(site: &FabricSite, judged: &mut [(&PlannedCable, Planned)]) {
+    let fabric = site.fabric;
     let taken: HashSet<_> =
         judged.iter().flat_map(|(_, cable)| cable.link(fabric)).flatten().collect();
     for (cable, planned) in judged.iter_mut().filter(|(_, cable)| cable.verdict == Verdict::Missing)
@@ -78,7 +96,12 @@ fn find_wrong_near_ends(fabric: &Fabric, judged: &mut [(&PlannedCable, Planned)]
         let is_like = |near: End| {
             near.node == node.guid || node.is_switch() && fabric.nodes[&near.node].is_switch()
         };
-        if near.is_some_and(is_like) || cable.near.node().is_some_and(|host| is_of_host(node, host))
+        let is_other_switch = node.is_switch()
+            && as_switch(&cable.near).is_some_and(|switch| !site.has_switch(&switch))
+            && cable.near.node().is_none_or(|name| site.cards_of(name).next().is_none());
+        if near.is_some_and(is_like)
+            || is_other_switch
+            || cable.near.node().is_some_and(|host| is_of_host(node, host))
         {
             (planned.verdict, planned.end) = (Verdict::Wrong, Some(far));
         }

@@ -4,8 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use smol_str::{SmolStr, StrExt};
-
+use super::rivals::{Key, MIN_CABLES_ON_PLANNED_PORTS, MIN_MAJORITY, Rivals};
 use super::site::{FabricSite, Replacements, as_switch};
 use crate::model::fabric::{End, Fabric};
 use crate::model::ids::Guid;
@@ -13,29 +12,8 @@ use crate::model::plan::names::is_unnamed;
 use crate::model::plan::{FarEnd, Plan};
 use crate::rules::cabling::{self, Link, Place, Site};
 
-/// One cable proves nothing, because a cable of a crossed rail is on the planned port of another
-/// leaf.
-const MIN_CABLES_ON_PLANNED_PORTS: usize = 2;
-/// For each cable that speaks against a match, this many must speak for it.
-const MIN_MAJORITY: usize = 3;
 /// Each round goes one switch further from the hosts. A fat tree needs up to five.
 const MAX_ROUNDS: usize = 16;
-
-/// How the plan knows a switch.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Key {
-    Name(SmolStr),
-    Guid(Guid),
-}
-
-impl Key {
-    fn of(switch: &FarEnd) -> Option<Self> {
-        match &switch.name {
-            Some(name) if !is_unnamed(name) => Some(Self::Name(name.to_lowercase_smolstr())),
-            _ => switch.guid.map(Self::Guid),
-        }
-    }
-}
 
 /// The cables that should lead to one planned switch, and that lead to one actual switch.
 struct Evidence {
@@ -47,11 +25,17 @@ struct Evidence {
 /// Returns the fabric with the plan's names on the switches that are recognised for certain, and
 /// the switches that stand in for planned GUIDs.
 pub fn recognise(fabric: &Arc<Fabric>, plan: &Plan) -> (Arc<Fabric>, Replacements) {
+    let (original, none) = (fabric, Replacements::new());
     let (mut fabric, mut replacements) = (Arc::clone(fabric), Replacements::new());
-    let has_unnamed =
-        fabric.reached().any(|node| node.is_switch() && is_unnamed(&node.description));
-    for _ in (0..MAX_ROUNDS).filter(|_| has_unnamed) {
-        let matches = certain_matches(&FabricSite::of(&fabric, plan, &replacements), plan);
+    if !fabric.reached().any(|node| node.is_switch() && is_unnamed(&node.description)) {
+        return (fabric, replacements);
+    }
+    let mut rivals = Rivals::of(&FabricSite::of(original, plan, &none), plan);
+    for _ in 0..MAX_ROUNDS {
+        let mut matches = certain_matches(&FabricSite::of(&fabric, plan, &replacements), plan);
+        matches.retain(|(guid, planned)| {
+            Key::of(planned).is_some_and(|name| !rivals.contest(*guid, &name))
+        });
         if matches.is_empty() {
             break;
         }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
+use super::numbering::{self, NumberedPort};
 use crate::model::cable::{Neighbor, RemotePort, short_switch_name};
 use crate::model::fabric::{End, Fabric, Far, Node};
 use crate::model::finding::FindingId;
@@ -32,8 +33,10 @@ pub struct FabricSite<'a> {
     pub unknown_switches: HashSet<Guid>,
     /// The number of cables that an installer's sheet starts at each node, by the key of `by_name`.
     printed_cables: HashMap<String, usize>,
-    /// The hosts whose ports the plan numbers in another way than their devices.
-    misnumbered_hosts: HashSet<String>,
+    /// The ports, by host and number, that the plan may number in another way than their devices.
+    misnumbered: HashSet<(String, String)>,
+    /// The adapters with no name that a saved fabric, as the plan, does not have.
+    new_adapters: HashSet<Guid>,
     has_silent_port: bool,
     has_unnamed_adapter: bool,
 }
@@ -64,7 +67,8 @@ impl<'a> FabricSite<'a> {
                 .collect(),
             unknown_switches: unnamed.map(|node| node.guid).collect(),
             printed_cables: printed().counts_by(|(_, node, _)| name_key(node)),
-            misnumbered_hosts: HashSet::new(),
+            misnumbered: HashSet::new(),
+            new_adapters: HashSet::new(),
             has_silent_port: ports.any(|port| port.far == Far::Silent),
             has_unnamed_adapter: adapters()
                 .any(|node| is_nameless(node) && !node.is_aggregation_node()),
@@ -79,13 +83,33 @@ impl<'a> FabricSite<'a> {
                 site.unknown_switches.remove(&known.guid);
             }
         }
-        let misnumbered = printed().filter(|(cable, host, label)| {
-            plan.labels.is_usual_number(host, label)
-                && site.port_printed(host, label).is_none()
-                && site.occupant(&cable.far).is_some_and(|card| is_of_host(card, host))
+        let numbered =
+            printed().filter(|(_, host, label)| plan.labels.is_usual_number(host, label));
+        let numbered = numbered.map(|(cable, host, label)| NumberedPort {
+            host: name_key(host),
+            label,
+            has_usual_card: site.port_printed(host, label).is_some(),
+            card_there: site
+                .occupant(&cable.far)
+                .filter(|card| is_of_host(card, host))
+                .and_then(|card| Some(card.host_and_card()?.1)),
         });
-        site.misnumbered_hosts = misnumbered.map(|(_, host, _)| name_key(host)).collect();
+        site.misnumbered = numbering::in_doubt(numbered.collect());
+        if site.has_unnamed_adapter {
+            let planned = plan.cables.iter().filter_map(|cable| match cable.near {
+                NearEnd::Discovered { port_guid, port, .. } => site.port_with_guid(port_guid, port),
+                _ => None,
+            });
+            let planned: HashSet<_> = planned.map(|end| end.node).collect();
+            let nameless = adapters().filter(|node| is_nameless(node)).map(|node| node.guid);
+            site.new_adapters = nameless.filter(|guid| !planned.contains(guid)).collect();
+        }
         site
+    }
+
+    fn is_misnumbered(&self, host: &str, label: &str) -> bool {
+        !self.misnumbered.is_empty()
+            && self.misnumbered.contains(&(name_key(host), label.to_owned()))
     }
 
     fn nodes_like(&self, name: &str) -> impl Iterator<Item = &'a Node> {
@@ -172,7 +196,9 @@ impl<'a> FabricSite<'a> {
         let (host, word) = match near {
             NearEnd::Named { host, device, .. } => (host, device),
             NearEnd::Printed { node, port } => (node, port),
-            NearEnd::Discovered { .. } => return None,
+            NearEnd::Discovered { .. } => {
+                return self.new_adapters.contains(&node.guid).then_some(Doubt::NewAdapter);
+            }
         };
         let Some((own_host, card)) = node.host_and_card().filter(|_| !is_nameless(node)) else {
             return Some(Doubt::OtherAdapterName);
@@ -188,8 +214,8 @@ impl<'a> FabricSite<'a> {
         let (device, _) = self.device(host, word);
         let [own_style, planned_style] =
             [card, &device].map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
-        let is_unknown = !own_style.eq_ignore_ascii_case(planned_style)
-            || self.misnumbered_hosts.contains(&name_key(host));
+        let is_unknown =
+            !own_style.eq_ignore_ascii_case(planned_style) || self.is_misnumbered(host, word);
         is_unknown.then_some(if is_printed { Doubt::UnknownLabel } else { Doubt::OtherAdapterName })
     }
 
@@ -239,7 +265,7 @@ impl<'a> Site<'a> for FabricSite<'a> {
             return end.or_else(|| only_port(node));
         }
         let key = name_key(name);
-        if self.misnumbered_hosts.contains(&key) {
+        if self.is_misnumbered(name, label) {
             return None;
         }
         // Where a host has one port and one cable, the port's name does not matter.

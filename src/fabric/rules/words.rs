@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::site::{FabricSite, as_switch};
 use crate::model::cable::RemotePort;
 use crate::model::fabric::End;
@@ -15,6 +17,32 @@ pub struct Words<'a> {
     plan: &'a Plan,
     /// The key is a switch's or a host's name, in lower case.
     locations: HashMap<String, &'a Location>,
+    notation: Option<Notation<'a>>,
+}
+
+/// The way in which a plan writes a switch's port by its cage. In `IB1/9/2`, this is the text before
+/// each number: `IB`, `/` and `/`.
+struct Notation<'a>(Vec<&'a str>);
+
+impl<'a> Notation<'a> {
+    /// Returns the notation that makes `name` of a label on the front panel.
+    fn of(name: &'a str, label: &str) -> Option<Self> {
+        let mut texts =
+            name.split(|c: char| c.is_ascii_digit()).filter(|text| !text.is_empty()).collect_vec();
+        if name.starts_with(|c: char| c.is_ascii_digit()) {
+            texts.insert(0, "");
+        }
+        Some(Self(texts)).filter(|notation| {
+            notation.0.len() > 1 && notation.write(label).as_deref() == Some(name)
+        })
+    }
+
+    fn write(&self, label: &str) -> Option<String> {
+        let numbers = label.split('/').collect_vec();
+        // A plan may leave out the module, but no more.
+        let skipped = numbers.len().checked_sub(self.0.len()).filter(|skipped| *skipped <= 1)?;
+        Some(self.0.iter().interleave(&numbers[skipped..]).join(""))
+    }
 }
 
 impl<'a> Words<'a> {
@@ -28,7 +56,20 @@ impl<'a> Words<'a> {
                 }
             }
         }
-        Self { site, plan, locations }
+        // `1/1` and `1/2` are the same ports by module and by cage, so they tell nothing.
+        let named = plan.cables.iter().find_map(|cable| {
+            let RemotePort::Name(name) = &cable.far.port else { return None };
+            Some((name, site.planned_end(&cable.far).filter(|end| end.port > 2)?))
+        });
+        let notation = named.and_then(|(name, end)| {
+            Notation::of(name, &site.fabric.nodes[&end.node].panel_label(end.port)?)
+        });
+        Self { site, plan, locations, notation }
+    }
+
+    /// Describes a host or a switch, such as "leaf01 (rack A07, U40)".
+    pub fn node(&self, name: &str) -> String {
+        self.location(name).describe(name, None)
     }
 
     fn location(&self, name: &str) -> &Location {
@@ -97,8 +138,13 @@ impl<'a> Words<'a> {
                 .describe(fabric.describe(end), self.label_of(host, card).as_deref()),
             None if node.is_switch() => {
                 let (name, label) = (node.name(), node.panel_label(end.port));
-                self.location(&name)
-                    .describe(format_args!("{name} port {}", end.port), label.as_deref())
+                let as_planned = self.notation.as_ref().zip(label.as_ref());
+                let (port, label) =
+                    match as_planned.and_then(|(notation, label)| notation.write(label)) {
+                        Some(port) => (port, None),
+                        None => (end.port.to_string(), label),
+                    };
+                self.location(&name).describe(format_args!("{name} port {port}"), label.as_deref())
             }
             None => fabric.describe(end),
         }

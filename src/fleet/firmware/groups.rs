@@ -7,6 +7,9 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
+use crate::model::firmware::catalogue::Catalogue;
+use crate::model::firmware::images::Change;
+use crate::model::firmware::standing::merit;
 use crate::model::firmware::version::Version;
 use crate::model::hosts::fold;
 use crate::model::text::{count, shell_word};
@@ -24,6 +27,7 @@ pub struct Cluster<'a> {
 pub struct Board<'a> {
     /// There is at least one group, and the newest version comes first.
     pub groups: Vec<Group<'a>>,
+    catalogue: &'a Catalogue,
 }
 
 /// All the cards with one PSID and one running version, each with its host. There is at least one.
@@ -66,7 +70,8 @@ impl<'a> Cluster<'a> {
             let newest_first = by_version.into_iter().sorted_by(|(a, _), (b, _)| {
                 natord::compare(b.unwrap_or_default(), a.unwrap_or_default())
             });
-            Board { groups: newest_first.map(|(_, cards)| Group(cards)).collect() }
+            let groups = newest_first.map(|(_, cards)| Group(cards)).collect();
+            Board { groups, catalogue: knowledge.catalogue }
         });
         Self { boards: boards.collect(), without_cards, knowledge }
     }
@@ -92,19 +97,25 @@ impl<'a> Board<'a> {
         self.groups[0].first()
     }
 
-    /// Returns the progress towards the version of the site's image or, if no card needs an image,
-    /// towards the newest version on any of these cards. Returns `None` if nothing is left to do.
+    /// Returns the progress towards the version of the site's image or, if every image is a
+    /// downgrade, towards the best version on any of these cards. Returns `None` if nothing is left
+    /// to do.
     pub fn rollout(&self) -> Option<Rollout<'a>> {
         self.first().card.psid()?;
         let cards = self.groups.iter().flat_map(|group| &group.0);
-        let versions = cards.filter_map(|(host, Assessment { card, .. })| {
+        let versions = cards.clone().filter_map(|(host, Assessment { card, .. })| {
             let running = Version::parse(card.running.as_ref()?)?;
             Some((*host, running, card.pending().and_then(Version::parse)))
         });
-        let newest = versions.clone().flat_map(|(_, running, pending)| pending.max(Some(running)));
-        let is_needed = |image: &Version| versions.clone().any(|(_, running, _)| running < *image);
-        let image = self.first().image.map(|image| image.version).filter(is_needed);
-        let target = image.or(newest.max())?;
+        // A card that is already past the image of the others may take a higher one.
+        let images = cards.filter_map(|(_, card)| match card.change? {
+            Change::Upgrade | Change::Installed | Change::NeedsReset => Some(card.image?.version),
+            _ => None,
+        });
+        let present = versions.clone().flat_map(|(_, running, pending)| [Some(running), pending]);
+        let best =
+            || present.flatten().unique().max_by_key(|version| merit(*version, self.catalogue));
+        let target = images.min().or_else(best)?;
         let [mut done, mut waiting, mut remaining] = <[Tally; 3]>::default();
         for (host, running, pending) in versions {
             // What counts is the version that the card will run after its next reset.

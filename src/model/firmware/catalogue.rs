@@ -45,6 +45,9 @@ pub struct Chip {
     /// The chip's PCI device ids, under Mellanox's vendor id.
     #[serde(default)]
     pub pci: Vec<u16>,
+    /// The part numbers of the chip's cards start with one of these.
+    #[serde(default)]
+    pub parts: Vec<Text>,
     /// The lowest number of a branch that the chip has. A chip without it has its own numbering.
     pub first_branch: Option<u32>,
     pub last_branch: Option<u32>,
@@ -72,6 +75,8 @@ pub struct Flaw {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Board {
+    /// The first number of the card's versions.
+    pub chip: Option<u32>,
     /// The company that sells the card, if that is not the owner of the PSID's prefix.
     pub maker: Option<Text>,
     pub part: Option<Text>,
@@ -92,6 +97,7 @@ impl Catalogue {
         for (psid, added) in site.boards {
             let known = self.boards.remove(&psid).unwrap_or_default();
             let board = Board {
+                chip: added.chip.or(known.chip),
                 maker: added.maker.or(known.maker),
                 part: added.part.or(known.part),
                 also: [added.also, known.also].concat(),
@@ -105,6 +111,15 @@ impl Catalogue {
 
     pub fn board(&self, psid: &str) -> Option<&Board> {
         self.boards.get(&Psid(psid.to_ascii_uppercase()))
+    }
+
+    /// Returns the chip whose part numbers start most like this one, which is in capitals.
+    pub fn chip_of_part(&self, part_number: &str) -> Option<u32> {
+        let starts = self.chips.iter().flat_map(|(number, chip)| {
+            chip.parts.iter().map(move |start| (start.as_str().to_ascii_uppercase(), *number))
+        });
+        let fitting = starts.filter(|(start, _)| part_number.starts_with(start));
+        fitting.max_by_key(|(start, _)| start.len()).map(|(_, number)| number)
     }
 
     pub fn prefix_owner(&self, psid: &str) -> Option<&str> {
@@ -146,8 +161,8 @@ impl TryFrom<String> for Psid {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let psid = psid::of_board_id(text.trim()).map(str::to_ascii_uppercase);
-        psid.map(Self).ok_or("give a PSID, such as MT_0000000838")
+        let psid = Some(text.trim().to_ascii_uppercase()).filter(|word| psid::is_well_formed(word));
+        psid.map(Self).ok_or("give a PSID as `hcatop list` prints it, such as MT_0000000838")
     }
 }
 

@@ -1,5 +1,7 @@
 //! A site's firmware files, and what flashing one would do to a card.
 
+use super::catalogue::Catalogue;
+use super::standing::merit;
 use super::version::Version;
 
 pub struct Image {
@@ -33,10 +35,19 @@ pub enum Change {
 }
 
 impl Images {
-    /// Returns the newest image for a PSID. An image fits only a card with the very same PSID.
-    pub fn newest_for(&self, psid: &str) -> Option<&Image> {
-        let fitting = self.usable.iter().filter(|image| image.psid == psid);
-        fitting.min_by_key(|image| std::cmp::Reverse(image.version))
+    /// Returns the image that lacks the fewest fixes, and of those the newest. A downgrade is taken
+    /// only if there is nothing else. An image fits only a card with the very same PSID.
+    pub fn best_for(
+        &self,
+        psid: &str,
+        is_downgrade: impl Fn(Version) -> bool,
+        catalogue: &Catalogue,
+    ) -> Option<&Image> {
+        // The first of several equal images is taken.
+        let fitting = || self.usable.iter().rev().filter(|image| image.psid == psid);
+        let allowed = fitting().filter(|image| !is_downgrade(image.version));
+        let best = allowed.max_by_key(|image| merit(image.version, catalogue));
+        best.or_else(|| fitting().max_by_key(|image| image.version))
     }
 }
 

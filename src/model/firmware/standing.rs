@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use itertools::Itertools;
 
 use super::catalogue::{Catalogue, Chip, Flaw};
+use super::origin::Origin;
 use super::version::Version;
 use crate::model::driver::Driver;
 use crate::model::pcie::PciId;
@@ -19,6 +20,10 @@ pub struct Standing<'a> {
     /// The version to go to: the newest that the card's maker offers, else the newest of the
     /// branch, else that of the next branch.
     pub newest: Option<Version>,
+    /// The name of the card's maker, if `newest` is that maker's own.
+    pub newest_of: Option<&'a str>,
+    /// A version that has all the lacking fixes. Where `newest` has them, it is that one.
+    pub remedy: Option<Version>,
     /// The fixes that the version lacks. This is `None` for a chip that no bulletin covers.
     pub lacks: Option<Vec<Advisory<'a>>>,
 }
@@ -64,8 +69,12 @@ impl<'a> Standing<'a> {
     ) -> Option<Self> {
         let mut standing = Self::of(version, catalogue)?;
         let is_listed = id.vendor == PciId::MELLANOX && standing.chip.pci.contains(&id.device);
-        if let Some(newest) = psid.and_then(|psid| catalogue.board(psid)?.newest) {
-            standing.newest = Some(newest);
+        if let Some(psid) = psid
+            && let Some(newest) = catalogue.board(psid).and_then(|board| board.newest)
+            && newest.chip == version.chip
+        {
+            standing.newest_of = Some(Origin::of(psid, catalogue).maker.unwrap_or("its maker"));
+            standing.set_newest(newest, catalogue);
         }
         (is_listed || Driver::of_chip(id) == Some(Driver::Mlx5)).then_some(standing)
     }
@@ -84,14 +93,39 @@ impl<'a> Standing<'a> {
             .filter(|(_, newest)| newest.branch >= own)
             // If two names have one branch, the higher release is the later news.
             .min_by_key(|(_, newest)| (newest.branch, std::cmp::Reverse(newest.build)));
-        Some(Self {
+        let lacks = lacking_fixes(version, chip, catalogue);
+        let mut standing = Self {
             version,
             chip,
             branch: nearest
                 .map(|(branch, newest)| if newest.branch == own { branch } else { Branch::Ended }),
-            newest: nearest.map(|(_, newest)| version.with(newest)),
-            lacks: lacking_fixes(version, chip, catalogue),
-        })
+            newest: None,
+            newest_of: None,
+            remedy: lacks.iter().flatten().map(|advisory| advisory.fixed_in).max(),
+            lacks,
+        };
+        if let Some((_, newest)) = nearest {
+            standing.set_newest(version.with(newest), catalogue);
+        }
+        Some(standing)
+    }
+
+    fn set_newest(&mut self, newest: Version, catalogue: &Catalogue) {
+        self.newest = Some(newest);
+        let has_all_fixes =
+            || lacking_fixes(newest, self.chip, catalogue).is_some_and(|lacks| lacks.is_empty());
+        if self.remedy.is_some() && newest > self.version && has_all_fixes() {
+            self.remedy = Some(newest);
+        }
+    }
+
+    /// Returns the bulletins whose fixes this version lacks, and the other one has.
+    pub fn lacks_beside(&self, other: &Standing) -> Vec<&'a str> {
+        let is_fixed_in_other = |bulletin: &&str| {
+            other.lacks.iter().flatten().all(|advisory| advisory.bulletin != *bulletin)
+        };
+        let lacking = self.lacks.iter().flatten().map(|advisory| advisory.bulletin);
+        lacking.filter(is_fixed_in_other).unique().collect()
     }
 
     pub fn age(&self) -> Age {
@@ -104,6 +138,13 @@ impl<'a> Standing<'a> {
             None => Age::Unknown,
         }
     }
+}
+
+/// Returns a key by which a better version sorts higher: it lacks fewer fixes, or else is newer.
+pub fn merit(version: Version, catalogue: &Catalogue) -> impl Ord + use<> {
+    let chip = catalogue.chips.get(&version.chip);
+    let lacking = chip.and_then(|chip| lacking_fixes(version, chip, catalogue));
+    (std::cmp::Reverse(lacking.map_or(0, |lacking| lacking.len())), version)
 }
 
 fn lacking_fixes<'a>(

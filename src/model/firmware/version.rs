@@ -30,13 +30,25 @@ fn numbers<const N: usize>(text: &str) -> Option<[u32; N]> {
 pub fn is_at_least(version: &str, least: &str) -> bool {
     let parts =
         |text: &str| text.trim().split('.').map(|part| part.parse::<u64>().ok()).collect_vec();
-    parts(version) >= parts(least)
+    match Version::parse(version).zip(Version::parse_typed(least)) {
+        Some((version, least)) => version >= least,
+        None => parts(version) >= parts(least),
+    }
 }
 
 impl Version {
     pub fn parse(text: &str) -> Option<Self> {
         let [chip, branch, build] = numbers(text)?;
         Some(Self { chip, release: Release { branch, build } })
+    }
+
+    /// Also reads Dell's spelling, in which 28.39.1002 is `28.39.10.02`.
+    pub fn parse_typed(text: &str) -> Option<Self> {
+        Self::parse(text).or_else(|| {
+            let [chip, branch, high, low] = numbers(text)?;
+            let is_in_pairs = text.trim().split('.').skip(2).all(|part| part.len() == 2);
+            is_in_pairs.then(|| Self { chip, release: Release { branch, build: 100 * high + low } })
+        })
     }
 
     /// Returns another release for the same chip.
@@ -55,7 +67,7 @@ impl TryFrom<String> for Version {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        Self::parse(&text).ok_or("give a whole version, such as \"28.39.1002\"")
+        Self::parse_typed(&text).ok_or("give a whole version, such as \"28.39.1002\"")
     }
 }
 

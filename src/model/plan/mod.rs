@@ -77,6 +77,18 @@ impl PlannedCable {
         }
     }
 
+    /// Returns, for the near end and the far end, whether its port is named as on Ethernet.
+    pub fn ethernet_ends(&self) -> [bool; 2] {
+        let near = match &self.near {
+            NearEnd::Discovered { .. } => false,
+            near => switch_port::is_of_ethernet(near.device_and_port().0),
+        };
+        [
+            near,
+            matches!(&self.far.port, RemotePort::Name(name) if switch_port::is_of_ethernet(name)),
+        ]
+    }
+
     /// Describes the far end with its rack and its height.
     pub fn destination(&self) -> String {
         self.notes().locations[1].describe(&self.far, None)

@@ -12,18 +12,25 @@ use crate::fabric::rules::Survey;
 use crate::fabric::rules::planned::Planned;
 use crate::formats::sheet;
 use crate::model::fabric::{End, Fabric, Port};
+use crate::model::finding::{FindingId, Scope};
 use crate::model::plan::notes::Header;
 use crate::model::plan::{Plan, PlannedCable};
 use crate::model::port_errors::ErrorCounts;
 use crate::model::text::printable;
+use crate::report::{gaps, json};
+use crate::rules::Finding;
+use crate::rules::cabling::Verdict;
 
 /// No title here is one that a plan's reader knows, so the worklist is still a plan.
 const RESULTS: [&str; 8] =
     ["verdict", "found on", "actual rate", "errors", "drops", "discards", "counted over", "action"];
+/// The record for a sign-off has this column too.
+const ENDED_AT: &str = "watched until";
 /// These columns stand for a plan that has no rows, such as a saved fabric.
 const WITHOUT_ROWS: [&str; 6] = ["A-Node", "A-Port", "Z-Node", "Z-Port", "label", "rate"];
 /// A plan that joins very many different headers gets no more columns than this.
 const MAX_COLUMNS: usize = 1024;
+const MAX_REMARKED_FAULTS: usize = 10;
 
 /// The columns of all the plan's headers. Headers share the columns that have the same title.
 #[derive(Default)]
@@ -102,12 +109,15 @@ fn counts(fabric: &Fabric, ends: [End; 2], period: Option<Duration>) -> [String;
 }
 
 fn results(survey: &Survey, planned: &Planned, period: Option<Duration>) -> Vec<String> {
-    let (fabric, is_degraded) = (&*survey.fabric, survey.is_degraded(planned));
+    let fabric = &*survey.fabric;
     let link = planned.link(fabric);
-    let verdict = if is_degraded { "degraded".to_owned() } else { planned.verdict.to_string() };
-    let fault = planned.end.and_then(|end| survey.fault_at(end)).filter(|_| is_degraded);
-    let action = match (&planned.action, fault, &planned.doubt) {
-        (_, Some(fault), _) => format!("{} {}", fault.message, fault.action),
+    let verdict = survey.word_for(planned).to_owned();
+    // A remark on a link, such as a low rate that may be meant, goes with its cable too.
+    let finding = planned.end.and_then(|end| survey.finding_at(end));
+    let finding =
+        finding.filter(|finding| planned.verdict == Verdict::Right && finding.scope == Scope::Link);
+    let action = match (&planned.action, finding, &planned.doubt) {
+        (_, Some(finding), _) => format!("{} {}", finding.message, finding.action),
         (Some(action), ..) => action.to_string(),
         (.., Some(doubt)) => format!("Not verified: {doubt}."),
         _ => String::new(),
@@ -119,11 +129,30 @@ fn results(survey: &Survey, planned: &Planned, period: Option<Duration>) -> Vec<
     first.into_iter().chain(counts).chain([action]).collect()
 }
 
-/// `period` is the time for which the fabric was watched.
+/// Returns what the rows do not show: the other faults, and what was not checked.
+pub fn remarks(survey: &Survey) -> Vec<String> {
+    let is_on_a_row = |fault: &Finding| {
+        let mut cables = fault.subject.ends().iter().filter_map(|end| survey.planned_at(*end));
+        matches!(fault.id, FindingId::CableWrong | FindingId::CableMissing)
+            || fault.scope == Scope::Link && cables.any(|cable| survey.is_degraded(cable))
+    };
+    let mut faults = survey.verdict.faults().filter(|fault| !is_on_a_row(fault));
+    let listed = faults.by_ref().take(MAX_REMARKED_FAULTS);
+    let mut remarks =
+        listed.map(|fault| format!("a fault that no row shows: {}", fault.message)).collect_vec();
+    if let more @ 1.. = faults.count() {
+        remarks.push(format!("and {more} more; run it without --csv to see them"));
+    }
+    remarks.extend(gaps::sentence(&survey.verdict.gaps, survey.verdict.caller));
+    remarks
+}
+
+/// `period` is the time for which the fabric was watched, until `now`.
 pub fn write(
     survey: &Survey,
     plan: &Plan,
     period: Option<Duration>,
+    now: jiff::Timestamp,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let cables = plan.all_cables().collect_vec();
@@ -134,11 +163,14 @@ pub fn write(
         None => WITHOUT_ROWS.to_vec(),
     };
     let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(titles.into_iter().chain(RESULTS).map(sheet::guarded)).map_err(unwrapped)?;
+    let titles = titles.into_iter().chain(RESULTS).chain(period.map(|_| ENDED_AT));
+    csv.write_record(titles.map(sheet::guarded)).map_err(unwrapped)?;
+    let ended_at = period.map(|_| json::time(now));
     for planned in &survey.planned {
         let cells =
             [columns.cells(cables[planned.index]), results(survey, planned, period)].concat();
-        csv.write_record(cells.iter().map(|cell| sheet::guarded(cell))).map_err(unwrapped)?;
+        csv.write_record(cells.iter().chain(&ended_at).map(|cell| sheet::guarded(cell)))
+            .map_err(unwrapped)?;
     }
     csv.flush()
 }

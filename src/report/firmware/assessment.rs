@@ -19,7 +19,7 @@ pub struct Assessment<'a> {
     pub card: &'a Card,
     pub origin: Origin<'a>,
     pub standing: Option<Standing<'a>>,
-    /// The newest image that fits the card.
+    /// The best image that fits the card.
     pub image: Option<&'a Image>,
     /// This is `None` unless images were given.
     pub change: Option<Change>,
@@ -30,11 +30,17 @@ impl<'a> Assessment<'a> {
     pub fn of(card: &'a Card, knowledge: Knowledge<'a>) -> Self {
         let Knowledge { catalogue, images } = knowledge;
         let running = card.running.as_deref().and_then(Version::parse);
-        let image = images.zip(card.psid()).and_then(|(images, psid)| images.newest_for(psid));
+        let pending = card.pending().and_then(Version::parse);
+        let change_to = |version| Some(Change::of(version, running?, pending));
+        let image = images.zip(card.psid()).and_then(|(images, psid)| {
+            images.best_for(
+                psid,
+                |version| change_to(version) == Some(Change::Downgrade),
+                catalogue,
+            )
+        });
         let change = images.map(|_| match (image, running) {
-            (Some(image), Some(running)) => {
-                Change::of(image.version, running, card.pending().and_then(Version::parse))
-            }
+            (Some(image), Some(running)) => Change::of(image.version, running, pending),
             (None, _) if card.psid().is_some() => Change::NoImage,
             _ => Change::Unknown,
         });
@@ -57,6 +63,12 @@ impl<'a> Assessment<'a> {
     /// Returns where the card would stand with its image.
     pub fn standing_of_image(&self) -> Option<Standing<'a>> {
         standing_on(self.card, self.image?.version, self.knowledge.catalogue)
+    }
+
+    /// Returns the bulletins whose fixes the card has, and would lose with its image.
+    pub fn fixes_lost(&self) -> Vec<&'a str> {
+        let both = self.standing_of_image().zip(self.standing.as_ref());
+        both.map(|(image, running)| image.lacks_beside(running)).unwrap_or_default()
     }
 
     /// Returns the command that would upgrade the card. The tool asks no question if

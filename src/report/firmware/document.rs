@@ -57,7 +57,7 @@ pub struct Firmware<'a> {
     running: Option<&'a str>,
     #[serde(flatten)]
     release: Release<'a>,
-    /// With `--images`: the version of the newest image that fits.
+    /// With `--images`: the version of the best image that fits.
     available: Option<String>,
     /// With `--images`: that image's file.
     image: Option<&'a str>,

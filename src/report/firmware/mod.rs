@@ -3,5 +3,6 @@
 pub mod assessment;
 pub mod card;
 pub mod document;
+pub mod summary;
 pub mod text;
 pub mod words;

@@ -21,6 +21,13 @@ pub fn bulletins(standing: &Standing) -> Option<String> {
 
 /// Says how old a version is, as in "behind; the newest known is 28.39.8002".
 pub fn age(standing: &Standing) -> String {
+    if let Some((newest, maker)) = standing.newest.zip(standing.newest_of) {
+        return match standing.age() {
+            Age::Behind => format!("behind; the newest from {maker} is {newest}"),
+            Age::Current => format!("the newest from {maker}"),
+            _ => format!("newer than {newest}, the newest known from {maker}"),
+        };
+    }
     match (standing.age(), standing.newest) {
         (Age::Behind, Some(newest)) if standing.branch == Some(Branch::Ended) => {
             format!("on a branch that has ended; the next step is {newest}")
@@ -40,7 +47,7 @@ pub fn fixes(standing: &Standing) -> String {
     let Some(lacking) = &standing.lacks else {
         return "No known security bulletin covers this chip.".to_owned();
     };
-    match (lacking.iter().map(|advisory| advisory.fixed_in).max(), lacking.len()) {
+    match (standing.remedy, lacking.len()) {
         (None, _) => "It lacks no known security fix.".to_owned(),
         (Some(version), 1) => format!("It lacks 1 security fix, which is in {version}."),
         (Some(version), fixes) => {

@@ -28,6 +28,7 @@ pub enum Kind {
     ChipNumber,
     PciId,
     PciAddress,
+    Model,
     PartNumber,
     SerialNumber,
     FirmwareVersion,
@@ -45,6 +46,7 @@ impl std::fmt::Display for Kind {
             Self::ChipNumber => "the number of a chip",
             Self::PciId => "a PCI id",
             Self::PciAddress => "a PCI address, which says only where a card sits",
+            Self::Model => "a model",
             Self::PartNumber => "a part number",
             Self::SerialNumber => "a serial number, by its form",
             Self::FirmwareVersion => "a firmware version",
@@ -81,6 +83,7 @@ pub fn all_of<'a>(word: &str, catalogue: &'a Catalogue) -> Vec<Meaning<'a>> {
         of_address(word),
         of_chip(&capitals, catalogue),
         of_pci_id(&word.to_ascii_lowercase(), catalogue),
+        of_model(&capitals, catalogue),
         of_part_number(&capitals, catalogue),
         of_version(&capitals, catalogue),
         of_selector(word),
@@ -94,20 +97,15 @@ fn is_hex(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// A PSID is a prefix of three characters, and then 10 to 13 digits, which may be hexadecimal.
 fn of_psid<'a>(word: &str, catalogue: &'a Catalogue) -> Option<Meaning<'a>> {
-    let digits = &psid::of_board_id(word)?[psid::prefix(word).len()..];
-    let has_its_form = word.starts_with(|first: char| first.is_ascii_alphabetic())
-        && psid::prefix(word).chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-        && digits.len() >= 10
-        && is_hex(digits)
-        && Guid::parse(word).is_none();
+    let has_its_form = psid::has_usual_form(word) && Guid::parse(word).is_none();
     let origin = Origin::of(word, catalogue);
     (has_its_form || catalogue.board(word).is_some()).then(|| Meaning {
         kind: Kind::Psid,
         maker: origin.maker.map(str::to_owned),
         model: origin.about.map(str::to_owned),
         part_number: origin.part,
+        version_prefix: catalogue.board(word).and_then(|board| board.chip),
         caution: origin.caution.map(|caution| words::caution(word, caution)),
         ..Meaning::default()
     })
@@ -180,9 +178,39 @@ fn of_product(kind: Kind, id: PciId, catalogue: &Catalogue) -> Meaning<'_> {
     }
 }
 
-/// Takes a part number as on a label, or as the vendor's tools print it, with `_Ax` after it.
+/// Takes `ConnectX-7`, also as `ConnectX7` or `CX7`.
+fn of_model<'a>(word: &str, catalogue: &'a Catalogue) -> Option<Meaning<'a>> {
+    let key = |name: &str| {
+        let letters = name.chars().filter(char::is_ascii_alphanumeric);
+        letters.collect::<String>().to_ascii_uppercase().replace("CONNECTX", "CX")
+    };
+    let (number, chip) = catalogue.chips.iter().find(|(_, chip)| {
+        // One chip may be sold under two names, as in "ConnectX-6 Dx or DE".
+        let name = chip.name.as_str();
+        let (first, ending) = name.split_once(" or ").unwrap_or((name, ""));
+        let second = first.rsplit_once(' ').filter(|_| !ending.is_empty());
+        key(first) == key(word)
+            || second.is_some_and(|(stem, _)| key(stem) + &key(ending) == key(word))
+    })?;
+    Some(Meaning {
+        model: Some(chip.name.as_str().to_owned()),
+        version_prefix: Some(*number),
+        ..Meaning::with_caution(
+            Kind::Model,
+            "Its cards have many PSIDs. `hcatop firmware` shows a card's.",
+        )
+    })
+}
+
+/// Takes a part number as on a label, or as the vendor's tools print it, with `_Ax` after it. A
+/// label also has a short form without the first `M`, such as `CX556A`.
 fn of_part_number<'a>(word: &str, catalogue: &'a Catalogue) -> Option<Meaning<'a>> {
     let number = word.split('_').next()?;
+    let is_short = ["CX", "BF"]
+        .iter()
+        .filter_map(|start| number.strip_prefix(start))
+        .any(|rest| rest.len() > 3 && rest.starts_with(|first: char| first.is_ascii_digit()));
+    let number = &*if is_short { format!("M{number}") } else { number.to_owned() };
     let is_same = |a: &str, b: &str| {
         a.strip_prefix(b).is_some_and(|suffix| {
             suffix.is_empty() || suffix.len() <= MAX_PART_SUFFIX && b.contains('-')
@@ -192,29 +220,56 @@ fn of_part_number<'a>(word: &str, catalogue: &'a Catalogue) -> Option<Meaning<'a
         let mut parts =
             board.part.iter().chain(&board.also).map(|part| part.as_str().to_ascii_uppercase());
         parts.any(|part| {
-            let is_of_its_family = part.split('-').next() == Some(number) && number.len() > 6;
+            let is_of_its_family = part.split('-').next().is_some_and(|family| {
+                number.len() > 6 && (family == number || is_short && family.starts_with(number))
+            });
             is_same(number, &part) || is_same(&part, number) || is_of_its_family
         })
     };
     let boards = catalogue.boards.iter().filter(|(_, board)| has_number(board)).collect_vec();
+    let chip =
+        boards.iter().find_map(|(_, board)| board.chip).or_else(|| catalogue.chip_of_part(number));
+    let generation =
+        chip.and_then(|chip| Some(catalogue.chips.get(&chip)?.name.as_str().to_owned()));
     if boards.is_empty() {
-        let has_its_form = PART_PREFIXES.iter().any(|prefix| number.starts_with(prefix));
-        let caution = "It is not in the firmware data. `hcatop firmware` shows a card's PSID.";
-        return has_its_form.then(|| Meaning::with_caution(Kind::PartNumber, caution));
+        let has_its_form =
+            chip.is_some() || PART_PREFIXES.iter().any(|prefix| number.starts_with(prefix));
+        let caution = "Its PSID is not in the firmware data. `hcatop firmware` shows a card's.";
+        return has_its_form.then(|| Meaning {
+            model: generation,
+            version_prefix: chip,
+            ..Meaning::with_caution(Kind::PartNumber, caution)
+        });
     }
+    // The cards of one family differ in their speeds.
+    let about =
+        boards.iter().find_map(|(_, board)| Some(board.about.as_ref()?.as_str().to_owned()));
+    let is_whole = number.contains('-');
     let psids = boards.iter().map(|(psid, _)| (&*psid.0, Origin::of(&psid.0, catalogue).maker));
     let caution =
         "One part can be sold with several PSIDs. Choose an image by the card's own PSID.";
     Some(Meaning {
-        model: boards.iter().find_map(|(_, board)| Some(board.about.as_ref()?.as_str().to_owned())),
+        model: if is_whole { about.or(generation) } else { generation.or(about) },
+        version_prefix: chip,
         psids: psids.collect(),
         ..Meaning::with_caution(Kind::PartNumber, caution)
     })
 }
 
 /// Takes `28.39.1002`, also as `v28.39.1002` and, as in the name of a file, `28_39_1002`.
+/// Dell writes `28.39.10.02`.
 fn of_version<'a>(word: &str, catalogue: &'a Catalogue) -> Option<Meaning<'a>> {
-    let version = Version::parse(&word.trim_start_matches('V').replace('_', "."))?;
+    let text = word.trim_start_matches('V').replace('_', ".");
+    // Four numbers are more often an IP address, unless the first names a chip.
+    let of_dell = || {
+        Version::parse_typed(&text).filter(|version| {
+            catalogue
+                .chips
+                .get(&version.chip)
+                .is_some_and(|chip| chip.first_branch.is_some() || chip.last.is_some())
+        })
+    };
+    let version = Version::parse(&text).or_else(of_dell)?;
     Some(match Standing::of(version, catalogue) {
         Some(standing) => Meaning {
             kind: Kind::FirmwareVersion,

@@ -1,9 +1,11 @@
 //! `identify`: what a word from a label or a ticket means.
 
 mod meaning;
+mod pieces;
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use self::meaning::{Kind, Meaning};
@@ -36,7 +38,7 @@ pub struct Document<'a> {
 struct Entry<'a> {
     word: &'a str,
     /// `psid`, `guid`, `mac-address`, `hca-type`, `chip-number`, `pci-id`, `pci-address`,
-    /// `part-number`, `serial-number`, `firmware-version` or `unknown`.
+    /// `model`, `part-number`, `serial-number`, `firmware-version` or `unknown`.
     kind: &'static str,
     maker: Option<&'a str>,
     model: Option<&'a str>,
@@ -59,12 +61,49 @@ struct Board<'a> {
 }
 
 impl<'a> Identified<'a> {
-    pub fn of<'w>(words: impl Iterator<Item = &'w str>, catalogue: &'a Catalogue) -> Self {
-        let words = words.flat_map(|word| {
-            let meanings = meaning::all_of(word, catalogue).into_iter();
-            meanings.map(|meaning| (printable(word.as_bytes()), meaning))
+    pub fn of(text: &str, catalogue: &'a Catalogue) -> Self {
+        let is_known = |word: &str| meaning::all_of(word, catalogue)[0].kind != Kind::Unknown;
+        let words = pieces::words(text, is_known).into_iter().flat_map(|word| {
+            let meanings = meaning::all_of(&word, catalogue).into_iter();
+            meanings.map(move |meaning| (printable(word.as_bytes()), meaning))
         });
-        Self { words: words.collect(), catalogue }
+        let mut identified = Self { words: words.collect(), catalogue };
+        identified.drop_ordinary_words();
+        identified.compare_chips();
+        identified
+    }
+
+    /// Every identifier has a digit. Beside one, a word without any is only part of a sentence.
+    fn drop_ordinary_words(&mut self) {
+        if self.words.iter().any(|(_, meaning)| meaning.kind != Kind::Unknown) {
+            self.words.retain(|(word, meaning)| {
+                meaning.kind != Kind::Unknown || word.contains(|c: char| c.is_ascii_digit())
+            });
+        }
+    }
+
+    /// Adds a caution to each version that fits none of the cards that the other words name.
+    fn compare_chips(&mut self) {
+        let cards = self
+            .words
+            .iter()
+            .filter_map(|(word, meaning)| Some((word.clone(), meaning.version_prefix?)));
+        let cards = cards.collect_vec();
+        let Some((card, chip)) = cards.first() else { return };
+        for (_, meaning) in &mut self.words {
+            let own = meaning.standing.as_ref().map(|standing| standing.version.chip);
+            if own.is_some_and(|own| cards.iter().all(|(_, chip)| *chip != own)) {
+                let caution = format!(
+                    "It is for another chip than {card}, whose versions start with {chip}."
+                );
+                meaning.caution =
+                    Some([caution].into_iter().chain(meaning.caution.take()).join(" "));
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
     }
 
     pub fn is_all_recognised(&self) -> bool {
@@ -89,9 +128,16 @@ impl<'a> Identified<'a> {
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        for (index, (word, meaning)) in self.words.iter().enumerate() {
+        let (unknown, known): (Vec<_>, Vec<_>) =
+            self.words.iter().partition(|(_, meaning)| meaning.kind == Kind::Unknown);
+        let unknown = unknown.first().map(|(_, meaning)| {
+            let words = unknown.iter().map(|(word, _)| word).join(", ");
+            (words, if unknown.len() == 1 { "is" } else { "are" }, meaning)
+        });
+        let known = known.into_iter().map(|(word, meaning)| (word.clone(), "is", meaning));
+        for (index, (words, verb, meaning)) in known.chain(unknown).enumerate() {
             let separator = if index == 0 { "" } else { "\n" };
-            writeln!(out, "{separator}{} is {}.", paint(HEADING, word), meaning.kind)?;
+            writeln!(out, "{separator}{} {verb} {}.", paint(HEADING, words), meaning.kind)?;
             write_facts(facts(meaning), "  ", out)?;
         }
         text::write_provenance(Knowledge { catalogue: self.catalogue, images: None }, out)

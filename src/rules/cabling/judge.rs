@@ -6,7 +6,7 @@ use std::fmt;
 
 use itertools::Itertools;
 use serde::Serialize;
-use strum::Display;
+use strum::{Display, IntoStaticStr};
 
 use crate::model::cable::{Neighbor, is_factory_description};
 use crate::model::finding::FindingId;
@@ -16,7 +16,9 @@ use crate::model::plan::rate::PlannedRate;
 use crate::model::plan::{FarEnd, NearEnd, PlannedCable, is_same_host};
 use crate::model::reading::Missing;
 
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Display, IntoStaticStr, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize,
+)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -41,6 +43,7 @@ pub enum Doubt<'a> {
     BehindSilentNode,
     UnknownPortName,
     OtherAdapterName,
+    NewAdapter,
     SharedDescription,
     UnnamedSwitch,
     UnknownLabel,
@@ -56,6 +59,7 @@ impl fmt::Display for Doubt<'_> {
                 "the plan must give the switch port's number, as ibnetdiscover prints it"
             }
             Self::OtherAdapterName => "the adapter that is there does not go by the plan's name",
+            Self::NewAdapter => "a new adapter with no name is there; it may be a replacement",
             Self::SharedDescription => "its GUID has changed, and several have its description",
             Self::UnnamedSwitch => "a switch there has no name; give it one with --node-name-map",
             Self::UnknownLabel => {

@@ -6,12 +6,10 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::model::firmware::catalogue::{Catalogue, Text};
-use crate::model::firmware::standing::Branch;
 use crate::model::ids::PciAddress;
 use crate::model::reading::Known;
 use crate::probe::registry::Probe;
-use crate::report::facts::{self, Facts};
+use crate::report::facts;
 use crate::report::firmware::assessment::{Assessment, Knowledge};
 use crate::report::firmware::card::Card;
 use crate::report::firmware::words;
@@ -62,11 +60,7 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
     let [of_card, of_ports] = [of_card, of_ports].map(|causes| {
         causes.iter().flat_map(|cause| findings::cause_lines(cause, None, None, width)).collect()
     });
-    let with_ports = item.adapter().filter(|_| !has_no_ports);
-    let summary = with_ports
-        .map(|adapter| summary(adapter, &scene.options.firmware_data))
-        .unwrap_or_default();
-    let summary = lines::facts(summary, width);
+    let summary = about::firmware(scene, item, width);
     let lines = [summary, of_card, about::card(scene, item, width, true), of_ports].concat();
     let slot = item.adapter().and_then(slot).map(|slot| format!("slot {slot}"));
     boxed(&[item.name()].into_iter().chain(slot).collect_vec(), lines, area, buffer);
@@ -74,32 +68,6 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
 
 fn slot(adapter: &Adapter) -> Option<String> {
     adapter.latest.pci.known()?.slot.clone()
-}
-
-/// Returns what `hcatop firmware` says about the card.
-fn summary(adapter: &Adapter, catalogue: &Catalogue) -> Facts {
-    let card = Card::of_adapter(adapter);
-    let assessment = Assessment::of(&card, Knowledge { catalogue, images: None });
-    let (origin, standing) = (assessment.origin, assessment.standing.as_ref());
-    let model = origin.about.or(adapter.identity.model.as_deref());
-    let name = [origin.maker.unwrap_or("Unknown maker"), model.unwrap_or("unknown model")];
-    let age = standing.map(|standing| match standing.branch {
-        Some(branch @ Branch::Named(_)) => format!("{branch}, {}", words::age(standing)),
-        _ => words::age(standing),
-    });
-    let date = catalogue.date.as_ref().map_or("an unknown date", Text::as_str);
-    let bulletins = standing.and_then(words::bulletins);
-    let bulletins = bulletins.map(|numbers| format!("{numbers} (firmware data of {date})"));
-    let caution = card.psid().zip(origin.caution);
-    let facts = [
-        ("Maker and model", card.psid().map(|_| name.join(", "))),
-        ("Part, by PSID", origin.part.filter(|_| card.part_number.is_none()).map(str::to_owned)),
-        ("Release", age),
-        ("Security", standing.map(words::fixes)),
-        ("Bulletins", bulletins),
-        ("Caution", caution.map(|(psid, caution)| words::caution(psid, caution))),
-    ];
-    facts.into_iter().filter_map(|(label, text)| Some((label, Ok(text?)))).collect()
 }
 
 fn marked(text: Option<String>, is_odd: bool) -> Span<'static> {

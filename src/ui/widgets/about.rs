@@ -9,6 +9,7 @@ use ratatui::text::{Line, Span};
 use super::lines::{self, Lines, beside, remark};
 use super::panel::{EDGES, boxed};
 use crate::model::reading::Known;
+use crate::report::firmware::summary;
 use crate::report::processes::{QUEUE_PAIR_TITLES, queue_pair_cells};
 use crate::report::{facts, roce, signal};
 use crate::rules::node::cable::Cable;
@@ -74,6 +75,16 @@ fn rate_text(item: Item) -> Option<String> {
         }
     };
     Some(format!("{:>3} {}", nominal.gbps(), lanes.as_deref().unwrap_or("GbE")))
+}
+
+/// Returns what `hcatop firmware` says about the row's card.
+pub fn firmware(scene: &Scene, item: Item, width: u16) -> Lines {
+    match item {
+        Item::Device(adapter, _) if !adapter.ports.is_empty() => {
+            lines::facts(summary::of(adapter, &scene.options.firmware_data), width)
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// Returns the facts about the row's card. With `is_beside_table`, the model and firmware are left

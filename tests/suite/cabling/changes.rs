@@ -55,6 +55,17 @@ fn each_change_is_told_once_and_by_name() {
 }
 
 #[test]
+fn a_switch_that_is_off_comes_first_and_explains_its_cards() {
+    let switch_off = |subnet: &mut Subnet| (1..=36).for_each(|port| subnet.unplug("leaf2", port));
+    assert_eq!(after(switch_off), ["removed leaf2"]);
+    let with_host = |subnet: &mut Subnet| {
+        switch_off(subnet);
+        [0, 1, 3].iter().for_each(|card| subnet.unplug(&format!("gpu5 mlx5_{card}"), 1));
+    };
+    assert_eq!(after(with_host), ["removed leaf2", "removed gpu5"]);
+}
+
+#[test]
 fn a_replaced_card_or_switch_keeps_its_cables() {
     let old = Subnet::in_rails(8, 4, 4);
     let replaced = |name| old.text().replace(&old.id(name)[2..], "00000000000abcde");

@@ -103,7 +103,11 @@ fn nobody_is_sent_to_a_port_that_the_plan_gives_to_two_cables() {
 fn a_switch_with_another_name_is_one_job() {
     let mut subnet = Subnet::in_rails(8, 4, 4);
     subnet.rename("leaf2", "leaf-2");
-    held_to(&subnet, plan(), "").exits(1).says("1 fault;").says("8 of its cables are on leaf-2");
+    held_to(&subnet, plan(), "")
+        .exits(1)
+        .says("1 fault;")
+        .says("12 of its cables are on leaf-2")
+        .says("; 36 right, 12 wrong\n");
 }
 
 #[test]
@@ -209,7 +213,124 @@ fn cards_that_are_numbered_in_another_way_are_no_reason_to_move_a_cable() {
     (1..4).rev().for_each(|card| {
         subnet.rename(&format!("gpu5 mlx5_{card}"), &format!("gpu5 mlx5_{}", card + 1))
     });
-    held_to(&subnet, plan(), "").exits(2).says("44 right, 4 unverified").says("--port-labels");
+    held_to(&subnet, plan(), "").exits(2).says("45 right, 3 unverified").says("--port-labels");
+}
+
+#[test]
+fn a_cable_in_the_wrong_card_is_a_fault_where_like_hosts_show_the_numbers() {
+    let mut subnet = Subnet::in_rails(8, 4, 4);
+    subnet.rename("gpu3 mlx5_1", "gpu3 mlx5_4");
+    held_to(&subnet, plan(), "").exits(1).says("47 right, 1 wrong").says("is on gpu3 mlx5_4");
+}
+
+#[test]
+fn rails_that_are_crossed_on_every_host_are_no_reason_to_move_the_uplinks_of_unnamed_switches() {
+    for rails in [2, 4] {
+        let mut subnet = Subnet::in_rails(16, rails, 4);
+        for host in 1..=16 {
+            subnet.plug(&format!("gpu{host} mlx5_0"), "leaf1", host, "4xNDR");
+            subnet.plug(&format!("gpu{host} mlx5_1"), "leaf0", host, "4xNDR");
+        }
+        (0..rails).for_each(|leaf| subnet.rename(&format!("leaf{leaf}"), UNNAMED));
+        (0..4).for_each(|spine| subnet.rename(&format!("spine{spine}"), UNNAMED));
+        for (form, plan) in forms::all(&forms::in_rails(16, rails, 4)) {
+            let output = held_to(&subnet, plan, "").says("40 unverified").says("--node-name-map");
+            assert_eq!(output.code, 2, "{form}");
+        }
+    }
+    let job = the_job_after(|subnet| {
+        subnet.wire(("leaf0", 33), ("spine0", 2));
+        subnet.wire(("leaf1", 33), ("spine0", 1));
+        without_names(subnet);
+    });
+    assert!(job.contains("Swap the plugs in spine0 port 2"), "{job}");
+}
+
+#[test]
+fn two_nodes_with_all_of_each_others_cables_are_one_job() {
+    let exchange = |subnet: &mut Subnet, cards| {
+        for card in 0..cards {
+            subnet.plug(&format!("gpu2 mlx5_{card}"), &format!("leaf{card}"), 3, "4xNDR");
+            subnet.plug(&format!("gpu3 mlx5_{card}"), &format!("leaf{card}"), 2, "4xNDR");
+        }
+    };
+    let job = the_job_after(|subnet| exchange(subnet, 4));
+    assert!(
+        job.starts_with("gpu2 (rack R, U2) and gpu3 (rack R, U3) have all of each other's"),
+        "{job}"
+    );
+    let job = the_job_after(|subnet| {
+        for leaf in 0..4 {
+            subnet.wire((&format!("leaf{leaf}"), 33), ("spine1", leaf + 1));
+            subnet.wire((&format!("leaf{leaf}"), 34), ("spine0", leaf + 1));
+        }
+    });
+    assert!(job.contains("whether spine0 and spine1 have each other's names"), "{job}");
+    let mut subnet = Subnet::in_rails(8, 4, 4);
+    exchange(&mut subnet, 3);
+    assert_eq!(jobs(held_to(&subnet, plan(), "--json")).len(), 3);
+}
+
+#[test]
+fn what_a_plan_leaves_open_is_named() {
+    let mut subnet = Subnet::in_rails(8, 4, 4);
+    subnet.plug("store1 mlx5_0", "leaf0", 25, "4xNDR");
+    without_names(&mut subnet);
+    held_to(&subnet, plan(), "")
+        .exits(0)
+        .says("the cable of store1 mlx5_0 to leaf0 port 25 (1/13/1) (not in the plan)")
+        .says("the names of leaf0, leaf1, leaf2, leaf3 and 4 more (inferred from their cables")
+        .says("planned rates (the plan gives none");
+    let good = Subnet::in_rails(8, 4, 4);
+    held_to(&good, good.text(), "").says("Not checked: error counters (the file lacks them).");
+    held_to(&good, plan().replace("gpu4", "gpu04"), "")
+        .exits(2)
+        .says("gpu04 port 1 (found gpu4 mlx5_0)");
+}
+
+#[test]
+fn a_new_card_without_a_name_is_not_called_unplugged() {
+    let (old, mut new) = (Subnet::in_rails(8, 4, 4), Subnet::in_rails(8, 4, 4));
+    let guid = old.id("gpu3 mlx5_1")[2..].to_owned();
+    new.rename("gpu3 mlx5_1", "MT4129 ConnectX7   Mellanox Technologies");
+    let plan = old.text().replace(&guid, "00000000000abcde");
+    held_to(&new, plan, "").exits(2).says("47 right, 1 unverified").says("may be a replacement");
+}
+
+#[test]
+fn the_ethernet_cables_of_a_site_are_not_checked() {
+    let subnet = Subnet::in_rails(2, 2, 1);
+    let with =
+        |row| held_to(&subnet, format!("Host,Port,Switch,Port\ngpu1,mlx5_0,leaf0,1\n{row}"), "");
+    for row in
+        ["gpu1,ens1f0,tor1,7", "gpu1,mlx5_7,tor1,swp1", "tor1,Ethernet1/49,core1,Ethernet1/1"]
+    {
+        with(row).exits(0).says("; 1 right").says("(Ethernet, by the port's name)");
+    }
+    with("gpu1,mlx5_7,leaf9,7").exits(1).says("has no link");
+    with("gpu1,mlx5_1,tor1,swp1").exits(1).says("belongs on tor1");
+}
+
+#[test]
+fn a_switch_port_is_written_as_in_the_plan() {
+    let subnet = Subnet::in_rails(8, 1, 1);
+    for [planned, actual] in [["3/2", "4/1"], ["IB1/3/2", "IB1/4/1"], ["sw3p2", "sw4p1"]] {
+        let plan = format!(
+            "A-End Equipment,A-End Port,B-End Equipment,B-End Port\ngpu7,1,leaf0,{planned}"
+        );
+        held_to(&subnet, plan, "")
+            .says(&format!("is on leaf0 port {actual}, and belongs on leaf0 port {planned}."));
+    }
+}
+
+#[test]
+fn a_port_that_became_a_date_is_named_with_its_line() {
+    let subnet = Subnet::in_rails(2, 2, 1);
+    let sheet = "Host,Port,Switch,Port\ngpu1,1,leaf0,1-Jan";
+    held_to(&subnet, sheet, "").exits(2).says("line 2: a spreadsheet has made the date 1-Jan");
+    held_to(&subnet, "gpu1,mlx5_0,1,leaf0,1-Jan", "")
+        .exits(2)
+        .says("the date 1-Jan of the one in line 1");
 }
 
 #[test]

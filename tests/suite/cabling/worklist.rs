@@ -51,6 +51,20 @@ fn the_worklist_of_a_plan_without_rows_is_a_plan_too() {
     held_to(&subnet, worklist.stdout, "").exits(0).says("; 48 right\n");
 }
 
+#[test]
+fn a_remark_goes_with_its_row_and_a_fault_without_a_row_is_told() {
+    let mut subnet = Subnet::in_rails(8, 1, 1);
+    subnet.plug("gpu3 mlx5_0", "leaf0", 3, "1xNDR");
+    let plan = "Host,HCA,Switch,Port\ngpu1,1,leaf0,1";
+    held_to(&subnet, plan, "--csv").exits(1).says("no row shows: The link from gpu3 mlx5_0");
+    let with_row = held_to(&subnet, format!("{plan}\ngpu3,1,leaf0,3"), "--csv").exits(1);
+    assert!(!with_row.says("degraded").stderr.contains("no row shows"));
+    let mut subnet = Subnet::in_rails(8, 4, 4);
+    (1..=8).for_each(|host| subnet.plug(&format!("gpu{host} mlx5_0"), "leaf0", host, "4xHDR"));
+    let row = rows(&held_to(&subnet, plan, "--csv").exits(0).stdout).remove(1);
+    assert!(row[4] == "right" && row[11].contains("runs 4X HDR; most like it"), "{row:?}");
+}
+
 /// In the demo, spine02 has counted 2,400 symbol errors from leaf01, and counts nine more a second.
 #[test]
 fn the_record_counts_only_the_errors_of_its_own_time() {
@@ -59,9 +73,10 @@ fn the_record_counts_only_the_errors_of_its_own_time() {
     let rows = rows(&record.stdout);
     let results = |label: &str| {
         let row = rows.iter().find(|row| row[0] == label).unwrap();
-        row[row.len() - 8..].to_vec()
+        row[row.len() - 9..].to_vec()
     };
     assert_eq!(results("H001")[2..7], ["4X NDR", "0", "0", "0", "5 s"]);
+    assert!(results("H001")[8].parse::<jiff::Timestamp>().is_ok());
     let noisy = results("U005");
     assert!(noisy[0] == "degraded" && (9..2400).contains(&noisy[3].parse().unwrap()), "{noisy:?}");
     hcatop("--demo fabric --csv --for 1s").exits(2).says("name the plan with --plan");
@@ -70,11 +85,12 @@ fn the_record_counts_only_the_errors_of_its_own_time() {
 #[test]
 fn the_screen_shows_each_rack_and_what_is_left() {
     let mut screen = Terminal::hcatop(&format!("--demo fabric --rate 0 --plan {WORKBOOK}"));
-    screen.shows("[Plan]").shows("252 right, 2 wrong, 2 missing").shows("are swapped");
+    screen.shows("[Plan]").shows("250 right, 2 degraded, 2 wrong, 2 missing").shows("are swapped");
     screen.line_with(&["A07", "61/64"]);
     screen
         .press("/node11\r")
-        .until(|text| text.contains("has no link") && !text.contains("swapped"));
+        .until(|text| text.contains("has no link") && !text.contains("swapped"))
+        .shows("1 of 5 jobs to do");
 }
 
 #[test]

@@ -57,6 +57,24 @@ fn a_rollout_has_its_groups_and_its_progress() {
 }
 
 #[test]
+fn a_higher_version_that_lacks_fixes_is_not_the_target() {
+    let cluster = Cluster::new(4, 1);
+    let versions = ["28.39.8002", "28.41.1000", "28.39.1002", "28.39.1002"];
+    for ((_, cards), version) in cluster.nodes.iter().zip(versions) {
+        cards[0].device.set(&format!("fw_ver={version}"));
+    }
+    set_devlink(&cluster.nodes[2].0, &cluster.nodes[2].1[0], "28.39.8002", None);
+    for flags in [String::new(), images(&cluster.home, &[("lts.bin", RETAIL, "28.39.8002")])] {
+        let run = |nodes| hcatop(&format!("firmware --from {} {flags}", saved(&cluster, nodes)));
+        assert!(!run(2).stdout.contains("To flash"), "{flags}");
+        run(4)
+            .says("above 28.39.8002")
+            .says("To reset: 1 card on n3")
+            .says("To flash: 1 card on n4");
+    }
+}
+
+#[test]
 fn compare_does_not_call_an_upgraded_node_odd_but_an_outdated_one_is() {
     let cluster = in_a_rollout();
     let compare = || hcatop(&format!("compare {}", saved(&cluster, 5))).exits(1);

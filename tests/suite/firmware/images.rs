@@ -7,7 +7,7 @@ use crate::support::run::{Output, command, shell, text};
 use crate::support::tree::Tree;
 
 #[test]
-fn each_card_gets_the_newest_image_of_its_own_psid() {
+fn each_card_gets_the_best_image_of_its_own_psid() {
     let (tree, built) = node(&[
         (RETAIL, "28.39.1002"),
         (RETAIL, "28.43.8004"),
@@ -55,7 +55,29 @@ fn a_higher_image_that_lacks_fixes_says_so() {
     let (tree, _) = node(&[(RETAIL, "28.39.8002")]);
     let flags = images(&tree, &[("ga.bin", RETAIL, "28.45.1020")]);
     tree.run(&format!("firmware {flags}"))
-        .says("28.45.1020 is an upgrade. It lacks 2 security fixes");
+        .says("28.45.1020 is newer, but lacks security fixes that the card has now (5684 5699)");
+}
+
+#[test]
+fn the_image_with_the_most_fixes_is_taken_and_the_others_are_listed() {
+    let mut versions = vec![(RETAIL, "28.39.1002"), (RETAIL, "28.39.8002")];
+    let files = [
+        ("ga.bin", RETAIL, "28.45.1020"),
+        ("lts.bin", RETAIL, "28.39.8002"),
+        ("old.bin", RETAIL, "28.39.3560"),
+        ("other.bin", "MT_0000000844", "28.39.8002"),
+    ];
+    let (tree, _) = node(&versions);
+    tree.run(&format!("firmware {}", images(&tree, &files)))
+        .says("ga.bin: 28.45.1020 lacks security fixes that 28.39.8002 has")
+        .says("old.bin: 28.39.3560 is older than 28.39.8002")
+        .says("other.bin: no card has its PSID, MT_0000000844");
+    versions.push((RETAIL, "28.41.1000"));
+    let (tree, _) = node(&versions);
+    assert_eq!(
+        cards(&tree, &images(&tree, &files), "available change"),
+        ["28.39.8002 upgrade", "28.39.8002 installed", "28.45.1020 upgrade"]
+    );
 }
 
 #[test]

@@ -34,6 +34,7 @@ fn the_frozen_file_adds_to_the_data() {
     let json = tree.run(&format!("firmware --json {FROZEN}")).json();
     assert_eq!(rows(&json["cards"][3]["advisories"], "id fixed_in"), ["SITE-1 28.39.9000"]);
     tree.run(&format!("firmware {FROZEN}"))
+        .says("28.39.3560 is the newest from Dell.")
         .says("firmware-1.toml of 2026-09-01, from the site's own");
     hcatop(&format!("identify 540-abcd {FROZEN}")).exits(0).says("DEL0000000036 (Dell)");
 }
@@ -52,10 +53,11 @@ fn a_mistake_is_named_with_its_line() {
     for (file, message) in [
         ("[makers]\nINT = \"\"", "line 2: the text is empty"),
         ("schema = 2", "needs a newer hcatop"),
-        ("[boards.X_0000000001]\nnewst = \"28.39.1\"", "line 2: unknown field `newst`"),
-        ("[boards.X_0000000001]\nnewest = \"39.1002\"", "line 2: give a whole version"),
+        ("[boards.XY_0000000001]\nnewst = \"28.39.1\"", "line 2: unknown field `newst`"),
+        ("[boards.XY_0000000001]\nnewest = \"39.1002\"", "line 2: give a whole version"),
         ("[branches]\nGA = \"28.50.1002\"", "line 2: give a version without the chip's number"),
         ("[makers]\nIntel = \"INT\"", "line 2: give the first three characters"),
+        ("[boards.DEL000000036]", "line 1: give a PSID"),
         ("[boards.\"a Dell card\"]", "line 1: give a PSID"),
     ] {
         with_file(file, "firmware").exits(2).says("site.toml").says(message);

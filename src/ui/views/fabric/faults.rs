@@ -35,12 +35,14 @@ pub fn changes(scene: &Scene) -> impl Iterator<Item = Line<'static>> {
     events.map(|event| lines::event(zone, state.wall_time(state.now), event))
 }
 
+pub fn matches_filter(scene: &Scene, finding: &Finding) -> bool {
+    scene.controls.filter.is_empty()
+        || scene.controls.matches(&format!("{} {}", finding.id, finding.message))
+}
+
 /// Returns the lines of those findings that match the filter.
 pub fn listed<'a>(scene: &Scene, findings: impl Iterator<Item = &'a Finding>, width: u16) -> Lines {
-    let mut wanted = findings.filter(|finding| {
-        scene.controls.filter.is_empty()
-            || scene.controls.matches(&format!("{} {}", finding.id, finding.message))
-    });
+    let mut wanted = findings.filter(|finding| matches_filter(scene, finding));
     let mut lines: Lines = wanted
         .by_ref()
         .take(MAX_LISTED)

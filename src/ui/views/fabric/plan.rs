@@ -56,7 +56,12 @@ fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer)
         _ if !walked.is_whole() => "Not judged yet".to_owned(),
         0 if survey.verdict.first_required_gap().is_some() => "Not all is verified".to_owned(),
         0 => "Nothing left to do".to_owned(),
-        jobs => format!("{} to do", count(jobs, "job")),
+        jobs => {
+            match survey.verdict.faults().filter(|job| faults::matches_filter(scene, job)).count() {
+                shown if shown < jobs => format!("{shown} of {} to do", count(jobs, "job")),
+                _ => format!("{} to do", count(jobs, "job")),
+            }
+        }
     };
     let titles = [headline].into_iter().chain(survey.tally()).collect_vec();
     let jobs = faults::listed(scene, survey.verdict.faults(), width);
