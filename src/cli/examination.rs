@@ -23,7 +23,7 @@ use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::cable::cables;
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::verdict::{Judge, Looks, Verdict};
-use crate::rules::{Criteria, counted_ports};
+use crate::rules::{Criteria, Findings, counted_ports};
 use crate::state::lasting::RECENT;
 use crate::state::{SILENCE_TIMEOUT, State};
 
@@ -117,8 +117,10 @@ impl Examination {
     fn read_on(&mut self, session: &mut Session) -> Result<(), ReaderGone> {
         let began = session.now();
         self.read_signals(session)?;
-        let step = if self.acknowledges { Step::Acknowledge } else { Step::Write };
-        self.keeper.update(&mut session.state, &self.judge.criteria, step);
+        self.keeper.update(&mut session.state, &self.judge.criteria, Step::Write);
+        if self.acknowledges {
+            self.acknowledge(&mut session.state);
+        }
         let period = match self.watch {
             Watch::For(period) => period,
             Watch::IfNeeded
@@ -137,6 +139,31 @@ impl Examination {
         });
         self.keeper.update(&mut session.state, &self.judge.criteria, Step::Write);
         watched
+    }
+
+    /// Clears what the record holds, and says what that was.
+    fn acknowledge(&mut self, state: &mut State) {
+        let criteria = &self.judge.criteria;
+        let faults = |state: &State| {
+            let all = Findings::of(state, criteria).all.into_iter();
+            all.filter(|finding| finding.severity.is_fault()).collect::<Vec<_>>()
+        };
+        let mut cleared = faults(state);
+        self.keeper.update(state, criteria, Step::Acknowledge);
+        let left = faults(state);
+        cleared
+            .retain(|old| !left.iter().any(|new| new.id == old.id && new.subject == old.subject));
+        for fault in &cleared {
+            note(format_args!(
+                "cleared {}: {} [{}]",
+                fault.subject.label(),
+                fault.message,
+                fault.id
+            ));
+        }
+        if cleared.is_empty() {
+            note("there was nothing to clear");
+        }
     }
 
     /// Reads each link's module, and its report from the link tool if that is due.

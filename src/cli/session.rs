@@ -229,6 +229,7 @@ impl Session {
                 .filter(|adapter| adapter.error().is_some() && adapter.ports.is_empty());
             let mut unregistered = state.scan.iter().flat_map(|scan| &scan.unregistered);
             !self.search.has_found(selector)
+                && !state.recalled.lost_cards.iter().any(|card| card.is_named_by(selector))
                 && !state.ports().any(|(adapter, port)| {
                     selector.matches_port(&adapter.name, &adapter.identity, &port.info)
                 })

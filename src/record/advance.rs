@@ -28,6 +28,9 @@ const MAX_UNSEEN_DEVICES: usize = 256;
 /// A link carries traffic if it moves this much: 1 Mb/s. That is far below any job, and far above
 /// the management packets of an idle node.
 const BUSY_BYTES_PER_SECOND: f64 = 125_000.0;
+/// A link that was down may drop this often while someone reseats its ends and tries other cables.
+/// With more drops, it was only caught down while it flapped.
+const DROPS_OF_A_REPAIR: u64 = 6;
 
 impl Record {
     /// Forgets what holds for one boot alone, if the node has restarted.
@@ -222,9 +225,9 @@ fn new_drops(saved: &SavedPort, port: &Port, is_comparable: bool, clock: Clock) 
     let mut drops: Vec<_> =
         falls.map(|time| SavedDrop { count: 1, since: time, until: time }).collect();
     let (counted, since) = match is_comparable {
-        // The drops of a link that was down are taken for its repair.
-        true if !saved.up => (0, saved.time),
-        true => counted_drops(saved, port, clock).unwrap_or((0, saved.time)),
+        true => counted_drops(saved, port, clock)
+            .filter(|&(count, _)| saved.up || count > DROPS_OF_A_REPAIR)
+            .unwrap_or((0, saved.time)),
         false => (counted_in_this_run(port), clock.time_of(Moment::START)),
     };
     // No counter shows a link that was disabled by a command.

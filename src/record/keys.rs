@@ -73,11 +73,16 @@ impl Record {
     }
 
     pub(super) fn device(&self, adapter: &Adapter) -> Option<&SavedDevice> {
-        self.index_of(&identify(adapter)).map(|index| &self.devices[index])
+        self.index_of_adapter(adapter).map(|index| &self.devices[index])
     }
 
     pub(super) fn device_mut(&mut self, adapter: &Adapter) -> Option<&mut SavedDevice> {
-        self.index_of(&identify(adapter)).map(|index| &mut self.devices[index])
+        self.index_of_adapter(adapter).map(|index| &mut self.devices[index])
+    }
+
+    /// An smi device has the GUID and the address of its parent, and must not be taken for it.
+    fn index_of_adapter(&self, adapter: &Adapter) -> Option<usize> {
+        self.index_of(&identify(adapter)).filter(|_| !adapter.identity.is_smi)
     }
 }
 
@@ -106,5 +111,7 @@ pub fn identify(adapter: &Adapter) -> SavedDevice {
 
 /// True if the record keeps this adapter. One that is gone or has no ports has nothing to add.
 pub fn is_kept(adapter: &Adapter, is_partial: bool) -> bool {
-    (adapter.is_judged() || is_partial) && adapter.gone_since.is_none() && !adapter.ports.is_empty()
+    (adapter.is_judged() || is_partial && !adapter.identity.is_smi)
+        && adapter.gone_since.is_none()
+        && !adapter.ports.is_empty()
 }

@@ -145,11 +145,8 @@ pub fn is_lost(saved: &SavedDevice, record: &Record, state: &State) -> bool {
     let (Some(scan), Some(address), true) = (&state.scan, address, saved.card) else {
         return false;
     };
-    let is_sought = |selector: &Selector| {
-        selector.key.is_some()
-            || selector.matches_name(&saved.name)
-            || selector.matches_address(address)
-    };
+    let is_sought =
+        |selector: &Selector| selector.key.is_some() || is_named(saved, selector, state);
     let everything = state.widest();
     let is_present = |adapter: &Adapter| {
         let device = identify(adapter);
@@ -169,4 +166,12 @@ pub fn is_lost(saved: &SavedDevice, record: &Record, state: &State) -> bool {
     let is_read =
         everything.devices().all(|adapter| adapter.is_settled || adapter.silent_since.is_some());
     (!state.is_partial || state.selectors.iter().any(is_sought)) && is_read && !is_accounted_for
+}
+
+/// True if the selector names this lost card. A name that another card has taken means that card.
+pub fn is_named(saved: &SavedDevice, selector: &Selector, state: &State) -> bool {
+    let is_taken = !selector.is_glob() && state.devices().any(|other| other.name == saved.name);
+    let address = saved.pci_address.as_deref().and_then(PciAddress::parse);
+    selector.matches_name(&saved.name) && !is_taken
+        || address.is_some_and(|address| selector.matches_address(address))
 }

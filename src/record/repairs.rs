@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::file::checksum;
 use super::keys::{Clock, identify};
-use super::recall::is_lost;
+use super::recall::{is_lost, is_named};
 use super::types::{Ending, Record, SavedCounters, SavedDevice, SavedPort, Time};
 use crate::model::kernel::{Kind, Message};
 use crate::model::time::{DAY, between};
@@ -154,8 +154,19 @@ impl Record {
     /// The record must have been advanced to `state`.
     pub(super) fn acknowledge(&mut self, state: &State) {
         let now = Clock::of(state).time;
-        let lost: Vec<_> = self.devices.iter().map(|device| is_lost(device, self, state)).collect();
+        // A slot or a GPU stands for a lost card only if it has no card that is here.
+        let is_meant = |device: &SavedDevice| {
+            !state.is_partial
+                || state.devices().next().is_none()
+                || state.selectors.iter().any(|selector| is_named(device, selector, state))
+        };
+        let lost =
+            self.devices.iter().map(|device| is_lost(device, self, state) && is_meant(device));
+        let lost: Vec<_> = lost.collect();
         for (device, _) in self.devices.iter_mut().zip(lost).filter(|(_, is_lost)| *is_lost) {
+            let labels = [Some(device.name.clone()), device.pci_address.clone()];
+            let of_card = self.faults.iter_mut().filter(|fault| labels.contains(&fault.card));
+            of_card.for_each(|fault| fault.end(now, Ending::Acknowledged));
             let numbers: Vec<_> = device.ports.iter().map(|port| Some(port.number)).collect();
             numbers.into_iter().chain([None]).for_each(|number| device.acknowledge(number, now));
         }

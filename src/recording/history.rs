@@ -16,6 +16,7 @@ use crate::model::time::{Moment, TimeRange, between};
 use crate::probe::kernel::logs::{self, journal};
 use crate::state::State;
 use crate::state::event::{Change, Event};
+use crate::state::held::LostCard;
 use crate::state::timeline::BURST;
 
 /// The limit on events from recordings. Older ones are dropped.
@@ -121,7 +122,10 @@ impl<'a> EventCollector<'a> {
                 .is_none_or(|number| adapter.ports.iter().any(|port| port.number() == number)),
             None => {
                 let mut excluded = state.scan.iter().flat_map(|scan| &scan.excluded);
-                !state.is_partial && !excluded.any(|name| *name == event.device)
+                let is_lost =
+                    |card: &LostCard| [&card.name, &card.pci_address].contains(&&event.device);
+                (!state.is_partial || state.recalled.lost_cards.iter().any(is_lost))
+                    && !excluded.any(|name| *name == event.device)
             }
         };
         is_shown || event.device.is_empty()

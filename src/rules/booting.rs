@@ -34,9 +34,19 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
         .filter(|finding| finding.severity.is_fault() && is_too_early(finding, state));
     for finding in awaited {
         (finding.severity, finding.is_awaited) = (Severity::Info, true);
-        finding.message = format!("Not up yet, {} after the boot.", whole_age(uptime));
-        finding.action =
-            "Nothing to do yet. `hcatop wait` returns when the ports are up.".to_owned();
+        let (age, port) = (whole_age(uptime), finding.subject.port_in(state));
+        let netdev = finding.member.as_deref().or(port.and_then(|(_, port)| port.info.netdev()));
+        let (message, action) = match netdev {
+            Some(netdev) if matches!(finding.id, Id::NetdevDown | Id::BondMemberDown) => (
+                format!("{netdev} is not up yet, {age} after the boot."),
+                "Nothing to do yet. The network's service may not have set it up.",
+            ),
+            _ => (
+                format!("Not up yet, {age} after the boot."),
+                "Nothing to do yet. `hcatop wait` returns when the ports are up.",
+            ),
+        };
+        (finding.message, finding.action) = (message, action.to_owned());
         finding.with("uptime_seconds", uptime.as_secs());
     }
 }
@@ -51,8 +61,7 @@ fn may_still_come_up(state: &State, (adapter, port): DevicePort) -> bool {
 
 fn is_too_early(finding: &Finding, state: &State) -> bool {
     use Id::*;
-    let port =
-        finding.subject.adapter().zip(finding.subject.port()).and_then(|key| state.port(key));
+    let port = finding.subject.port_in(state);
     let is_new = || port.is_some_and(|port| may_still_come_up(state, port));
     match finding.id {
         PortDown | PortDisabled | PortTraining | NoSubnetManager | PortArmed | CableMissing

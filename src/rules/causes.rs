@@ -114,6 +114,10 @@ enum Shared<'a> {
     Job(&'a str),
     /// The step that a port waits for. It is one cause only if every port of the node waits for it.
     Wait(Id),
+    /// Most of the node's links have the same fault.
+    Together(Id),
+    /// Several cards need the same firmware, and this is the remedy.
+    Firmware(&'a str, &'a str),
 }
 
 fn shared_parts<'a>(finding: &'a Finding, state: &State) -> Vec<Shared<'a>> {
@@ -149,6 +153,8 @@ fn shared_parts<'a>(finding: &'a Finding, state: &State) -> Vec<Shared<'a>> {
         );
     let second = match &finding.detail {
         Detail::NoDriver(module) => Some(Shared::Driver(module.as_deref())),
+        Detail::Together => Some(Shared::Together(finding.id)),
+        Detail::LeastFirmware(least) => Some(Shared::Firmware(least, &finding.action)),
         _ => is_from_elsewhere.then_some(Shared::Elsewhere(finding.id)),
     };
     part.into_iter().chain(second).collect()

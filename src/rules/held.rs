@@ -1,7 +1,7 @@
 //! The faults that the node's record holds, and that this run does not see for itself.
 
 use super::criteria::Criteria;
-use super::finding::evidence::Figures;
+use super::finding::evidence::{Detail, Figures};
 use super::finding::list::Findings;
 use super::finding::subject::Subject;
 use super::finding::{Finding, TimeSeen};
@@ -96,7 +96,8 @@ pub fn say_what_ends_it(finding: &mut Finding, state: &State) {
         } else {
             "the card is replaced"
         };
-        let command = acknowledge(finding.subject.device().unwrap_or_default());
+        let device = finding.subject.device().filter(|_| finding.detail != Detail::Together);
+        let command = acknowledge(device.unwrap_or_default());
         finding.action += &format!(
             " It holds until {part}, a day of traffic passes without it, or you run {command}."
         );

@@ -24,6 +24,7 @@ mod pcie;
 mod roce;
 mod rule;
 mod signal;
+mod together;
 pub mod verdict;
 
 #[cfg(test)]
@@ -73,6 +74,7 @@ const RULES: &[Rule] = &[
     pcie::errors::RULE,
     gpu::gpudirect::RULE,
     held::RULE,
+    together::RULE,
     // This rule looks for a cause among the findings of the rules above.
     gpu::slow_rails::RULE,
     expected::RULE,

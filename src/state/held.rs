@@ -6,7 +6,8 @@ use strum::Display;
 
 use super::lasting::{JudgedRise, Lasting};
 use crate::model::finding::{FindingId, Scope};
-use crate::model::ids::{AdapterId, PortNumber};
+use crate::model::ids::{AdapterId, PciAddress, PortNumber};
+use crate::model::select::Selector;
 use crate::model::time::Moment;
 
 #[derive(
@@ -37,6 +38,14 @@ pub struct LostCard {
     pub name: String,
     pub pci_address: String,
     pub last_seen: Moment,
+}
+
+impl LostCard {
+    pub fn is_named_by(&self, selector: &Selector) -> bool {
+        let address = PciAddress::parse(&self.pci_address);
+        selector.matches_name(&self.name)
+            || address.is_some_and(|address| selector.matches_address(address))
+    }
 }
 
 /// A fault in the record that has not ended.

@@ -54,7 +54,7 @@ fn ports_that_all_wait_for_one_thing_are_one_fault() {
         .says("on mlx5_0:1, mlx5_1:1, mlx5_2:1: Waiting for a subnet manager");
     assert_eq!(tree.faults().len(), 4);
     cards[0].port.set(POLLING);
-    assert_eq!(told(&tree, "").len(), 4);
+    assert_eq!(told(&tree, ""), ["no-active-port", "port-down", "no-subnet-manager"]);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn old_firmware_is_one_fault_if_the_other_cards_have_the_expected_one() {
     assert_eq!(told(&tree, &expected), ["firmware-mixed"]);
     cards[1].device.set("fw_ver=28.1.1");
     let unexpected = told(&tree, &expected).into_iter().filter(|id| id == "firmware-unexpected");
-    assert_eq!(unexpected.count(), 2);
+    assert_eq!(unexpected.count(), 1);
 }
 
 #[test]

@@ -18,7 +18,11 @@ fn beside(tree: &Tree, name: &str) -> String {
 /// Returns the JSON that `show`, `topo` and `check` print when run with `flags`, without the time.
 pub fn answers(flags: &str) -> [Value; 3] {
     ["show", "topo", "check"].map(|command| {
-        let mut json = hcatop(&format!("{flags} {command} --json")).json();
+        let mut output = hcatop(&format!("{flags} {command} --json"));
+        // Only a folder could be read a second time.
+        let of_folder = "they need two readings; leave out --for 0";
+        output.stdout = output.stdout.replace(of_folder, "a capture holds one moment");
+        let mut json = output.json();
         json.as_object_mut().unwrap().remove("time");
         json
     })

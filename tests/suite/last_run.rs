@@ -5,6 +5,7 @@ mod defaults;
 mod health_checks;
 mod over_time;
 mod readiness;
+mod repairs;
 
 use std::fs;
 use std::time::Duration;

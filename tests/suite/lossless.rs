@@ -94,7 +94,7 @@ fn rails_that_agree_pass_however_they_are_set_and_the_unknown_is_said() {
     node.tree
         .run("check --verbose")
         .exits(0)
-        .says("PFC of mlx5_1:1, trust of mlx5_1:1 (it was not captured");
+        .says("PFC of mlx5_1:1, trust of mlx5_1:1, pause and discards (it was not captured");
     // A port that is down has no address, and has a finding of its own.
     for card in &node.cards {
         card.port.set(ROUTED);
@@ -197,7 +197,7 @@ fn a_rail_is_told_from_the_storage_port_beside_it_by_its_other_settings() {
     set_up_for_storage(&node, 0);
     assert_eq!(differing(&node, ""), ["mlx5_0 mtu", "mlx5_0 pfc", "mlx5_0 trust"]);
     node.tree.run("check mlx5_0").exits(1).says("the other 3 rails have MTU 4200");
-    node.tree.run("check -x mlx5_1 -x mlx5_2 -x mlx5_3 -x mlx5_4 -x mlx5_5").exits(0);
+    node.tree.run("check --exclude mlx5_[1-5]").exits(0);
 }
 
 #[test]

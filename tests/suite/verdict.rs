@@ -32,13 +32,13 @@ fn only_the_given_scopes_decide() {
     assert_eq!(verdict(&tree.run("check --json --scope node,link")), ("unknown".into(), 3));
     tree.run("check --scope Node,LINK")
         .exits(3)
-        .says("no-subnet-manager")
+        .says("Waiting for a subnet manager")
         .says("outside --scope node,link");
     tree.run("check --scope node --nagios").exits(3);
     tree.run("check --scope network").exits(1);
     cards[1].port.set(POLLING);
     assert!(tree.run("check --scope node,link").exits(1).stdout.starts_with("warning  mlx5_1:1"));
-    tree.run("check --scope node").exits(0);
+    tree.run("check --scope node").exits(3);
     tree.run("check --scope cable").exits(2).says("application");
 }
 

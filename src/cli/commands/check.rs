@@ -18,7 +18,6 @@ use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Origin, Settings, local_zone};
 use crate::host::files::output::Destination;
 use crate::model::finding::Scope;
-use crate::model::ids::PciAddress;
 use crate::model::select::Selector;
 use crate::model::text::printable;
 use crate::probe::registry::Probes;
@@ -29,7 +28,6 @@ use crate::rules::gpu::gpudirect;
 use crate::rules::verdict::{Caller, Judge, Status, Verdict};
 use crate::rules::{Criteria, FindingId, Findings};
 use crate::state::State;
-use crate::state::held::LostCard;
 
 pub const NAGIOS_UNKNOWN: u8 = Status::Unknown as u8;
 const NOT_READY: Answer = Answer::Code(3);
@@ -122,13 +120,7 @@ fn check_selectors(session: &Session, criteria: &Criteria) -> anyhow::Result<()>
         .iter()
         .any(|finding| matches!(finding.id, FindingId::AdapterMissing | FindingId::AdapterGone));
     let is_expected = |selector: &Selector| {
-        let is_lost = |card: &LostCard| {
-            selector.matches_name(&card.name)
-                || PciAddress::parse(&card.pci_address)
-                    .is_some_and(|address| selector.matches_address(address))
-        };
         names().any(|name| selector.matches_name(name))
-            || session.state.recalled.lost_cards.iter().any(is_lost)
             || selector.key.is_some() && has_lost_adapter
     };
     match session.unmatched().find(|selector| !is_expected(selector)) {
@@ -162,10 +154,15 @@ fn learn(
         .next();
     if let Some(fault) = worst.filter(|_| !force) {
         note(format_args!("{}: {} [{}]", fault.subject.label(), fault.message, fault.id));
-        note(
-            "nothing was learned, since this node is not healthy; see `hcatop check`, or pass --force to accept its faults",
-        );
-        return Ok(if verdict.is_not_ready() { NOT_READY } else { Answer::No });
+        let (why, answer) = match verdict.is_not_ready() {
+            true => ("is not ready; try again in a few minutes", NOT_READY),
+            false => (
+                "is not healthy; see `hcatop check`, or pass --force to accept its faults",
+                Answer::No,
+            ),
+        };
+        note(format_args!("nothing was learned, since this node {why}"));
+        return Ok(answer);
     }
     let mut text = Vec::new();
     learn::write(state, &verdict.findings, &mut text)?;

@@ -9,7 +9,7 @@ use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
 use crate::cli::output::{emit, note};
 use crate::cli::past::{Past, PastArgs};
-use crate::cli::session::Session;
+use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::{Settings, local_zone};
 use crate::model::text::count;
 use crate::probe::demand::Demand;
@@ -37,7 +37,12 @@ pub fn run(settings: &Settings, args: HistoryArgs) -> Outcome {
     let mut past = Past::open(settings, args.past)?;
     // No driver is asked, so a stuck card does not hold up its own history.
     let demand = Demand::once(Probe::Pci | Probe::Unregistered);
-    let session = Session::start(settings, args.selectors, demand)?.read_whole()?;
+    let mut session = Session::start(settings, args.selectors, demand)?;
+    session.first_look(FirstLook::Whole)?;
+    session.reader.stop();
+    // The record knows the cards that are gone, and a selector may name one.
+    past.keeper.recall(&mut session.state);
+    session.check_selectors()?;
     let (zone, mut floods) = (local_zone(), Floods::default());
     let (mut printed, mut undated) = (0u64, 0u64);
     let is_wanted = |event: &_| {

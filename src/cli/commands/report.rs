@@ -83,6 +83,7 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
     )?;
     session.first_look(FirstLook::Whole)?;
     session.reader.stop();
+    past.keeper.update(&mut session.state, &criteria, Step::Read);
     match session.unmatched().next() {
         Some(unmatched) if Some(&unmatched.text) == selector => {
             let word = &unmatched.text;

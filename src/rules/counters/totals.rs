@@ -20,7 +20,7 @@ use crate::probe::registry::Probe;
 use crate::rules::finding::Severity;
 use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
-use crate::rules::node::advice::{Shows, link_tool, then_reset, with_command};
+use crate::rules::node::advice::{Shows, acknowledge, link_tool, then_reset, with_command};
 use crate::rules::node::likeness::{DevicePort, Totals, like_ports, place};
 use crate::rules::node::ports::{age_of_totals, counted_ports};
 use crate::rules::rule::{Inputs, Rule};
@@ -77,7 +77,7 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
         });
         match &far_above.collect_vec()[..] {
             [] => old_errors(state, member, findings),
-            far_above => old_damage(member, far_above, findings),
+            far_above => old_damage(state, member, far_above, findings),
         }
         unusable_counters(member, findings);
     }
@@ -102,6 +102,7 @@ fn detail_of<'a>(tracks: impl IntoIterator<Item = &'a NamedCounter<'a>>) -> Deta
 }
 
 fn old_damage(
+    state: &State,
     member @ (adapter, port): DevicePort,
     odd: &[(NamedCounter, Contrast)],
     findings: &mut Findings,
@@ -125,6 +126,10 @@ fn old_damage(
             "Unless it was repaired since, reseat or swap the cable",
             link_tool(adapter, port, Shows::Errors),
         ),
+    };
+    let action = match state.recalled.is_from_file {
+        true => format!("{action} After a repair, run {}.", acknowledge(&adapter.name)),
+        false => action,
     };
     let message = format!("Since the last reset, {}.", odd.iter().map(describe).join(". "));
     (findings.add((Id::ErrorsOld, Severity::Warning), member, message, action))

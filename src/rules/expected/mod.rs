@@ -195,7 +195,8 @@ fn least_firmware(adapter: &Adapter, least: &str, findings: &mut Findings) {
         let action = match adapter.pending_firmware().filter(|pending| is_at_least(pending, least))
         {
             Some(pending) => format!("{pending} is flashed already; reboot, or reset the card."),
-            None => "Update it.".to_owned(),
+            None => "Flash a newer image. `hcatop firmware --images FOLDER` gives the command."
+                .to_owned(),
         };
         differs(findings, (Id::FirmwareUnexpected, adapter.into()), "Firmware", values, &action)
             .detailed(Detail::LeastFirmware(least.to_owned()));

@@ -56,6 +56,8 @@ pub enum Detail {
     CameBack,
     /// Every port of the node has this finding.
     EveryPort(FindingId),
+    /// Most of the node's links have this same fault.
+    Together,
     /// All the counters that the finding lists are signs of a bad signal.
     SignalCounters,
     /// The counters rose only while one of this node's links went down.

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use crate::model::fabric::End;
 use crate::model::ids::{AdapterId, Guid, PortNumber};
+use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::port::Port;
 
@@ -50,6 +51,11 @@ impl Subject {
             Self::Link { port, .. } => Some(*port),
             _ => None,
         }
+    }
+
+    /// Returns the port, if it is still there.
+    pub fn port_in<'a>(&self, state: &'a State) -> Option<(&'a Adapter, &'a Port)> {
+        state.port(self.adapter().zip(self.port())?)
     }
 
     /// Returns the ports to mark in a fabric.

@@ -143,7 +143,9 @@ pub fn may_start_a_manager(state: &State) -> bool {
 }
 
 pub fn acknowledge(device: &str) -> String {
-    format!("`hcatop check --acknowledge {}`", shell_word(device))
+    let selector =
+        if device.is_empty() { String::new() } else { format!(" {}", shell_word(device)) };
+    format!("`hcatop check --acknowledge{selector}`")
 }
 
 /// Adds to the advice for a fault that rests on what the record remembers of `device`.

@@ -81,13 +81,13 @@ fn unasked_the_link_tool_runs_once_an_hour_or_after_a_change_and_its_reading_sta
     assert_eq!(runs_after(""), 3);
     age(&node.tree, 11 * MINUTE);
     assert_eq!([runs_after(""), runs_after("--link")], [4, 6]);
-    // A run that fails counts as a run, and takes nothing away.
+    // A run that fails is tried once more with fewer flags. It counts, and takes nothing away.
     node.script("exit 1");
     age(&node.tree, 2 * HOUR);
-    assert_eq!([runs_after(""), runs_after("")], [8, 8]);
+    assert_eq!([runs_after(""), runs_after("")], [10, 10]);
     node.tree.sys().set("module/mstflint_access/refcnt=0");
     age(&node.tree, DAY);
-    assert_eq!(runs_after(""), 8);
+    assert_eq!(runs_after(""), 10);
     node.run(&format!("check {}", flag(&node.tree)))
         .says("signal quality (the link tool is not run unasked");
 }

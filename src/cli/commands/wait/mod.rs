@@ -5,6 +5,8 @@ mod pending;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
+use itertools::Itertools;
+
 pub use self::pending::WaitArgs;
 use self::pending::{awaited, pending};
 use super::watch;
@@ -101,8 +103,13 @@ fn write_verdict(
             count(awaited(&session.state, criteria).len(), "port")
         );
     }
-    for Pending { name, state, reason, action } in &verdict.waiting {
-        writeln!(out, "{name}  {state}: {reason}")?;
+    let is_alike = |a: &Pending, b: &Pending| {
+        (&a.state, &a.reason, &a.action) == (&b.state, &b.reason, &b.action)
+    };
+    for alike in verdict.waiting.chunk_by(is_alike) {
+        let Pending { state, reason, action, .. } = &alike[0];
+        let names = alike.iter().map(|pending| &pending.name).format(", ");
+        writeln!(out, "{names}  {state}: {reason}")?;
         if !action.is_empty() {
             writeln!(out, "  {action}")?;
         }

@@ -11,7 +11,7 @@ use crate::report::wait::Pending;
 use crate::rules::link::states::Cabled;
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::waiting::waiting_for;
-use crate::rules::{Criteria, FindingId, Findings, expected_ports};
+use crate::rules::{Criteria, Finding, FindingId, Findings, expected_ports};
 use crate::state::State;
 use crate::state::part::Part;
 
@@ -90,11 +90,17 @@ pub fn pending(session: &Session, args: &WaitArgs, criteria: &Criteria) -> Vec<P
         action: String::new(),
     };
     let mut pending: Vec<_> = awaited.iter().filter_map(of_port).collect();
-    if criteria.expectations.is_some() {
-        let findings = Findings::of(state, criteria).all;
-        let missing =
-            findings.into_iter().filter(|finding| finding.id == FindingId::AdapterMissing);
-        pending.extend(missing.map(|finding| absent(finding.subject.label(), finding.message)));
+    if criteria.expectations.is_some() || !state.recalled.lost_cards.is_empty() {
+        // The expectation file says which cards there must be. Without one, the record does.
+        let is_missed = |finding: &Finding| match criteria.expectations {
+            Some(_) => finding.id == FindingId::AdapterMissing,
+            None => finding.id == FindingId::AdapterGone && finding.subject.adapter().is_none(),
+        };
+        let missed = Findings::of(state, criteria).all.into_iter().filter(is_missed);
+        pending.extend(missed.map(|finding| Pending {
+            action: finding.action,
+            ..absent(finding.subject.label(), finding.message)
+        }));
     }
     let unread = state.devices().filter(|adapter| {
         adapter.ports.is_empty() && (!adapter.is_settled || !session.state.selectors.is_empty())
