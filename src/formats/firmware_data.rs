@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::toml_file;
-use crate::model::firmware::catalogue::Catalogue;
+use crate::model::firmware::catalogue::{Catalogue, Psid};
 
 const SCHEMA: u32 = 1;
 
@@ -15,5 +15,16 @@ pub fn built_in() -> &'static Catalogue {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Catalogue, String> {
-    toml_file::parse(bytes, SCHEMA)
+    let site: Catalogue = toml_file::parse(bytes, SCHEMA)?;
+    for (Psid(psid), board) in &site.boards {
+        let chip = board.chip.or_else(|| built_in().board(psid)?.chip);
+        if let Some((newest, chip)) = board.newest.zip(chip)
+            && newest.chip != chip
+        {
+            return Err(format!(
+                "{psid} has newest = \"{newest}\", but this card's versions start with {chip}"
+            ));
+        }
+    }
+    Ok(site)
 }

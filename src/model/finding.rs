@@ -78,6 +78,7 @@ pub enum FindingId {
     NameMoved,
     ModelUnexpected,
     FirmwareUnexpected,
+    FirmwareLacksFixes,
     PcieUnexpected,
     PortUnexpected,
     SettingUnexpected,
@@ -141,7 +142,7 @@ impl FindingId {
             | FirmwareUnexpected | PcieUnexpected | FirmwarePending | ModuleHot | PauseStorm
             | PauseSent | TrafficNotLossless | RailDiffers | SettingUnexpected | NoPeerMemory
             | IommuTranslates | GpuFarFromAdapter | DeviceFileUnusable | KernelFatal
-            | KernelWarning | HealthError => Scope::Node,
+            | KernelWarning | HealthError | FirmwareLacksFixes => Scope::Node,
             NoActivePort | PortDown | PortDisabled | PortTraining | LinkNarrow | LinkSlow
             | LinkLimited | LinkFlapping | BondMemberDown | PlaneDown | ErrorsRising
             | ErrorsOld | CounterSaturated | CableWrong | CableMissing | PortUnexpected

@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 
-use crate::model::adapter::{GidEntry, Identity, PkeyEntry, Role};
+use crate::model::adapter::{GidEntry, PkeyEntry, Role};
 use crate::model::cable::{Direction, NO_LIGHT_DBM};
 use crate::model::counters::traffic::Measure;
+use crate::model::firmware::catalogue::Catalogue;
+use crate::model::firmware::origin::{Caution, Origin};
 use crate::model::link::Coded;
 use crate::model::pcie::PciFunction;
-use crate::model::psid;
 use crate::model::reading::{Known, Missing, Reading};
 use crate::model::units::quantity;
 use crate::rules::node::cable::Cable;
@@ -60,7 +61,7 @@ impl Card {
     }
 }
 
-pub fn card(state: &State, adapter: &Adapter) -> Card {
+pub fn card(state: &State, adapter: &Adapter, catalogue: &Catalogue) -> Card {
     let identity = &adapter.identity;
     let pending = adapter
         .pending_firmware()
@@ -69,8 +70,8 @@ pub fn card(state: &State, adapter: &Adapter) -> Card {
         ("Model", optional(identity.model.as_ref())),
         ("Firmware", with_note(shown(&identity.fw_ver), pending)),
     ];
-    let board =
-        vec![("Board ID (PSID)", with_note(shown(&identity.board_id), psid_note(identity)))];
+    let maker = identity.psid().map(|psid| psid_note(psid, catalogue));
+    let board = vec![("Board ID (PSID)", with_note(shown(&identity.board_id), maker))];
     let serial = applicable(vec![("Serial number", optional(serial_number(adapter)))]);
     let label = match &adapter.latest.vpd {
         Ok(vpd) => vec![
@@ -114,14 +115,15 @@ pub fn serial_number(adapter: &Adapter) -> Option<&str> {
     of_vpd.or_else(|| adapter.latest.firmware.known()?.board_serial.as_deref())
 }
 
-/// Returns what the PSID's prefix alone proves.
-fn psid_note(identity: &Identity) -> Option<String> {
-    let is_of_chip_maker = psid::has_chip_makers_prefix(identity.psid()?);
-    Some(match &identity.board_vendor {
-        Some(owner) if is_of_chip_maker => format!("a prefix of {owner}"),
-        Some(owner) => format!("takes {owner} firmware"),
-        None => "the owner of this prefix is unknown".to_owned(),
-    })
+/// Names the card's maker, as far as its PSID proves it.
+fn psid_note(psid: &str, catalogue: &Catalogue) -> String {
+    let Origin { maker, caution, .. } = Origin::of(psid, catalogue);
+    match (maker, caution) {
+        (None, _) => "the owner of this prefix is unknown".to_owned(),
+        (Some(maker), Some(Caution::TakesImagesOf(_))) => format!("takes {maker} firmware"),
+        (Some(maker), Some(Caution::ResoldBy(_))) => format!("sold by {maker}"),
+        (Some(maker), _) => format!("a prefix of {maker}"),
+    }
 }
 
 fn role(state: &State, adapter: &Adapter) -> Option<String> {

@@ -7,9 +7,14 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::firmware::assessment::{Assessment, Knowledge};
+use super::firmware::card::Card;
 use super::snapshot::Snapshot;
 use crate::model::counters::{Class, CounterId, Group};
+use crate::model::firmware::catalogue::Catalogue;
 use crate::probe::registry::{Probe, Probes};
+use crate::state::State;
+use crate::state::adapter::Adapter;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Level {
@@ -26,6 +31,7 @@ const FIELDS: &[(Level, Probes, &[&str])] = &[
         "node_type", "model", "role", "guid_vendor", "board_vendor", "netdevs",
         "pci.address", "pci.model", "pci.driver", "pci.parent",
     ]),
+    (Level::Device, Probes::empty(), &["maker", "branch"]),
     (Level::Device, enum_set!(Probe::Vpd), &["kind", "product_name", "part_number"]),
     (Level::Device, enum_set!(Probe::Vpd | Probe::Firmware), &["serial_number"]),
     (Level::Device, enum_set!(Probe::Firmware), &["stored_fw_ver", "pending_fw_ver"]),
@@ -125,7 +131,28 @@ impl<'a> Document<'a> {
     }
 }
 
+/// Takes a field from what the firmware data says about a card.
+type Assessed = fn(&Assessment) -> Option<String>;
+
+/// Works as [`Field::values`] does, for a field that is in no snapshot.
+pub fn assessed(state: &State, catalogue: &Catalogue, value: Assessed) -> Vec<(String, Value)> {
+    let of_device = |adapter: &Adapter| {
+        let card = Card::of_adapter(adapter);
+        let assessment = Assessment::of(&card, Knowledge { catalogue, images: None });
+        (adapter.name.clone(), value(&assessment).into())
+    };
+    state.adapters().map(of_device).collect()
+}
+
 impl Field {
+    pub fn of_firmware_data(&self) -> Option<Assessed> {
+        match &*self.path {
+            "maker" => Some(|card| card.origin.maker.map(str::to_owned)),
+            "branch" => Some(|card| Some(card.standing.as_ref()?.branch?.to_string())),
+            _ => None,
+        }
+    }
+
     /// Returns the name of each device or port, with the field's value for it.
     pub fn values(&self, snapshot: &Snapshot) -> Vec<(String, Value)> {
         let pointer = format!("/{}", self.path.replace('.', "/"));

@@ -230,6 +230,7 @@ fn is_news(note: &Finding) -> bool {
             LinkFlapping
                 | LinkNarrow
                 | FirmwarePending
+                | FirmwareLacksFixes
                 | NameMoved
                 | DeviceUnreadable
                 | ValueUnreadable

@@ -7,6 +7,7 @@ use super::style::{BAD, FAINT, HEADING, PLAIN, WARNING, paint};
 use super::table::{Cell, Table};
 use super::{roce, signal};
 use crate::model::counters::Group;
+use crate::model::firmware::catalogue::Catalogue;
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::netdev::Netdev;
 use crate::state::State;
@@ -14,7 +15,7 @@ use crate::state::port::Port;
 
 const LABEL_WIDTH: usize = 15;
 
-pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
+pub fn write(state: &State, catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
     let mut separator = "";
     for adapter in state.devices() {
         writeln!(
@@ -28,7 +29,7 @@ pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
         }
         if !adapter.ports.is_empty() {
             write_facts(
-                [facts::card(state, adapter).all(), facts::pci(adapter)].concat(),
+                [facts::card(state, adapter, catalogue).all(), facts::pci(adapter)].concat(),
                 "  ",
                 out,
             )?;

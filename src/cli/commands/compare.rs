@@ -34,7 +34,7 @@ pub struct CompareArgs {
 pub fn run(settings: &Settings, args: CompareArgs) -> Outcome {
     let mut snapshots = Snapshots::default();
     let mut fabrics = Vec::new();
-    for path in &args.files {
+    for path in &input::with_folders_opened(&args.files)? {
         let failure = || format!("cannot compare {}", path.display());
         let (is_fabric, file) = open(path).with_context(failure)?;
         if is_fabric {

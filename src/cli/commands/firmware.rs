@@ -42,7 +42,7 @@ pub struct FirmwareArgs {
     pub image_tool: Option<PathBuf>,
     #[command(flatten)]
     pub data: DataArgs,
-    /// Read a cluster from saved output of `show --json`, as `compare` does; - is standard input
+    /// Read a cluster from saved output of `show --json`, or a folder of it, as `compare` does; - is standard input
     #[arg(long, value_name = "SNAPSHOT", num_args = 1.., conflicts_with_all = ["nodes", "selectors", "root"])]
     pub from: Vec<PathBuf>,
     #[command(flatten)]

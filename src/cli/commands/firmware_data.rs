@@ -32,7 +32,7 @@ impl DataArgs {
     }
 }
 
-/// Loads the data for a screen, which must open even if the site's file is broken.
+/// Loads the data for a screen or a listing, which must open even if the site's file is broken.
 pub fn for_screen(settings: &Settings) -> Cow<'static, Catalogue> {
     DataArgs::default().load(settings).unwrap_or_else(|error| {
         note(explain(&error));

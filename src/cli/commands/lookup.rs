@@ -4,6 +4,7 @@ use std::io::Write;
 
 use enumset::enum_set;
 
+use super::firmware_data::{self, DataArgs};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
 use crate::cli::output::{note, print, print_json};
@@ -61,7 +62,10 @@ pub fn show(settings: &Settings, ShowArgs { selectors, link }: ShowArgs) -> Outc
     let session = Session::look(settings, selectors, probes)?;
     match settings.json {
         true => print_json(settings, Snapshot::of(&session.state))?,
-        false => print(settings, |out| show::write(&session.state, out))?,
+        false => {
+            let catalogue = firmware_data::for_screen(settings);
+            print(settings, |out| show::write(&session.state, &catalogue, out))?
+        }
     }
     Ok(Answer::Yes)
 }
@@ -70,7 +74,13 @@ pub fn show(settings: &Settings, ShowArgs { selectors, link }: ShowArgs) -> Outc
 /// name`.
 pub fn get(settings: &Settings, field: &Field, selectors: Selectors) -> Outcome {
     let session = Session::look(settings, selectors, field.probes)?;
-    let values = field.values(&Snapshot::of(&session.state));
+    let values = match field.of_firmware_data() {
+        Some(value) => {
+            let catalogue = DataArgs::default().load(settings)?;
+            field::assessed(&session.state, &catalogue, value)
+        }
+        None => field.values(&Snapshot::of(&session.state)),
+    };
     let lines: Vec<_> = values.iter().map(|(_, value)| field::lines(value)).collect();
     if settings.json {
         print_json(settings, field::Document::of(field, &values))?;

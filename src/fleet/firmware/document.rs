@@ -57,7 +57,7 @@ struct Pending<'a> {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Rollout<'a> {
     psid: &'a str,
-    /// The version of the site's image, or else the best on any card with this PSID.
+    /// The version of the site's image, or else the one that these cards are being moved to.
     target: String,
     done: Cards<'a>,
     to_reset: Cards<'a>,

@@ -4,12 +4,13 @@
 //! are the ones that are done.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
 use crate::model::firmware::catalogue::Catalogue;
 use crate::model::firmware::images::Change;
-use crate::model::firmware::standing::merit;
+use crate::model::firmware::standing::count_lacking_fixes;
 use crate::model::firmware::version::Version;
 use crate::model::hosts::fold;
 use crate::model::text::{count, shell_word};
@@ -98,7 +99,7 @@ impl<'a> Board<'a> {
     }
 
     /// Returns the progress towards the version of the site's image or, if every image is a
-    /// downgrade, towards the best version on any of these cards. Returns `None` if nothing is left
+    /// downgrade, towards the version that the cards show to be wanted. Returns `None` if nothing is left
     /// to do.
     pub fn rollout(&self) -> Option<Rollout<'a>> {
         self.first().card.psid()?;
@@ -112,10 +113,7 @@ impl<'a> Board<'a> {
             Change::Upgrade | Change::Installed | Change::NeedsReset => Some(card.image?.version),
             _ => None,
         });
-        let present = versions.clone().flat_map(|(_, running, pending)| [Some(running), pending]);
-        let best =
-            || present.flatten().unique().max_by_key(|version| merit(*version, self.catalogue));
-        let target = images.min().or_else(best)?;
+        let target = images.min().or_else(|| likely_target(versions.clone(), self.catalogue))?;
         let [mut done, mut waiting, mut remaining] = <[Tally; 3]>::default();
         for (host, running, pending) in versions {
             // What counts is the version that the card will run after its next reset.
@@ -129,6 +127,32 @@ impl<'a> Board<'a> {
         let rollout = Rollout { target, done, waiting, remaining };
         (rollout.done.cards() < rollout.cards()).then_some(rollout)
     }
+}
+
+/// Chooses the target from each card's host, running version and pending version.
+///
+/// A version that runs on one node alone may have come with a spare card. So it is the target only
+/// if it has all the known fixes, and no version that is flashed or widespread has them.
+fn likely_target<'a>(
+    cards: impl Iterator<Item = (&'a str, Version, Option<Version>)> + Clone,
+    catalogue: &Catalogue,
+) -> Option<Version> {
+    let flashed: HashSet<_> = cards.clone().filter_map(|(.., pending)| pending).collect();
+    let nodes =
+        cards.map(|(host, running, _)| (running, host)).unique().counts_by(|(running, _)| running);
+    let is_any_shared = nodes.values().any(|nodes| *nodes > 1);
+    let ranks = nodes.keys().chain(&flashed).filter_map(|&version| {
+        let (lacking, is_flashed) =
+            (count_lacking_fixes(version, catalogue), flashed.contains(&version));
+        let is_shared = nodes.get(&version).is_some_and(|nodes| *nodes > 1);
+        (is_flashed || is_shared || !is_any_shared || lacking == 0).then_some((
+            Reverse(lacking),
+            is_flashed,
+            is_shared,
+            version,
+        ))
+    });
+    ranks.max().map(|(.., version)| version)
 }
 
 impl<'a> Group<'a> {

@@ -5,7 +5,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 /// The files and folders that this process reads. It is global so that no caller can forget to
@@ -35,6 +35,29 @@ pub fn open_or_stdin(path: &Path) -> io::Result<File> {
         Some("-") => accept(io::stdin().as_fd().try_clone_to_owned()?.into()),
         _ => open(path),
     }
+}
+
+/// Replaces each folder with the files in it, as a shell does for `FOLDER/*`.
+pub fn with_folders_opened(paths: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path.as_os_str() == "-" || !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let named =
+            |why: &dyn std::fmt::Display| io::Error::other(format!("{}: {why}", path.display()));
+        let entries = path.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        let entries = entries.map_err(|error| named(&error))?.into_iter();
+        let shown = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+        let inside: BTreeSet<_> =
+            shown.map(|entry| entry.path()).filter(|file| file.is_file()).collect();
+        if inside.is_empty() {
+            return Err(named(&"this folder has no files"));
+        }
+        files.extend(inside);
+    }
+    Ok(files)
 }
 
 /// Reads a file that a person wrote or saved, and refuses one that is far too large for that.

@@ -142,9 +142,12 @@ impl<'a> Standing<'a> {
 
 /// Returns a key by which a better version sorts higher: it lacks fewer fixes, or else is newer.
 pub fn merit(version: Version, catalogue: &Catalogue) -> impl Ord + use<> {
+    (std::cmp::Reverse(count_lacking_fixes(version, catalogue)), version)
+}
+
+pub fn count_lacking_fixes(version: Version, catalogue: &Catalogue) -> usize {
     let chip = catalogue.chips.get(&version.chip);
-    let lacking = chip.and_then(|chip| lacking_fixes(version, chip, catalogue));
-    (std::cmp::Reverse(lacking.map_or(0, |lacking| lacking.len())), version)
+    chip.and_then(|chip| lacking_fixes(version, chip, catalogue)).map_or(0, |lacking| lacking.len())
 }
 
 fn lacking_fixes<'a>(

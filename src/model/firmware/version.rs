@@ -36,6 +36,17 @@ pub fn is_at_least(version: &str, least: &str) -> bool {
     }
 }
 
+/// Returns whether a typed version is one of another chip than `own`, or lacks the chip's number,
+/// as `43.8002` does.
+pub fn is_of_other_chip(typed: &str, own: Version) -> bool {
+    /// No branch has so high a number.
+    const LOWEST_BUILD: u32 = 100;
+    match Version::parse_typed(typed) {
+        Some(version) => version.chip != own.chip,
+        None => numbers(typed).is_some_and(|[_, second]| second >= LOWEST_BUILD),
+    }
+}
+
 impl Version {
     pub fn parse(text: &str) -> Option<Self> {
         let [chip, branch, build] = numbers(text)?;

@@ -65,10 +65,8 @@ impl Card {
     /// row of a screen.
     pub fn of_adapter(adapter: &Adapter) -> Self {
         let (identity, latest) = (&adapter.identity, &adapter.latest);
-        let product = identity.pci.as_ref().and_then(|pci| pci.product.known());
-        let of_type = || PciId::from_hca_type(identity.hca_type.known()?);
         Self {
-            pci_id: product.map(|product| product.id).or_else(of_type),
+            pci_id: identity.chip(),
             board_id: identity.board_id.known().cloned(),
             part_number: latest.vpd.known().and_then(|vpd| vpd.part_number.clone()),
             running: identity.fw_ver.known().cloned(),

@@ -13,6 +13,7 @@ pub use self::history::History;
 use super::facts::{self, Facts};
 use super::gaps::NotChecked;
 use super::{events, far_errors, findings, roce, show, signal};
+use crate::formats::firmware_data;
 use crate::host::system::System;
 use crate::model::reading::{Known, Missing};
 use crate::model::redaction::REDACTED;
@@ -156,7 +157,7 @@ impl Page {
         if let Some(error) = adapter.error() {
             writeln!(self.out, "  Cannot be read: {error}")?;
         }
-        let mut card = facts::card(state, adapter);
+        let mut card = facts::card(state, adapter, firmware_data::built_in());
         if adapter.latest.vpd.is_err() {
             // The part number and the serial number each get a line below.
             card.vpd.clear();

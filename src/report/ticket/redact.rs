@@ -3,8 +3,10 @@
 use itertools::Itertools;
 
 use super::history::History;
+use crate::formats::firmware_data;
 use crate::host::system::System;
 use crate::model::cable::Neighbor;
+use crate::model::firmware::origin::Origin;
 use crate::model::kernel::Kind;
 use crate::model::pcie::PciFunction;
 use crate::model::reading::Known;
@@ -129,6 +131,8 @@ fn makers_labels(state: &State) -> Vec<String> {
         labels.extend(
             [&identity.model, &identity.guid_vendor, &identity.board_vendor].map(Clone::clone),
         );
+        let origin = identity.psid().map(|psid| Origin::of(psid, firmware_data::built_in()));
+        labels.push(origin.and_then(|origin| origin.maker).map(str::to_owned));
         labels.extend(identity.pci.iter().flat_map(of_function));
         labels.push(latest.pci.known().and_then(|pci| Some(pci.subsystem.known()?.to_string())));
         labels.push(adapter.pending_firmware().map(|version| version.to_string()));

@@ -1,5 +1,6 @@
 //! Findings against an expectation file.
 
+mod least_firmware;
 pub mod matching;
 mod names;
 mod site_limits;
@@ -9,12 +10,13 @@ use std::collections::{HashMap, HashSet};
 use enumset::enum_set;
 use itertools::Itertools;
 
-use self::matching::{ExpectedSlot, Matching, is_same, listed, missing};
+use self::matching::{ExpectedSlot, Matching, is_same, missing};
 use super::criteria::Criteria;
 use super::finding::evidence::Detail;
 use super::finding::list::Findings;
 use super::finding::subject::Subject;
 use super::finding::{Finding, Severity};
+use super::gap::Gap;
 use super::node::advice::{Shows, link_tool, mellanox_tool, with_command};
 use super::node::likeness::pcie_link;
 use super::node::netdev::Netdev;
@@ -22,7 +24,6 @@ use super::node::waiting::waiting_for;
 use super::rule::{Inputs, Rule};
 use crate::model::expectation::{ExpectedAdapters, ExpectedPort};
 use crate::model::finding::{FindingId as Id, Scope};
-use crate::model::firmware::version::is_at_least;
 use crate::model::ids::{AdapterId, PciAddress};
 use crate::model::reading::Known;
 use crate::model::roce::lossless::Setting;
@@ -35,8 +36,13 @@ use crate::state::part::PortKey;
 const CHANGE_THE_FILE: &str = "If the node is right, change the expectation file.";
 
 /// This rule must follow the others, because it lowers the severity of the findings that the file accepts.
-pub const RULE: Rule = Rule::new(enum_set!(Probe::Link | Probe::Pci | Probe::Errors), judge)
-    .with_gaps(site_limits::gaps);
+pub const RULE: Rule =
+    Rule::new(enum_set!(Probe::Link | Probe::Pci | Probe::Errors), judge).with_gaps(gaps);
+
+fn gaps(inputs: &Inputs, gaps: &mut Vec<Gap>) {
+    site_limits::gaps(inputs, gaps);
+    least_firmware::gaps(inputs, gaps);
+}
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let Some(expectations) = &criteria.expectations else { return };
@@ -52,15 +58,7 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
             accepted.extend(ids.map(|id| (Some(adapter.id), Some(port.number), id)));
         }
     }
-    for adapter in listed(state).filter(|adapter| adapter.gone_since.is_none()) {
-        let of_card = expectations
-            .firmware
-            .iter()
-            .filter(|(psid, _)| is_same(Some(psid), adapter.identity.board_id.known()));
-        of_card
-            .flat_map(|(_, least)| &least.0)
-            .for_each(|least| least_firmware(adapter, least, findings));
-    }
+    least_firmware::judge(state, expectations, findings);
     let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered).collect_vec();
     for ExpectedSlot { group, name, .. } in missing(state, &slots) {
         let make = group.model.as_deref().or(group.board_id.as_deref()).unwrap_or("adapter");
@@ -186,23 +184,6 @@ fn differs<'a>(
     finding.with("actual", actual).with("expected", expected)
 }
 
-fn least_firmware(adapter: &Adapter, least: &str, findings: &mut Findings) {
-    let firmware = adapter.identity.fw_ver.known();
-    if firmware.is_none_or(|version| !is_at_least(version, least))
-        && !findings.has(Id::FirmwareUnexpected, adapter)
-    {
-        let values = (firmware.cloned(), format!("at least {}", least.trim()));
-        let action = match adapter.pending_firmware().filter(|pending| is_at_least(pending, least))
-        {
-            Some(pending) => format!("{pending} is flashed already; reboot, or reset the card."),
-            None => "Flash a newer image. `hcatop firmware --images FOLDER` gives the command."
-                .to_owned(),
-        };
-        differs(findings, (Id::FirmwareUnexpected, adapter.into()), "Firmware", values, &action)
-            .detailed(Detail::LeastFirmware(least.to_owned()));
-    }
-}
-
 fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
     let (identity, firmware) = (&adapter.identity, adapter.identity.fw_ver.known());
     for (id, what, expected, actual) in [
@@ -218,7 +199,7 @@ fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
             }
         }
     }
-    group.fw_min.iter().for_each(|least| least_firmware(adapter, least, findings));
+    group.fw_min.iter().for_each(|least| least_firmware::hold(adapter, least, findings));
     let link = pcie_link(adapter);
     let is_slower =
         group.pcie_gts.is_some_and(|gts| link.is_none_or(|link| link.speed.gigatransfers() < gts));

@@ -34,7 +34,8 @@ fn hardware_of(finding: &Finding, state: &State) -> Option<Hardware> {
         (_, Detail::Sensor(name) | Detail::FirmwareReporter(name)) => Aspect::Named(name.clone()),
         (_, Detail::KernelMessage(kind)) => Aspect::KernelMessage(*kind),
         (
-            FirmwareMixed | FirmwarePending | FirmwareUnexpected | ModelUnexpected | AcsRedirect,
+            FirmwareMixed | FirmwarePending | FirmwareUnexpected | FirmwareLacksFixes
+            | ModelUnexpected | AcsRedirect,
             _,
         ) => Aspect::Figures(finding.figures.clone()),
         (id, _) if finding.scope == Scope::Link || matches!(id, NoSubnetManager | PortArmed) => {

@@ -95,7 +95,9 @@ pub fn card(scene: &Scene, item: Item, width: u16, is_beside_table: bool) -> Lin
         Item::Member(..) | Item::Missing(..) | Item::Holder(..) | Item::Job(_) => {
             return Vec::new();
         }
-        Item::Device(adapter, _) => (facts::card(scene.state, adapter), facts::pci(adapter)),
+        Item::Device(adapter, _) => {
+            (facts::card(scene.state, adapter, &scene.options.firmware_data), facts::pci(adapter))
+        }
         Item::Unregistered(idle) => return lines::facts(facts::function(&idle.function), width),
     };
     match (width, is_beside_table) {

@@ -150,6 +150,9 @@ fn the_adapters_view_leads_with_the_card() {
         panel.find("5562 5655 5684 5699").unwrap() < panel.find("Runs 1X").unwrap(),
         "{screen}"
     );
+    monitor.press("\r").until(|screen| !screen.contains("MAKER"));
+    monitor.line_with(&["Release", "LTS 2023"]);
+    monitor.line_with(&["Security", "It lacks 4 security fixes"]);
 }
 
 #[test]

@@ -75,6 +75,36 @@ fn a_higher_version_that_lacks_fixes_is_not_the_target() {
 }
 
 #[test]
+fn one_odd_node_starts_no_rollout() {
+    let target = |usual: &str, odd: &str, is_flashed: bool| {
+        let cluster = Cluster::new(4, 1);
+        for (number, (tree, cards)) in cluster.nodes.iter().enumerate() {
+            let stored = if number == 0 { odd } else { usual };
+            cards[0].device.set(&format!("fw_ver={}", if is_flashed { usual } else { stored }));
+            set_devlink(tree, &cards[0], stored, None);
+        }
+        let json = hcatop(&format!("firmware --json --from {}", saved(&cluster, 4))).json();
+        rows(&json["rollouts"], "target").join(" ")
+    };
+    assert_eq!(target("28.39.8002", "28.49.1014", false), "");
+    assert_eq!(target("28.39.1002", "28.41.1000", false), "");
+    assert_eq!(target("28.39.8002", "28.43.8004", true), "28.43.8004");
+    assert_eq!(target("28.39.1002", "28.39.8002", false), "28.39.8002");
+    assert_eq!(target("28.39.3560", "28.39.1002", false), "28.39.3560");
+}
+
+#[test]
+fn a_folder_stands_for_its_snapshots() {
+    let cluster = Cluster::new(2, 1);
+    let folder = format!("{}/saved", cluster.path());
+    shell(&format!("mkdir {folder}; touch {folder}/.hidden"));
+    hcatop(&format!("firmware --from {folder}")).exits(2).says("saved: this folder has no files");
+    shell(&format!("split -l1 {} {folder}/", saved(&cluster, 2)));
+    hcatop(&format!("firmware --from {folder}")).exits(0).says("n[1-2]");
+    hcatop(&format!("compare {folder}")).exits(0);
+}
+
+#[test]
 fn compare_does_not_call_an_upgraded_node_odd_but_an_outdated_one_is() {
     let cluster = in_a_rollout();
     let compare = || hcatop(&format!("compare {}", saved(&cluster, 5))).exits(1);

@@ -1,6 +1,6 @@
 //! Tests what `list`, `show`, `get` and the ticket say about firmware, drivers and serial numbers.
 
-use super::support::set_devlink;
+use super::support::{node, set_devlink};
 use crate::support::run::hcatop;
 use crate::support::tree::Tree;
 
@@ -31,6 +31,17 @@ fn get_takes_the_short_names_and_list_has_the_psid() {
     }
     let list = hcatop("--demo list").stdout;
     assert!(list.lines().skip(1).all(|line| line.ends_with("MT_0000000838")), "{list}");
+}
+
+#[test]
+fn every_command_names_the_same_maker() {
+    let (tree, _) = node(&[("MT_0000000970", "28.39.1002"), ("DEL0000000036", "28.41.1000")]);
+    assert_eq!(tree.run("get maker").exits(0).stdout, "HPE\nDell\n");
+    assert_eq!(tree.run("get branch").exits(0).stdout, "LTS 2023\nended\n");
+    for command in ["show", "report", "report --redact"] {
+        tree.run(command).says("MT_0000000970 (sold by HPE)").says("(takes Dell firmware)");
+    }
+    node(&[("INT0020000001", "28.39.1002")]).0.run("get maker").exits(1).says("has no maker");
 }
 
 #[test]

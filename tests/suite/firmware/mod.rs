@@ -5,6 +5,7 @@ mod cluster;
 mod identify;
 mod image_format;
 mod images;
+mod least;
 mod lookups;
 mod site_data;
 mod support;

@@ -57,6 +57,7 @@ fn a_mistake_is_named_with_its_line() {
         ("[boards.XY_0000000001]\nnewest = \"39.1002\"", "line 2: give a whole version"),
         ("[branches]\nGA = \"28.50.1002\"", "line 2: give a version without the chip's number"),
         ("[makers]\nIntel = \"INT\"", "line 2: give the first three characters"),
+        ("[boards.DEL0000000036]\nnewest = \"20.39.1002\"", "versions start with 28"),
         ("[boards.DEL000000036]", "line 1: give a PSID"),
         ("[boards.\"a Dell card\"]", "line 1: give a PSID"),
     ] {

@@ -18,7 +18,7 @@ use crate::model::text::shell_word;
 
 pub fn from_files(paths: &[PathBuf]) -> anyhow::Result<Snapshots> {
     let mut snapshots = Snapshots::default();
-    for path in paths {
+    for path in &input::with_folders_opened(paths)? {
         let name = path.display();
         let read = |file| transcript::read(file, &mut snapshots);
         ensure!(
