@@ -25,7 +25,7 @@ use crate::ui::theme::{PLAIN, WARNING_MARK};
 use crate::ui::view::{Lens, View};
 use crate::ui::widgets::grid::{self, Column, or_faint_dash};
 use crate::ui::widgets::panel::{EDGES, boxed};
-use crate::ui::widgets::{about, empty, findings, lines};
+use crate::ui::widgets::{about, empty, findings};
 
 const PANEL_HEIGHT: u16 = 11;
 

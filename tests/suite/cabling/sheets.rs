@@ -120,7 +120,7 @@ fn a_workbook_of_another_program_is_read() {
     let run = |file: &str| hcatop(&format!("--demo fabric --rate 0 --plan {SAMPLES}/{file}"));
     run("demo-cluster.xlsx")
         .exits(1)
-        .says("252 right, 2 wrong, 2 missing\n")
+        .says("250 right, 2 degraded, 2 wrong, 2 missing\n")
         .says("node11 port 7 (mlx5_6, rack A08, U12) has no link")
         .says("Cable U005: spine02 port 1 (1/1/1) takes errors")
         .says("the plan's sheet Cover");

@@ -89,8 +89,8 @@ fn the_screen_shows_each_rack_and_what_is_left() {
     screen.line_with(&["A07", "61/64"]);
     screen
         .press("/node11\r")
-        .until(|text| text.contains("has no link") && !text.contains("swapped"))
-        .shows("1 of 5 jobs to do");
+        .until(|text| text.contains("has no link") && !text.contains("swapped"));
+    screen.shows("1 of 5 jobs to do");
 }
 
 #[test]
