@@ -1,11 +1,12 @@
 //! Turns the verdicts on planned cables into findings. Each finding is one job for a person.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 use smol_str::SmolStr;
 
 use super::exchanges::{self, Swap};
+use super::misspelt;
 use super::planned::Planned;
 use super::site::{FabricSite, as_switch};
 use super::words::Words;
@@ -141,7 +142,37 @@ impl<'a> Jobs<'a, '_> {
                 .cables
                 .push(index);
         }
-        nodes.into_values().for_each(|node| self.absent_node(node));
+        let ports = self.cables.iter().filter(|_| !nodes.is_empty());
+        let ports: HashSet<_> = ports.flat_map(|(_, cable)| cable.planned_ends).flatten().collect();
+        for (key, node) in nodes {
+            let cables = node.cables.iter().map(|&index| &self.cables[index]);
+            let is_open = cables.clone().all(|(cable, planned)| {
+                let is_typed = !matches!(cable.near, NearEnd::Discovered { .. });
+                is_typed && planned.action.is_none() && cable.far.guid.is_none()
+            });
+            // `absent_node` tells of a switch whose several cables are all on another one.
+            let may_be_misspelt = is_open && (key.is_host || node.cables.len() == 1);
+            match misspelt::meant_node(self.site, cables, &ports).filter(|_| may_be_misspelt) {
+                Some(other) => self.misspelt(node, &other),
+                None => self.absent_node(node),
+            }
+        }
+    }
+
+    fn misspelt(&mut self, AbsentNode { name, location, cables }: AbsentNode, other: &str) {
+        let (first, planned) = &self.cables[cables[0]];
+        let id = if planned.verdict == Verdict::Wrong { Id::CableWrong } else { Id::CableMissing };
+        let (prefix, what) = match cables.len() {
+            1 => (label_prefix(first), "its cable".to_owned()),
+            several => (String::new(), format!("its {several} cables")),
+        };
+        let absent = location.describe(&name, None);
+        let message = format!("{prefix}{absent} is not on the fabric, and {other} has {what}.");
+        let action = format!(
+            "If the plan means {other}, correct the name in {}. If not, move {what} to {name}.",
+            first.origin()
+        );
+        self.add(id, &cables, message, action).with("node", name).with("found", other);
     }
 
     fn absent_node(&mut self, AbsentNode { name, location, mut cables }: AbsentNode) {

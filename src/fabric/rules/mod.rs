@@ -3,6 +3,7 @@
 mod exchanges;
 mod jobs;
 mod links;
+mod misspelt;
 mod numbering;
 mod overlap;
 pub mod plan;

@@ -17,7 +17,9 @@ pub struct Words<'a> {
     plan: &'a Plan,
     /// The key is a switch's or a host's name, in lower case.
     locations: HashMap<String, &'a Location>,
-    notation: Option<Notation<'a>>,
+    /// A plan may write the ports for hosts in one way, and those between switches in another.
+    for_hosts: Option<Notation<'a>>,
+    for_switches: Option<Notation<'a>>,
 }
 
 /// The way in which a plan writes a switch's port by its cage. In `IB1/9/2`, this is the text before
@@ -56,15 +58,18 @@ impl<'a> Words<'a> {
                 }
             }
         }
-        // `1/1` and `1/2` are the same ports by module and by cage, so they tell nothing.
-        let named = plan.cables.iter().find_map(|cable| {
-            let RemotePort::Name(name) = &cable.far.port else { return None };
-            Some((name, site.planned_end(&cable.far).filter(|end| end.port > 2)?))
-        });
-        let notation = named.and_then(|(name, end)| {
+        let notation = |is_between_switches: bool| {
+            let (name, end) = plan.cables.iter().find_map(|cable| {
+                let RemotePort::Name(name) = &cable.far.port else { return None };
+                let is_from_switch =
+                    as_switch(&cable.near).is_some_and(|near| site.has_switch(&near));
+                let name = Some(name).filter(|_| is_from_switch == is_between_switches)?;
+                // `1/1` and `1/2` are the same ports by module and by cage, so they tell nothing.
+                Some((name, site.planned_end(&cable.far).filter(|end| end.port > 2)?))
+            })?;
             Notation::of(name, &site.fabric.nodes[&end.node].panel_label(end.port)?)
-        });
-        Self { site, plan, locations, notation }
+        };
+        Self { site, plan, locations, for_hosts: notation(false), for_switches: notation(true) }
     }
 
     /// Describes a host or a switch, such as "leaf01 (rack A07, U40)".
@@ -138,7 +143,10 @@ impl<'a> Words<'a> {
                 .describe(fabric.describe(end), self.label_of(host, card).as_deref()),
             None if node.is_switch() => {
                 let (name, label) = (node.name(), node.panel_label(end.port));
-                let as_planned = self.notation.as_ref().zip(label.as_ref());
+                let far = fabric.port(end).and_then(|port| fabric.far_node(port));
+                let is_to_switch = far.is_some_and(|far| far.is_switch());
+                let notation = if is_to_switch { &self.for_switches } else { &self.for_hosts };
+                let as_planned = notation.as_ref().zip(label.as_ref());
                 let (port, label) =
                     match as_planned.and_then(|(notation, label)| notation.write(label)) {
                         Some(port) => (port, None),

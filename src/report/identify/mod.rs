@@ -73,11 +73,13 @@ impl<'a> Identified<'a> {
         identified
     }
 
-    /// Every identifier has a digit. Beside one, a word without any is only part of a sentence.
+    /// Every identifier has a digit. Beside one, a word without any is only part of a sentence,
+    /// and so is a small number.
     fn drop_ordinary_words(&mut self) {
         if self.words.iter().any(|(_, meaning)| meaning.kind != Kind::Unknown) {
             self.words.retain(|(word, meaning)| {
-                meaning.kind != Kind::Unknown || word.contains(|c: char| c.is_ascii_digit())
+                let has_digit = word.contains(|c: char| c.is_ascii_digit());
+                meaning.kind != Kind::Unknown || has_digit && word.parse::<u8>().is_err()
             });
         }
     }

@@ -324,6 +324,29 @@ fn a_switch_port_is_written_as_in_the_plan() {
 }
 
 #[test]
+fn uplinks_keep_their_numbers_in_a_plan_that_gives_cages_for_hosts() {
+    let plan = "From,From Port,To,To Port\ngpu7,1,leaf0,4/1\nleaf0,33,spine0,9";
+    let plan = plan.replace("From,", "From Node,").replace("To,", "To Node,");
+    held_to(&Subnet::in_rails(8, 1, 1), plan, "")
+        .says("is on spine0 port 1 (1/1/1), and belongs on spine0 port 9 (1/5/1).");
+}
+
+#[test]
+fn a_misspelt_name_is_told_with_the_node_that_is_there() {
+    let subnet = Subnet::in_rails(8, 4, 4);
+    let with = |rows| held_to(&subnet, format!("gpu1,mlx5_3,1,leaf3,1\n{rows}"), "").exits(1);
+    with("gup1,mlx5_0,1,leaf0,1")
+        .says("gup1 is not on the fabric, and gpu1 has its cable.")
+        .says("If the plan means gpu1, correct the name in line 2.");
+    with("gup2,mlx5_0,1,leaf0,2\ngup2,mlx5_1,1,leaf1,2").says("gpu2 has its 2 cables.");
+    with("gpu1,mlx5_0,1,laef0,1").says("laef0 is not on the fabric, and leaf0 has its cable.");
+    with("gpu1,mlx5_0,1,leaf9,20").says("Move the cable to leaf9 port 20");
+    with("gpu9,mlx5_0,1,leaf0,9").says("has no link");
+    with("gpu9,mlx5_0,1,leaf0,2\ngpu2,mlx5_0,1,leaf0,9")
+        .says("That port now has the cable of gpu2");
+}
+
+#[test]
 fn a_port_that_became_a_date_is_named_with_its_line() {
     let subnet = Subnet::in_rails(2, 2, 1);
     let sheet = "Host,Port,Switch,Port\ngpu1,1,leaf0,1-Jan";

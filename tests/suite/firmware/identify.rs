@@ -76,7 +76,7 @@ fn a_file_name_and_a_sentence_give_only_their_identifiers() {
         meanings(file, "word kind"),
         ["28.39.3004 firmware-version", "MCX75310AAS-NEA part-number"]
     );
-    let sentence = "Is the ConnectX-6 Lx with PSID MT_0000000575 current?";
+    let sentence = "Is the ConnectX-6 Lx with PSID MT_0000000575 current? We have 2.";
     assert_eq!(meanings(sentence, "word version_prefix"), ["ConnectX-6 Lx 26", "MT_0000000575 26"]);
     hcatop("identify MT4129 in node07 or node08")
         .exits(1)
