@@ -25,6 +25,7 @@ fn the_published_schemas_are_those_of_the_types() {
     check::<crate::report::topology::json::Document>("topo");
     check::<crate::report::processes::Document>("procs");
     check::<crate::fleet::comparison::Document>("compare");
+    check::<crate::fleet::comparison::owners::Owners>("fleet-address");
     check::<crate::report::firmware::document::Document>("firmware");
     check::<crate::fleet::firmware::document::Document>("firmware-cluster");
     check::<crate::report::identify::Document>("identify");

@@ -23,7 +23,7 @@ use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::cable::cables;
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::verdict::{Judge, Looks, Verdict};
-use crate::rules::{Criteria, Findings, counted_ports};
+use crate::rules::{Criteria, Findings, counted_ports, idle_links};
 use crate::state::lasting::RECENT;
 use crate::state::{SILENCE_TIMEOUT, State};
 
@@ -84,6 +84,10 @@ impl Examination {
         });
         record::print_notes(&self.keeper);
         let gaps = self.keeper.gap().into_iter().chain(self.link_tool_gaps(&settings.root, &state));
+        let gaps = gaps.chain(match self.watch {
+            Watch::For(period) => idle_links(&state, period),
+            Watch::Never | Watch::IfNeeded => Vec::new(),
+        });
         let verdict = self.judge.conclude(&state, gaps.collect::<Vec<_>>());
         Ok(Examined { state, verdict, unsaved: self.keeper.gap().filter(|gap| gap.is_required) })
     }

@@ -27,7 +27,7 @@ use crate::rules::gap::{Gap, Reason, Topic};
 use crate::state::State;
 use crate::state::event::Event;
 
-const DEFAULT_SPAN: Duration = Duration::from_secs(24 * 3600);
+pub const DEFAULT_SPAN: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(clap::Args)]
 pub struct PastArgs {

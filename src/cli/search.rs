@@ -53,9 +53,15 @@ impl Search {
             KeyKind::Lid => ("lid:17 or lid:0x11", "LID", Some("No port that is up has a LID.")),
             KeyKind::Slot => ("slot:5", "slot", Some("No adapter is in a slot that has a name.")),
             KeyKind::Gpu => ("gpu:3", "GPU", Some("There is no GPU on the PCI bus.")),
+            KeyKind::Address => {
+                ("10.0.3.7", "IPv4 address", Some("No port here has an IPv4 address."))
+            }
         };
         let hint = match key {
             Key::Malformed(_) => Some(format!("Write it as {example}.")),
+            Key::Address(address) => Some(format!(
+                "If it is another node's, `hcatop fleet -w NODES {address}` finds that node."
+            )),
             Key::Gpu(number) if self.gpus.contains(number) => {
                 return format!(
                     "No RDMA device is known to be nearest to GPU{number}: see `hcatop topo`."
@@ -65,6 +71,7 @@ impl Search {
         };
         let there_are = match self.values(kind) {
             values if values.is_empty() => none.map(str::to_owned),
+            values if kind == KeyKind::Address => Some(format!("This node has: {}.", list(values))),
             values => Some(format!("The {noun}s are: {}.", list(values))),
         };
         let unread = self.devices.iter().flat_map(|(name, labels)| {
@@ -92,6 +99,7 @@ impl Search {
             labels.own.iter().filter(|key| key.kind() == kind).filter_map(move |key| match key {
                 Key::Serial(text) | Key::Slot(text) => Some((text.clone(), name)),
                 Key::Lid(lid) => Some((lid.to_string(), name)),
+                Key::Address(address) => address.is_ipv4().then(|| (address.to_string(), name)),
                 Key::Gpu(_) | Key::Malformed(_) => None,
             })
         });

@@ -3,6 +3,7 @@
 
 pub mod adapter;
 pub mod adapter_dirs;
+pub mod addresses;
 pub mod attribute;
 pub mod bond;
 pub mod changes;

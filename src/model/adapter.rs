@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::{Gid, Guid, PciAddress, PortNumber};
 use super::key::Match;
 use super::link::{Coded, LinkLayer};
+use super::partition::Pkey;
 use super::pcie::PciFunction;
 use super::psid;
 use super::reading::{Known, Missing, Reading};
@@ -151,6 +152,15 @@ pub struct GidEntry {
 }
 
 impl GidEntry {
+    /// True if RoCE packets with this GID can cross a router.
+    pub fn is_routable_roce_v2(&self) -> bool {
+        self.is_roce_v2() && self.gid.is_routable()
+    }
+
+    pub fn is_roce_v2(&self) -> bool {
+        self.kind.as_deref() == Some("RoCE v2")
+    }
+
     pub fn ip(&self, port: &PortIdentity) -> Option<std::net::IpAddr> {
         port.is_ethernet().then(|| self.gid.ip())
     }
@@ -159,19 +169,7 @@ impl GidEntry {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PkeyEntry {
     pub index: u32,
-    pub pkey: u16,
-}
-
-impl PkeyEntry {
-    const FULL_MEMBER: u16 = 0x8000;
-
-    pub fn is_empty(self) -> bool {
-        self.pkey & !Self::FULL_MEMBER == 0
-    }
-
-    pub fn is_full_member(self) -> bool {
-        self.pkey & Self::FULL_MEMBER != 0
-    }
+    pub pkey: Pkey,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,7 +11,9 @@ use super::counters::{Class, CounterId, LimitSetting, PCIE_NAMES};
 use super::finding::FindingId;
 use super::gpu::gpudirect::Item;
 use super::ids::{PciAddress, PortNumber};
-use super::roce::lossless::{Priorities, Priority, Setting, Trust};
+use super::partition::{Partitions, Pkey};
+use super::roce::lossless::{Priorities, Priority, Trust};
+use super::setting::{IpoibMode, PortSettings, Setting};
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields, default)]
@@ -102,6 +104,13 @@ pub struct ExpectedPort {
     #[serde(default, deserialize_with = "trust")]
     pub trust: Option<Trust>,
     pub routable_gid: Option<bool>,
+    /// The port may be in other partitions too.
+    #[serde(default, deserialize_with = "partitions")]
+    pub partitions: Option<Partitions>,
+    pub gid_index: Option<u32>,
+    #[serde(default, deserialize_with = "ipoib_mode")]
+    pub ipoib_mode: Option<IpoibMode>,
+    pub ipoib_mtu: Option<u32>,
 }
 
 impl ExpectedPort {
@@ -109,11 +118,14 @@ impl ExpectedPort {
         self.active.unwrap_or(true)
     }
 
-    pub fn settings(&self) -> impl Iterator<Item = Setting> + Clone + use<> {
+    pub fn settings(&self) -> impl Iterator<Item = Setting> + use<> {
         let pfc = self.pfc.map(Setting::Pfc);
         let (trust, gid) =
             (self.trust.map(Setting::Trust), self.routable_gid.map(Setting::RoutableGid));
-        [self.mtu.map(Setting::Mtu), pfc, trust, gid].into_iter().flatten()
+        let Self { gid_index, ipoib_mode, ipoib_mtu, .. } = *self;
+        let partitions = self.partitions.clone();
+        let of_port = PortSettings { partitions, gid_index, ipoib_mode, ipoib_mtu };
+        [self.mtu.map(Setting::Mtu), pfc, trust, gid].into_iter().flatten().chain(of_port.all())
     }
 }
 
@@ -133,6 +145,27 @@ fn priorities<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Priorities>, 
 fn trust<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Trust>, D::Error> {
     let text = String::deserialize(file)?;
     let problem = |_| D::Error::custom(format!("give \"dscp\" or \"pcp\", not \"{text}\""));
+    text.trim().parse().map(Some).map_err(problem)
+}
+
+/// P_Keys are always written in hexadecimal. TOML's own `0x8001` arrives here as a number.
+fn partitions<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Partitions>, D::Error> {
+    let key = |value: &toml::Value| {
+        let of_text = |text: &str| {
+            u16::from_str_radix(text.trim().to_ascii_lowercase().trim_start_matches("0x"), 16).ok()
+        };
+        let of_number = || value.as_integer()?.try_into().ok();
+        value.as_str().map_or_else(of_number, of_text).map(Pkey).filter(|key| !key.is_empty())
+    };
+    let keys = Vec::deserialize(file).ok().and_then(|values| values.iter().map(key).collect());
+    let problem = "give partitions as a list of P_Keys, such as [\"0x8001\", \"0x7fff\"]";
+    keys.map(|keys| Some(Partitions(keys))).ok_or_else(|| D::Error::custom(problem))
+}
+
+fn ipoib_mode<'de, D: Deserializer<'de>>(file: D) -> Result<Option<IpoibMode>, D::Error> {
+    let text = String::deserialize(file)?;
+    let problem =
+        |_| D::Error::custom(format!("give \"datagram\" or \"connected\", not \"{text}\""));
     text.trim().parse().map(Some).map_err(problem)
 }
 

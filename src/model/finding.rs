@@ -58,6 +58,7 @@ pub enum FindingId {
     RailSlow,
     RailThrottled,
     RailDiffers,
+    ArpFlux,
     ErrorsOld,
     CounterSaturated,
     CountersUnavailable,
@@ -73,6 +74,7 @@ pub enum FindingId {
     GpuFarFromAdapter,
     LockedMemoryLow,
     DeviceFileUnusable,
+    VariableWrong,
     AdapterMissing,
     AdapterExtra,
     NameMoved,
@@ -141,7 +143,7 @@ impl FindingId {
             | FirmwareUnexpected | PcieUnexpected | FirmwarePending | ModuleHot | PauseStorm
             | PauseSent | TrafficNotLossless | RailDiffers | SettingUnexpected | NoPeerMemory
             | IommuTranslates | GpuFarFromAdapter | DeviceFileUnusable | KernelFatal
-            | KernelWarning | HealthError => Scope::Node,
+            | KernelWarning | HealthError | ArpFlux => Scope::Node,
             NoActivePort | PortDown | PortDisabled | PortTraining | LinkNarrow | LinkSlow
             | LinkLimited | LinkFlapping | BondMemberDown | PlaneDown | ErrorsRising
             | ErrorsOld | CounterSaturated | CableWrong | CableMissing | PortUnexpected
@@ -151,7 +153,7 @@ impl FindingId {
             | PauseReceived | LosslessDiscards | RailThrottled | NodeSilent | ManagersClash => {
                 Scope::Network
             }
-            NoReceiveBuffer | LockedMemoryLow | RailSlow => Scope::Application,
+            NoReceiveBuffer | LockedMemoryLow | RailSlow | VariableWrong => Scope::Application,
         }
     }
 }

@@ -1,7 +1,10 @@
-//! Selectors that are not names, and that the reader must look up: `lid:17`, `slot:5`.
+//! Selectors that are not names, and that the reader must look up: `lid:17`, `slot:5`, `10.0.3.7`.
+
+use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
+use super::address;
 use super::ids::PortNumber;
 use super::reading::Missing;
 
@@ -15,6 +18,7 @@ pub enum KeyKind {
     Lid,
     Slot,
     Gpu,
+    Address,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +28,8 @@ pub enum Key {
     Lid(u32),
     Slot(String),
     Gpu(u32),
+    /// An IP address or a GID.
+    Address(IpAddr),
     /// A malformed key matches nothing. It is looked up only so that the error can list the values
     /// that exist.
     Malformed(KeyKind),
@@ -31,6 +37,9 @@ pub enum Key {
 
 impl Key {
     pub fn parse(text: &str) -> Option<Self> {
+        if let Some(address) = address::parse(text) {
+            return Some(Self::Address(address));
+        }
         let Some((prefix, value)) = text.split_once(':') else {
             let could_be_serial = text.len() >= MIN_BARE_SERIAL_LENGTH
                 && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
@@ -61,6 +70,7 @@ impl Key {
             Self::Lid(_) => KeyKind::Lid,
             Self::Slot(_) => KeyKind::Slot,
             Self::Gpu(_) => KeyKind::Gpu,
+            Self::Address(_) => KeyKind::Address,
             Self::Malformed(kind) => *kind,
         }
     }
@@ -77,7 +87,7 @@ pub struct Match {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Labels {
     pub matches: Vec<Match>,
-    /// The device's serial number, slot and base LIDs, whether or not a selector asks for them.
+    /// The device's serial number, slot, base LIDs and addresses, whether or not a selector asks for them.
     pub own: Vec<Key>,
     pub unread: Vec<(KeyKind, Missing)>,
 }

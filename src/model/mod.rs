@@ -1,6 +1,7 @@
 //! The vocabulary: identifiers, units, adapters, ports, counters and cables.
 
 pub mod adapter;
+pub mod address;
 pub mod cable;
 pub mod counters;
 pub mod driver;
@@ -15,6 +16,7 @@ pub mod kernel;
 pub mod key;
 pub mod link;
 pub mod metering;
+pub mod partition;
 pub mod pcie;
 pub mod plan;
 pub mod port_errors;
@@ -25,6 +27,7 @@ pub mod redaction;
 pub mod roce;
 pub mod scan;
 pub mod select;
+pub mod setting;
 pub mod signal;
 pub mod text;
 pub mod time;

@@ -74,12 +74,16 @@ impl FromStr for Selector {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let with_port = text.rsplit_once([':', '/']);
         let with_port = with_port.and_then(|(name, port)| Some((name, port.parse().ok()?)));
+        let key = Key::parse(text);
         let target = match (Guid::parse(text), with_port) {
+            _ if matches!(key, Some(Key::Address(_))) => {
+                Target::Named(Pattern::Exact(text.to_owned()), None)
+            }
             (Some(guid), _) => Target::Guid(guid),
             (None, Some((name, port))) => Target::Named(name.parse()?, Some(port)),
             (None, None) => Target::Named(text.parse()?, None),
         };
-        let key = Key::parse(text).filter(|_| !matches!(target, Target::Guid(_)));
+        let key = key.filter(|_| !matches!(target, Target::Guid(_)));
         Ok(Self { text: text.to_owned(), key, target })
     }
 }

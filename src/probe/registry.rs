@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::card::{raw, sensors};
 use super::firmware::{self, driver_version, health, vpd};
 use super::gpu::{self, gpudirect};
-use super::link::{self, far_errors, neighbor, netlink_copy, tables};
+use super::kernel::kernel_release;
+use super::link::{self, far_errors, ip_addresses, neighbor, netlink_copy, settings, tables};
 use super::pcie::{pci, unregistered};
 use super::processes::{holders, totals};
 use super::roce::{lossless, statistics};
@@ -128,6 +129,8 @@ registry! {
         GpuDirect(gpudirect),
         Health(health),
         DriverVersion(driver_version),
+        KernelRelease(kernel_release),
+        IpAddresses(ip_addresses),
     }
     port {
         Neighbor(neighbor),
@@ -141,6 +144,7 @@ registry! {
         LastDrop(last_drop),
         Statistics(statistics),
         Lossless(lossless),
+        Settings(settings),
     }
     // One query serves several of these probes, so `reader` reads them together.
     shared_reader {

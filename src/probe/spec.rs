@@ -155,6 +155,8 @@ pub enum LinkRule {
     AfterEachStep,
     /// The probe is read only while the link is up, and again each time that it comes up.
     WhileUp,
+    /// The probe is read only while the port is Active, and again at each step of the link.
+    WhileActive,
     /// The probe is read once when the link is stuck, and once when the link has been up for its
     /// [`TRIAL`]. Beyond that it is read only while its cadence gives a period.
     AfterEachChange,

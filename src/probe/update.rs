@@ -71,7 +71,10 @@ impl News {
             Self::Adapter(_, AdapterNews::Port(_, PortNews::Value(value))) => {
                 matches!(
                     **value,
-                    PortValue::DriverSignal(_) | PortValue::Statistics(_) | PortValue::Lossless(_)
+                    PortValue::DriverSignal(_)
+                        | PortValue::Statistics(_)
+                        | PortValue::Lossless(_)
+                        | PortValue::Settings(_)
                 )
             }
             _ => false,

@@ -289,7 +289,8 @@ impl AdapterSampler {
     fn run_probes(&mut self, cost: Cost, report: &mut Report) {
         let (clock, plan) = (self.context.clock, self.plan(None));
         let Some(probes) = &mut self.probes else { return };
-        let conditions = Conditions { clock, plan, is_ethernet: false, is_link_up: false };
+        let conditions =
+            Conditions { clock, plan, is_ethernet: false, is_link_up: false, is_active: false };
         probes.run(cost, conditions, |value| {
             match &value {
                 AdapterValue::Pci(Ok(details)) => {

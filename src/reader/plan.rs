@@ -25,6 +25,7 @@ const COMPARED: Probes = enum_set!(
         | Probe::Pci
         | Probe::Vpd
         | Probe::Lossless
+        | Probe::Settings
 );
 
 #[derive(Clone, Copy)]

@@ -107,10 +107,11 @@ impl PortSampler {
         self.timers.thorough.make_due();
     }
 
-    /// Makes the link due, and the lossless settings too, since the change may be a new MTU.
+    /// Makes the link due, and the settings too, since the change may be a new MTU.
     pub fn note_netdev_change(&mut self) {
         self.make_link_due();
         self.probes.make_due(Probe::Lossless);
+        self.probes.make_due(Probe::Settings);
     }
 
     /// `is_urgent` says that the statistics may not wait for their turn.
@@ -262,7 +263,13 @@ impl PortSampler {
         mut tell: impl FnMut(PortValue),
     ) {
         let (is_ethernet, is_link_up) = (self.is_ethernet(), self.link.last.is_up());
-        let conditions = Conditions { clock, plan, is_ethernet, is_link_up };
+        let conditions = Conditions {
+            clock,
+            plan,
+            is_ethernet,
+            is_link_up,
+            is_active: self.link.last.is_active(),
+        };
         if cost != Cost::Statistics {
             self.probes.run(cost, conditions, tell);
         } else if clock.now() >= self.next_statistics {

@@ -24,6 +24,7 @@ pub struct Conditions {
     pub plan: ReadPlan,
     pub is_ethernet: bool,
     pub is_link_up: bool,
+    pub is_active: bool,
 }
 
 /// A read on a thread of its own. There is one at most for each probe and target.
@@ -77,6 +78,7 @@ impl<V> Schedule<V> {
         let situation =
             Situation { pace, is_ethernet, last_read_took: self.last_read_took, is_link_changing };
         let may_read = (spec.link_rule != LinkRule::WhileUp || conditions.is_link_up)
+            && (spec.link_rule != LinkRule::WhileActive || conditions.is_active)
             && (is_ethernet || !spec.is_only_for_ethernet)
             && self.background.is_none()
             && self.backoff.allows(now);
@@ -154,7 +156,7 @@ impl<T: Target> ProbeRunner<T> {
     pub fn note_link_step(&mut self, is_up: bool) {
         for schedule in &mut self.schedules {
             match schedule.spec.link_rule {
-                LinkRule::AfterEachStep => schedule.restart(),
+                LinkRule::AfterEachStep | LinkRule::WhileActive => schedule.restart(),
                 LinkRule::WhileUp if !is_up => schedule.restart_and_drop_result(),
                 _ => {}
             }

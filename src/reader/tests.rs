@@ -216,7 +216,13 @@ impl Bench {
         };
         let plan =
             ReadPlan::of(&Demand::paced(probe.into(), Pace::monitoring(SECOND)), device, None);
-        let now = Conditions { clock: Clock::manual(), plan, is_ethernet: false, is_link_up: true };
+        let now = Conditions {
+            clock: Clock::manual(),
+            plan,
+            is_ethernet: false,
+            is_link_up: true,
+            is_active: true,
+        };
         let runner =
             ProbeRunner::new(Arc::new(Scripted { answers: answers.into() }), String::new());
         Self { runner, now, cost: probe.spec().cost, answer }

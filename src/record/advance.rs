@@ -10,7 +10,7 @@ use super::resume::{changed_groups, has_other_netdev};
 use super::types::{Ending, Record, SavedDevice, SavedDrop, SavedPort, Time};
 use super::{counters, link_tool, repairs, series};
 use crate::host::attribute;
-use crate::model::counters::traffic::{Measure, measure_of};
+use crate::model::counters::traffic::{Measure, is_busy, measure_of};
 use crate::model::counters::{Class, CounterId, Group, PCIE_NAMES};
 use crate::model::link::Step;
 use crate::model::time::{DAY, Moment};
@@ -25,9 +25,6 @@ use crate::state::port::Port;
 /// How long the record keeps a drop, an ended fault, or a device that is not missed.
 pub const KEPT_FOR: Duration = DAY.saturating_mul(30);
 const MAX_UNSEEN_DEVICES: usize = 256;
-/// A link carries traffic if it moves this much: 1 Mb/s. That is far below any job, and far above
-/// the management packets of an idle node.
-const BUSY_BYTES_PER_SECOND: f64 = 125_000.0;
 /// A link that was down may drop this often while someone reseats its ends and tries other cables.
 /// With more drops, it was only caught down while it flapped.
 const DROPS_OF_A_REPAIR: u64 = 6;
@@ -84,6 +81,7 @@ impl Record {
             }
             device.count_traffic(None, busiest, clock.time);
         }
+        self.note_settings(state, clock);
         self.forget_old(clock);
     }
 
@@ -208,13 +206,12 @@ fn advance_port(saved: &mut SavedPort, port: &Port, clock: Clock) -> Duration {
     let bytes = bytes.into_iter().flatten().reduce(u64::saturating_add);
     let moved = bytes.zip(saved.bytes).and_then(|(now, before)| now.checked_sub(before));
     let span = clock.age_of(saved.time);
-    let is_busy =
-        moved.is_some_and(|moved| moved as f64 >= BUSY_BYTES_PER_SECOND * span.as_secs_f64());
+    let was_busy = moved.is_some_and(|moved| is_busy(moved, span));
     (saved.time, saved.before_reboot, saved.bytes) = (clock.time, false, bytes);
     (saved.up, saved.netdev) = (port.link.is_up(), port.info.netdev().map(str::to_owned));
     saved.was_up |= saved.up;
     saved.was_active |= port.was_active;
-    if is_busy && is_comparable { span } else { Duration::ZERO }
+    if was_busy && is_comparable { span } else { Duration::ZERO }
 }
 
 /// Returns the drops since the record's last reading: those that were seen, and any others that a

@@ -1,10 +1,10 @@
-//! The record's drops and faults as events, for `history` and the ticket.
+//! The record's drops, faults and changes as events, for `history` and the ticket.
 
 use super::types::{Ending, Record, SavedFault, Time};
 use crate::model::ids::AdapterId;
 use crate::model::text::printable;
 use crate::model::time::{Moment, between};
-use crate::state::event::{Change, Event, FaultEvent};
+use crate::state::event::{Change, Event, FaultEvent, SettingChange};
 
 impl Ending {
     fn describe(self) -> &'static str {
@@ -41,6 +41,12 @@ impl Record {
     /// Returns the events in no order.
     pub fn events(&self) -> Vec<Event> {
         let mut events: Vec<_> = self.faults.iter().flat_map(|fault| of_fault(fault, "")).collect();
+        events.extend(self.changes.iter().map(|change| {
+            let [name, from, to] =
+                [&change.name, &change.from, &change.to].map(|text| printable(text.as_bytes()));
+            let setting = Change::Setting(Box::new(SettingChange { name, from, to }));
+            event(change.time, &change.device, change.port, setting)
+        }));
         for device in &self.devices {
             events.extend(device.faults.iter().flat_map(|fault| of_fault(fault, &device.name)));
             for port in &device.ports {

@@ -80,6 +80,20 @@ impl Keeper {
         Ok(keeper)
     }
 
+    /// Returns the record as one line, for `fleet` to judge on another host. Root's is preferred,
+    /// since the scheduler keeps that one up to date.
+    pub fn export(&self) -> Option<String> {
+        let record = self.latest.of_root.as_ref().unwrap_or(&self.latest.own);
+        (!record.devices.is_empty()).then(|| record.to_text())
+    }
+
+    /// Keeps a record in memory, if `line` is one that [`Self::export`] gave.
+    pub fn of_export(line: &[u8]) -> Option<Self> {
+        let own = Record::parse(line.starts_with(b"{\"crc32\"").then_some(line)?).ok()?;
+        let latest = Records { own, of_root: None };
+        Some(Self { at_start: latest.clone(), latest, ..Self::default() })
+    }
+
     /// Returns whether the file may be written. One that cannot be read must be left as it is.
     fn read(&mut self, now: Time) -> bool {
         let of_this_host = |record: &Record| {
@@ -176,6 +190,10 @@ impl Keeper {
 
     pub fn is_link_tool_due(&self, state: &State, port: (&Adapter, &Port)) -> bool {
         link_tool::is_due(&self.latest.all(), state, port)
+    }
+
+    pub fn has_record_at_start(&self) -> bool {
+        self.at_start.all().iter().any(|record| !record.devices.is_empty())
     }
 
     pub fn has_record_of_root(&self) -> bool {

@@ -22,6 +22,7 @@ mod recall;
 mod repairs;
 mod resume;
 mod series;
+mod settings;
 mod types;
 mod version_1;
 

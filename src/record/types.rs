@@ -23,6 +23,28 @@ pub struct Record {
     pub devices: Vec<SavedDevice>,
     /// The faults that are about no RDMA device.
     pub faults: Vec<SavedFault>,
+    /// The last known `kernel`, and the version of each driver under its module's name.
+    #[serde(default)]
+    pub settings: SavedSettings,
+    /// The changes of all settings and versions, oldest first.
+    #[serde(default)]
+    pub changes: Vec<SavedChange>,
+}
+
+/// The last known value of each setting or version, by its name.
+pub type SavedSettings = BTreeMap<String, String>;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct SavedChange {
+    /// When the new value was first seen.
+    pub time: Time,
+    /// The name is empty for a change of the whole node.
+    pub device: String,
+    pub port: Option<u32>,
+    pub name: String,
+    pub from: String,
+    pub to: String,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -37,6 +59,8 @@ pub struct SavedDevice {
     pub acknowledged_at: Option<Time>,
     /// The PCIe error counters, by the address of each function on the route.
     pub pcie: BTreeMap<String, SavedCounters>,
+    #[serde(default)]
+    pub settings: SavedSettings,
     pub ports: Vec<SavedPort>,
     pub faults: Vec<SavedFault>,
 }
@@ -59,6 +83,8 @@ pub struct SavedPort {
     /// The time since which the port has been in Init.
     pub in_init_since: Option<Time>,
     pub netdev: Option<String>,
+    #[serde(default)]
+    pub settings: SavedSettings,
     /// The bytes received and sent, added together.
     pub bytes: Option<u64>,
     pub counters: SavedCounters,

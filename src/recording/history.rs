@@ -149,6 +149,15 @@ impl<'a> EventCollector<'a> {
             unique.push(event);
         }
         unique.sort_by_key(|event| event.time);
+        // The record has a change that the recorder has too, with a later time.
+        let mut latest = HashMap::new();
+        unique.retain(|event| match &event.change {
+            Change::Setting(setting) => {
+                let key = (event.subject(), setting.name.clone());
+                latest.insert(key, setting.clone()).as_ref() != Some(setting)
+            }
+            _ => true,
+        });
         join_rises(unique)
     }
 }

@@ -28,6 +28,9 @@ pub struct Line<'a> {
     /// The counter of an `errors` event.
     #[serde(skip_serializing_if = "Option::is_none")]
     counter: Option<&'a str>,
+    /// What a `setting` event is about, such as `gid_index` or `kernel`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    setting: Option<&'a str>,
     message: String,
     #[serde(flatten)]
     logged: Option<Logged<'a>>,
@@ -57,6 +60,7 @@ impl<'a> Line<'a> {
             Change::Carrier { state: NetdevState::Up, .. } => (json!("down"), json!("up")),
             Change::Carrier { .. } => (json!("up"), json!("down")),
             Change::Flap(count) | Change::Drop { count, .. } => (Value::Null, json!(count)),
+            Change::Setting(setting) => (json!(setting.from), json!(setting.to)),
             Change::Fault(fault) => (Value::Null, json!(fault.id)),
             Change::FaultEnded(fault) => (json!(fault.id), Value::Null),
             Change::Errors { from, to, .. } => (json!(from), json!(to)),
@@ -85,6 +89,10 @@ impl<'a> Line<'a> {
             to,
             counter: match &event.change {
                 Change::Errors { counter, .. } => Some(counter),
+                _ => None,
+            },
+            setting: match &event.change {
+                Change::Setting(setting) => Some(&setting.name),
                 _ => None,
             },
             message: event.change.to_string(),

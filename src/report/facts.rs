@@ -9,6 +9,7 @@ use crate::model::link::Coded;
 use crate::model::pcie::PciFunction;
 use crate::model::psid;
 use crate::model::reading::{Known, Missing, Reading};
+use crate::model::setting::Key;
 use crate::model::units::quantity;
 use crate::rules::node::cable::Cable;
 use crate::rules::node::likeness::DevicePort;
@@ -167,7 +168,10 @@ pub fn function(function: &PciFunction) -> Facts {
 
 pub fn pci(adapter: &Adapter) -> Facts {
     let of_function = adapter.identity.pci.as_ref().map(function).unwrap_or_default();
-    let version = applicable(vec![("Driver version", adapter.latest.driver_version.clone())]);
+    let version = applicable(vec![
+        ("Driver version", adapter.latest.driver_version.clone()),
+        ("Kernel", adapter.latest.kernel_release.clone()),
+    ]);
     [of_function, version, slot(adapter)].concat()
 }
 
@@ -215,6 +219,8 @@ pub fn link(port: &Port) -> Facts {
     };
     let lmc =
         port.latest.tables.known().and_then(|tables| tables.lmc.known()).filter(|&&lmc| lmc > 0);
+    let setting =
+        |key| optional(port.latest.settings.known().and_then(|all| Some(all.get(key)?.value())));
     let panel_label = port.latest.neighbor.known().and_then(|far| far.panel_label.as_ref());
     facts.extend(applicable(vec![
         ("Link layer", shown(&port.info.link_layer)),
@@ -222,6 +228,14 @@ pub fn link(port: &Port) -> Facts {
         ("SM LID", lid(&link.sm_lid)),
         ("Port GUID", optional(port.info.guid)),
         ("Netdevs", with_note(list(&port.info.netdevs), link.netdev_state.known())),
+        (
+            "IPoIB",
+            with_note(
+                setting(Key::IpoibMtu).map(|mtu| format!("MTU {mtu}")),
+                setting(Key::IpoibMode).ok().map(|mode| mode + " mode"),
+            ),
+        ),
+        ("GID index", setting(Key::GidIndex)),
         ("Far end", with_note(shown(&port.latest.neighbor), panel_label)),
         ("Received", total(Measure::RxBytes)),
         ("Sent", total(Measure::TxBytes)),
@@ -283,8 +297,8 @@ pub fn tables(port: &Port) -> Facts {
         parts.into_iter().flatten().join("  ")
     };
     let pkey = |entry: &PkeyEntry| {
-        let membership = if entry.is_full_member() { "full" } else { "limited" };
-        format!("{}: {:#06x}  {membership} member", entry.index, entry.pkey)
+        let membership = if entry.pkey.is_full_member() { "full" } else { "limited" };
+        format!("{}: {}  {membership} member", entry.index, entry.pkey)
     };
     let rows = |label, rows: Reading<Vec<String>>| match rows {
         Ok(rows) => {

@@ -39,6 +39,7 @@ const FIELDS: &[(Level, Probes, &[&str])] = &[
     (Level::Port, enum_set!(Probe::Link), &["state", "phys_state", "rate", "rate.gbps", "rate.width", "rate.speed", "capacity_gbps"]),
     (Level::Port, enum_set!(Probe::Link | Probe::Addresses), &["lid", "sm_lid", "netdev_state"]),
     (Level::Port, enum_set!(Probe::Tables), &["lmc", "sm_sl", "cap_mask", "gids", "pkeys"]),
+    (Level::Port, enum_set!(Probe::Link | Probe::Addresses | Probe::Settings), &["gid_index", "ipoib_mode", "ipoib_mtu"]),
     (Level::Port, enum_set!(Probe::Traffic), &["rx_bytes", "tx_bytes", "rx_packets", "tx_packets"]),
     (Level::Port, enum_set!(Probe::AllCounters), &["saturated", "counters", "hw_counters", "netdev_counters"]),
     (Level::Port, enum_set!(Probe::Link | Probe::Lossless), &[

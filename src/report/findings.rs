@@ -85,6 +85,12 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// `cause` has the id of the finding that this one follows from, and what that is about.
+    pub fn with_cause(self, cause: Option<(FindingId, String)>) -> Self {
+        let (caused_by, cause_at) = cause.map(|(id, place)| (id.to_string(), place)).unzip();
+        Self { caused_by, cause_at, ..self }
+    }
+
     pub fn in_fabric(fabric: &'a Fabric, finding: &'a Finding) -> Self {
         let nodes =
             finding.subject.guids().into_iter().map(|guid| &*fabric.nodes[&guid].description);

@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use crate::model::expectation::{Expectations, is_ordered_version};
 use crate::model::reading::Known;
-use crate::model::roce::lossless::Key;
+use crate::model::setting::Key;
 use crate::rules::gpu::gpudirect::{self, Item, Outcome};
 use crate::rules::node::likeness::pcie_link;
 use crate::rules::node::netdev::Netdev;
@@ -124,7 +124,7 @@ fn describe(adapter: &Adapter, findings: &Findings) -> String {
         line(&mut text, "link_layer", port.info.link_layer.known().map(quoted), "");
         line(&mut text, "rate_gbps", rate, "  # at least");
         for &key in Key::VARIANTS.iter().filter(|_| is_active) {
-            let up = Netdev::all_of((adapter, port)).filter(|netdev| netdev.is_up());
+            let up = Netdev::with_setting((adapter, port), key).into_iter();
             let shared = up.map(|netdev| netdev.setting(key).ok()).all_equal_value();
             let value = shared.ok().flatten().map(|setting| setting.to_json().to_string());
             line(&mut text, &key.to_string(), value, "");

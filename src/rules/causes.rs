@@ -11,7 +11,7 @@ use super::{Detail, Finding, FindingId as Id};
 use crate::model::finding::Scope;
 use crate::model::firmware::version::is_at_least;
 use crate::model::ids::PciAddress;
-use crate::model::roce::lossless::Setting;
+use crate::model::setting::Setting;
 use crate::state::State;
 use crate::state::lasting::Lasting;
 use crate::state::part::PortKey;
@@ -232,7 +232,17 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
         (PauseStorm, LosslessDiscards) => lead.scope == Scope::Node,
         (PauseStorm | LosslessDiscards | TrafficNotLossless, RetriesRising) => is_fault,
         (PauseStorm | PauseReceived, RailThrottled) => lead.scope == Scope::Network,
-        (RailDiffers, SettingUnexpected) => lead.detail == sign.detail,
+        (RailDiffers | SettingUnexpected, SettingUnexpected) => {
+            match (&lead.detail, &sign.detail) {
+                (Detail::WantedSetting(cause), Detail::WantedSetting(effect)) => {
+                    match (cause, effect) {
+                        (Setting::IpoibMode(_), Setting::IpoibMtu(_)) => true,
+                        _ => lead.id == RailDiffers && cause.satisfies(effect),
+                    }
+                }
+                _ => false,
+            }
+        }
         (RailDiffers | SettingUnexpected, TrafficNotLossless) => {
             matches!(lead.detail, Detail::WantedSetting(Setting::Pfc(_) | Setting::Trust(_)))
         }

@@ -1,10 +1,13 @@
 //! The gaps that every other rule shares: times, adapters and ports that were not read at all.
 
+use std::time::Duration;
+
 use super::expected::expected_active;
 use super::gap::{Gap, Reason};
-use super::node::ports::{is_pod, labelled, real_cards};
+use super::node::ports::{counted_ports, is_pod, labelled, real_cards};
 use super::rule::{Inputs, Rule};
 use crate::model::adapter::Role;
+use crate::model::counters::traffic::{Measure, is_busy};
 use crate::model::reading::Missing;
 use crate::model::scan::Absence;
 use crate::model::text::some_of;
@@ -98,4 +101,16 @@ pub fn of_probes(state: &State, probes: Probes, gaps: &mut Vec<Gap>) {
         gaps.extend(Gap::of_each(probe, &cards, |card| unread(card.latest.missing(probe))));
         gaps.extend(Gap::of_each(probe, &ports, |(_, port)| unread(port.latest.missing(probe))));
     }
+}
+
+/// Returns the gap of the links that carried no traffic in the `period` that was watched. A bad
+/// cable may count no error while it is idle.
+pub fn idle_links(state: &State, period: Duration) -> Vec<Gap> {
+    let active = labelled(counted_ports(state).filter(|(_, port)| port.link.is_active()));
+    Gap::of_each("errors under load", &active, |(_, port)| {
+        let moved = Measure::BYTES.map(|measure| port.counters.gained(measure));
+        let bytes = moved.into_iter().flatten().reduce(u64::saturating_add)?;
+        let why = "no traffic flowed, so this proves little; run a job or ib_write_bw meanwhile";
+        (!is_busy(bytes, period)).then(|| Reason::other(why))
+    })
 }

@@ -1,5 +1,7 @@
 //! What the user has said about this node.
 
+use std::collections::BTreeMap;
+
 use super::cabling::Cabling;
 use crate::model::counters::{
     CounterId, Group, Limit, PCIE_CORRECTED, PCIE_NAMES, PCIE_UNCORRECTED, Spec,
@@ -21,6 +23,8 @@ pub struct Criteria {
     /// True if the verdict must cover the links' signals.
     pub covers_signal: bool,
     pub covers_gpudirect: bool,
+    /// The variables of NCCL and UCX that a job would have, if they are to be checked.
+    pub variables: Option<BTreeMap<String, String>>,
     /// True if the far end of each cable must be asked who it is.
     pub covers_far_ends: bool,
     /// True if the user has asked about a period, so that a single drop in it is a fault.

@@ -32,6 +32,7 @@ mod tests;
 
 use itertools::Itertools;
 
+pub use self::coverage::idle_links;
 pub use self::criteria::Criteria;
 pub use self::expected::expected_ports;
 pub use self::expected::matching::listed;
@@ -63,7 +64,9 @@ const RULES: &[Rule] = &[
     link::planes::RULE,
     signal::modules::RULE,
     signal::bit_errors::RULE,
+    link::settings::RULE,
     roce::settings::RULE,
+    roce::arp::RULE,
     roce::pause::RULE,
     roce::lossless::RULE,
     roce::throttling::RULE,
@@ -157,8 +160,9 @@ pub fn gaps(state: &State, criteria: &Criteria) -> Vec<Gap> {
             .for_each(|gap| gap.is_minor |= is_detail && gap.reason != Reason::SignalNotRead);
     }
     // The rules that need these probes say by themselves what was missed.
-    let covered_by_rules = Probe::Health | Probe::Lossless;
-    coverage::of_probes(state, needed_probes() - covered_by_rules, &mut gaps);
+    let covered_by_rules = Probe::Health | Probe::Lossless | Probe::Settings;
+    let never_judged = Probe::DriverVersion | Probe::KernelRelease;
+    coverage::of_probes(state, needed_probes() - covered_by_rules - never_judged, &mut gaps);
     if !criteria.ignored.is_empty() {
         let ids = criteria.ignored.iter().unique().join(", ");
         gaps.push(Gap::new(ids, Reason::LeftOut("ignored on request")));

@@ -13,6 +13,7 @@ use crate::model::kernel::{Kind, Message};
 use crate::model::link::{Coded, NetdevState};
 use crate::model::rate::Rate;
 use crate::model::reading::Missing;
+use crate::model::setting::Key;
 use crate::model::text::count;
 use crate::model::time::Moment;
 use crate::model::units::age;
@@ -52,12 +53,13 @@ impl Event {
         self.message().map_or(Some(self.time), |message| message.time)
     }
 
-    /// Whether both events tell of the same fault, or of drops, of one port.
+    /// Whether both events tell of the same fault or setting, or of drops, of one port.
     pub fn is_like(&self, other: &Self) -> bool {
         (&self.device, self.port) == (&other.device, other.port)
             && match (&self.change, &other.change) {
                 (Change::Fault(a), Change::Fault(b))
                 | (Change::FaultEnded(a), Change::FaultEnded(b)) => a.id == b.id,
+                (Change::Setting(a), Change::Setting(b)) => a == b,
                 (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
             }
     }
@@ -112,6 +114,15 @@ pub struct FaultEvent {
     pub words: String,
 }
 
+/// A setting or a version that has another value than before.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SettingChange {
+    /// The field's name in a snapshot, such as `gid_index` or `kernel`.
+    pub name: String,
+    pub from: String,
+    pub to: String,
+}
+
 /// What has changed. The variants' names, in snake case, are the `event` field of `watch --json`.
 #[derive(Clone, Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -154,6 +165,7 @@ pub enum Change {
         count: u64,
         within: Duration,
     },
+    Setting(Box<SettingChange>),
     Fault(Box<FaultEvent>),
     FaultEnded(Box<FaultEvent>),
 }
@@ -255,6 +267,16 @@ impl fmt::Display for Change {
                     count(*drops, "time"),
                     age(*within)
                 )
+            }
+            Self::Setting(setting) => {
+                let SettingChange { name, from, to } = &**setting;
+                let title = match (name.parse::<Key>(), &**name) {
+                    (Ok(key), _) => key.title().trim_start_matches("the "),
+                    (_, "fw_ver") => "firmware",
+                    (_, "driver_version") => "driver",
+                    (_, other) => other,
+                };
+                write!(f, "{title} {from} -> {to}")
             }
             Self::Fault(fault) => write!(f, "fault: {} [{}]", fault.words, fault.id),
             Self::FaultEnded(fault) => write!(f, "fault ended: {} [{}]", fault.words, fault.id),

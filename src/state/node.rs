@@ -17,6 +17,7 @@ use super::signal::Signal;
 use super::timeline::Timeline;
 use super::walked::Walked;
 use crate::model::adapter::Role;
+use crate::model::address::NetdevAddress;
 use crate::model::gpu::GpuSurvey;
 use crate::model::ids::AdapterId;
 use crate::model::reading::Missing;
@@ -315,6 +316,15 @@ impl State {
 
     pub fn uptime(&self) -> Option<Duration> {
         self.booted.map(|booted| self.now.since(booted))
+    }
+
+    pub fn kernel_release(&self) -> Option<&String> {
+        self.devices().find_map(|adapter| adapter.latest.kernel_release.as_ref().ok())
+    }
+
+    /// Returns the addresses of all the host's netdevs, if they were read.
+    pub fn ip_addresses(&self) -> Option<&Vec<NetdevAddress>> {
+        self.devices().find_map(|adapter| adapter.latest.ip_addresses.as_ref().ok())
     }
 
     pub fn has_gpus(&self) -> bool {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::counters::Counters;
-use super::event::Change;
+use super::event::{Change, SettingChange};
 use super::link::drops::Drops;
 use super::link::steps::Steps;
 use super::part::Part;
@@ -19,8 +19,10 @@ use crate::model::ids::PortNumber;
 use crate::model::link::{Link, NetdevState, PhysState, Step};
 use crate::model::rate::{Bandwidth, Rate};
 use crate::model::reading::{Known, Missing, Reading};
+use crate::model::setting::{Key, PortSettings, Setting};
 use crate::model::time::Moment;
 use crate::probe::registry::{PortValue, PortValues};
+use crate::probe::spec::TRIAL;
 use crate::probe::update::PortNews;
 
 /// Reads fail for an instant while a device is removed or a file rewritten; that is no event.
@@ -54,6 +56,8 @@ pub struct Port {
     pub cleared_at: Option<Moment>,
     /// True if a subnet manager has been seen to reach the port.
     pub was_managed: bool,
+    /// The last known value of each setting. It outlasts the time in which a port has no address.
+    former_settings: Vec<Setting>,
 }
 
 #[derive(Clone)]
@@ -91,6 +95,7 @@ impl Port {
             compared_with: None,
             cleared_at: None,
             was_managed: false,
+            former_settings: Vec::new(),
         }
     }
 
@@ -156,6 +161,9 @@ impl Port {
                 {
                     changes.push(Change::Neighbor(Box::new(new.clone())));
                 }
+                if let PortValue::Settings(Ok(settings)) = &*value {
+                    self.note_settings(settings, &mut changes);
+                }
                 self.congestion.take(at, &value, &self.latest, &self.counters);
                 self.signals.take(
                     at,
@@ -167,6 +175,35 @@ impl Port {
             }
         }
         changes
+    }
+
+    /// Returns one of the port's own settings, if it is in use. A port that is not Active has none,
+    /// and a netdev that is down has only its driver's defaults.
+    pub fn setting(&self, key: Key) -> Reading<Setting> {
+        let is_idle = key.is_of_ipoib() && self.link.netdev_state == Ok(NetdevState::Down);
+        if !self.link.is_active() || is_idle {
+            return Err(Missing::LinkDown);
+        }
+        self.latest.settings.as_ref().map_err(Missing::clone)?.get(key).ok_or(Missing::Unsupported)
+    }
+
+    /// True while the host's network service may still be giving a new link its settings.
+    pub fn is_being_set_up(&self, now: Moment) -> bool {
+        self.steps.moved_within(TRIAL, now)
+    }
+
+    fn note_settings(&mut self, settings: &PortSettings, changes: &mut Vec<Change>) {
+        for new in settings.all() {
+            match self.former_settings.iter_mut().find(|former| former.key() == new.key()) {
+                Some(former) if *former == new => {}
+                Some(former) => {
+                    let (name, from, to) = (new.key().to_string(), former.value(), new.value());
+                    changes.push(Change::Setting(Box::new(SettingChange { name, from, to })));
+                    *former = new;
+                }
+                None => self.former_settings.push(new),
+            }
+        }
     }
 
     fn read_link(&mut self, at: Moment, mut link: Link, changes: &mut Vec<Change>) {

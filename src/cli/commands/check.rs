@@ -1,5 +1,6 @@
 //! The `check` command, which judges the node and says what is wrong and what to do.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -76,8 +77,11 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
         None if is_archive => Watch::Never,
         None => Watch::IfNeeded,
     };
-    let criteria =
-        Criteria { is_about_a_period: matches!(watch, Watch::For(_)), ..args.judging.criteria()? };
+    let criteria = Criteria {
+        is_about_a_period: matches!(watch, Watch::For(_)),
+        variables: (args.judging.gpudirect && !args.learn).then(job_variables),
+        ..args.judging.criteria()?
+    };
     let output = args.output.as_deref().map(destination::replacing).transpose()?;
     let keeper = args.record.open(settings)?;
     let has_times = watch != Watch::Never || keeper.places.own.is_some();
@@ -107,6 +111,14 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     } else {
         report(settings, &state, &verdict, has_times)
     }
+}
+
+/// Returns the variables of NCCL and UCX in this program's own environment.
+fn job_variables() -> BTreeMap<String, String> {
+    let all = std::env::vars_os()
+        .map(|(name, value)| [name, value].map(|text| printable(text.as_encoded_bytes())).into());
+    all.filter(|(name, _): &(String, String)| name.starts_with("NCCL_") || name.starts_with("UCX_"))
+        .collect()
 }
 
 /// A selector that matches nothing is a mistake, unless it names an adapter that is expected.

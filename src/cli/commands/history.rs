@@ -1,6 +1,8 @@
 //! The `history` command, which lists past events from the kernel's log, the journal and the flight
 //! recorder.
 
+use std::io::Write;
+
 use anyhow::bail;
 use itertools::Itertools;
 
@@ -31,9 +33,17 @@ pub struct HistoryArgs {
     /// Also the drivers' other warnings, and every message of a flood
     #[arg(long)]
     pub all: bool,
+    /// Print the node's record for `fleet`, and nothing else
+    #[arg(long, hide = true)]
+    pub export_record: bool,
 }
 
 pub fn run(settings: &Settings, args: HistoryArgs) -> Outcome {
+    if args.export_record {
+        let line = args.past.record.open(settings)?.export().unwrap_or_default();
+        emit(settings, |out| out.write_all(line.as_bytes()))?;
+        return Ok(Answer::Yes);
+    }
     let mut past = Past::open(settings, args.past)?;
     // No driver is asked, so a stuck card does not hold up its own history.
     let demand = Demand::once(Probe::Pci | Probe::Unregistered);

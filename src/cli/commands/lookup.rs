@@ -28,6 +28,8 @@ pub const EVERYTHING: Probes = enum_set!(
         | Probe::Vpd
         | Probe::Firmware
         | Probe::DriverVersion
+        | Probe::KernelRelease
+        | Probe::Settings
         | Probe::Health
         | Probe::Module
         | Probe::MemberModules
@@ -58,6 +60,7 @@ pub fn list(settings: &Settings, selectors: Selectors) -> Outcome {
 
 pub fn show(settings: &Settings, ShowArgs { selectors, link }: ShowArgs) -> Outcome {
     let probes = if link { EVERYTHING | signal_probes() } else { EVERYTHING };
+    let probes = probes | Probe::IpAddresses.only_if(settings.json);
     let session = Session::look(settings, selectors, probes)?;
     match settings.json {
         true => print_json(settings, Snapshot::of(&session.state))?,

@@ -2,10 +2,10 @@
 
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::flags::Selectors;
-use crate::cli::output::{print, print_json};
+use crate::cli::output::{note, print, print_json};
 use crate::cli::session::Session;
 use crate::cli::settings::Settings;
-use crate::probe::registry::Probe;
+use crate::probe::registry::{Probe, Probes};
 use crate::report::topology::{self, env, json};
 use crate::rules::node::topology::Topology;
 
@@ -21,7 +21,8 @@ pub struct TopoArgs {
 pub fn run(settings: &Settings, args: TopoArgs) -> Outcome {
     anyhow::ensure!(!(args.env && settings.json), "--env prints shell; leave out --json");
     let mut probes = Probe::Link | Probe::Pci | Probe::Unregistered | Probe::Gpus | Probe::Nvlink;
-    probes |= Probe::Tables.only_if(args.env);
+    probes |=
+        if args.env { Probe::Tables | Probe::Settings | Probe::Addresses } else { Probes::empty() };
     let Session { state, .. } = &Session::look(settings, args.selectors, probes)?;
     let (topology, mut answer) = (Topology::of(state), Answer::Yes);
     match () {
@@ -30,6 +31,10 @@ pub fn run(settings: &Settings, args: TopoArgs) -> Outcome {
         })?,
         () if settings.json => print_json(settings, json::Document::of(&topology))?,
         () => print(settings, |out| topology::write(state, &topology, settings.ascii, out))?,
+    }
+    if args.env {
+        // `eval` discards the comments of the output.
+        env::left_out(state, &topology).into_iter().for_each(note);
     }
     Ok(answer)
 }

@@ -38,7 +38,7 @@ pub fn pace(settings: &Settings) -> Pace {
 }
 
 pub fn run(settings: &Settings, args: WatchArgs) -> Outcome {
-    let mut probes = Probe::Link | Probe::Addresses | Probe::Errors;
+    let mut probes = Probe::Link | Probe::Addresses | Probe::Errors | Probe::Settings;
     // A bridge logs a PCIe error, and only the PCI route shows which adapter it belongs to.
     probes |= Probe::KernelLog | Probe::Pci | Probe::Health;
     probes |= Probe::Neighbor.only_if(args.neighbors);

@@ -12,7 +12,7 @@ use crate::rules::FindingId;
 
 #[derive(clap::Args, Default)]
 pub struct Selectors {
-    /// mlx5_0, mlx5_0:1, 'mlx5_*', ib0, 3b:00.0, a GUID, a serial number, lid:17, slot:5 or gpu:3 [default: all]
+    /// mlx5_0, mlx5_0:1, 'mlx5_*', ib0, 3b:00.0, a GUID, a GID, an IP address, a serial number, lid:17, slot:5 or gpu:3 [default: all]
     #[arg(value_name = "SEL", add = ArgValueCandidates::new(candidates::device_names))]
     pub selectors: Vec<Selector>,
 }

@@ -6,16 +6,29 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::incidents::{self, Incidents, NODES_OF_A_SWITCH};
+use crate::model::finding::FindingId as Id;
 use crate::model::hosts::fold;
+use crate::model::text::some_of;
 use crate::report::findings::{Entry, write_finding};
 use crate::report::style::{WARNING, paint};
-use crate::rules::Finding;
 use crate::rules::gap::Gap;
+use crate::rules::verdict::Verdict;
+use crate::rules::{Detail, Finding, causes};
+use crate::state::State;
 
-#[derive(Default)]
+/// A finding that is a warning or worse.
+struct NodeFault {
+    host: String,
+    finding: Finding,
+    /// The id and the place of the fault that this one follows from.
+    cause: Option<(Id, String)>,
+}
+
 pub struct Health {
-    /// The findings that are warnings or worse, each with its host.
-    pub faults: Vec<(String, Finding)>,
+    faults: Vec<NodeFault>,
+    judged_nodes: usize,
+    pub incidents: Incidents,
     /// The hosts that answered and could not be judged, each with the reason.
     pub unknown: Vec<(String, String)>,
     /// The other things that were not checked, each with its host.
@@ -26,6 +39,8 @@ pub struct Health {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Document<'a> {
     findings: Vec<Fault<'a>>,
+    /// The links that went down, with the likeliest cause of a job's end first.
+    went_down: Vec<incidents::Entry<'a>>,
     unknown: Vec<Unknown<'a>>,
 }
 
@@ -45,30 +60,113 @@ struct Unknown<'a> {
 }
 
 impl Health {
-    pub fn is_clean(&self) -> bool {
-        self.faults.is_empty() && self.unknown.is_empty()
+    pub fn new(incidents: Incidents) -> Self {
+        let (faults, unknown, gaps) = Default::default();
+        Self { faults, judged_nodes: 0, incidents, unknown, gaps }
     }
 
+    pub fn add_faults(&mut self, host: &str, state: &State, verdict: &Verdict) {
+        let all = &verdict.findings.all;
+        let leads = causes::leads(all, state, |finding| verdict.is_decided_by(finding));
+        let faults = all.iter().zip(leads).filter(|(finding, _)| verdict.is_decided_by(finding));
+        self.faults.extend(faults.map(|(finding, lead)| NodeFault {
+            host: host.to_owned(),
+            finding: finding.clone(),
+            cause: lead.map(|lead| (lead.id, lead.subject.label())),
+        }));
+        self.judged_nodes += 1;
+    }
+
+    /// Draws the conclusions that need all the nodes, and puts the causes before their effects.
+    pub fn finish(&mut self) {
+        self.blame_switches();
+        let peers = self.incidents.peers();
+        for fault in self.faults.iter_mut().filter(|fault| fault.finding.id == Id::RetriesRising) {
+            if let Some((_, first)) = peers.iter().find(|(peer, _)| *peer == fault.host) {
+                fault.cause.get_or_insert((Id::LinkFlapping, (*first).to_owned()));
+            }
+        }
+        self.faults.sort_by(|a, b| {
+            let is_effect = |fault: &NodeFault| fault.finding.id == Id::RetriesRising;
+            is_effect(a).cmp(&is_effect(b)).then_with(|| natord::compare(&a.host, &b.host))
+        });
+        self.unknown.sort_by(|(a, _), (b, _)| natord::compare(a, b));
+        self.gaps.sort_by(|(a, _), (b, _)| natord::compare(a, b));
+    }
+
+    /// The ports of one rail share a switch. Many cables do not fail at once.
+    fn blame_switches(&mut self) {
+        let down = self.faults.iter_mut().filter(|fault| {
+            matches!(fault.finding.id, Id::PortDown | Id::PortTraining) && !fault.finding.is_over
+        });
+        for rail in down.into_group_map_by(|fault| fault.finding.subject.label()).into_values() {
+            let nodes = rail.len();
+            // A leaf of a larger cluster serves 8 nodes or more.
+            if nodes >= NODES_OF_A_SWITCH && (2 * nodes >= self.judged_nodes || nodes >= 8) {
+                let action = format!(
+                    "This rail is down on {nodes} of {} nodes, so look at its switch before any \
+                     cable: its power, and whether its ports are enabled.",
+                    self.judged_nodes
+                );
+                rail.into_iter().for_each(|fault| fault.finding.action = action.clone());
+            }
+        }
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.faults.is_empty() && self.unknown.is_empty() && !self.incidents.is_fault()
+    }
+
+    /// A node that only waited for a peer is not counted.
     pub fn faulty_nodes(&self) -> usize {
-        self.faults.iter().unique_by(|(host, _)| host).count()
+        self.causes().unique_by(|fault| &fault.host).count()
+    }
+
+    fn causes(&self) -> impl Iterator<Item = &NodeFault> {
+        self.faults.iter().filter(|fault| fault.cause.is_none())
     }
 
     pub fn document(&self) -> Document<'_> {
-        let findings =
-            self.faults.iter().map(|(host, fault)| Fault { host, finding: Entry::of(fault) });
+        let findings = self.faults.iter().map(|NodeFault { host, finding, cause }| Fault {
+            host,
+            finding: Entry::of(finding).with_cause(cause.clone()),
+        });
         let unknown = self.unknown.iter().map(|(host, why)| Unknown { host, why });
-        Document { findings: findings.collect(), unknown: unknown.collect() }
+        Document {
+            findings: findings.collect(),
+            went_down: self.incidents.entries(),
+            unknown: unknown.collect(),
+        }
     }
 
-    /// Writes the faults and the unknown nodes. Nodes with the same text share one entry.
+    /// Writes the faults and the unknown nodes. The same fault on many nodes is told once, with the
+    /// figures of the first.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let alike = self.faults.iter().into_group_map_by(|(_, fault)| {
-            let Finding { id, severity, subject, message, action, .. } = fault;
-            (Reverse(*severity), subject.label(), id.to_string(), message, action)
+        self.incidents.write(out)?;
+        let alike = self.causes().into_group_map_by(|fault| {
+            let Finding { id, severity, subject, detail, .. } = &fault.finding;
+            // A job's timeouts come on whichever rails it used.
+            let is_effect = *id == Id::RetriesRising;
+            let place = (!is_effect).then(|| subject.label());
+            let kind = match detail {
+                Detail::WantedSetting(setting) => Some(setting.key().title()),
+                Detail::KernelMessage(kind) => Some((*kind).into()),
+                _ => None,
+            };
+            (is_effect, Reverse(*severity), place, id.to_string(), kind)
         });
         for (_, alike) in alike.into_iter().sorted_by(|(a, _), (b, _)| a.cmp(b)) {
-            let (hosts, (_, fault)) = (alike.iter().map(|(host, _)| &**host), alike[0]);
-            write_finding(fault, &format!("{} {}", fold(hosts), fault.subject.label()), out)?;
+            let hosts = fold(alike.iter().map(|fault| &*fault.host).unique());
+            let places = alike.iter().map(|fault| fault.finding.subject.label()).unique();
+            let mut told = alike[0].finding.clone();
+            if !alike
+                .iter()
+                .map(|fault| (&fault.finding.message, &fault.finding.action))
+                .all_equal()
+            {
+                told.message = format!("On {}, for one: {}", alike[0].host, told.message);
+            }
+            write_finding(&told, &format!("{hosts} {}", some_of(&places.collect_vec())), out)?;
         }
         let unknown = self.unknown.iter().map(|(host, why)| (why, &**host));
         for (why, hosts) in unknown.into_group_map().into_iter().sorted() {

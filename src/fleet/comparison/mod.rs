@@ -5,9 +5,11 @@
 mod gaps;
 pub mod gather;
 pub mod health;
+pub mod incidents;
 pub mod inventory;
 mod kinds;
 mod outliers;
+pub mod owners;
 mod pieces;
 mod profile;
 pub mod transcript;
@@ -21,6 +23,7 @@ use serde_json::Value;
 use self::gaps::OnHost;
 use self::gather::Snapshots;
 use self::health::Health;
+use self::incidents::Incidents;
 use self::outliers::Difference;
 use crate::model::hosts::fold;
 use crate::model::text::count;
@@ -152,10 +155,7 @@ impl<'a> Comparison<'a> {
                 writeln!(out, "  no {} on {}", absent.join(" "), fold(hosts))?;
             }
         }
-        let unreachable = self.snapshots.unreachable().map(|(host, why)| (why, host));
-        for (why, hosts) in unreachable.into_group_map().into_iter().sorted() {
-            writeln!(out, "{} {}: {why}", paint(BAD, "unreachable"), fold(hosts))?;
-        }
+        write_unreachable(self.snapshots, out)?;
         self.health.map_or(Ok(()), |health| health.write(out))?;
         gaps::write(&self.gaps(), out)?;
         writeln!(out, "{}", self.verdict())
@@ -171,15 +171,22 @@ impl<'a> Comparison<'a> {
             self.health.map_or((0, 0), |health| (health.faulty_nodes(), health.unknown.len()));
         let also =
             |n: usize, what: &str| if n > 0 { format!(", {n} {what}") } else { String::new() };
+        let incidents = self.health.map(|health| &health.incidents);
+        let first = incidents
+            .and_then(Incidents::headline)
+            .map_or(String::new(), |words| format!("; {words}"));
         let (word, headline) = match () {
             () if self.is_clean() => {
-                return format!("{}: no difference on {nodes}", paint(GOOD, "OK"));
+                return format!("{}: no difference on {nodes}{first}", paint(GOOD, "OK"));
             }
             () if self.times.is_some() && lost == 0 => return paint(WARNING, "CHANGED"),
             () if odd > 0 => (
                 "DIFFERENT",
                 format!("{odd} of {nodes} odd{}, {lost} unreachable", also(faulty, "with faults")),
             ),
+            () if faulty == 0 && incidents.is_some_and(Incidents::is_fault) => {
+                ("FAILED", format!("{nodes}, {lost} unreachable"))
+            }
             () if upgraded > 0 && faulty == 0 => {
                 ("DIFFERENT", format!("{nodes}, {lost} unreachable"))
             }
@@ -189,7 +196,7 @@ impl<'a> Comparison<'a> {
             () => ("INCOMPLETE", format!("{} unreachable", count(lost, "node"))),
         };
         let rollout = also(upgraded, "with newer firmware (see `hcatop firmware`)");
-        format!("{}: {headline}{}{rollout}", paint(WARNING, word), also(unknown, "unknown"))
+        format!("{}: {headline}{}{rollout}{first}", paint(WARNING, word), also(unknown, "unknown"))
     }
 
     /// Describes a difference, such as "fw_ver 28.39.1002: node[01-06,08-16]; 28.36.1010: node07".
@@ -211,4 +218,12 @@ impl<'a> Comparison<'a> {
             None => format!("{} {usual}: {}; {odd}", key.field, hosts(usual_hosts)),
         }
     }
+}
+
+fn write_unreachable(snapshots: &Snapshots, out: &mut impl Write) -> io::Result<()> {
+    let unreachable = snapshots.unreachable().map(|(host, why)| (why, host));
+    for (why, hosts) in unreachable.into_group_map().into_iter().sorted() {
+        writeln!(out, "{} {}: {why}", paint(BAD, "unreachable"), fold(hosts))?;
+    }
+    Ok(())
 }

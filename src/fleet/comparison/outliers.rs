@@ -7,10 +7,16 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::kinds;
-use super::profile::{NONE, PENDING_FIRMWARE, Profile, RUNNING_FIRMWARE, is_error_count, limit_of};
+use super::profile::{
+    NONE, PENDING_FIRMWARE, Profile, RUNNING_FIRMWARE, TRAFFIC, floor_under_load, is_error_count,
+    limit_of,
+};
 use crate::model::counters::Limit;
 use crate::model::firmware::version::Version;
 use crate::model::text::count;
+
+/// A counter that grows with the traffic stands out at this many times the usual share.
+const FAR_ABOVE_UNDER_LOAD: f64 = 100.0;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key<'a> {
@@ -21,6 +27,7 @@ pub struct Key<'a> {
 
 impl Key<'_> {
     const ADAPTER_COUNT: Self = Self { device: None, port: None, field: "devices" };
+    const KERNEL: Self = Self { device: None, port: None, field: "kernel" };
 
     pub fn subject(self) -> Option<String> {
         let device = self.device?;
@@ -73,14 +80,25 @@ fn lacking<'a>(usual: &'a Profile, nodes: &[&'a Profile]) -> Vec<(&'a str, Vec<&
 
 pub fn among<'a>(nodes: impl Iterator<Item = &'a Profile>) -> Vec<Group<'a>> {
     let compare = |nodes: Vec<&'a Profile>| {
-        let differences =
-            tabulate(&nodes).into_iter().filter_map(|(key, values)| match limit_of(key.field) {
-                Some(limit) if is_error_count(key.field) => {
-                    minority(key, &values).or_else(|| far_above(key, &values, limit))
+        let table = tabulate(&nodes);
+        let differences = table.iter().filter_map(|(&key, values)| {
+            let of_limit = |limit: Limit| {
+                far_above(key, values, |_, total, usual| limit.is_far_above(total, usual))
+            };
+            match (limit_of(key.field), floor_under_load(key.field)) {
+                _ if key.field == TRAFFIC => None,
+                (Some(limit), _) if is_error_count(key.field) => {
+                    minority(key, values).or_else(|| of_limit(limit))
                 }
-                Some(limit) => far_above(key, &values, limit),
-                None => minority(key, &values),
-            });
+                (Some(limit), _) => of_limit(limit),
+                (None, Some(floor)) => {
+                    let traffic =
+                        table.get(&Key { field: TRAFFIC, ..key }).map_or(&[][..], Vec::as_slice);
+                    far_above_for_its_traffic(key, values, traffic, floor)
+                }
+                (None, None) => minority(key, values),
+            }
+        });
         group(nodes[0], &nodes, differences)
     };
     kinds::group(nodes).into_iter().map(compare).collect()
@@ -94,6 +112,7 @@ pub fn between<'a>(before: &'a Profile, after: &'a Profile) -> Group<'a> {
         let (usual, value) = (parse(was), parse(is));
         let rise = value.as_u64().zip(usual.as_u64()).map(|(is, was)| is.saturating_sub(was));
         let differs = match limit_of(key.field) {
+            _ if key.field == TRAFFIC || floor_under_load(key.field).is_some() => false,
             _ if is_error_count(key.field) => rise > Some(0),
             Some(limit) => rise.is_some_and(|rise| limit.is_far_above(rise, 0)),
             None => value != usual,
@@ -147,6 +166,12 @@ fn tabulate<'a>(nodes: &[&'a Profile]) -> HashMap<Key<'a>, Vec<(&'a str, Text<'a
             .entry(Key::ADAPTER_COUNT)
             .or_default()
             .push((host, node.devices.len().to_string().into()));
+        if let Some(kernel) = &node.kernel {
+            table
+                .entry(Key::KERNEL)
+                .or_default()
+                .push((host, Value::from(&**kernel).to_string().into()));
+        }
         for (index, (name, facts)) in node.devices.iter().enumerate() {
             let device = Some(if node.devices.len() == usual.len() { usual[index] } else { name });
             for fact in facts {
@@ -175,14 +200,41 @@ fn minority<'a>(key: Key<'a>, values: &[(&'a str, Text)]) -> Option<Difference<'
     (!is_noise).then_some(Difference { key, usual, is_median: false, usual_hosts, odd })
 }
 
-/// Finds the totals that are far above the median of the other nodes' totals.
-fn far_above<'a>(key: Key<'a>, values: &[(&'a str, Text)], limit: Limit) -> Option<Difference<'a>> {
+/// Returns the hosts' totals, lowest first, and their median.
+fn totals<'a>(values: &[(&'a str, Text)]) -> Option<(Vec<(u64, &'a str)>, u64)> {
     let totals = values.iter().filter_map(|(host, value)| Some((value.parse().ok()?, *host)));
     let totals: Vec<(u64, _)> = totals.sorted().collect();
     // Only a total above the middle can be odd. Leaving out any one of those gives this median.
     let median = totals.get(totals.len().checked_sub(1)? / 2)?.0;
+    Some((totals, median))
+}
+
+/// A node that has sent more packets than most may lose more, and wait longer, in that proportion.
+fn far_above_for_its_traffic<'a>(
+    key: Key<'a>,
+    values: &[(&'a str, Text)],
+    traffic: &[(&str, Text)],
+    floor: u64,
+) -> Option<Difference<'a>> {
+    let (sent, usually_sent) = totals(traffic).unwrap_or_default();
+    let sent: HashMap<_, _> = sent.into_iter().map(|(packets, host)| (host, packets)).collect();
+    far_above(key, values, |host, total, usual| {
+        let more = sent.get(host).filter(|&&packets| packets > usually_sent);
+        let scaled =
+            total as f64 * more.map_or(1.0, |&packets| usually_sent as f64 / packets as f64);
+        scaled >= (floor as f64).max(FAR_ABOVE_UNDER_LOAD * usual as f64)
+    })
+}
+
+/// Finds the totals that are far above the others. `is_odd` gets a host, its total and the median.
+fn far_above<'a>(
+    key: Key<'a>,
+    values: &[(&'a str, Text)],
+    is_odd: impl Fn(&str, u64, u64) -> bool,
+) -> Option<Difference<'a>> {
+    let (totals, median) = totals(values)?;
     let (usual, odd): (Vec<_>, Vec<_>) =
-        totals.into_iter().partition(|(total, _)| !limit.is_far_above(*total, median));
+        totals.into_iter().partition(|&(total, host)| !is_odd(host, total, median));
     let odd = odd.chunk_by(|a, b| a.0 == b.0);
     let odd: Vec<_> =
         odd.map(|same| (same[0].0.into(), same.iter().map(|(_, host)| *host).collect())).collect();

@@ -8,7 +8,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use strum::VariantArray;
 
-use crate::model::counters::{Class, CounterId, Group, Limit};
+use super::owners::Address;
+use crate::model::counters::{Class, CounterId, Group, Limit, Spec};
 use crate::report::firmware::card::{Card, Presence};
 use crate::report::roce::document::Lossless;
 use crate::report::signal::document::Signal;
@@ -28,6 +29,8 @@ pub const NONE: &str = "none";
 
 pub const RUNNING_FIRMWARE: &str = "fw_ver";
 pub const PENDING_FIRMWARE: &str = "pending_fw_ver";
+/// This fact is not compared. It scales the counters that grow with the traffic.
+pub const TRAFFIC: &str = "tx_packets";
 const SIGNAL_FAULTS: &str = "signal_faults";
 
 pub struct Fact {
@@ -45,6 +48,8 @@ pub struct Profile {
     pub make: Option<(String, String)>,
     pub devices: Vec<(String, Vec<Fact>)>,
     pub cards: Vec<Card>,
+    pub kernel: Option<String>,
+    pub addresses: Vec<Address>,
     /// The number of adapters that are present but have no RDMA device or no port.
     pub unusable: usize,
     /// The ports whose state is unknown, and so cannot differ.
@@ -81,7 +86,9 @@ impl Profile {
                 .map(|device| (device.name.clone(), facts(device, &snapshot)))
                 .collect(),
             cards: Card::all_of(&snapshot),
+            addresses: Address::all_of(&snapshot),
             unusable: snapshot.unregistered.len() + snapshot.unreadable.len(),
+            kernel: snapshot.kernel,
             time: snapshot.time,
         }
     }
@@ -105,19 +112,34 @@ pub fn is_error_count(field: &str) -> bool {
     ERRORS.contains(&field)
 }
 
-/// Returns the counter's limit, if its total is compared with the totals of similar ports.
-pub fn limit_of(field: &str) -> Option<Limit> {
+fn spec_of(field: &str) -> Option<Spec> {
     let (group_name, name) = field.split_once('.')?;
     let group = Group::ALL.into_iter().find(|group| group.name() == group_name)?;
-    Some(CounterId::new(group, name).spec().limit).filter(|limit| limit.old_total.is_some())
+    Some(CounterId::new(group, name).spec())
 }
 
-/// The counters for which [`limit_of`] returns a limit, each with its field name.
+/// Returns the counter's limit, if its total is compared with the totals of similar ports.
+pub fn limit_of(field: &str) -> Option<Limit> {
+    Some(spec_of(field)?.limit).filter(|limit| limit.old_total.is_some())
+}
+
+/// Returns the least total that can stand out, for a counter that healthy traffic also raises.
+/// docs/fleets.md gives the reasons.
+pub fn floor_under_load(field: &str) -> Option<u64> {
+    match spec_of(field)? {
+        Spec { class: Class::Loss, .. } => Some(100_000),
+        _ => (field == "counters.port_xmit_wait").then_some(1_000_000),
+    }
+}
+
+/// The counters whose totals are compared, each with its field name.
 static JUDGED_TOTALS: LazyLock<Vec<(Group, &str, String)>> = LazyLock::new(|| {
     let names = Class::VARIANTS.iter().flat_map(|class| CounterId::names_of(*class)).unique();
     let all = names.cartesian_product(Group::ALL);
     let fields = all.map(|(name, group)| (group, name, format!("{}.{name}", group.name())));
-    fields.filter(|(.., field)| limit_of(field).is_some()).collect()
+    fields
+        .filter(|(.., field)| limit_of(field).is_some() || floor_under_load(field).is_some())
+        .collect()
 });
 
 fn facts(device: &Device, snapshot: &Snapshot) -> Vec<Fact> {
@@ -126,6 +148,13 @@ fn facts(device: &Device, snapshot: &Snapshot) -> Vec<Fact> {
         ("board_id", json!(device.board_id)),
         (RUNNING_FIRMWARE, json!(device.fw_ver)),
         (PENDING_FIRMWARE, json!(device.pending_firmware().map(|pending| pending.unwrap_or(NONE)))),
+        // The kernel's own driver has the kernel's version, which is compared once for the node.
+        (
+            "driver_version",
+            json!(device.driver_version.as_ref().map(|version| {
+                if snapshot.kernel.as_ref() == Some(version) { "the kernel's own" } else { version }
+            })),
+        ),
         ("pci.link", json!(device.pci.as_ref().map(|pci| &pci.link))),
         ("pci.narrowest_link", json!(device.pci.as_ref().map(narrower_hop))),
     ];
@@ -201,6 +230,11 @@ fn of_port(port: &Port) -> impl Iterator<Item = (&'static str, Value)> {
         };
         Some((&**field, json!(counters.get(*name)?)))
     });
+    // Only the first key's place matters. The manager's own port is a full member of the default
+    // partition whatever the others are, and so is not compared.
+    let mut pkeys = port.pkeys.iter().map(|entry| &entry.pkey).collect_vec();
+    pkeys.get_mut(1..).unwrap_or_default().sort();
+    let has_partitions = is_active && !is_ethernet && !pkeys.is_empty() && port.lid != port.sm_lid;
     // The speed of a standby member is not part of its bond's speed, so the slowest member is
     // compared too.
     let speeds = port.members.iter().filter_map(|member| member.gbps.as_ref());
@@ -211,6 +245,11 @@ fn of_port(port: &Port) -> impl Iterator<Item = (&'static str, Value)> {
         ("link_layer", json!(port.link_layer)),
         ("sm_lid", sm_lid),
         ("slowest_member_gbps", json!(slowest)),
+        ("partitions", json!(has_partitions.then(|| pkeys.iter().join(",")))),
+        ("gid_index", json!(port.gid_index)),
+        ("ipoib_mode", json!(port.ipoib_mode)),
+        ("ipoib_mtu", json!(port.ipoib_mtu)),
+        (TRAFFIC, json!(port.tx_packets)),
         (SIGNAL_FAULTS, json!(signal_faults(port))),
         // On InfiniBand the FEC mode depends on the cable's length, so it is compared only on
         // Ethernet.

@@ -77,3 +77,9 @@ pub fn measure_of(id: &CounterId) -> Option<Measure> {
         Measure::ALL.into_iter().find(|&measure| names[measure as usize].contains(&&*id.name))
     })
 }
+
+/// True if a link that moved `bytes` in `span` carried traffic. The limit is 1 Mb/s, which is far
+/// below any job, and far above the management packets of an idle node.
+pub fn is_busy(bytes: u64, span: std::time::Duration) -> bool {
+    bytes as f64 >= 125_000.0 * span.as_secs_f64()
+}

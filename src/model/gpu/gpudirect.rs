@@ -64,6 +64,7 @@ pub enum Item {
     Route,
     LockedMemory,
     DeviceFiles,
+    Variables,
 }
 
 impl Item {
@@ -75,6 +76,7 @@ impl Item {
             Self::Route => "route to each GPU",
             Self::LockedMemory => "locked memory",
             Self::DeviceFiles => "device files",
+            Self::Variables => "NCCL and UCX",
         }
     }
 
@@ -87,6 +89,7 @@ impl Item {
             Self::Route => FindingId::GpuFarFromAdapter,
             Self::LockedMemory => FindingId::LockedMemoryLow,
             Self::DeviceFiles => FindingId::DeviceFileUnusable,
+            Self::Variables => FindingId::VariableWrong,
         }
     }
 }

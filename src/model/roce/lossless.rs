@@ -4,8 +4,9 @@ use std::fmt;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, EnumString};
 
+use super::arp::Arp;
 use crate::model::reading::Reading;
 
 /// One of Ethernet's eight priorities (IEEE 802.1Q).
@@ -132,6 +133,8 @@ pub struct Lossless {
     /// The traffic class of programs that use rdma_cm and ask for no class.
     pub default_class: Option<u8>,
     pub has_routable_gid: Option<bool>,
+    /// How ARP is answered for the port's IPv4 address, if it has one in a known subnet.
+    pub arp: Option<Arp>,
 }
 
 impl Lossless {
@@ -139,67 +142,5 @@ impl Lossless {
     pub fn priority_of(&self, class: u8) -> Option<Priority> {
         let entry = self.dscp_map.iter().rfind(|(dscp, _)| *dscp == class >> 2);
         entry.filter(|_| self.trust == Some(Trust::Dscp)).map(|(_, priority)| *priority)
-    }
-
-    pub fn get(&self, key: Key) -> Option<Setting> {
-        match key {
-            Key::Mtu => self.mtu.map(Setting::Mtu),
-            Key::Pfc => self.pfc.clone().ok().map(Setting::Pfc),
-            Key::Trust => self.trust.map(Setting::Trust),
-            Key::RoutableGid => self.has_routable_gid.map(Setting::RoutableGid),
-        }
-    }
-}
-
-/// The settings that rails must share, by their names in JSON and in expectation files.
-#[derive(Clone, Copy, Debug, Display, VariantArray, PartialEq)]
-#[strum(serialize_all = "snake_case")]
-pub enum Key {
-    Mtu,
-    Pfc,
-    Trust,
-    RoutableGid,
-}
-
-/// A setting with its value. Of two values, the greater is more likely to be the intended one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Setting {
-    Mtu(u32),
-    Pfc(Priorities),
-    Trust(Trust),
-    RoutableGid(bool),
-}
-
-impl Setting {
-    pub fn key(self) -> Key {
-        match self {
-            Self::Mtu(_) => Key::Mtu,
-            Self::Pfc(_) => Key::Pfc,
-            Self::Trust(_) => Key::Trust,
-            Self::RoutableGid(_) => Key::RoutableGid,
-        }
-    }
-
-    pub fn to_json(self) -> serde_json::Value {
-        match self {
-            Self::Mtu(bytes) => bytes.into(),
-            Self::Pfc(priorities) => priorities.numbers().into(),
-            Self::Trust(trust) => trust.to_string().into(),
-            Self::RoutableGid(has_one) => has_one.into(),
-        }
-    }
-}
-
-/// Prints a setting in words that can follow "It has".
-impl fmt::Display for Setting {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Mtu(bytes) => write!(f, "MTU {bytes}"),
-            Self::Pfc(priorities) if priorities.is_empty() => f.write_str("no PFC"),
-            Self::Pfc(priorities) => write!(f, "PFC on {priorities}"),
-            Self::Trust(trust) => write!(f, "trust {}", trust.to_string().to_uppercase()),
-            Self::RoutableGid(true) => f.write_str("a routable GID"),
-            Self::RoutableGid(false) => f.write_str("no routable GID"),
-        }
     }
 }

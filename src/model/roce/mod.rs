@@ -1,4 +1,5 @@
 //! RoCE's congestion and lossless settings.
 
+pub mod arp;
 pub mod congestion;
 pub mod lossless;

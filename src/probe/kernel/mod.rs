@@ -1,5 +1,6 @@
 //! The kernel's messages. `reader::kernel_log` follows them, on a thread of its own.
 
+pub mod kernel_release;
 pub mod logs;
 pub mod messages;
 

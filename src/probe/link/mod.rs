@@ -1,11 +1,13 @@
 //! A port's link. `reader::port` reads it.
 
 pub mod far_errors;
+pub mod ip_addresses;
 mod lldp;
 mod lldp_reply;
 pub mod neighbor;
 pub mod netlink_copy;
 pub mod reader;
+pub mod settings;
 pub mod tables;
 
 use enumset::EnumSet;

@@ -1,12 +1,13 @@
 //! Reads a RoCE port's lossless settings. The queries wait for the RTNL lock, which any program may
 //! hold, so a missing answer is not the adapter's fault.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use enumset::enum_set;
 
 use super::dcb_reply::{dscp_map, pfc};
-use super::{dcb, link_pause};
+use super::{arp, dcb, link_pause};
 use crate::host::attribute::{keyed, number, plain};
 use crate::host::netlink::message::Attributes;
 use crate::host::tree::Dir;
@@ -17,6 +18,7 @@ use crate::model::reading::{Missing, Reading};
 use crate::model::roce::lossless::{Lossless, Priorities, Priority, Trust};
 use crate::model::signal::PerCable;
 use crate::probe::cables;
+use crate::probe::link::tables;
 use crate::probe::spec::{Cadence, Cost, DeviceKind, LinkRule, RARE, Spec};
 use crate::probe::target::PortTarget;
 
@@ -35,6 +37,14 @@ pub fn read(port: &PortTarget) -> Reading<Value> {
     let (root, slot) = (&adapter.root, routable_slot(&port.dir()));
     let carrier =
         slot.flatten().and_then(|slot| port.dir().text(&format!("gid_attrs/ndevs/{slot}")).ok());
+    let arp = slot.flatten().and_then(|_| {
+        let (address, netdev) =
+            tables::gids(&port.dir()).ok()?.find_map(|entry| match entry.gid.ip() {
+                IpAddr::V4(address) if entry.gid.is_routable() => Some((address, entry.netdev)),
+                _ => None,
+            })?;
+        arp::read(root, netdev.as_deref().or(port.info.netdev())?, address)
+    });
     let mtu_of = |name: &str| netdev::locate(&adapter.dirs, name).read("mtu", plain::<u32>).ok();
     let forced = adapter.dirs.class.bytes(format!("tc/{number}/traffic_class")).ok();
     let forced_class = forced.and_then(|text| keyed(&text, "Global tclass=")?.parse().ok());
@@ -65,6 +75,7 @@ pub fn read(port: &PortTarget) -> Reading<Value> {
             forced_class,
             default_class,
             has_routable_gid: slot.map(|slot| slot.is_some()),
+            arp: arp.clone(),
         })
     })
 }

@@ -1,5 +1,6 @@
 //! RoCE's lossless settings and its statistics of pause.
 
+mod arp;
 pub mod dcb;
 pub mod dcb_reply;
 pub mod link_pause;

@@ -1,5 +1,6 @@
 //! Finds the devices that keys select, and reads only the kinds of thing that are sought.
 
+mod address;
 mod gpu;
 mod lid;
 
@@ -9,10 +10,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use self::gpu::Nearest;
 use super::context::Context;
 use crate::host::adapter_dirs::AdapterDirs;
+use crate::host::addresses;
 use crate::host::node::{self, ListedDevice};
 use crate::host::pci::{self, Function};
 use crate::host::root::Root;
 use crate::model::adapter::Identity;
+use crate::model::address::NetdevAddress;
 use crate::model::ids::{AdapterId, PciAddress};
 use crate::model::key::{Key, KeyKind, Labels, Lookup, Match};
 use crate::model::reading::{Missing, Reading};
@@ -26,6 +29,8 @@ pub struct Finder {
     context: Arc<Context>,
     keys: Vec<Key>,
     nearest: Option<Nearest>,
+    /// The addresses of the host's netdevs, if an address is sought.
+    addresses: Vec<NetdevAddress>,
     /// The functions of excluded devices.
     excluded: HashSet<PciAddress>,
     /// The labels are kept here and not by the samplers, so that a device that returns is still
@@ -43,6 +48,7 @@ impl Finder {
             context,
             keys: Vec::new(),
             nearest: None,
+            addresses: Vec::new(),
             excluded: HashSet::new(),
             labels: Mutex::default(),
             serials: Mutex::default(),
@@ -62,6 +68,9 @@ impl Finder {
         let selectors = selection.selectors.iter().filter(|selector| !is_name(selector));
         finder.keys = selectors.filter_map(|selector| selector.key.clone()).collect();
         finder.excluded = excluded.iter().filter_map(ListedDevice::pci_address).collect();
+        if finder.seeks(KeyKind::Address) {
+            finder.addresses = addresses::all(root).unwrap_or_default();
+        }
         if finder.seeks(KeyKind::Gpu) {
             finder.nearest = Some(Nearest::find(root, &selection, &dirs, &finder.keys));
         }
@@ -124,6 +133,11 @@ impl Finder {
     }
 
     fn read_card(&self, dirs: &AdapterDirs, identity: Option<&Identity>, labels: &mut Labels) {
+        if let Some(identity) =
+            identity.filter(|identity| self.seeks(KeyKind::Address) && !identity.is_smi)
+        {
+            address::read(dirs, &identity.ports, &self.addresses, &self.keys, labels);
+        }
         if let Some(function) = &dirs.pci {
             let is_rail =
                 identity.is_none_or(|identity| gpu::is_rail(&self.context.root, identity));

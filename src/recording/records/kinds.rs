@@ -63,6 +63,7 @@ pub enum PortRecord {
     Statistics(signal::PerCable<roce::Statistics>),
     Lossless(signal::PerCable<roce::Lossless>),
     UpBefore(Option<port::Rate>),
+    Settings(Reading<port::Settings>),
 }
 
 impl Record {
@@ -138,7 +139,10 @@ impl AdapterRecord {
             AdapterValue::Firmware(versions) => Self::Firmware(Stores::store(versions.known()?)),
             AdapterValue::GpuDirect(support) => Self::GpuDirect(Stores::store(support.known()?)),
             AdapterValue::Health(reporters) => Self::Health(Stores::store(reporters)),
-            AdapterValue::Raw(_) | AdapterValue::DriverVersion(_) => return None,
+            AdapterValue::Raw(_)
+            | AdapterValue::DriverVersion(_)
+            | AdapterValue::KernelRelease(_)
+            | AdapterValue::IpAddresses(_) => return None,
         })
     }
 
@@ -210,6 +214,7 @@ impl PortRecord {
             PortValue::DriverSignal(cables) => Self::DriverSignal(Stores::store(cables)),
             PortValue::Statistics(cables) => Self::Statistics(Stores::store(cables)),
             PortValue::Lossless(cables) => Self::Lossless(Stores::store(cables)),
+            PortValue::Settings(settings) => Self::Settings(Stores::store(settings)),
             PortValue::NetlinkCopy(_) | PortValue::LastDrop(_) | PortValue::FarErrors(_) => {
                 return None;
             }
@@ -231,6 +236,7 @@ impl PortRecord {
             Self::ToolSignal(cables) => PortValue::ToolSignal(cables.load()).into(),
             Self::DriverSignal(cables) => PortValue::DriverSignal(cables.load()).into(),
             Self::Statistics(cables) => PortValue::Statistics(cables.load()).into(),
+            Self::Settings(settings) => PortValue::Settings(settings.load()).into(),
             Self::Lossless(cables) => PortValue::Lossless(cables.load()).into(),
         }
     }

@@ -3,10 +3,11 @@
 use super::convert::{Stores, stored, stored_as_number};
 use super::reading::Reading;
 use crate::model::ids::{Gid, Lid};
+use crate::model::partition::{Partitions, Pkey};
 use crate::model::rate::{self, Bandwidth, Width};
-use crate::model::{adapter, cable, link};
+use crate::model::{adapter, cable, link, setting};
 
-stored_as_number!(Gid(u128), Lid(u32), Bandwidth(u32), Width(u8));
+stored_as_number!(Gid(u128), Lid(u32), Bandwidth(u32), Width(u8), Pkey(u16));
 
 stored!(struct Link for link::Link {
     state: Reading<Coded>, phys_state: Reading<Coded>, rate: Reading<Rate>,
@@ -34,6 +35,22 @@ stored!(struct GidEntry for adapter::GidEntry {
     index: u32, gid: u128, kind: Option<String>, netdev: Option<String>,
 });
 stored!(struct PkeyEntry for adapter::PkeyEntry { index: u32, pkey: u16 });
+
+stored!(struct Settings for setting::PortSettings {
+    partitions: Option<Vec<u16>>, gid_index: Option<u32>,
+    ipoib_mode: Option<IpoibMode>, ipoib_mtu: Option<u32>,
+});
+stored!(enum IpoibMode for setting::IpoibMode { Datagram, Connected });
+
+impl Stores<Partitions> for Vec<u16> {
+    fn store(model: &Partitions) -> Self {
+        Stores::store(&model.0)
+    }
+
+    fn load(self) -> Partitions {
+        Partitions(self.into_iter().map(Pkey).collect())
+    }
+}
 
 stored!(struct Neighbor for cable::Neighbor {
     name: Option<String>, port: RemotePort, guid: Option<u64>, ends: Option<[Abilities; 2]>,

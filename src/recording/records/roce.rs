@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::convert::{Stores, stored, stored_as_number};
 use super::reading::Reading;
+use crate::model::roce::arp;
 use crate::model::roce::congestion::{self, Counts, by_name, from_names};
 use crate::model::roce::lossless::{self, Priorities, Priority};
 
@@ -40,5 +41,10 @@ stored!(struct Lossless for lossless::Lossless {
     dscp_map: Vec<[u8; 2]>, ecn: Option<[u8; 2]>, forced_class: Option<u8>,
     default_class: Option<u8>, has_routable_gid: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")] vlan: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] arp: Option<Arp>,
+});
+stored!(struct Arp for arp::Arp {
+    netdev: String, subnet: String, answers_only_for_itself: bool, has_arp_filter: bool,
+    has_strict_rp_filter: bool, has_source_rule: Option<bool>,
 });
 stored!(enum Trust for lossless::Trust { Pcp, Dscp });

@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use super::facts::{Facts, applicable, optional};
 use crate::model::reading::Missing;
-use crate::model::roce::lossless::{Key, Lossless, Priorities, Priority};
+use crate::model::roce::lossless::{Lossless, Priorities, Priority};
+use crate::model::setting::Key;
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::netdev::Netdev;
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{
-    Cable, Card, Device, Gid, Member, Pci, Pcie, Pkey, Port, Rate, Snapshot, Unreadable,
+    Address, Cable, Card, Device, Gid, Member, Pci, Pcie, Pkey, Port, Rate, Snapshot, Unreadable,
     Unregistered,
 };
 use crate::model::adapter::Role;
@@ -13,6 +13,7 @@ use crate::model::counters::traffic::Measure;
 use crate::model::pcie::{PciDetails, PciFunction, PcieLink, Route};
 use crate::model::rate;
 use crate::model::reading::{Known, Reading};
+use crate::model::setting::Key;
 use crate::report::facts;
 use crate::report::health_json::HealthReporter;
 use crate::report::json::{self, number};
@@ -40,6 +41,13 @@ impl Snapshot {
             schema: json::SCHEMA,
             host: state.host.clone(),
             time: json::time(state.wall_time(state.now)),
+            kernel: state.kernel_release().cloned(),
+            addresses: (state.ip_addresses().into_iter().flatten())
+                .map(|address| Address {
+                    netdev: address.netdev.clone(),
+                    ip: address.ip.to_string(),
+                })
+                .collect(),
             devices: state
                 .adapters()
                 .map(|adapter| Device::of(state, adapter, findings.as_ref()))
@@ -194,6 +202,7 @@ impl Port {
         let pkeys = tables.and_then(|tables| tables.pkeys.known()).into_iter().flatten();
         let saturated = counters.tracks.iter().filter(|(_, track)| track.is_saturated());
         let whole = state.port(adapter.link_of(port)).filter(|_| port.part != Part::Link);
+        let in_use = |key| port.latest.settings.known().filter(|_| port.setting(key).is_ok());
         let netdev = |member| Netdev { adapter, port, member };
         let member = |member| Member {
             lossless: Lossless::of(netdev(Some(member))),
@@ -220,8 +229,11 @@ impl Port {
             netdev_state: text(&link.netdev_state),
             gids: gids.collect(),
             pkeys: pkeys
-                .map(|entry| Pkey { index: entry.index, pkey: format!("{:#06x}", entry.pkey) })
+                .map(|entry| Pkey { index: entry.index, pkey: entry.pkey.to_string() })
                 .collect(),
+            gid_index: in_use(Key::GidIndex).and_then(|settings| settings.gid_index),
+            ipoib_mode: port.setting(Key::IpoibMode).ok().map(|mode| mode.value()),
+            ipoib_mtu: in_use(Key::IpoibMtu).and_then(|settings| settings.ipoib_mtu),
             rx_bytes: counters.total(Measure::RxBytes),
             tx_bytes: counters.total(Measure::TxBytes),
             rx_packets: counters.total(Measure::RxPackets),

@@ -23,6 +23,10 @@ pub struct Snapshot {
     pub schema: u32,
     pub host: String,
     pub time: String,
+    /// The kernel's release, as `uname -r` prints it.
+    pub kernel: Option<String>,
+    /// The IP addresses of all the host's netdevs. A report for a vendor has none.
+    pub addresses: Vec<Address>,
     pub devices: Vec<Device>,
     /// The boards that the devices are on. Virtual functions and software devices are on none.
     pub cards: Vec<Card>,
@@ -140,6 +144,11 @@ pub struct Port {
     pub netdev_state: Option<String>,
     pub gids: Vec<Gid>,
     pub pkeys: Vec<Pkey>,
+    /// The slot of the RoCE v2 GID that jobs use, on an Active port that has a routable address.
+    pub gid_index: Option<u32>,
+    /// `datagram` or `connected`, on an Active port whose IPoIB netdev is set up.
+    pub ipoib_mode: Option<String>,
+    pub ipoib_mtu: Option<u32>,
     pub rx_bytes: Option<u64>,
     pub tx_bytes: Option<u64>,
     pub rx_packets: Option<u64>,
@@ -202,6 +211,13 @@ pub struct Gid {
     pub r#type: Option<String>,
     pub netdev: Option<String>,
     pub ip: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Address {
+    pub netdev: String,
+    pub ip: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -7,24 +7,17 @@ use itertools::Itertools;
 use crate::model::pcie::Route;
 use crate::model::reading::Known;
 use crate::model::text::shell_word;
-use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::likeness::{DevicePort, place};
 use crate::rules::node::rails::{Network, nearest, rails};
 use crate::rules::node::topology::{Device, Topology};
-use crate::rules::{Criteria, Findings};
+use crate::rules::{Criteria, Finding, Findings};
 use crate::state::State;
 use crate::state::port::Port;
 
 /// Returns the index of the RoCE v2 GID to use: an IPv4 one, else a routable IPv6 one, else the
 /// link-local one.
 fn gid_index(port: &Port) -> Option<u32> {
-    let gids = port
-        .latest
-        .tables
-        .known()?
-        .gids
-        .known()?
-        .iter()
-        .filter(|entry| entry.kind.as_deref() == Some("RoCE v2"));
+    let gids = port.latest.tables.known()?.gids.known()?.iter().filter(|entry| entry.is_roce_v2());
     gids.min_by_key(|entry| (entry.gid.ip().is_ipv6(), entry.gid.0 >> 112 == 0xfe80))
         .map(|entry| entry.index)
 }
@@ -59,6 +52,30 @@ pub fn write(state: &State, topology: &Topology, out: &mut impl Write) -> io::Re
         .iter()
         .try_for_each(|line| writeln!(out, "{line}"))
         .map(|()| true)
+}
+
+/// Tells of each card or port that is not recommended because something is wrong with it.
+pub fn left_out(state: &State, topology: &Topology) -> Vec<String> {
+    let (ports, findings) = (rails(state, topology), Findings::of(state, &Criteria::default()));
+    let is_recommended = |finding: &Finding| {
+        ports.iter().any(|(adapter, port)| finding.is_about(adapter.id, Some(port.number())))
+    };
+    let is_like_a_rail = |finding: &Finding| {
+        let key = finding.subject.adapter().zip(finding.subject.port());
+        key.and_then(|key| state.port(key)).is_some_and(|(adapter, port)| {
+            let own = place(adapter, port);
+            !port.link.is_active()
+                && ports.iter().any(|(adapter, port)| place(adapter, port) == own)
+        })
+    };
+    let reasons = findings.all.iter().filter(|finding| {
+        finding.subject.device().is_some()
+            && !is_recommended(finding)
+            && (finding.severity.is_fault() || is_like_a_rail(finding))
+    });
+    let told = reasons.map(|finding| (finding.subject.label(), &finding.message));
+    let told = told.unique_by(|(label, _)| label.clone());
+    told.map(|(label, message)| format!("left out {label}: {message}")).collect()
 }
 
 fn names(ports: &[DevicePort]) -> String {

@@ -25,8 +25,8 @@ use crate::model::finding::{FindingId as Id, Scope};
 use crate::model::firmware::version::is_at_least;
 use crate::model::ids::{AdapterId, PciAddress};
 use crate::model::reading::Known;
-use crate::model::roce::lossless::Setting;
 use crate::model::scan::Unregistered;
+use crate::model::setting::Setting;
 use crate::probe::registry::Probe;
 use crate::state::State;
 use crate::state::adapter::Adapter;
@@ -147,8 +147,11 @@ pub fn expected_settings<'a>(
     for ExpectedSlot { group, adapter, .. } in Matching::of(state, expectations).slots {
         for expected in &group.ports {
             let port = adapter.and_then(|adapter| state.port((adapter.id, expected.number)));
-            let netdevs = port.into_iter().flat_map(Netdev::all_of).filter(|netdev| netdev.is_up());
-            all.extend(netdevs.cartesian_product(expected.settings()));
+            for setting in expected.settings() {
+                let netdevs =
+                    port.into_iter().flat_map(|port| Netdev::with_setting(port, setting.key()));
+                all.extend(netdevs.map(|netdev| (netdev, setting.clone())).collect_vec());
+            }
         }
     }
     all
@@ -158,14 +161,17 @@ pub fn expected_settings<'a>(
 /// makes the verdict unknown.
 fn settings(state: &State, criteria: &Criteria, findings: &mut Findings) {
     for (netdev, expected) in expected_settings(state, criteria) {
-        let actual = netdev.setting(expected.key()).ok().filter(|_| !netdev.is_being_set_up());
-        let Some(actual) = actual.filter(|actual| *actual != expected) else { continue };
+        let actual = netdev
+            .setting(expected.key())
+            .ok()
+            .filter(|_| !netdev.awaits(expected.key(), state.now));
+        let Some(actual) = actual.filter(|actual| !actual.satisfies(&expected)) else { continue };
         let (kind, message) = (
             (Id::SettingUnexpected, Severity::Warning),
             format!("It has {actual}; expected {expected}."),
         );
-        (findings.add_of_netdev(kind, netdev, message, netdev.remedy(expected)))
-            .detailed(Detail::WantedSetting(expected))
+        (findings.add_of_netdev(kind, netdev, message, netdev.remedy(&expected)))
+            .detailed(Detail::WantedSetting(expected.clone()))
             .with("setting", expected.key().to_string())
             .with("actual", actual.to_json())
             .with("expected", expected.to_json());

@@ -10,7 +10,8 @@ use crate::model::cable::Direction;
 use crate::model::finding::FindingId;
 use crate::model::ids::PciAddress;
 use crate::model::kernel::Kind;
-use crate::model::roce::lossless::{Priority, Setting};
+use crate::model::roce::lossless::Priority;
+use crate::model::setting::Setting;
 use crate::model::signal::Stage;
 
 /// The figures are the values in a message, by their names in JSON. They cannot be looked up, so

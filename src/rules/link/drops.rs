@@ -39,6 +39,11 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     }
 }
 
+/// Returns the drops of a link whose times are known, oldest first.
+pub fn all_known(_: &State, (_, port): DevicePort) -> Vec<LinkDrop> {
+    port.flaps.all().to_vec()
+}
+
 /// Returns every run of drops that follow each other, and that ended in the last day.
 fn runs(port: &Port, now: Moment) -> impl Iterator<Item = LinkDrop> {
     let all = port.flaps.all();

@@ -5,5 +5,6 @@ pub mod cables;
 pub mod drops;
 pub mod planes;
 mod rates;
+pub mod settings;
 mod spare;
 pub mod states;

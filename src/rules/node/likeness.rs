@@ -115,3 +115,13 @@ impl Totals {
 pub fn pcie_link(adapter: &Adapter) -> Option<PcieLink> {
     adapter.route()?.endpoint.current
 }
+
+/// Returns words such as "the other 7 rails have", for `count` of `total` that agree.
+pub fn others_have(count: usize, total: usize, noun: &str) -> String {
+    match (count, count + 1 == total) {
+        (1, true) => format!("the other {noun} has"),
+        (1, false) => format!("another {noun} has"),
+        (_, true) => format!("the other {count} {noun}s have"),
+        (_, false) => format!("{count} other {noun}s have"),
+    }
+}

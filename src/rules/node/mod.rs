@@ -6,6 +6,7 @@ pub mod down_reason;
 pub mod like_rails;
 pub mod likeness;
 pub mod netdev;
+pub mod odd_settings;
 pub mod ports;
 pub mod presence;
 pub mod rails;

@@ -1,14 +1,17 @@
-//! One netdev of a RoCE port, with its settings and statistics. A bond has one for each member.
+//! One netdev of a port, with its settings and statistics. A bond has one for each member.
 
 use super::advice::Fabric;
 use super::likeness::DevicePort;
 use crate::model::driver::Driver;
+use crate::model::ids::Guid;
 use crate::model::link::BondMember;
 use crate::model::reading::{Missing, Reading};
 use crate::model::roce::congestion::Statistics;
-use crate::model::roce::lossless::{Key, Lossless, Priorities, Setting};
+use crate::model::roce::lossless::{Lossless, Priorities};
+use crate::model::setting::{Key, Setting};
 use crate::model::signal::PerCable;
 use crate::model::text::shell_word;
+use crate::model::time::Moment;
 use crate::probe::spec::TRIAL;
 use crate::state::adapter::Adapter;
 use crate::state::port::Port;
@@ -27,6 +30,18 @@ impl<'a> Netdev<'a> {
         let members = port.link.members.iter().map(Some);
         let all = members.chain(port.link.members.is_empty().then_some(None));
         all.filter(|_| port.info.is_ethernet()).map(move |member| Self { adapter, port, member })
+    }
+
+    /// Returns the netdevs that are up and that each have their own value of this setting.
+    pub fn with_setting((adapter, port): DevicePort<'a>, key: Key) -> Vec<Self> {
+        let all = match Key::LOSSLESS.contains(&key) {
+            true => Self::all_of((adapter, port)).collect(),
+            false if key.is_of_ethernet() == port.info.is_ethernet() => {
+                vec![Self { adapter, port, member: None }]
+            }
+            false => Vec::new(),
+        };
+        all.into_iter().filter(|netdev| netdev.is_up()).collect()
     }
 
     pub fn member_name(self) -> Option<&'a str> {
@@ -90,14 +105,33 @@ impl<'a> Netdev<'a> {
         congestion.came_up.is_some_and(|came_up| congestion.settings_read_at.since(came_up) < TRIAL)
     }
 
+    /// True if this setting may be about to change. The manager sets the partitions before it makes
+    /// a port Active.
+    pub fn awaits(self, key: Key, now: Moment) -> bool {
+        match key {
+            Key::Partitions => false,
+            _ if Key::LOSSLESS.contains(&key) => self.is_being_set_up(),
+            _ => self.port.is_being_set_up(now),
+        }
+    }
+
     pub fn setting(self, key: Key) -> Reading<Setting> {
         match key {
             Key::Pfc => self.pfc().map(Setting::Pfc),
             // Trust comes from the same query as PFC, and so is unknown for the same reason.
-            Key::Trust if self.settings()?.trust.is_none() => {
-                self.settings()?.pfc.clone().and(Err(Missing::Unsupported))
+            Key::Trust => match self.settings()? {
+                Lossless { trust: Some(trust), .. } => Ok(Setting::Trust(*trust)),
+                Lossless { pfc, .. } => pfc.clone().and(Err(Missing::Unsupported)),
+            },
+            Key::Mtu => self.settings()?.mtu.map(Setting::Mtu).ok_or(Missing::Unsupported),
+            Key::RoutableGid => self
+                .settings()?
+                .has_routable_gid
+                .map(Setting::RoutableGid)
+                .ok_or(Missing::Unsupported),
+            Key::Partitions | Key::GidIndex | Key::IpoibMode | Key::IpoibMtu => {
+                self.port.setting(key)
             }
-            _ => self.settings()?.get(key).ok_or(Missing::Unsupported),
         }
     }
 
@@ -110,9 +144,9 @@ impl<'a> Netdev<'a> {
     }
 
     /// Returns advice on how to give the netdev this setting.
-    pub fn remedy(self, wanted: Setting) -> String {
+    pub fn remedy(self, wanted: &Setting) -> String {
         match wanted {
-            Setting::Mtu(bytes) => {
+            Setting::Mtu(bytes) | Setting::IpoibMtu(bytes) => {
                 // A member takes the MTU of its bond.
                 let vlan = Self::all_of((self.adapter, self.port))
                     .find_map(|netdev| netdev.settings().ok()?.vlan.as_deref());
@@ -128,7 +162,26 @@ impl<'a> Netdev<'a> {
                 )
             }
             Setting::RoutableGid(false) => "Give all rails an IP address, or none.".to_owned(),
-            _ => format!("Apply the site's QoS settings to it again; see `{}`.", self.qos_tool()),
+            Setting::Partitions(keys) => {
+                let guid = self.port.info.guid.map_or("GUID".to_owned(), Guid::hex);
+                format!(
+                    "Ask the subnet manager's owner to give port {guid} the P_Keys {keys}: \
+                     see partitions.conf, or UFM's PKeys."
+                )
+            }
+            Setting::GidIndex(index) => format!(
+                "With no job on it, remove its other addresses, and take {} down and up, so that its \
+                 address returns to index {index}. NCCL 2.21 and later find the index by \
+                 themselves if NCCL_IB_GID_INDEX is unset.",
+                self.name()
+            ),
+            Setting::IpoibMode(mode) => format!(
+                "Set it with `ip link set {} type ipoib mode {mode}`, and in its network configuration.",
+                self.name()
+            ),
+            Setting::Pfc(_) | Setting::Trust(_) => {
+                format!("Apply the site's QoS settings to it again; see `{}`.", self.qos_tool())
+            }
         }
     }
 }

@@ -3,12 +3,14 @@
 use itertools::Itertools;
 
 use super::likeness::DevicePort;
+use super::odd_settings::odd_rails;
 use super::topology::{Device, LinkClass, Topology};
 use crate::model::adapter::Role;
 use crate::model::driver::Driver;
 use crate::model::link::NetdevState;
 use crate::model::rate::Bandwidth;
 use crate::model::reading::Known;
+use crate::model::setting::Key;
 use crate::state::State;
 
 /// The kinds of network, with the best first. A job uses one of them.
@@ -95,5 +97,10 @@ pub fn rails<'a>(state: &'a State, topology: &Topology) -> Vec<DevicePort<'a>> {
     }
     usable.retain(|port| chosen.is_empty() || chosen.iter().any(|(_, taken)| *taken == link(port)));
     // A collective runs at its slowest rail's pace.
-    usable.into_iter().max_set_by_key(rate)
+    let mut rails = usable.into_iter().max_set_by_key(rate);
+    // A rail outside the others' partition reaches none of its peers.
+    let outsiders = odd_rails(state, &rails, Key::Partitions);
+    let outsiders = outsiders.iter().filter(|rail| rail.is_certain(state)).collect_vec();
+    rails.retain(|&(_, port)| !outsiders.iter().any(|rail| std::ptr::eq(rail.netdev.port, port)));
+    rails
 }

@@ -1,5 +1,6 @@
 //! Rules about pause, congestion and lossless settings.
 
+pub mod arp;
 pub mod lossless;
 pub mod pause;
 pub mod settings;

@@ -2,10 +2,10 @@
 
 use enumset::enum_set;
 use itertools::Itertools;
-use strum::VariantArray;
 
 use crate::model::finding::FindingId as Id;
-use crate::model::roce::lossless::{Key, Priorities, Setting};
+use crate::model::roce::lossless::Priorities;
+use crate::model::setting::{Key, Setting};
 use crate::probe::registry::Probe;
 use crate::rules::expected::expected_settings;
 use crate::rules::finding::Severity;
@@ -13,7 +13,7 @@ use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::like_rails::Rails;
-use crate::rules::node::likeness::{DevicePort, majority};
+use crate::rules::node::likeness::{DevicePort, majority, others_have};
 use crate::rules::node::netdev::Netdev;
 use crate::rules::node::ports::{ethernet_netdevs, roce_ports};
 use crate::rules::rule::{Inputs, Rule};
@@ -25,7 +25,7 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     for rails in Rails::of_roce(state) {
         let certain = rails.ports.iter().copied().filter(|&port| rails.is_certain(port));
         let reference = Some(certain.collect_vec()).filter(|ports| !ports.is_empty());
-        let usual_settings = Key::VARIANTS
+        let usual_settings = Key::LOSSLESS
             .iter()
             .filter_map(|&key| usual(&settings(reference.as_ref().unwrap_or(&rails.ports), key)));
         let usual_settings = usual_settings.collect_vec();
@@ -60,30 +60,25 @@ fn settings<'a>(ports: &[DevicePort<'a>], key: Key) -> Vec<(Netdev<'a>, Setting)
 
 /// Returns the most common setting, and how many netdevs have it.
 fn usual(known: &[(Netdev, Setting)]) -> Option<(Setting, usize)> {
-    majority(known.iter().map(|(_, setting)| *setting), Ord::cmp)
+    majority(known.iter().map(|(_, setting)| setting.clone()), Ord::cmp)
 }
 
 fn compare(ports: &[DevicePort], rails: Option<&Rails>, findings: &mut Findings) {
-    for &key in Key::VARIANTS {
+    for key in Key::LOSSLESS {
         let known = settings(ports, key);
         let Some((usual, count)) = usual(&known) else { continue };
-        for &(netdev, actual) in known.iter().filter(|(_, actual)| *actual != usual) {
+        for &(netdev, ref actual) in known.iter().filter(|(_, actual)| *actual != usual) {
             let alike = known
                 .iter()
-                .filter(|(_, setting)| *setting == actual)
+                .filter(|(_, setting)| setting == actual)
                 .map(|(other, _)| (other.adapter, other.port));
             if rails.is_some_and(|rails| rails.are_everywhere(&alike.collect_vec())) {
                 continue;
             }
             let is_of_member = netdev.member.is_some() && matches!(key, Key::Pfc | Key::Trust);
             let noun = if is_of_member { "member" } else { "rail" };
-            let others = match (count, count + 1 == known.len()) {
-                (1, true) => format!("the other {noun} has"),
-                (1, false) => format!("another {noun} has"),
-                (_, true) => format!("the other {count} {noun}s have"),
-                (_, false) => format!("{count} other {noun}s have"),
-            };
-            let action = match (usual, actual > usual) {
+            let others = others_have(count, known.len(), noun);
+            let action = match (&usual, *actual > usual) {
                 // Settings are lost more often than gained, so the majority may be the ones that
                 // are wrong.
                 (Setting::Mtu(_) | Setting::Trust(_) | Setting::Pfc(Priorities(0)), true) => {
@@ -91,12 +86,12 @@ fn compare(ports: &[DevicePort], rails: Option<&Rails>, findings: &mut Findings)
                      node, and set all alike."
                         .to_owned()
                 }
-                _ => netdev.remedy(usual),
+                _ => netdev.remedy(&usual),
             };
             let netdev = Netdev { member: netdev.member.filter(|_| is_of_member), ..netdev };
             let message = format!("It has {actual}; {others} {usual}.");
             (findings.add_of_netdev((Id::RailDiffers, Severity::Warning), netdev, message, action))
-                .detailed(Detail::WantedSetting(usual))
+                .detailed(Detail::WantedSetting(usual.clone()))
                 .with("setting", key.to_string())
                 .with("actual", actual.to_json())
                 .with("usual", usual.to_json());
@@ -121,24 +116,15 @@ fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
     let mut rails = rails.map(|netdev| (netdev.label(), (netdev, false))).collect_vec();
     rails.sort_by(|(a, _), (b, _)| natord::compare(a, b));
     let expected = expected_settings(state, criteria);
-    for &key in Key::VARIANTS {
+    for key in Key::LOSSLESS {
         let of_key = expected.iter().filter(|(_, setting)| setting.key() == key);
         let all = of_key.map(|(netdev, _)| (netdev.label(), (*netdev, true))).chain(rails.clone());
         let all = all.unique_by(|(label, _)| label.clone()).collect_vec();
-        gaps.extend(Gap::required_of_each(title(key), &all, |(netdev, is_expected)| match netdev
+        gaps.extend(Gap::required_of_each(key.title(), &all, |(netdev, is_expected)| match netdev
             .is_being_set_up()
         {
             true => Some((false, Reason::other("the link has only just come up"))),
             false => Some((*is_expected, Reason::Unread(netdev.setting(key).err()?))),
         }));
-    }
-}
-
-fn title(key: Key) -> &'static str {
-    match key {
-        Key::Mtu => "the MTU",
-        Key::Pfc => "PFC",
-        Key::Trust => "trust",
-        Key::RoutableGid => "the GIDs",
     }
 }

@@ -217,6 +217,13 @@ impl Counters {
         meter.counters.iter().try_fold(0, add)?.checked_mul(meter.scale)
     }
 
+    /// Returns the bytes or packets since the baseline, unless a counter is full or cannot be read.
+    pub fn gained(&self, measure: Measure) -> Option<u64> {
+        let (scale, tracks) = self.metered(measure)?;
+        let sum = tracks.fold(0, |sum: u64, counter| sum.saturating_add(counter.gained()));
+        (self.can_read(measure) && !self.is_saturated(measure)).then(|| sum.saturating_mul(scale))
+    }
+
     /// Returns the bytes or packets a second.
     pub fn rate(&self, measure: Measure) -> Option<f64> {
         let (scale, tracks) = self.metered(measure)?;

@@ -42,7 +42,9 @@ pub const VIEW: View = View {
         items: |state, findings| items(state, findings, false).collect(),
         sorts: &[Sort::NAME, BY_MODEL, BY_FIRMWARE],
         probes: enum_set!(Probe::Vpd),
-        selected_probes: enum_set!(Probe::Vpd | Probe::Totals | Probe::DriverVersion),
+        selected_probes: enum_set!(
+            Probe::Vpd | Probe::Totals | Probe::DriverVersion | Probe::KernelRelease
+        ),
         ..Lens::new(draw)
     }],
 };

@@ -16,7 +16,7 @@ pub struct Node {
     pub gpus: Vec<Place>,
 }
 
-fn attribute(kind: u16, value: &[u8]) -> Vec<u8> {
+pub fn attribute(kind: u16, value: &[u8]) -> Vec<u8> {
     let mut all = [&(4 + value.len() as u16).to_ne_bytes(), &kind.to_ne_bytes(), value].concat();
     all.resize(all.len().next_multiple_of(4), 0);
     all

@@ -1,5 +1,6 @@
 //! The nodes of a fleet, and how to reach them.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -8,20 +9,34 @@ use itertools::Itertools;
 use crate::cli::flags::{VerdictArgs, values};
 use crate::cli::settings::{Origin, Settings};
 use crate::fleet::clush;
+use crate::model::address;
 use crate::model::text::shell_word;
 
 #[derive(clap::Args)]
 pub struct FleetArgs {
+    /// Find the node and the port that have this IP address or GID, as a job's log prints it
+    #[arg(value_name = "ADDRESS", value_parser = parse_address)]
+    pub addresses: Vec<IpAddr>,
     #[command(flatten)]
     pub reach: ReachArgs,
     /// Compare and judge the nodes once; exit 1 on an outlier, a warning, or a node that is unreachable or unknown
     #[arg(long)]
     pub once: bool,
+    /// Tell which links went down from this time on, and fail if any did: 2h, 03:12. Implies --once [default: a day, without failing]
+    #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
+    pub since: Option<String>,
+    /// Watch every node for this long, and fail for any fault in that time. Implies --once
+    #[arg(long = "for", value_name = "TIME", value_parser = values::period)]
+    pub period: Option<Duration>,
     /// With --once, how long the nodes may take
     #[arg(long, value_name = "TIME", value_parser = values::duration, default_value = "30s")]
     pub timeout: Duration,
     #[command(flatten)]
     pub judging: VerdictArgs,
+}
+
+fn parse_address(text: &str) -> Result<IpAddr, &'static str> {
+    address::parse(text).ok_or("give an IP address or a GID; nodes are named with -w")
 }
 
 #[derive(clap::Args)]

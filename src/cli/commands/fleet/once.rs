@@ -1,4 +1,4 @@
-//! `fleet --once` compares a snapshot of each node, and judges a short stream from each.
+//! `fleet --once` compares a snapshot of each node, and judges a stream from each with its record.
 //!
 //! The stream is the same as for the live grid, and is judged on this host in the same way. So a
 //! plan or an expectation file need not be on the nodes.
@@ -12,50 +12,84 @@ use anyhow::ensure;
 use super::nodes::{Fleet, FleetArgs, not_run, record_flags};
 use crate::cli::answer::Outcome;
 use crate::cli::commands::compare;
-use crate::cli::settings::Settings;
+use crate::cli::flags::TimeArgs;
+use crate::cli::past::DEFAULT_SPAN;
+use crate::cli::settings::{Settings, local_now, local_zone};
 use crate::fleet::clush::{Clush, Stream, ended_node};
 use crate::fleet::comparison::gather::Snapshots;
 use crate::fleet::comparison::health::Health;
+use crate::fleet::comparison::incidents::Incidents;
 use crate::fleet::comparison::transcript::{Transcript, quote};
 use crate::fleet::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::formats::lines::{Line, labelled};
+use crate::model::time::Moment;
+use crate::model::units::whole_age;
+use crate::record::keeper::{Keeper, Step};
 use crate::report::gaps::NotChecked;
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::verdict::{Caller, Judge, Verdict};
+use crate::rules::{Criteria, FindingId, idle_links};
 use crate::state::{SILENCE_TIMEOUT, State};
 
 /// A stream must end by itself, or nodes beyond clush's fan-out would wait for ever. The first
 /// length is enough for a healthy node. A node with a slow or stuck adapter is asked again.
-const STREAM_LENGTHS: [&str; 2] = ["300ms", "10s"];
+const STREAM_LENGTHS: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(10)];
+/// A node sends something every second, so its last line is this near to the end of its stream.
+const LAST_LINE_WITHIN: Duration = Duration::from_secs(2);
+const LOOK_EVERY: Duration = Duration::from_secs(5);
 
 pub fn run(settings: &Settings, fleet: &Fleet, args: &FleetArgs) -> Outcome {
-    let start = Instant::now();
-    let nodes = fleet.nodes.iter().map(|name| (&**name, Remote::new(name.clone(), start)));
+    let (start, now) = (Instant::now(), local_now());
+    let asked = TimeArgs { since: args.since.clone(), until: None }.range(&now, || None)?.since;
+    let since = asked.unwrap_or(now.timestamp() - DEFAULT_SPAN);
+    let criteria =
+        Criteria { is_about_a_period: args.period.is_some(), ..args.judging.criteria()? };
+    let node = |name: &String| Node {
+        remote: Remote::new(name.clone(), start),
+        keeper: Keeper::default(),
+        judge: None,
+    };
     let mut round = Round {
         fleet,
-        judge: Judge::new(args.judging.criteria()?, Caller::OneLook),
-        deadline: start + args.timeout,
-        unjudged: nodes.collect(),
+        criteria,
+        period: args.period,
+        deadline: start + args.timeout + args.period.unwrap_or_default(),
+        unjudged: fleet.nodes.iter().map(|name| (&**name, node(name))).collect(),
         last_errors: HashMap::new(),
         transcript: Transcript::default(),
         snapshots: Snapshots::default(),
-        health: Health::default(),
+        health: Health::new(Incidents::new(since, asked.is_some(), local_zone())),
     };
-    let flags = record_flags(&args.judging);
-    let [short, long] =
-        STREAM_LENGTHS.map(|length| format!("{} record - --for {length}{flags}", fleet.hcatop));
-    round.ask(&format!("{} show --json && {short}", fleet.hcatop))?;
+    let (hcatop, flags) = (&fleet.hcatop, record_flags(&args.judging));
+    let stream =
+        |length: Duration| format!("{hcatop} record - --for {}ms{flags}", length.as_millis());
+    let [short, long] = STREAM_LENGTHS;
+    // An older hcatop cannot send its record, and is judged without it.
+    round.ask(&format!(
+        "{hcatop} history --export-record 2>/dev/null; {hcatop} show --json && {}",
+        stream(args.period.unwrap_or(short))
+    ))?;
     round.unjudged.retain(|name, _| round.snapshots.has(name));
-    round.ask(&long)?;
+    if args.period.is_none() {
+        round.ask(&stream(long))?;
+    }
     let (snapshots, health) = round.finish();
     compare::report(settings, &snapshots, Some(&health))
 }
 
+struct Node {
+    remote: Remote,
+    keeper: Keeper,
+    /// Under `--for`, this notes the faults that pass while the node is watched.
+    judge: Option<Judge>,
+}
+
 struct Round<'a> {
     fleet: &'a Fleet,
-    judge: Judge,
+    criteria: Criteria,
+    period: Option<Duration>,
     deadline: Instant,
-    unjudged: HashMap<&'a str, Remote>,
+    unjudged: HashMap<&'a str, Node>,
     /// Each node's last line on standard error. Earlier lines may be login banners.
     last_errors: HashMap<String, String>,
     transcript: Transcript,
@@ -105,14 +139,23 @@ impl Round<'_> {
         };
         if stream == Stream::Errors {
             self.last_errors.insert(label.to_owned(), quote(text));
-        } else if !self.snapshots.has(label) {
-            self.transcript.add(line, &mut self.snapshots);
-        } else {
-            node.receive(text, line.is_too_long, Instant::now());
-            if node.state.survey.is_some() && node.state.is_settled(node.state.now, SILENCE_TIMEOUT)
-            {
+        } else if self.snapshots.has(label) {
+            let has_news = node.remote.receive(text, line.is_too_long, Instant::now());
+            let state = &mut node.remote.state;
+            let is_read = state.survey.is_some() && state.is_settled(state.now, SILENCE_TIMEOUT);
+            if self.period.is_some() && (is_read || node.judge.is_some()) {
+                let first_look = || {
+                    node.keeper.update(state, &self.criteria, Step::Read);
+                    Judge::new(self.criteria.clone(), Caller::OneLook)
+                };
+                node.judge.get_or_insert_with(first_look).watch(state, has_news, LOOK_EVERY);
+            } else if is_read {
                 self.judge(label);
             }
+        } else if let Some(keeper) = Keeper::of_export(text) {
+            node.keeper = keeper;
+        } else {
+            self.transcript.add(line, &mut self.snapshots);
         }
         true
     }
@@ -120,23 +163,40 @@ impl Round<'_> {
     /// A judged node's state is dropped, so that memory does not grow with the states of all.
     fn judge(&mut self, name: &str) {
         let Some(mut node) = self.unjudged.remove(name) else { return };
-        let why = match node.contact(Instant::now()) {
+        let why = match node.remote.contact(Instant::now()) {
             Contact::Lost(why) => Some(why),
-            _ if node.state.scan.is_none() => {
+            _ if node.remote.state.scan.is_none() => {
                 Some(format!("`hcatop record` sent nothing: {}", self.why_lost(name)))
             }
             _ => {
-                node.state.give_up(node.state.now, SILENCE_TIMEOUT);
-                let verdict = self.judge.conclude(&node.state, []);
-                self.health
-                    .faults
-                    .extend(verdict.faults().map(|fault| (name.to_owned(), fault.clone())));
-                self.health.gaps.extend(gaps(&verdict).map(|gap| (name.to_owned(), gap.clone())));
-                let upgrade = node.needs_upgrade.then(|| NEEDS_UPGRADE.to_owned());
-                upgrade.or_else(|| why_unknown(&node.state, &verdict))
+                let verdict = self.add_verdict(name, &mut node);
+                let state = &node.remote.state;
+                let watched = state.now.since(Moment::START);
+                let is_cut = self.period.is_some_and(|period| watched + LAST_LINE_WITHIN < period);
+                let cut = is_cut.then(|| format!("its stream ended after {}", whole_age(watched)));
+                let upgrade = node.remote.needs_upgrade.then(|| NEEDS_UPGRADE.to_owned());
+                upgrade.or(cut).or_else(|| why_unknown(state, &verdict))
             }
         };
         self.health.unknown.extend(why.map(|why| (name.to_owned(), why)));
+    }
+
+    fn add_verdict(&mut self, name: &str, Node { remote, keeper, judge }: &mut Node) -> Verdict {
+        let state = &mut remote.state;
+        let has_record = keeper.has_record_at_start();
+        state.give_up(state.now, SILENCE_TIMEOUT);
+        keeper.update(state, &self.criteria, Step::Read);
+        let why = "it has no record; `hcatop check` keeps one each time that it runs";
+        let no_record = (!has_record).then(|| Gap::new("earlier drops", Reason::other(why)));
+        let idle = self.period.into_iter().flat_map(|period| idle_links(state, period));
+        let judge = judge.get_or_insert_with(|| Judge::new(self.criteria.clone(), Caller::OneLook));
+        let verdict = judge.conclude(state, no_record.into_iter().chain(idle));
+        self.health.add_faults(name, state, &verdict);
+        if !self.criteria.ignored.contains(&FindingId::LinkFlapping) {
+            self.health.incidents.add(name, state);
+        }
+        self.health.gaps.extend(gaps(&verdict).map(|gap| (name.to_owned(), gap.clone())));
+        verdict
     }
 
     fn why_lost(&self, name: &str) -> &str {
@@ -156,9 +216,7 @@ impl Round<'_> {
         }
         // `finish` fails only for lines without a label, and every line here had one.
         let _ = self.transcript.finish(&mut self.snapshots);
-        self.health.faults.sort_by(|(a, _), (b, _)| natord::compare(a, b));
-        self.health.unknown.sort_by(|(a, _), (b, _)| natord::compare(a, b));
-        self.health.gaps.sort_by(|(a, _), (b, _)| natord::compare(a, b));
+        self.health.finish();
         (self.snapshots, self.health)
     }
 }

@@ -5,6 +5,7 @@
 mod host;
 mod item;
 mod route;
+mod variables;
 
 use enumset::enum_set;
 use itertools::Itertools;
@@ -44,13 +45,14 @@ pub fn probes(criteria: &Criteria) -> Probes {
         _ if !is_required(item, criteria) => Probes::empty(),
         Item::Route => Probe::GpuDirect | Probe::Nvlink,
         Item::LockedMemory => Probe::GpuDirect | Probe::Holders,
+        Item::Variables if criteria.variables.is_some() => Probe::Tables | Probe::IpAddresses,
         _ => Probe::GpuDirect.into(),
     };
     Item::VARIANTS.iter().flat_map(of_item).collect()
 }
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
-    if !state.has_gpus()
+    if !state.has_gpus() && criteria.variables.is_none()
         || state.adapters().all(|adapter| adapter.latest.gpudirect.is_err())
             && !criteria.covers_gpudirect
     {
@@ -110,17 +112,23 @@ pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
         () if adapters.is_empty() => Some("no adapter was found"),
         () => None,
     };
-    let outcome = |item| match (why_not, item) {
-        (Some(why), _) => Outcome::unknown(why, "Run this on a node with GPUs and adapters."),
-        (_, Item::Acs) => route::acs(&topology, state),
-        (_, Item::Route) => route::distance(&topology, state),
-        _ if node.support.is_empty() => Outcome::unknown("it was not read", host::ON_THE_NODE),
-        (_, Item::PeerMemory) => node.peer_memory(
-            criteria.expectations.as_ref().and_then(|file| file.gpudirect.peer_module.as_deref()),
-        ),
-        (_, Item::Iommu) => node.iommu(),
-        (_, Item::LockedMemory) => node.locked_memory(criteria.covers_gpudirect),
-        (_, Item::DeviceFiles) => node.device_files(),
+    let outcome = |item| {
+        Some(match (why_not, item) {
+            (_, Item::Variables) => variables::check(state.widest(), criteria.variables.as_ref()?),
+            (Some(why), _) => Outcome::unknown(why, "Run this on a node with GPUs and adapters."),
+            (_, Item::Acs) => route::acs(&topology, state),
+            (_, Item::Route) => route::distance(&topology, state),
+            _ if node.support.is_empty() => Outcome::unknown("it was not read", host::ON_THE_NODE),
+            (_, Item::PeerMemory) => node.peer_memory(
+                criteria
+                    .expectations
+                    .as_ref()
+                    .and_then(|file| file.gpudirect.peer_module.as_deref()),
+            ),
+            (_, Item::Iommu) => node.iommu(),
+            (_, Item::LockedMemory) => node.locked_memory(criteria.covers_gpudirect),
+            (_, Item::DeviceFiles) => node.device_files(),
+        })
     };
-    Item::VARIANTS.iter().map(|&item| (item, outcome(item))).collect()
+    Item::VARIANTS.iter().filter_map(|&item| Some((item, outcome(item)?))).collect()
 }
