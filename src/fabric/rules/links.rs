@@ -193,7 +193,7 @@ fn unmanaged(fabric: &Fabric, ends: [End; 2], findings: &mut Findings) {
 }
 
 pub fn gaps(
-    Walked { fabric, status, file, .. }: &Walked,
+    Walked { fabric, status, file, period, .. }: &Walked,
     cables: &[[End; 2]],
     gaps: &mut Vec<Gap>,
 ) {
@@ -204,6 +204,14 @@ pub fn gaps(
             format!("the rate of {}", count(unrated, "cable")),
             Reason::other(why),
         ));
+    }
+    let is_read_once = |end: &End| {
+        fabric.port(*end).is_some_and(|port| port.errors.is_some() && port.watched.counts.is_none())
+    };
+    let read_once = cables.iter().filter(|ends| period.is_some() && ends.iter().any(is_read_once));
+    if let cables @ 1.. = read_once.count() {
+        let why = Reason::other("read only once; watch for longer");
+        gaps.push(Gap::new(format!("new errors on {}", count(cables, "cable")), why));
     }
     let is_counted = |end| fabric.port(end).is_some_and(|port| port.errors.is_some());
     let uncounted = cables.iter().flatten().filter(|&&end| !is_counted(end));
