@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::differs;
+use super::difference::differs;
 use super::matching::{Matching, is_same, listed};
 use crate::formats::firmware_data;
 use crate::model::expectation::Expectations;

@@ -1,5 +1,6 @@
 //! Findings against an expectation file.
 
+mod difference;
 mod least_firmware;
 pub mod matching;
 mod names;
@@ -10,12 +11,13 @@ use std::collections::{HashMap, HashSet};
 use enumset::enum_set;
 use itertools::Itertools;
 
+use self::difference::differs;
 use self::matching::{ExpectedSlot, Matching, is_same, missing};
 use super::criteria::Criteria;
+use super::finding::Severity;
 use super::finding::evidence::Detail;
 use super::finding::list::Findings;
 use super::finding::subject::Subject;
-use super::finding::{Finding, Severity};
 use super::gap::Gap;
 use super::node::advice::{Shows, link_tool, mellanox_tool, with_command};
 use super::node::likeness::pcie_link;
@@ -174,20 +176,6 @@ fn settings(state: &State, criteria: &Criteria, findings: &mut Findings) {
             .with("actual", actual.to_json())
             .with("expected", expected.to_json());
     }
-}
-
-/// Adds a finding that says what is there, and what should be.
-fn differs<'a>(
-    findings: &'a mut Findings,
-    (id, subject): (Id, Subject),
-    what: &str,
-    (actual, expected): (Option<String>, String),
-    action: &str,
-) -> &'a mut Finding {
-    let message =
-        format!("{what} is {}; expected {expected}.", actual.as_deref().unwrap_or("unknown"));
-    let finding = findings.add((id, Severity::Warning), subject, message, action);
-    finding.with("actual", actual).with("expected", expected)
 }
 
 fn card(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {

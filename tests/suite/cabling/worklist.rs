@@ -80,7 +80,7 @@ fn the_record_counts_only_the_errors_of_its_own_time() {
     let noisy = results("U005");
     assert!(noisy[0] == "degraded" && (9..2400).contains(&noisy[3].parse().unwrap()), "{noisy:?}");
     assert!(!record.stderr.contains("read only once"));
-    hcatop(&format!("--demo fabric --plan {WORKBOOK} --csv --for 1ms"))
+    hcatop(&format!("--demo fabric --plan {WORKBOOK} --csv --for 100ms"))
         .says("not counted")
         .says("(read only once; watch for longer)");
     hcatop("--demo fabric --csv --for 1s").exits(2).says("name the plan with --plan");
