@@ -80,9 +80,9 @@ fn an_address_that_moves_to_another_gid_index_is_an_event_and_a_finding() {
     let state = format!("--state {}", node.tree.root().at("state").0.display());
     node.tree.run(&format!("check {state}")).exits(0);
     let log = node.tree.root().at("log").0;
-    let watch = Running::start(command(
-        &node.tree.args(&format!("watch --json --log {} mlx5_2", log.display())),
-    ));
+    let mut watch = command(&node.tree.args("watch --json mlx5_2"));
+    watch.env("HCATOP_LOG", &log);
+    let watch = Running::start(watch);
     crate::support::eventually(|| {
         let text = std::fs::read_to_string(&log).unwrap_or_default();
         text.contains("read partitions and the GID index").then_some(()).ok_or(text)

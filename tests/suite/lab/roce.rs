@@ -158,3 +158,30 @@ fn device_files_and_the_limit_are_read_as_the_user_finds_them() {
     shell("rm /dev/infiniband/uverbs*");
     assert_eq!(support("64")["device_file"]["Ok"], "Missing");
 }
+
+#[test]
+#[ignore = "needs the lab"]
+fn the_kernel_tells_the_addresses_the_gid_index_and_who_answers_arp() {
+    let _roce = SoftRoce::add();
+    shell("ip addr add 10.9.0.2/24 dev veth1; rdma link add rxe1 type rxe netdev veth1");
+    let flux = || {
+        let check = hcatop("check --json --state none").json();
+        items(&check["findings"]).filter(|finding| finding["id"] == "arp-flux").count()
+    };
+    shell("sysctl -q net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.veth0.rp_filter=0");
+    let found = [
+        "true",
+        "sysctl -q net.ipv4.conf.veth0.arp_filter=1 net.ipv4.conf.veth1.arp_filter=1",
+        "ip rule add from 10.9.0.1 table 101; ip rule add from 10.9.0.2 table 102",
+        "ip rule del table 101; ip rule del table 102",
+        "sysctl -q net.ipv4.conf.veth0.arp_ignore=1 net.ipv4.conf.veth1.arp_ignore=1",
+    ]
+    .map(|step| (shell(step), flux()).1);
+    let shown = as_a_user("show 10.9.0.2");
+    let slot = shell("cd /sys/class/infiniband/rxe1/ports/1/gids; grep -ls ffff:0a09:0002 * || true");
+    shell("rdma link del rxe1");
+    assert_eq!(found, [1, 1, 0, 1, 0]);
+    assert_eq!(shown["devices"][0]["name"], "rxe1");
+    assert_eq!(shown["devices"][0]["ports"][0]["gid_index"].to_string(), slot.trim());
+    assert!(items(&shown["addresses"]).any(|own| *own == json!({"netdev": "veth1", "ip": "10.9.0.2"})));
+}
