@@ -33,7 +33,7 @@ const KERNEL_FILES: &str = "state phys_state rate link_layer node_type lid sm_li
     local_cpulist current_link_speed current_link_width max_link_speed max_link_width \
     aer_dev_correctable aer_dev_nonfatal aer_dev_fatal runtime_status sfnum operstate flags speed \
     dev_port dev_id mii_status ad_aggregator_id carrier_changes carrier_down_count pci.ids \
-    mtu trust default_roce_tos type uptime";
+    mtu trust default_roce_tos type uptime hotplug_enabled";
 /// The folders that hold only such files.
 const KERNEL_FOLDERS: &str = "counters counters_ext hw_counters statistics pkeys types enable";
 /// The files that hold the card maker's words. The host's name is looked for even in these.

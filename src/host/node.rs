@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use super::root::Root;
 use super::tree::{Dir, Entry};
 use crate::model::ids::PciAddress;
+use crate::model::kernel::SPARK_HOTPLUG_DEVICE;
 use crate::model::reading::{Missing, Reading};
 use crate::model::scan::Absence;
 
@@ -83,7 +84,10 @@ pub fn is_container(root: &Root) -> bool {
 
 /// Says why a node has no devices, when the PCI bus has no unregistered adapter either.
 pub fn absence(root: &Root) -> Absence {
+    let hotplug =
+        format!("sys/devices/platform/{SPARK_HOTPLUG_DEVICE}/pcie_hotplug/hotplug_enabled");
     match root.dir.join("sys/bus/pci/devices").list() {
+        _ if root.dir.text(&hotplug).is_ok_and(|enabled| enabled == "1") => Absence::SwitchedOff,
         _ if is_container(root) => Absence::Container,
         Ok(_) => Absence::NoHardware,
         Err(_) => Absence::NoEvidence,

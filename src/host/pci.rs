@@ -88,6 +88,12 @@ pub fn has_rdma_device(root: &Dir, function: PciAddress) -> bool {
     devices.is_ok_and(|devices| !devices.is_empty())
 }
 
+/// Whether a function's class is all ones, which is what the kernel reads from a card that does not
+/// answer.
+pub fn is_dead(class: u16) -> bool {
+    class == u16::MAX
+}
+
 pub fn is_display(class: u16) -> bool {
     class >> 8 == 0x03
 }
@@ -108,7 +114,13 @@ pub fn rdma_kind(class: u16, (_, dir): &Function) -> Option<RdmaKind> {
     match class {
         // The classes are InfiniBand controller, fabric controller, and InfiniBand as a serial bus.
         0x0207 | 0x0208 | 0x0c06 => Some(RdmaKind::Dedicated),
-        0x0200 | 0x0280 => match id(dir, "").ok()? {
+        // A card without firmware calls itself a memory controller.
+        0x0580 => id(dir, "").ok()?.is_in_flash_recovery().then_some(RdmaKind::Dedicated),
+        0x0200 | 0x0280 | u16::MAX => match id(dir, "").ok()? {
+            // The devices are Intel's and Cornelis's Omni-Path cards.
+            PciId { vendor: 0x8086, device: 0x24f0 | 0x24f1 } | PciId { vendor: 0x434e, .. } => {
+                Some(RdmaKind::Dedicated)
+            }
             PciId { vendor: PciId::MELLANOX, .. } => Some(RdmaKind::Ethernet),
             // The devices are Amazon's EFA and Alibaba's erdma.
             PciId { vendor: 0x1d0f, device: 0xefa0..=0xefaf }

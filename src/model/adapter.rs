@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::{Gid, Guid, PciAddress, PortNumber};
 use super::key::Match;
 use super::link::{Coded, LinkLayer};
-use super::pcie::PciFunction;
+use super::pcie::{PciFunction, PciId};
 use super::psid;
 use super::reading::{Known, Missing, Reading};
 use super::text::count;
@@ -80,6 +80,13 @@ impl Default for Identity {
 impl Identity {
     pub fn pci_address(&self) -> Option<PciAddress> {
         self.pci.as_ref().map(|pci| pci.address)
+    }
+
+    /// Returns the chip's PCI id, also where only the driver tells it.
+    pub fn chip(&self) -> Option<PciId> {
+        let of_bus =
+            self.pci.as_ref().and_then(|pci| pci.product.known()).map(|product| product.id);
+        of_bus.or_else(|| PciId::from_hca_type(self.hca_type.known()?))
     }
 
     /// Returns the PSID, unless the driver puts a description in its place.

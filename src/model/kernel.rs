@@ -8,13 +8,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::ids::PciAddress;
+use super::ids::{PciAddress, PortNumber};
+use super::signal::link_status::LinkStatus;
 
 /// This is enough for mlx5's report of a firmware fault, which has 17 lines.
 const MAX_MESSAGES_PER_GROUP: usize = 32;
 /// The journal dates the first lines of a boot by its own start.
 const JOURNAL_STARTS_WITHIN: Duration = Duration::from_secs(180);
 const MAX_GROUPS: usize = 8192;
+/// The ACPI device that switches a DGX Spark's card. The name of its driver differs by kernel.
+pub const SPARK_HOTPLUG_DEVICE: &str = "MTKP0001:00";
 
 /// What a message is about. The names, in snake case, are the `kind` field of `history --json`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr, Serialize, Deserialize)]
@@ -28,12 +31,24 @@ pub enum Kind {
     CablePlugged,
     CableUnplugged,
     CableError,
+    /// A DGX Spark has switched its card off, since no cable is plugged in.
+    CardSwitchedOff,
+    CardSwitchedOn,
     HighTemperature,
     SlotPowerLow,
     SlotPowerEnough,
     TransmitTimeout,
+    ReceiveTimeout,
+    QueueError,
+    /// The card's RDMA engine has failed, and the driver resets it.
+    EngineReset,
     FirmwareError,
     FirmwareFatal,
+    /// The firmware has stopped running. It may go on later, and no driver logs that.
+    #[strum(serialize = "firmware_fatal")]
+    FirmwareStall,
+    /// A processor is stuck in an RDMA driver.
+    DriverLockup,
     FirmwareReset,
     Recovered,
     CommandFailed,
@@ -44,35 +59,40 @@ pub enum Kind {
     PcieUncorrected,
     PcieFatal,
     PcieRecovered,
-    /// A driver's warning that hcatop cannot explain in plain words.
+    /// A driver's line that hcatop cannot explain in plain words.
     Other,
 }
 
 impl Kind {
     /// Whether the card is unreliable after this message, until it is reset.
     pub fn is_fatal(self) -> bool {
-        matches!(self, Self::FirmwareFatal | Self::CommandTimeout | Self::PcieFatal)
+        matches!(self, Self::FirmwareFatal | Self::PcieFatal) || self.may_pass_in_silence()
+    }
+
+    /// Whether this fatal trouble may pass without a line in the log that says so.
+    pub fn may_pass_in_silence(self) -> bool {
+        matches!(self, Self::FirmwareStall | Self::CommandTimeout | Self::DriverLockup)
     }
 
     /// Whether this is trouble that the card may well survive, and that no counter shows.
     pub fn is_warning(self) -> bool {
         use Kind::*;
-        matches!(
-            self,
-            CableError | HighTemperature | SlotPowerLow | TransmitTimeout | FirmwareError
-        )
+        matches!(self, CableError | HighTemperature | SlotPowerLow | FirmwareError | EngineReset)
+            || matches!(self, TransmitTimeout | ReceiveTimeout | QueueError)
     }
 
     /// Whether this message shows that an earlier `trouble` is over.
     pub fn ends(self, trouble: Self) -> bool {
         use Kind::*;
         match self {
-            Boot | DriverStarted => true,
+            Boot => true,
+            // The reset itself starts the driver again.
+            DriverStarted => trouble != EngineReset,
             Recovered => trouble.is_fatal() || trouble == FirmwareError,
             PcieRecovered => trouble == PcieFatal,
             CommandLate => trouble == CommandTimeout,
             SlotPowerEnough => trouble == SlotPowerLow,
-            CablePlugged => trouble == CableError,
+            CablePlugged | LinkUp => trouble == CableError,
             _ => false,
         }
     }
@@ -84,6 +104,11 @@ impl Kind {
 
     pub fn comes_in_floods(self) -> bool {
         matches!(self, Self::CommandFailed | Self::PcieCorrected)
+    }
+
+    pub fn is_of_the_host(self) -> bool {
+        use Kind::*;
+        matches!(self, Boot | CardSwitchedOff | CardSwitchedOn | DriverLockup)
     }
 
     pub fn is_of_a_port(self) -> bool {
@@ -99,8 +124,22 @@ pub struct Sender {
     pub address: Option<PciAddress>,
     /// The name of a netdev or of an RDMA device.
     pub name: Option<String>,
+    pub port: Option<PortNumber>,
     /// True if only an RDMA card logs such a line. The line then matters even if that card is gone.
     pub is_rdma: bool,
+}
+
+impl Sender {
+    /// Whether the two are different PCI functions of one card.
+    pub fn is_other_function_than(&self, other: &Self) -> bool {
+        let both = self.address.zip(other.address);
+        both.is_some_and(|(a, b)| a != b && a.first_function() == b.first_function())
+    }
+
+    /// Whether this is the driver that switches a DGX Spark's card off and on.
+    pub fn is_spark_hotplug(&self) -> bool {
+        self.driver.as_deref() == Some(SPARK_HOTPLUG_DEVICE)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,6 +149,8 @@ pub struct Message {
     pub uptime: Option<Duration>,
     pub sender: Sender,
     pub kind: Kind,
+    /// Why the link cannot be up, if the message says that.
+    pub link_status: Option<LinkStatus>,
     pub plain_words: String,
     pub original: String,
 }
@@ -135,6 +176,7 @@ pub struct Latest {
     /// Each message is kept with its position in the log.
     groups: HashMap<(Sender, Kind), VecDeque<(u64, Message)>>,
     added: u64,
+    last_uptime: Option<Duration>,
 }
 
 impl Latest {
@@ -147,6 +189,7 @@ impl Latest {
             group.pop_front();
         }
         self.added += 1;
+        self.last_uptime = message.uptime;
         group.push_back((self.added, message));
     }
 
@@ -176,8 +219,17 @@ impl Latest {
 
     /// Returns the messages of the wanted kinds, oldest first, each with its position in the log.
     pub fn of_kinds(&self, is_wanted: impl Fn(Kind) -> bool) -> Vec<&(u64, Message)> {
-        let groups = self.groups.iter().filter(|((_, kind), _)| is_wanted(*kind));
+        self.matching(|_, kind| is_wanted(kind))
+    }
+
+    pub fn matching(&self, is_wanted: impl Fn(&Sender, Kind) -> bool) -> Vec<&(u64, Message)> {
+        let groups = self.groups.iter().filter(|((sender, kind), _)| is_wanted(sender, *kind));
         groups.flat_map(|(_, group)| group).sorted_by_key(|(place, _)| *place).collect()
+    }
+
+    /// Returns the time since the boot of the last message.
+    pub fn last_uptime(&self) -> Option<Duration> {
+        self.last_uptime
     }
 
     pub fn in_order(&self) -> Vec<Message> {

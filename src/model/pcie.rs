@@ -35,6 +35,30 @@ impl PciId {
         self.vendor == Self::MELLANOX && DEVICES.contains(&self.device)
     }
 
+    /// True for a BlueField, whose ports belong to a system that runs on the card.
+    pub fn is_dpu(self) -> bool {
+        self.vendor == Self::MELLANOX && (0xa2d0..=0xa2df).contains(&self.device)
+    }
+
+    /// True for the id that a Mellanox card has while it has no firmware that it can start.
+    pub fn is_in_flash_recovery(self) -> bool {
+        self.vendor == Self::MELLANOX && matches!(self.device, 0x0191 | 0x01f6..=0x0229)
+    }
+
+    /// Returns the fastest link of any card with this chip, as the vendor's data sheets give it.
+    pub fn top_rate(self) -> Option<Bandwidth> {
+        let gbps = match self.device {
+            0x1015 | 0x101f => 50,
+            0x1011 => 56,
+            0x1013 | 0x1017 | 0x1019 | 0xa2d2 => 100,
+            0x101b | 0x101d | 0xa2d6 => 200,
+            0x1021 | 0xa2dc => 400,
+            0x1023 => 800,
+            _ => return None,
+        };
+        (self.vendor == Self::MELLANOX).then_some(Bandwidth(gbps * 1000))
+    }
+
     /// Mellanox drivers print `MT` and the PCI device id in decimal.
     pub fn from_hca_type(hca_type: &str) -> Option<Self> {
         let digits = hca_type.strip_prefix("MT")?.split(' ').next()?;

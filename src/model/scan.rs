@@ -26,6 +26,8 @@ pub enum Absence {
     NoHardware,
     /// There is no PCI bus to look at either.
     NoEvidence,
+    /// This is a DGX Spark that switches its card off while no cable is plugged in.
+    SwitchedOff,
 }
 
 impl Absence {
@@ -42,6 +44,9 @@ impl Absence {
             Self::NoHardware => "there is no InfiniBand or NVIDIA adapter on the PCI bus. \
                 Other Ethernet cards need their RDMA module, such as irdma or bnxt_re"
                 .to_owned(),
+            Self::SwitchedOff => {
+                "this machine switches its card off until you plug in a cable".to_owned()
+            }
             Self::NoEvidence => {
                 "sys/class/infiniband lists none, and there is no PCI bus to look at".to_owned()
             }
@@ -55,6 +60,15 @@ pub struct Unregistered {
     pub function: PciFunction,
     /// An Ethernet card is of use without RDMA; an InfiniBand card is not.
     pub is_ethernet: bool,
+    /// True if the function is listed, and gives no answer on the bus.
+    pub is_dead: bool,
+}
+
+/// Why no driver can make a card work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CardFailure {
+    NoAnswer,
+    NoFirmware,
 }
 
 impl Unregistered {
@@ -68,6 +82,14 @@ impl Unregistered {
         self.is_passed_through() || self.function.parent.is_some()
     }
 
+    pub fn failure(&self) -> Option<CardFailure> {
+        let product = self.function.product.as_ref();
+        let has_no_firmware = product.is_ok_and(|product| product.id.is_in_flash_recovery());
+        self.is_dead
+            .then_some(CardFailure::NoAnswer)
+            .or(has_no_firmware.then_some(CardFailure::NoFirmware))
+    }
+
     /// The kernel module that would register the RDMA device.
     pub fn module(&self) -> Option<String> {
         let id = self.function.product.as_ref().ok()?.id;
@@ -77,10 +99,14 @@ impl Unregistered {
 
     pub fn reason(&self) -> String {
         let remedy = self.module().map_or(String::new(), |name| format!("; it needs {name}"));
-        match &self.function.driver {
-            Some(driver) if self.is_passed_through() => format!("passed through by {driver}"),
-            Some(driver) => format!("bound to {driver}{remedy}"),
-            None => format!("no driver is bound{remedy}"),
+        match (self.failure(), &self.function.driver) {
+            (Some(CardFailure::NoAnswer), _) => "it does not answer on the PCI bus".to_owned(),
+            (Some(CardFailure::NoFirmware), _) => "it has no firmware that it can start".to_owned(),
+            (None, Some(driver)) if self.is_passed_through() => {
+                format!("passed through by {driver}")
+            }
+            (None, Some(driver)) => format!("bound to {driver}{remedy}"),
+            (None, None) => format!("no driver is bound{remedy}"),
         }
     }
 }

@@ -18,7 +18,7 @@ pub fn spawn(context: Arc<Context>, follows: bool) {
             context.outbox.flush();
         };
         let latest = |messages: Vec<Message>| Latest::from_iter(messages).in_order();
-        let (earlier, kmsg) = match logs::so_far(&context.root) {
+        let (earlier, mut kmsg) = match logs::so_far(&context.root) {
             Ok((earlier, kmsg)) => (earlier, kmsg.filter(|_| follows)),
             Err(why) => {
                 log::info!("skipped the kernel log: {why}");
@@ -27,7 +27,7 @@ pub fn spawn(context: Arc<Context>, follows: bool) {
         };
         log::info!("read the kernel log: {} messages", earlier.len());
         send(News::KernelLog(Ok(latest(earlier))));
-        while let Some(kmsg) = &kmsg {
+        while let Some(kmsg) = &mut kmsg {
             match kmsg.follow() {
                 Ok(messages) if messages.is_empty() => {}
                 Ok(messages) => send(News::Logged(latest(messages))),

@@ -70,8 +70,12 @@ fn is_too_early(finding: &Finding, state: &State) -> bool {
         // The network's own service may not have started.
         NetdevDown | BondMemberDown => port.is_some_and(|(_, port)| port.flaps.all().is_empty()),
         // The card is on the bus, and its driver may still be loading.
-        NoRdmaDevice => finding.subject.adapter().is_none(),
-        AdapterMissing => matches!(finding.detail, Detail::Function(_)),
+        NoRdmaDevice => {
+            finding.subject.adapter().is_none() && !matches!(finding.detail, Detail::FailedCard(_))
+        }
+        AdapterMissing => state.scan.iter().flat_map(|scan| &scan.unregistered).any(|card| {
+            finding.detail == Detail::Function(card.function.address) && card.failure().is_none()
+        }),
         _ => false,
     }
 }

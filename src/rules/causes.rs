@@ -65,7 +65,8 @@ pub fn group<'a>(
         }
         let elsewhere = || {
             let can_follow =
-                matches!(sign.id, Id::GpuFarFromAdapter) || sign.detail == Detail::DuringDrop;
+                matches!(sign.id, Id::GpuFarFromAdapter | Id::AdapterGone | Id::AdapterMissing)
+                    || sign.detail == Detail::DuringDrop;
             let mut leads = all.iter().take(if can_follow { all.len() } else { 0 });
             leads.position(|lead| may_lead(lead, sign) && reaches_other_cards(lead, sign))
         };
@@ -106,6 +107,8 @@ enum Shared<'a> {
     Bond(&'a str),
     /// A PCI function that has lost its device.
     Function(String),
+    /// The functions of a card that has failed as a whole.
+    Card(PciAddress),
     /// No card has an RDMA device, because this module is not loaded.
     Driver(Option<&'a str>),
     /// Trouble beyond this node, or of one job, shows on all the rails at once.
@@ -152,6 +155,7 @@ fn shared_parts<'a>(finding: &'a Finding, state: &State) -> Vec<Shared<'a>> {
                 | Id::NoSubnetManager
         );
     let second = match &finding.detail {
+        Detail::FailedCard(address) => Some(Shared::Card(*address)),
         Detail::NoDriver(module) => Some(Shared::Driver(module.as_deref())),
         Detail::Together => Some(Shared::Together(finding.id)),
         Detail::LeastFirmware(least) => Some(Shared::Firmware(least, &finding.action)),
@@ -163,6 +167,7 @@ fn shared_parts<'a>(finding: &'a Finding, state: &State) -> Vec<Shared<'a>> {
 /// Returns whether a link's trouble explains a finding about another card, or about the host.
 fn reaches_other_cards(lead: &Finding, sign: &Finding) -> bool {
     match sign.id {
+        Id::AdapterGone | Id::AdapterMissing => lead.detail == Detail::SwitchedOff,
         Id::GpuFarFromAdapter => is_not_up(lead.id) && lead.severity.is_fault(),
         _ => {
             (lead.id == Id::LinkFlapping || is_not_up(lead.id) && lead.severity.is_fault())
@@ -190,6 +195,12 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
             return true;
         }
         (KernelFatal, PortDown | PortDisabled | LinkFlapping | RetriesRising) => return is_fault,
+        (PortDown | PortDisabled | PortTraining, KernelWarning) => {
+            return matches!(
+                (&lead.detail, &sign.detail),
+                (Detail::LoggedCause(cause), Detail::KernelMessage(kind)) if cause == kind
+            ) && lead.subject.adapter() == sign.subject.adapter();
+        }
         (PcieDowngraded | PcieTooNarrow, PcieUnexpected) => return true,
         (PcieDowngraded, PcieTooNarrow) => {
             return is_fault && sign.detail != Detail::SlotTooSmall;

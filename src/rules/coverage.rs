@@ -3,6 +3,7 @@
 use super::expected::expected_active;
 use super::gap::{Gap, Reason};
 use super::node::ports::{is_pod, labelled, real_cards};
+use super::node::spark::is_card_switched_off;
 use super::rule::{Inputs, Rule};
 use crate::model::adapter::Role;
 use crate::model::reading::Missing;
@@ -43,6 +44,7 @@ fn devices(state: &State, gaps: &mut Vec<Gap>) {
     };
     if let Some(absence) = &scan.absence {
         let is_required = matches!(absence, Absence::AllExcluded | Absence::ClassUnreadable(_));
+        let absence = if is_card_switched_off(state) { &Absence::SwitchedOff } else { absence };
         gaps.push(Gap {
             is_required,
             ..Gap::new("RDMA adapters", Reason::other(absence.explain()))

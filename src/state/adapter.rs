@@ -283,6 +283,19 @@ impl Adapter {
         gone.or(silent).or(failing)
     }
 
+    /// Whether a reporter leaves its error state when the trouble is over. mlx5's `fw` has no
+    /// recovery, and so stays in error for good after a single error.
+    pub fn can_recover(&self, reporter: &HealthReporter) -> bool {
+        reporter.name != "fw" || self.driver() == Some(Driver::BnxtRe)
+    }
+
+    /// Whether devlink has health reporters for the adapter, and none of them says that it is sick.
+    pub fn is_healthy_by_devlink(&self) -> bool {
+        let is_sick =
+            |reporter: &HealthReporter| reporter.is_in_error && self.can_recover(reporter);
+        self.latest.health.as_ref().is_ok_and(|all| !all.is_empty() && !all.iter().any(is_sick))
+    }
+
     /// How long a driver call takes, if that is too long.
     pub fn slow_call_time(&self) -> Option<Duration> {
         self.ports.iter().find_map(|port| port.slowness.call_time())

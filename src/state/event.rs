@@ -32,7 +32,7 @@ impl Event {
     pub fn subject(&self) -> String {
         match (self.port, self.message()) {
             (Some(port), _) => format!("{}:{port}", self.device),
-            (_, Some(message)) if self.device.is_empty() && message.kind != Kind::Boot => {
+            (_, Some(message)) if self.device.is_empty() && !message.kind.is_of_the_host() => {
                 "unknown".to_owned()
             }
             _ if self.device.is_empty() => "node".to_owned(),
@@ -88,7 +88,7 @@ impl Event {
         true
     }
 
-    /// Whether the event is a driver's warning that only its vendor can understand.
+    /// Whether the event is a driver's line that only its vendor can understand.
     pub fn is_detail(&self) -> bool {
         self.message().is_some_and(|message| message.kind == Kind::Other)
     }

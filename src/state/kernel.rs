@@ -1,6 +1,6 @@
 //! The kernel's messages, while they are still of use.
 
-use crate::model::kernel::{Kind, Latest, Message};
+use crate::model::kernel::{Kind, Latest, Message, Sender};
 use crate::model::reading::Reading;
 use crate::model::time::Moment;
 
@@ -53,10 +53,21 @@ impl KernelLog {
         self.acknowledged = self.latest.last_place();
     }
 
-    /// Returns the wanted messages that are not acknowledged, oldest first, each with its position
-    /// in the log.
-    pub fn unacknowledged(&self, is_wanted: impl Fn(Kind) -> bool) -> Vec<&(u64, Message)> {
-        let mut all = self.latest.of_kinds(is_wanted);
+    /// Returns the wanted messages since the last boot, oldest first, each with its position in the
+    /// log.
+    pub fn of_this_boot(&self, is_wanted: impl Fn(&Sender, Kind) -> bool) -> Vec<&(u64, Message)> {
+        let mut all =
+            self.latest.matching(|sender, kind| kind == Kind::Boot || is_wanted(sender, kind));
+        let boot = all.iter().rposition(|(_, message)| message.kind == Kind::Boot);
+        all.split_off(boot.map_or(0, |index| index + 1))
+    }
+
+    /// Returns those of [`Self::of_this_boot`] that are not acknowledged.
+    pub fn unacknowledged(
+        &self,
+        is_wanted: impl Fn(&Sender, Kind) -> bool,
+    ) -> Vec<&(u64, Message)> {
+        let mut all = self.of_this_boot(is_wanted);
         all.retain(|(place, _)| *place > self.acknowledged);
         all
     }

@@ -1,13 +1,16 @@
 //! Which adapter a kernel message is about.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::adapter::Adapter;
 use super::event::{Change, Event, KernelEvent};
 use super::node::State;
-use crate::model::ids::AdapterId;
+use super::port::Port;
+use crate::model::ids::{AdapterId, PciAddress};
 use crate::model::kernel::{Kind, Message, Sender};
-use crate::model::time::Moment;
+use crate::model::time::{Moment, between};
 
 /// The drivers that log a PCIe error of a device that they do not own.
 const BUS_DRIVERS: [&str; 3] = ["pcieport", "pci", "dpc"];
@@ -53,6 +56,77 @@ impl State {
         }
     }
 
+    /// Whether a message from `sender` is about this port's own link. If the port is a bond,
+    /// `member` is one of its netdevs.
+    pub fn is_of_link(
+        &self,
+        sender: &Sender,
+        adapter: &Adapter,
+        port: &Port,
+        member: Option<&str>,
+    ) -> bool {
+        let is_of_adapter = match sender.address {
+            Some(address) => {
+                adapter.stands_for(address)
+                    && self.adapters_of(sender).iter().any(|other| other.id == adapter.id)
+            }
+            None => sender.name.as_ref().is_some_and(|name| has_name(adapter, name)),
+        };
+        // A bond's members and the ports of a multi-port device are told apart by their netdevs.
+        let netdev = sender.name.as_deref().filter(|name| *name != adapter.name);
+        is_of_adapter
+            && match (member, netdev, sender.port) {
+                (Some(member), Some(netdev), _) => member == netdev,
+                (Some(_), None, Some(_)) => false,
+                (Some(member), None, None) => {
+                    sender.address.is_some()
+                        && sender.address == self.function_of_member(port, adapter, member)
+                }
+                (None, _, Some(number)) => number == port.number(),
+                // A representor's netdev is on the same function, and has no cable.
+                (None, Some(netdev), None)
+                    if adapter.identity.netdevs.iter().any(|known| known == netdev) =>
+                {
+                    port.info.netdev() == Some(netdev)
+                }
+                (None, ..) => adapter.ports.len() == 1,
+            }
+    }
+
+    /// Returns the PCI function of a bond's member. The log tells it if the member has logged
+    /// anything. Otherwise the members are taken to be in the order of their names.
+    fn function_of_member(
+        &self,
+        port: &Port,
+        adapter: &Adapter,
+        member: &str,
+    ) -> Option<PciAddress> {
+        let own = self.kernel_log.latest.matching(|sender, _| {
+            sender.address.is_some() && sender.name.as_deref() == Some(member)
+        });
+        let by_name = || {
+            let earlier =
+                port.info.members.iter().filter(|other| natord::compare(other, member).is_lt());
+            Some(PciAddress {
+                function: earlier.count().try_into().ok()?,
+                ..adapter.identity.pci_address()?
+            })
+        };
+        own.last().and_then(|(_, message)| message.sender.address).or_else(by_name)
+    }
+
+    /// Returns how long ago a message was logged. Without a date, that follows from the node's
+    /// uptime, or else is counted from the log's last message.
+    pub fn age_of(&self, message: &Message) -> Option<Duration> {
+        match message.time {
+            Some(time) => Some(between(time, self.wall_time(self.now))),
+            None => self
+                .uptime()
+                .max(self.kernel_log.latest.last_uptime())?
+                .checked_sub(message.uptime?),
+        }
+    }
+
     /// Whether to show a message that is about no adapter here. Its card may have lost its device,
     /// or have left the bus.
     pub fn shows_unmatched_message(&self, sender: &Sender) -> bool {
@@ -68,7 +142,7 @@ impl State {
         let Message { sender, kind, .. } = &message;
         let port_of = |adapter: &Adapter| match &adapter.ports[..] {
             [only] if kind.is_of_a_port() && only.number() == 1 => Some(1),
-            _ => None,
+            ports => sender.port.filter(|&number| ports.iter().any(|port| port.number() == number)),
         };
         let of_adapter = |adapter: &Adapter| (adapter.id, adapter.name.clone(), port_of(adapter));
         let mut subjects: Vec<_> = self.adapters_of(sender).into_iter().map(of_adapter).collect();

@@ -179,7 +179,7 @@ fn names_that_changed_slots_are_information_unless_they_are_fixed() {
         assert_eq!(faults(&other, &fixed).len(), 3);
     }
     let (short, _) = named(&[(1, 0), (2, 1)]);
-    assert_eq!(faults(&short, &file), ["mlx5_2 adapter-missing"]);
+    assert_eq!(faults(&short, &file), ["0000:11:00.0 adapter-missing"]);
 }
 
 #[test]

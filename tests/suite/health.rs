@@ -12,9 +12,9 @@ fn attribute(kind: u16, value: &[u8]) -> Vec<u8> {
 }
 
 /// A reporter's device, name, state, errors and recoveries.
-type Reporter<'a> = (&'a str, &'a str, u8, u64, u64);
+pub type Reporter<'a> = (&'a str, &'a str, u8, u64, u64);
 
-fn reply(reporters: &[Reporter]) -> Vec<u8> {
+pub fn reply(reporters: &[Reporter]) -> Vec<u8> {
     let message = |&(device, name, state, errors, recoveries): &Reporter| {
         let counts =
             [attribute(117, &errors.to_ne_bytes()), attribute(118, &recoveries.to_ne_bytes())];

@@ -24,6 +24,7 @@ mod exporter;
 mod fabric;
 mod fabric_rules;
 mod fabric_walk;
+mod field_cases;
 mod findings;
 mod firmware;
 mod fleet_once;

@@ -36,6 +36,14 @@ pub struct Gpu {
 impl Gpu {
     pub const NVIDIA: u16 = 0x10de;
 
+    /// The PCI device id of a DGX Spark's GPU.
+    pub const GB10: u16 = 0x2e12;
+
+    pub fn is_gb10(&self) -> bool {
+        self.is_nvidia()
+            && self.function.product.as_ref().is_ok_and(|product| product.id.device == Self::GB10)
+    }
+
     pub fn is_nvidia(&self) -> bool {
         self.function.product.as_ref().is_ok_and(|product| product.id.vendor == Self::NVIDIA)
     }

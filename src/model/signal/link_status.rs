@@ -1,6 +1,8 @@
 //! A card's own diagnosis of a link, from its firmware or its driver.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum LinkStatus {
     NoIssue,
     TurnedOff,
@@ -108,6 +110,11 @@ impl LinkStatus {
     /// Whether the status says why a link is down.
     pub fn is_reason(self) -> bool {
         !matches!(self, Self::NoIssue | Self::SpeedReduced | Self::Undecided)
+    }
+
+    /// Whether a link that is up with this status runs slower because of its cable.
+    pub fn lowers_the_speed(self) -> bool {
+        matches!(self, Self::SpeedReduced | Self::CableRefused)
     }
 
     /// Whether something is broken, which a port that is merely unused would not show.

@@ -30,7 +30,17 @@ pub struct Search {
 pub fn search(root: &Root, registered: &HashSet<PciAddress>) -> Search {
     let (mut parents, mut unrelated) = (None, HashSet::new());
     let idle = pci::functions(&root.dir, registered).filter_map(|(class, function)| {
-        let kind = pci::rdma_kind(class, &function);
+        let is_dead = pci::is_dead(class);
+        // Another maker's Ethernet card is known to be for RDMA only by its working twins.
+        let has_twin = || {
+            let id = pci::id(&function.1, "").ok();
+            id.is_some()
+                && registered
+                    .iter()
+                    .any(|&other| pci::id(&self::function(&root.dir, other).1, "").ok() == id)
+        };
+        let kind = pci::rdma_kind(class, &function)
+            .or_else(|| (is_dead && has_twin()).then_some(RdmaKind::Ethernet));
         if kind.is_none() && !pci::may_be_accelerator(class) {
             unrelated.insert(function.0);
         }
@@ -49,8 +59,8 @@ pub fn search(root: &Root, registered: &HashSet<PciAddress>) -> Search {
                 && dir.join("infiniband").list().is_ok_and(|devices| devices.is_empty())
                 && node::is_container(root)
         };
-        let is_missing = !is_of_the_host && !is_bonded() && !is_hidden();
-        is_missing.then_some(Unregistered { function: own, is_ethernet })
+        let is_missing = is_dead || !is_of_the_host && !is_bonded() && !is_hidden();
+        is_missing.then_some(Unregistered { function: own, is_ethernet, is_dead })
     });
     Search { unregistered: idle.sorted_by_key(|card| card.function.address).collect(), unrelated }
 }

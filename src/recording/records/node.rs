@@ -12,9 +12,13 @@ stored!(struct Scan for scan::Scan {
     excluded: Vec<String>,
     absence: Option<Absence>,
 });
-stored!(struct Unregistered for scan::Unregistered { function: Function, is_ethernet: bool });
+stored!(struct Unregistered for scan::Unregistered {
+    function: Function, is_ethernet: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")] is_dead: bool,
+});
 stored!(enum Absence for scan::Absence {
     AllExcluded, ClassUnreadable(why: AnyReason), DriverNotLoaded, Container, NoHardware, NoEvidence,
+    SwitchedOff,
 });
 
 stored!(struct Survey for gpu::GpuSurvey {

@@ -7,6 +7,7 @@ use crate::model::adapter::Role;
 use crate::model::finding::{FindingId as Id, Scope};
 use crate::model::ids::PciAddress;
 use crate::model::reading::{Known, Missing};
+use crate::model::scan::CardFailure;
 use crate::model::text::{count, shell_word};
 use crate::model::units::whole_age;
 use crate::probe::registry::Probe;
@@ -14,8 +15,10 @@ use crate::rules::finding::Severity;
 use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::rules::finding::subject::Subject;
+use crate::rules::kernel::log::blame_failed_card;
 use crate::rules::node::advice::{mellanox_tool, unless_intended};
 use crate::rules::node::likeness::minority;
+use crate::rules::node::spark;
 use crate::rules::node::waiting::waiting_for;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
@@ -29,7 +32,13 @@ pub const RULE: Rule = Rule {
 };
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
-    no_active_port(state, findings);
+    if spark::is_card_switched_off(state) {
+        let message = "The card is switched off, since no cable is plugged in.";
+        (findings.add((Id::PortDown, Severity::Critical), Subject::Host, message, spark::PLUG_IN))
+            .detailed(Detail::SwitchedOff);
+    } else {
+        no_active_port(state, findings);
+    }
     unregistered(state, findings);
     state.recalled.lost_cards.iter().for_each(|card| lost(state, card, findings));
     for adapter in state.devices() {
@@ -87,15 +96,24 @@ fn no_active_port(state: &State, findings: &mut Findings) {
     // Adapters that are still being read may yet turn out to be Active.
     let is_complete = !state.is_partial && state.devices().all(|adapter| adapter.is_settled);
     if is_complete && ports().next().is_some() && ports().all(is_known_inactive) {
+        let wait_of = |(adapter, port)| {
+            waiting_for(state, adapter, port).map(|wait| blame_failed_card(wait, adapter, findings))
+        };
+        let waits = ports().map(wait_of).collect_vec();
         // A fabric without a manager is no reason to drain its nodes.
         let scope = match () {
             () if ports().any(|(_, port)| port.link.is_up() && !port.info.is_ethernet()) => {
                 Scope::Network
             }
             () if ports().all(|(adapter, _)| adapter.gone_since.is_some()) => Scope::Node,
+            () if waits
+                .iter()
+                .all(|wait| wait.as_ref().is_some_and(|wait| wait.scope == Scope::Node)) =>
+            {
+                Scope::Node
+            }
             () => Scope::Link,
         };
-        let waits = ports().map(|(adapter, port)| waiting_for(state, adapter, port)).collect_vec();
         let is_one_wait = waits.iter().map(|wait| wait.as_ref().map(|wait| wait.id)).all_equal()
             && ports().all(|(adapter, _)| adapter.gone_since.is_none());
         let wait = waits[0].as_ref().filter(|_| is_one_wait);
@@ -129,7 +147,11 @@ fn lost(
         (Id::AdapterGone, Severity::Warning),
         Subject::Card { adapter: None, name: label.clone() },
         format!("It is gone. It was last seen {age} ago, at {pci_address}{former}."),
-        unless_intended("Look for it in `lspci` and `dmesg`.".to_owned(), label, state),
+        unless_intended(
+            spark::unless_switched_off("Look for it in `lspci` and `dmesg`.", state),
+            label,
+            state,
+        ),
     ))
     .detailed(PciAddress::parse(pci_address).map_or(Detail::None, Detail::Function))
     .with("address", &**pci_address);
@@ -153,6 +175,7 @@ fn unregistered(state: &State, findings: &mut Findings) {
         };
         let severity = match () {
             () if idle.is_spare() => Severity::Info,
+            () if idle.failure().is_some() => Severity::Critical,
             () if state.adapters().next().is_none()
                 && !state.is_partial
                 && scan.excluded.is_empty() =>
@@ -169,13 +192,21 @@ fn unregistered(state: &State, findings: &mut Findings) {
             (Id::NoRdmaDevice, severity),
             Subject::Card { adapter: None, name: address.to_string() },
             format!("{model} has no RDMA device: {}.", idle.reason()),
-            match idle.module() {
+            match (idle.failure(), idle.module()) {
+                (Some(CardFailure::NoAnswer), _) => format!(
+                    "Read {look}. Power the node off and on; then reseat or replace the card."
+                ),
+                (Some(CardFailure::NoFirmware), _) => format!(
+                    "Flash its firmware again with `mstflint -d {address}`; then power the node off and on."
+                ),
                 _ if idle.is_passed_through() => "Look inside the guest that has it.".to_owned(),
-                Some(module) => format!("Run `modprobe {module}`; if it is loaded, read {look}."),
-                None => format!("Load its driver, or read {look}."),
+                (None, Some(module)) => format!("Run `modprobe {module}`; if it is loaded, read {look}."),
+                (None, None) => format!("Load its driver, or read {look}."),
             },
         );
-        if severity == Severity::Critical {
+        if idle.failure().is_some() {
+            finding.detailed(Detail::FailedCard(address.first_function()));
+        } else if severity == Severity::Critical {
             finding.detailed(Detail::NoDriver(idle.module()));
         }
     }

@@ -6,6 +6,7 @@ use crate::model::units::{age, whole_age};
 use crate::rules::finding::Severity;
 use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
+use crate::rules::node::spark;
 use crate::state::State;
 use crate::state::adapter::Adapter;
 use crate::state::lasting::Lasting;
@@ -21,7 +22,8 @@ pub fn judge(state: &State, adapter: &Adapter, findings: &mut Findings) {
     if let Some(since) = adapter.gone_since {
         let severity = Severity::warning_if(adapter.is_judged());
         let message = format!("Removed {} ago.", whole_age(state.now.since(since)));
-        (findings.add((Id::AdapterGone, severity), adapter, message, CHECK_REMOVAL))
+        let action = spark::unless_switched_off(CHECK_REMOVAL, state);
+        (findings.add((Id::AdapterGone, severity), adapter, message, action))
             .with("seconds", seconds(since))
             .seen(since, state.now);
     } else if let Some(since) = adapter.silent_since {

@@ -16,9 +16,11 @@ pub struct ExpectedSlot<'a> {
     /// The name in the file. If another card has taken an empty slot's name, the slot gets that
     /// card's old name.
     pub name: Option<&'a str>,
+    /// The name in the file, if the slot is empty and another card has taken that name.
+    pub taken_name: Option<&'a str>,
     pub address: Option<PciAddress>,
     pub adapter: Option<&'a Adapter>,
-    /// True if the slot's adapter was found by its PCI address.
+    /// True if the slot's PCI address shows which adapter is in it, or that none is.
     pub is_by_address: bool,
 }
 
@@ -59,6 +61,7 @@ impl<'a> Matching<'a> {
                 group,
                 name: group.names.get(index).map(|name| &**name),
                 address: group.pci_addresses.get(index).copied(),
+                taken_name: None,
                 adapter: None,
                 is_by_address: false,
             })
@@ -85,7 +88,12 @@ impl<'a> Matching<'a> {
             };
             fill(&mut slots, &mut extra, &[is_unchanged, is_in_place]);
             slots.iter_mut().for_each(|slot| {
-                slot.is_by_address = slot.adapter.is_some_and(|adapter| slot.has_place(adapter))
+                slot.is_by_address = match slot.adapter {
+                    Some(adapter) => slot.has_place(adapter),
+                    None => {
+                        slot.address.is_some() && !extra.iter().any(|other| slot.has_place(other))
+                    }
+                }
             });
             pass_names_on(&mut slots);
         }
@@ -95,10 +103,14 @@ impl<'a> Matching<'a> {
             |slot, adapter| slot.is_called(&adapter.name),
         ];
         fill(&mut slots, &mut extra, &rules);
+        for slot in &mut slots {
+            slot.is_by_address &= slot.adapter.is_none_or(|adapter| slot.has_place(adapter));
+        }
         for group in expectations.adapters.iter().filter(|group| group.takes_all()) {
             let slot = |adapter| ExpectedSlot {
                 group,
                 name: None,
+                taken_name: None,
                 address: None,
                 adapter,
                 is_by_address: false,
@@ -154,6 +166,7 @@ fn pass_names_on(slots: &mut [ExpectedSlot]) {
     let mut moves: Vec<_> = moves.collect();
     for slot in slots.iter_mut().filter(|slot| slot.adapter.is_none()) {
         while let Some(index) = moves.iter().position(|(now, _)| slot.is_called(now)) {
+            slot.taken_name = slot.taken_name.or(slot.name);
             slot.name = Some(moves.swap_remove(index).1);
         }
     }

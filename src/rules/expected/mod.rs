@@ -18,6 +18,7 @@ use super::finding::{Finding, Severity};
 use super::node::advice::{Shows, link_tool, mellanox_tool, with_command};
 use super::node::likeness::pcie_link;
 use super::node::netdev::Netdev;
+use super::node::spark::unless_switched_off;
 use super::node::waiting::waiting_for;
 use super::rule::{Inputs, Rule};
 use crate::model::expectation::{ExpectedAdapters, ExpectedPort};
@@ -62,21 +63,8 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
             .for_each(|least| least_firmware(adapter, least, findings));
     }
     let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered).collect_vec();
-    for ExpectedSlot { group, name, .. } in missing(state, &slots) {
-        let make = group.model.as_deref().or(group.board_id.as_deref()).unwrap_or("adapter");
-        let present =
-            slots.iter().filter(|slot| std::ptr::eq(slot.group, *group) && slot.adapter.is_some());
-        let (address, action) = take_idle_card(&mut idle, group, findings).unzip();
-        (findings.add(
-            (Id::AdapterMissing, Severity::Critical),
-            Subject::without_device(name.map(str::to_owned)),
-            format!("One {make} of {} expected is missing.", group.count()),
-            action.unwrap_or_else(|| "Look for it in `lspci` and `dmesg`.".to_owned()),
-        ))
-        .with("expected", group.count())
-        .with("found", present.count())
-        .with("address", address.map(|address| address.to_string()))
-        .detailed(address.map_or(Detail::None, Detail::Function));
+    for slot in missing(state, &slots) {
+        missing_card(state, slot, &slots, &mut idle, findings);
     }
     for adapter in extra.into_iter().filter(|_| !expectations.adapters.is_empty()) {
         let message = "The expectation file does not list it.";
@@ -94,10 +82,46 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     }
 }
 
-/// Removes from `idle` a card of this model that has no device. Returns its address and the remedy.
+fn missing_card(
+    state: &State,
+    slot @ ExpectedSlot { group, .. }: &ExpectedSlot,
+    slots: &[ExpectedSlot],
+    idle: &mut Vec<&Unregistered>,
+    findings: &mut Findings,
+) {
+    let make = group.model.as_deref().or(group.board_id.as_deref()).unwrap_or("adapter");
+    let present =
+        slots.iter().filter(|other| std::ptr::eq(other.group, *group) && other.adapter.is_some());
+    let listed_at = slot.address.filter(|_| slot.is_by_address);
+    let (idle_at, action) = take_idle_card(idle, group, listed_at, findings).unzip();
+    // When a card is gone, the kernel gives its name to the next one, and so on down the list.
+    let (label, place) = match (listed_at, slot.taken_name) {
+        (Some(address), Some(name)) => (
+            Some(address.to_string()),
+            format!(" It was {name}, and another card has that name now."),
+        ),
+        (Some(address), None) => (slot.name.map(str::to_owned), format!(" It was at {address}.")),
+        (None, _) => (slot.name.map(str::to_owned), String::new()),
+    };
+    let address = listed_at.or(idle_at);
+    (findings.add(
+        (Id::AdapterMissing, Severity::Critical),
+        Subject::without_device(label),
+        format!("One {make} of {} expected is missing.{place}", group.count()),
+        action.unwrap_or_else(|| unless_switched_off("Look for it in `lspci` and `dmesg`.", state)),
+    ))
+    .with("expected", group.count())
+    .with("found", present.count())
+    .with("address", address.map(|address| address.to_string()))
+    .detailed(address.map_or(Detail::None, Detail::Function));
+}
+
+/// Removes from `idle` the card that has no device, and is at `listed_at` or else of this model.
+/// Returns its address and the remedy.
 fn take_idle_card(
     idle: &mut Vec<&Unregistered>,
     group: &ExpectedAdapters,
+    listed_at: Option<PciAddress>,
     findings: &Findings,
 ) -> Option<(PciAddress, String)> {
     let (place, finding) = idle.iter().enumerate().find_map(|(place, card)| {
@@ -107,7 +131,9 @@ fn take_idle_card(
         let finding = faults.find(|fault| {
             fault.id == Id::NoRdmaDevice && fault.subject.device() == Some(&address)
         })?;
-        (group.model.is_none() || is_same(group.model.as_ref(), model.as_ref()))
+        let is_of_model = is_same(group.model.as_ref(), model.as_ref());
+        listed_at
+            .map_or(is_of_model, |listed| listed == card.function.address)
             .then_some((place, finding))
     })?;
     Some((idle.remove(place).function.address, finding.action.clone()))
@@ -268,7 +294,7 @@ fn port(state: &State, adapter: &Adapter, expected: &ExpectedPort, findings: &mu
     }
     if !port.link.is_active() {
         let wait = waiting_for(state, adapter, port);
-        let scope = wait.as_ref().map_or(Scope::Link, |wait| wait.id.usual_scope());
+        let scope = wait.as_ref().map_or(Scope::Link, |wait| wait.scope);
         let action = wait.map_or(CHANGE_THE_FILE.to_owned(), |wait| wait.action);
         let values = (Some(port.link.describe()), "Active".to_owned());
         differs(findings, about(), "The state", values, &action)

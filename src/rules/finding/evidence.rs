@@ -49,6 +49,12 @@ pub enum Detail {
     Function(PciAddress),
     Sensor(String),
     KernelMessage(Kind),
+    /// A kernel message of this kind says why the port is down.
+    LoggedCause(Kind),
+    /// The card at this address is on the bus, and does not work.
+    FailedCard(PciAddress),
+    /// The node has switched its card off, since no cable is plugged in.
+    SwitchedOff,
     /// This health reporter watches the firmware, which all the devices of a card share.
     FirmwareReporter(String),
     Bond(String),

@@ -72,7 +72,7 @@ impl Findings {
         )
     }
 
-    fn add_of_member(
+    pub fn add_of_member(
         &mut self,
         kind: (FindingId, Severity),
         port: DevicePort,

@@ -3,7 +3,6 @@
 use enumset::enum_set;
 
 use crate::model::adapter::HealthReporter;
-use crate::model::driver::Driver;
 use crate::model::finding::FindingId as Id;
 use crate::model::reading::Missing;
 use crate::model::text::count;
@@ -41,8 +40,7 @@ fn of_reporter(
     let HealthReporter { name, is_in_error, errors, recoveries, first_error } = reporter;
     let first = first_error.map(|time| between(time, state.wall_time(state.now)));
     let last = adapter.health_errors.get(name).map(|&at| state.now.since(at));
-    // mlx5's `fw` reporter has no recovery, and so stays in error for good after a single error.
-    let can_recover = name != "fw" || adapter.driver() == Some(Driver::BnxtRe);
+    let can_recover = adapter.can_recover(reporter);
     let is_of_firmware = name.starts_with("fw");
     let is_fresh = first.into_iter().chain(last).any(|age| age < RECENT);
     let (severity, outcome) = match (is_in_error, can_recover) {

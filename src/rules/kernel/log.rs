@@ -8,8 +8,6 @@ use itertools::Itertools;
 use crate::model::finding::{FindingId as Id, Scope};
 use crate::model::kernel::{Kind, Message};
 use crate::model::text::count;
-use crate::model::time::between;
-use crate::model::units::whole_age;
 use crate::probe::registry::Probe;
 use crate::rules::criteria::Criteria;
 use crate::rules::finding::evidence::Detail;
@@ -18,9 +16,13 @@ use crate::rules::finding::subject::Subject;
 use crate::rules::finding::{Finding, Severity};
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::advice::{mellanox_tool, with_command};
+use crate::rules::node::link_log::logged;
 use crate::rules::node::ports::{is_pod, real_cards};
+use crate::rules::node::spark;
+use crate::rules::node::waiting::Wait;
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
+use crate::state::adapter::Adapter;
 
 /// NVSentinel takes this many warnings within [`RECENT`] for a fault.
 const MIN_REPEATS: usize = 3;
@@ -34,12 +36,22 @@ type Entry<'a> = &'a (u64, Message);
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let log = &state.kernel_log;
-    let boot = log.latest.of_kinds(|kind| kind == Kind::Boot).last().map_or(0, |(place, _)| *place);
-    let mut troubles = log.unacknowledged(|kind| kind.is_fatal() || kind.is_warning());
-    troubles.retain(|(place, _)| *place > boot);
+    // Every Spark logs that its slot has too little power, and none has another slot.
+    let is_trouble = |kind: Kind| match kind {
+        Kind::SlotPowerLow => !spark::is_spark(state),
+        _ => kind.is_fatal() || kind.is_warning(),
+    };
+    let mut troubles = log.unacknowledged(|_, kind| kind.is_fatal() || kind.is_warning());
+    let mut kinds = troubles.iter().map(|(_, message)| message.kind).unique().collect_vec();
+    kinds.retain(|&kind| is_trouble(kind));
+    troubles.retain(|(_, message)| kinds.contains(&message.kind));
+    // The driver complains when its card is switched off under it.
+    if !troubles.is_empty() && spark::is_card_switched_off(state) {
+        troubles
+            .retain(|(_, message)| message.sender.address.is_none() || !message.kind.is_fatal());
+    }
     let Some(&&(first, _)) = troubles.first() else { return };
-    let kinds = troubles.iter().map(|(_, message)| message.kind).unique().collect_vec();
-    let mut ends = log.unacknowledged(|kind| kinds.iter().any(|&trouble| kind.ends(trouble)));
+    let mut ends = log.unacknowledged(|_, kind| kinds.iter().any(|&trouble| kind.ends(trouble)));
     ends.retain(|(place, _)| *place > first);
     let ends = by_subject(state, ends);
     for (subject, troubles) in by_subject(state, troubles) {
@@ -105,10 +117,12 @@ struct Card<'a> {
 
 impl Card<'_> {
     fn ends_of(&self, (place, trouble): Entry) -> impl Iterator<Item = &Message> {
-        let later = self
-            .ends
-            .iter()
-            .filter(move |(end_place, end)| end_place > place && end.kind.ends(trouble.kind));
+        // The functions of a bond are one device, and yet each fails and recovers by itself.
+        let later = self.ends.iter().filter(move |(end_place, end)| {
+            end_place > place
+                && end.kind.ends(trouble.kind)
+                && !end.sender.is_other_function_than(&trouble.sender)
+        });
         later.map(|(_, end)| end)
     }
 
@@ -116,48 +130,65 @@ impl Card<'_> {
         self.ends_of(trouble).next().is_some()
     }
 
-    fn age(&self, message: &Message) -> Option<Duration> {
-        Some(between(message.time?, self.state.wall_time(self.state.now)))
-    }
-
-    fn is_recent(&self, message: &Message) -> bool {
-        self.age(message).is_some_and(|age| age < RECENT)
+    fn is_within(&self, window: Duration, message: &Message) -> bool {
+        self.state.age_of(message).is_some_and(|age| age < window)
     }
 
     /// Returns a sentence such as "The kernel logged 5 h ago: …".
     fn describe(&self, message: &Message) -> String {
-        let when =
-            self.age(message).map_or(String::new(), |age| format!(" {} ago", whole_age(age)));
-        format!("The kernel logged{when}: {}", message.plain_words)
+        format!("The {}", logged(self.state, message))
+    }
+
+    /// Whether the card has plainly worked for a long time since a trouble that no driver ends.
+    fn has_outlived(&self, trouble: &Message) -> bool {
+        let answers = |adapter: &Adapter| {
+            adapter.gone_since.is_none()
+                && adapter.error().is_none()
+                && !adapter.is_slow()
+                && adapter.ports.iter().all(|port| port.link.state.is_ok())
+        };
+        let works = || match self.subject.adapter().and_then(|id| self.state.adapter(id)) {
+            Some(adapter) => answers(adapter) && adapter.is_healthy_by_devlink(),
+            // The watchdog repeats its report for as long as the processor is stuck.
+            None => trouble.kind == Kind::DriverLockup && self.state.adapters().all(answers),
+        };
+        trouble.kind.may_pass_in_silence()
+            && self.state.age_of(trouble) >= Some(MAX_WARNING_AGE)
+            && works()
     }
 
     /// Reports the fatal messages, and returns whether the card is still down.
     fn fatal(&self, all: &[Entry], findings: &mut Findings) -> bool {
-        let open = all.iter().filter(|entry| !self.is_over(entry)).collect_vec();
+        let unended = all.iter().filter(|entry| !self.is_over(entry));
+        let (outlived, open): (Vec<&Entry>, Vec<_>) =
+            unended.partition(|(_, message)| self.has_outlived(message));
         // A reload of the driver is someone's repair, so it needs no warning. A recovery does.
-        let has_just_recovered = |entry: &&Entry| {
-            self.ends_of(entry).any(|end| end.kind.is_recovery() && self.is_recent(end))
-        };
-        let (severity, (_, first), outcome, action) = match (
+        let recovered = all.iter().find(|entry| {
+            self.ends_of(entry).any(|end| end.kind.is_recovery() && self.is_within(RECENT, end))
+        });
+        let (severity, (_, told), outcome, action) = match (
             open.first(),
-            all.iter().find(has_just_recovered),
+            recovered,
+            outlived.last(),
         ) {
-            (Some(&first), _) => (
-                Severity::Critical,
-                *first,
-                "The log shows no recovery since",
-                self.reset(&first.1),
-            ),
-            (None, Some(first)) => {
-                let action = "Jobs that used it have failed. If it happens again, send `hcatop report` to the vendor.";
-                (Severity::Warning, *first, "It has recovered", action.to_owned())
+            (Some(&&first), ..) => {
+                (Severity::Critical, first, "The log shows no recovery since", self.reset(&first.1))
             }
-            (None, None) => return false,
+            (None, Some(&first), _) => {
+                let action = "Jobs that used it have failed. If it happens again, send `hcatop report` to the vendor.";
+                (Severity::Warning, first, "It has recovered", action.to_owned())
+            }
+            (None, None, Some(&&last)) => {
+                let action =
+                    "Nothing to do. If it happens again, send `hcatop report` to the vendor.";
+                (Severity::Info, last, "It works now", action.to_owned())
+            }
+            (None, None, None) => return false,
         };
-        let message = format!("{}. {outcome}.", self.describe(first));
+        let message = format!("{}. {outcome}.", self.describe(told));
         let finding =
             findings.add((Id::KernelFatal, severity), self.subject.clone(), message, action);
-        add_evidence(finding, first, if open.is_empty() { all.len() } else { open.len() })
+        add_evidence(finding, told, if open.is_empty() { all.len() } else { open.len() })
             .with("recovered", open.is_empty());
         !open.is_empty()
     }
@@ -165,6 +196,7 @@ impl Card<'_> {
     fn reset(&self, first: &Message) -> String {
         let repair = match first.kind {
             Kind::PcieFatal => "Then reseat the card and its riser",
+            Kind::DriverLockup => "Then reboot the node, and update its driver",
             _ => "Then reboot the node, or reset the card",
         };
         let adapter = self.subject.adapter().and_then(|id| self.state.adapter(id));
@@ -177,19 +209,31 @@ impl Card<'_> {
     fn warnings(&self, all: &[&Message], findings: &mut Findings) {
         let Some(&last) = all.last() else { return };
         // The power on offer does not change, and is logged once.
-        if last.kind != Kind::SlotPowerLow && self.age(last) >= Some(MAX_WARNING_AGE) {
+        if last.kind != Kind::SlotPowerLow && self.state.age_of(last) >= Some(MAX_WARNING_AGE) {
             return;
         }
+        // Each reset ends the jobs on the card, so even a few in a day are too many.
+        let (window, period) = match last.kind {
+            Kind::EngineReset => (MAX_WARNING_AGE, "a day"),
+            _ => (RECENT, "an hour"),
+        };
         // One report of the firmware has two lines, so the line with the syndrome is not counted.
-        let recent = all
-            .iter()
-            .filter(|message| self.is_recent(message) && !message.original.contains("synd 0x"))
-            .count();
+        let counted = all.iter().copied();
+        let counted = counted
+            .filter(|message| {
+                self.is_within(window, message) && !message.original.contains("synd 0x")
+            })
+            .collect_vec();
+        let (last, recent) = match last.kind {
+            Kind::EngineReset => most_repeated(&counted).unwrap_or((last, 0)),
+            _ => (last, counted.len()),
+        };
         let often = if recent > 1 {
-            format!(", {} within an hour", count(recent, "time"))
+            format!(", {} within {period}", count(recent, "time"))
         } else {
             String::new()
         };
+        let in_last_hour = counted.iter().filter(|message| self.is_within(RECENT, message)).count();
         let (scope, action) = match last.kind {
             Kind::HighTemperature => (Scope::Node, "Check the fans and the airflow over the card."),
             Kind::SlotPowerLow => (
@@ -199,13 +243,45 @@ impl Card<'_> {
             Kind::CableError => {
                 (Scope::Link, "Reseat the cable; then try one that the card supports.")
             }
+            Kind::EngineReset => (
+                Scope::Node,
+                "Each reset ends the jobs on this card. Update its firmware and driver; then send `hcatop report` to the vendor.",
+            ),
             _ => (Scope::Node, "If it keeps coming, send `hcatop report` to the vendor."),
         };
         let severity = Severity::warning_if(recent >= MIN_REPEATS);
         let message = format!("{}{often}.", self.describe(last));
         let finding =
             findings.add((Id::KernelWarning, severity), self.subject.clone(), message, action);
-        add_evidence(finding.scoped(scope), last, all.len()).with("in_last_hour", recent);
+        add_evidence(finding.scoped(scope), last, all.len())
+            .with("in_last_hour", in_last_hour.min(recent));
+    }
+}
+
+/// Returns the last of the messages that came most often, and how often that was. One reset has
+/// several lines, and the first of them tells why.
+fn most_repeated<'a>(all: &[&'a Message]) -> Option<(&'a Message, usize)> {
+    let repeats = |message: &&Message| {
+        let alike = all.iter().copied().filter(|other| other.plain_words == message.plain_words);
+        alike.zip(1..).last()
+    };
+    all.iter().rev().filter_map(repeats).max_by_key(|(_, times)| *times)
+}
+
+/// Blames the card for a port that has no link, if the log says that the card has failed.
+pub fn blame_failed_card(wait: Wait, adapter: &Adapter, findings: &Findings) -> Wait {
+    let failure = findings.all.iter().find(|finding| {
+        (finding.id, finding.severity) == (Id::KernelFatal, Severity::Critical)
+            && finding.subject.adapter() == Some(adapter.id)
+    });
+    match failure.filter(|_| wait.diagnosis.is_none() && wait.scope == Scope::Link) {
+        Some(failure) => Wait {
+            reason: "Down, and its card has failed.".to_owned(),
+            action: failure.action.clone(),
+            scope: Scope::Node,
+            ..wait
+        },
+        None => wait,
     }
 }
 

@@ -68,7 +68,7 @@ fn dead_members(
             ),
         };
         let links = count(members.len(), "link");
-        let of_card = DownReason::of(Cable::of(port.0, port.1, Some(dead)), state.now);
+        let of_card = DownReason::of(Cable::of(port.0, port.1, Some(dead)), state);
         let (why, action) = of_card.map_or((String::new(), action), |reason| {
             (format!(": {}", reason.words), reason.action)
         });

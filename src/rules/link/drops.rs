@@ -2,6 +2,7 @@
 //! not drain its nodes.
 
 use enumset::enum_set;
+use itertools::Itertools;
 
 use crate::model::counters::{Class, Group, Limit};
 use crate::model::finding::FindingId as Id;
@@ -12,7 +13,9 @@ use crate::probe::registry::Probe;
 use crate::rules::criteria::{Criteria, DROPS};
 use crate::rules::finding::Severity;
 use crate::rules::finding::list::Findings;
+use crate::rules::node::cable::Cable;
 use crate::rules::node::likeness::DevicePort;
+use crate::rules::node::link_log::{self, CARRIER_LOSSES_OF_A_BOOT};
 use crate::rules::node::ports::{age_of_totals, judged_ports};
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
@@ -22,27 +25,33 @@ use crate::state::port::Port;
 
 /// A boot may take the link down once, when the driver takes over from the card's boot code.
 const DROPS_OF_A_BOOT: u64 = 1;
-/// A netdev starts without a carrier, and loses it whenever its MTU, queues or bond are set.
-const CARRIER_LOSSES_OF_A_BOOT: u64 = 6;
 
 pub const RULE: Rule = Rule::new(enum_set!(Probe::Link | Probe::Errors), judge);
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let limit = criteria.limit_on_drops();
-    for member @ (_, port) in judged_ports(state).filter(|(adapter, _)| adapter.is_judged()) {
-        let is_over = |run: &LinkDrop| limit.is_passed_by(run.count, 1, run.span());
-        let worst = runs(port, state.now).filter(is_over).max_by_key(|run| (run.at, run.count));
-        match worst.or_else(|| since_boot(state, port).filter(is_over)) {
-            Some(run) => flapping(member, run, &limit, findings),
-            None => few_drops(state, criteria, member, findings),
+    let is_over = |run: &LinkDrop| limit.is_passed_by(run.count, 1, run.span());
+    let worst = |all: &[LinkDrop]| {
+        runs(all, state.now).filter(is_over).max_by_key(|run| (run.at, run.count))
+    };
+    for member @ (adapter, port) in judged_ports(state).filter(|(adapter, _)| adapter.is_judged()) {
+        // The log has the drops from before the first reading, and those of a bond's members.
+        let logged = Cable::all_of(adapter, port)
+            .map(|cable| (cable.member_name(), link_log::drops(state, cable)));
+        let logged = logged.collect_vec();
+        let of_log = logged.iter().filter_map(|(netdev, drops)| Some((*netdev, worst(drops)?)));
+        let of_port = worst(port.flaps.all()).map(|run| (None, run));
+        let of_totals = || since_boot(state, port).filter(is_over).map(|run| (None, run));
+        match of_log.chain(of_port).max_by_key(|(_, run)| run.count).or_else(of_totals) {
+            Some((netdev, run)) => flapping(member, netdev, run, &limit, findings),
+            None => few_drops(state, criteria, member, &logged[0].1, findings),
         }
     }
 }
 
 /// Returns every run of drops that follow each other, and that ended in the last day.
-fn runs(port: &Port, now: Moment) -> impl Iterator<Item = LinkDrop> {
-    let all = port.flaps.all();
-    let lasts = all.len() - port.flaps.within(DAY, now).len()..all.len();
+fn runs(all: &[LinkDrop], now: Moment) -> impl Iterator<Item = LinkDrop> {
+    let lasts = (0..all.len()).filter(move |&last| now.since(all[last].at) < DAY);
     lasts
         .flat_map(move |last| (0..=last).filter_map(move |first| LinkDrop::sum(&all[first..=last])))
 }
@@ -65,29 +74,48 @@ fn since_boot(state: &State, port: &Port) -> Option<LinkDrop> {
 
 const RESEAT: &str = "If nobody touched it or its switch, reseat or swap the cable.";
 
-fn flapping(member: DevicePort, run: LinkDrop, limit: &Limit, findings: &mut Findings) {
+/// `netdev` is the member of a bond that the drops are of.
+fn flapping(
+    member: DevicePort,
+    netdev: Option<&str>,
+    run: LinkDrop,
+    limit: &Limit,
+    findings: &mut Findings,
+) {
     let time = if run.span().as_secs() == 0 {
         String::new()
     } else {
         format!(" in {}", whole_age(run.span()))
     };
     let message = format!("Went down {}{time}.", count(run.count, "time"));
-    (findings.add((Id::LinkFlapping, Severity::Warning), member, message, RESEAT))
-        .with("flaps", run.count)
-        .with("seconds", run.span().as_secs())
-        .with("limit_at_least", limit.at_least)
-        .lasts(Lasting::UntilRepair)
-        .made_by(JudgedRise::new(DROPS, run.count, 1, run.span()))
-        .seen(run.since, run.at);
+    (findings.add_of_member(
+        (Id::LinkFlapping, Severity::Warning),
+        member,
+        netdev,
+        message,
+        RESEAT,
+    ))
+    .with("flaps", run.count)
+    .with("seconds", run.span().as_secs())
+    .with("limit_at_least", limit.at_least)
+    .lasts(Lasting::UntilRepair)
+    .made_by(JudgedRise::new(DROPS, run.count, 1, run.span()))
+    .seen(run.since, run.at);
 }
 
 fn few_drops(
     state: &State,
     criteria: &Criteria,
     member @ (_, port): DevicePort,
+    logged: &[LinkDrop],
     findings: &mut Findings,
 ) {
-    let Some((drops, [first, last])) = port.flaps.recent(state.now) else { return };
+    let of_log = || {
+        let is_judged = port.link.is_up() && port.link.members.is_empty();
+        let recent = &logged[logged.partition_point(|drop| state.now.since(drop.at) >= DAY)..];
+        LinkDrop::sum(recent).filter(|_| is_judged).map(|run| (run.count, [run.since, run.at]))
+    };
+    let Some((drops, [first, last])) = port.flaps.recent(state.now).or_else(of_log) else { return };
     // A link that has been down ever since has a finding for that.
     if drops == 1 && !port.link.is_up() && port.flaps.falls().is_empty() {
         return;

@@ -1,12 +1,16 @@
 //! Findings about a link that runs narrower or slower than it could.
 
+use crate::model::driver::Driver;
 use crate::model::finding::FindingId as Id;
+use crate::model::pcie::PciId;
 use crate::model::rate::{Bandwidth, Rate, Speed, Width};
 use crate::model::reading::Known;
+use crate::model::signal::link_status::LinkStatus;
 use crate::model::text::{count, shell_word};
 use crate::rules::finding::list::Findings;
 use crate::rules::finding::{Finding, Severity};
 use crate::rules::node::advice::{Fabric, Shows, link_tool, unless_intended, with_command};
+use crate::rules::node::cable::Cable;
 use crate::rules::node::likeness::DevicePort;
 use crate::state::State;
 use crate::state::port::Port;
@@ -51,7 +55,11 @@ pub fn judge(
     let suspect = if by_ends.is_some() { ": suspect the cable" } else { "" };
     let is_from_the_past = by_ends.is_none() && by_like.is_none();
     let by_ends = by_ends.map(|mode| (mode, "both ends can do".to_owned()));
-    let Some((better, source)) = by_ends.or(by_like).or(by_past) else {
+    let better = by_ends.or(by_like).or(by_past);
+    if design != Design::Half && slowed_by_cable(member, &rate, better.as_ref(), findings) {
+        return;
+    }
+    let Some((better, source)) = better else {
         return remark(member, &rate, design, findings);
     };
     let (id, action) = match rate.width < better.width && !is_split {
@@ -65,6 +73,36 @@ pub fn judge(
         action = unless_intended(action, &adapter.name, state);
     }
     add_rates(findings.add((id, Severity::Warning), member, message, action), &rate, Some(&better));
+}
+
+/// Reports a link that the firmware has slowed down for its cable, and returns whether it is one.
+/// `better` is the rate that something else shows to be possible, with the words for that.
+fn slowed_by_cable(
+    member @ (adapter, port): DevicePort,
+    rate: &Rate,
+    better: Option<&(Rate, String)>,
+    findings: &mut Findings,
+) -> bool {
+    let top = adapter.identity.chip().and_then(PciId::top_rate);
+    let diagnosis = Cable::of(adapter, port, None).signal.diagnosis();
+    let Some(diagnosis) = diagnosis.filter(|diagnosis| diagnosis.status.lowers_the_speed()) else {
+        return false;
+    };
+    let is_only_narrow =
+        better.is_some_and(|(better, _)| rate.speed.is_some() && rate.speed >= better.speed);
+    if top.is_some_and(|top| rate.nominal >= top) || is_only_narrow {
+        return false;
+    }
+    let runs = match better {
+        Some((better, source)) => contrast(rate, better).join(&format!("; {source} ")),
+        None => port.describe_rate(rate),
+    };
+    let message = format!("Runs {runs}. The firmware allows no higher speed on this cable.");
+    let advice = "Use a cable that is rated for this card's speed and link layer";
+    let action = with_command(advice, link_tool(adapter, port, Shows::Cable));
+    let finding = findings.add((Id::LinkSlow, Severity::Warning), member, message, action);
+    add_rates(finding.with("status_code", diagnosis.code), rate, better.map(|(better, _)| better));
+    true
 }
 
 /// Whether the card is meant to run at the widest and fastest that it lists.
@@ -109,6 +147,9 @@ fn remark(
     let device = shell_word(&adapter.name);
     let is_alone = port.latest.neighbor.is_err() && Fabric::of(adapter, port) == Fabric::InfiniBand;
     let better = better_mode(port, rate, false).filter(|_| design != Design::Half);
+    if is_alone && rate.speed == Some(Speed::Sdr) && adapter.driver() == Some(Driver::Mlx5) {
+        return at_lowest_speed(member, rate, findings);
+    }
     let (id, message, action) = match better.as_ref().map(|better| contrast(rate, better)) {
         _ if rate.width == Some(Width(1)) && is_alone => (
             Id::LinkNarrow,
@@ -143,6 +184,27 @@ fn remark(
         None => return,
     };
     add_rates(findings.add((id, Severity::Info), member, message, action), rate, better.as_ref());
+}
+
+/// Reports a card of FDR or faster that runs at SDR, which is what two ends fall back to. It may be
+/// intended only if the firmware has no complaint about the cable.
+fn at_lowest_speed(member @ (adapter, port): DevicePort, rate: &Rate, findings: &mut Findings) {
+    let diagnosis = Cable::of(adapter, port, None).signal.diagnosis();
+    let is_cable_good = diagnosis.is_some_and(|diagnosis| diagnosis.status == LinkStatus::NoIssue);
+    let (id, advice) = match is_cable_good {
+        true => (
+            Id::LinkLimited,
+            "If that is not intended, check the speeds that both ends have enabled",
+        ),
+        false => {
+            (Id::LinkSlow, "Check that the cable is made for InfiniBand, and the far port's speed")
+        }
+    };
+    let message =
+        format!("Runs {rate}, the lowest speed of InfiniBand; the card can do much more.");
+    let action = with_command(advice, link_tool(adapter, port, Shows::Cable));
+    let severity = Severity::warning_if(!is_cable_good && port.link.is_active());
+    add_rates(findings.add((id, severity), member, message, action), rate, None);
 }
 
 fn add_rates(finding: &mut Finding, rate: &Rate, better: Option<&Rate>) {

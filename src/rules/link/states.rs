@@ -17,9 +17,13 @@ use crate::model::units::whole_age;
 use crate::probe::registry::Probe;
 use crate::rules::booting::is_booting;
 use crate::rules::finding::Severity;
+use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
+use crate::rules::kernel::log::blame_failed_card;
 use crate::rules::node::advice::{mellanox_tool, unless_intended};
+use crate::rules::node::cable::Cable;
 use crate::rules::node::likeness::{DevicePort, Place, like_ports, place};
+use crate::rules::node::link_log;
 use crate::rules::node::ports::judged_ports;
 use crate::rules::node::waiting::{Wait, waiting_for};
 use crate::rules::rule::{Inputs, Rule};
@@ -102,7 +106,7 @@ impl<'a> Cabled<'a> {
             siblings.up * 2 >= siblings.links || !is_second_port(self.state, member);
         if !adapter.is_judged() {
             None
-        } else if port.was_up {
+        } else if was_up(self.state, member) {
             Some("It was up before.".to_owned())
         } else if siblings.active > 0 && is_like_the_rest {
             Some(format!("{} Active.", other_ports_are(siblings.active)))
@@ -139,7 +143,7 @@ fn judge(Inputs { state, cabling, .. }: &Inputs, findings: &mut Findings) {
             not_up(
                 state,
                 member,
-                wait,
+                blame_failed_card(wait, adapter, findings),
                 cabled.why_expected_up(member).or(by_plan),
                 siblings,
                 findings,
@@ -150,6 +154,14 @@ fn judge(Inputs { state, cabling, .. }: &Inputs, findings: &mut Findings) {
             super::rates::judge(state, member, siblings.best.as_ref(), findings);
         }
     }
+}
+
+/// Whether this run, the record or the kernel's log has seen the link up. Some drivers log the same
+/// line when the netdev is set down, so the log does not count for such a port.
+fn was_up(state: &State, (adapter, port): DevicePort) -> bool {
+    port.was_up
+        || port.step() != Some(Step::Disabled)
+            && Cable::all_of(adapter, port).any(|cable| link_log::was_up(state, cable))
 }
 
 /// True if an earlier port of the same card is up. The planes of one link are not such ports.
@@ -189,7 +201,7 @@ fn other_ports_are(ports: usize) -> String {
 fn not_up(
     state: &State,
     member @ (adapter, port): DevicePort,
-    Wait { id, reason, action, diagnosis }: Wait,
+    Wait { id, scope, reason, action, diagnosis, logged_as }: Wait,
     expected: Option<String>,
     siblings: &Siblings,
     findings: &mut Findings,
@@ -224,18 +236,15 @@ fn not_up(
         );
         let action = "Check that its cable leads to the right switch, and reseat it; then read the manager's log.";
         (message, action.to_owned(), Scope::Link)
-    } else if port.was_up && !port.link.is_up() && siblings.active == 0 {
-        (
-            format!("{reason} {evidence}"),
-            unless_intended(action, &adapter.name, state),
-            id.usual_scope(),
-        )
+    } else if !port.link.is_up() && siblings.active == 0 && was_up(state, member) {
+        (format!("{reason} {evidence}"), unless_intended(action, &adapter.name, state), scope)
     } else {
-        (format!("{reason} {evidence}"), action, id.usual_scope())
+        (format!("{reason} {evidence}"), action, scope)
     };
     let kind = (id, Severity::warning_if(is_fault));
     let finding = findings.add(kind, member, message.trim_end(), action).scoped(scope);
     finding.with("state", port.link.describe()).with("like_ports_active", siblings.active);
+    finding.detailed(logged_as.map_or(Detail::None, Detail::LoggedCause));
     if let Some(diagnosis) = diagnosis {
         finding.with("status", diagnosis.status.meaning()).with("status_code", diagnosis.code);
     }

@@ -1,38 +1,79 @@
-//! Why a cable's link is down, by the card's own diagnosis, and the step that fits.
+//! Why a cable's link is down, by the card's own diagnosis or the kernel's log, and the step that fits.
 
 use super::advice::with_command;
 use super::cable::{Cable, if_old};
+use super::link_log;
+use crate::model::kernel::Kind;
+use crate::model::link::{PhysState, Step};
 use crate::model::signal::link_status::LinkStatus;
 use crate::model::text::shell_word;
-use crate::model::time::Moment;
+use crate::state::State;
 use crate::state::signal::Diagnosis;
 
 pub struct DownReason {
     pub diagnosis: Diagnosis,
+    /// The kind of the kernel's message that tells the same, if there is one.
+    pub logged_as: Option<Kind>,
     /// The reason as a clause, without a capital or a full stop.
     pub words: String,
     pub action: String,
 }
 
 impl DownReason {
-    pub fn of(cable: Cable, now: Moment) -> Option<Self> {
+    pub fn of(cable: Cable, state: &State) -> Option<Self> {
+        let has_trained =
+            cable.member.is_none() && cable.port.link.phys_state() == Some(PhysState::LinkUp);
+        if cable.is_up() || has_trained {
+            return None;
+        }
+        match (Self::of_card(cable, state), Self::of_log(cable, state)) {
+            (Some(of_card), Some(of_log)) => {
+                Some(match (of_card.diagnosis.status, of_log.diagnosis.status) {
+                    (a, b) if a == b => Self { logged_as: of_log.logged_as, ..of_card },
+                    // A module that was shut down hears nobody, and that is no fault of the far end.
+                    (LinkStatus::NoPartner | LinkStatus::NoSignal, logged)
+                        if logged.is_damage() =>
+                    {
+                        of_log
+                    }
+                    _ => of_card,
+                })
+            }
+            (of_card, of_log) => of_card.or(of_log),
+        }
+    }
+
+    fn of_card(cable: Cable, state: &State) -> Option<Self> {
         let diagnosis @ Diagnosis { status, at, .. } = cable.signal.diagnosis()?;
-        // A port that has since moved to another step was plugged in or turned on.
-        let has_moved = cable.port.steps.current.is_some_and(|step| step.since > at);
-        let is_outdated = has_moved
-            && matches!(
-                status,
-                LinkStatus::NoCable
-                    | LinkStatus::TurnedOff
-                    | LinkStatus::NoPartner
-                    | LinkStatus::NoSignal
-            );
-        (status.is_reason() && !cable.is_up() && !is_outdated).then(|| Self {
+        (status.is_reason() && !is_outdated(cable, diagnosis)).then(|| Self {
             diagnosis,
-            words: describe(cable, diagnosis) + &if_old(at, now),
+            logged_as: None,
+            words: describe(cable, diagnosis) + &if_old(at, state.now),
             action: action(cable, status),
         })
     }
+
+    fn of_log(cable: Cable, state: &State) -> Option<Self> {
+        let (message, at) = link_log::cause(state, cable)?;
+        let status = message.link_status?;
+        // The kernel drops some cable events, and so may have missed that a cable was plugged in.
+        let has_cable = cable.signal.module().is_some_and(|(read_at, _)| read_at > at)
+            || cable.member.is_none() && cable.port.step() >= Some(Step::Training)
+            || cable.port.steps.failed_trainings > 0;
+        (status != LinkStatus::NoCable || !has_cable).then(|| Self {
+            diagnosis: Diagnosis { status, code: None, at },
+            logged_as: Some(message.kind),
+            words: format!("the {}", link_log::logged(state, message)),
+            action: action(cable, status),
+        })
+    }
+}
+
+/// A port that has moved to another step since the diagnosis was plugged in or turned on.
+fn is_outdated(cable: Cable, Diagnosis { status, at, .. }: Diagnosis) -> bool {
+    use LinkStatus::*;
+    cable.port.steps.current.is_some_and(|step| step.since > at)
+        && matches!(status, NoCable | TurnedOff | NoPartner | NoSignal)
 }
 
 /// Puts a diagnosis into words. A code that is not known comes with the firmware's own words.

@@ -6,8 +6,10 @@ use super::advice::{
 use super::cable::Cable;
 use super::down_reason::DownReason;
 use crate::model::adapter::Role;
-use crate::model::finding::FindingId;
-use crate::model::link::Step;
+use crate::model::finding::{FindingId, Scope};
+use crate::model::kernel::Kind;
+use crate::model::link::{PhysState, Step};
+use crate::model::pcie::PciId;
 use crate::model::reading::Known;
 use crate::model::text::shell_word;
 use crate::state::State;
@@ -17,20 +19,24 @@ use crate::state::signal::Diagnosis;
 
 pub struct Wait {
     pub id: FindingId,
+    pub scope: Scope,
     pub reason: String,
     pub action: String,
     /// The card's own diagnosis. If there is one, the reason and the action come from it.
     pub diagnosis: Option<Diagnosis>,
+    /// The kind of the kernel's message that gives the diagnosis.
+    pub logged_as: Option<Kind>,
 }
 
 /// Returns what a port waits for. It is `None` if there is nothing left to wait for, or if the
 /// state is unknown.
 pub fn waiting_for(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
     let wait = by_step(state, adapter, port)?;
-    let of_card = Cable::all_of(adapter, port).find_map(|cable| DownReason::of(cable, state.now));
+    let of_card = Cable::all_of(adapter, port).find_map(|cable| DownReason::of(cable, state));
     Some(match of_card.filter(|_| !port.link.is_up()) {
-        Some(DownReason { diagnosis, words, action }) => {
-            Wait { reason: format!("Down: {words}."), action, diagnosis: Some(diagnosis), ..wait }
+        Some(DownReason { diagnosis, logged_as, words, action }) => {
+            let reason = format!("Down: {words}.");
+            Wait { reason, action, diagnosis: Some(diagnosis), logged_as, ..wait }
         }
         None => wait,
     })
@@ -41,8 +47,9 @@ fn by_step(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
     let (device, number) = (shell_word(&adapter.name), port.number());
     let (netdev, fabric) = (port.info.netdev().map(shell_word), Fabric::of(adapter, port));
     let is_managed = matches!(fabric, Fabric::InfiniBand | Fabric::OmniPath);
-    let wait = |id, reason: &str, action: String| {
-        Some(Wait { id, reason: reason.into(), action, diagnosis: None })
+    let wait = |id: FindingId, reason: &str, action: String| {
+        let (scope, reason) = (id.usual_scope(), reason.to_owned());
+        Some(Wait { id, scope, reason, action, diagnosis: None, logged_as: None })
     };
     match step {
         Step::Active | Step::NetdevUp => {
@@ -86,6 +93,11 @@ fn by_step(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
              virtualisation in the subnet manager."
                 .to_owned(),
         ),
+        Step::Training if port.link.phys_state() == Some(PhysState::LinkUp) => {
+            let reason = "The link has trained, and yet the port is Down.";
+            let wait = wait(FindingId::PortTraining, reason, held_down(adapter, fabric))?;
+            Some(Wait { scope: Scope::Node, ..wait })
+        }
         Step::Disabled if port.info.is_ethernet() => wait(
             FindingId::PortDisabled,
             "Turned off: the interface is down, or the card refused the cable.",
@@ -124,4 +136,17 @@ fn by_step(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
             ),
         ),
     }
+}
+
+/// Returns advice for a port that is Down though its physical link is up. Such a port is a virtual
+/// one: it comes up only when the card's owner and the subnet manager let it.
+fn held_down(adapter: &Adapter, fabric: Fabric) -> String {
+    let is_dpu = adapter.identity.chip().is_some_and(PciId::is_dpu);
+    match (is_dpu, fabric == Fabric::InfiniBand) {
+        (true, true) => "Check that the DPU's own system is running, and that the subnet manager has virtualisation on (`virt_enabled 2`).",
+        (true, false) => "Check that the DPU's own system is running, and that it has set this host's representor up.",
+        (false, true) => "Check that the subnet manager has virtualisation on (`virt_enabled 2`), and read its log; then read `dmesg`.",
+        (false, false) => "If it stays like this, read `dmesg`, and reload the driver.",
+    }
+    .to_owned()
 }

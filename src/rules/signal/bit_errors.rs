@@ -29,6 +29,8 @@ const LIMIT: f64 = 5e-15;
 const LIMIT_BEFORE_RETRANSMISSION: f64 = 5e-12;
 /// IEEE 802.3 and ibdiagnet ask this of links up to 100GbE and EDR.
 const LIMIT_OF_SLOWER_LINKS: f64 = 1e-12;
+/// IEEE 802.3 asks this of 200GbE and faster.
+const LIMIT_OF_FAST_ETHERNET: f64 = 1e-13;
 /// A fault needs this many errors, which is what UFM's limits come to. A single error is above any
 /// limit while the time is short.
 const MIN_ERRORS: u64 = 3;
@@ -53,13 +55,14 @@ fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
 fn limit(cable: Cable, stage: Stage) -> f64 {
     let (fec, rate) = (cable.signal.fec(), cable.port.rate().ok());
     let block = fec.and_then(|fec| fec.block_symbols());
-    let is_fast = cable.signal.speed >= Some(ALWAYS_CORRECTED)
-        || rate
-            .is_some_and(|rate| matches!(rate.speed, Some(Speed::Hdr | Speed::Ndr | Speed::Xdr)))
-        || block >= Some(544);
+    let speed = cable.signal.speed.or_else(|| cable.port.cable_speed(cable.member_name()));
+    // Where the speed is not known, the code tells it: slow lanes have no need of RS(544,514).
+    let is_fast = speed.map_or(block >= Some(544), |speed| speed >= ALWAYS_CORRECTED)
+        || rate.is_some_and(|rate| rate.speed >= Some(Speed::Hdr));
     let is_last_defence = block == Some(544) && fec.is_some_and(|fec| !fec.retransmits);
     match stage {
         _ if !is_fast => LIMIT_OF_SLOWER_LINKS,
+        _ if cable.port.info.is_ethernet() => LIMIT_OF_FAST_ETHERNET,
         Stage::Effective if !is_last_defence => LIMIT_BEFORE_RETRANSMISSION,
         _ => LIMIT,
     }

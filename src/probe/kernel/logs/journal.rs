@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use crate::formats::lines;
 use crate::host::helper::{self, Failure};
-use crate::model::kernel::Message;
+use crate::model::kernel::{Kind, Message};
 use crate::model::reading::{Missing, Reading};
 use crate::model::text::printable;
 use crate::model::time::TimeRange;
-use crate::probe::kernel::messages::with_full_date;
+use crate::probe::kernel::messages::{Lockups, with_full_date};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_FLOOD_MESSAGES: usize = 20_000;
@@ -40,13 +40,16 @@ pub fn read(range: TimeRange) -> Reading<Journal> {
     arguments.extend(range.until.map(|time| format!("--until=@{}", time.as_second().max(0) + 1)));
     let read = helper::run("journalctl", &arguments, TIMEOUT, |output, errors| {
         let (mut kept, mut count) = ([VecDeque::new(), VecDeque::new()], 0);
-        let mut has_lines = false;
+        let (mut has_lines, mut lockups) = (false, Lockups::default());
         for line in lines::bounded(BufReader::new(output)) {
             has_lines = true;
-            let Some(message) = with_full_date(&String::from_utf8_lossy(&line?.bytes)) else {
+            let Some(message) =
+                with_full_date(&String::from_utf8_lossy(&line?.bytes), &mut lockups)
+            else {
                 continue;
             };
-            let (queue, most) = match message.kind.comes_in_floods() {
+            let (queue, most) = match message.kind.comes_in_floods() || message.kind == Kind::Other
+            {
                 true => (&mut kept[0], MAX_FLOOD_MESSAGES),
                 false => (&mut kept[1], MAX_OTHER_MESSAGES),
             };

@@ -12,7 +12,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use crate::model::kernel::Message;
 use crate::model::reading::{Missing, Reading};
-use crate::probe::kernel::messages::{Line, message};
+use crate::probe::kernel::messages::{Line, Lockups, message};
 
 /// The kernel's `CONSOLE_EXT_LOG_MAX`. A read into a smaller buffer fails.
 const RECORD_BYTES: usize = 8192;
@@ -20,12 +20,16 @@ const RECORD_BYTES: usize = 8192;
 /// flood.
 const MAX_RECORDS: usize = 500_000;
 
-pub struct Kmsg(OwnedFd);
+pub struct Kmsg {
+    file: OwnedFd,
+    lockups: Lockups,
+}
 
 impl Kmsg {
     pub fn open() -> Reading<Self> {
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        open("/dev/kmsg", flags, Mode::empty()).map(Self).map_err(|errno| {
+        let opened = open("/dev/kmsg", flags, Mode::empty());
+        opened.map(|file| Self { file, lockups: Lockups::default() }).map_err(|errno| {
             Missing::Because(match errno {
                 Errno::PERM | Errno::ACCESS => {
                     "needs root or CAP_SYSLOG; `sysctl kernel.dmesg_restrict=0` lets everyone read it"
@@ -41,7 +45,7 @@ impl Kmsg {
 
     /// Returns the messages that have not been read yet. They are dated by their stamps, as `dmesg
     /// -T` dates them.
-    pub fn unread(&self) -> Reading<Vec<Message>> {
+    pub fn unread(&mut self) -> Reading<Vec<Message>> {
         let running = Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default();
         let boot = Timestamp::now().checked_sub(running).ok();
         self.read(|uptime| boot?.checked_add(uptime?).ok())
@@ -49,8 +53,8 @@ impl Kmsg {
 
     /// Waits for the next records. They are dated by the wall clock, because the kernel's stamps
     /// drift from it.
-    pub fn follow(&self) -> Reading<Vec<Message>> {
-        let _ = retry_on_intr(|| poll(&mut [PollFd::new(&self.0, PollFlags::IN)], None));
+    pub fn follow(&mut self) -> Reading<Vec<Message>> {
+        let _ = retry_on_intr(|| poll(&mut [PollFd::new(&self.file, PollFlags::IN)], None));
         let mut messages = self.read(|_| None)?;
         let (now, last) = (Timestamp::now(), messages.last().and_then(|last| last.uptime));
         for message in &mut messages {
@@ -61,10 +65,13 @@ impl Kmsg {
         Ok(messages)
     }
 
-    fn read(&self, date: impl Fn(Option<Duration>) -> Option<Timestamp>) -> Reading<Vec<Message>> {
+    fn read(
+        &mut self,
+        date: impl Fn(Option<Duration>) -> Option<Timestamp>,
+    ) -> Reading<Vec<Message>> {
         let (mut record, mut messages) = ([0; RECORD_BYTES], Vec::new());
         for _ in 0..MAX_RECORDS {
-            let length = match read(&self.0, &mut record[..]) {
+            let length = match read(&self.file, &mut record[..]) {
                 Ok(0) => return Err(Missing::Because("/dev/kmsg is not the kernel's".to_owned())),
                 Ok(length) => length,
                 Err(Errno::AGAIN) => break,
@@ -74,7 +81,8 @@ impl Kmsg {
             };
             let record = String::from_utf8_lossy(&record[..length]);
             let line = record.lines().next().and_then(Line::of_kmsg).unwrap_or_default();
-            messages.extend(message(line.text.trim_ascii_end(), date(line.uptime), line.uptime));
+            let text = self.lockups.join(&line.text, line.uptime).map_or(line.text, Into::into);
+            messages.extend(message(text.trim_ascii_end(), date(line.uptime), line.uptime));
         }
         Ok(messages)
     }

@@ -5,7 +5,7 @@ mod kmsg;
 pub mod saved;
 
 pub use self::kmsg::Kmsg;
-use super::messages::{kept_line, with_full_date};
+use super::messages::{Lockups, kept_line, with_full_date};
 use crate::host::replies;
 use crate::host::root::Root;
 use crate::model::kernel::Message;
@@ -29,5 +29,6 @@ pub fn so_far(root: &Root) -> Reading<(Vec<Message>, Option<Kmsg>)> {
         }
         why => why,
     })?;
-    Ok((String::from_utf8_lossy(&text).lines().filter_map(with_full_date).collect(), open))
+    let (text, mut lockups) = (String::from_utf8_lossy(&text), Lockups::default());
+    Ok((text.lines().filter_map(|line| with_full_date(line, &mut lockups)).collect(), open))
 }

@@ -13,7 +13,7 @@ use tempfile::SpooledTempFile;
 use crate::formats::lines;
 use crate::model::kernel::{Kind, Latest, Message};
 use crate::model::text::{printable, some_of};
-use crate::probe::kernel::messages::{self, LOST_BANNER, Line, RepairedLines};
+use crate::probe::kernel::messages::{self, LOST_BANNER, Line, Lockups, RepairedLines};
 
 const MAX_BYTES_IN_MEMORY: usize = 1 << 20;
 const MAX_BYTES_SORTED: u64 = 32 << 20;
@@ -120,7 +120,7 @@ impl SavedLog {
                 writeln!(set_aside, "{stamp}{LOST_BANNER}")?;
             }
             // A boot at the very start of a log is not reported.
-            if is_about_a_card && (has_kernel_lines || !is_banner) {
+            if is_about_a_card && (has_kernel_lines || !is_banner) || Lockups::needs(&line.text) {
                 set_aside.write_all(text.as_bytes()).and_then(|()| set_aside.write_all(b"\n"))?;
                 bytes_set_aside += text.len();
                 if bytes_set_aside > MAX_GIBIBYTES_SET_ASIDE << 30 {
@@ -171,16 +171,21 @@ impl SavedLog {
         let Self { host, set_aside, now, .. } = self;
         set_aside.rewind()?;
         let (mut has_just_booted, mut last_uptime) = (false, None);
+        let mut lockups = Lockups::default();
         let of_line = move |text: io::Result<String>| {
             let text = match text {
                 Ok(text) => text,
                 Err(error) => return [Some(Err(error)), None],
             };
             let line = Line::parse(&text);
-            let is_of_other_host = host.is_some() && host_of(&line) != *host;
+            if host.is_some() && host_of(&line) != *host {
+                return [None, None];
+            }
             let time = line.date.and_then(|date| messages::date(&date, now));
-            let message = messages::message(&line.text, time, line.uptime);
-            let Some(message) = message.filter(|_| !is_of_other_host) else { return [None, None] };
+            let text = lockups.join(&line.text, line.uptime).map_or(line.text, Into::into);
+            let Some(message) = messages::message(&text, time, line.uptime) else {
+                return [None, None];
+            };
             let has_fallen = (line.uptime.zip(last_uptime)).is_some_and(
                 |(uptime, last): (Duration, Duration)| uptime < last.saturating_sub(MAX_DISORDER),
             );

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::drivers::{ETHERNET_DRIVERS, RDMA_DRIVERS};
+use super::lockup;
 use super::phrases::{Phrase, begins_a_fatal_phrase};
 use crate::model::ids::PciAddress;
-use crate::model::kernel::{Kind, Message, Sender};
+use crate::model::kernel::{Kind, Message, SPARK_HOTPLUG_DEVICE, Sender};
 use crate::model::text::printable;
 
 /// The kernel's own limit for a record.
@@ -16,10 +18,8 @@ const LONGEST_BYTES: usize = 1024;
 const BANNER: &str = "Linux version ";
 /// The line that stands for the banner in a log that lacks it.
 pub const LOST_BANNER: &str = "Linux version unknown";
-/// The drivers that serve only RDMA cards. Others, such as bnxt_en, also drive plain Ethernet
-/// cards.
-const RDMA_DRIVERS: [&str; 8] =
-    ["mlx5_core", "mlx4_core", "ib_mthca", "ib_qib", "hfi1", "efa", "erdma", "infiniband"];
+/// What drivers put between the sender and the message.
+const TAGS: [&str; 4] = ["AER", "DPC", "pciehp", "QPLIB"];
 
 #[derive(Default)]
 struct Parts<'a> {
@@ -33,19 +33,31 @@ struct Parts<'a> {
 }
 
 /// Splits a message into its sender and its body. The sender is `DRIVER ADDRESS: `, `DRIVER ADDRESS
-/// NAME: `, `infiniband NAME: ` or `NAME: `.
+/// NAME: `, `DRIVER: NAME: `, `infiniband NAME: ` or `NAME: `.
 fn split(text: &str) -> Option<Parts<'_>> {
     let (head, mut body) = split_head(text)?;
     let mut words = head.split(' ');
     let mut parts = match (words.next()?, words.next(), words.next()) {
         (place, Some(pid), None) if place.ends_with(":(pid") && pid.ends_with(')') => {
             // Old kernels put the device's name first, or nothing.
-            let name = place.split(':').next().filter(|first| is_mlx_name(first));
+            let name = place.split(':').next().filter(|first| is_rdma_name(first));
             let is_rdma = place.starts_with("mlx5_");
             Parts { name, is_rdma, is_warning: true, ..Parts::default() }
         }
+        (driver, None, _) if RDMA_DRIVERS.contains(&driver) => {
+            // mlx4_en goes on with its netdev, or with its address while it has no netdev.
+            let device =
+                split_head(body).filter(|(word, _)| driver == "mlx4_en" && !word.contains(' '));
+            let address = device.and_then(|(word, _)| PciAddress::parse(word));
+            let name = device.map(|(word, _)| word).filter(|_| address.is_none());
+            body = device.map_or(body, |(_, rest)| rest);
+            Parts { driver: Some(driver), address, name, is_rdma: true, ..Parts::default() }
+        }
         (name, None, _) => {
-            Parts { name: Some(name), is_rdma: is_mlx_name(name), ..Parts::default() }
+            Parts { name: Some(name), is_rdma: is_rdma_name(name), ..Parts::default() }
+        }
+        (_, Some(SPARK_HOTPLUG_DEVICE), None) => {
+            Parts { driver: Some(SPARK_HOTPLUG_DEVICE), is_rdma: true, ..Parts::default() }
         }
         ("infiniband", name, None) => Parts { name, is_rdma: true, ..Parts::default() },
         (driver, ..)
@@ -65,7 +77,7 @@ fn split(text: &str) -> Option<Parts<'_>> {
     };
     while let Some((tag, rest)) = split_head(body) {
         let is_place = tag.ends_with(')') && tag.contains(":(pid ");
-        if !is_place && !tag.starts_with("cmd[") && !["AER", "DPC", "pciehp"].contains(&tag) {
+        if !is_place && !tag.starts_with("cmd[") && !TAGS.contains(&tag) {
             break;
         }
         (parts.is_warning, body) = (parts.is_warning || is_place, rest.trim_start());
@@ -80,19 +92,29 @@ pub(super) fn split_head(text: &str) -> Option<(&str, &str)> {
     Some((&text[..end], &text[end + 2..]))
 }
 
-/// True for a device such as `mlx5_0` or `mlx5_bond_0`, and false for a function such as
+/// True for a device such as `mlx5_0`, `mlx5_bond_0` or `irdma1`, and false for a function such as
 /// `mlx5_pcie_event`.
-fn is_mlx_name(word: &str) -> bool {
-    word.starts_with("mlx")
-        && word.rsplit_once('_').is_some_and(|(_, index)| index.parse::<u32>().is_ok())
+fn is_rdma_name(word: &str) -> bool {
+    let stem = word.trim_end_matches(|last: char| last.is_ascii_digit());
+    stem.len() < word.len()
+        && (stem.starts_with("mlx") && stem.ends_with('_') || ["irdma", "bnxt_re"].contains(&stem))
 }
 
+/// Returns the parts of a line that has a known phrase, or that may be from an RDMA card's driver.
 fn recognise(text: &str) -> Option<(Parts<'_>, Option<Phrase<'_>>)> {
     let mut parts = split(text)?;
-    let phrase = Phrase::of(parts.body);
+    let phrase = match parts.driver {
+        Some(SPARK_HOTPLUG_DEVICE) => Phrase::of_spark_hotplug(parts.body),
+        _ => Phrase::of(parts.body),
+    };
     // Only mlx5 logs a known phrase in this form with no sender at all.
     parts.is_rdma |= parts.is_warning && phrase.is_some() && parts.driver.is_none();
-    (phrase.is_some() || parts.is_warning && parts.is_rdma).then_some((parts, phrase))
+    let may_be_rdma = match parts.driver {
+        Some(driver) => ETHERNET_DRIVERS.contains(&driver),
+        // The kernel and systemd both begin an IPoIB netdev's name so.
+        None => parts.name.is_some_and(|name| name.starts_with("ib")),
+    };
+    (phrase.is_some() || parts.is_rdma || may_be_rdma).then_some((parts, phrase))
 }
 
 /// True for a line of an RDMA driver's that a pager or a narrow window has cut short, so that it
@@ -126,7 +148,7 @@ pub(super) fn known_kind(text: &str) -> Option<Kind> {
 
 /// Whether [`message`] recognises the text. Only a node's state can tell which card is meant.
 pub fn is_about_a_card(text: &str) -> bool {
-    text.starts_with(BANNER) || recognise(text).is_some()
+    text.starts_with(BANNER) || lockup::stuck_function(text).is_some() || recognise(text).is_some()
 }
 
 pub fn message(text: &str, time: Option<Timestamp>, uptime: Option<Duration>) -> Option<Message> {
@@ -136,25 +158,26 @@ pub fn message(text: &str, time: Option<Timestamp>, uptime: Option<Duration>) ->
         true => Cow::from(text),
         false => printable(&text.as_bytes()[..text.len().min(LONGEST_BYTES)]).into(),
     };
-    let (sender, kind, plain_words) = match original.strip_prefix(BANNER) {
-        Some(rest) => {
-            let release = rest.split(' ').next().filter(|word| word.starts_with(char::is_numeric));
-            let release =
-                release.map_or(String::new(), |release| format!(", with Linux {release}"));
-            (Sender::default(), Kind::Boot, format!("the node has booted{release}"))
-        }
-        None => {
-            let (Parts { driver, address, name, is_rdma, body, .. }, phrase) =
-                recognise(&original)?;
-            let [driver, name] = [driver, name].map(|word| word.map(str::to_owned));
-            let (kind, words) = match phrase {
-                Some(phrase) => (phrase.kind, phrase.plain_words()),
-                None => (Kind::Other, format!("the driver says: {body}")),
-            };
-            (Sender { driver, address, name, is_rdma }, kind, words)
+    let (sender, kind, link_status, plain_words) = if let Some(rest) = original.strip_prefix(BANNER)
+    {
+        let release = rest.split(' ').next().filter(|word| word.starts_with(char::is_numeric));
+        let release = release.map_or(String::new(), |release| format!(", with Linux {release}"));
+        (Sender::default(), Kind::Boot, None, format!("the node has booted{release}"))
+    } else if let Some(function) = lockup::stuck_function(&original) {
+        let words = format!("a processor is stuck in the driver, in {function} (soft lockup)");
+        (Sender { is_rdma: true, ..Sender::default() }, Kind::DriverLockup, None, words)
+    } else {
+        let (Parts { driver, address, name, is_rdma, body, .. }, phrase) = recognise(&original)?;
+        let [driver, name] = [driver, name].map(|word| word.map(str::to_owned));
+        let port = phrase.as_ref().and_then(|phrase| phrase.port);
+        let sender = Sender { driver, address, name, port, is_rdma };
+        match phrase {
+            Some(phrase) => (sender, phrase.kind, phrase.link_status, phrase.plain_words()),
+            None => (sender, Kind::Other, None, format!("the driver says: {body}")),
         }
     };
-    Some(Message { time, uptime, sender, kind, plain_words, original: original.into_owned() })
+    let original = original.into_owned();
+    Some(Message { time, uptime, sender, kind, link_status, plain_words, original })
 }
 
 /// Makes the message for a boot whose first line is missing from a log. `next` is the first message

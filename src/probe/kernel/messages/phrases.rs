@@ -3,7 +3,38 @@
 //! The patterns are the format strings of the Linux files named here. Which ones are fatal follows
 //! NVIDIA's NVSentinel, and the driver's own handling where that has no rule.
 
+use crate::model::ids::PortNumber;
 use crate::model::kernel::Kind::{self, *};
+use crate::model::signal::link_status::LinkStatus::{
+    self, CableRefused, LacksPower, ModuleFault, ModuleUnreadable, NoCable, Overheated,
+};
+
+/// These phrases say why a link cannot be up. They are tried before [`PHRASES`].
+#[rustfmt::skip]
+const CABLE_PHRASES: &[(&str, Kind, &str, LinkStatus)] = &[
+    // mlx5/core/events.c
+    ("Port module event: module *, Cable unplugged", CableUnplugged, "cable unplugged: cage $1 is empty", NoCable),
+    ("Port module event[error]: module *, Cable error, High Temperature", HighTemperature, "the cable module in cage $1 is too hot (high temperature)", Overheated),
+    ("Port module event[error]: module *, Cable error, Power budget exceeded", CableError, "the cable module in cage $1 needs more power than the card gives (power budget exceeded)", LacksPower),
+    ("Port module event[error]: module *, Cable error, One or more network ports have been powered down", CableError, "cage $1 is switched off, since the PCIe slot offers too little power", LacksPower),
+    ("Port module event[error]: module *, Cable error, Bus stuck", CableError, "the card cannot read the cable module in cage $1 (bus stuck)", ModuleUnreadable),
+    ("Port module event[error]: module *, Cable error, No EEPROM", CableError, "the card cannot read the cable module in cage $1 (no EEPROM)", ModuleUnreadable),
+    ("Port module event[error]: module *, Cable error, Bad or shorted", CableError, "the cable in cage $1 is bad or shorted", ModuleFault),
+    ("Port module event[error]: module *, Cable error, *", CableError, "the card refuses the cable in cage $1: $2", CableRefused),
+    // mlx4/eq.c
+    ("Bad cable detected on port *", CableError, "the cable in port $1 is bad", ModuleFault),
+    ("Unsupported cable detected", CableError, "the card refuses an unsupported cable", CableRefused),
+    // ice/ice_main.c and i40e/i40e_main.c
+    ("Rx/Tx is disabled on this device because an unsupported", CableError, "the card refuses an unsupported cable module", CableRefused),
+    ("Rx/Tx is disabled on this device because the module does not meet thermal", CableError, "the card refuses a cable module that may get too hot", CableRefused),
+    ("The installed module is incompatible with the device", CableError, "the card's firmware refuses the cable module", CableRefused),
+    ("The module*s power requirements exceed", CableError, "the cable module needs more power than the card gives", LacksPower),
+    // bnxt/bnxt.c
+    ("SFP+ module is shutdown", CableError, "the card refuses an unqualified cable module", CableRefused),
+];
+
+/// In the patterns that begin like this, the first `*` is a port's number.
+const STARTS_BEFORE_A_PORT: [&str; 2] = ["Port: ", "Bad cable detected on port "];
 
 /// A pattern matches the start of a message. Each `*` in it matches some text, which stands for
 /// `$1` or `$2` in the plain words. The first that fits is taken.
@@ -11,15 +42,12 @@ use crate::model::kernel::Kind::{self, *};
 const PHRASES: &[(&str, Kind, &str)] = &[
     // mlx5/core/events.c
     ("Port module event: module *, Cable plugged", CablePlugged, "cable plugged into cage $1"),
-    ("Port module event: module *, Cable unplugged", CableUnplugged, "cable unplugged: cage $1 is empty"),
-    ("Port module event[error]: module *, Cable error, High Temperature", HighTemperature, "the cable module in cage $1 is too hot (high temperature)"),
-    ("Port module event[error]: module *, Cable error, *", CableError, "the card refuses the cable in cage $1: $2"),
     ("High temperature on sensors", HighTemperature, "the card or a cable module is too hot (high temperature)"),
     ("Detected insufficient power on the PCIe slot (*W)", SlotPowerLow, "the PCIe slot offers too little power ($1 W)"),
     ("PCIe slot advertised sufficient power (*W)", SlotPowerEnough, "the PCIe slot offers enough power ($1 W)"),
     // mlx5/core/health.c
     // A mail or a web page may have put another apostrophe, here and below.
-    ("device*s health compromised", FirmwareFatal, "the firmware has stopped running (health compromised)"),
+    ("device*s health compromised", FirmwareStall, "the firmware has stopped running (health compromised)"),
     ("Fatal error * detected", FirmwareFatal, "the card has failed (fatal error $1)"),
     ("Health issue observed, unrecoverable hardware error", FirmwareFatal, "the firmware reports an unrecoverable hardware error"),
     ("Health issue observed, HW fatal error", FirmwareFatal, "the firmware reports a fatal hardware error"),
@@ -35,14 +63,20 @@ const PHRASES: &[(&str, Kind, &str)] = &[
     ("Driver is in error state", FirmwareFatal, "the driver has given up on the card"),
     // mlx5/core/main.c, fw_reset.c and en_main.c
     ("firmware version: *", DriverStarted, "the driver has started the card, with firmware $1"),
-    ("Firmware over * in pre-initializing state, aborting", FirmwareFatal, "the firmware does not start"),
+    ("Firmware over * in *initializing state, aborting", FirmwareFatal, "the firmware does not start"),
     ("mlx5_*_one failed with error code *", FirmwareFatal, "the driver cannot start the card (error $2)"),
     ("mlx5_pci_resume *device recovered", Recovered, "the card has recovered from a PCIe error"),
     ("mlx5_pci_resume *device Failed", FirmwareFatal, "the card's recovery from a PCIe error has failed"),
+    ("reset reload flow aborted", FirmwareFatal, "the card does not answer on the PCI bus after a reset"),
+    ("Firmware is not responsive", FirmwareFatal, "the firmware does not answer after a reset"),
     ("Got Device Reset", FirmwareReset, "the card was reset on request"),
     ("Link up", LinkUp, "link up"),
     ("Link down", LinkDown, "link down"),
     ("TX timeout detected", TransmitTimeout, "a send queue is stuck (transmit timeout)"),
+    // mlx5/core/en/reporter_rx.c and reporter_tx.c
+    ("RX timeout on channel", ReceiveTimeout, "a receive queue is stuck (receive timeout)"),
+    ("ERR CQE on *:", QueueError, "a queue of the netdev has failed (error on its $1)"),
+    ("mlx5e_safe_reopen_channels failed", FirmwareFatal, "the netdev has not recovered from a transmit timeout"),
     // infiniband/core/cache.c and ulp/ipoib/ipoib_main.c
     ("Port: * Link ACTIVE", LinkUp, "link up on port $1"),
     ("Port: * Link DOWN", LinkDown, "link down on port $1"),
@@ -54,6 +88,28 @@ const PHRASES: &[(&str, Kind, &str)] = &[
     ("mlx4_restart_one was ended, ret=0", Recovered, "the card has recovered"),
     ("mlx4_restart_one was ended, ret=*", FirmwareFatal, "the card's recovery has failed (error $1)"),
     ("command * timed out (go bit not cleared)", CommandTimeout, "the firmware command $1 got no answer (timeout)"),
+    // mlx4/eq.c, main.c and en_netdev.c
+    ("Temperature Threshold was reached", HighTemperature, "the card is too hot (high temperature)"),
+    ("Failed to reset HCA", FirmwareFatal, "the driver cannot start the card (its reset has failed)"),
+    ("Failed to start FW", FirmwareFatal, "the firmware does not start"),
+    ("Failed to init fw", FirmwareFatal, "the firmware does not start"),
+    ("DMFS high rate steer mode is", DriverStarted, "the driver has started the card"),
+    ("Link Up", LinkUp, "link up"),
+    ("Link Down", LinkDown, "link down"),
+    ("Tx timeout called on port", TransmitTimeout, "a send queue is stuck (transmit timeout)"),
+    // irdma/main.c
+    ("critical PE Error", EngineReset, "the card's RDMA engine has failed (critical PE error)"),
+    ("HMC Error", EngineReset, "the card's RDMA engine has failed (HMC error)"),
+    ("PE Push Error", EngineReset, "the card's RDMA engine has failed (PE push error)"),
+    ("Requesting a reset", EngineReset, "the RDMA driver resets the card after an error"),
+    // ice/ice_main.c and i40e/i40e_main.c
+    ("tx_timeout recovery level", TransmitTimeout, "a send queue is stuck (transmit timeout)"),
+    ("tx_timeout recovery unsuccessful", FirmwareFatal, "the card has not recovered from a transmit timeout"),
+    ("Rebuild failed, unload and reload driver", FirmwareFatal, "the card's recovery has failed"),
+    ("Firmware recovery mode detected", FirmwareFatal, "the firmware is in recovery mode"),
+    ("The DDP package was successfully loaded", DriverStarted, "the driver has started the card"),
+    ("DDP package already present on device", DriverStarted, "the driver has started the card"),
+    ("fw * api ", DriverStarted, "the driver has started the card, with firmware $1"),
     // bnxt/bnxt.c; Intel's drivers word their links alike.
     ("NIC Link is Up", LinkUp, "link up"),
     ("NIC Link is up", LinkUp, "link up"),
@@ -61,14 +117,21 @@ const PHRASES: &[(&str, Kind, &str)] = &[
     ("Detected firmware fatal condition", FirmwareError, "the firmware has failed, and the driver resets it"),
     ("Fatal firmware reset event", FirmwareError, "the firmware has failed, and resets itself"),
     ("Firmware reset aborted", FirmwareFatal, "the card's recovery has failed"),
+    ("Firmware not responding", FirmwareStall, "the firmware does not answer"),
+    ("Chip temperature has gone above the * thermal", HighTemperature, "the card is too hot (above its $1 temperature)"),
     ("Broadcom * found at mem", DriverStarted, "the driver has started the card"),
     // bnxt_re/qplib_rcfw.c
     ("cmdq[* timedout", CommandTimeout, "a firmware command got no answer (timeout)"),
-    ("*FW STALL Detected", FirmwareFatal, "the firmware has stopped running (stall)"),
+    ("*FW STALL Detected", FirmwareStall, "the firmware has stopped running (stall)"),
     // efa/efa_com.c
     ("Wait for completion (polling) timeout", CommandTimeout, "a firmware command got no answer (timeout)"),
     ("The device didn*t send any completion", CommandTimeout, "a firmware command got no answer (timeout)"),
     ("Admin queue is closed", FirmwareFatal, "the card takes no more commands (admin queue closed)"),
+    ("Reading register timed out", CommandTimeout, "a register read got no answer (timeout)"),
+    ("Device isn*t ready", FirmwareFatal, "the card is not ready, and the driver cannot start it"),
+    ("Reset indication didn", FirmwareFatal, "the card's reset has failed"),
+    ("Failed to process command * (", CommandFailed, "the firmware has refused the command $1"),
+    ("IB device registered", DriverStarted, "the driver has started the card"),
     // pci/pcie/aer.c, dpc.c and err.c; pci/hotplug/pciehp_ctrl.c
     ("PCIe Bus Error: severity=Correct", PcieCorrected, "a PCIe error was corrected"),
     ("PCIe Bus Error: severity=Uncorrect*(Fatal)", PcieFatal, "a fatal PCIe error"),
@@ -85,25 +148,52 @@ const PHRASES: &[(&str, Kind, &str)] = &[
     ("*(0x*) failed, status", CommandFailed, "the firmware has refused the command $1"),
     ("*(0x*timeout. Will cause a leak", CommandTimeout, "the firmware command $1 got no answer (timeout)"),
     ("*(0x*No done completion", CommandTimeout, "the firmware command $1 got no answer (timeout)"),
+    ("*(0x*timeout while waiting for command semaphore", CommandTimeout, "the firmware is too busy to take the command $1 (timeout)"),
+    ("*(0x*timed out while waiting for a slot", CommandTimeout, "the firmware is too busy to take the command $1 (timeout)"),
     // pci/pci.c
     ("* Gb/s available PCIe bandwidth, limited by * link", PcieLimited, "PCIe gives only $1 Gb/s, over a link of $2"),
 ];
 
+/// What the hotplug driver of a DGX Spark logs. Other drivers use these words in other senses.
+#[rustfmt::skip]
+const SPARK_PHRASES: &[(&str, Kind, &str)] = &[
+    ("Cable removal", CardSwitchedOff, "the card is switched off, since no cable is plugged in"),
+    ("Cable plugin", CardSwitchedOn, "a cable is plugged in, and the card is switched on"),
+];
+
 pub struct Phrase<'a> {
     pub kind: Kind,
+    pub link_status: Option<LinkStatus>,
+    pub port: Option<PortNumber>,
     words: &'static str,
     parts: [&'a str; 2],
 }
 
 impl<'a> Phrase<'a> {
     pub fn of(text: &'a str) -> Option<Self> {
-        let first = *text.as_bytes().first()?;
-        let may_match =
-            |pattern: &str| pattern.as_bytes()[0] == first || pattern.as_bytes()[0] == b'*';
-        let mut likely = PHRASES.iter().filter(|(pattern, ..)| may_match(pattern));
-        likely.find_map(|&(pattern, kind, words)| {
-            Some(Self { kind, words, parts: matched(pattern, text)? })
-        })
+        let of_cable = CABLE_PHRASES.iter().find_map(|&(pattern, kind, words, status)| {
+            Some(Self {
+                link_status: Some(status),
+                ..Self::if_fits(text, &(pattern, kind, words))?
+            })
+        });
+        of_cable.or_else(|| PHRASES.iter().find_map(|phrase| Self::if_fits(text, phrase)))
+    }
+
+    pub fn of_spark_hotplug(text: &'a str) -> Option<Self> {
+        SPARK_PHRASES.iter().find_map(|phrase| Self::if_fits(text, phrase))
+    }
+
+    fn if_fits(
+        text: &'a str,
+        &(pattern, kind, words): &(&str, Kind, &'static str),
+    ) -> Option<Self> {
+        let first = pattern.as_bytes()[0];
+        (first == b'*' || text.as_bytes().first() == Some(&first)).then_some(())?;
+        let parts = matched(pattern, text)?;
+        let has_port = STARTS_BEFORE_A_PORT.iter().any(|start| pattern.starts_with(start));
+        let port = parts[0].parse().ok().filter(|_| has_port);
+        Some(Self { kind, link_status: None, port, words, parts })
     }
 
     pub fn plain_words(&self) -> String {

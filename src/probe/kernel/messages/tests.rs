@@ -107,9 +107,9 @@ fn look_alikes_get_their_own_kinds() {
         (command("Async, timeout. Will cause a leak of a command"), Some(Kind::CommandTimeout)),
         (command("recovered after timeout"), Some(Kind::Other)),
         (command("op_mod(0x0) failed, status bad parameter(0x3)"), Some(Kind::CommandFailed)),
-        (bandwidth(" (8.0 GT/s PCIe x8 link)"), None),
+        (bandwidth(" (8.0 GT/s PCIe x8 link)"), Some(Kind::Other)),
         (bandwidth(", limited by 8.0 GT/s PCIe x8 link at 0000:5b:01.0"), Some(Kind::PcieLimited)),
-        (mlx5("E-Switch: Total vports 10".to_owned()), None),
+        (mlx5("E-Switch: Total vports 10".to_owned()), Some(Kind::Other)),
         ("nvme nvme0: I/O 12 QID 3 timeout, aborting".to_owned(), None),
     ] {
         assert_eq!(read(&line).map(|message| message.kind), kind, "{line}");

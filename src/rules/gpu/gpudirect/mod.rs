@@ -11,6 +11,7 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 pub use self::item::Outcome;
+use crate::model::gpu::Gpu;
 pub use crate::model::gpu::gpudirect::Item;
 use crate::model::reading::Known;
 use crate::probe::registry::{Probe, Probes};
@@ -23,10 +24,6 @@ use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 
 pub const PROBES: Probes = enum_set!(Probe::GpuDirect | Probe::Holders | Probe::Nvlink);
-
-/// The PCI device id of a DGX Spark's GPU. It uses the processor's memory, so there is nothing else
-/// to reach.
-const GB10: u16 = 0x2e12;
 
 /// What the rule reads depends on the criteria: see [`probes`].
 pub const RULE: Rule = Rule::new(Probes::empty(), judge).with_gaps(gaps);
@@ -88,7 +85,8 @@ fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
 pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
     let mut topology = Topology::of(state);
     let had_gpus = !topology.gpus.is_empty();
-    topology.gpus.retain(|gpu| gpu.nvidia_chip() != Some(GB10));
+    // A Spark's GPU uses the processor's memory, so there is nothing else to reach.
+    topology.gpus.retain(|gpu| gpu.nvidia_chip() != Some(Gpu::GB10));
     // With selectors, only the GPUs beside the selected adapters are meant.
     let near = topology.switched_routes().iter().map(|(gpu, ..)| gpu.address()).collect_vec();
     topology

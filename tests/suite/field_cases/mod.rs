@@ -1,0 +1,4 @@
+//! Tests of sick nodes that were rebuilt from public reports, each beside its healthy twin.
+
+mod cards;
+mod kernel_log;
