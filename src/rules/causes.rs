@@ -195,7 +195,7 @@ fn explains(lead: &Finding, sign: &Finding, state: &State) -> bool {
             return true;
         }
         (KernelFatal, PortDown | PortDisabled | LinkFlapping | RetriesRising) => return is_fault,
-        (PortDown | PortDisabled | PortTraining, KernelWarning) => {
+        (PortDown | PortDisabled | PortTraining | LinkFlapping, KernelWarning) => {
             return matches!(
                 (&lead.detail, &sign.detail),
                 (Detail::LoggedCause(cause), Detail::KernelMessage(kind)) if cause == kind

@@ -19,7 +19,7 @@ use crate::rules::kernel::log::blame_failed_card;
 use crate::rules::node::advice::{mellanox_tool, unless_intended};
 use crate::rules::node::likeness::minority;
 use crate::rules::node::spark;
-use crate::rules::node::waiting::waiting_for;
+use crate::rules::node::waiting::{Wait, waiting_for};
 use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 use crate::state::adapter::Adapter;
@@ -114,7 +114,8 @@ fn no_active_port(state: &State, findings: &mut Findings) {
             }
             () => Scope::Link,
         };
-        let is_one_wait = waits.iter().map(|wait| wait.as_ref().map(|wait| wait.id)).all_equal()
+        let cause = |wait: &Wait| (wait.id, wait.scope, wait.diagnosis.map(|why| why.status));
+        let is_one_wait = waits.iter().map(|wait| wait.as_ref().map(cause)).all_equal()
             && ports().all(|(adapter, _)| adapter.gone_since.is_none());
         let wait = waits[0].as_ref().filter(|_| is_one_wait);
         let action =
@@ -188,9 +189,16 @@ fn unregistered(state: &State, findings: &mut Findings) {
         let model = idle.function.product.known().and_then(|product| product.short_name());
         let model = model.unwrap_or_else(|| "This adapter".to_owned());
         let look = format!("`dmesg | grep {address}`");
+        // A driver that has logged its failure is loaded.
+        let subject = Subject::Card { adapter: None, name: address.to_string() };
+        let after_failure = findings.all.iter().find_map(|other| {
+            ((other.id, other.severity) == (Id::KernelFatal, Severity::Critical)
+                && other.subject == subject)
+                .then(|| other.action.clone())
+        });
         let finding = findings.add(
             (Id::NoRdmaDevice, severity),
-            Subject::Card { adapter: None, name: address.to_string() },
+            subject,
             format!("{model} has no RDMA device: {}.", idle.reason()),
             match (idle.failure(), idle.module()) {
                 (Some(CardFailure::NoAnswer), _) => format!(
@@ -200,8 +208,10 @@ fn unregistered(state: &State, findings: &mut Findings) {
                     "Flash its firmware again with `mstflint -d {address}`; then power the node off and on."
                 ),
                 _ if idle.is_passed_through() => "Look inside the guest that has it.".to_owned(),
-                (None, Some(module)) => format!("Run `modprobe {module}`; if it is loaded, read {look}."),
-                (None, None) => format!("Load its driver, or read {look}."),
+                (None, module) => after_failure.unwrap_or_else(|| match module {
+                    Some(module) => format!("Run `modprobe {module}`; if it is loaded, read {look}."),
+                    None => format!("Load its driver, or read {look}."),
+                }),
             },
         );
         if idle.failure().is_some() {

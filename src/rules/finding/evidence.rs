@@ -49,7 +49,7 @@ pub enum Detail {
     Function(PciAddress),
     Sensor(String),
     KernelMessage(Kind),
-    /// A kernel message of this kind says why the port is down.
+    /// A kernel message of this kind says why the link is down, or has dropped.
     LoggedCause(Kind),
     /// The card at this address is on the bus, and does not work.
     FailedCard(PciAddress),

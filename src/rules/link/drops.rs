@@ -12,8 +12,10 @@ use crate::model::units::whole_age;
 use crate::probe::registry::Probe;
 use crate::rules::criteria::{Criteria, DROPS};
 use crate::rules::finding::Severity;
+use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::rules::node::cable::Cable;
+use crate::rules::node::down_reason;
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::link_log::{self, CARRIER_LOSSES_OF_A_BOOT};
 use crate::rules::node::ports::{age_of_totals, judged_ports};
@@ -36,14 +38,15 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     };
     for member @ (adapter, port) in judged_ports(state).filter(|(adapter, _)| adapter.is_judged()) {
         // The log has the drops from before the first reading, and those of a bond's members.
-        let logged = Cable::all_of(adapter, port)
-            .map(|cable| (cable.member_name(), link_log::drops(state, cable)));
+        let logged =
+            Cable::all_of(adapter, port).map(|cable| (cable, link_log::drops(state, cable)));
         let logged = logged.collect_vec();
-        let of_log = logged.iter().filter_map(|(netdev, drops)| Some((*netdev, worst(drops)?)));
-        let of_port = worst(port.flaps.all()).map(|run| (None, run));
-        let of_totals = || since_boot(state, port).filter(is_over).map(|run| (None, run));
+        let of_log = logged.iter().filter_map(|(cable, drops)| Some((*cable, worst(drops)?)));
+        let whole = Cable::of(adapter, port, None);
+        let of_port = worst(port.flaps.all()).map(|run| (whole, run));
+        let of_totals = || since_boot(state, port).filter(is_over).map(|run| (whole, run));
         match of_log.chain(of_port).max_by_key(|(_, run)| run.count).or_else(of_totals) {
-            Some((netdev, run)) => flapping(member, netdev, run, &limit, findings),
+            Some((cable, run)) => flapping(state, cable, run, &limit, findings),
             None => few_drops(state, criteria, member, &logged[0].1, findings),
         }
     }
@@ -74,27 +77,29 @@ fn since_boot(state: &State, port: &Port) -> Option<LinkDrop> {
 
 const RESEAT: &str = "If nobody touched it or its switch, reseat or swap the cable.";
 
-/// `netdev` is the member of a bond that the drops are of.
-fn flapping(
-    member: DevicePort,
-    netdev: Option<&str>,
-    run: LinkDrop,
-    limit: &Limit,
-    findings: &mut Findings,
-) {
+fn flapping(state: &State, cable: Cable, run: LinkDrop, limit: &Limit, findings: &mut Findings) {
     let time = if run.span().as_secs() == 0 {
         String::new()
     } else {
         format!(" in {}", whole_age(run.span()))
     };
     let message = format!("Went down {}{time}.", count(run.count, "time"));
+    let damage = link_log::damage_during(state, cable, run);
+    let (message, action) = match damage.and_then(|damage| Some((damage, damage.link_status?))) {
+        Some((damage, status)) => (
+            format!("{message} The {}.", link_log::logged(state, damage)),
+            down_reason::action(cable, status),
+        ),
+        None => (message, RESEAT.to_owned()),
+    };
     (findings.add_of_member(
         (Id::LinkFlapping, Severity::Warning),
-        member,
-        netdev,
+        (cable.adapter, cable.port),
+        cable.member_name(),
         message,
-        RESEAT,
+        action,
     ))
+    .detailed(damage.map_or(Detail::None, |damage| Detail::LoggedCause(damage.kind)))
     .with("flaps", run.count)
     .with("seconds", run.span().as_secs())
     .with("limit_at_least", limit.at_least)

@@ -4,7 +4,7 @@ use super::advice::with_command;
 use super::cable::{Cable, if_old};
 use super::link_log;
 use crate::model::kernel::Kind;
-use crate::model::link::{PhysState, Step};
+use crate::model::link::{NetdevState, PhysState, Step};
 use crate::model::signal::link_status::LinkStatus;
 use crate::model::text::shell_word;
 use crate::state::State;
@@ -88,7 +88,8 @@ pub fn describe(cable: Cable, Diagnosis { status, code, .. }: Diagnosis) -> Stri
     }
 }
 
-fn action(cable: Cable, status: LinkStatus) -> String {
+/// Returns the step that fits a diagnosis.
+pub fn action(cable: Cable, status: LinkStatus) -> String {
     use LinkStatus::*;
     let advice = match status {
         TurnedOff => return turn_on(cable),
@@ -120,6 +121,15 @@ fn turn_on(cable: Cable) -> String {
     let (port, device) = (cable.port, shell_word(&cable.adapter.name));
     let netdev = cable.member_name().or(port.info.netdev()).map(shell_word);
     match (port.info.is_ethernet(), port.number()) {
+        // The netdev is set up already, so another tool has closed the port.
+        (true, _)
+            if cable.member.is_none() && port.link.netdev_state == Ok(NetdevState::NoCarrier) =>
+        {
+            cable.mlxlink("-a UP").map_or_else(
+                || "Turn it on with the tool that turned it off.".to_owned(),
+                |command| format!("Run `{command}`."),
+            )
+        }
         (true, _) => format!("Run `ip link set {} up`.", netdev.as_deref().unwrap_or("NETDEV")),
         (false, number) => {
             format!("Run `ibportstate -C {device} -P {number} -D 0 {number} enable`.")

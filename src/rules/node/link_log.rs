@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::cable::Cable;
 use crate::model::kernel::{Kind, Message, Sender};
+use crate::model::signal::link_status::LinkStatus;
 use crate::model::time::Moment;
 use crate::model::units::whole_age;
 use crate::state::State;
@@ -76,6 +77,16 @@ pub fn drops(state: &State, cable: Cable) -> Vec<LinkDrop> {
     }
     drops.retain(|drop| Some(drop.at) > cable.port.cleared_at);
     drops
+}
+
+/// Returns the last message about damage to the cable from the time of `run`, such as its heat.
+pub fn damage_during<'a>(state: &'a State, cable: Cable, run: LinkDrop) -> Option<&'a Message> {
+    let all = state.kernel_log.unacknowledged(|sender, kind| is_about(state, cable, sender, kind));
+    all.into_iter().map(|(_, message)| message).rfind(|message| {
+        let is_during = |at: Moment| run.since.since(at).max(at.since(run.at)) <= DATE_PRECISION;
+        message.link_status.is_some_and(LinkStatus::is_damage)
+            && moment_of(state, message).is_some_and(is_during)
+    })
 }
 
 /// Returns whether the log shows that the link was up in this boot, and has gone down since.

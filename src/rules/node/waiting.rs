@@ -8,7 +8,7 @@ use super::down_reason::DownReason;
 use crate::model::adapter::Role;
 use crate::model::finding::{FindingId, Scope};
 use crate::model::kernel::Kind;
-use crate::model::link::{PhysState, Step};
+use crate::model::link::{NetdevState, PhysState, Step};
 use crate::model::pcie::PciId;
 use crate::model::reading::Known;
 use crate::model::text::shell_word;
@@ -54,18 +54,17 @@ fn by_step(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
     match step {
         Step::Active | Step::NetdevUp => {
             let netdev = port.link.netdev_state.known().and(netdev)?;
-            let (cause, then) = match is_managed {
-                true => (
-                    ": not set up, or its multicast join failed",
-                    "; then check the port's partitions",
+            let (state, action) = match (&port.link.netdev_state, is_managed) {
+                (Ok(NetdevState::NoCarrier), true) => (
+                    "has no carrier: it is set up, and has not joined its multicast group",
+                    "Check the port's partitions, and read the subnet manager's log.".to_owned(),
                 ),
-                false => ("", ""),
+                (Ok(NetdevState::NoCarrier), false) => {
+                    ("has no carrier", "If it stays like this, read `dmesg`.".to_owned())
+                }
+                _ => ("is down", format!("Run `ip link set {netdev} up`.")),
             };
-            wait(
-                FindingId::NetdevDown,
-                &format!("Active, but {netdev} is down{cause}."),
-                format!("Run `ip link set {netdev} up`{then}."),
-            )
+            wait(FindingId::NetdevDown, &format!("Active, but {netdev} {state}."), action)
         }
         Step::Init | Step::Armed if !is_managed => wait(
             FindingId::PortTraining,
@@ -86,13 +85,10 @@ fn by_step(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
             let reason = "Waiting for a subnet manager to assign a LID.";
             wait(FindingId::NoSubnetManager, reason, action)
         }
-        _ if matches!(adapter.role(), Role::Virtual(_)) && fabric == Fabric::InfiniBand => wait(
-            FindingId::VirtualFunctionDown,
-            "Waiting for its physical port, for a GUID, or for the subnet manager.",
-            "Give it a GUID with `ip link set PF vf N port_guid GUID`, and turn on \
-             virtualisation in the subnet manager."
-                .to_owned(),
-        ),
+        _ if matches!(adapter.role(), Role::Virtual(_)) && fabric == Fabric::InfiniBand => {
+            let (reason, action) = of_virtual_function(state, adapter, port);
+            wait(FindingId::VirtualFunctionDown, &reason, action.to_owned())
+        }
         Step::Training if port.link.phys_state() == Some(PhysState::LinkUp) => {
             let reason = "The link has trained, and yet the port is Down.";
             let wait = wait(FindingId::PortTraining, reason, held_down(adapter, fabric))?;
@@ -134,6 +130,34 @@ fn by_step(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
                 "If it stays like this, swap the cable",
                 link_tool(adapter, port, Shows::CableAndErrors),
             ),
+        ),
+    }
+}
+
+/// Returns why an InfiniBand virtual function is down, and the step that fits.
+fn of_virtual_function(state: &State, adapter: &Adapter, port: &Port) -> (String, &'static str) {
+    let is_below = |(other, _): &(&Adapter, &Port)| {
+        other.identity.pci_address().map(Role::Virtual) == Some(adapter.role())
+    };
+    let physical = state.ports().filter(is_below).find(|(_, own)| own.number() == port.number());
+    let is_inactive = |own: &Port| own.link.state.is_ok() && !own.link.is_active();
+    match physical {
+        Some((parent, own)) if is_inactive(own) => (
+            format!("Waiting for its physical port, {}.", parent.label(own)),
+            "Bring the physical port up first.",
+        ),
+        _ if port.info.guid.is_none_or(|guid| guid.0 == 0) => (
+            "Waiting for a GUID.".to_owned(),
+            "Give it a GUID with `ip link set PF vf N port_guid GUID`, and turn on virtualisation \
+             in the subnet manager.",
+        ),
+        Some(_) => (
+            "Waiting for the subnet manager, or held down by its physical function.".to_owned(),
+            "Run `ip link set PF vf N state auto`, and turn on virtualisation in the subnet manager.",
+        ),
+        None => (
+            "Waiting for its physical port, or for the subnet manager.".to_owned(),
+            "Check the physical port on the host, and turn on virtualisation in the subnet manager.",
         ),
     }
 }
