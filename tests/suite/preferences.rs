@@ -52,7 +52,7 @@ fn an_expectation_file_is_found_beside_the_settings() {
     let learned = Output::of(&mut with(&home, &tree, "check --learn")).exits(0).stdout;
     std::fs::write(format!("{home}/hcatop/good.toml"), learned).unwrap();
     Output::of(&mut with(&home, &tree, "check")).exits(0);
-    cards.iter().for_each(|card| _ = card.port.set("rate=10 Gb/sec (4X SDR)"));
+    cards.iter().for_each(|card| _ = card.port.set("rate=200 Gb/sec (4X HDR)"));
     Output::of(&mut with(&home, &tree, "check")).exits(1).says("expect");
 }
 

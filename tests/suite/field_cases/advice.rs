@@ -50,7 +50,7 @@ fn drops_that_follow_heat_name_it_and_older_heat_explains_nothing() {
         tree.run_with_log("check", dated(&log)).exits(1).says("Went down 3 times")
     };
     lacks(&told(30).says("too hot").says("Check the fans"), &["swap the cable"]);
-    lacks(&told(600).says("swap the cable"), &["too hot"]);
+    lacks(&told(600).says("swap the cable"), &["Check the fans"]);
 }
 
 #[test]
