@@ -56,7 +56,7 @@ fn by_step(state: &State, adapter: &Adapter, port: &Port) -> Option<Wait> {
             let netdev = port.link.netdev_state.known().and(netdev)?;
             let (state, action) = match (&port.link.netdev_state, is_managed) {
                 (Ok(NetdevState::NoCarrier), true) => (
-                    "has no carrier: it is set up, and has not joined its multicast group",
+                    "is down: it is set up, and has not joined its multicast group",
                     "Check the port's partitions, and read the subnet manager's log.".to_owned(),
                 ),
                 (Ok(NetdevState::NoCarrier), false) => {
