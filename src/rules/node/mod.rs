@@ -7,6 +7,7 @@ pub mod like_rails;
 pub mod likeness;
 pub mod link_log;
 pub mod netdev;
+pub mod odd_settings;
 pub mod ports;
 pub mod presence;
 pub mod rails;
