@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::expected::expected_active;
 use super::gap::{Gap, Reason};
 use super::node::ports::{counted_ports, is_pod, labelled, real_cards};
+use super::node::spark::is_card_switched_off;
 use super::rule::{Inputs, Rule};
 use crate::model::adapter::Role;
 use crate::model::counters::traffic::{Measure, is_busy};
@@ -46,6 +47,7 @@ fn devices(state: &State, gaps: &mut Vec<Gap>) {
     };
     if let Some(absence) = &scan.absence {
         let is_required = matches!(absence, Absence::AllExcluded | Absence::ClassUnreadable(_));
+        let absence = if is_card_switched_off(state) { &Absence::SwitchedOff } else { absence };
         gaps.push(Gap {
             is_required,
             ..Gap::new("RDMA adapters", Reason::other(absence.explain()))
