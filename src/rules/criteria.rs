@@ -24,7 +24,7 @@ pub struct Criteria {
     pub covers_signal: bool,
     pub covers_gpudirect: bool,
     /// The variables of NCCL and UCX that a job would have, if they are to be checked.
-    pub variables: Option<BTreeMap<String, String>>,
+    pub variables: BTreeMap<String, String>,
     /// True if the far end of each cable must be asked who it is.
     pub covers_far_ends: bool,
     /// True if the user has asked about a period, so that a single drop in it is a fault.

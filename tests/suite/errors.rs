@@ -26,7 +26,7 @@ const MISTAKES: &[[&str; 3]] = &[
     ["--demo check --expect plan", "line 1", "check --learn"],
     ["--root . check --plan own", "cannot verify the cable of mlx5_0:1", "UNKNOWN: "],
     ["replay folder", "holds no recording", "end in .rec"],
-    ["fleet node01", "unexpected argument", "fleet -w <NODESET>"],
+    ["fleet node01", "give an IP address or a GID", "nodes are named with -w"],
     ["--demo check --expect nowhere", "No such file", "check the path"],
     ["--demo check --expect folder", "Is a directory", "name a file"],
     ["--demo check --expect empty", "expects nothing", "check --learn"],

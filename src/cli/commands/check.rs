@@ -79,7 +79,11 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     };
     let criteria = Criteria {
         is_about_a_period: matches!(watch, Watch::For(_)),
-        variables: (args.judging.gpudirect && !args.learn).then(job_variables),
+        variables: if args.judging.gpudirect && !args.learn {
+            job_variables()
+        } else {
+            BTreeMap::new()
+        },
         ..args.judging.criteria()?
     };
     let output = args.output.as_deref().map(destination::replacing).transpose()?;

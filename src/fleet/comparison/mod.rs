@@ -2,6 +2,7 @@
 //!
 //! This works on the JSON types and not on the state, since snapshots are all that it is given.
 
+mod addresses;
 mod gaps;
 pub mod gather;
 pub mod health;
@@ -27,7 +28,7 @@ use self::incidents::Incidents;
 use self::outliers::Difference;
 use crate::model::hosts::fold;
 use crate::model::text::count;
-use crate::report::style::{BAD, GOOD, HEADING, WARNING, paint};
+use crate::report::style::{GOOD, HEADING, WARNING, paint};
 use crate::rules::gap::{Gap, Reason};
 
 pub struct Comparison<'a> {
@@ -155,7 +156,7 @@ impl<'a> Comparison<'a> {
                 writeln!(out, "  no {} on {}", absent.join(" "), fold(hosts))?;
             }
         }
-        write_unreachable(self.snapshots, out)?;
+        self.snapshots.write_unreachable(out)?;
         self.health.map_or(Ok(()), |health| health.write(out))?;
         gaps::write(&self.gaps(), out)?;
         writeln!(out, "{}", self.verdict())
@@ -218,12 +219,4 @@ impl<'a> Comparison<'a> {
             None => format!("{} {usual}: {}; {odd}", key.field, hosts(usual_hosts)),
         }
     }
-}
-
-fn write_unreachable(snapshots: &Snapshots, out: &mut impl Write) -> io::Result<()> {
-    let unreachable = snapshots.unreachable().map(|(host, why)| (why, host));
-    for (why, hosts) in unreachable.into_group_map().into_iter().sorted() {
-        writeln!(out, "{} {}: {why}", paint(BAD, "unreachable"), fold(hosts))?;
-    }
-    Ok(())
 }

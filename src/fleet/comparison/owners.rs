@@ -6,50 +6,10 @@ use std::net::IpAddr;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::addresses::Address;
 use super::gather::Snapshots;
 use crate::model::text::count;
-use crate::report::snapshot::Snapshot;
 use crate::report::style::{HEADING, paint};
-
-/// An address of one node.
-#[derive(Clone, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Address {
-    address: IpAddr,
-    /// `null` for the address of a netdev that is on no RDMA port.
-    device: Option<String>,
-    port: Option<u32>,
-    netdev: Option<String>,
-}
-
-impl Address {
-    /// Returns the addresses of the ports, and then those of the other netdevs.
-    pub fn all_of(snapshot: &Snapshot) -> Vec<Self> {
-        let devices = snapshot.devices.iter().filter(|device| device.role != "management");
-        let ports = devices.flat_map(|device| device.ports.iter().map(move |port| (device, port)));
-        let gids = ports.clone().flat_map(|owner @ (_, port)| {
-            let netdevs =
-                port.gids.iter().map(|entry| entry.netdev.as_ref().or(port.netdevs.first()));
-            port.gids
-                .iter()
-                .zip(netdevs)
-                .map(move |(entry, netdev)| (&entry.gid, Some(owner), netdev))
-        });
-        let of_netdevs = snapshot.addresses.iter().map(|own| {
-            let owner = ports.clone().find(|(_, port)| port.netdevs.contains(&own.netdev));
-            (&own.ip, owner, Some(&own.netdev))
-        });
-        let all = gids.chain(of_netdevs).filter_map(|(text, owner, netdev)| {
-            Some(Self {
-                address: text.parse::<IpAddr>().ok()?.to_canonical(),
-                device: owner.map(|(device, _)| device.name.clone()),
-                port: owner.map(|(_, port)| port.number),
-                netdev: netdev.cloned(),
-            })
-        });
-        all.unique_by(|own| own.address).collect()
-    }
-}
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -106,6 +66,6 @@ impl<'a> Owners<'a> {
                 "{address}  not found on {nodes}; a RoCE port that is down has no address"
             )?;
         }
-        super::write_unreachable(self.snapshots, out)
+        self.snapshots.write_unreachable(out)
     }
 }

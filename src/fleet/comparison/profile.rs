@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use strum::VariantArray;
 
-use super::owners::Address;
+use super::addresses::Address;
 use crate::model::counters::{Class, CounterId, Group, Limit, Spec};
 use crate::report::firmware::card::{Card, Presence};
 use crate::report::roce::document::Lossless;

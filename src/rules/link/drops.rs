@@ -52,9 +52,16 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     }
 }
 
-/// Returns the drops of a link whose times are known, oldest first.
-pub fn all_known(_: &State, (_, port): DevicePort) -> Vec<LinkDrop> {
-    port.flaps.all().to_vec()
+/// Returns a link's drops, oldest first. Where the kernel's log has a drop, it gives the exact time.
+pub fn all_known(state: &State, (adapter, port): DevicePort) -> Vec<LinkDrop> {
+    let logged = Cable::all_of(adapter, port).flat_map(|cable| link_log::drops(state, cable));
+    let logged = logged.collect_vec();
+    let is_logged = |drop: &LinkDrop| {
+        let distance = |line: &LinkDrop| drop.since.since(line.at).max(line.at.since(drop.at));
+        logged.iter().any(|line| distance(line) <= link_log::DATE_PRECISION)
+    };
+    let others = port.flaps.all().iter().filter(|drop| !is_logged(drop));
+    others.chain(&logged).copied().sorted_by_key(|drop| drop.at).collect()
 }
 
 /// Returns every run of drops that follow each other, and that ended in the last day.

@@ -15,7 +15,7 @@ pub const CARRIER_LOSSES_OF_A_BOOT: u64 = 6;
 /// The network's own service has set a netdev up within this time after its driver started.
 const SETUP_TIME: Duration = Duration::from_secs(300);
 /// The kernel's dates drift, so a line and a reading this close may be of one event.
-const DATE_PRECISION: Duration = Duration::from_secs(60);
+pub const DATE_PRECISION: Duration = Duration::from_secs(60);
 
 /// Returns words such as "kernel logged 5 h ago: …".
 pub fn logged(state: &State, message: &Message) -> String {

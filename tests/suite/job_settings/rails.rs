@@ -171,7 +171,7 @@ fn a_dead_rail_that_is_left_out_is_told_on_standard_error() {
     let (tree, cards) = Tree::with_cards(4);
     cards[3].port.set(POLLING);
     let env = tree.run("topo --env").exits(0);
-    assert!(env.stderr.contains("left out mlx5_3:1: Down"), "{env:?}");
+    assert!(env.stderr.contains("left out mlx5_3:1: Waiting for a cable"), "{env:?}");
 }
 
 #[test]

@@ -49,7 +49,6 @@ fn usual_values_pass_and_so_do_those_that_topo_prints() {
     let printed = node.tree.run("topo --env").stdout.replace('\'', "");
     let exported = printed.lines().filter_map(|line| line.strip_prefix("export "));
     for variables in [
-        "",
         "NCCL_IB_DISABLE=0 NCCL_IB_HCA=mlx5 NCCL_IB_GID_INDEX=-1 NCCL_SOCKET_IFNAME=^lo,docker",
         "NCCL_IB_HCA=^=mlx5_2,mlx5_99 NCCL_SOCKET_IFNAME=eth,en UCX_NET_DEVICES=all UCX_TLS=^tcp",
         "NCCL_IB_HCA==mlx5_1 UCX_NET_DEVICES=eno1 UCX_IB_GID_INDEX=auto UCX_TLS=rc_x,sm NCCL_NET=IB",

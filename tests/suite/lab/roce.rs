@@ -178,10 +178,13 @@ fn the_kernel_tells_the_addresses_the_gid_index_and_who_answers_arp() {
     ]
     .map(|step| (shell(step), flux()).1);
     let shown = as_a_user("show 10.9.0.2");
-    let slot = shell("cd /sys/class/infiniband/rxe1/ports/1/gids; grep -ls ffff:0a09:0002 * || true");
+    let slot =
+        shell("cd /sys/class/infiniband/rxe1/ports/1/gids; grep -ls ffff:0a09:0002 * || true");
     shell("rdma link del rxe1");
     assert_eq!(found, [1, 1, 0, 1, 0]);
     assert_eq!(shown["devices"][0]["name"], "rxe1");
     assert_eq!(shown["devices"][0]["ports"][0]["gid_index"].to_string(), slot.trim());
-    assert!(items(&shown["addresses"]).any(|own| *own == json!({"netdev": "veth1", "ip": "10.9.0.2"})));
+    assert!(
+        items(&shown["addresses"]).any(|own| *own == json!({"netdev": "veth1", "ip": "10.9.0.2"}))
+    );
 }

@@ -73,7 +73,7 @@ pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     let Examined { state, verdict, unsaved } =
         &examination.run(settings, args.selectors, |session, _| session.check_selectors())?;
     let mut text = Vec::new();
-    metrics::write(state, &verdict, &mut text)?;
+    metrics::write(state, verdict, &mut text)?;
     match output {
         Some(output) => destination::write(&output, &text)?,
         None => print(settings, |out| out.write_all(&text))?,

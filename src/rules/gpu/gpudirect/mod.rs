@@ -42,14 +42,14 @@ pub fn probes(criteria: &Criteria) -> Probes {
         _ if !is_required(item, criteria) => Probes::empty(),
         Item::Route => Probe::GpuDirect | Probe::Nvlink,
         Item::LockedMemory => Probe::GpuDirect | Probe::Holders,
-        Item::Variables if criteria.variables.is_some() => Probe::Tables | Probe::IpAddresses,
+        Item::Variables if !criteria.variables.is_empty() => Probe::Tables | Probe::IpAddresses,
         _ => Probe::GpuDirect.into(),
     };
     Item::VARIANTS.iter().flat_map(of_item).collect()
 }
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
-    if !state.has_gpus() && criteria.variables.is_none()
+    if !state.has_gpus() && criteria.variables.is_empty()
         || state.adapters().all(|adapter| adapter.latest.gpudirect.is_err())
             && !criteria.covers_gpudirect
     {
@@ -112,7 +112,8 @@ pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
     };
     let outcome = |item| {
         Some(match (why_not, item) {
-            (_, Item::Variables) => variables::check(state.widest(), criteria.variables.as_ref()?),
+            (_, Item::Variables) if criteria.variables.is_empty() => return None,
+            (_, Item::Variables) => variables::check(state.widest(), &criteria.variables),
             (Some(why), _) => Outcome::unknown(why, "Run this on a node with GPUs and adapters."),
             (_, Item::Acs) => route::acs(&topology, state),
             (_, Item::Route) => route::distance(&topology, state),

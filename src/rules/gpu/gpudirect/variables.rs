@@ -100,7 +100,6 @@ pub fn check(state: &State, variables: &BTreeMap<String, String>) -> Outcome {
             problems.join("; "),
             "Unset or correct them. `hcatop topo --env` prints values that fit this node.",
         ),
-        _ if variables.is_empty() => Outcome::passed("none of their variables is set"),
         _ => Outcome::passed(format!("no fault in {}", count(variables.len(), "variable"))),
     }
 }
