@@ -83,10 +83,11 @@ impl Identity {
         self.pci.as_ref().map(|pci| pci.address)
     }
 
-    /// Returns the card's PCI id, or else the one that its HCA type stands for.
+    /// Returns the chip's PCI id, also where only the driver tells it.
     pub fn chip(&self) -> Option<PciId> {
-        let product = self.pci.as_ref().and_then(|pci| pci.product.known());
-        product.map(|product| product.id).or_else(|| PciId::from_hca_type(self.hca_type.known()?))
+        let of_bus =
+            self.pci.as_ref().and_then(|pci| pci.product.known()).map(|product| product.id);
+        of_bus.or_else(|| PciId::from_hca_type(self.hca_type.known()?))
     }
 
     /// Returns the PSID, unless the driver puts a description in its place.

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 pub use self::item::Outcome;
+use crate::model::gpu::Gpu;
 pub use crate::model::gpu::gpudirect::Item;
 use crate::model::reading::Known;
 use crate::probe::registry::{Probe, Probes};
@@ -24,10 +25,6 @@ use crate::rules::rule::{Inputs, Rule};
 use crate::state::State;
 
 pub const PROBES: Probes = enum_set!(Probe::GpuDirect | Probe::Holders | Probe::Nvlink);
-
-/// The PCI device id of a DGX Spark's GPU. It uses the processor's memory, so there is nothing else
-/// to reach.
-const GB10: u16 = 0x2e12;
 
 /// What the rule reads depends on the criteria: see [`probes`].
 pub const RULE: Rule = Rule::new(Probes::empty(), judge).with_gaps(gaps);
@@ -45,14 +42,14 @@ pub fn probes(criteria: &Criteria) -> Probes {
         _ if !is_required(item, criteria) => Probes::empty(),
         Item::Route => Probe::GpuDirect | Probe::Nvlink,
         Item::LockedMemory => Probe::GpuDirect | Probe::Holders,
-        Item::Variables if criteria.variables.is_some() => Probe::Tables | Probe::IpAddresses,
+        Item::Variables if !criteria.variables.is_empty() => Probe::Tables | Probe::IpAddresses,
         _ => Probe::GpuDirect.into(),
     };
     Item::VARIANTS.iter().flat_map(of_item).collect()
 }
 
 fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
-    if !state.has_gpus() && criteria.variables.is_none()
+    if !state.has_gpus() && criteria.variables.is_empty()
         || state.adapters().all(|adapter| adapter.latest.gpudirect.is_err())
             && !criteria.covers_gpudirect
     {
@@ -90,7 +87,8 @@ fn gaps(Inputs { state, criteria, .. }: &Inputs, gaps: &mut Vec<Gap>) {
 pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
     let mut topology = Topology::of(state);
     let had_gpus = !topology.gpus.is_empty();
-    topology.gpus.retain(|gpu| gpu.nvidia_chip() != Some(GB10));
+    // A Spark's GPU uses the processor's memory, so there is nothing else to reach.
+    topology.gpus.retain(|gpu| gpu.nvidia_chip() != Some(Gpu::GB10));
     // With selectors, only the GPUs beside the selected adapters are meant.
     let near = topology.switched_routes().iter().map(|(gpu, ..)| gpu.address()).collect_vec();
     topology
@@ -114,7 +112,8 @@ pub fn checklist(state: &State, criteria: &Criteria) -> Vec<(Item, Outcome)> {
     };
     let outcome = |item| {
         Some(match (why_not, item) {
-            (_, Item::Variables) => variables::check(state.widest(), criteria.variables.as_ref()?),
+            (_, Item::Variables) if criteria.variables.is_empty() => return None,
+            (_, Item::Variables) => variables::check(state.widest(), &criteria.variables),
             (Some(why), _) => Outcome::unknown(why, "Run this on a node with GPUs and adapters."),
             (_, Item::Acs) => route::acs(&topology, state),
             (_, Item::Route) => route::distance(&topology, state),
