@@ -1,4 +1,4 @@
-//! Checks that the JSON Schemas in `docs/` match the types that the commands print.
+//! Checks that the JSON Schemas in `docs/schemas/` match the types that the commands print.
 
 use schemars::JsonSchema;
 

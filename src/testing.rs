@@ -12,13 +12,13 @@ pub fn terminal(columns: u16, rows: u16) -> vt100::Parser {
     vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0)
 }
 
-/// Checks that `docs/NAME.schema.json` is the schema of `T`. With `UPDATE_SCHEMA` set, it writes
+/// Checks that `docs/schemas/NAME.schema.json` is the schema of `T`. With `UPDATE_SCHEMA` set, it writes
 /// the file first.
 pub fn check_schema<T: JsonSchema>(name: &str) {
     // Fields may be added, so a document of this release must stay valid without them.
     let generator = SchemaSettings::draft2020_12().for_deserialize().into_generator();
     let text = format!("{:#}\n", generator.into_root_schema_for::<T>().as_value());
-    let path = format!("{}/docs/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{}/docs/schemas/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
     if std::env::var_os("UPDATE_SCHEMA").is_some() {
         std::fs::write(&path, &text).unwrap();
     }

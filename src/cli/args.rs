@@ -12,6 +12,7 @@ use super::commands::compat::{self, TOOLS};
 use super::commands::monitor::MonitorArgs;
 use super::commands::{Command, check};
 use super::flags::Global;
+use super::help;
 
 /// A terminal monitor for InfiniBand and RoCE adapters.
 ///
@@ -88,7 +89,11 @@ impl Args {
     }
 
     fn from_words(words: &[OsString]) -> Result<Self, clap::Error> {
-        let matches = Self::definition_for(words.get(1)).try_get_matches_from(words)?;
+        let mut definition = Self::definition_for(words.get(1));
+        if definition.get_subcommands().count() > 1 {
+            definition = help::group_by_job(definition);
+        }
+        let matches = definition.try_get_matches_from(words)?;
         let mut args = Self::from_arg_matches(&matches)?;
         let (name, command_matches) = matches.subcommand().unwrap_or(("", &matches));
         args.global.is_link_tool_requested =

@@ -6,6 +6,7 @@ mod commands;
 mod examination;
 mod files;
 mod flags;
+mod help;
 mod logging;
 mod observe;
 mod output;

@@ -248,16 +248,17 @@ pub fn link(port: &Port) -> Facts {
 pub fn module(cable: Cable) -> Facts {
     let Some((_, module)) = cable.signal.module() else {
         let is_ethernet = cable.port.info.is_ethernet();
-        let why = match (cable.why_kernel_gave_no_module(), cable.mlxlink("-m")) {
-            _ if cable.signal.tool.report().is_some() => Missing::Unsupported,
-            (Some(Missing::Because(why)), Some(tool)) if !is_ethernet => Missing::Because(
-                match cable.signal.tool.gap.as_ref().filter(|gap| **gap != Missing::NoAnswer) {
-                    Some(gap) => gap.to_string(),
-                    None => format!("{why}; try --link, which runs {tool}"),
-                },
-            ),
-            (why, _) => why.unwrap_or(Missing::NoAnswer),
-        };
+        let why =
+            match (cable.why_kernel_gave_no_module(), cable.mlxlink("-m")) {
+                _ if cable.signal.tool.report().is_some() => Missing::Unsupported,
+                (Some(Missing::Because(why)), Some(_)) if !is_ethernet => Missing::Because(
+                    match cable.signal.tool.gap.as_ref().filter(|gap| **gap != Missing::NoAnswer) {
+                        Some(gap) => gap.to_string(),
+                        None => format!("{why}; try --link, which runs mlxlink"),
+                    },
+                ),
+                (why, _) => why.unwrap_or(Missing::NoAnswer),
+            };
         return applicable(vec![("Cable", Err(why))]);
     };
     let length = module.length_metres.map(|metres| format!("{metres} m"));

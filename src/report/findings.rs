@@ -1,5 +1,6 @@
 //! Findings as text and as JSON, and the verdict of `check`.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use itertools::Itertools;
@@ -254,7 +255,16 @@ fn is_on_checklist(verdict: &Verdict, finding: &Finding) -> bool {
 /// Writes the finding's message and action. `name` names its subject, or all the subjects that have
 /// the same finding.
 pub fn write_finding(finding: &Finding, name: &str, out: &mut impl Write) -> io::Result<()> {
-    let Finding { id, severity, subject, message, action, .. } = finding;
+    write_with_action(finding, name, &finding.action, out)
+}
+
+fn write_with_action(
+    finding: &Finding,
+    name: &str,
+    action: &str,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let Finding { id, severity, subject, message, .. } = finding;
     let word = paint(style::of_severity(*severity), format!("{severity:8}"));
     let name = if name.is_empty() { String::new() } else { paint(HEADING, name) + "  " };
     writeln!(out, "{word} {name}{message} {}", paint(FAINT, format!("[{id}]")))?;
@@ -287,6 +297,7 @@ pub fn write_causes<'a>(
             |finding: &Finding| verdict.awaited().any(|awaited| std::ptr::eq(awaited, finding));
         verdict.is_decided_by(cause.lead) || cause.findings().any(is_awaited)
     };
+    let mut advised = HashMap::new();
     for cause @ Cause { lead: finding, .. } in
         faults.iter().chain(notes).sorted_by_cached_key(|cause| !decides(cause))
     {
@@ -295,7 +306,13 @@ pub fn write_causes<'a>(
         if let Some(many @ 2..) = alike.get(message).filter(|_| !severity.is_fault()) {
             subject += &format!(" and {} more", many - 1);
         }
-        write_finding(finding, &subject, out)?;
+        let first_told =
+            advised.entry((finding.id, &finding.action)).or_insert_with(|| subject.clone());
+        let action = match *first_told == subject {
+            true => finding.action.clone(),
+            false => format!("Do the same as for {first_told}."),
+        };
+        write_with_action(finding, &subject, &action, out)?;
         if severity.is_fault() {
             for (text, sign) in related(cause).into_iter().filter(|_| !verdict.is_brief) {
                 let id = paint(FAINT, format!("[{}]", sign.id));

@@ -1,5 +1,6 @@
 //! The text output of `show`, which has everything about an adapter.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use super::facts::{self, Facts};
@@ -8,6 +9,7 @@ use super::table::{Cell, Table};
 use super::{roce, signal};
 use crate::model::counters::Group;
 use crate::model::firmware::catalogue::Catalogue;
+use crate::model::reading::Missing;
 use crate::rules::node::likeness::DevicePort;
 use crate::rules::node::netdev::Netdev;
 use crate::state::State;
@@ -15,8 +17,36 @@ use crate::state::port::Port;
 
 const LABEL_WIDTH: usize = 15;
 
-pub fn write(state: &State, catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
-    let mut separator = "";
+#[derive(Clone, Copy, PartialEq)]
+pub enum Zeros {
+    Shown,
+    LeftOut,
+}
+
+/// The explanations that were given already, so that advice is not repeated for each port.
+#[derive(Default)]
+struct Explained(HashSet<String>);
+
+impl Explained {
+    fn once(&mut self, mut facts: Facts) -> Facts {
+        for (label, value) in &mut facts {
+            if let Err(Missing::Because(why)) = value
+                && !self.0.insert(format!("{label}: {why}"))
+            {
+                *why = "as above".to_owned();
+            }
+        }
+        facts
+    }
+}
+
+pub fn write(
+    state: &State,
+    catalogue: &Catalogue,
+    zeros: Zeros,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let (mut separator, mut explained) = ("", Explained::default());
     for adapter in state.devices() {
         writeln!(
             out,
@@ -29,7 +59,9 @@ pub fn write(state: &State, catalogue: &Catalogue, out: &mut impl Write) -> io::
         }
         if !adapter.ports.is_empty() {
             write_facts(
-                [facts::card(state, adapter, catalogue).all(), facts::pci(adapter)].concat(),
+                explained.once(
+                    [facts::card(state, adapter, catalogue).all(), facts::pci(adapter)].concat(),
+                ),
                 "  ",
                 out,
             )?;
@@ -37,18 +69,21 @@ pub fn write(state: &State, catalogue: &Catalogue, out: &mut impl Write) -> io::
         for port in &adapter.ports {
             writeln!(out, "\n  {}", paint(HEADING, format!("Port {}", port.number())))?;
             write_facts(
-                [
-                    facts::link(port),
-                    facts::parts(state, adapter, port),
-                    roce::of_port((adapter, port)),
-                    signal::of_port(adapter, port, state.now),
-                    facts::tables(port),
-                ]
-                .concat(),
+                explained.once(
+                    [
+                        facts::link(port),
+                        facts::parts(state, adapter, port),
+                        roce::of_port((adapter, port)),
+                        signal::of_port(adapter, port, state.now),
+                        facts::tables(port),
+                        lack_of_counters(port),
+                    ]
+                    .concat(),
+                ),
                 "    ",
                 out,
             )?;
-            write_all_counters((adapter, port), out)?;
+            write_all_counters((adapter, port), zeros, out)?;
         }
     }
     for idle in state.scan.iter().flat_map(|scan| &scan.unregistered) {
@@ -73,22 +108,31 @@ pub(super) fn write_facts(facts: Facts, indent: &str, out: &mut impl Write) -> i
 
 pub(super) fn write_all_counters(
     (adapter, port): DevicePort,
+    zeros: Zeros,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    write_counters(port, out)?;
+    write_counters(port, zeros, out)?;
     Netdev::all_of((adapter, port)).try_for_each(|netdev| write_statistics(netdev, out))
 }
 
-fn write_counters(port: &Port, out: &mut impl Write) -> io::Result<()> {
-    if port.counters.tracks.is_empty() && port.counters.read_at.is_some() {
-        let hint = "- (none; in a container, mount the host's /sys and pass --root)";
-        return writeln!(out, "    {:LABEL_WIDTH$}  {}", "Counters", paint(FAINT, hint));
-    }
+pub(super) fn lack_of_counters(port: &Port) -> Facts {
+    let has_none = port.counters.tracks.is_empty() && port.counters.read_at.is_some();
+    let hint = "none; in a container, mount the host's /sys and pass --root";
+    Vec::from_iter(has_none.then(|| ("Counters", Err(Missing::Because(hint.to_owned())))))
+}
+
+fn write_counters(port: &Port, zeros: Zeros, out: &mut impl Write) -> io::Result<()> {
     for group in Group::ALL {
-        let mut tracks = port.counters.tracks.iter().filter(|(id, _)| id.group == group).peekable();
-        if tracks.peek().is_some() {
-            writeln!(out, "    {}", group.name())?;
-        }
+        let tracks = port.counters.tracks.iter().filter(|(id, _)| id.group == group);
+        let (left_out, tracks): (Vec<_>, Vec<_>) =
+            tracks.partition(|(_, track)| zeros == Zeros::LeftOut && track.reading() == Ok(0));
+        let note = match (left_out.len(), tracks.len()) {
+            (0, 0) => continue,
+            (0, _) => String::new(),
+            (zeros, 0) => format!(" (all {zeros} at zero)"),
+            (zeros, _) => format!(" (and {zeros} at zero)"),
+        };
+        writeln!(out, "    {}{}", group.name(), paint(FAINT, note))?;
         let mut table = Table::default();
         for (id, track) in tracks {
             let value = match track.reading() {

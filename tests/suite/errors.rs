@@ -45,7 +45,7 @@ const MISTAKES: &[[&str; 3]] = &[
     ["replay text", "not a recording", "hcatop record"],
     ["compare text", "holds no snapshot", "show --json"],
     ["compare cut", "is damaged", "save it again"],
-    ["compare folder", "Is a directory", "name a file"],
+    ["compare folder", "folder/a holds no snapshot", "show --json"],
     ["fleet", "name the nodes", "-w 'node[01-16]'"],
     ["fleet -w a;b", "not a host's name", "node[01-16]"],
     ["--root . fleet -w a", "--root is for this host", "--remote-command"],

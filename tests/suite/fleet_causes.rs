@@ -6,6 +6,7 @@ use crate::fleets::run;
 use crate::job_settings::set_host_addresses;
 use crate::last_run::{MINUTE, age};
 use crate::support::cluster::Cluster;
+use crate::support::kernel_log::{dated, of_card};
 use crate::support::run::{Output, items, text};
 use crate::support::tree::{POLLING, Tree};
 
@@ -162,4 +163,55 @@ fn an_address_from_a_log_leads_to_its_host() {
         (&json!("n1"), &json!(["10.1.0.9"]))
     );
     find("n1").exits(2).says("nodes are named with -w");
+}
+
+#[test]
+#[ignore = "needs ClusterShell"]
+fn a_harmless_drop_of_another_rail_is_not_taken_for_the_cause() {
+    let cluster = with_records(3);
+    cluster.nodes[0].1[0].port.set("counters/link_downed=1");
+    check_all(&cluster, 3);
+    cluster.nodes[2].1[1].port.set("counters/link_downed=1");
+    cluster.nodes[1].1[1].port.set("hw_counters/local_ack_timeout_err=8");
+    check_all(&cluster, 60);
+    once(&cluster, "--since 2h").exits(1).says("on n3, run `hcatop history mlx5_1`");
+}
+
+#[test]
+#[ignore = "needs ClusterShell"]
+fn a_card_that_failed_is_a_cause_and_timeouts_without_any_are_still_told() {
+    let cluster = with_records(3);
+    let give_up = |count| {
+        cluster.nodes[0].1[1]
+            .port
+            .set(&format!("hw_counters/req_transport_retries_exceeded={count}"))
+    };
+    give_up(0);
+    check_all(&cluster, 5);
+    give_up(4);
+    check_all(&cluster, 180);
+    check_all(&cluster, 5);
+    once(&cluster, "--since 12h").exits(1).says("Connections gave up on n1 mlx5_1");
+    once(&cluster, "--since 1h").exits(0);
+    let (tree, _) = &cluster.nodes[2];
+    let log = dated(&[
+        (186, of_card(1, "poll_health:971:(pid 0): Fatal error 1 detected")),
+        (185, of_card(1, "mlx5_health_try_recover:375:(pid 9): health recovery succeeded")),
+    ]);
+    let flag = tree.save_log(log);
+    tree.root().set(&format!("etc/instead=export HCATOP_STATE=$root/state; set -- {flag} \"$@\""));
+    once(&cluster, "--since 12h").exits(1).says("n3 mlx5_1  failed at").says("Then n1 timed out.");
+}
+
+#[test]
+#[ignore = "needs ClusterShell"]
+fn without_records_the_totals_point_at_a_node_and_a_past_time_is_unknown() {
+    let cluster = Cluster::new(4, 1);
+    cluster.nodes.iter().for_each(|(_, cards)| {
+        _ = cards[0].port.set("counters/link_downed=1|hw_counters/local_ack_timeout_err=8")
+    });
+    assert!(!once(&cluster, "").exits(0).stdout.contains("went down"));
+    once(&cluster, "--since 2h").exits(1).says("unknown n[1-4]: ").says("it has no record");
+    cluster.nodes[2].1[0].port.set("counters/link_downed=2");
+    once(&cluster, "").exits(0).says("n3 mlx5_0:1  went down at an unknown time");
 }

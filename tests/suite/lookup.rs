@@ -256,3 +256,14 @@ fn the_demo_answers_every_command_and_says_that_it_is_one() {
         hcatop(&format!("{command} --demo")).exits(code).says("simulated node");
     }
 }
+
+#[test]
+fn show_leaves_out_zeros_unless_asked_and_gives_advice_once() {
+    let (tree, cards) = Tree::with_cards(3);
+    cards[0].port.set("counters/symbol_error=7");
+    cards[1..].iter().for_each(|card| _ = card.port.remove("counters"));
+    let shown = tree.run("show").says("counters (and 9 at zero)").says("symbol_error  7").stdout;
+    assert!(!shown.contains("link_downed"), "{shown}");
+    assert_eq!(shown.matches("pass --root").count(), 1, "{shown}");
+    tree.run("show --verbose").says("link_downed");
+}

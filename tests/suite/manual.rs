@@ -10,8 +10,10 @@ use crate::support::tree::Tree;
 /// Returns the commands under `parent`, as its help lists them.
 pub fn commands(parent: &str) -> Vec<String> {
     let help = hcatop(&format!("{parent} --help")).stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let listed = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    // The groups of commands stand between the usage and the arguments.
+    let listed = help.lines().skip_while(|line| !line.starts_with("Usage:"));
+    let listed = listed.take_while(|line| !["Arguments:", "Options:"].contains(line));
+    let listed = listed.filter(|line| line.starts_with("  ") && !line.starts_with("   "));
     let names = listed.filter_map(|line| line.split_whitespace().next());
     names.filter(|name| *name != "help").map(|name| format!("{parent} {name}")).collect()
 }

@@ -36,7 +36,7 @@ fn read(file: impl AsRef<Path>) -> Value {
 
 #[track_caller]
 fn assert_valid(name: &str, documents: &[Value]) {
-    let path = format!("{}/docs/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{}/docs/schemas/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
     let mut schemas = Schemas::new();
     let schema = Compiler::new().compile(&path, &mut schemas).unwrap();
     let published = read(path);

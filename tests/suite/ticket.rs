@@ -127,8 +127,15 @@ fn redaction_passes_no_text_from_a_source_that_it_does_not_know() {
 fn redaction_changes_only_the_lines_that_identify() {
     for machine in ["ndr", "roce", "xdr"] {
         let ticket = hcatop(&format!("--demo-node {machine} report --redact")).exits(0).stdout;
-        let labels =
-            ["Host", "GUID", "Description", "Serial number", "Far end", ", serial redacted,"];
+        let labels = [
+            "Host",
+            "GUID",
+            "Description",
+            "Serial number",
+            "Far end",
+            ", serial redacted,",
+            "redacted  Active",
+        ];
         for line in ticket.lines().filter(|line| line.contains("redacted")) {
             assert!(labels.iter().any(|label| line.contains(label)), "{line}");
         }
@@ -145,4 +152,17 @@ fn a_file_is_told_from_a_selector_and_is_not_overwritten() {
     run("report 11:00.0").exits(0).says("Adapter mlx5_0");
     run("report mlx5_1/1").exits(0).says("Adapter mlx5_1");
     run("report ticket").exits(2).says("give ./ticket");
+}
+
+#[test]
+fn only_the_faulty_adapters_are_in_full_unless_they_are_selected_or_none_is_faulty() {
+    let (tree, cards) = Tree::with_cards(4);
+    let in_full = |arguments| tree.run(arguments).stdout.matches("== Adapter ").count();
+    assert_eq!(in_full("report"), 4);
+    cards[2].port.set("rate=100 Gb/sec (1X NDR)");
+    assert_eq!((in_full("report"), in_full("report mlx5_*")), (1, 4));
+    tree.run("report")
+        .says("== Adapter mlx5_2")
+        .says("mlx5_3  0000:17:00.0  ConnectX-7  28.39.1002");
+    assert!(hcatop("--demo report").stdout.lines().count() < 250);
 }

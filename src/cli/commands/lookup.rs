@@ -13,6 +13,7 @@ use crate::cli::settings::Settings;
 use crate::probe::demand::Demand;
 use crate::probe::registry::{Probe, Probes};
 use crate::report::field::{self, Field};
+use crate::report::show::Zeros;
 use crate::report::snapshot::Snapshot;
 use crate::report::{list, show};
 use crate::rules::signal_probes;
@@ -45,11 +46,14 @@ pub struct ShowArgs {
     /// Also each link's signal, and modules on InfiniBand; as root, this runs mlxlink or mstlink
     #[arg(long)]
     pub link: bool,
+    /// Also the counters that are at zero
+    #[arg(short, long)]
+    pub verbose: bool,
 }
 
 pub fn list(settings: &Settings, selectors: Selectors) -> Outcome {
     if settings.json {
-        return show(settings, ShowArgs { selectors, link: false });
+        return show(settings, ShowArgs { selectors, link: false, verbose: false });
     }
     // A selector may match any property of an adapter, so with selectors an outline is not enough.
     let is_outline = selectors.selectors.is_empty();
@@ -59,7 +63,7 @@ pub fn list(settings: &Settings, selectors: Selectors) -> Outcome {
     Ok(Answer::Yes)
 }
 
-pub fn show(settings: &Settings, ShowArgs { selectors, link }: ShowArgs) -> Outcome {
+pub fn show(settings: &Settings, ShowArgs { selectors, link, verbose }: ShowArgs) -> Outcome {
     let probes = if link { EVERYTHING | signal_probes() } else { EVERYTHING };
     let probes = probes | Probe::IpAddresses.only_if(settings.json);
     let session = Session::look(settings, selectors, probes)?;
@@ -67,7 +71,8 @@ pub fn show(settings: &Settings, ShowArgs { selectors, link }: ShowArgs) -> Outc
         true => print_json(settings, Snapshot::of(&session.state))?,
         false => {
             let catalogue = firmware_data::for_screen(settings);
-            print(settings, |out| show::write(&session.state, &catalogue, out))?
+            let zeros = if verbose { Zeros::Shown } else { Zeros::LeftOut };
+            print(settings, |out| show::write(&session.state, &catalogue, zeros, out))?
         }
     }
     Ok(Answer::Yes)

@@ -43,7 +43,7 @@ pub enum Command {
     /// A line per port: netdev, state, rate, model, firmware, PSID
     #[command(after_help = "Examples:\n  hcatop list\n  hcatop list 'mlx5_*' --json")]
     List(Selectors),
-    /// Everything about an adapter: identity, PCI, ports, GIDs, counters
+    /// Everything about an adapter: card, PCI, ports, GIDs, counters
     #[command(after_help = "Examples:\n  hcatop show mlx5_0\n  hcatop show 3b:00.0 --json")]
     Show(lookup::ShowArgs),
     /// Bare values for scripts, a line each; exits 1 if one is unknown
@@ -58,7 +58,7 @@ pub enum Command {
         #[command(flatten)]
         selectors: Selectors,
     },
-    /// What each card is, and whether its firmware is current; also for a cluster
+    /// Whether the firmware is current, on this node or on many
     #[command(after_help = "Examples:
   hcatop firmware
   hcatop firmware --images /srv/firmware
@@ -67,7 +67,7 @@ pub enum Command {
 
 It never flashes a card. For a cluster, it exits 1 if a node is unreachable.")]
     Firmware(firmware::FirmwareArgs),
-    /// What a PSID, GUID, HCA type, PCI id, part number or version means; needs no card
+    /// What a PSID, GUID, part number or version means; needs no card
     #[command(after_help = "Examples:
   hcatop identify MT_0000000838 28.39.1002
   hcatop identify MT4129 15b3:101b MCX75310AAS-NEAT 0x0002c90300a1b2c0
@@ -83,7 +83,7 @@ It exits 1 if a word is not recognised.")]
   hcatop wait --expect good.toml
   hcatop wait ib0 --rate 400 --stable 10s")]
     Wait(wait::WaitArgs),
-    /// Each link's signal: bit errors, FEC margin and light; and why a link is down
+    /// Each link's bit errors, FEC margin and light, or why it is down
     #[command(after_help = "Examples:
   sudo hcatop link
   sudo hcatop link mlx5_0 --for 1m
@@ -105,12 +105,12 @@ It exits 1 if a word is not recognised.")]
 
 SEL names the local port to start from; by default, the first InfiniBand port that is up.")]
     Fabric(fabric::FabricArgs),
-    /// The route to another port and back, hop by hop; exits 1 on a bad hop
+    /// The route between two ports, hop by hop; exits 1 on a bad hop
     #[command(
         after_help = "Examples:\n  sudo hcatop path node12\n  sudo hcatop path 17 mlx5_3\n\nSEL names the local port to start from."
     )]
     Path(path::PathArgs),
-    /// Where each adapter and GPU sits: PCIe tree, affinity matrix, NUMA nodes
+    /// Where each adapter and GPU sits: PCIe tree, affinity, NUMA nodes
     #[command(after_help = "Examples:\n  hcatop topo\n  eval \"$(hcatop topo --env)\"")]
     Topo(topo::TopoArgs),
     /// Who holds queue pairs and memory regions
@@ -123,20 +123,21 @@ SEL names the local port to start from; by default, the first InfiniBand port th
 
 The command keeps its input, output, signals and exit code. The report goes to standard error.")]
     Stat(stat::StatArgs),
-    /// What is wrong and what to do; exits 1 on a fault, 2 if it cannot tell, 3 if not ready
+    /// What is wrong with this node, and what to do
     #[command(after_help = "Examples:\n  hcatop check\n  hcatop check --scope node,link
   hcatop check --learn > good.toml
   hcatop check --expect good.toml --for 10s
 
+It exits 1 on a fault, 2 if it cannot tell, and 3 if the node is not ready yet.
 It remembers what it has seen. After a change on purpose, run `hcatop check --acknowledge`.")]
     Check(check::CheckArgs),
-    /// What happened in the last day: from the kernel log, the journal and the flight recorder
+    /// What happened to the adapters in the last day
     #[command(after_help = "Examples:
   sudo hcatop history --since 12h
   sudo hcatop history mlx5_0 --since 03:00 --until 03:30
   hcatop history --kernel-log dmesg.txt")]
     History(history::HistoryArgs),
-    /// A support ticket as text: cards, firmware, cables, signal, counters, findings and history
+    /// A support ticket for the vendor, as text
     #[command(after_help = "Examples:
   sudo hcatop report ticket.txt
   sudo hcatop report ticket.txt mlx5_3 --since 2d --redact")]
@@ -162,18 +163,24 @@ It remembers what it has seen. After a change on purpose, run `hcatop check --ac
     )]
     Metrics(metrics::MetricsArgs),
     /// Many nodes live, through ClusterShell
-    #[command(override_usage = "hcatop fleet -w <NODESET> [OPTIONS] [-- <CLUSH_OPTION>...]")]
+    #[command(
+        override_usage = "hcatop fleet -w <NODESET> [OPTIONS] [ADDRESS]... [-- <CLUSH_OPTION>...]"
+    )]
     #[command(after_help = "Examples:
   hcatop fleet -w 'node[01-64]'
   hcatop fleet -w @rack4 --plan rack4.csv --remote-command 'sudo hcatop'
+  hcatop fleet -w @gpu --since 2h
+  hcatop fleet -w @gpu 10.0.3.7
   hcatop fleet -w @gpu --once --expect good.toml -- -l root")]
     Fleet(fleet::FleetArgs),
-    /// The odd ones out among saved snapshots, or what changed between two saved fabrics; exits 1 if there are any
+    /// The odd ones among saved snapshots, or what changed in a fabric
     #[command(after_help = "Examples:
   hcatop compare before.json after.json
-  pdsh -w 'node[01-16]' hcatop show --json 2>&1 | hcatop compare -")]
+  pdsh -w 'node[01-16]' hcatop show --json 2>&1 | hcatop compare -
+
+It exits 1 if anything differs.")]
     Compare(compare::CompareArgs),
-    /// The output of ibstat, ibstatus or ibdev2netdev; a link of that name does the same
+    /// The output of ibstat, ibstatus or ibdev2netdev
     #[command(
         after_help = "Examples:\n  hcatop compat ibstat\n  ln -s /usr/bin/hcatop ~/bin/ibstat"
     )]

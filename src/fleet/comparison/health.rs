@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use itertools::Itertools;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use super::incidents::{self, Incidents, NODES_OF_A_SWITCH};
+use super::incidents::{Incidents, NODES_OF_A_SWITCH, words};
 use crate::model::finding::FindingId as Id;
 use crate::model::hosts::fold;
 use crate::model::text::some_of;
@@ -29,6 +30,7 @@ pub struct Health {
     faults: Vec<NodeFault>,
     judged_nodes: usize,
     pub incidents: Incidents,
+    zone: TimeZone,
     /// The hosts that answered and could not be judged, each with the reason.
     pub unknown: Vec<(String, String)>,
     /// The other things that were not checked, each with its host.
@@ -40,7 +42,9 @@ pub struct Health {
 pub struct Document<'a> {
     findings: Vec<Fault<'a>>,
     /// The links that went down, with the likeliest cause of a job's end first.
-    went_down: Vec<incidents::Entry<'a>>,
+    went_down: Vec<words::Entry<'a>>,
+    /// The nodes whose connections gave up, though nothing in `went_down` explains it.
+    gave_up: Vec<&'a str>,
     unknown: Vec<Unknown<'a>>,
 }
 
@@ -60,9 +64,9 @@ struct Unknown<'a> {
 }
 
 impl Health {
-    pub fn new(incidents: Incidents) -> Self {
+    pub fn new(incidents: Incidents, zone: TimeZone) -> Self {
         let (faults, unknown, gaps) = Default::default();
-        Self { faults, judged_nodes: 0, incidents, unknown, gaps }
+        Self { faults, judged_nodes: 0, incidents, zone, unknown, gaps }
     }
 
     pub fn add_faults(&mut self, host: &str, state: &State, verdict: &Verdict) {
@@ -80,11 +84,9 @@ impl Health {
     /// Draws the conclusions that need all the nodes, and puts the causes before their effects.
     pub fn finish(&mut self) {
         self.blame_switches();
-        let peers = self.incidents.peers();
+        self.incidents.conclude();
         for fault in self.faults.iter_mut().filter(|fault| fault.finding.id == Id::RetriesRising) {
-            if let Some((_, first)) = peers.iter().find(|(peer, _)| *peer == fault.host) {
-                fault.cause.get_or_insert((Id::LinkFlapping, (*first).to_owned()));
-            }
+            fault.cause = fault.cause.take().or_else(|| self.incidents.cause_for(&fault.host));
         }
         self.faults.sort_by(|a, b| {
             let is_effect = |fault: &NodeFault| fault.finding.id == Id::RetriesRising;
@@ -135,6 +137,7 @@ impl Health {
         Document {
             findings: findings.collect(),
             went_down: self.incidents.entries(),
+            gave_up: self.incidents.unexplained(),
             unknown: unknown.collect(),
         }
     }
@@ -142,7 +145,7 @@ impl Health {
     /// Writes the faults and the unknown nodes. The same fault on many nodes is told once, with the
     /// figures of the first.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        self.incidents.write(out)?;
+        self.incidents.write(&self.zone, out)?;
         let alike = self.causes().into_group_map_by(|fault| {
             let Finding { id, severity, subject, detail, .. } = &fault.finding;
             // A job's timeouts come on whichever rails it used.

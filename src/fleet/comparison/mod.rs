@@ -186,7 +186,7 @@ impl<'a> Comparison<'a> {
                 format!("{odd} of {nodes} odd{}, {lost} unreachable", also(faulty, "with faults")),
             ),
             () if faulty == 0 && incidents.is_some_and(Incidents::is_fault) => {
-                ("FAILED", format!("{nodes}, {lost} unreachable"))
+                ("FAILED", format!("no fault now on {nodes}, {lost} unreachable"))
             }
             () if upgraded > 0 && faulty == 0 => {
                 ("DIFFERENT", format!("{nodes}, {lost} unreachable"))

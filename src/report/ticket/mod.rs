@@ -1,6 +1,7 @@
 //! `report`: what a vendor's support asks for, as plain text.
 
 mod history;
+mod others;
 mod redact;
 
 use std::io::{self, Write};
@@ -12,6 +13,7 @@ use serde::Serialize;
 pub use self::history::History;
 use super::facts::{self, Facts};
 use super::gaps::NotChecked;
+use super::show::Zeros;
 use super::{events, far_errors, findings, roce, show, signal};
 use crate::formats::firmware_data;
 use crate::host::system::System;
@@ -62,7 +64,12 @@ impl Ticket {
         page.node(contents, redacted_system.as_ref().unwrap_or(system))?;
         page.findings(contents)?;
         page.history(contents)?;
-        state.devices().try_for_each(|adapter| page.adapter(state, adapter))?;
+        let (in_full, in_brief) = others::divide(state, &verdict.findings);
+        in_full.into_iter().try_for_each(|adapter| page.adapter(state, adapter))?;
+        if !in_brief.is_empty() {
+            page.heading("Other adapters, which have no fault")?;
+            others::write(&in_brief, &mut page.out)?;
+        }
         page.cards_without_device(state)?;
         page.unread(&NotChecked::all(verdict))?;
         let text = anstream::adapter::strip_str(&String::from_utf8_lossy(&page.out)).to_string();
@@ -202,7 +209,8 @@ impl Page {
             }
         }
         self.facts(&adapter.label(port), all)?;
-        show::write_all_counters((adapter, port), &mut self.out)
+        show::write_facts(show::lack_of_counters(port), "    ", &mut self.out)?;
+        show::write_all_counters((adapter, port), Zeros::Shown, &mut self.out)
     }
 
     fn cards_without_device(&mut self, state: &State) -> io::Result<()> {

@@ -21,8 +21,10 @@ use super::heat::{HeatMap, MEDIAN};
 use super::summary::{Cell, NodeStatus, Summary};
 use crate::fleet::remote::Remote;
 use crate::model::counters::traffic::Measure;
+use crate::model::kernel::Kind;
 use crate::model::text::count;
 use crate::rules::causes;
+use crate::state::event::Event;
 use crate::ui::controls::{Controls, Options};
 use crate::ui::keymap::{self, Action};
 use crate::ui::layout::{Layout, take_bottom, take_top};
@@ -290,10 +292,15 @@ fn node_rows(
 
 /// Returns the events of all nodes, newest first by each node's own clock.
 fn timeline(scene: &FleetScene, most: usize) -> Lines {
-    let of_nodes = scene
-        .nodes
-        .iter()
-        .map(|node| node.state.timeline.newest_first().map(move |event| (&node.state, event)));
+    let of_nodes = scene.nodes.iter().map(|node| {
+        // Every card of every node has such a line from its boot.
+        let is_of_the_boot = |event: &&Event| {
+            event.change.is_earlier()
+                && event.message().is_some_and(|message| message.kind == Kind::DriverStarted)
+        };
+        let events = node.state.timeline.newest_first().filter(move |event| !is_of_the_boot(event));
+        events.map(move |event| (&node.state, event))
+    });
     let events = of_nodes.kmerge_by(|(_, first), (_, second)| first.time > second.time).map(
         |(state, event)| {
             let mut line = lines::event(&scene.options.zone, state.wall_time(state.now), event);

@@ -145,7 +145,7 @@ fn columns<'a>(scene: &'a Scene<'a>) -> Vec<Column<'a>> {
             let part = Assessment::of(&card, knowledge).part_number().map(str::to_owned);
             marked(part, adapter.is_some_and(|adapter| odd_parts.contains_key(&adapter.id)))
         }),
-        plain("SLOT", 7, slot),
+        plain("SLOT", 3, slot),
         Column::new("PCI", 6, address),
         Column::new("PCIe", 3, move |row: &Row| {
             let devices = row.item.devices(scene.state);

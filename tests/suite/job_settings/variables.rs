@@ -33,6 +33,8 @@ fn each_variable_that_does_not_fit_the_node_is_named() {
         ("NCCL_IB_GID_INDEX=2", "RoCE v1"),
         ("NCCL_SOCKET_IFNAME=eth0", "no netdev"),
         ("UCX_NET_DEVICES=mlx5_9:1", "does not have"),
+        ("UCX_NET_DEVICES=eno1", "no RDMA device"),
+        ("NCCL_IB_HCA=ib1", "in place of its device, mlx5_1"),
         ("UCX_IB_GID_INDEX=7", "an empty slot"),
         ("UCX_TLS=tcp,cuda_copy", "no RDMA transport"),
     ] {
@@ -51,7 +53,8 @@ fn usual_values_pass_and_so_do_those_that_topo_prints() {
     for variables in [
         "NCCL_IB_DISABLE=0 NCCL_IB_HCA=mlx5 NCCL_IB_GID_INDEX=-1 NCCL_SOCKET_IFNAME=^lo,docker",
         "NCCL_IB_HCA=^=mlx5_2,mlx5_99 NCCL_SOCKET_IFNAME=eth,en UCX_NET_DEVICES=all UCX_TLS=^tcp",
-        "NCCL_IB_HCA==mlx5_1 UCX_NET_DEVICES=eno1 UCX_IB_GID_INDEX=auto UCX_TLS=rc_x,sm NCCL_NET=IB",
+        "NCCL_IB_HCA==mlx5_1 UCX_NET_DEVICES=eno1 UCX_TLS=tcp NCCL_NET=IB",
+        "UCX_IB_GID_INDEX=auto UCX_TLS=rc_x,sm",
         &exported.collect::<Vec<_>>().join(" "),
     ] {
         assert_eq!(line(&node.tree, variables).0, "ok", "{variables}");
@@ -62,7 +65,11 @@ fn usual_values_pass_and_so_do_those_that_topo_prints() {
 
 #[test]
 fn on_infiniband_a_prefix_that_takes_the_storage_port_and_a_p_key_for_an_index_are_named() {
-    let (tree, _) = Tree::with_cards(2);
+    let (tree, cards) = Tree::with_cards(2);
+    cards[0].port.set("pkeys/1=0x0012|pkeys/2=0x8013");
+    cards[1].port.set("pkeys/1=0x0012|pkeys/2=0x8014");
+    assert!(line(&tree, "NCCL_IB_PKEY=1").1.contains("two limited members"));
+    assert!(line(&tree, "NCCL_IB_PKEY=2").1.contains("not the same partition"));
     tree.card(10).ethernet(100);
     assert!(line(&tree, "NCCL_IB_HCA=mlx5_0,mlx5_1").1.contains("also takes mlx5_10:1"));
     assert!(line(&tree, "NCCL_IB_HCA=mlx5").1.contains("the Ethernet of mlx5_10:1"));

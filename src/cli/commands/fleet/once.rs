@@ -18,7 +18,7 @@ use crate::cli::settings::{Settings, local_now, local_zone};
 use crate::fleet::clush::{Clush, Stream, ended_node};
 use crate::fleet::comparison::gather::Snapshots;
 use crate::fleet::comparison::health::Health;
-use crate::fleet::comparison::incidents::Incidents;
+use crate::fleet::comparison::incidents::{Evidence, Incidents};
 use crate::fleet::comparison::transcript::{Transcript, quote};
 use crate::fleet::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::formats::lines::{Line, labelled};
@@ -58,7 +58,7 @@ pub fn run(settings: &Settings, fleet: &Fleet, args: &FleetArgs) -> Outcome {
         last_errors: HashMap::new(),
         transcript: Transcript::default(),
         snapshots: Snapshots::default(),
-        health: Health::new(Incidents::new(since, asked.is_some(), local_zone())),
+        health: Health::new(Incidents::new(since, asked.is_some()), local_zone()),
     };
     let (hcatop, flags) = (&fleet.hcatop, record_flags(&args.judging));
     let stream =
@@ -187,13 +187,17 @@ impl Round<'_> {
         state.give_up(state.now, SILENCE_TIMEOUT);
         keeper.update(state, &self.criteria, Step::Read);
         let why = "it has no record; `hcatop check` keeps one each time that it runs";
-        let no_record = (!has_record).then(|| Gap::new("earlier drops", Reason::other(why)));
+        let no_record = (!has_record).then(|| Gap {
+            is_required: self.health.incidents.is_asked_for,
+            ..Gap::new("earlier drops", Reason::other(why))
+        });
         let idle = self.period.into_iter().flat_map(|period| idle_links(state, period));
         let judge = judge.get_or_insert_with(|| Judge::new(self.criteria.clone(), Caller::OneLook));
         let verdict = judge.conclude(state, no_record.into_iter().chain(idle));
         self.health.add_faults(name, state, &verdict);
         if !self.criteria.ignored.contains(&FindingId::LinkFlapping) {
-            self.health.incidents.add(name, state);
+            let (findings, recorded) = (&verdict.findings.all, has_record.then(|| keeper.events()));
+            self.health.incidents.add(&Evidence { host: name, state, findings, recorded });
         }
         self.health.gaps.extend(gaps(&verdict).map(|gap| (name.to_owned(), gap.clone())));
         verdict

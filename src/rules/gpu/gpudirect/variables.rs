@@ -66,6 +66,8 @@ pub fn check(state: &State, variables: &BTreeMap<String, String>) -> Outcome {
     let of_nccl = job.of_nccl(variables.get("NCCL_IB_HCA"));
     let of_ucx = job.of_ucx(variables.get("UCX_NET_DEVICES"));
     let uses_verbs = job.rails.iter().all(|&port| Network::of(port) != Network::Efa);
+    // A job that uses NCCL often keeps UCX on TCP, since that only starts its ranks.
+    let is_for_ucx = !variables.keys().any(|name| name.starts_with("NCCL_"));
     let problem = |name: &str, value: &str| {
         let is_one_of = |words: &[&str]| words.iter().any(|word| value.eq_ignore_ascii_case(word));
         let if_so = |is_so: bool, words: &str| is_so.then(|| words.to_owned());
@@ -82,12 +84,17 @@ pub fn check(state: &State, variables: &BTreeMap<String, String>) -> Outcome {
             "NCCL_IB_HCA" => job.nccl_devices(value, &of_nccl),
             "NCCL_IB_GID_INDEX" => gid_index(value, &of_nccl),
             "NCCL_IB_PKEY" => pkey_index(value, &of_nccl),
-            "UCX_NET_DEVICES" => job.ucx_devices(value),
+            "UCX_NET_DEVICES" => job.ucx_devices(value).or(if_so(
+                is_for_ucx && names_only_netdevs(state, value),
+                "leaves UCX no RDMA device",
+            )),
             "UCX_IB_GID_INDEX" if !is_one_of(&["auto"]) => gid_index(value, &of_ucx),
             "UCX_IB_GPU_DIRECT_RDMA" => {
                 if_so(is_one_of(&["n", "no", "0", "off"]), without_gpudirect)
             }
-            "UCX_TLS" => if_so(!has_rdma_transport(value), "leaves UCX no RDMA transport"),
+            "UCX_TLS" => {
+                if_so(is_for_ucx && !has_rdma_transport(value), "leaves UCX no RDMA transport")
+            }
             _ => None,
         }
     };
@@ -138,7 +145,15 @@ impl<'a> Job<'a> {
             true => None,
             false if !named.is_empty() => Some(format!("names {entry}, which is not Active")),
             false if unread.any(|name| name.starts_with(device)) => None,
-            false => Some(format!("names {entry}, which this node does not have")),
+            false => {
+                Some(match self.all.iter().find(|(_, port)| port.info.netdev() == Some(device)) {
+                    Some((adapter, _)) => format!(
+                        "names the netdev {device} in place of its device, {}",
+                        adapter.name
+                    ),
+                    None => format!("names {entry}, which this node does not have"),
+                })
+            }
         }
     }
 
@@ -236,11 +251,35 @@ fn pkey_index(text: &str, ports: &[DevicePort]) -> Option<String> {
         Some(digits) => u32::from_str_radix(digits, 16).ok()?,
         None => text.parse().ok()?,
     };
-    let is_empty = |_: &DevicePort, tables: &PortTables| {
-        Some(tables.pkeys.known()?.iter().all(|entry| entry.index != index))
+    let key_of = |tables: &PortTables| {
+        Some(
+            tables.pkeys.known()?.iter().find(|entry| entry.index == index).map(|entry| entry.pkey),
+        )
     };
-    let ports = whose_tables(ports, false, is_empty)?;
-    Some(format!("is an empty slot on {ports}; it is an index in the table, and not a P_Key"))
+    if let Some(ports) = whose_tables(ports, false, |_, tables| Some(key_of(tables)?.is_none())) {
+        return Some(format!(
+            "is an empty slot on {ports}; it is an index in the table, and not a P_Key"
+        ));
+    }
+    let on_infiniband = ports.iter().filter(|(_, port)| !port.info.is_ethernet());
+    let keys =
+        on_infiniband.filter_map(|(_, port)| key_of(port.latest.tables.known()?)?).collect_vec();
+    match keys.iter().map(|key| key.partition()).all_equal() {
+        false => Some(format!(
+            "is not the same partition on every port: {}",
+            keys.iter().unique().join(", ")
+        )),
+        true if keys.iter().any(|key| key.is_full_member()) => None,
+        true => {
+            Some(format!("is the P_Key {}, and two limited members cannot talk", keys.first()?))
+        }
+    }
+}
+
+fn names_only_netdevs(state: &State, list: &str) -> bool {
+    let is_netdev =
+        |name| state.ip_addresses().into_iter().flatten().any(|address| address.netdev == name);
+    list.split(',').all(is_netdev)
 }
 
 fn has_rdma_transport(list: &str) -> bool {

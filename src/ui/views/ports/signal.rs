@@ -39,8 +39,9 @@ const BY_MARGIN: Sort =
     Sort::by_number("margin", |item, _| Some(-f64::from(signal(item)?.margin()?.spare())));
 const BY_HEAT: Sort = Sort::by_number("heat", |item, _| signal(item)?.module()?.1.celsius);
 
-/// The bars for light levels, from just above a module's low limit to its high limit.
-const LEVELS: [&str; 7] = ["▂", "▃", "▄", "▅", "▆", "▇", "█"];
+/// The bars for light levels, from just above a module's low limit to its high limit. None fills
+/// its cell, so that the bars of two rows do not merge.
+const LEVELS: [&str; 4] = ["▂", "▃", "▄", "▅"];
 const BELOW_LIMIT: &str = "▁";
 
 const MEANINGS: [(&str, &str); 5] = [
