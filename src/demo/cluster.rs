@@ -2,16 +2,19 @@
 
 use std::time::Instant;
 
+use super::load::{self, Load};
 use super::wire::{Changing, Simulator};
 use crate::host::wire::Wire;
-use crate::model::fabric::{End, Fabric, Far, Lanes, Node, NodeKind, Stage};
+use crate::model::fabric::{End, Fabric, Far, Lanes, Node, NodeFirmware, NodeKind, Stage};
+use crate::model::manager::{Manager, ManagerState};
+use crate::model::port_traffic::PortTraffic;
+use crate::model::switch_chip::QUANTUM_2;
 use crate::model::ids::Guid;
 use crate::model::port_errors::PortErrors;
 use crate::model::rate::{Speed, Width};
 use crate::model::reading::{Missing, Reading};
 
 pub const HOST: &str = "demo-node";
-pub const QUANTUM_2: u16 = 0xd2f2;
 pub const SWITCH_PORTS: u8 = 65;
 const CONNECTX_7: u16 = 0x1021;
 const HOSTS: u8 = 16;
@@ -60,7 +63,15 @@ pub fn healthy() -> Fabric {
         let (device_id, ports) =
             if is_switch { (QUANTUM_2, SWITCH_PORTS) } else { (CONNECTX_7, 1) };
         let mut node = Node { description, ..Node::new(guid, kind, device_id, ports) };
-        node.ports.iter_mut().for_each(|port| port.status.stage = Stage::Active);
+        for port in &mut node.ports {
+            (port.status.stage, port.status.master_lid) = (Stage::Active, leaf_lid(0));
+        }
+        let (psid, version) = match is_switch {
+            true => ("MT_0000000577", "31.2012.4036"),
+            false => ("MT_0000000838", "28.39.1002"),
+        };
+        let firmware = NodeFirmware { psid: Some(psid.to_owned()), version: version.to_owned() };
+        (node.firmware, node.has_wide_counters) = (Some(Box::new(firmware)), is_switch);
         node.ports[usize::from(!is_switch)].status.lid = lid;
         fabric.nodes.insert(guid, node);
     };
@@ -101,7 +112,31 @@ pub fn healthy() -> Fabric {
             cable(&mut fabric, [on_leaf(FIRST_UPLINK + uplink), above], 4);
         }
     }
+    for (rail, state, priority) in [(0, ManagerState::Master, 15), (1, ManagerState::Standby, 8)] {
+        if let Some(port) = fabric.port_mut(End { node: leaf(rail), port: 0 }) {
+            port.status.has_manager = true;
+            port.manager = Some(Manager { state, priority: Some(priority) });
+        }
+    }
     fabric
+}
+
+/// Returns what a port sends, and what it loses to waiting. A job runs on every host, and one card
+/// of node12 takes its data too slowly. The links that lead to it wait too.
+fn load_of(fabric: &Fabric, end: End) -> Load {
+    let Some(far) = fabric.far_end(end) else { return Load::default() };
+    let is_uplink = |end: End| end.port >= FIRST_UPLINK && end.node < spine(0);
+    let (gbps, lost_gbps) = match () {
+        () if far == adapter(12, 1) => (104.0, 281.0),
+        () if far.node == leaf(1) && is_uplink(far) && (far.port - FIRST_UPLINK) % UPLINKS == 0 => {
+            (23.0, 150.0 + f64::from(far.port - FIRST_UPLINK))
+        }
+        () if [leaf(0), leaf(3)].contains(&end.node) && end.port == FIRST_UPLINK => (19.0, 88.0),
+        () if is_uplink(end) || is_uplink(far) => (40.0 + load::spread(end) * 50.0, 0.0),
+        () => (210.0 + load::spread(end) * 120.0, 0.0),
+    };
+    let lanes = fabric.lanes([end, far]).map_or(0.0, |lanes| f64::from(lanes.width.0));
+    Load { gbps: gbps * lanes / 4.0, lost_gbps }
 }
 
 struct FaultyFabric {
@@ -111,12 +146,18 @@ struct FaultyFabric {
 
 impl Changing for FaultyFabric {
     fn now(&mut self) -> &Fabric {
-        let mut errors = PortErrors::default();
-        errors.0[0] = (2400.0 + 9.0 * self.start.elapsed().as_secs_f64()).min(65_535.0) as u32;
-        if let Some(port) = self.fabric.port_mut(End { node: spine(1), port: 1 }) {
-            port.errors = Some(errors);
-        }
         &self.fabric
+    }
+
+    fn counters(&mut self, end: End) -> (PortErrors, PortTraffic) {
+        let seconds = self.start.elapsed().as_secs_f64();
+        let ends = [end, self.fabric.far_end(end).unwrap_or(end)];
+        let (mut errors, traffic) =
+            load::counters(ends.map(|end| (end, load_of(&self.fabric, end))), seconds);
+        if end == (End { node: spine(1), port: 1 }) {
+            errors.0[0] = (2400.0 + 9.0 * seconds) as u64;
+        }
+        (errors, traffic)
     }
 }
 
@@ -130,6 +171,11 @@ pub fn open(device: &str) -> Reading<Box<dyn Wire>> {
     cable(&mut fabric, [adapter(3, 3), on_leaf(2, 3)], 4);
     cable(&mut fabric, [adapter(OWN_HOST, 5), on_leaf(5, OWN_HOST)], 1);
     unplug(&mut fabric, adapter(11, 6));
+    let of_node09 = (0..RAILS).map(|rail| adapter(9, rail).node);
+    for guid in of_node09 {
+        let firmware = fabric.nodes.get_mut(&guid).and_then(|node| node.firmware.as_mut());
+        firmware.into_iter().for_each(|firmware| firmware.version = "28.36.1010".to_owned());
+    }
     unplug(&mut fabric, on_leaf(4, FIRST_UPLINK + 9));
     Ok(Box::new(Simulator::new(
         FaultyFabric { fabric, start: Instant::now() },

@@ -3,6 +3,7 @@
 pub mod cluster;
 mod kernel;
 mod link_tool;
+pub mod load;
 mod machines;
 mod replies;
 mod roce;

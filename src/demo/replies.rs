@@ -12,6 +12,7 @@ use crate::host::tree::memory::{MemoryTree, Node};
 use crate::model::gpu::links::{GpuLinks, Interconnect, LinkError, PcieTraffic};
 use crate::model::gpu::{NvLinkEnd, NvmlGpu};
 use crate::model::ids::PciAddress;
+use crate::model::switch_chip::QUANTUM_2;
 use crate::model::time::Moment;
 use crate::probe::firmware::devlink_reply;
 use crate::probe::signal::eeprom::HALF_BYTES;
@@ -57,7 +58,7 @@ impl Replies<'_> {
         let (mut node, mut description, mut port_info) = ([0; 64], [0; 64], [0; 64]);
         node[2..4].copy_from_slice(&[2, cluster::SWITCH_PORTS]);
         node[12..20].copy_from_slice(&cluster::leaf(self.index).0.to_be_bytes());
-        node[30..32].copy_from_slice(&cluster::QUANTUM_2.to_be_bytes());
+        node[30..32].copy_from_slice(&QUANTUM_2.to_be_bytes());
         node[36] = cluster::OWN_HOST;
         let lid = cluster::leaf_lid(self.index);
         port_info[16..18].copy_from_slice(&lid.to_be_bytes());

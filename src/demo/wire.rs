@@ -3,7 +3,9 @@
 use std::collections::{HashSet, VecDeque};
 use std::io;
 
-use crate::host::mad::{Attribute, Data, Query};
+use crate::host::mad::{Attribute, Data, Packet, Query};
+use crate::model::manager::ManagerState::{Discovering, Inactive, Master, Standby};
+use crate::model::port_traffic::PortTraffic;
 use crate::host::wire::Wire;
 use crate::model::fabric::{End, Fabric, Lanes, NodeKind, Port, Stage};
 use crate::model::port_errors::{FIELDS, PortErrors};
@@ -25,13 +27,15 @@ impl<F> Simulator<F> {
 
 pub trait Changing: Send {
     fn now(&mut self) -> &Fabric;
+
+    /// Returns what a port has counted by now.
+    fn counters(&mut self, end: End) -> (PortErrors, PortTraffic);
 }
 
 impl<F: Changing> Wire for Simulator<F> {
     fn send(&mut self, query: &Query) -> io::Result<()> {
-        let data = answer(self.fabric.now(), self.start, query);
-        self.replies
-            .push_back(data.map_or(query.encode(), |data| query.reply_with(&data)).to_vec());
+        let reply = answer(&mut self.fabric, self.start, query);
+        self.replies.push_back(reply.unwrap_or(query.encode()).to_vec());
         Ok(())
     }
 
@@ -45,7 +49,9 @@ fn with_lid(fabric: &Fabric, lid: u16) -> Option<End> {
     fabric.reached().find_map(|node| Some(End { node: node.guid, port: port(&node.ports)? as u8 }))
 }
 
-fn answer(fabric: &Fabric, start: End, query: &Query) -> Option<Data> {
+/// Returns the reply to a query. A node with `hides_counters` answers only by directed route.
+fn answer(changing: &mut impl Changing, start: End, query: &Query) -> Option<Packet> {
+    let fabric = changing.now();
     let next = |at: End, &port| {
         fabric.far_end(End { port, ..at }).filter(|far| fabric.nodes[&far.node].is_reached)
     };
@@ -53,6 +59,9 @@ fn answer(fabric: &Fabric, start: End, query: &Query) -> Option<Data> {
         .lid()
         .map_or_else(|| query.route.iter().try_fold(start, next), |lid| with_lid(fabric, lid))?;
     let (node, mut data) = (&fabric.nodes[&at.node], [0; 64]);
+    if node.hides_counters && query.lid().is_some() {
+        return None;
+    }
     let mut put =
         |offset: usize, bytes: &[u8]| data[offset..][..bytes.len()].copy_from_slice(bytes);
     match query.attribute {
@@ -62,7 +71,8 @@ fn answer(fabric: &Fabric, start: End, query: &Query) -> Option<Data> {
                 2,
                 &[if node.kind == NodeKind::Switch { 2 } else { 1 }, node.ports.len() as u8 - 1],
             );
-            put(12, &[node.guid.0.to_be_bytes(); 2].concat());
+            // A node may claim the GUID of another.
+            put(12, &[node.ports[0].guid.unwrap_or(node.guid).0.to_be_bytes(); 2].concat());
             put(30, &node.device_id.to_be_bytes());
             put(36, &[at.port]);
         }
@@ -73,6 +83,8 @@ fn answer(fabric: &Fabric, start: End, query: &Query) -> Option<Data> {
             let Lanes { width, speed } =
                 port.status.lanes.clone().unwrap_or(Lanes { width: Width(4), speed: Speed::Ndr });
             put(16, &port.status.lid.to_be_bytes());
+            put(18, &port.status.master_lid.to_be_bytes());
+            put(44, port.status.key_violations.unwrap_or_default().map(u16::to_be_bytes).as_flattened());
             put(23, &[u8::from(port.status.has_manager) << 1]);
             put(29, &[0x13, 0x13, if width == Width(1) { 1 } else { 2 }, 0x10 | stage as u8]);
             put(35, &[0x11]);
@@ -87,18 +99,43 @@ fn answer(fabric: &Fabric, start: End, query: &Query) -> Option<Data> {
             );
         }
         Attribute::ManagerInfo => {
-            put(20, &[if node.ports.iter().any(|port| port.has_master_manager) { 3 } else { 2 }]);
+            let manager = node.ports.iter().find_map(|port| port.manager)?;
+            let states = [Inactive, Discovering, Standby, Master];
+            let state = states.iter().position(|state| *state == manager.state)? as u8;
+            put(20, &[manager.priority? << 4 | state]);
+        }
+        Attribute::CounterAbilities { .. } => {
+            put(2, &[0x12, 0, 0, 0, 0, if node.has_wide_counters { 0x40 } else { 0 }]);
         }
         Attribute::PortCounters { port, .. } => {
-            return Some(counters(node.ports.get(usize::from(port))?.errors.unwrap_or_default()));
+            data = narrow_counters(changing.counters(End { port, ..at }).0);
+        }
+        Attribute::ExtendedCounters { port, .. } => {
+            let is_wide = node.has_wide_counters;
+            let (errors, traffic) = changing.counters(End { port, ..at });
+            let errors = if is_wide { errors } else { PortErrors::default() };
+            let fields = [&[0][..], &traffic.0, &[0; 4], &errors.0].concat();
+            let bytes: Vec<_> = fields.into_iter().flat_map(u64::to_be_bytes).collect();
+            return Some(query.reply_with(&bytes));
+        }
+        Attribute::GeneralInfo { .. } => {
+            let firmware = node.firmware.as_ref()?;
+            let numbers = firmware.version.split('.').filter_map(|number| number.parse().ok());
+            // These offsets count from byte 64, as those above do.
+            put(16, firmware.psid.as_deref().unwrap_or_default().as_bytes());
+            put(36, &numbers.flat_map(u32::to_be_bytes).collect::<Vec<_>>());
+            let mut reply = query.reply_with(&data);
+            reply[34..36].copy_from_slice(&node.device_id.to_be_bytes());
+            return Some(reply);
         }
     }
-    Some(data)
+    Some(query.reply_with(&data))
 }
 
-pub fn counters(errors: PortErrors) -> Data {
+fn narrow_counters(errors: PortErrors) -> Data {
     let mut data = [0; 64];
     for ((_, first, width), value) in FIELDS.into_iter().zip(errors.0) {
+        let value = value.min((1 << width) - 1);
         for bit in (0..width).filter(|bit| value >> (width - 1 - bit) & 1 == 1) {
             data[(first + bit) / 8] |= 0x80 >> ((first + bit) % 8);
         }

@@ -5,14 +5,19 @@
 //! volume 1, chapter 14 of the InfiniBand specification. Everything is big-endian.
 
 use crate::model::cable::{Abilities, Modes};
-use crate::model::fabric::{End, Lanes, NodeKind, Stage, Status};
+use crate::model::fabric::{End, Lanes, NodeFirmware, NodeKind, Stage, Status};
 use crate::model::ids::Guid;
 use crate::model::port_errors::{FIELDS, PortErrors};
+use crate::model::manager::{Manager, ManagerState};
+use crate::model::port_traffic::PortTraffic;
 use crate::model::rate::{Speed, Width};
+use crate::model::text::padded_field;
 
 pub const MAD_BYTES: usize = 256;
 pub const DIRECTED_ROUTE_CLASS: u8 = 0x81;
 pub const PERFORMANCE_CLASS: u8 = 0x04;
+/// The class of Mellanox's own attributes.
+pub const VENDOR_CLASS: u8 = 0x0a;
 pub const MAX_HOPS: usize = 63;
 const GET: u8 = 0x01;
 const GET_RESPONSE: u8 = 0x81;
@@ -20,6 +25,8 @@ const GET_RESPONSE: u8 = 0x81;
 /// (libibmad's dump.c).
 const EXTENDED_SPEEDS_OFF: u8 = 30;
 
+pub type Packet = [u8; MAD_BYTES];
+/// The data of an attribute, or the start of a longer one.
 pub type Data = [u8; 64];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,6 +41,18 @@ pub enum Attribute {
     PortCounters {
         lid: u16,
         port: u8,
+    },
+    ExtendedCounters {
+        lid: u16,
+        port: u8,
+    },
+    /// The ClassPortInfo of the performance class, which tells what counters a node has.
+    CounterAbilities {
+        lid: u16,
+    },
+    /// The vendor's GeneralInfo, which has the firmware's version.
+    GeneralInfo {
+        lid: u16,
     },
 }
 
@@ -52,7 +71,21 @@ impl Query {
     }
 
     pub fn lid(&self) -> Option<u16> {
-        if let Attribute::PortCounters { lid, .. } = self.attribute { Some(lid) } else { None }
+        match self.attribute {
+            Attribute::PortCounters { lid, .. }
+            | Attribute::ExtendedCounters { lid, .. }
+            | Attribute::CounterAbilities { lid }
+            | Attribute::GeneralInfo { lid } => Some(lid),
+            _ => None,
+        }
+    }
+
+    pub fn class(&self) -> u8 {
+        match self.attribute {
+            Attribute::GeneralInfo { .. } => VENDOR_CLASS,
+            _ if self.lid().is_some() => PERFORMANCE_CLASS,
+            _ => DIRECTED_ROUTE_CLASS,
+        }
     }
 
     pub fn encode(&self) -> [u8; MAD_BYTES] {
@@ -63,16 +96,19 @@ impl Query {
             Attribute::Forwarding(lid) => (0x19, u32::from(lid) / 64),
             Attribute::ManagerInfo => (0x20, 0),
             Attribute::PortCounters { .. } => (0x12, 0),
+            Attribute::ExtendedCounters { .. } => (0x1d, 0),
+            Attribute::CounterAbilities { .. } => (0x01, 0),
+            Attribute::GeneralInfo { .. } => (0x17, 0),
         };
         let mut mad = [0; MAD_BYTES];
-        mad[..4].copy_from_slice(&[1, DIRECTED_ROUTE_CLASS, 1, GET]);
+        mad[..4].copy_from_slice(&[1, self.class(), 1, GET]);
         // The kernel puts its own number in the transaction id's top half.
         mad[12..16].copy_from_slice(&self.transaction.to_be_bytes());
         mad[16..18].copy_from_slice(&attribute.to_be_bytes());
         mad[20..24].copy_from_slice(&modifier.to_be_bytes());
-        if let Attribute::PortCounters { port, .. } = self.attribute {
-            (mad[1], mad[65]) = (PERFORMANCE_CLASS, port);
-        } else {
+        if let Attribute::PortCounters { port, .. } | Attribute::ExtendedCounters { port, .. } = self.attribute {
+            mad[65] = port;
+        } else if self.lid().is_none() {
             let route = &self.route[..self.route.len().min(MAX_HOPS)];
             mad[7] = route.len() as u8;
             // Permissive source and destination LIDs: the whole path is directed.
@@ -82,11 +118,11 @@ impl Query {
         mad
     }
 
-    /// Returns the reply that a node with this data would send.
-    pub fn reply_with(&self, data: &Data) -> [u8; MAD_BYTES] {
+    /// Returns the reply that a node would send with this data, which starts at byte 64.
+    pub fn reply_with(&self, data: &[u8]) -> Packet {
         let mut reply = self.encode();
         reply[3] = GET_RESPONSE;
-        reply[64..128].copy_from_slice(data);
+        reply[64..][..data.len()].copy_from_slice(data);
         reply
     }
 
@@ -120,7 +156,7 @@ pub fn is_reply(packet: &[u8]) -> bool {
     packet.get(3) == Some(&GET_RESPONSE)
 }
 
-fn bytes_at<const N: usize>(data: &Data, offset: usize) -> [u8; N] {
+fn bytes_at<const N: usize>(data: &[u8], offset: usize) -> [u8; N] {
     std::array::from_fn(|index| data[offset + index])
 }
 
@@ -163,12 +199,64 @@ pub fn status(data: &Data) -> Status {
         lid: u16::from_be_bytes(bytes_at(data, 16)),
         lmc: data[34] & 7,
         has_manager: data[23] & 0x02 != 0,
+        master_lid: u16::from_be_bytes(bytes_at(data, 18)),
+        key_violations: is_up
+            .then(|| [44, 46, 48].map(|offset| u16::from_be_bytes(bytes_at(data, offset)))),
     }
 }
 
-/// Whether SMInfo says that the subnet manager is the master.
-pub fn is_master(data: &Data) -> bool {
-    data[20] & 0xf == 3
+/// Decodes SMInfo.
+pub fn manager(data: &Data) -> Manager {
+    let state = match data[20] & 0xf {
+        1 => ManagerState::Discovering,
+        2 => ManagerState::Standby,
+        3 => ManagerState::Master,
+        _ => ManagerState::Inactive,
+    };
+    Manager { state, priority: Some(data[20] >> 4) }
+}
+
+#[derive(Clone, Copy)]
+pub struct CounterAbilities {
+    /// True if the node has PortCountersExtended.
+    pub has_traffic: bool,
+    /// True if that attribute also holds the errors, in 64 bits each.
+    pub has_wide_errors: bool,
+    pub has_wait: bool,
+}
+
+/// Decodes the capability masks of ClassPortInfo, whose bits are those of rdma-core's iba_types.h.
+pub fn counter_abilities(data: &Data) -> CounterAbilities {
+    let mask = u16::from_be_bytes(bytes_at(data, 2));
+    let has_traffic = mask & 0x0600 != 0;
+    let has_wide_errors = has_traffic && data[7] & 0x40 != 0;
+    CounterAbilities { has_traffic, has_wide_errors, has_wait: mask & 0x1000 != 0 }
+}
+
+/// Decodes the first of the counters in PortCountersExtended.
+pub fn port_traffic(data: &Data) -> PortTraffic {
+    PortTraffic([8, 16, 24, 32].map(|offset| u64::from_be_bytes(bytes_at(data, offset))))
+}
+
+/// Decodes the errors in PortCountersExtended. They start at byte 72 of the attribute, in the order
+/// that PortCounters has them.
+pub fn wide_port_errors(reply: &Packet) -> PortErrors {
+    PortErrors(std::array::from_fn(|index| u64::from_be_bytes(bytes_at(reply, 64 + 72 + 8 * index))))
+}
+
+/// Decodes GeneralInfo, as rdma-core's vendstat.c lays it out. Another maker may use the attribute
+/// for something else, so the reply must repeat the node's device id.
+pub fn firmware(reply: &Packet, device_id: u16) -> Option<NodeFirmware> {
+    let [major, minor, build] =
+        match [100, 104, 108].map(|offset| u32::from_be_bytes(bytes_at(reply, offset))) {
+            // The oldest chips have only a byte for each number.
+            [0, 0, 0] => bytes_at(reply, 65).map(u32::from),
+            numbers => numbers,
+        };
+    (u16::from_be_bytes(bytes_at(reply, 34)) == device_id && major > 0).then(|| NodeFirmware {
+        psid: padded_field(&reply[80..96]),
+        version: format!("{major}.{minor}.{build:04}"),
+    })
 }
 
 /// Looks up a LID in a block of the forwarding table, where 255 stands for no route.
@@ -178,7 +266,7 @@ pub fn exit_port(data: &Data, lid: u16) -> Option<u8> {
 
 pub fn port_errors(data: &Data) -> PortErrors {
     let field = |(_, bit, width): (_, usize, usize)| {
-        (u64::from_be_bytes(bytes_at(data, bit / 8)) << (bit % 8) >> (64 - width)) as u32
+        u64::from_be_bytes(bytes_at(data, bit / 8)) << (bit % 8) >> (64 - width)
     };
     PortErrors(FIELDS.map(field))
 }
@@ -262,6 +350,24 @@ mod tests {
                 .1
         };
         assert_eq!([30, 31].map(best), [Speed::Qdr, Speed::Xdr]);
+    }
+
+    /// The first bits are those in libibmad's fields.c.
+    #[test]
+    fn extended_counters_are_where_libibmad_has_them() {
+        let mut data = [0; 192];
+        for (bit, value) in [(64, 1), (128, 2), (576, 3), (960, 1 << 40), (1344, 1 << 50)] {
+            data[bit / 8..][..8].copy_from_slice(&u64::to_be_bytes(value));
+        }
+        let query = Query::new(Attribute::ExtendedCounters { lid: 5, port: 7 }, Vec::new());
+        assert_eq!([1, 3, 17, 65].map(|byte| query.encode()[byte]), [0x04, GET, 0x1d, 7]);
+        let reply = query.reply_with(&data);
+        assert_eq!(port_traffic(&query.answer(&reply).unwrap()).0, [1, 2, 0, 0]);
+        let counted: Vec<_> = wide_port_errors(&reply).named().filter(|(_, total)| *total > 0).collect();
+        assert_eq!(
+            counted,
+            [("symbol_error", 3), ("port_xmit_discards", 1 << 40), ("port_xmit_wait", 1 << 50)]
+        );
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! An InfiniBand subnet: its switches, its adapters and the cables between them.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
@@ -11,13 +12,18 @@ use super::cable::{Modes, is_factory_description, short_switch_name};
 use super::counters::Class;
 use super::ids::Guid;
 use super::port_errors::{ErrorCounts, FIELDS, PortErrors, spec_of};
-use super::rate::{Speed, Width};
+use super::manager::Manager;
+use super::port_traffic::{PortRates, PortTraffic};
+use super::rate::{Bandwidth, Rate, Speed, Width};
+use super::switch_chip::panel_label;
+use super::time::Moment;
 use super::text::some_of;
 
 /// A subnet of three tiers that uses every LID has about 140,000 cables.
 pub const MAX_CABLES: usize = 200_000;
 
-const QUANTUM_2: u16 = 0xd2f2;
+/// PortInfo counts the packets that came with a wrong key of each of these kinds.
+pub const KEYS: [&str; 3] = ["M_Key", "P_Key", "Q_Key"];
 
 /// One end of a cable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,10 +44,22 @@ pub enum NodeKind {
     Switch,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Lanes {
     pub width: Width,
     pub speed: Speed,
+}
+
+impl Lanes {
+    pub fn nominal(&self) -> Option<Bandwidth> {
+        Some(Bandwidth(self.speed.lane_rate()? * u32::from(self.width.0)))
+    }
+
+    /// Returns the bandwidth that is left for data.
+    pub fn usable(&self) -> Option<Bandwidth> {
+        let (width, speed) = (Some(self.width), Some(self.speed.clone()));
+        Some(Rate { nominal: self.nominal()?, width, speed }.usable())
+    }
 }
 
 impl fmt::Display for Lanes {
@@ -73,6 +91,10 @@ pub struct Status {
     pub lid: u16,
     pub lmc: u8,
     pub has_manager: bool,
+    /// The LID of the manager that set the port up. It stays there when that manager dies.
+    pub master_lid: u16,
+    /// The totals, in the order of [`KEYS`].
+    pub key_violations: Option<[u16; 3]>,
 }
 
 impl Status {
@@ -108,15 +130,26 @@ pub struct Rise {
     pub count: u64,
     pub readings: u32,
     pub span: Duration,
+    /// The packets that the port carried while the counter rose, or 0 if that is not known.
+    pub packets: u64,
 }
 
 impl Rise {
-    pub fn is_over_limit(&self, class: Class) -> bool {
-        let spec = spec_of(FIELDS[self.counter].0);
+    pub fn name(&self) -> &'static str {
+        FIELDS[self.counter].0
+    }
+
+    pub fn class(&self) -> Class {
+        spec_of(self.name()).class
+    }
+
+    pub fn is_over_limit(&self) -> bool {
+        let spec = spec_of(self.name());
         // A node's limit for drops is for a whole day. A walk is watched, so each drop counts.
-        let is_drop = class == Class::LinkDown && self.count > 0;
-        spec.class == class
-            && (is_drop || spec.limit.is_passed_by(self.count, self.readings, self.span))
+        let is_drop = spec.class == Class::LinkDown && self.count > 0;
+        let is_large_share =
+            spec.limit.one_in.is_none_or(|one_in| self.count.saturating_mul(one_in) > self.packets);
+        is_drop || is_large_share && spec.limit.is_passed_by(self.count, self.readings, self.span)
     }
 }
 
@@ -127,8 +160,11 @@ pub struct Watched {
     pub counts: Option<ErrorCounts>,
     /// The times that the walk has found the link down.
     pub outages: u64,
-    /// The latest rises of signal errors that were over their limits.
+    /// The latest rise of each counter that was over its limit.
     pub rises_over_limit: Vec<Rise>,
+    /// How far each count of key violations has risen, in the order of [`KEYS`].
+    pub key_violations: [u32; 3],
+    pub last_violation: Moment,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -138,10 +174,16 @@ pub struct Port {
     pub far: Far,
     /// What was at the far end before the link went down or fell silent.
     pub former: Option<End>,
+    /// What answers beyond this port claims to be this other end, which is cabled elsewhere. The
+    /// far end is then `Silent`, since nothing more can be learned of it.
+    pub twin_of: Option<End>,
+    /// The counters are `None` again once their node stops answering.
     pub errors: Option<PortErrors>,
+    pub traffic: Option<PortTraffic>,
+    pub rates: PortRates,
     pub rises: Vec<Rise>,
     pub watched: Watched,
-    pub has_master_manager: bool,
+    pub manager: Option<Manager>,
 }
 
 impl Port {
@@ -161,15 +203,43 @@ pub struct Node {
     pub ports: Vec<Port>,
     /// False if the node was seen earlier, and no route leads to it now.
     pub is_reached: bool,
-    /// True if the node does not answer queries for its counters, and so is no longer asked.
+    /// True if the node did not answer the latest query for its error counters.
     pub hides_counters: bool,
+    pub has_given_counters: bool,
+    /// True if its error counters have 64 bits, and so never stick.
+    pub has_wide_counters: bool,
+    /// True if a saved fabric has cables to the node, and does not list the node's own ports.
+    pub is_unlisted: bool,
+    pub firmware: Option<Box<NodeFirmware>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeFirmware {
+    pub psid: Option<String>,
+    pub version: String,
 }
 
 impl Node {
     pub fn new(guid: Guid, kind: NodeKind, device_id: u16, ports: u8) -> Self {
-        let ports = vec![Port::default(); usize::from(ports) + 1];
-        let description = String::new();
-        Self { guid, kind, device_id, description, ports, is_reached: true, hides_counters: false }
+        Self {
+            guid,
+            kind,
+            device_id,
+            description: String::new(),
+            ports: vec![Port::default(); usize::from(ports) + 1],
+            is_reached: true,
+            hides_counters: false,
+            has_given_counters: false,
+            has_wide_counters: false,
+            is_unlisted: false,
+            firmware: None,
+        }
+    }
+
+    /// Returns whether a counter of the port can rise no further.
+    pub fn is_stuck(&self, port: &Port, counter: usize) -> bool {
+        !self.has_wide_counters
+            && port.errors.as_ref().is_some_and(|errors| errors.is_at_narrow_maximum(counter))
     }
 
     pub fn is_switch(&self) -> bool {
@@ -206,6 +276,13 @@ impl Node {
             .map(|(number, port)| (End { node: self.guid, port: number }, port))
     }
 
+    /// Returns the ports that can have a LID: port 0 of a switch, and the others of any other node.
+    pub fn own_ports(&self) -> impl Iterator<Item = (End, &Port)> {
+        let (skipped, taken) = if self.is_switch() { (0, 1) } else { (1, usize::MAX) };
+        let ports = (0..=u8::MAX).zip(&self.ports).skip(skipped).take(taken);
+        ports.map(|(number, port)| (End { node: self.guid, port: number }, port))
+    }
+
     pub fn panel_label(&self, port: u8) -> Option<String> {
         panel_label(self.device_id, self.ports.len() - 1, port.into())
     }
@@ -215,20 +292,6 @@ impl Node {
 /// adapter, and has no cable.
 pub fn is_aggregation_node(description: &str) -> bool {
     description.ends_with("Aggregation Node")
-}
-
-/// A switch port's name on the front panel, where that is not its number: module, cage, port, and
-/// the half of a split one. The layout is that of mstflint's mlxlink_commander.cpp.
-pub fn panel_label(device_id: u16, ports: usize, number: usize) -> Option<String> {
-    // The last port is inside the switch.
-    let index = number.checked_sub(1).filter(|_| number < ports)?;
-    match (device_id, ports) {
-        (QUANTUM_2, 65) => Some(format!("1/{}/{}", index / 2 + 1, index % 2 + 1)),
-        (QUANTUM_2, 129) => {
-            Some(format!("1/{}/{}/{}", index / 4 + 1, index / 2 % 2 + 1, index % 2 + 1))
-        }
-        _ => None,
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -245,6 +308,45 @@ impl Fabric {
     pub fn hosts_on<'a>(&'a self, switch: &'a Node) -> impl Iterator<Item = &'a Node> {
         let far = switch.ports.iter().filter_map(|port| self.far_node(port));
         far.filter(|far| !far.is_switch() && !far.is_aggregation_node())
+    }
+
+    /// Returns every manager that is known, with the master first. The lost ones come last.
+    pub fn managers(&self) -> Vec<(End, Manager)> {
+        let ports = self.nodes.values().flat_map(Node::own_ports);
+        let mut all: Vec<_> = ports.filter_map(|(end, port)| Some((end, port.manager?))).collect();
+        all.sort_by_key(|(_, manager)| (manager.state, Reverse(manager.priority)));
+        all
+    }
+
+    pub fn has_silent_port(&self) -> bool {
+        self.reached().flat_map(|node| &node.ports).any(|port| port.far == Far::Silent)
+    }
+
+    /// Returns the groups of ports on different nodes that have a LID in common. A port that no
+    /// manager has set up may still have its LID from another subnet, and is left out.
+    pub fn sharing_lids(&self) -> Vec<(u16, Vec<End>)> {
+        let is_set_up = |port: &Port| port.far_end().is_some() && port.status.stage != Stage::Init;
+        let mut holders = Vec::new();
+        for node in self.reached() {
+            let in_use = node.own_ports().filter(|(_, port)| {
+                (1..0xc000).contains(&port.status.lid)
+                    && (is_set_up(port) || node.is_switch() && node.ports.iter().any(is_set_up))
+            });
+            holders.extend(in_use.map(|(end, port)| (port.status.lid, port.status.lmc, end)));
+        }
+        holders.sort_unstable();
+        let (mut groups, mut rest) = (Vec::new(), &holders[..]);
+        while let Some(&(first, lmc, _)) = rest.first() {
+            let (group, later) = rest.split_at(
+                rest.iter().take_while(|(lid, ..)| lid >> lmc == first >> lmc).count(),
+            );
+            // The planes of one port share its LID.
+            if let Some((lid, ..)) = group.iter().find(|(.., end)| end.node != group[0].2.node) {
+                groups.push((*lid, group.iter().map(|(.., end)| *end).collect()));
+            }
+            rest = later;
+        }
+        groups
     }
 
     pub fn port(&self, end: End) -> Option<&Port> {
@@ -296,7 +398,7 @@ impl Fabric {
     /// with one port.
     pub fn describe(&self, End { node, port }: End) -> String {
         match self.nodes.get(&node) {
-            Some(node) if !node.is_switch() && node.ports.len() <= 2 => node.name(),
+            Some(node) if port == 0 || !node.is_switch() && node.ports.len() <= 2 => node.name(),
             Some(node) => {
                 let label =
                     node.panel_label(port).map_or(String::new(), |label| format!(" ({label})"));
@@ -304,6 +406,15 @@ impl Fabric {
             }
             None => format!("{} port {port}", node.hex()),
         }
+    }
+
+    /// Returns a node's name, and the shortest word for one of its ports: "1/4/1", or "7". An
+    /// adapter with one port needs no such word.
+    pub fn name_and_port(&self, End { node, port }: End) -> (String, Option<String>) {
+        let known = self.nodes.get(&node);
+        let is_plain = port == 0 || known.is_some_and(|node| !node.is_switch() && node.ports.len() <= 2);
+        let word = || known.and_then(|node| node.panel_label(port)).unwrap_or(port.to_string());
+        (self.name_of(node), (!is_plain).then(word))
     }
 
     /// Adds a cable from a file. Returns `None` if either port is missing or has another cable.

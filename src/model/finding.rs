@@ -87,6 +87,12 @@ pub enum FindingId {
     UplinkMissing,
     NodeSilent,
     ManagersClash,
+    ManagerLost,
+    DuplicateGuid,
+    DuplicateLid,
+    Congestion,
+    KeyViolations,
+    UplinksSlow,
 }
 
 /// Where the work must be done that fixes a finding.
@@ -151,6 +157,8 @@ impl FindingId {
             | PauseReceived | LosslessDiscards | RailThrottled | NodeSilent | ManagersClash => {
                 Scope::Network
             }
+            ManagerLost | DuplicateGuid | DuplicateLid | Congestion | KeyViolations
+            | UplinksSlow => Scope::Network,
             NoReceiveBuffer | LockedMemoryLow | RailSlow => Scope::Application,
         }
     }

@@ -21,9 +21,16 @@ pub const FIELDS: [(&str, usize, usize); 13] = [
     ("port_xmit_wait", 320, 32),
 ];
 
+/// The place of `link_downed` in [`FIELDS`].
+pub const LINK_DOWNS: usize = 2;
+/// The place of `port_xmit_discards` in [`FIELDS`].
+pub const DISCARDS: usize = 6;
+/// The place of `port_xmit_wait` in [`FIELDS`].
+pub const WAIT: usize = 12;
+
 /// The values of a port's error counters, in the order of [`FIELDS`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct PortErrors(pub [u32; FIELDS.len()]);
+pub struct PortErrors(pub [u64; FIELDS.len()]);
 
 pub fn spec_of(name: &str) -> Spec {
     CounterId::new(Group::Standard, name).spec()
@@ -31,7 +38,12 @@ pub fn spec_of(name: &str) -> Spec {
 
 impl PortErrors {
     pub fn named(self) -> impl Iterator<Item = (&'static str, u64)> {
-        FIELDS.iter().zip(self.0).map(|((name, ..), value)| (*name, value.into()))
+        FIELDS.iter().zip(self.0).map(|((name, ..), value)| (*name, value))
+    }
+
+    /// Returns whether a counter stands at the most that PortCounters can hold.
+    pub fn is_at_narrow_maximum(&self, counter: usize) -> bool {
+        self.0[counter] == (1 << FIELDS[counter].2) - 1
     }
 
     /// Returns the counters that are above zero and that count damage on this port's own cable.
@@ -60,19 +72,19 @@ impl ErrorCounts {
     }
 
     pub fn add_rise(&mut self, before: PortErrors, now: PortErrors) {
-        for ((name, _, bits), (old, new)) in FIELDS.into_iter().zip(before.0.into_iter().zip(now.0))
-        {
+        for (counter, (old, new)) in before.0.into_iter().zip(now.0).enumerate() {
             // A counter that has fallen was reset, and has counted from zero.
-            let rise = u64::from(new.checked_sub(old).unwrap_or(new));
-            match Some(name).filter(|_| new > 0).map(|name| spec_of(name).class) {
+            let rise = new.checked_sub(old).unwrap_or(new);
+            let sum = match (new > 0).then(|| spec_of(FIELDS[counter].0).class) {
                 Some(Class::Signal) => {
-                    self.errors += rise;
-                    self.is_saturated |= u64::from(new) + 1 == 1 << bits;
+                    self.is_saturated |= now.is_at_narrow_maximum(counter);
+                    &mut self.errors
                 }
-                Some(Class::LinkDown) => self.drops += rise,
-                Some(Class::Discard) => self.discards += rise,
-                _ => {}
-            }
+                Some(Class::LinkDown) => &mut self.drops,
+                Some(Class::Discard) => &mut self.discards,
+                _ => continue,
+            };
+            *sum = sum.saturating_add(rise);
         }
     }
 }

@@ -26,7 +26,7 @@ impl fmt::Display for Bandwidth {
 }
 
 /// A number of lanes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Width(pub u8);
 
 impl fmt::Display for Width {
@@ -37,7 +37,7 @@ impl fmt::Display for Width {
 
 /// The speed of one lane. The slowest comes first.
 #[derive(
-    Clone, Debug, Display, EnumString, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize,
+    Clone, Debug, Display, EnumString, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
 )]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Speed {
@@ -52,6 +52,26 @@ pub enum Speed {
     Xdr,
     #[strum(default)]
     Other(String),
+}
+
+/// The nominal rate of one lane at each speed, in Mb/s. A walk reads FDR10 as QDR, and the two are
+/// equal here.
+pub const LANE_RATES: [(Speed, u32); 9] = [
+    (Speed::Sdr, 2_500),
+    (Speed::Ddr, 5_000),
+    (Speed::Qdr, 10_000),
+    (Speed::Fdr10, 10_000),
+    (Speed::Fdr, 14_000),
+    (Speed::Edr, 25_000),
+    (Speed::Hdr, 50_000),
+    (Speed::Ndr, 100_000),
+    (Speed::Xdr, 200_000),
+];
+
+impl Speed {
+    pub fn lane_rate(&self) -> Option<u32> {
+        LANE_RATES.iter().find(|(known, _)| known == self).map(|(_, rate)| *rate)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,12 +1,15 @@
 //! A walk of the fabric: what it is asked to do, and what it tells.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::fabric::{End, Node};
 use super::ids::{Guid, PortNumber};
+use super::text::printable;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Walk {
@@ -16,19 +19,46 @@ pub struct Walk {
     /// The most queries to send in a second, or 0 for no limit.
     pub most_per_second: u32,
     pub goal: Goal,
+    /// This may change while the walk goes on.
+    pub attention: Attention,
+}
+
+/// What is shown of the fabric. The queries go there first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attention {
+    /// True if the traffic of every link is shown.
+    pub is_on_traffic: bool,
+    /// The port that is shown with its far end. Port 0 stands for all the ports of a switch.
+    pub open: Option<End>,
 }
 
 impl Walk {
     pub const USUAL_PER_SECOND: u32 = 500;
+
+    /// Returns whether both are the same walk, whatever they attend to.
+    pub fn is_same(&self, other: &Self) -> bool {
+        *self == Self { attention: self.attention, ..other.clone() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Goal {
     /// Finds every cable, and reads no counters.
     Cables,
-    Once,
+    /// Also reads the error counters once.
+    Errors,
+    /// Also reads the counters of errors and of traffic once.
+    Counters,
+    /// Reads everything, watches for this long, and reads everything again. The rates are the means
+    /// of that whole time.
+    Period(Duration),
     Watch,
-    Path(Destination),
+    Firmware,
+    /// Traces a path. It starts at the local port if `from` is `None`.
+    Path {
+        from: Option<Destination>,
+        to: Destination,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +66,16 @@ pub enum Destination {
     Lid(u16),
     Guid(Guid),
     Name(String),
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lid(lid) => lid.fmt(f),
+            Self::Guid(guid) => guid.fmt(f),
+            Self::Name(name) => printable(name.as_bytes()).fmt(f),
+        }
+    }
 }
 
 impl FromStr for Destination {
@@ -65,7 +105,7 @@ pub enum Progress {
     Walking,
     /// Every cable is known, and the counters are being read.
     Counting,
-    /// Everything has been read once.
+    /// Everything has been read once, or for the whole period.
     Done,
     Failed(String),
 }
@@ -90,6 +130,7 @@ pub struct Route {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Path {
+    pub from: End,
     pub lid: u16,
     pub there: Route,
     pub back: Route,
@@ -97,7 +138,7 @@ pub struct Path {
 
 impl Path {
     /// Returns every port that the path passes, there or back.
-    pub fn ends(&self, start: End) -> BTreeSet<End> {
+    pub fn ends(&self) -> BTreeSet<End> {
         let of_hop = |hop: &Hop| {
             [Some(hop.in_port), hop.out_port]
                 .into_iter()
@@ -106,7 +147,7 @@ impl Path {
                 .collect::<Vec<_>>()
         };
         let hops = self.there.hops.iter().chain(&self.back.hops).flat_map(of_hop);
-        hops.chain([start]).chain(self.there.end).filter(|end| end.port > 0).collect()
+        hops.chain([self.from]).chain(self.there.end).filter(|end| end.port > 0).collect()
     }
 }
 
@@ -115,8 +156,12 @@ pub struct WalkStatus {
     pub progress: Progress,
     pub start: Option<End>,
     pub queries: u64,
-    /// Why no more counters are read.
+    /// Why no counters are read now.
     pub no_counters: Option<String>,
+    /// How long it last took to read the traffic of every link, and then start again.
+    pub traffic_period: Option<Duration>,
+    /// The port whose counters are read every second, as in [`Attention::open`].
+    pub open: Option<End>,
     pub path: Option<Path>,
 }
 

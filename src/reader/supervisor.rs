@@ -160,10 +160,9 @@ impl Supervisor {
         match message {
             Message::Demand(demand) => {
                 log::info!("now wanted: {:?}", demand.probes);
-                if demand.walk.as_ref() != self.walking.as_ref().map(Walking::walk) {
-                    let start = |walk| Walking::start(Arc::clone(&self.context), walk);
-                    self.walking = demand.walk.clone().map(start);
-                }
+                let running = self.walking.take();
+                self.walking =
+                    demand.walk.as_ref().map(|walk| Walking::follow(running, walk, &self.context));
                 self.gpu_reader.iter().for_each(|sender| drop(sender.send(Arc::clone(&demand))));
                 self.devices.set_demand(demand);
                 false

@@ -71,6 +71,7 @@ impl<'a> Line<'a> {
             | Change::Responsive
             | Change::CounterReset
             | Change::Cabled(_)
+            | Change::Manager(_)
             | Change::Kernel(_) => (Value::Null, Value::Null),
         };
         Self {

@@ -149,6 +149,8 @@ pub enum Change {
     Gap(Duration),
     /// What has become of a switch port's cable.
     Cabled(String),
+    /// What has become of a subnet manager.
+    Manager(String),
     /// The record says that the link went down `count` times, `within` this long before the event.
     Drop {
         count: u64,
@@ -246,7 +248,7 @@ impl fmt::Display for Change {
                 }
             }
             Self::Health(reporter) => write!(f, "devlink health: {reporter}"),
-            Self::Cabled(news) => f.write_str(news),
+            Self::Cabled(news) | Self::Manager(news) => f.write_str(news),
             Self::Drop { within, .. } if within.is_zero() => f.write_str("the link went down"),
             Self::Drop { count: drops, within } => {
                 write!(

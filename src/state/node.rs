@@ -140,16 +140,9 @@ impl State {
 
     fn apply_walk(&mut self, at: Moment, news: WalkNews) -> Vec<Event> {
         let (time, adapter) = (self.wall_time(at), AdapterId::NONE);
-        let event = |(device, port, news): (_, u8, _)| Event {
-            at,
-            time,
-            adapter,
-            device,
-            port: Some(port.into()),
-            change: Change::Cabled(news),
-        };
+        let event = |(device, port, change)| Event { at, time, adapter, device, port, change };
         let events: Vec<_> =
-            self.walked.get_or_insert_default().apply(news).into_iter().map(event).collect();
+            self.walked.get_or_insert_default().apply(at, news).into_iter().map(event).collect();
         events.iter().for_each(|event| self.timeline.record(event));
         events
     }

@@ -1,10 +1,22 @@
 //! The fabric, as a walk or a file has given it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::event::Change;
+use super::history::History;
 use crate::model::fabric::{End, Fabric, Far, Node};
+use crate::model::ids::PortNumber;
+use crate::model::manager::{Manager, ManagerState};
+use crate::model::time::Moment;
 use crate::model::walk::{Progress, WalkNews, WalkStatus};
+
+/// Beyond this many charts, those of the switches that are no longer open are dropped.
+const MAX_HISTORIES: usize = 300;
+
+/// A change in the fabric, with the name of its node and the number of its port.
+type NodeChange = (String, Option<PortNumber>, Change);
 
 #[derive(Clone, Default)]
 pub struct Walked {
@@ -21,6 +33,8 @@ pub struct Walked {
     pub came_up: Vec<End>,
     /// False if cables have only gone down in the latest change.
     pub is_last_change_up: bool,
+    /// The bytes that each port has received and sent, for as long as it or its switch was open.
+    pub histories: HashMap<End, History>,
 }
 
 impl Walked {
@@ -34,9 +48,8 @@ impl Walked {
         matches!(self.status.progress, Progress::Counting | Progress::Done)
     }
 
-    /// Takes in a walk's news. Returns, for each switch port that changed, its switch's name, its
-    /// number and what happened.
-    pub fn apply(&mut self, WalkNews { status, nodes }: WalkNews) -> Vec<(String, u8, String)> {
+    /// Takes in a walk's news, and returns what has changed.
+    pub fn apply(&mut self, at: Moment, WalkNews { status, nodes }: WalkNews) -> Vec<NodeChange> {
         let was_whole = self.is_whole();
         let is_same = status.progress == self.status.progress
             && status.start == self.status.start
@@ -47,7 +60,9 @@ impl Walked {
         }
         self.status = status;
         let mut changed = Vec::new();
+        let managers = was_whole.then(|| self.fabric.managers());
         for node in nodes {
+            self.add_to_histories(at, &node);
             let fabric = Arc::make_mut(&mut self.fabric);
             let before =
                 fabric.nodes.get(&node.guid).filter(|known| was_whole && known.is_switch());
@@ -81,10 +96,53 @@ impl Walked {
                 (Far::Nothing, Some(far)) => format!("lost the link to {}", fabric.describe(far)),
                 (Far::Nothing, None) => "lost its link".to_owned(),
             };
-            (fabric.name_of(end.node), end.port, news)
+            (fabric.name_of(end.node), Some(end.port.into()), Change::Cabled(news))
         };
-        reported.map(describe_change).collect()
+        let of_managers = managers.into_iter().flat_map(|before| manager_changes(&before, fabric));
+        reported.map(describe_change).chain(of_managers).collect()
     }
+
+    fn add_to_histories(&mut self, at: Moment, node: &Node) {
+        let Some(open) = self.status.open.filter(|open| open.node == node.guid) else { return };
+        if self.histories.len() > MAX_HISTORIES {
+            self.histories.retain(|end, _| end.node == open.node);
+        }
+        for (end, port) in node.numbered_ports().filter(|(end, _)| open.port == 0 || *end == open) {
+            let before = self.fabric.port(end).map(|port| (port.traffic, port.rates.span));
+            if port.rates.sent_bytes.is_some() && before != Some((port.traffic, port.rates.span)) {
+                let rates = [port.rates.received_bytes, port.rates.sent_bytes];
+                let history = self.histories.entry(end).or_default();
+                // A reading may be told late, and must still join the one before it.
+                let late = history.latest().map(|last| at.since(last));
+                let span = late.filter(|late| *late < 2 * port.rates.span).unwrap_or(port.rates.span);
+                history.push(at, span, rates.map(|rate| rate.map(f64::from)));
+            }
+        }
+    }
+}
+
+fn manager_changes(before: &[(End, Manager)], fabric: &Fabric) -> Vec<NodeChange> {
+    let now = fabric.managers();
+    let state_before = |end| before.iter().find(|(known, _)| *known == end).map(|(_, was)| was.state);
+    let changed = now.iter().filter(|(end, manager)| state_before(*end) != Some(manager.state));
+    let describe = |&(end, Manager { state, .. }): &(End, Manager)| {
+        let was_master =
+            |(_, was): &&(End, Manager)| was.state == ManagerState::Master || was.state.is_lost();
+        let is_master =
+            |end| now.iter().any(|(known, is)| *known == end && is.state == ManagerState::Master);
+        let former = before.iter().filter(was_master).find(|(end, _)| !is_master(*end));
+        let news = match (state, former) {
+            (ManagerState::Master, Some((former, _))) => {
+                format!("failover: took over as master subnet manager from {}", fabric.describe(*former))
+            }
+            (ManagerState::Gone, _) => "its subnet manager is gone".to_owned(),
+            (ManagerState::Silent, _) => "its subnet manager does not answer".to_owned(),
+            _ => format!("its subnet manager is now {state}"),
+        };
+        (fabric.describe(end), None, Change::Manager(news))
+    };
+    // A master dies before another takes over.
+    changed.rev().map(describe).collect()
 }
 
 fn recabled(before: &Node, now: &Node) -> Vec<(End, Far, Far)> {

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use std::io;
 use std::time::{Duration, Instant};
 
-use crate::host::mad::{self, Data, Query};
+use crate::host::mad::{self, Data, Packet, Query};
+use crate::model::time::Moment;
 use crate::host::wire::Wire;
 
 /// ibnetdiscover has this many queries in flight too. A switch drops management packets that it has
@@ -18,7 +19,8 @@ const FIRST_TRANSACTION: u32 = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Answer {
-    Data(Data),
+    /// The reply, and when it came.
+    Data(Packet, Moment),
     /// The node answered with an error.
     Refused,
     Silent,
@@ -28,7 +30,7 @@ pub enum Answer {
 
 impl Answer {
     pub fn data(&self) -> Option<&Data> {
-        if let Self::Data(data) = self { Some(data) } else { None }
+        if let Self::Data(reply, _) = self { reply[64..].first_chunk() } else { None }
     }
 }
 
@@ -41,14 +43,23 @@ pub enum Asked {
 pub struct Channel {
     wire: Box<dyn Wire>,
     between_sends: Duration,
-    next_send: Instant,
+    started: Instant,
+    next_send: Moment,
     pub sent: u64,
 }
 
 impl Channel {
     pub fn new(wire: Box<dyn Wire>, most_per_second: u32) -> Self {
         let between_sends = Duration::from_secs(1).checked_div(most_per_second).unwrap_or_default();
-        Self { wire, between_sends, next_send: Instant::now(), sent: 0 }
+        Self { started: wire.now(), wire, between_sends, next_send: Moment::START, sent: 0 }
+    }
+
+    pub fn now(&self) -> Moment {
+        Moment::START + self.wire.now().duration_since(self.started)
+    }
+
+    pub fn pause(&mut self, time: Duration) {
+        self.wire.pause(time);
     }
 
     /// Returns an answer for each query. If all are for one node, its first silence ends the
@@ -71,8 +82,9 @@ impl Channel {
             for (index, tries) in in_flight.extract_if(.., is_over) {
                 match packet.as_deref().filter(|packet| mad::is_reply(packet)) {
                     Some(reply) => {
+                        let whole = queries[index].answer(reply).and(reply.first_chunk());
                         answers[index] =
-                            queries[index].answer(reply).map_or(Answer::Refused, Answer::Data)
+                            whole.map_or(Answer::Refused, |reply| Answer::Data(*reply, self.now()));
                     }
                     None if tries > 1 => waiting.push_front((index, tries - 1)),
                     None => answers[index] = Answer::Silent,
@@ -86,8 +98,12 @@ impl Channel {
     }
 
     fn send(&mut self, query: &mut Query) -> io::Result<()> {
-        std::thread::sleep(self.next_send.saturating_duration_since(Instant::now()));
-        self.next_send = Instant::now() + self.between_sends;
+        let now = self.now();
+        if now < self.next_send {
+            self.pause(self.next_send.since(now));
+        }
+        // A pause lasts a little too long, and the next one makes up for that.
+        self.next_send = self.next_send.max(now) + self.between_sends;
         self.sent += 1;
         query.transaction = FIRST_TRANSACTION.wrapping_add(self.sent as u32);
         self.wire.send(query)

@@ -1,185 +1,251 @@
-//! Reads the error counters of a fabric's ports, and notes which have risen.
+//! Asks a fabric's ports for their counters.
 
 use std::collections::HashMap;
 use std::io;
-use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
+use super::back_off::BackOff;
 use super::channel::{Answer, Asked};
+use super::counted_port::{Averaging, CountedPort, ErrorReading};
+use super::map::Map;
 use super::walker::Walker;
-use crate::host::mad::{self, Attribute, Query};
-use crate::model::counters::Class;
-use crate::model::fabric::{End, Far, Port, Rise, Stage};
-use crate::model::port_errors::{FIELDS, PortErrors, spec_of};
+use crate::host::mad::{self, Attribute, CounterAbilities, Query};
+use crate::model::fabric::{End, Node, Port, Stage};
+use crate::model::ids::Guid;
+use crate::model::port_traffic::PortRates;
 use crate::model::time::Moment;
-use crate::state::link::steps::STABLE_AFTER;
-use crate::state::series::{self, Retention, Series};
 
-/// If this many nodes in a row are silent, they are not dead: the fabric needs a key for its
-/// counters.
-const MAX_SILENT_IN_A_ROW: u32 = 8;
-/// A port's rises add up for as long as any of its counters goes on rising.
-const RETENTION: Retention =
-    Retention { max_age: Duration::MAX, min_span: Duration::ZERO, max_rises: 32 };
+/// If this many boxes in a row are silent before any has answered, they are not dead: the fabric
+/// needs a key for what is asked.
+pub const MAX_SILENT_IN_A_ROW: usize = 8;
+/// An adapter is not asked what it can count. Its errors are read in the widths that its own host
+/// sees, and the length of its ticks of waiting is not known.
+const OF_ADAPTER: CounterAbilities =
+    CounterAbilities { has_traffic: true, has_wide_errors: false, has_wait: false };
+const OF_OLDEST_SWITCH: CounterAbilities = CounterAbilities { has_traffic: false, ..OF_ADAPTER };
 
+/// The counters to read. A switch with wide counters gives them all in one answer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Extent {
+    Errors,
+    Traffic,
+    Both,
+}
+
+/// Tells whether all the nodes of one kind withhold their counters.
 #[derive(Default)]
+struct Withholding {
+    has_had_answer: bool,
+    /// The switches or hosts that were silent while none had answered.
+    silent: Vec<String>,
+    back_off: BackOff,
+}
+
+impl Withholding {
+    fn is_likely(&self) -> bool {
+        self.silent.len() >= MAX_SILENT_IN_A_ROW
+    }
+
+    fn note(&mut self, node: &Node, has_answered: bool, now: Moment) {
+        if has_answered {
+            *self = Self { has_had_answer: true, ..Self::default() };
+        } else if !self.has_had_answer {
+            // The cards of one hung host are no sign of a key.
+            let name = node.host_and_card().map_or(node.guid.hex(), |(host, _)| host.to_owned());
+            if !self.is_likely() && !self.silent.contains(&name) {
+                self.silent.push(name);
+            }
+            if self.is_likely() {
+                self.back_off.postpone(now);
+            }
+        }
+    }
+}
+
 pub struct Counting {
-    started: Option<Instant>,
+    averaging: Averaging,
     ports: HashMap<End, CountedPort>,
-    silent_in_a_row: u32,
+    abilities: HashMap<Guid, CounterAbilities>,
+    /// A node may answer for its traffic and not for its errors, so each has its own wait.
+    silences: HashMap<(Guid, Extent), BackOff>,
+    /// The adapters come first, and then the switches.
+    withholding: [Withholding; 2],
+}
+
+fn is_local_port_active(map: &Map) -> bool {
+    map.fabric.port(map.start).is_some_and(|port| port.status.stage == Stage::Active)
 }
 
 impl Counting {
+    pub fn new(averaging: Averaging) -> Self {
+        let (ports, abilities, silences, withholding) = Default::default();
+        Self { averaging, ports, abilities, silences, withholding }
+    }
+
     /// Returns why no counter can be read now.
-    pub fn obstacle(&self, walker: &Walker) -> Option<String> {
-        let local_port = walker.map.fabric.port(walker.map.start);
-        match local_port.is_some_and(|port| port.status.stage == Stage::Active) {
-            false => Some("they are asked at LIDs, and the local port is not Active".to_owned()),
-            true => (self.silent_in_a_row >= MAX_SILENT_IN_A_ROW).then(|| {
-                "node after node gave no answer; the fabric may want a key for them".to_owned()
-            }),
+    pub fn obstacle(&self, map: &Map) -> Option<&'static str> {
+        match is_local_port_active(map) {
+            false => Some("they are asked at LIDs, and the local port is not Active"),
+            true => (self.withholding.iter().any(Withholding::is_likely))
+                .then_some("node after node gave no answer; the fabric may want a key for them"),
         }
     }
 
-    /// Returns the ports that have a link, those read longest ago first.
-    pub fn due(&self, walker: &Walker) -> Vec<End> {
-        let nodes = walker.map.fabric.reached().filter(|node| !node.hides_counters);
-        let ports =
-            nodes.flat_map(|node| node.numbered_ports()).filter(|(_, port)| port.status.is_up());
-        let asked_at = |end: &End| self.ports.get(end).map(|port| port.asked_at);
-        ports.map(|(end, _)| end).sorted_by_key(asked_at).collect()
+    /// Lets the next reading ask every node, however lately it was silent.
+    pub fn end_waits(&mut self) {
+        let of_kinds = self.withholding.iter_mut().map(|kind| &mut kind.back_off);
+        self.silences.values_mut().chain(of_kinds).for_each(BackOff::make_due);
     }
 
     /// Reads the counters of `ends`, which must all be ports of one node.
-    pub fn read(&mut self, walker: &mut Walker, ends: &[End]) -> io::Result<()> {
-        let fabric = &walker.map.fabric;
-        let is_active =
-            |end: &&End| fabric.port(**end).is_some_and(|port| port.status.stage == Stage::Active);
-        let can_ask = |end: &&End| {
-            !fabric.nodes[&end.node].hides_counters
-                && (fabric.nodes[&end.node].is_switch() || is_active(end))
+    pub fn read(&mut self, walker: &mut Walker, ends: &[End], extent: Extent) -> io::Result<()> {
+        let (fabric, now) = (&walker.map.fabric, walker.channel.now());
+        let Some(node) = ends.first().and_then(|end| fabric.nodes.get(&end.node)) else {
+            return Ok(());
         };
-        let asked = ends
-            .iter()
-            .filter(can_ask)
-            .filter_map(|&end| Some((end, fabric.lid_of(end)?)))
-            .collect_vec();
-        if asked.is_empty() || self.obstacle(walker).is_some() {
+        let (guid, is_switch) = (node.guid, node.is_switch());
+        let can_ask = |end: &&End| {
+            fabric.port(**end).is_some_and(|port| {
+                port.status.stage == Stage::Active || is_switch && port.status.is_up()
+            })
+        };
+        let asked = ends.iter().filter(can_ask).filter_map(|&end| Some((end, fabric.lid_of(end)?)));
+        let asked = asked.collect_vec();
+        if asked.is_empty() || !is_local_port_active(&walker.map) {
+            if node.has_given_counters && !asked.is_empty() {
+                forget(&mut walker.map, guid, Extent::Both);
+            }
             return Ok(());
         }
-        let query = |&(End { port, .. }, lid): &(End, u16)| {
-            Query::new(Attribute::PortCounters { lid, port }, Vec::new())
-        };
-        let answers = walker.channel.ask(asked.iter().map(query).collect(), Asked::OneNode)?;
-        let is_silent = answers.contains(&Answer::Silent);
-        self.silent_in_a_row = if is_silent { self.silent_in_a_row + 1 } else { 0 };
-        if is_silent {
-            walker.map.change_node(ends[0].node, |node| node.hides_counters = true);
+        if !self.withholding[usize::from(is_switch)].back_off.is_due(now) {
+            forget(&mut walker.map, guid, Extent::Both);
+            return Ok(());
         }
-        let now = Moment::START + self.started.get_or_insert_with(Instant::now).elapsed();
-        for ((end, _), answer) in asked.into_iter().zip(answers) {
-            let counted = self.ports.entry(end).or_default();
-            if let Some(errors) = answer.data().map(mad::port_errors) {
-                walker.map.change(end, |port| {
-                    counted.note(now, port.errors.replace(errors), errors);
-                    port.rises = counted.rises(now);
-                    counted.add_up(port, errors);
-                });
-            }
-            counted.asked_at = now;
+        let abilities = match is_switch {
+            true => self.abilities_of(walker, guid, asked[0].1)?,
+            false => Some(OF_ADAPTER),
+        };
+        let Some(abilities) = abilities else { return Ok(()) };
+        if abilities.has_wide_errors {
+            return self.read_part(walker, &asked, Extent::Both, abilities);
+        }
+        // The traffic comes first, because discards are judged as a share of it.
+        if extent != Extent::Errors && abilities.has_traffic {
+            self.read_part(walker, &asked, Extent::Traffic, abilities)?;
+        }
+        if extent != Extent::Traffic {
+            self.read_part(walker, &asked, Extent::Errors, abilities)?;
         }
         Ok(())
     }
-}
 
-#[derive(Default)]
-struct CountedPort {
-    asked_at: Moment,
-    /// Each series has its counter's index into `FIELDS`. A fabric has many ports, so a counter
-    /// gets a series only when it rises.
-    rising: Vec<(usize, Series<u64>)>,
-    /// The last reading, with the far end that the port had then. It is kept while the link is
-    /// down, so that the errors around a drop are counted too.
-    last: Option<(Far, PortErrors)>,
-}
-
-impl CountedPort {
-    /// Adds a reading to what the port's cable has done in the whole walk.
-    fn add_up(&mut self, port: &mut Port, errors: PortErrors) {
-        if let Some((_, before)) =
-            self.last.replace((port.far, errors)).filter(|(far, _)| *far == port.far)
-        {
-            port.watched.counts.get_or_insert_default().add_rise(before, errors);
-        }
-        let over_limit = port.rises.iter().filter(|rise| rise.is_over_limit(Class::Signal));
-        let over_limit = over_limit.copied().collect_vec();
-        if !over_limit.is_empty() {
-            port.watched.rises_over_limit = over_limit;
-        }
-    }
-
-    /// Notes a reading. `before` is `None` at the first reading of a cable.
-    fn note(&mut self, now: Moment, before: Option<PortErrors>, errors: PortErrors) {
-        let Some(before) = before else { return self.rising.clear() };
-        for (counter, (old, new)) in before.0.into_iter().zip(errors.0).enumerate() {
-            let is_new = new > old && self.rising.iter().all(|(known, _)| *known != counter);
-            if is_new && spec_of(FIELDS[counter].0).class.is_error() {
-                let mut series = Series::new(RETENTION);
-                series.note(self.asked_at, old.into());
-                self.rising.push((counter, series));
+    /// Returns `None` while the switch is silent.
+    fn abilities_of(
+        &mut self,
+        walker: &mut Walker,
+        guid: Guid,
+        lid: u16,
+    ) -> io::Result<Option<CounterAbilities>> {
+        if !self.abilities.contains_key(&guid) && self.may_ask(walker, guid, Extent::Both) {
+            let query = Query::new(Attribute::CounterAbilities { lid }, Vec::new());
+            let answer = walker.channel.ask(vec![query], Asked::OneNode)?[0];
+            if answer == Answer::Silent {
+                self.note_answer(walker, guid, Extent::Both, false);
+                return Ok(None);
             }
+            let abilities = answer.data().map_or(OF_OLDEST_SWITCH, mad::counter_abilities);
+            self.abilities.insert(guid, abilities);
+            walker.map.change_node(guid, |node| node.has_wide_counters = abilities.has_wide_errors);
         }
-        for (counter, series) in &mut self.rising {
-            series.note(now, errors.0[*counter].into());
-        }
-        if self.rising.iter().all(|(_, series)| series.within(STABLE_AFTER, now).is_empty()) {
-            self.rising.clear();
-        }
+        Ok(self.abilities.get(&guid).copied())
     }
 
-    fn rises(&self, now: Moment) -> Vec<Rise> {
-        let rises = self.rising.iter().filter_map(|(counter, series)| {
-            let sum = series::Rise::sum(series.kept())?;
-            let (readings, span) = (series.kept().len() as u32, sum.span + now.since(sum.end));
-            Some(Rise { counter: *counter, count: sum.amount, readings, span })
-        });
-        rises.collect()
+    fn may_ask(&self, walker: &Walker, guid: Guid, part: Extent) -> bool {
+        self.silences.get(&(guid, part)).is_none_or(|silence| silence.is_due(walker.channel.now()))
+    }
+
+    /// Reads the one attribute that has `part` of the counters.
+    fn read_part(
+        &mut self,
+        walker: &mut Walker,
+        asked: &[(End, u16)],
+        part: Extent,
+        abilities: CounterAbilities,
+    ) -> io::Result<()> {
+        let guid = asked[0].0.node;
+        if !self.may_ask(walker, guid, part) {
+            return Ok(());
+        }
+        let query = |&(End { port, .. }, lid): &(End, u16)| match part {
+            Extent::Errors => Query::new(Attribute::PortCounters { lid, port }, Vec::new()),
+            _ => Query::new(Attribute::ExtendedCounters { lid, port }, Vec::new()),
+        };
+        let answers = walker.channel.ask(asked.iter().map(query).collect(), Asked::OneNode)?;
+        for (&(end, _), answer) in asked.iter().zip(&answers) {
+            let (Answer::Data(reply, at), Some(data)) = (answer, answer.data()) else {
+                walker.map.change(end, |port| forget_at_port(port, part));
+                continue;
+            };
+            let (fabric, counted) = (&walker.map.fabric, self.ports.entry(end).or_default());
+            let far_rate = fabric.far_end(end).and_then(|far| fabric.port(far)?.rates.packets);
+            let is_switch = fabric.nodes[&guid].is_switch();
+            walker.map.change(end, |port| {
+                if part != Extent::Errors {
+                    counted.note_traffic(port, (*at, mad::port_traffic(data)), self.averaging);
+                }
+                let errors = match part {
+                    Extent::Traffic => return,
+                    Extent::Errors => mad::port_errors(data),
+                    Extent::Both => mad::wide_port_errors(reply),
+                };
+                // An adapter's own traffic is read seldom, and its switch counts the same packets.
+                let packet_rate = far_rate.filter(|_| !is_switch).or(port.rates.packets);
+                let (is_wide, has_wait) = (abilities.has_wide_errors, abilities.has_wait);
+                let reading = ErrorReading { at: *at, errors, is_wide, has_wait, packet_rate };
+                counted.note_errors(port, &reading, self.averaging);
+            });
+        }
+        let has_answered = !answers.contains(&Answer::Silent)
+            && answers.iter().any(|answer| answer.data().is_some());
+        self.note_answer(walker, guid, part, has_answered);
+        Ok(())
+    }
+
+    fn note_answer(&mut self, walker: &mut Walker, guid: Guid, part: Extent, has_answered: bool) {
+        let (node, now) = (&walker.map.fabric.nodes[&guid], walker.channel.now());
+        let needs_note = part != Extent::Traffic && (node.hides_counters || !node.has_given_counters);
+        // An aggregation node need not have counters at all.
+        if !node.is_aggregation_node() {
+            self.withholding[usize::from(node.is_switch())].note(node, has_answered, now);
+        }
+        if !has_answered {
+            self.silences.entry((guid, part)).or_default().postpone(now);
+            return forget(&mut walker.map, guid, part);
+        }
+        self.silences.remove(&(guid, part));
+        if needs_note {
+            walker.map.change_node(guid, |node| {
+                (node.hides_counters, node.has_given_counters) = (false, true);
+            });
+        }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Takes a node's counters out of the fabric, so that old values are not taken for present ones.
+fn forget(map: &mut Map, guid: Guid, part: Extent) {
+    map.change_node(guid, |node| {
+        node.hides_counters |= part != Extent::Traffic;
+        node.ports.iter_mut().for_each(|port| forget_at_port(port, part));
+    });
+}
 
-    #[test]
-    fn a_burst_stays_on_record_after_the_port_is_quiet_again_and_its_counters_are_reset() {
-        let (mut counted, mut port) = (CountedPort::default(), Port::default());
-        for (second, symbol_errors) in [(0, 7), (10, 507), (20, 1007), (7000, 1007), (7200, 0)] {
-            let (now, mut errors) = (Moment::from_millis(second * 1000), PortErrors::default());
-            errors.0[0] = symbol_errors;
-            counted.note(now, port.errors.replace(errors), errors);
-            (port.rises, counted.asked_at) = (counted.rises(now), now);
-            counted.add_up(&mut port, errors);
-        }
-        assert_eq!((port.rises.len(), port.watched.rises_over_limit.len()), (0, 1));
-        assert_eq!(port.watched.counts.unwrap().errors, 1000);
+fn forget_at_port(port: &mut Port, part: Extent) {
+    if part != Extent::Traffic {
+        (port.errors, port.rates.wait_ticks, port.rates.discards) = Default::default();
     }
-
-    #[test]
-    fn rises_add_up_until_the_port_has_been_quiet_for_five_minutes() {
-        let (mut port, mut before) = (CountedPort::default(), None);
-        let readings = [(0, 7), (10, 7), (20, 9), (300, 12), (590, 12), (600, 12)];
-        let rises = readings.map(|(second, symbol_errors)| {
-            let (now, mut errors) = (Moment::from_millis(second * 1000), PortErrors::default());
-            errors.0[0] = symbol_errors;
-            port.note(now, before.replace(errors), errors);
-            port.asked_at = now;
-            port.rises(now).first().map(|rise| (rise.count, rise.readings, rise.span.as_secs()))
-        });
-        assert_eq!(
-            rises,
-            [None, None, Some((2, 1, 10)), Some((5, 2, 290)), Some((5, 2, 580)), None]
-        );
+    if part != Extent::Errors {
+        let PortRates { wait_ticks, discards, .. } = port.rates;
+        (port.traffic, port.rates) = (None, PortRates { wait_ticks, discards, ..PortRates::default() });
     }
 }

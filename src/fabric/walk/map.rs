@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::host::mad::{MAX_HOPS, NodeInfo};
-use crate::model::fabric::{End, Fabric, Far, Node, Port, Watched};
+use crate::model::fabric::{End, Fabric, Far, Node, Port, Status, Watched};
+use crate::model::time::Moment;
 use crate::model::ids::Guid;
 
 pub struct Map {
@@ -49,6 +50,33 @@ impl Map {
         }
     }
 
+    /// Notes what a port says of itself, and how far its key violations have risen.
+    pub fn set_status(&mut self, end: End, status: Status, now: Moment) {
+        self.change(end, |port| {
+            let totals = port.status.key_violations.into_iter().zip(status.key_violations);
+            let rises = totals.flat_map(|(old, new)| old.into_iter().zip(new));
+            for (sum, (old, new)) in port.watched.key_violations.iter_mut().zip(rises) {
+                if new > old {
+                    *sum = sum.saturating_add((new - old).into());
+                    port.watched.last_violation = now;
+                }
+            }
+            port.status = status;
+        });
+    }
+
+    /// Forgets the key violations of the ports that have had none since `time`.
+    pub fn forget_violations_before(&mut self, time: Moment) {
+        for node in self.fabric.nodes.values_mut() {
+            for Port { watched, .. } in &mut node.ports {
+                if watched.key_violations != [0; 3] && watched.last_violation < time {
+                    watched.key_violations = [0; 3];
+                    self.changed.insert(node.guid);
+                }
+            }
+        }
+    }
+
     /// Adds a node, and returns whether it is new.
     pub fn add_node(&mut self, info: &NodeInfo) -> bool {
         let guid = info.entry.node;
@@ -89,6 +117,7 @@ impl Map {
             }
             self.change(end, |port| {
                 (port.far, port.former, port.errors) = (Far::Is(other), None, None);
+                (port.traffic, port.rates) = Default::default();
                 port.rises.clear();
                 if !is_back {
                     port.watched = Watched::default();
@@ -114,7 +143,7 @@ impl Map {
             }
             self.is_stale = true;
         }
-        self.change(end, |port| port.far = now);
+        self.change(end, |port| (port.far, port.twin_of) = (now, None));
     }
 
     /// Adds the route through the port `exit` to the switch beyond it, unless that switch has a

@@ -16,29 +16,42 @@ fn refusal<T>(why: impl Into<String>) -> io::Result<T> {
     Err(io::Error::other(why.into()))
 }
 
-/// Traces the path to a destination and back. A GUID or a name is looked for in the fabric, which
-/// must have been walked.
-pub fn path(walker: &mut Walker, destination: &Destination) -> io::Result<Path> {
-    let start = walker.map.start;
-    walker.read_ports(&[start])?;
+/// Traces the path between two ports and back. It starts at the local port if `from` is `None`.
+/// Unless it goes from there to a LID, the fabric must have been walked.
+pub fn path(walker: &mut Walker, from: Option<&Destination>, to: &Destination) -> io::Result<Path> {
+    let local = walker.map.start;
+    walker.read_ports(&[local])?;
     let fabric = &walker.map.fabric;
-    let is_active = fabric.port(start).is_some_and(|port| port.status.stage == Stage::Active);
-    let Some(own_lid) = fabric.lid_of(start).filter(|_| is_active) else {
+    let is_active = fabric.port(local).is_some_and(|port| port.status.stage == Stage::Active);
+    if from.is_none() && !is_active {
         return refusal("the local port is not Active; routes take a link and a subnet manager");
+    }
+    let start = match from {
+        // Of a host with several cards, the one is taken that is on the rail of the other end.
+        Some(from) => find(fabric, find(fabric, local, to).unwrap_or(local), from)?,
+        None => local,
     };
-    let lid = match destination {
+    let own_lid = lid_of(fabric, start)?;
+    let lid = match to {
         Destination::Lid(lid) => *lid,
-        other => lid_of(fabric, start, other)?,
+        other => lid_of(fabric, find(fabric, start, other)?)?,
     };
     if fabric.port(start).is_some_and(|port| port.status.has_lid(lid)) {
-        return refusal("that is the local port itself");
+        return refusal(from.map_or("that is the local port itself", |_| "both ends are one port"));
     }
     let there = route(walker, start, lid)?;
     let back = there.end.map(|end| route(walker, end, own_lid)).transpose()?.unwrap_or_default();
-    Ok(Path { lid, there, back })
+    Ok(Path { from: start, lid, there, back })
 }
 
-fn lid_of(fabric: &Fabric, start: End, destination: &Destination) -> io::Result<u16> {
+fn lid_of(fabric: &Fabric, end: End) -> io::Result<u16> {
+    let why = || format!("{} has no LID; that takes a subnet manager", fabric.describe(end));
+    fabric.lid_of(end).map_or_else(|| refusal(why()), Ok)
+}
+
+/// Returns the port that `destination` names. Of a host's cards it takes the one that is named like
+/// the card of `start`.
+fn find(fabric: &Fabric, start: End, destination: &Destination) -> io::Result<End> {
     let ends = |is_wanted: &dyn Fn(&Node, End) -> bool| {
         let of_node = |node: &'_ Node| match node.is_switch() {
             true => vec![End { node: node.guid, port: 0 }],
@@ -56,7 +69,9 @@ fn lid_of(fabric: &Fabric, start: End, destination: &Destination) -> io::Result<
     };
     let own_card = fabric.nodes[&start.node].host_and_card().map(|(_, card)| card);
     let tries: Vec<Vec<End>> = match destination {
-        Destination::Lid(lid) => return Ok(*lid),
+        Destination::Lid(lid) => {
+ vec![ends(&|_, end| fabric.port(end).is_some_and(|port| port.status.has_lid(*lid)))]
+ }
         Destination::Guid(guid) => vec![
             ends(&|_, end| fabric.port(end).is_some_and(|port| port.guid == Some(*guid))),
             ends(&|node, _| node.guid == *guid),
@@ -80,11 +95,14 @@ fn lid_of(fabric: &Fabric, start: End, destination: &Destination) -> io::Result<
             ]
         }
     };
-    match &tries.into_iter().find(|found| !found.is_empty()).unwrap_or_default()[..] {
-        [] => refusal("no node that answers has that name or GUID; `hcatop fabric` lists them"),
-        &[end] => fabric
-            .lid_of(end)
-            .map_or_else(|| refusal(format!("{} has no LID", fabric.describe(end))), Ok),
+    let mut found = tries.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
+    // The planes of one port share its LID.
+    found.dedup_by_key(|end| (end.node, fabric.lid_of(*end)));
+    match &found[..] {
+        [] => refusal(format!(
+            "no node that answers has that name, GUID or LID ({destination}); `hcatop fabric` lists them"
+        )),
+        &[end] => Ok(end),
         many => {
             let with_lid = |&end: &End| {
                 format!("{} (LID {})", fabric.describe(end), fabric.lid_of(end).unwrap_or(0))
@@ -128,7 +146,7 @@ fn route(walker: &mut Walker, from: End, lid: u16) -> io::Result<Route> {
                 match (out_port, answer) {
                     (Some(0), _) if has_lid(walker, End { port: 0, ..at }) => break None,
                     (Some(port @ 1..), _) => End { port, ..at },
-                    (_, Some(Answer::Data(_) | Answer::Refused)) => {
+                    (_, Some(Answer::Data(..) | Answer::Refused)) => {
                         break Some(format!("{name} has no route to LID {lid}"));
                     }
                     _ => break Some(format!("{name} does not answer")),

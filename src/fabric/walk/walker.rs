@@ -3,15 +3,16 @@
 //! No node announces a change, except to the subnet manager. So each round asks every switch port
 //! for its state, and asks who is at the far end only where that may have changed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 
 use itertools::Itertools;
 
+use super::back_off::BackOff;
 use super::channel::{Answer, Asked, Channel};
 use super::map::Map;
 use crate::host::mad::{self, Attribute, Query};
-use crate::model::fabric::{End, Far, Stage, Status};
+use crate::model::fabric::{End, Far, Node, Stage, Status};
 use crate::model::ids::Guid;
 use crate::model::text::padded_field;
 
@@ -27,6 +28,9 @@ pub struct Walker {
     /// The number of the round, counted from 0.
     round: u64,
     visited: HashSet<Guid>,
+    /// When to try each silent cable again. All the cables to a node that is out of reach share the
+    /// entry of that node's port 0.
+    retries: HashMap<End, BackOff>,
 }
 
 fn query(attribute: Attribute, way: &[End]) -> Query {
@@ -44,6 +48,7 @@ impl Walker {
             map: Map::new(&mad::node_info(local)),
             round: 0,
             visited: HashSet::new(),
+            retries: HashMap::new(),
         };
         walker.describe(&[walker.map.start])?;
         Ok(walker)
@@ -61,11 +66,40 @@ impl Walker {
         Ok(answer.as_ref().and_then(Answer::data).map(mad::status))
     }
 
+    /// Reads a port that has a LID once more.
+    pub fn read_own_port(&mut self, end: End) -> io::Result<()> {
+        // The round notices a link that has changed, and needs the old state for that.
+        let is_same_link = |status: &Status, before: &Status| {
+            end.port == 0 || (status.stage, &status.lanes) == (before.stage, &before.lanes)
+        };
+        if let Some(status) = self.status_of(end)?
+            && self.map.fabric.port(end).is_some_and(|port| is_same_link(&status, &port.status))
+        {
+            self.map.set_status(end, status, self.channel.now());
+        }
+        Ok(())
+    }
+
+    /// Returns the ports that have a LID, or can have one.
+    pub fn own_ports(&self) -> Vec<End> {
+        let ports = self.map.fabric.reached().flat_map(Node::own_ports);
+        ports.filter(|(end, port)| end.port == 0 || port.far_end().is_some()).map(|(end, _)| end).collect()
+    }
+
+    /// Makes the next step begin a round, in which every silent node is asked again.
+    pub fn start_over(&mut self) {
+        (self.round, self.visited) = (self.round + 1, HashSet::new());
+        self.retries.values_mut().for_each(BackOff::make_due);
+    }
+
     /// Visits one more switch. Returns false at the end of a round; the next call begins another.
     pub fn step(&mut self) -> io::Result<bool> {
         self.map.find_routes();
         let Some(&guid) = self.map.order.iter().find(|guid| !self.visited.contains(guid)) else {
-            self.ask_managers()?;
+            // One of two ports with the same LID may have got another since it was read.
+            for end in self.map.fabric.sharing_lids().into_iter().flat_map(|(_, ends)| ends) {
+                self.read_own_port(end)?;
+            }
             (self.round, self.visited) = (self.round + 1, HashSet::new());
             return Ok(false);
         };
@@ -130,18 +164,20 @@ impl Walker {
                 false => self.find_the_break(&way).map(|()| false),
             };
         }
-        let (mut doubtful, mut stale) = (Vec::new(), Vec::new());
+        let (mut doubtful, mut stale, mut contradicted) = (Vec::new(), Vec::new(), Vec::new());
         for (&end, data) in
             ends.iter().zip(&answers).filter_map(|(end, answer)| Some((end, answer.data()?)))
         {
             let (status, turn) = (mad::status(data), end.node.0.wrapping_add(end.port.into()));
             let (is_up, is_active) = (status.is_up(), status.stage == Stage::Active);
+            let unread = self.map.fabric.port(end).filter(|port| port.status.enabled.is_none());
+            contradicted.extend(unread.filter(|_| !is_up).and_then(|port| port.far_end()));
             let has_changed = self.note_status(end, status);
             let is_its_turn =
                 self.round > 0 && turn % ROUNDS_TO_ASK_ALL == self.round % ROUNDS_TO_ASK_ALL;
             let must_ask = match self.map.fabric.port(end).map_or(Far::Silent, |port| port.far) {
                 Far::Nothing => true,
-                Far::Silent => has_changed,
+                Far::Silent => has_changed || is_up && self.take_retry(end),
                 // Without a manager a link returns to Init, as if it had never left.
                 Far::Is(_) => has_changed || is_its_turn || self.round > 0 && !is_active,
             };
@@ -149,12 +185,33 @@ impl Walker {
             stale.extend((has_changed || is_its_turn).then_some(end));
         }
         let described = self.follow(&doubtful)?;
+        // A cable led to a port that says it has no link. It may have led to this switch's twin.
+        for far in contradicted {
+            self.read_ports(&[far])?;
+        }
         let fabric = &self.map.fabric;
         let adapters = stale.iter().filter_map(|&end| fabric.far_end(end));
         let adapters =
             adapters.filter(|far| !fabric.nodes[&far.node].is_switch() && !described.contains(far));
         let own = stale.first().filter(|_| self.round > 0).copied();
         self.describe(&adapters.chain(own).collect_vec()).map(|()| true)
+    }
+
+    /// Returns whether a silent cable is to be tried now. If so, its next try is put off.
+    fn take_retry(&mut self, exit: End) -> bool {
+        let (fabric, now) = (&self.map.fabric, self.channel.now());
+        let former = fabric.port(exit).and_then(|port| fabric.nodes.get(&port.former?.node));
+        let (key, first) = match former {
+            Some(node) if node.is_reached => (exit, BackOff::default()),
+            Some(node) => (End { node: node.guid, port: 0 }, BackOff::after_silence(now)),
+            None => (exit, BackOff::after_silence(now)),
+        };
+        let retry = self.retries.entry(key).or_insert(first);
+        let is_due = retry.is_due(now);
+        if is_due {
+            retry.postpone(now);
+        }
+        is_due
     }
 
     /// Notes a port's status, and returns whether it differs from a status that was known.
@@ -170,7 +227,7 @@ impl Walker {
             }),
             None => {}
         }
-        self.map.change(end, |port| port.status = status);
+        self.map.set_status(end, status, self.channel.now());
         has_changed
     }
 
@@ -207,9 +264,15 @@ impl Walker {
                     }
                     continue;
                 };
+                if self.leads_to_twin(exit, info.entry)? {
+                    self.note_twin(exit, info.entry);
+                    continue;
+                }
                 let is_new = self.map.add_node(&info);
                 if self.map.link(exit, info.entry) {
-                    self.map.change_node(info.entry.node, |node| node.hides_counters = false);
+                    for key in [exit, info.entry, End { port: 0, ..info.entry }] {
+                        self.retries.remove(&key);
+                    }
                     new.extend(
                         (is_new || !self.map.fabric.nodes[&info.entry.node].is_switch())
                             .then_some(info.entry),
@@ -218,6 +281,37 @@ impl Walker {
             }
         }
         self.describe(&new).map(|()| new)
+    }
+
+    /// Returns whether the node beyond `exit` says that it is `expected`.
+    fn is_beyond(&mut self, exit: End, expected: End) -> io::Result<bool> {
+        let Some(way) = self.map.way_through(exit) else { return Ok(false) };
+        let answer = self.channel.ask(vec![query(Attribute::NodeInfo, &way)], Asked::OneNode)?[0];
+        Ok(answer.data().is_some_and(|data| mad::node_info(data).entry == expected))
+    }
+
+    /// Returns whether what answers beyond `exit` only shares its GUID with the known port `entry`.
+    /// That is so if `entry` is at the same time on another cable, or on none.
+    fn leads_to_twin(&mut self, exit: End, entry: End) -> io::Result<bool> {
+        let fabric = &self.map.fabric;
+        let node = fabric.nodes.get(&entry.node).filter(|node| node.is_reached);
+        let Some((node, port)) = node.zip(fabric.port(entry)) else { return Ok(false) };
+        let is_elsewhere = match port.far_end() {
+            Some(other) if other == exit => false,
+            Some(other) => self.is_beyond(other, entry)? || self.is_beyond(entry, other)?,
+            None if node.is_switch() && port.status.stage == Stage::Down => {
+                self.status_of(entry)?.is_some_and(|status| !status.is_up())
+            }
+            None => false,
+        };
+        // The cable may have been moved between the questions.
+        Ok(is_elsewhere && self.is_beyond(exit, entry)?)
+    }
+
+    fn note_twin(&mut self, exit: End, twin_of: End) {
+        self.map.unlink(exit, Far::Silent);
+        self.map.change(exit, |port| (port.twin_of, port.former) = (Some(twin_of), None));
+        self.map.change(twin_of, |port| _ = port.former.take_if(|former| *former == exit));
     }
 
     fn note_silence(&mut self, exit: End) {
@@ -262,31 +356,8 @@ impl Walker {
                 self.map.change_node(end.node, |node| node.description = name);
             }
             if let Some(data) = port_info.data() {
-                self.map.change(end, |port| port.status = mad::status(data));
+                self.map.set_status(end, mad::status(data), self.channel.now());
             }
-        }
-        Ok(())
-    }
-
-    fn ask_managers(&mut self) -> io::Result<()> {
-        let ports = self.map.fabric.reached().flat_map(|node| {
-            (0..=u8::MAX)
-                .zip(&node.ports)
-                .map(|(number, port)| (End { node: node.guid, port: number }, port))
-        });
-        let is_own_port =
-            |end: &End| (end.port == 0) == self.map.fabric.nodes[&end.node].is_switch();
-        let ports = ports.filter(|(end, port)| {
-            port.status.has_manager && is_own_port(end) || port.has_master_manager
-        });
-        for end in ports.map(|(end, _)| end).collect_vec() {
-            let answer = self.ask(end, Attribute::ManagerInfo)?;
-            let data = answer.as_ref().and_then(Answer::data);
-            self.map.change(end, |port| {
-                port.has_master_manager = data.is_some_and(mad::is_master);
-                // A manager that is silent is asked again once its port reports it anew.
-                port.status.has_manager &= data.is_some();
-            });
         }
         Ok(())
     }

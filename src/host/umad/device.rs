@@ -4,13 +4,15 @@
 //! a fabric simulator can stand in for the device. `issmN` is never opened: that would advertise
 //! a subnet manager.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use super::place::{find, plane_with_qp0};
-use crate::host::mad::{DIRECTED_ROUTE_CLASS, MAD_BYTES, PERFORMANCE_CLASS, Query};
+use crate::host::mad::{DIRECTED_ROUTE_CLASS, MAD_BYTES, Query};
 use crate::host::tree::Dir;
 use crate::host::wire::Wire;
 use crate::model::ids::PortNumber;
@@ -32,8 +34,8 @@ pub struct Umad {
     /// The first device has queue pair 0, and the last has queue pair 1. They are two devices only
     /// on a multi-plane port.
     devices: Vec<Device>,
-    /// The agent of each queue pair, which is registered when it is first needed.
-    agents: [Option<u32>; 2],
+    /// The agent of each class, which is registered when it is first needed.
+    agents: HashMap<u8, u32>,
     /// The index of the device that sent last. Only one kind of query is in flight at a time.
     last_used: usize,
 }
@@ -100,7 +102,7 @@ impl Umad {
         let agent = devices[0]
             .register(0, DIRECTED_ROUTE_CLASS)
             .map_err(|error| cannot_send(error.into()))?;
-        Ok(Self { devices, agents: [Some(agent), None], last_used: 0 })
+        Ok(Self { devices, agents: HashMap::from([(DIRECTED_ROUTE_CLASS, agent)]), last_used: 0 })
     }
 }
 
@@ -109,9 +111,9 @@ impl Wire for Umad {
         let uses_qp1 = query.lid().is_some();
         self.last_used = if uses_qp1 { self.devices.len() - 1 } else { 0 };
         let device = &self.devices[self.last_used];
-        let agent = match &mut self.agents[usize::from(uses_qp1)] {
-            Some(agent) => *agent,
-            none => *none.insert(device.register(1, PERFORMANCE_CLASS)?),
+        let agent = match self.agents.entry(query.class()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(device.register(1, query.class())?),
         };
         let mut packet = vec![0; device.header_bytes];
         packet[..4].copy_from_slice(&agent.to_ne_bytes());

@@ -4,21 +4,7 @@ use std::fmt;
 
 use crate::model::fabric::Lanes;
 use crate::model::finding::FindingId;
-use crate::model::rate::{Bandwidth, Rate, Speed, Width};
-
-/// The nominal rate of one lane at each speed, in Mb/s. A walk reads FDR10 as QDR, and the two are
-/// equal here.
-const LANE_RATES: [(Speed, u32); 9] = [
-    (Speed::Sdr, 2_500),
-    (Speed::Ddr, 5_000),
-    (Speed::Qdr, 10_000),
-    (Speed::Fdr10, 10_000),
-    (Speed::Fdr, 14_000),
-    (Speed::Edr, 25_000),
-    (Speed::Hdr, 50_000),
-    (Speed::Ndr, 100_000),
-    (Speed::Xdr, 200_000),
-];
+use crate::model::rate::{Bandwidth, LANE_RATES, Rate, Speed, Width};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PlannedRate {
@@ -26,14 +12,6 @@ pub enum PlannedRate {
     Lanes(Lanes),
     /// The plan says only `NDR`, which a cable of two lanes runs too.
     Speed(Speed),
-}
-
-fn lane_rate(speed: &Speed) -> Option<u32> {
-    LANE_RATES.iter().find(|(known, _)| known == speed).map(|(_, rate)| *rate)
-}
-
-fn total(lanes: &Lanes) -> Option<Bandwidth> {
-    Some(Bandwidth(lane_rate(&lanes.speed)? * u32::from(lanes.width.0)))
 }
 
 /// Reads `400`, `400G`, `400 Gb/s` or `400000`. No link has as many as 2,000 Gb/s, so a bare number
@@ -87,11 +65,11 @@ impl PlannedRate {
                 (actual.nominal < *planned, on_four_lanes >= Some(planned.0))
             }
             Self::Lanes(planned) => (
-                actual.nominal < total(planned)?,
+                actual.nominal < planned.nominal()?,
                 actual.width.is_some_and(|width| width < planned.width),
             ),
             Self::Speed(planned) => {
-                (lane_rate(actual.speed.as_ref()?)? < lane_rate(planned)?, false)
+                (actual.speed.as_ref()?.lane_rate()? < planned.lane_rate()?, false)
             }
         };
         is_below.then_some(if is_narrow { FindingId::LinkNarrow } else { FindingId::LinkSlow })
@@ -99,7 +77,7 @@ impl PlannedRate {
 
     pub fn shortfall_of_lanes(&self, actual: &Lanes) -> Option<FindingId> {
         let (width, speed) = (Some(actual.width), Some(actual.speed.clone()));
-        self.shortfall(&Rate { nominal: total(actual)?, width, speed })
+        self.shortfall(&Rate { nominal: actual.nominal()?, width, speed })
     }
 }
 

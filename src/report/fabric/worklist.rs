@@ -82,7 +82,7 @@ fn cells_without_row(cable: &PlannedCable) -> Vec<String> {
 fn counts(fabric: &Fabric, ends: [End; 2], period: Option<Duration>) -> [String; 4] {
     let [Some(a), Some(b)] = ends.map(|end| fabric.port(end)) else { return Default::default() };
     let of_port = |port: &Port| match period {
-        Some(_) => port.watched.counts,
+        Some(_) => port.errors.and(port.watched.counts),
         None => port.errors.map(ErrorCounts::since_reset),
     };
     let Some((at_a, at_b)) = of_port(a).zip(of_port(b)) else {
@@ -94,9 +94,9 @@ fn counts(fabric: &Fabric, ends: [End; 2], period: Option<Duration>) -> [String;
     let drops = at_a.drops.max(at_b.drops).max(a.watched.outages);
     let at_least = if at_a.is_saturated || at_b.is_saturated { "at least " } else { "" };
     [
-        format!("{at_least}{}", at_a.errors + at_b.errors),
+        format!("{at_least}{}", at_a.errors.saturating_add(at_b.errors)),
         drops.to_string(),
-        (at_a.discards + at_b.discards).to_string(),
+        at_a.discards.saturating_add(at_b.discards).to_string(),
         period.map_or("since reset".to_owned(), |period| format!("{} s", period.as_secs_f64())),
     ]
 }

@@ -1,0 +1,249 @@
+//! What the readings of one port add up to: rates, and the rises of its errors.
+
+use std::time::Duration;
+
+use crate::model::fabric::{Far, Port, Rise};
+use crate::model::port_errors::{DISCARDS, FIELDS, LINK_DOWNS, PortErrors, WAIT, spec_of};
+use crate::model::port_traffic::{BYTES_PER_WORD, PortRates, PortTraffic};
+use crate::model::time::Moment;
+use crate::state::link::steps::STABLE_AFTER;
+use crate::state::series::{self, Amount, Cumulative, Retention, Series};
+
+/// A counter's rises add up for as long as it goes on rising.
+const RETENTION: Retention =
+    Retention { max_age: Duration::MAX, min_span: Duration::ZERO, max_rises: 32 };
+/// Over a shorter time, the delay of an answer would distort a rate.
+const MIN_RATE_SPAN: Duration = Duration::from_millis(400);
+
+/// The time that a rate is the mean of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Averaging {
+    LastTwoReadings,
+    WholeWalk,
+}
+
+/// One reading of a port's error counters.
+pub struct ErrorReading {
+    pub at: Moment,
+    pub errors: PortErrors,
+    pub is_wide: bool,
+    pub has_wait: bool,
+    /// The packets that the link carries in a second, if that is known.
+    pub packet_rate: Option<f32>,
+}
+
+/// Turns the totals of one counter into a rate.
+#[derive(Clone, Copy, Default)]
+struct Meter {
+    last: Option<(Moment, u64)>,
+    rise: f64,
+    seconds: f64,
+}
+
+impl Meter {
+    /// `total` is `None` if the counter cannot count.
+    fn note(&mut self, at: Moment, total: Option<u64>, averaging: Averaging) -> Option<f32> {
+        let Some(total) = total else {
+            *self = Self::default();
+            return None;
+        };
+        let is_latest = averaging == Averaging::LastTwoReadings;
+        if !(is_latest && self.last.is_some_and(|(then, _)| at.since(then) < MIN_RATE_SPAN)) {
+            let (then, before) = self.last.replace((at, total))?;
+            if is_latest {
+                (self.rise, self.seconds) = (0.0, 0.0);
+            }
+            // A counter that has fallen was reset, at a time that is not known.
+            if let Some(rise) = total.checked_sub(before) {
+                self.rise += rise as f64;
+                self.seconds += at.since(then).as_secs_f64();
+            }
+        }
+        (self.seconds > 0.0).then(|| (self.rise / self.seconds) as f32)
+    }
+}
+
+/// An error counter, and the packets that the port carried while it counted.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    count: u64,
+    packets: u64,
+}
+
+impl Cumulative for Tally {
+    type Amount = Self;
+
+    fn rise_since(&self, earlier: &Self) -> Option<Self> {
+        let count = self.count.checked_sub(earlier.count)?;
+        Some(Self { count, packets: self.packets.saturating_sub(earlier.packets) })
+    }
+}
+
+impl Amount for Tally {
+    fn add(&mut self, next: &Self) {
+        self.count.add(&next.count);
+        self.packets.add(&next.packets);
+    }
+
+    fn is_worth_keeping(&self) -> bool {
+        self.count > 0
+    }
+}
+
+#[derive(Default)]
+pub struct CountedPort {
+    /// The far end at the last reading, and the outages that the walk had seen by then.
+    link: (Far, u64),
+    /// The last reading is kept through silence, so that what was counted in it is judged later.
+    last: Option<(Moment, PortErrors)>,
+    /// Each series has its counter's index into `FIELDS`. A fabric has many ports, so a counter
+    /// gets a series only when it rises.
+    rising: Vec<(usize, Series<Tally>)>,
+    /// The meters of sent words, received words and packets.
+    traffic: [Meter; 3],
+    wait: Meter,
+    discards: Meter,
+}
+
+impl CountedPort {
+    /// Starts anew if the port has another cable than at the last reading.
+    fn follow_cable(&mut self, port: &Port) {
+        // A far end that falls silent is still the same one.
+        if port.far != Far::Silent && port.far != self.link.0 {
+            *self = Self { link: (port.far, port.watched.outages), ..Self::default() };
+        }
+    }
+
+    pub fn note_traffic(
+        &mut self,
+        port: &mut Port,
+        (at, traffic): (Moment, PortTraffic),
+        averaging: Averaging,
+    ) {
+        self.follow_cable(port);
+        let [sent, received, sent_packets, received_packets] = traffic.0;
+        let totals = [sent, received, sent_packets.saturating_add(received_packets)];
+        let [sent, received, packets] = std::array::from_fn(|index| {
+            self.traffic[index].note(at, Some(totals[index]), averaging)
+        });
+        let bytes = |words: f32| words * BYTES_PER_WORD as f32;
+        port.traffic = Some(traffic);
+        port.rates = PortRates {
+            sent_bytes: sent.map(bytes),
+            received_bytes: received.map(bytes),
+            packets,
+            span: Duration::from_secs_f64(self.traffic[0].seconds),
+            ..port.rates
+        };
+    }
+
+    pub fn note_errors(&mut self, port: &mut Port, reading: &ErrorReading, averaging: Averaging) {
+        self.follow_cable(port);
+        let ErrorReading { at, errors, is_wide, has_wait, .. } = *reading;
+        let is_stuck = |counter| !is_wide && errors.is_at_narrow_maximum(counter);
+        let total = |counter: usize| (!is_stuck(counter)).then_some(errors.0[counter]);
+        port.rates.wait_ticks = self.wait.note(at, total(WAIT).filter(|_| has_wait), averaging);
+        port.rates.discards = self.discards.note(at, total(DISCARDS), averaging);
+        port.errors = Some(errors);
+        let was_down = std::mem::replace(&mut self.link.1, port.watched.outages) != self.link.1;
+        if let Some((then, before)) = self.last.replace((at, errors)) {
+            port.watched.counts.get_or_insert_default().add_rise(before, errors);
+            match was_down {
+                // Pulling a cable makes errors. The walk has seen this outage, and told of it.
+                true => self.rising.clear(),
+                false => self.note_rises((then, before), reading),
+            }
+        }
+        // A counter that has stuck cannot be seen to stop.
+        self.rising.retain(|(counter, series)| {
+            is_stuck(*counter) || !series.within(STABLE_AFTER, at).is_empty()
+        });
+        port.rises =
+            self.rising.iter().filter_map(|(counter, series)| rise_of(*counter, series, at)).collect();
+        for rise in port.rises.iter().filter(|rise| rise.is_over_limit()) {
+            port.watched.rises_over_limit.retain(|earlier| earlier.counter != rise.counter);
+            port.watched.rises_over_limit.push(*rise);
+        }
+    }
+
+    fn note_rises(&mut self, (then, before): (Moment, PortErrors), reading: &ErrorReading) {
+        let ErrorReading { at, errors, packet_rate, .. } = *reading;
+        for (counter, (old, new)) in before.0.into_iter().zip(errors.0).enumerate() {
+            let is_new = new > old && self.rising.iter().all(|(known, _)| *known != counter);
+            if is_new && spec_of(FIELDS[counter].0).class.is_error() {
+                let mut series = Series::new(RETENTION);
+                series.note(then, Tally { count: old, packets: 0 });
+                self.rising.push((counter, series));
+            }
+        }
+        let packets = (packet_rate.unwrap_or(0.0) * at.since(then).as_secs_f32()) as u64;
+        let has_dropped = errors.0[LINK_DOWNS] > before.0[LINK_DOWNS];
+        // A switch throws away what is sent to a link while that is down.
+        self.rising.retain(|(counter, _)| *counter != DISCARDS || !has_dropped);
+        for (counter, series) in &mut self.rising {
+            let packets = series.totals.packets.saturating_add(packets);
+            series.note(at, Tally { count: errors.0[*counter], packets });
+        }
+    }
+}
+
+/// Returns the longest run of the latest rises that is over the counter's limit, or else all of
+/// them. So a burst is not lost in the hours of rare errors before it.
+fn rise_of(counter: usize, series: &Series<Tally>, now: Moment) -> Option<Rise> {
+    let kept = series.kept();
+    let run = |skipped: usize| {
+        let series::Rise { amount: Tally { count, packets }, span, end } =
+            series::Rise::sum(&kept[skipped..])?;
+        let readings = (kept.len() - skipped) as u32;
+        Some(Rise { counter, count, readings, span: span + now.since(end), packets })
+    };
+    (0..kept.len()).filter_map(run).find(Rise::is_over_limit).or(run(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reads one counter of a narrow port at each second, and returns the port after each reading.
+    fn read<const N: usize>(counter: usize, readings: [(i64, u64); N]) -> [Port; N] {
+        let (mut counted, mut port) = (CountedPort::default(), Port::default());
+        readings.map(|(second, total)| {
+            let (at, mut errors) = (Moment::from_millis(second * 1000), PortErrors::default());
+            errors.0[counter] = total;
+            let reading =
+                ErrorReading { at, errors, is_wide: false, has_wait: true, packet_rate: None };
+            counted.note_errors(&mut port, &reading, Averaging::LastTwoReadings);
+            port.clone()
+        })
+    }
+
+    #[test]
+    fn a_burst_stays_on_record_after_the_port_is_quiet_again_and_its_counters_are_reset() {
+        let [.., port] = read(0, [(0, 7), (10, 507), (20, 1007), (7000, 1007), (7200, 0)]);
+        assert_eq!((port.rises.len(), port.watched.rises_over_limit.len()), (0, 1));
+        assert_eq!(port.watched.counts.unwrap().errors, 1000);
+    }
+
+    #[test]
+    fn rises_add_up_until_the_counter_has_been_quiet_for_five_minutes() {
+        let rises = read(0, [(0, 7), (10, 7), (20, 9), (300, 12), (590, 12), (600, 12)])
+            .map(|port| port.rises.first().map(|rise| (rise.count, rise.readings, rise.span.as_secs())));
+        assert_eq!(
+            rises,
+            [None, None, Some((2, 1, 10)), Some((5, 2, 290)), Some((5, 2, 580)), None]
+        );
+    }
+
+    #[test]
+    fn a_counter_that_sticks_has_no_rate_and_its_fault_stays() {
+        let ports = read(DISCARDS, [(0, 0), (10, 40_000), (20, 65_535), (900, 65_535)]);
+        assert_eq!(ports.each_ref().map(|port| port.rates.discards), [None, Some(4000.0), None, None]);
+        assert!(ports[3].rises[0].is_over_limit());
+    }
+
+    #[test]
+    fn a_reset_gives_no_rate() {
+        let rates = read(WAIT, [(0, 100), (1, 300), (2, 50), (4, 250)]);
+        assert_eq!(rates.map(|port| port.rates.wait_ticks), [None, Some(200.0), None, Some(100.0)]);
+    }
+}
