@@ -236,6 +236,20 @@ impl Node {
         }
     }
 
+    /// Returns whether nothing but its counters differs from `other`.
+    pub fn has_same_cabling(&self, other: &Self) -> bool {
+        let is_same = |(a, b): (&Port, &Port)| {
+            let [of_a, of_b] = [a, b].map(|Port { guid, status, far, former, twin_of, .. }| {
+                let Status { stage, lanes, enabled, lid, lmc, .. } = status;
+                (guid, far, former, twin_of, stage, lanes, enabled, lid, lmc)
+            });
+            of_a == of_b
+        };
+        (&self.description, self.is_reached, self.ports.len())
+            == (&other.description, other.is_reached, other.ports.len())
+            && self.ports.iter().zip(&other.ports).all(is_same)
+    }
+
     /// Returns whether a counter of the port can rise no further.
     pub fn is_stuck(&self, port: &Port, counter: usize) -> bool {
         !self.has_wide_counters
@@ -375,6 +389,28 @@ impl Fabric {
         })
     }
 
+    /// Returns both ends of every cable. A link to an aggregation node is no cable.
+    pub fn cabled_ports(&self) -> impl Iterator<Item = (&Node, End, &Port)> {
+        self.reached().filter(|node| !node.is_aggregation_node()).flat_map(move |node| {
+            // Only the last port of a switch can be inside it.
+            let is_inside = move |end: End, port| {
+                usize::from(end.port) + 1 == node.ports.len()
+                    && self.far_node(port).is_some_and(Node::is_aggregation_node)
+            };
+            let cabled = node.numbered_ports().filter(|(_, port)| port.far_end().is_some());
+            cabled
+                .filter(move |&(end, port)| !is_inside(end, port))
+                .map(move |(end, port)| (node, end, port))
+        })
+    }
+
+    /// Returns the cable at a port, with its ends in the order that [`Self::cables`] gives them.
+    pub fn cable_at(&self, end: End) -> Option<[End; 2]> {
+        let mut ends = [end, self.far_end(end)?];
+        ends.sort_by_key(|end| (self.nodes[&end.node].kind, *end));
+        Some(ends)
+    }
+
     pub fn lanes(&self, ends: [End; 2]) -> Option<&Lanes> {
         ends.into_iter().find_map(|end| self.port(end)?.status.lanes.as_ref())
     }
@@ -415,6 +451,14 @@ impl Fabric {
         let is_plain = port == 0 || known.is_some_and(|node| !node.is_switch() && node.ports.len() <= 2);
         let word = || known.and_then(|node| node.panel_label(port)).unwrap_or(port.to_string());
         (self.name_of(node), (!is_plain).then(word))
+    }
+
+    /// Describes a cable's end as "leaf05 1/4/1", for a table.
+    pub fn describe_briefly(&self, end: End) -> String {
+        match self.name_and_port(end) {
+            (name, Some(port)) => format!("{name} {port}"),
+            (name, None) => name,
+        }
     }
 
     /// Adds a cable from a file. Returns `None` if either port is missing or has another cable.

@@ -14,6 +14,7 @@ pub mod ids;
 pub mod kernel;
 pub mod key;
 pub mod link;
+pub mod link_load;
 pub mod manager;
 pub mod metering;
 pub mod pcie;

@@ -1,5 +1,7 @@
 //! The error counters that any InfiniBand port gives over the wire: the PortCounters attribute.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::counters::{Class, CounterId, Group, Spec};
@@ -23,6 +25,10 @@ pub const FIELDS: [(&str, usize, usize); 13] = [
 
 /// The place of `link_downed` in [`FIELDS`].
 pub const LINK_DOWNS: usize = 2;
+/// The place of `port_rcv_remote_physical_errors` in [`FIELDS`].
+pub const DAMAGED_UPSTREAM: usize = 4;
+/// The place of `port_rcv_switch_relay_errors` in [`FIELDS`].
+pub const NOT_RELAYED: usize = 5;
 /// The place of `port_xmit_discards` in [`FIELDS`].
 pub const DISCARDS: usize = 6;
 /// The place of `port_xmit_wait` in [`FIELDS`].
@@ -33,7 +39,13 @@ pub const WAIT: usize = 12;
 pub struct PortErrors(pub [u64; FIELDS.len()]);
 
 pub fn spec_of(name: &str) -> Spec {
-    CounterId::new(Group::Standard, name).spec()
+    // A large fabric asks this for every port, and a search of the catalogue is slow.
+    static SPECS: LazyLock<[Spec; FIELDS.len()]> =
+        LazyLock::new(|| FIELDS.map(|(name, ..)| CounterId::new(Group::Standard, name).spec()));
+    match FIELDS.iter().position(|(known, ..)| *known == name) {
+        Some(counter) => SPECS[counter],
+        None => CounterId::new(Group::Standard, name).spec(),
+    }
 }
 
 impl PortErrors {

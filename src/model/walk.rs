@@ -156,6 +156,8 @@ pub struct WalkStatus {
     pub progress: Progress,
     pub start: Option<End>,
     pub queries: u64,
+    /// True once the walk has looked for the subnet managers.
+    pub knows_managers: bool,
     /// Why no counters are read now.
     pub no_counters: Option<String>,
     /// How long it last took to read the traffic of every link, and then start again.

@@ -27,6 +27,8 @@ pub struct Walked {
     pub file: Option<String>,
     /// A number that changes whenever the fabric's verdict may change.
     pub revision: u64,
+    /// The revision in which anything but counters and managers last changed.
+    pub cabling_revision: u64,
     /// The time for which the fabric was watched, if its verdict must cover all of that time.
     pub period: Option<Duration>,
     /// The switch ports whose cables came up last, all in one round.
@@ -52,6 +54,7 @@ impl Walked {
     pub fn apply(&mut self, at: Moment, WalkNews { status, nodes }: WalkNews) -> Vec<NodeChange> {
         let was_whole = self.is_whole();
         let is_same = status.progress == self.status.progress
+            && status.knows_managers == self.status.knows_managers
             && status.start == self.status.start
             && status.no_counters == self.status.no_counters;
         self.revision += u64::from(!nodes.is_empty() || !is_same);
@@ -59,6 +62,12 @@ impl Walked {
             *self = Self { revision: self.revision + 1, ..Self::default() };
         }
         self.status = status;
+        let is_recabled = |node: &Node| {
+            self.fabric.nodes.get(&node.guid).is_none_or(|known| !known.has_same_cabling(node))
+        };
+        if !is_same || !was_whole || nodes.iter().any(is_recabled) {
+            self.cabling_revision = self.revision;
+        }
         let mut changed = Vec::new();
         let managers = was_whole.then(|| self.fabric.managers());
         for node in nodes {

@@ -1,63 +1,56 @@
-//! Findings about single cables: slow, narrow, or taking errors.
+//! Findings about the state and the rate of single cables.
 
 use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::model::counters::Class;
-use crate::model::fabric::{End, Fabric, Lanes, Port, Rise, Stage};
-use crate::model::port_errors::{FIELDS, spec_of};
+use super::planes;
+use super::rails::shape;
+use crate::model::fabric::{End, Fabric, Lanes, Stage};
 use crate::model::rate::{Speed, Width};
 use crate::model::text::count;
-use crate::model::units::age;
 use crate::rules::gap::{Gap, Reason};
-use crate::rules::node::likeness::Totals;
-use crate::rules::{Finding, FindingId as Id, Findings, Severity};
+use crate::rules::{FindingId as Id, Findings, Severity};
 use crate::state::walked::Walked;
 
-const SWAP_ACTION: &str = "Clean and reseat both ends; then swap the cable.";
-/// A saved fabric does not say what the ends can do. If more than one in this many similar links
-/// are equally slow, they are taken to be slow on purpose, as split cables are.
+pub const SWAP_ACTION: &str = "Clean and reseat both ends; then swap the cable.";
+/// Where the ends do not tell what they can do, and more than one in this many similar links are
+/// equally slow, they are taken to be slow on purpose, as split cables are.
 const RARE_ONE_IN: usize = 10;
 
-/// With `covers_period`, errors and drops count even if the link has been quiet since.
-pub fn judge(fabric: &Fabric, cables: &[[End; 2]], covers_period: bool, findings: &mut Findings) {
+/// The cables between the same two models.
+struct Alike<'a> {
+    fabric: &'a Fabric,
+    cables: &'a [([End; 2], &'a Lanes)],
+    counts: HashMap<&'a Lanes, usize>,
+    usual: &'a Lanes,
+}
+
+/// The rates of the hosts' cards among some cables.
+#[derive(Default)]
+struct Cards<'a> {
+    by_host: HashMap<&'a str, Vec<&'a Lanes>>,
+    /// How many cards run at the usual rate, and how many do not. The key is the pattern of the
+    /// host's name, and the word for the card.
+    by_place: HashMap<(String, &'a str), [usize; 2]>,
+}
+
+pub fn judge(fabric: &Fabric, cables: &[[End; 2]], findings: &mut Findings) {
     let models = |ends: &[End; 2]| {
         let [a, b] =
             ends.map(|end| &fabric.nodes[&end.node]).map(|node| (node.kind, node.device_id));
         (a.min(b), a.max(b))
     };
-    let rated =
-        cables.iter().filter_map(|ends| Some((models(ends), (*ends, fabric.lanes(*ends)?))));
-
-    for like in rated.into_group_map().into_values() {
-        let counts =
-            like.iter().map(|(_, lanes)| (lanes.width.0, lanes.speed.to_string())).counts();
-        let count_of = |lanes: &Lanes| counts[&(lanes.width.0, lanes.speed.to_string())];
-        let Some(usual) =
-            like.iter().map(|(_, lanes)| *lanes).max_by_key(|lanes| (count_of(lanes), *lanes))
-        else {
-            continue;
-        };
-        let is_rare = |lanes: &Lanes| count_of(lanes) <= (like.len() / RARE_ONE_IN).max(1);
-        for &(ends, lanes) in &like {
-            rate(fabric, ends, [lanes, usual], || is_rare(lanes), findings);
+    let for_data = cables.iter().filter(|ends| !planes::is_for_management(fabric, **ends));
+    let rated = for_data.filter_map(|ends| Some((models(ends), (*ends, fabric.lanes(*ends)?))));
+    for cables in rated.into_group_map().into_values() {
+        let counts = cables.iter().map(|(_, lanes)| *lanes).counts();
+        if let Some((&usual, _)) = counts.iter().max_by_key(|&(lanes, count)| (count, lanes)) {
+            Alike { fabric, cables: &cables, counts, usual }.judge(findings);
         }
     }
-    let mut totals = HashMap::new();
-    let is_managed = cables.iter().any(|ends| stage(fabric, *ends) == Stage::Active);
-    for &ends @ [a, b] in cables {
-        for (end, far) in [(a, b), (b, a)] {
-            let Some(port) = fabric.port(end) else { continue };
-            let rises = if covers_period { &port.watched.rises_over_limit } else { &port.rises };
-            if !rising(fabric, [end, far], rises, findings) {
-                old_errors(fabric, [end, far], port, &mut totals, findings);
-            }
-        }
-        flapping(fabric, ends, covers_period, findings);
-        if is_managed {
-            unmanaged(fabric, ends, findings);
-        }
+    if cables.iter().any(|ends| stage(fabric, *ends) == Stage::Active) {
+        cables.iter().for_each(|ends| unmanaged(fabric, *ends, findings));
     }
 }
 
@@ -70,114 +63,84 @@ pub fn describe(fabric: &Fabric, [a, b]: [End; 2]) -> String {
     format!("The link from {} to {}", fabric.describe(a), fabric.describe(b))
 }
 
-fn rate(
-    fabric: &Fabric,
-    ends: [End; 2],
-    [actual, usual]: [&Lanes; 2],
-    is_rare: impl Fn() -> bool,
-    findings: &mut Findings,
-) {
-    let enabled =
-        ends.iter().filter_map(|&end| fabric.port(end)?.status.enabled.as_ref()).collect_vec();
-    let is_known = enabled.len() == 2;
-    let can_do_width = |width| enabled.iter().all(|modes| modes.widths.contains(&width));
-    // Nobody wants one lane of four, so that is a fault even if every link runs that way.
-    let is_one_of_four = actual.width == Width(1) && is_known && can_do_width(Width(4));
-    let (id, action) = match () {
-        () if is_one_of_four || actual.width < usual.width && can_do_width(usual.width) => {
-            (Id::LinkNarrow, SWAP_ACTION)
+impl<'a> Alike<'a> {
+    fn judge(&self, findings: &mut Findings) {
+        let cards = if self.counts.len() > 1 { self.cards() } else { Cards::default() };
+        for &(ends, lanes) in self.cables {
+            if lanes != self.usual || lanes.width == Width(1) {
+                self.judge_one(ends, lanes, &cards, findings);
+            }
         }
-        () if actual.speed < usual.speed
-            && enabled.iter().all(|modes| modes.speeds.contains(&usual.speed)) =>
-        {
-            (Id::LinkSlow, "Check that the cable is rated for that speed; then reseat or swap it.")
+    }
+
+    fn cards(&self) -> Cards<'a> {
+        let mut cards = Cards::default();
+        for &([first, _], lanes) in self.cables {
+            if let Some((host, card)) = self.fabric.nodes[&first.node].host_and_card() {
+                cards.by_host.entry(host).or_default().push(lanes);
+                cards.by_place.entry((shape(host), card)).or_default()[usize::from(lanes != self.usual)] += 1;
+            }
         }
-        () => return,
-    };
-    let contrast = if actual == usual {
-        "both ends can do 4X".to_owned()
-    } else {
-        format!("most like it run {usual}")
-    };
-    let message = format!("{} runs {actual}; {contrast}.", describe(fabric, ends));
-    // One lane, and the lowest speed, are what a link falls back to.
-    let is_fallback = actual.width == Width(1) || actual.speed == Speed::Sdr;
-    let severity = Severity::warning_if(is_known || is_fallback || is_rare());
-    findings
-        .add((id, severity), &ends[..], message, action)
-        .with("runs", actual.to_string())
-        .with("usual", usual.to_string());
-}
+        cards
+    }
 
-/// Adds a finding about the errors that `end` has counted. They are in the data that `far` sends.
-fn add_errors<'a>(
-    fabric: &Fabric,
-    id: Id,
-    ends @ [end, far]: [End; 2],
-    (counted, action): (String, &str),
-    findings: &'a mut Findings,
-) -> &'a mut Finding {
-    let message =
-        format!("{} takes errors from {}: {counted}.", fabric.describe(end), fabric.describe(far));
-    findings
-        .add((id, Severity::Warning), &ends[..], message, action)
-        .with("receiver", fabric.describe(end))
-}
+    fn judge_one(&self, ends: [End; 2], actual: &Lanes, cards: &Cards, findings: &mut Findings) {
+        let Self { fabric, usual, .. } = *self;
+        let enabled =
+            ends.iter().filter_map(|&end| fabric.port(end)?.status.enabled.as_ref()).collect_vec();
+        let is_known = enabled.len() == 2;
+        let is_rare = self.counts[actual] <= (self.cables.len() / RARE_ONE_IN).max(1);
+        let may_be_plane = planes::may_be_plane(fabric, ends, actual);
+        let is_plane = may_be_plane && (!is_rare || planes::is_plane_of_adapter(fabric, ends[0]));
+        let can_do_width =
+            |width| !is_plane && enabled.iter().all(|modes| modes.widths.contains(&width));
+        // Nobody wants one lane of four, so that is a fault even if every link runs that way.
+        let is_one_of_four =
+            actual.width == Width(1) && !may_be_plane && is_known && can_do_width(Width(4));
+        let (id, action) = match () {
+            () if is_one_of_four || actual.width < usual.width && can_do_width(usual.width) => {
+                (Id::LinkNarrow, SWAP_ACTION)
+            }
+            () if actual.speed < usual.speed
+                && enabled.iter().all(|modes| modes.speeds.contains(&usual.speed)) =>
+            {
+                (Id::LinkSlow, "Check that the cable is rated for that speed; then reseat or swap it.")
+            }
+            () => return,
+        };
+        // One lane, and the lowest speed, are what a link falls back to.
+        let is_fallback = actual.width == Width(1) && !is_plane || actual.speed == Speed::Sdr;
+        let may_be_half_card = !is_fallback && self.may_be_half_card(ends[0], actual, is_rare, cards);
+        let is_fault = !may_be_half_card && (is_known || is_fallback || is_rare);
+        let action = match may_be_half_card {
+            true => "That is right for a card such as HDR100 or NDR200. `hcatop link` on its host tells what the card can do.",
+            false => action,
+        };
+        let contrast = match actual == usual {
+            true => "both ends can do 4X".to_owned(),
+            false => format!("most like it run {usual}"),
+        };
+        let message = format!("{} runs {actual}; {contrast}.", describe(fabric, ends));
+        findings
+            .add((id, Severity::warning_if(is_fault)), &ends[..], message, action)
+            .with("runs", actual.to_string())
+            .with("usual", usual.to_string());
+    }
 
-/// Adds a finding if the port's errors are rising, and returns whether they are.
-fn rising(fabric: &Fabric, ends: [End; 2], rises: &[Rise], findings: &mut Findings) -> bool {
-    let over = rises.iter().filter(|rise| rise.is_over_limit(Class::Signal)).collect_vec();
-    let Some(&&Rise { counter, count, span, .. }) = over.first() else { return false };
-    let counted =
-        over.iter().map(|rise| format!("{} +{}", FIELDS[rise.counter].0, rise.count)).join(", ");
-    let counted = format!("{counted} in {}", age(span));
-    add_errors(fabric, Id::ErrorsRising, ends, (counted, SWAP_ACTION), findings)
-        .with("counter", FIELDS[counter].0)
-        .with("rise", count);
-    true
-}
-
-fn old_errors(
-    fabric: &Fabric,
-    ends: [End; 2],
-    port: &Port,
-    totals: &mut HashMap<&'static str, Totals>,
-    findings: &mut Findings,
-) {
-    let Some(errors) = port.errors else { return };
-    let of_all = |name| {
-        let ports =
-            fabric.reached().flat_map(|node| &node.ports).filter(|port| port.far_end().is_some());
-        ports
-            .filter_map(|port| Some(port.errors?.named().find(|(counter, _)| *counter == name)?.1))
-            .collect()
-    };
-    let far_above = errors.damage().find_map(|(name, total)| {
-        let limit = Some(spec_of(name).limit).filter(|limit| limit.is_far_above(total, 0))?;
-        let usual = totals.entry(name).or_insert_with(|| of_all(name)).usual_beside(total)?;
-        limit.is_far_above(total, usual).then_some((name, total, usual))
-    });
-    let Some((name, total, usual)) = far_above else { return };
-    let counted = format!("{name} is {total} since its last reset, and {usual} on most ports");
-    let action = "Unless it was repaired since, reseat or swap the cable.";
-    add_errors(fabric, Id::ErrorsOld, ends, (counted, action), findings)
-        .with("counter", name)
-        .with("total", total);
-}
-
-fn flapping(fabric: &Fabric, ends: [End; 2], covers_period: bool, findings: &mut Findings) {
-    let ports = || ends.iter().filter_map(|&end| fabric.port(end));
-    let rises = ports().flat_map(|port| &port.rises);
-    let recent = rises.filter(|rise| rise.is_over_limit(Class::LinkDown)).map(|rise| rise.count);
-    let watched = ports()
-        .filter(|_| covers_period)
-        .map(|Port { watched, .. }| watched.outages.max(watched.counts.unwrap_or_default().drops));
-    let Some(drops @ 1..) = recent.chain(watched).max() else { return };
-    let message =
-        format!("{} went down and came back: link_downed +{drops}.", describe(fabric, ends));
-    findings
-        .add((Id::LinkFlapping, Severity::Warning), &ends[..], message, SWAP_ACTION)
-        .with("rise", drops);
+    /// A card of half the rate has the same chip as a whole one. It also offers four lanes and the
+    /// full speed, though not both at once. So only the cards in the same place on other hosts tell
+    /// whether its rate is a fault.
+    fn may_be_half_card(&self, end: End, actual: &Lanes, is_rare: bool, cards: &Cards) -> bool {
+        let node = &self.fabric.nodes[&end.node];
+        let [rate, usual] = [actual, self.usual].map(|lanes| lanes.nominal().map(|rate| rate.0));
+        if node.is_switch() || self.usual.speed < Speed::Hdr || rate.map(|rate| 2 * rate) != usual {
+            return false;
+        }
+        let Some((host, card)) = node.host_and_card() else { return !is_rare };
+        let ([at_usual, others], of_host) = (cards.by_place[&(shape(host), card)], &cards.by_host[host]);
+        let is_whole_host = of_host.len() > 1 && of_host.iter().all(|lanes| *lanes == actual);
+        !is_rare || at_usual <= others || is_whole_host
+    }
 }
 
 fn unmanaged(fabric: &Fabric, ends: [End; 2], findings: &mut Findings) {
@@ -192,11 +155,8 @@ fn unmanaged(fabric: &Fabric, ends: [End; 2], findings: &mut Findings) {
     findings.add((id, Severity::Warning), &ends[..], message, action);
 }
 
-pub fn gaps(
-    Walked { fabric, status, file, .. }: &Walked,
-    cables: &[[End; 2]],
-    gaps: &mut Vec<Gap>,
-) {
+pub fn gaps(Walked { fabric, file, .. }: &Walked, cables: &[[End; 2]]) -> Vec<Gap> {
+    let mut gaps = Vec::new();
     let unrated = cables.iter().filter(|ends| fabric.lanes(**ends).is_none()).count();
     if unrated > 0 && file.is_some() {
         let why = "the file has no rate there; its lines may have been wrapped or cut";
@@ -205,16 +165,10 @@ pub fn gaps(
             Reason::other(why),
         ));
     }
-    let is_counted = |end| fabric.port(end).is_some_and(|port| port.errors.is_some());
-    let uncounted = cables.iter().flatten().filter(|&&end| !is_counted(end));
-    let uncounted = uncounted.map(|end| end.node).unique().collect_vec();
-    let (why, whose) = match &status.no_counters {
-        _ if uncounted.is_empty() => return,
-        Some(why) => (&**why, Vec::new()),
-        None if file.is_some() => ("the file lacks them", Vec::new()),
-        None => {
-            ("no answer, or no LID", uncounted.iter().map(|&guid| fabric.name_of(guid)).collect())
-        }
-    };
-    gaps.push(Gap { whose, ..Gap::new("error counters", Reason::other(why)) });
+    let whose = fabric.reached().filter(|node| node.is_unlisted).map(|node| node.name()).collect_vec();
+    if !whose.is_empty() {
+        let why = "the file lacks their lines; it is cut short, or was filtered";
+        gaps.push(Gap { whose, ..Gap::required("the other cables", Reason::other(why)) });
+    }
+    gaps
 }

@@ -1,19 +1,16 @@
-//! Findings about switches and managers: silence, and cables that have gone.
+//! Findings about nodes that are silent, and cables that have gone.
 
 use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::uplinks;
 use crate::model::fabric::{End, Fabric, Far, Node, Port, Stage};
-use crate::model::text::{count, some_of};
+use crate::model::text::count;
 use crate::rules::{FindingId as Id, Findings, Severity, Subject};
 
 pub fn judge(fabric: &Fabric, findings: &mut Findings) {
     silence(fabric, findings);
     lost_links(fabric, findings);
-    uplinks::judge(fabric, findings);
-    managers(fabric, findings);
 }
 
 fn ports(fabric: &Fabric) -> impl Iterator<Item = (End, &Port)> {
@@ -21,7 +18,7 @@ fn ports(fabric: &Fabric) -> impl Iterator<Item = (End, &Port)> {
 }
 
 fn silence(fabric: &Fabric, findings: &mut Findings) {
-    let silent = ports(fabric).filter(|(_, port)| port.far == Far::Silent);
+    let silent = ports(fabric).filter(|(_, port)| port.far == Far::Silent && port.twin_of.is_none());
     let by_node =
         silent.map(|(end, port)| (port.former.map(|former| former.node), end)).into_group_map();
     for (former, ends) in by_node {
@@ -48,7 +45,7 @@ fn silence(fabric: &Fabric, findings: &mut Findings) {
             ),
         };
         let action =
-            "It has hung, or wants a management key. It is not asked again until its link changes.";
+            "It has hung, or wants a management key. Check its power and its log.";
         let ports = ends.len();
         let subject = match former {
             Some(node) => Subject::FabricNodes { guids: vec![node.guid], ends },
@@ -89,30 +86,3 @@ fn lost_links(fabric: &Fabric, findings: &mut Findings) {
     }
 }
 
-fn managers(fabric: &Fabric, findings: &mut Findings) {
-    let masters =
-        fabric.reached().filter(|node| node.ports.iter().any(|port| port.has_master_manager));
-    let masters = masters.collect_vec();
-    let stages = || ports(fabric).map(|(_, port)| port.status.stage);
-    if masters.len() > 1 {
-        let guids = masters.iter().map(|master| master.guid).collect();
-        let subject = Subject::FabricNodes { guids, ends: Vec::new() };
-        let names = some_of(&masters.iter().map(|node| node.name()).collect_vec());
-        let message = format!("{} subnet managers are each the master: {names}.", masters.len());
-        let action = "Stop all but one, and give them the same SM key; they change each other's LIDs and routes.";
-        findings
-            .add((Id::ManagersClash, Severity::Critical), subject, message, action)
-            .with("masters", masters.len());
-    } else if stages().any(|stage| stage == Stage::Init)
-        && stages().all(|stage| stage != Stage::Active)
-    {
-        let message = "No link is Active: no subnet manager has set this fabric up.";
-        let action = "Start one once the cables are right.";
-        findings.add(
-            (Id::NoSubnetManager, Severity::Info),
-            Subject::Cables(Vec::new()),
-            message,
-            action,
-        );
-    }
-}

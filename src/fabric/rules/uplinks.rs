@@ -1,22 +1,20 @@
-//! Finds leaves that have fewer cables to the spines than most leaves have.
+//! Compares each switch's cables to the level above with those of the switches in its position.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
 use super::rails::shape;
-use crate::model::fabric::{Fabric, Far, Node, Port};
-use crate::model::ids::Guid;
-use crate::model::text::count;
+use super::tiers::{Position, Tier, Tiers};
+use crate::model::fabric::{End, Fabric, Far, Lanes, Node, Port};
+use crate::model::text::{count, some_of};
 use crate::rules::node::likeness::majority;
-use crate::rules::{FindingId as Id, Findings, Severity, Subject};
+use crate::rules::{Detail, FindingId as Id, Findings, Severity, Subject};
 
-/// A spine may carry a management host or two. A leaf under it has this many times as many hosts.
-const LEAF_TO_SPINE_HOSTS: usize = 4;
-
-struct Leaf<'a> {
+struct Switch<'a> {
     node: &'a Node,
-    /// For each port number, true if the port may lead to a spine.
+    position: Position,
+    /// For each port number, true if the port may lead to the level above.
     is_uplink: Vec<bool>,
     uplinks: usize,
     hosts: usize,
@@ -24,87 +22,126 @@ struct Leaf<'a> {
     shape: Option<String>,
 }
 
-pub fn judge(fabric: &Fabric, findings: &mut Findings) {
-    let models = leaves(fabric)
-        .into_iter()
-        .into_group_map_by(|leaf| (leaf.node.device_id, leaf.is_uplink.len()));
-    models.into_values().for_each(|like| compare_leaves(fabric, &like, findings));
-}
-
-/// Returns the leaves. A chain or a mesh has none, because its switches differ by their place.
-fn leaves(fabric: &Fabric) -> Vec<Leaf<'_>> {
-    let switches = || fabric.reached().filter(|node| node.is_switch());
-    let hosts: HashMap<Guid, usize> =
-        switches().map(|switch| (switch.guid, fabric.hosts_on(switch).count())).collect();
-    let is_spine = |node: &&Node| {
-        let own_hosts = hosts[&node.guid];
-        let far = node.ports.iter().filter_map(|port| Some(port.far_end()?.node)).unique();
-        let below = far.filter(|far| {
-            hosts.get(far).is_some_and(|&far_hosts| far_hosts >= LEAF_TO_SPINE_HOSTS * own_hosts)
-        });
-        own_hosts == 0 || below.count() > 1
-    };
-    let spines: HashSet<_> = switches().filter(is_spine).map(|spine| spine.guid).collect();
-    let is_to_spine = |port: &Port| port.far_end().is_some_and(|far| spines.contains(&far.node));
-    let is_leaf =
-        |switch: &&Node| !spines.contains(&switch.guid) && switch.ports.iter().any(is_to_spine);
-    let leaf = |node| {
-        let shapes = fabric.hosts_on(node).filter_map(|host| Some(shape(host.host_and_card()?.0)));
-        // A silent far end may be a spine.
-        let is_uplink = node
-            .ports
-            .iter()
-            .map(|port| port.far == Far::Silent || is_to_spine(port))
-            .collect_vec();
-        Leaf {
-            node,
-            uplinks: is_uplink.iter().filter(|is_uplink| **is_uplink).count(),
-            is_uplink,
-            hosts: hosts[&node.guid],
-            shape: majority(shapes, Ord::cmp).map(|(usual, _)| usual),
-        }
-    };
-    switches().filter(is_leaf).map(leaf).collect()
-}
-
-fn compare_leaves(fabric: &Fabric, like: &[Leaf], findings: &mut Findings) {
-    let usual = majority(like.iter().map(|leaf| leaf.uplinks), Ord::cmp);
-    let Some((usual, _)) = usual.filter(|(_, leaves)| 2 * leaves >= like.len()) else { return };
-    let whole = || like.iter().filter(|leaf| leaf.uplinks == usual);
-    // A leaf for storage or management has half the uplinks at most, and has few hosts or hosts of
-    // another kind.
-    let is_intended = |leaf: &Leaf| {
-        let is_like = |other: &Leaf| other.shape == leaf.shape && 2 * leaf.hosts > other.hosts;
-        2 * leaf.uplinks <= usual && !whole().any(is_like)
-    };
-    let is_usual_uplink = (0..like[0].is_uplink.len())
-        .map(|number| 2 * like.iter().filter(|leaf| leaf.is_uplink[number]).count() > like.len())
-        .collect_vec();
+pub fn judge(fabric: &Fabric, tiers: &Tiers, findings: &mut Findings) {
+    let switches = fabric.reached().filter_map(|node| Switch::of(fabric, tiers, node)).collect_vec();
+    slow_uplinks(fabric, &switches, findings);
     // Where a link was seen to go, that finding says more.
     let lost = findings.all.iter().filter(|finding| finding.id == Id::PortDown);
     let reported: HashSet<_> = lost.flat_map(|finding| finding.subject.guids()).collect();
-    let short = like.iter().filter(|leaf| leaf.uplinks < usual && !is_intended(leaf));
-    for &Leaf { node, ref is_uplink, uplinks, .. } in
-        short.filter(|leaf| !reported.contains(&leaf.node.guid))
-    {
-        let unused = node.numbered_ports().filter(|(end, port)| {
-            !is_uplink[usize::from(end.port)]
-                && is_usual_uplink[usize::from(end.port)]
-                && fabric.far_node(port).is_none_or(Node::is_switch)
-        });
-        let unused = unused.map(|(end, _)| end).collect_vec();
-        let action = match unused.is_empty() {
-            true => "Look for a cable between it and a spine that has no link.".to_owned(),
-            false => {
-                format!("Look at {}, where most leaves have one.", fabric.describe_some(&unused))
-            }
+    let alike = switches
+        .into_iter()
+        .into_group_map_by(|switch| (switch.position, switch.node.device_id, switch.is_uplink.len()));
+    for like in alike.into_values() {
+        let Some((usual, short)) = with_too_few(&like) else { continue };
+        for switch in short.into_iter().filter(|switch| !reported.contains(&switch.node.guid)) {
+            report(fabric, switch, &like, usual, findings);
+        }
+    }
+}
+
+impl<'a> Switch<'a> {
+    /// Returns `None` unless the node is a leaf or a spine.
+    fn of(fabric: &'a Fabric, tiers: &Tiers, node: &'a Node) -> Option<Self> {
+        let position = tiers.position(node.guid).filter(|position| position.tier < Tier::Core)?;
+        // A silent far end may be on the level above.
+        let may_lead_up = |port: &Port| {
+            port.far == Far::Silent || port.far_end().is_some_and(|far| tiers.is_above(far.node, node.guid))
         };
-        let message =
-            format!("{} has {}; most leaves have {usual}.", node.name(), count(uplinks, "uplink"));
-        let subject = Subject::FabricNodes { guids: vec![node.guid], ends: unused };
+        let is_uplink = node.ports.iter().map(may_lead_up).collect_vec();
+        let shapes = fabric.hosts_on(node).filter_map(|host| Some(shape(host.host_and_card()?.0)));
+        Some(Self {
+            node,
+            position,
+            uplinks: is_uplink.iter().filter(|is_uplink| **is_uplink).count(),
+            is_uplink,
+            hosts: fabric.hosts_on(node).count(),
+            shape: majority(shapes, Ord::cmp).map(|(usual, _)| usual),
+        })
+    }
+
+    /// Counts the uplinks that are known to be such.
+    fn known_uplinks(&self) -> usize {
+        self.uplinks - self.node.ports.iter().filter(|port| port.far == Far::Silent).count()
+    }
+}
+
+/// Returns the usual number of uplinks, and the switches that should have more than they do.
+fn with_too_few<'a>(like: &'a [Switch<'a>]) -> Option<(usize, Vec<&'a Switch<'a>>)> {
+    let (usual, with_usual) = majority(like.iter().map(Switch::known_uplinks), Ord::cmp)?;
+    let whole = || like.iter().filter(|switch| switch.known_uplinks() == usual);
+    let is_intended = |switch: &Switch| match switch.position.tier {
+        // A leaf for storage or management has half the uplinks at most, and has few hosts or hosts
+        // of another kind.
+        Tier::Leaf => {
+            let is_like = |other: &Switch| other.shape == switch.shape && 2 * switch.hosts > other.hosts;
+            2 * switch.uplinks <= usual && !whole().any(is_like)
+        }
+        // A pod may be joined to the others through only some of its spines.
+        _ => switch.uplinks == 0 && 4 * with_usual < 3 * like.len(),
+    };
+    let short = like.iter().filter(|switch| switch.uplinks < usual && !is_intended(switch));
+    (2 * with_usual >= like.len()).then(|| (usual, short.collect()))
+}
+
+fn report(fabric: &Fabric, switch: &Switch, like: &[Switch], usual: usize, findings: &mut Findings) {
+    let &Switch { node, ref is_uplink, uplinks, .. } = switch;
+    let is_spine = switch.position.tier == Tier::Spine;
+    let (peers, above) = if is_spine { ("spines", "core") } else { ("leaves", "spine") };
+    let is_usual_uplink =
+        |number: usize| 2 * like.iter().filter(|other| other.is_uplink[number]).count() > like.len();
+    let unused = node.numbered_ports().filter(|(end, port)| {
+        !is_uplink[usize::from(end.port)]
+            && is_usual_uplink(usize::from(end.port))
+            && fabric.far_node(port).is_none_or(Node::is_switch)
+    });
+    let unused = unused.map(|(end, _)| end).collect_vec();
+    let action = match unused.is_empty() {
+        true => format!("Look for a cable between it and a {above} that has no link."),
+        false => format!("Look at {}, where most {peers} have one.", fabric.describe_some(&unused)),
+    };
+    let message =
+        format!("{} has {}; most {peers} have {usual}.", node.name(), count(uplinks, "uplink"));
+    let subject = Subject::FabricNodes { guids: vec![node.guid], ends: unused };
+    findings
+        .add((Id::UplinkMissing, Severity::Warning), subject, message, action)
+        .detailed(if is_spine { Detail::Spine } else { Detail::None })
+        .with("uplinks", uplinks)
+        .with("usual", usual);
+}
+
+/// Mentions the leaves whose uplinks all run slower than their hosts. No link then stands out from
+/// its like, and a site may have built it so.
+fn slow_uplinks(fabric: &Fabric, switches: &[Switch], findings: &mut Findings) {
+    let of_rates = findings.all.iter().filter(|finding| matches!(finding.id, Id::LinkNarrow | Id::LinkSlow));
+    let blamed: HashSet<End> = of_rates.flat_map(|finding| finding.subject.ends()).copied().collect();
+    let rates_of = |leaf: &Switch| {
+        let (mut uplinks, mut hosts) = (Vec::new(), Vec::new());
+        for (end, port) in leaf.node.numbered_ports() {
+            let Some((far, lanes)) = fabric.far_node(port).zip(port.status.lanes.clone()) else { continue };
+            if leaf.is_uplink[usize::from(end.port)] {
+                uplinks.push((end, lanes));
+            } else if !far.is_switch() && !far.is_aggregation_node() {
+                hosts.push(lanes);
+            }
+        }
+        let is_told = uplinks.iter().all(|(end, _)| blamed.contains(end));
+        let fastest = uplinks.into_iter().map(|(_, lanes)| lanes).max_by_key(Lanes::nominal)?;
+        let (of_hosts, _) = majority(hosts.into_iter(), Ord::cmp)?;
+        (!is_told && fastest.nominal()? < of_hosts.nominal()?).then_some((fastest, of_hosts))
+    };
+    let leaves = switches.iter().filter(|switch| switch.position.tier == Tier::Leaf);
+    let slow = leaves.filter_map(|leaf| Some((rates_of(leaf)?, leaf.node)));
+    for ((uplinks, hosts), leaves) in slow.into_group_map() {
+        let names = leaves.iter().map(|leaf| leaf.name()).sorted_by(|a, b| natord::compare(a, b));
+        let message = format!(
+            "No uplink of {} runs faster than {uplinks}, and the hosts there run {hosts}.",
+            some_of(&names.collect_vec())
+        );
+        let action = "Unless it was built that way, check the rating of the cables and the speeds that the ports allow.";
+        let guids = leaves.iter().map(|leaf| leaf.guid).collect();
         findings
-            .add((Id::UplinkMissing, Severity::Warning), subject, message, action)
-            .with("uplinks", uplinks)
-            .with("usual", usual);
+            .add((Id::UplinksSlow, Severity::Info), Subject::FabricNodes { guids, ends: Vec::new() }, message, action)
+            .with("uplinks", uplinks.to_string())
+            .with("hosts", hosts.to_string());
     }
 }

@@ -133,6 +133,8 @@ impl Run<'_> {
     /// of every other node.
     fn count_all(&mut self, extents: [Extent; 2]) -> io::Result<()> {
         managers::ask(&mut self.walker)?;
+        self.tell();
+        self.status.knows_managers = true;
         self.announce(Progress::Counting);
         for guid in self.nodes(|_| true) {
             self.count_node(guid, extents)?;

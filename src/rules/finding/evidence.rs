@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use crate::model::cable::Direction;
+use crate::model::fabric::End;
 use crate::model::finding::FindingId;
 use crate::model::ids::PciAddress;
 use crate::model::kernel::Kind;
@@ -89,4 +90,8 @@ pub enum Detail {
     },
     /// The traffic is in this priority, which has no PFC.
     Lossy(Priority),
+    /// The links that leave these ports wait because of this congestion.
+    Waiting(Vec<End>),
+    /// The switch that the finding is about is a spine, and not a leaf.
+    Spine,
 }

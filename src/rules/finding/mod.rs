@@ -30,6 +30,8 @@ pub struct Finding {
     pub subject: Subject,
     /// The other subjects that the same fault is about.
     pub also: Vec<Subject>,
+    /// In a fabric, one finding stands for many that are alike. These are those.
+    pub parts: Vec<Finding>,
     pub message: String,
     pub action: String,
     pub figures: Figures,
@@ -61,6 +63,7 @@ impl Finding {
             scope: id.usual_scope(),
             subject: subject.into(),
             also: Vec::new(),
+            parts: Vec::new(),
             message: message.into(),
             action: action.into(),
             figures: Figures::default(),
@@ -119,6 +122,11 @@ impl Finding {
             subject.adapter() == Some(adapter)
                 && subject.port().zip(port).is_none_or(|(a, b)| a == b)
         })
+    }
+
+    /// Returns the findings that this one stands for, which is itself if it has no parts.
+    pub fn singles(&self) -> &[Self] {
+        if self.parts.is_empty() { std::slice::from_ref(self) } else { &self.parts }
     }
 
     pub fn subjects(&self) -> impl Iterator<Item = &Subject> {

@@ -1,0 +1,196 @@
+//! Findings from the ports' counters: errors, links that drop, discarded packets and wrong keys.
+
+use std::collections::{BTreeSet, HashMap};
+
+use itertools::Itertools;
+
+use super::links::{SWAP_ACTION, describe};
+use crate::model::counters::Class;
+use crate::model::fabric::{End, Fabric, KEYS, Node, Port, Rise};
+use crate::model::port_errors::{DAMAGED_UPSTREAM, DISCARDS, NOT_RELAYED, WAIT, spec_of};
+use crate::model::units::age;
+use crate::rules::gap::{Gap, Reason};
+use crate::rules::node::likeness::Totals;
+use crate::rules::{Finding, FindingId as Id, Findings, Severity, Subject};
+use crate::state::walked::Walked;
+
+/// rdma-core's error_thresholds has this limit for packets with a wrong partition key.
+const MIN_KEY_VIOLATIONS: u32 = 100;
+
+/// With `covers_period`, errors and drops count even if the link has been quiet since.
+pub fn judge(fabric: &Fabric, covers_period: bool, findings: &mut Findings) {
+    let (mut totals, mut dropped, mut discarding) = (HashMap::new(), BTreeSet::new(), Vec::new());
+    for (_, end, port) in fabric.cabled_ports() {
+        let Some(far) = port.far_end() else { continue };
+        let rises = if covers_period { &port.watched.rises_over_limit } else { &port.rises };
+        let over = |class| {
+            rises.iter().filter(|rise| rise.class() == class && rise.is_over_limit()).collect_vec()
+        };
+        match &over(Class::Signal)[..] {
+            [] => old_errors(fabric, [end, far], port, &mut totals, findings),
+            rises => rising(fabric, [end, far], rises, findings),
+        }
+        if drops(port, covers_period) > 0 {
+            dropped.extend(fabric.cable_at(end));
+        }
+        discarding.extend(Some(([end, far], over(Class::Discard))).filter(|(_, over)| !over.is_empty()));
+    }
+    dropped.into_iter().for_each(|ends| flapping(fabric, ends, covers_period, findings));
+    let has_damage = findings.all.iter().any(|finding| finding.id == Id::ErrorsRising);
+    for (ends, mut rises) in discarding {
+        // Multicast makes relay errors on a healthy fabric, so `ibqueryerrors -c` leaves them out
+        // too. A damaged packet is told of at the link that damaged it.
+        rises.retain(|rise| rise.counter != NOT_RELAYED && !(rise.counter == DAMAGED_UPSTREAM && has_damage));
+        discards(fabric, ends, &rises, findings);
+    }
+    for (end, port) in fabric.reached().flat_map(Node::own_ports) {
+        key_violations(fabric, end, port, findings);
+    }
+}
+
+/// Describes rises as "symbol_error +12, port_rcv_errors +3 in 10 s". There must be at least one.
+fn describe_rises(rises: &[&Rise]) -> String {
+    let counted = rises.iter().map(|rise| format!("{} +{}", rise.name(), rise.count)).join(", ");
+    format!("{counted} in {}", age(rises[0].span))
+}
+
+/// Adds a finding about the errors that `end` has counted. They are in the data that `far` sends.
+fn add_errors<'a>(
+    fabric: &Fabric,
+    id: Id,
+    ends @ [end, far]: [End; 2],
+    (counted, action): (String, &str),
+    findings: &'a mut Findings,
+) -> &'a mut Finding {
+    let message =
+        format!("{} takes errors from {}: {counted}.", fabric.describe(end), fabric.describe(far));
+    findings
+        .add((id, Severity::Warning), &ends[..], message, action)
+        .with("receiver", fabric.describe(end))
+}
+
+fn rising(fabric: &Fabric, ends: [End; 2], rises: &[&Rise], findings: &mut Findings) {
+    add_errors(fabric, Id::ErrorsRising, ends, (describe_rises(rises), SWAP_ACTION), findings)
+        .with("counter", rises[0].name())
+        .with("rise", rises[0].count);
+}
+
+fn old_errors(
+    fabric: &Fabric,
+    ends: [End; 2],
+    port: &Port,
+    totals: &mut HashMap<&'static str, Totals>,
+    findings: &mut Findings,
+) {
+    let Some(errors) = port.errors else { return };
+    let of_all = |name| {
+        let ports =
+            fabric.reached().flat_map(|node| &node.ports).filter(|port| port.far_end().is_some());
+        ports
+            .filter_map(|port| Some(port.errors?.named().find(|(counter, _)| *counter == name)?.1))
+            .collect()
+    };
+    let far_above = errors.damage().find_map(|(name, total)| {
+        let limit = Some(spec_of(name).limit).filter(|limit| limit.is_far_above(total, 0))?;
+        let usual = totals.entry(name).or_insert_with(|| of_all(name)).usual_beside(total)?;
+        limit.is_far_above(total, usual).then_some((name, total, usual))
+    });
+    let Some((name, total, usual)) = far_above else { return };
+    let counted = format!("{name} is {total} since its last reset, and {usual} on most ports");
+    let action = "Unless it was repaired since, reseat or swap the cable.";
+    add_errors(fabric, Id::ErrorsOld, ends, (counted, action), findings)
+        .with("counter", name)
+        .with("total", total);
+}
+
+/// Counts the times that a port's link went down, as far as they are judged.
+fn drops(Port { rises, watched, .. }: &Port, covers_period: bool) -> u64 {
+    let recent = rises.iter().filter(|rise| rise.class() == Class::LinkDown).map(|rise| rise.count);
+    let in_period = watched.outages.max(watched.counts.unwrap_or_default().drops);
+    recent.chain(covers_period.then_some(in_period)).max().unwrap_or(0)
+}
+
+fn flapping(fabric: &Fabric, ends: [End; 2], covers_period: bool, findings: &mut Findings) {
+    let ports = ends.iter().filter_map(|&end| fabric.port(end));
+    let drops = ports.map(|port| drops(port, covers_period)).max().unwrap_or(0);
+    let message =
+        format!("{} went down and came back: link_downed +{drops}.", describe(fabric, ends));
+    findings
+        .add((Id::LinkFlapping, Severity::Warning), &ends[..], message, SWAP_ACTION)
+        .with("rise", drops);
+}
+
+fn discards(fabric: &Fabric, ends: [End; 2], rises: &[&Rise], findings: &mut Findings) {
+    let Some(&&first) = rises.first() else { return };
+    let [near, far] = ends.map(|end| fabric.describe(end));
+    let action = match first.counter {
+        DISCARDS => format!(
+            "They wait too long for {far}, or are longer than its MTU. Check that it is not hung or overloaded."
+        ),
+        DAMAGED_UPSTREAM => "They were damaged on an earlier link. Look for a link with errors, or one whose counters are not checked.".to_owned(),
+        _ => "They belong to a partition that this port is not in. Compare the job's P_Key with the subnet manager's partitions.".to_owned(),
+    };
+    let message = format!("{near} discards packets on its link to {far}: {}.", describe_rises(rises));
+    let per_second = first.count as f64 / first.span.as_secs_f64().max(1e-3);
+    findings
+        .add((Id::DropsRising, Severity::Warning), &ends[..], message, action)
+        .with("counter", first.name())
+        .with("rise", first.count)
+        .with("per_second", per_second.round());
+}
+
+fn key_violations(fabric: &Fabric, end: End, port: &Port, findings: &mut Findings) {
+    let counts = KEYS.into_iter().zip(port.watched.key_violations).filter(|(_, count)| *count > 0);
+    let Some((key, most)) = counts.clone().max_by_key(|(_, count)| *count) else { return };
+    let counted = counts.map(|(key, count)| format!("{key} +{count}")).join(", ");
+    let message = format!("{} refuses packets that have a wrong key: {counted}.", fabric.describe(end));
+    let action = "The subnet manager's log names the sender. Correct its key, or the partitions.";
+    let subject = Subject::FabricNodes { guids: vec![end.node], ends: vec![end] };
+    findings
+        .add((Id::KeyViolations, Severity::warning_if(most >= MIN_KEY_VIOLATIONS)), subject, message, action)
+        .with("key", key)
+        .with("rise", most);
+}
+
+pub fn gaps(walked: &Walked) -> Vec<Gap> {
+    let Walked { fabric, status, file, period, .. } = walked;
+    let (mut unread, mut stuck, mut has_rates) = (Vec::new(), [Vec::new(), Vec::new()], false);
+    for (node, end, port) in fabric.cabled_ports() {
+        unread.extend(port.errors.is_none().then_some(node));
+        has_rates |= port.watched.counts.is_some() || port.rates.sent_bytes.is_some();
+        for (ends, counter) in stuck.iter_mut().zip([DISCARDS, WAIT]) {
+            ends.extend((node.is_switch() && node.is_stuck(port, counter)).then_some(end));
+        }
+    }
+    unread.dedup_by_key(|node| node.guid);
+    // A host that has never answered may be in its BIOS, and its switch counts for half the link. A
+    // switch that is silent, or a node that has fallen silent, may hide any fault.
+    let (hidden, others): (Vec<_>, Vec<_>) = unread.into_iter().partition(|node| {
+        let is_expected = node.is_switch() && (status.no_counters.is_none() || period.is_some());
+        node.hides_counters && (node.has_given_counters || is_expected)
+    });
+    let names = |nodes: &[&Node]| nodes.iter().map(|node| node.name()).collect_vec();
+    let mut gaps = Vec::new();
+    if !hidden.is_empty() {
+        let why = status.no_counters.as_deref().unwrap_or("no answer to the latest query for them");
+        gaps.push(Gap { whose: names(&hidden), ..Gap::required("error counters", Reason::other(why)) });
+    }
+    let (why, whose) = match &status.no_counters {
+        Some(why) => (&**why, Vec::new()),
+        None if file.is_some() => ("the file lacks them", Vec::new()),
+        None => ("no answer, or no LID", names(&others)),
+    };
+    if !others.is_empty() {
+        gaps.push(Gap { whose, ..Gap::new("error counters", Reason::other(why)) });
+    }
+    for (ends, what) in stuck.into_iter().zip(["discards", "waiting"]).filter(|(ends, _)| !ends.is_empty()) {
+        let whose = ends.into_iter().map(|end| fabric.describe(end)).collect();
+        let why = "the counter is stuck at its maximum; `perfquery -R` resets it";
+        gaps.push(Gap { whose, ..Gap::new(what, Reason::other(why)) });
+    }
+    if !has_rates && file.is_none() && status.no_counters.is_none() {
+        let why = Reason::NeedsTime("that takes two readings, as with --for 10s".to_owned());
+        gaps.push(Gap::new("rising errors, discards and congestion", why));
+    }
+    gaps
+}
