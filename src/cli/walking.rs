@@ -32,29 +32,33 @@ pub struct WalkArgs {
     pub rate: u32,
 }
 
-/// Walks the fabric once, and then keeps reading for `period`.
-pub fn walk(
-    settings: &Settings,
-    args: WalkArgs,
-    goal: Goal,
-    period: Duration,
-) -> anyhow::Result<Walked> {
+/// Starts a reader, and waits until the local ports are known.
+pub fn start(settings: &Settings, selectors: Selectors) -> anyhow::Result<Session> {
     let demand = Demand::paced(Probe::Link.into(), Pace::monitoring(Duration::from_secs(60)));
-    let mut session = Session::start(settings, args.selectors, demand.clone())?;
+    let mut session = Session::start(settings, selectors, demand)?;
     session.first_look(FirstLook::ThenFollow)?;
+    Ok(session)
+}
+
+pub fn walk(settings: &Settings, args: WalkArgs, goal: Goal) -> anyhow::Result<Walked> {
+    walk_in(start(settings, args.selectors)?, settings, args.rate, goal)
+}
+
+pub fn walk_in(mut session: Session, settings: &Settings, rate: u32, goal: Goal) -> anyhow::Result<Walked> {
     session.check_selectors()?;
+    let period = if let Goal::Period(period) = goal { Some(period) } else { None };
     session.print_notes(settings);
-    let walk = walk_from(&session.state, args.rate, goal).map_err(|why| anyhow!(why))?;
+    let walk = walk_from(&session.state, rate, goal).map_err(|why| anyhow!(why))?;
     let from = format!("{}:{}", walk.device, walk.port);
     let failure = match walk.goal {
-        Goal::Path(_) => "cannot find the path from",
+        Goal::Path { .. } => "cannot find the path from",
         _ => "cannot ask the fabric through",
     };
-    session.reader.demand(&Demand { walk: Some(walk), ..demand });
+    session.reader.demand(&Demand { walk: Some(walk), ..session.demand.clone() });
     let (mut progressed_at, mut last_queries) = (session.now(), 0);
     let mut notice_at = io::stderr().is_terminal().then(|| session.now() + NOTICE_DELAY);
-    // This step returns whether the whole fabric has been read once.
-    let mut follow = |session: &mut Session, timeout| {
+    // This step returns whether the walk has reached its goal.
+    let follow = |session: &mut Session, timeout| {
         session.advance(timeout)?;
         let (now, status) =
             (session.now(), session.state.walked.as_ref().map(|walked| &walked.status));
@@ -73,11 +77,9 @@ pub fn walk(
         }
         Ok(false)
     };
-    session.wait(Wait::WITHOUT_END, &mut follow)?;
-    let end = Wait::until(session.now() + period);
-    session.wait(end, |session, timeout| follow(session, timeout).map(|_| false))?;
+    session.wait(Wait::WITHOUT_END, follow)?;
     let mut walked = session.state.walked.take().unwrap_or_default();
-    walked.period = Some(period).filter(|period| !period.is_zero());
+    walked.period = period.filter(|period| !period.is_zero());
     let is_elsewhere = |guid| {
         !walked.fabric.reached().flat_map(|node| &node.ports).any(|port| port.guid == Some(guid))
     };

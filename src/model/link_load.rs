@@ -1,6 +1,7 @@
 //! What one direction of a link carries and loses.
 
 use super::fabric::{End, Fabric, Node, Port};
+use super::ids::Guid;
 use super::port_errors::ErrorCounts;
 use super::switch_chip::bytes_per_wait_tick;
 
@@ -51,6 +52,20 @@ impl LinkLoad {
             errors: far.errors.and(far.watched.counts).map(|ErrorCounts { errors, .. }| errors),
             capacity_bytes,
         }
+    }
+
+    /// Returns the sum of what leaves a switch.
+    pub fn of_switch(fabric: &Fabric, guid: Guid) -> Self {
+        let add = |a: Option<f64>, b: Option<f64>| a.zip(b).map(|(a, b)| a + b).or(a).or(b);
+        let node = fabric.nodes.get(&guid).into_iter();
+        let loads = node.flat_map(|node| node.ports.iter().map(|port| Self::of(fabric, node, port)));
+        loads.fold(Self::default(), |sum, load| Self {
+            sent_bytes: add(sum.sent_bytes, load.sent_bytes),
+            lost_bytes: add(sum.lost_bytes, load.lost_bytes),
+            discards: add(sum.discards, load.discards),
+            errors: sum.errors.into_iter().chain(load.errors).reduce(u64::saturating_add),
+            capacity_bytes: add(sum.capacity_bytes, load.capacity_bytes),
+        })
     }
 
     /// Returns the share of the link that is used, or 0 if that is not known.

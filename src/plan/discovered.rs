@@ -34,7 +34,7 @@ pub fn parse(text: &str) -> Result<Plan, PlanError> {
                 unread_line.get_or_insert(line);
                 continue;
             }
-            Entry::Start(_) | Entry::Node(_) => continue,
+            Entry::Start(_) | Entry::Node(_) | Entry::EmptyPort(..) => continue,
         };
         let is_far_listed = nodes.with_cables.contains(&far.node);
         let cable = |near, far| nodes.cable(line, [near, far], lanes);
@@ -127,7 +127,7 @@ impl Nodes {
                         nodes.switch_names.insert(near.node, near.description);
                     }
                 }
-                Entry::Node(_) | Entry::Damaged(_) => {}
+                Entry::Node(_) | Entry::EmptyPort(..) | Entry::Damaged(_) => {}
             }
         }
         nodes

@@ -19,6 +19,8 @@ pub enum Entry {
     Start(Guid),
     Node(Node),
     Cable(Cable),
+    /// `--ports` lists the ports that have no cable too. The number is the node's LID.
+    EmptyPort(End, u16),
     /// The line starts like an entry, and cannot be read. The kind is that of its node, if known.
     Damaged(Option<NodeKind>),
 }
@@ -106,7 +108,11 @@ impl Reader {
         } else {
             // `--ports` also lists the ports that have no cable, without the dash.
             let numbers = line.split('\'').next()?;
-            (numbers.contains(" -") && numbers.contains("0x")).then_some(())?;
+            numbers.contains("0x").then_some(())?;
+            if !numbers.contains(" -") {
+                let name = line.split_once('\'')?.1.strip_suffix('\'')?;
+                return listed_end(numbers, name).map(|(end, lid)| Entry::EmptyPort(end, lid));
+            }
             listed_cable(line).map(Entry::Cable)
         };
         Some(entry.unwrap_or(Entry::Damaged(Some(kind))))
@@ -114,11 +120,11 @@ impl Reader {
 }
 
 /// Removes indentation, and the `>` with which a mail quotes another.
-fn without_margin(line: &str) -> &str {
+pub fn without_margin(line: &str) -> &str {
     line.trim_start_matches([' ', '\t', '>']).trim_end()
 }
 
-fn with_plain_quotes(line: &str) -> Cow<'_, str> {
+pub fn with_plain_quotes(line: &str) -> Cow<'_, str> {
     match line.is_ascii() {
         true => line.into(),
         false => line.replace(['“', '”', '„'], "\"").replace(['‘', '’', '‚'], "'").into(),
@@ -154,7 +160,7 @@ fn lid(text: &str) -> u16 {
     number.and_then(|number| number.parse().ok()).unwrap_or(0)
 }
 
-fn description(text: &str) -> SmolStr {
+pub fn description(text: &str) -> SmolStr {
     shortened(&printable(shortened(text.trim()).as_bytes())).into()
 }
 
@@ -225,20 +231,21 @@ fn cable_of(node: &Node, line: &str) -> Option<Cable> {
     })
 }
 
-/// Reads `CA LID PORT GUID 4x EDR - SW LID PORT GUID ( 'NEAR' - 'FAR' )`. Only plans take this
-/// form, so its LID is not read.
+/// Reads `CA LID PORT GUID`, and returns the end with its LID.
+fn listed_end(numbers: &str, name: &str) -> Option<(End, u16)> {
+    let mut words = numbers.split_whitespace();
+    let (kind, lid) = (kind_of(words.next()?)?, words.next()?.parse().unwrap_or(0));
+    let (port, node) = (words.next()?.parse().ok()?, guid(words.next()?)?);
+    let port_guid = (kind != NodeKind::Switch).then_some(node);
+    Some((End { kind, node, port, port_guid, description: description(name) }, lid))
+}
+
+/// Reads `CA LID PORT GUID 4x EDR - SW LID PORT GUID ( 'NEAR' - 'FAR' )`.
 fn listed_cable(line: &str) -> Option<Cable> {
     let (numbers, names) = line.split_once("( '")?;
     let (near_name, far_name) = names.strip_suffix("' )")?.split_once("' - '")?;
     let (near, far) = numbers.split_once(" - ")?;
-    let end = |numbers: &str, name| {
-        let mut words = numbers.split_whitespace();
-        let kind = kind_of(words.next()?)?;
-        let (port, node) = (words.nth(1)?.parse().ok()?, guid(words.next()?)?);
-        let port_guid = (kind != NodeKind::Switch).then_some(node);
-        Some(End { kind, node, port, port_guid, description: description(name) })
-    };
     let lanes = lanes(&near.split_whitespace().skip(4).collect::<String>());
-    let (near, far) = (end(near, near_name)?, end(far, far_name)?);
-    Some(Cable { near, far, lid: 0, lanes, is_cut_short: false })
+    let ((near, lid), (far, _)) = (listed_end(near, near_name)?, listed_end(far, far_name)?);
+    Some(Cable { near, far, lid, lanes, is_cut_short: false })
 }

@@ -16,12 +16,14 @@ use crate::model::walk::{self, Path, Route};
 use crate::rules::{Finding, FindingId as Id};
 
 /// The findings about a link itself, as opposed to those about where its cable is plugged in.
-const LINK_FINDINGS: [Id; 7] = [
+const LINK_FINDINGS: [Id; 9] = [
     Id::LinkNarrow,
     Id::LinkSlow,
     Id::ErrorsRising,
     Id::ErrorsOld,
     Id::LinkFlapping,
+    Id::DropsRising,
+    Id::Congestion,
     Id::NoSubnetManager,
     Id::PortArmed,
 ];
@@ -29,7 +31,6 @@ const LINK_FINDINGS: [Id; 7] = [
 pub struct Trace<'a> {
     fabric: &'a Fabric,
     path: &'a Path,
-    start: End,
     pub findings: Vec<&'a Finding>,
 }
 
@@ -66,14 +67,14 @@ struct Hop<'a> {
 }
 
 impl<'a> Trace<'a> {
-    pub fn of(fabric: &'a Fabric, survey: &'a Survey, start: End, path: &'a Path) -> Self {
-        let ends = path.ends(start);
+    pub fn of(fabric: &'a Fabric, survey: &'a Survey, path: &'a Path) -> Self {
+        let ends = path.ends();
         let is_on_path = |finding: &&Finding| {
             LINK_FINDINGS.contains(&finding.id)
                 && finding.subject.ends().iter().any(|end| ends.contains(end))
         };
-        let findings = survey.verdict.findings.all.iter().filter(is_on_path).collect();
-        Self { fabric, path, start, findings }
+        let findings = survey.verdict.findings.all.iter().flat_map(Finding::singles).filter(is_on_path).collect();
+        Self { fabric, path, findings }
     }
 
     pub fn failure(&self) -> Option<String> {
@@ -116,7 +117,7 @@ impl<'a> Trace<'a> {
             }
         };
         Document {
-            from: json::End::of(fabric, self.start),
+            from: json::End::of(fabric, self.path.from),
             to: self.path.there.end.map(|end| json::End::of(fabric, end)),
             lid: self.path.lid,
             hops: self.path.there.hops.iter().map(hop).collect(),
@@ -177,10 +178,10 @@ impl<'a> Trace<'a> {
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let Path { lid, there, back } = self.path;
+        let Path { from, lid, there, back } = self.path;
         let name =
             there.end.map_or(String::new(), |end| format!(", {}", self.fabric.name_of(end.node)));
-        self.write_route(&format!("To LID {lid}{name}"), self.start, there, out)?;
+        self.write_route(&format!("To LID {lid}{name}"), *from, there, out)?;
         if let Some(end) = there.end {
             writeln!(out)?;
             self.write_route("And back", end, back, out)?;

@@ -12,7 +12,6 @@ use super::item::Item;
 use super::keymap::{Action, Control, Move};
 use super::layout::{Layout, Target, take_left, take_top};
 use super::scene::Scene;
-use super::sort::Sort;
 use super::theme::{self, FAINT, STRONG};
 use super::view::Lens;
 use super::views::{FOR_FAULTS, VIEWS};
@@ -105,7 +104,7 @@ fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
         Some(_) => &[],
     };
     let has = |action| view_hints.contains(&action);
-    let is_sorted = controls.sort != Sort::NAME || controls.is_reversed;
+    let is_sorted = controls.sort != lens.sorts[0] || controls.is_reversed;
     let sorted = format!(
         "by {}{}",
         controls.sort.name,
@@ -114,7 +113,9 @@ fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
     let (has_folded, has_nested) =
         (scene.rows.iter().any(|row| row.folded > 0), scene.rows.iter().any(|row| row.is_nested));
     offer(scene.is_frozen, &[Action::Freeze], "unfreeze");
-    offer(controls.overlay.is_some(), &[Action::Back], "back");
+    let is_opened = controls.overlay.is_none() && !controls.opened.is_empty();
+    offer(controls.overlay.is_some() || is_opened && !controls.is_narrowed(), &[Action::Back], "back");
+    offer(controls.overlay.is_none() && controls.shows_only_faults, &[Action::OnlyFaults], "all rows");
     offer(
         controls.overlay.is_none() && !controls.filter.is_empty(),
         &[Action::Back],
@@ -125,14 +126,14 @@ fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
     offer(true, &[Action::Play(Control::StepBack), Action::Play(Control::Step)], "step");
     offer(true, &[Action::Play(Control::Slower), Action::Play(Control::Faster)], "speed");
     offer(!is_list, &[Action::Move(Move::Up), Action::Move(Move::Down)], "scroll");
-    offer(in_details, &[Action::Left, Action::Right], "other row");
+    offer(in_details || is_opened, &[Action::Left, Action::Right], "other row");
     offer(
         has(Action::Unfold),
         &[Action::Unfold],
         if controls.shows_zeros { "hide zeros" } else { "show zeros" },
     );
-    offer(is_list, &[Action::Open], "details");
-    let has_lenses = controls.overlay.is_none() && VIEWS[controls.view].lenses.len() > 1;
+    offer(is_list, &[Action::Open], if lens.spots.is_some() { "open" } else { "details" });
+    let has_lenses = controls.overlay.is_none() && !is_opened && VIEWS[controls.view].lenses.len() > 1;
     offer(has_lenses, &[Action::Left, Action::Right], "lens");
     offer(is_list && has_folded, &[Action::Unfold], "unfold");
     offer(is_list && has_nested && controls.is_unfolded, &[Action::Unfold], "fold");
@@ -141,18 +142,17 @@ fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
         &[Action::Neighbors],
         if scene.options.asks_neighbors { "stop asking" } else { "far ends" },
     );
-    offer(
-        has(Action::Walk),
-        &[Action::Walk],
-        if scene.walk.is_some() { "stop asking" } else { "walk" },
-    );
+    offer(has(Action::Walk) && scene.walk.is_none(), &[Action::Walk], "walk");
     offer(has(Action::Acknowledge), &[Action::Acknowledge], "acknowledge");
     offer(has(Action::Filter), &[Action::Filter], "filter");
     offer(is_list, &[Action::Sort], if is_sorted { &sorted } else { "sort" });
+    offer(has(Action::OnlyFaults) && !controls.shows_only_faults, &[Action::OnlyFaults], "faults");
+    offer(has(Action::Walk) && scene.walk.is_some(), &[Action::Walk], "stop");
     offer(has(Action::Zero), &[Action::Zero], "zero");
     offer(!scene.is_frozen && controls.overlay != Some(Overlay::Help), &[Action::Freeze], "freeze");
     offer(has(Action::ZoomIn), &[Action::ZoomIn, Action::ZoomOut], "zoom");
     offer(has(Action::Units), &[Action::Units], "bits/bytes");
     offer(has(Action::Faster), &[Action::Faster, Action::Slower], "interval");
+    offer(is_list && !has(Action::OnlyFaults) && !controls.shows_only_faults, &[Action::OnlyFaults], "faults");
     offers
 }

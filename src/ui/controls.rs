@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::item::RowKey;
 use super::sort::Sort;
+use super::spot::Spot;
 use super::theme::Look;
 use crate::model::firmware::catalogue::Catalogue;
 use crate::model::time::Moment;
@@ -71,6 +72,15 @@ impl Units {
     }
 }
 
+/// A row of the Fabric view that was opened, with the settings of the list that it is in.
+pub struct Opened {
+    pub spot: Spot,
+    pub sort: Sort,
+    pub is_reversed: bool,
+    pub filter: String,
+    pub shows_only_faults: bool,
+}
+
 #[derive(Default)]
 pub struct Controls {
     /// An index into the list of views.
@@ -81,9 +91,14 @@ pub struct Controls {
     pub selected: Option<RowKey>,
     /// When the user last moved the cursor.
     pub selected_at: Moment,
+    /// The row under the cursor in the Fabric view. With `None`, that is whichever comes first.
+    pub cursor: Option<Spot>,
+    /// The rows that were opened in the Fabric view, each from the one before it.
+    pub opened: Vec<Opened>,
     pub sort: Sort,
     pub is_reversed: bool,
     pub filter: String,
+    pub shows_only_faults: bool,
     pub is_typing: bool,
     pub is_unfolded: bool,
     /// Whether the details list the counters that are at zero.
@@ -94,6 +109,28 @@ pub struct Controls {
 }
 
 impl Controls {
+    pub fn opened_spot(&self) -> Option<Spot> {
+        self.opened.last().map(|opened| opened.spot)
+    }
+
+    /// Returns whether the filter or the key `!` may hide rows.
+    pub fn is_narrowed(&self) -> bool {
+        self.shows_only_faults || !self.filter.trim().is_empty()
+    }
+
+    pub fn show_all_rows(&mut self) {
+        (self.filter, self.shows_only_faults) = Default::default();
+    }
+
+    /// Says why a list that is narrowed has no rows.
+    pub fn why_no_rows(&self) -> String {
+        match (self.shows_only_faults, self.filter.trim()) {
+            (true, "") => "No row has a fault.".to_owned(),
+            (true, filter) => format!("No row with a fault matches \"{filter}\"."),
+            (false, _) => format!("Nothing matches \"{}\".", self.filter),
+        }
+    }
+
     /// Returns whether the key was meant for the filter.
     pub fn type_filter(&mut self, key: &KeyEvent) -> bool {
         let Controls { filter, is_typing, .. } = self;

@@ -85,6 +85,10 @@ impl Health {
         healths.min_by_key(|&health| (health == Self::Unused, health)).unwrap_or(Self::Unknown)
     }
 
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Lost | Self::Down | Self::Miscabled | Self::Degraded)
+    }
+
     pub fn symbol(self) -> (&'static str, Style) {
         match self {
             Self::Up => ("●", theme::GOOD),

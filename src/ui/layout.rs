@@ -7,6 +7,7 @@ use ratatui::layout::Rect;
 use super::item::{Item, RowKey};
 use super::keymap::Action;
 use super::sort::Sort;
+use super::spot::Spot;
 use crate::model::ids::AdapterId;
 
 /// What a click does.
@@ -16,6 +17,7 @@ pub enum Target {
     /// The lens at this index.
     Lens(usize),
     Row(RowKey),
+    Spot(Spot),
     Sort(Sort),
 }
 

@@ -16,6 +16,7 @@ mod nesting;
 mod rows;
 mod scene;
 mod sort;
+mod spot;
 mod theme;
 mod traffic;
 mod view;

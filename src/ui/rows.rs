@@ -27,6 +27,7 @@ pub fn rows<'a>(
 ) -> Vec<Row<'a>> {
     let is_filtered = !controls.filter.trim().is_empty();
     items.retain(|item| !is_filtered || controls.matches(&search_text(*item, state, findings)));
+    items.retain(|item| !controls.shows_only_faults || has_fault(*item, state, findings));
     controls.sort.apply(&mut items, state, findings);
     if controls.is_reversed {
         items.reverse();
@@ -36,7 +37,7 @@ pub fn rows<'a>(
     let children =
         placed().filter_map(|(item, nest)| nest.map(|nest| (nest.under, (item, nest.folds))));
     let mut children = children.into_group_map();
-    let is_open = controls.is_unfolded || is_filtered;
+    let is_open = controls.is_unfolded || controls.is_narrowed();
     let mut rows = Vec::with_capacity(items.len());
     for (item, _) in placed().filter(|(_, nest)| nest.is_none()) {
         let mut shown = children.remove(&item.key()).unwrap_or_default();
@@ -46,6 +47,11 @@ pub fn rows<'a>(
         rows.extend(shown.into_iter().map(|(item, _)| Row { item, is_nested: true, folded: 0 }));
     }
     rows
+}
+
+fn has_fault(item: Item, state: &State, findings: &Findings) -> bool {
+    Health::of(item, state, findings).is_fault()
+        || item.findings(state, findings).iter().any(|finding| finding.severity.is_fault())
 }
 
 /// Returns the text that a filter searches: everything that names or describes the row.

@@ -9,6 +9,7 @@ use super::controls::{Controls, Mode, Options};
 use super::health::Health;
 use super::item::Item;
 use super::rows::Row;
+use super::spot::Spot;
 use super::theme::{self, PLAIN};
 use crate::fabric::rules::Survey;
 use crate::model::walk::Walk;
@@ -39,6 +40,9 @@ pub struct Scene<'a> {
     pub walk: Option<&'a Walk>,
     pub rows: &'a [Row<'a>],
     pub selected: usize,
+    /// The rows of the Fabric view, and the index of the one under the cursor.
+    pub spots: &'a [Spot],
+    pub cursor: usize,
     pub controls: &'a Controls,
     pub options: &'a Options,
     pub is_frozen: bool,
@@ -50,6 +54,10 @@ pub struct Scene<'a> {
 impl<'a> Scene<'a> {
     pub fn selected_item(&self) -> Option<Item<'a>> {
         self.rows.get(self.selected).map(|row| row.item)
+    }
+
+    pub fn selected_spot(&self) -> Option<Spot> {
+        self.spots.get(self.cursor).copied()
     }
 
     pub fn health(&self, item: Item) -> Health {

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 
 use super::health::Health;
 use super::item::Item;
+use super::spot::Spot;
+use crate::fabric::rules::Survey;
 use crate::rules::Findings;
 use crate::state::State;
 
@@ -20,6 +22,7 @@ enum Key {
     Health,
     Text(fn(Item) -> Option<String>),
     Number(fn(Item, &State) -> Option<f64>),
+    InFabric(fn(&mut [Spot], &Survey)),
 }
 
 impl Sort {
@@ -38,10 +41,20 @@ impl Sort {
         Self { name, key: Key::Number(number) }
     }
 
+    pub const fn in_fabric(name: &'static str, sort: fn(&mut [Spot], &Survey)) -> Self {
+        Self { name, key: Key::InFabric(sort) }
+    }
+
+    pub fn apply_in_fabric(self, spots: &mut [Spot], survey: &Survey) {
+        if let Key::InFabric(sort) = self.key {
+            sort(spots, survey);
+        }
+    }
+
     /// Sorts `items`. They arrive in order of name, and equal items keep that order.
     pub fn apply(self, items: &mut [Item], state: &State, findings: &Findings) {
         match self.key {
-            Key::Name => {}
+            Key::Name | Key::InFabric(_) => {}
             Key::Health => items.sort_by_cached_key(|item| Health::of(*item, state, findings)),
             Key::Text(text) => items.sort_by(|a, b| {
                 natord::compare(&text(*a).unwrap_or_default(), &text(*b).unwrap_or_default())

@@ -6,6 +6,9 @@ use std::time::Duration;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use super::controls::Controls;
+use super::spot::Spot;
+use crate::fabric::rules::Survey;
 use super::item::{self, Item};
 use super::keymap::Action;
 use super::layout::Layout;
@@ -27,6 +30,13 @@ pub struct View {
 
 pub type Draw = for<'a> fn(&'a Scene<'a>, &mut Layout, Rect, &mut Buffer);
 
+/// What the rows of the Fabric view are chosen from.
+pub struct Listing<'a> {
+    pub state: &'a State,
+    pub survey: &'a Survey,
+    pub controls: &'a Controls,
+}
+
 /// One way to show a view.
 pub struct Lens {
     /// The lens's name, which is shown only if the view has several lenses.
@@ -36,9 +46,14 @@ pub struct Lens {
     pub caption: fn(&Scene, &Layout) -> String,
     /// Lists what the rows stand for, in order of name.
     pub items: for<'a> fn(&'a State, &'a Findings) -> Vec<Item<'a>>,
+    /// Lists the rows of a lens of the Fabric view, filtered and sorted. Such a lens has no items.
+    pub spots: Option<fn(&Listing) -> Vec<Spot>>,
+    /// True if the lens shows the traffic of the whole fabric, which the walk then reads first.
+    pub shows_fabric_traffic: bool,
     /// True for a list of rows, and false for a page that the arrows scroll.
     pub is_list: bool,
-    /// The sorts that the user can choose. The first must be the sort by name.
+    /// The sorts that the user can choose. The lens opens with the first, which outside the Fabric
+    /// view must be the sort by name.
     pub sorts: &'static [Sort],
     /// The keys that the bottom bar offers, beyond those for moving and sorting.
     pub hints: &'static [Action],
@@ -58,6 +73,8 @@ impl Lens {
             title: "",
             caption: |_, _| String::new(),
             items: |state, findings| item::items(state, findings, true).collect(),
+            spots: None,
+            shows_fabric_traffic: false,
             is_list: true,
             sorts: &[Sort::NAME],
             hints: &[Action::Filter],

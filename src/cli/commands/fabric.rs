@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{anyhow, ensure};
 
 use super::check;
+use super::firmware_data::DataArgs;
 use super::monitor::{self, MonitorArgs};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::files::user_files;
@@ -17,7 +18,10 @@ use crate::cli::settings::Settings;
 use crate::cli::walking::{self, WalkArgs};
 use crate::fabric::rules::{Survey, plan, walk_from};
 use crate::fabric::saved;
-use crate::model::fabric::Far;
+use crate::fleet::firmware::groups::Cluster;
+use crate::fleet::firmware::{document, text};
+use crate::report::fabric::firmware::Inventory;
+use crate::report::firmware::assessment::Knowledge;
 use crate::model::text::printable;
 use crate::model::walk::Goal;
 use crate::report::fabric::{self, Document, worklist};
@@ -30,10 +34,10 @@ pub struct FabricArgs {
     /// Print what there is, and end; exits 1 on a fault
     #[arg(long)]
     pub once: bool,
-    /// The same, after watching for this long, which shows rising errors
+    /// The same, after watching for this long, which shows traffic, congestion, discards and rising errors
     #[arg(long = "for", value_name = "TIME", value_parser = values::period, conflicts_with = "from")]
     pub period: Option<Duration>,
-    /// Send nothing, and read saved output of ibnetdiscover or of `fabric --json`
+    /// Send nothing, and read saved output of ibnetdiscover, iblinkinfo or `fabric --json`
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
     /// Hold every cable to a plan: an .xlsx or CSV sheet, .topo, .dot, or a saved fabric
@@ -42,6 +46,9 @@ pub struct FabricArgs {
     /// Write the cables as a plan; with --plan, write each of its rows with a verdict
     #[arg(long)]
     pub csv: bool,
+    /// List the firmware of every switch and card, and end
+    #[arg(long, conflicts_with_all = ["from", "plan", "csv", "period", "bell"])]
+    pub firmware: bool,
     /// Ring once when a cable comes up right, twice when one is wrong or goes down
     #[arg(long)]
     pub bell: bool,
@@ -55,7 +62,29 @@ fn load(settings: &Settings, path: &Path) -> anyhow::Result<Walked> {
     Ok(Walked::of_file(fabric, printable(path.as_os_str().as_encoded_bytes())))
 }
 
+fn list_firmware(settings: &Settings, args: WalkArgs) -> Outcome {
+    let catalogue = DataArgs::default().load(settings)?;
+    let walked = walking::walk(settings, args, Goal::Firmware)?;
+    let Inventory { cards, unanswered } = Inventory::of(&walked.fabric);
+    let nodes = cards.iter().map(|(name, cards)| (&**name, &**cards));
+    let cluster = Cluster::of(nodes, Knowledge { catalogue: &catalogue, images: None });
+    let why = "no version was given; it may want a vendor key, or be of another maker";
+    let unreachable: Vec<_> = unanswered.iter().map(|name| (&**name, why)).collect();
+    match settings.json {
+        true => print_json(settings, document::Document::of(&cluster, &unreachable))?,
+        false => print(settings, |out| text::write(&cluster, &unreachable, out))?,
+    }
+    let is_partial = walked.fabric.has_silent_port();
+    if is_partial {
+        note("some nodes do not answer, and are left out; `hcatop fabric` shows where");
+    }
+    Ok((unreachable.is_empty() && !is_partial).into())
+}
+
 pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
+    if args.firmware {
+        return list_firmware(settings, args.walk);
+    }
     let writes_plan = args.csv && args.plan.is_none();
     ensure!(
         !writes_plan || args.period.is_none(),
@@ -81,13 +110,11 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
     criteria.plan.iter().try_for_each(plan::check_size).map_err(|why| anyhow!(why))?;
     let goal = match (writes_plan, args.period) {
         (true, _) => Goal::Cables,
-        (_, Some(_)) => Goal::Watch,
-        _ => Goal::Once,
+        (_, Some(period)) => Goal::Period(period),
+        _ if settings.json => Goal::Counters,
+        _ => Goal::Errors,
     };
-    let walked = saved.map_or_else(
-        || walking::walk(settings, args.walk, goal, args.period.unwrap_or_default()),
-        Ok,
-    )?;
+    let walked = saved.map_or_else(|| walking::walk(settings, args.walk, goal), Ok)?;
     let (fabric, survey) = (&*walked.fabric, Survey::of(&walked, &criteria));
     match &criteria.plan {
         Some(plan) if args.csv => {
@@ -95,7 +122,7 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
         }
         None if args.csv => {
             print(settings, |out| fabric::write_plan(fabric, &survey, out))?;
-            if fabric.reached().flat_map(|node| &node.ports).any(|port| port.far == Far::Silent) {
+            if fabric.has_silent_port() {
                 note("some nodes do not answer, and their cables are left out");
             }
             return Ok(Answer::Yes);

@@ -1,10 +1,9 @@
 //! The `path` command, which traces the route to another port and back.
 
-use std::time::Duration;
-
 use anyhow::Context;
 
 use crate::cli::answer::Outcome;
+use crate::cli::flags::Selectors;
 use crate::cli::output::{note, print, print_json};
 use crate::cli::settings::Settings;
 use crate::cli::walking::{self, WalkArgs};
@@ -15,24 +14,38 @@ use crate::rules::Criteria;
 
 #[derive(clap::Args)]
 pub struct PathArgs {
-    /// A LID, a GUID, a host, a switch, or a description such as 'node07 mlx5_0'
+    /// A LID, a GUID, a host, a switch, or a description such as 'node07 mlx5_0'. If a second word
+    /// names no local port, the path goes from the first to the second
     #[arg(value_name = "DEST")]
     pub destination: Destination,
+    /// Start there, and not at the local port
+    #[arg(long, value_name = "END")]
+    pub from: Option<Destination>,
     #[command(flatten)]
     pub walk: WalkArgs,
 }
 
 pub fn run(settings: &Settings, args: PathArgs) -> Outcome {
-    let mapped = match &args.destination {
-        Destination::Name(name) => settings.root.node_names.guid_of(name),
+    let PathArgs { destination: mut to, mut from, walk: WalkArgs { selectors, rate } } = args;
+    let second = match &selectors.selectors[..] {
+        [word] if from.is_none() && !word.is_glob() => word.text.parse().ok(),
         _ => None,
     };
-    let goal = Goal::Path(mapped.map_or(args.destination, Destination::Guid));
-    let walked = walking::walk(settings, args.walk, goal, Duration::ZERO)?;
+    let mut session = walking::start(settings, selectors)?;
+    if let Some(second) = second.filter(|_| session.check_selectors().is_err()) {
+        from = Some(std::mem::replace(&mut to, second));
+        session.reader.stop();
+        session = walking::start(settings, Selectors::default())?;
+    }
+    let mapped = |end: Destination| match &end {
+        Destination::Name(name) => settings.root.node_names.guid_of(name).map_or(end, Destination::Guid),
+        _ => end,
+    };
+    let goal = Goal::Path { from: from.map(mapped), to: mapped(to) };
+    let walked = walking::walk_in(session, settings, rate, goal)?;
     let survey = Survey::of(&walked, &Criteria::default());
-    let (start, path) =
-        walked.status.start.zip(walked.status.path.as_ref()).context("no path was traced")?;
-    let trace = Trace::of(&walked.fabric, &survey, start, path);
+    let path = walked.status.path.as_ref().context("no path was traced")?;
+    let trace = Trace::of(&walked.fabric, &survey, path);
     match settings.json {
         true => print_json(settings, trace.document())?,
         false => print(settings, |out| trace.write(out))?,

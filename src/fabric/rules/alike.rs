@@ -75,7 +75,7 @@ fn sum_up(fabric: &Fabric, whole: &mut Finding) {
     whole.message += &format!(" Look at {}.", some_of(&names));
     whole.action = match whole.parts.iter().map(|part| &part.action).all_equal_value() {
         Ok(shared) => shared.clone(),
-        Err(_) => format!("Start with the first: {} {}", whole.parts[0].message, whole.parts[0].action),
+        Err(_) => "Each has its own next step.".to_owned(),
     };
     whole.subject = Subject::FabricNodes { guids, ends };
     let count = whole.parts.len();

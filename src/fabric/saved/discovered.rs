@@ -2,21 +2,25 @@
 //!
 //! The output must be whole, because a cable or a rate that is lost would hide a fault.
 
+use std::collections::HashSet;
+
 use super::error::{FabricError, Limit};
-use crate::model::fabric::{End, Fabric, Node};
+use crate::model::fabric::{End, Fabric, Far, Node};
 use crate::plan::ibnetdiscover::{self, Cable, Entry};
 
 pub fn parse(text: &str) -> Result<Fabric, FabricError> {
     let (mut fabric, mut cables, mut ports) = (Fabric::default(), Vec::new(), 0);
+    let mut joins_runs = false;
     for (line, entry) in ibnetdiscover::entries(text) {
         match entry {
             Entry::Start(_) => {}
             Entry::Damaged(_)
+            | Entry::EmptyPort(..)
             | Entry::Node(ibnetdiscover::Node { is_cut_short: true, .. })
             | Entry::Cable(Cable { is_cut_short: true, .. }) => {
                 return Err(FabricError::Damaged(line));
             }
-            Entry::Node(listed) if fabric.nodes.contains_key(&listed.guid) => {}
+            Entry::Node(listed) if fabric.nodes.contains_key(&listed.guid) => joins_runs = true,
             Entry::Node(listed) => {
                 let mut node = Node::new(listed.guid, listed.kind, listed.device_id, listed.ports);
                 node.description = listed.description.to_string();
@@ -26,7 +30,6 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
                 Limit::Nodes.check(fabric.nodes.len())?;
                 Limit::Ports.check(ports)?;
             }
-            Entry::Cable(_) if fabric.nodes.is_empty() => return Err(FabricError::PortList),
             Entry::Cable(cable) => {
                 let ends = add_near_port(&mut fabric, &cable).ok_or(FabricError::Damaged(line))?;
                 cables.push((line, ends, cable.lanes));
@@ -35,8 +38,12 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
         }
     }
     // A cable may lead to a node that is listed further down.
+    // Where two nodes have one GUID, the cable that both ends list comes first.
+    let listed: HashSet<_> = cables.iter().map(|(_, ends, _)| *ends).collect();
+    cables.sort_by_key(|&(_, [near, far], _)| !listed.contains(&[far, near]));
     for (line, ends, lanes) in cables {
-        fabric.add_cable(ends, lanes).ok_or_else(|| {
+        let twin = |fabric: &mut Fabric| (!joins_runs).then(|| add_twin(fabric, ends))?;
+        fabric.add_cable(ends, lanes).or_else(|| twin(&mut fabric)).ok_or_else(|| {
             FabricError::Cable(format!("line {line} leads to a port that is missing or taken"))
         })?;
     }
@@ -50,4 +57,12 @@ fn add_near_port(fabric: &mut Fabric, cable: &Cable) -> Option<[End; 2]> {
     let port = fabric.port_mut(near?)?;
     (port.guid, port.status.lid) = (cable.near.port_guid, cable.lid);
     Some([near?, far?])
+}
+
+/// Notes that a free port leads to what claims to be a port that has another cable.
+fn add_twin(fabric: &mut Fabric, [near, far]: [End; 2]) -> Option<()> {
+    fabric.far_end(far)?;
+    let port = fabric.port_mut(near).filter(|port| port.far == Far::Nothing)?;
+    (port.far, port.twin_of) = (Far::Silent, Some(far));
+    Some(())
 }

@@ -4,16 +4,24 @@ use crate::model::fabric::MAX_CABLES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FabricError {
-    #[error("it is neither the output of `ibnetdiscover` nor that of `hcatop fabric --json`")]
+    #[error("it is neither the output of `ibnetdiscover` or `iblinkinfo`, nor that of `hcatop fabric --json`")]
     Unrecognised,
     #[error("it is empty; saving a fabric may need root")]
     Blank,
-    #[error("it is the output of `ibnetdiscover --ports`; save it again without that flag")]
-    PortList,
+    #[error(
+        "the far end of line {0} has no line of its own; the file is cut short, or was saved with \
+         a flag that leaves nodes out"
+    )]
+    OneSided(u64),
+    #[error(
+        "the far end of line {0} has the same name and LID as another node; save it again with \
+         `iblinkinfo --line`"
+    )]
+    Ambiguous(u64),
     #[error("it has no cable; it is cut short, or was saved on a node that had no link")]
     NoCable,
     #[error(
-        "line {0} is not as ibnetdiscover prints it; it may have been wrapped or cut short, \
+        "line {0} is not as its program prints it; it may have been wrapped or cut short, \
          so save the output straight to a file"
     )]
     Damaged(u64),

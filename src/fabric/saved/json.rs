@@ -9,7 +9,11 @@ use serde_json::error::Category;
 
 use super::error::{FabricError, Limit};
 use crate::model::cable::shortened;
-use crate::model::fabric::{self, Fabric, Far, Lanes, NodeKind};
+use crate::model::fabric::{self, Fabric, Far, Lanes, NodeKind, Port};
+use crate::model::link_load::{LinkLoad, gbps};
+use crate::model::manager::{self, ManagerState};
+use crate::model::port_traffic::{PortRates, PortTraffic};
+use crate::model::switch_chip::bytes_per_wait_tick;
 use crate::model::ids::Guid;
 use crate::model::port_errors::{FIELDS, PortErrors};
 use crate::model::rate::Width;
@@ -30,6 +34,42 @@ pub struct Node {
     lid: Option<u16>,
     /// The ports that are up, and whose far end does not answer.
     silent_ports: Vec<u8>,
+    /// Those of the silent ports beyond which a node answers with the GUID of another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    duplicates: Vec<Duplicate>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Duplicate {
+    port: u8,
+    far_guid: String,
+    far_port: u8,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Manager {
+    /// The description of its node.
+    name: String,
+    /// The GUID of its node.
+    guid: String,
+    /// The port that it runs on, which is 0 on a switch.
+    port: u8,
+    lid: Option<u16>,
+    state: ManagerState,
+    /// From 0 to 15, and the highest wins. It is `null` if the manager has never answered.
+    priority: Option<u8>,
+}
+
+/// The 64-bit totals, as `perfquery -x` prints them. Data is counted in words of four bytes.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Traffic {
+    port_xmit_data: u64,
+    port_rcv_data: u64,
+    port_xmit_packets: u64,
+    port_rcv_packets: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +85,12 @@ pub struct End {
     /// The error counters, under the kernel's names.
     #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, u64>>"))]
     counters: Option<BTreeMap<CounterName, u64>>,
+    traffic: Option<Traffic>,
+    /// After `--for`: the mean rate that this end sent.
+    tx_gbps: Option<f64>,
+    /// After `--for`: what a switch's end could have sent in the time that it waited.
+    lost_gbps: Option<f64>,
+    discards_per_second: Option<f64>,
 }
 
 /// Every name that is not in [`FIELDS`] is read as an empty one, so that a file cannot fill the
@@ -74,6 +120,8 @@ pub struct Link {
 struct Document {
     nodes: Vec<Node>,
     links: Vec<Link>,
+    #[serde(default)]
+    managers: Vec<Manager>,
 }
 
 #[derive(Deserialize)]
@@ -87,6 +135,8 @@ struct Version {
 struct Outline {
     nodes: Vec<IgnoredAny>,
     links: Vec<IgnoredAny>,
+    #[serde(default)]
+    managers: Vec<IgnoredAny>,
 }
 
 pub fn counters(errors: PortErrors) -> BTreeMap<String, u64> {
@@ -96,7 +146,12 @@ pub fn counters(errors: PortErrors) -> BTreeMap<String, u64> {
 impl Node {
     pub fn of(fabric: &Fabric, node: &fabric::Node) -> Self {
         let silent = node.numbered_ports().filter(|(_, port)| port.far == Far::Silent);
+        let duplicate = |(end, port): (fabric::End, &Port)| {
+            let far = port.twin_of?;
+            Some(Duplicate { port: end.port, far_guid: far.node.to_string(), far_port: far.port })
+        };
         Self {
+            duplicates: node.numbered_ports().filter_map(duplicate).collect(),
             guid: node.guid.to_string(),
             name: node.description.clone(),
             kind: node.kind,
@@ -108,10 +163,43 @@ impl Node {
     }
 }
 
+impl Manager {
+    pub fn all(fabric: &Fabric) -> Vec<Self> {
+        let one = |(end, manager::Manager { state, priority }): (fabric::End, _)| Self {
+            name: fabric.nodes[&end.node].description.clone(),
+            guid: end.node.to_string(),
+            port: end.port,
+            lid: fabric.lid_of(end),
+            state,
+            priority,
+        };
+        fabric.managers().into_iter().map(one).collect()
+    }
+
+    fn add_to(&self, fabric: &mut Fabric) -> Option<()> {
+        let end = fabric::End { node: Guid::parse(&self.guid)?, port: self.port };
+        fabric.port_mut(end)?.manager = Some(manager::Manager { state: self.state, priority: self.priority });
+        Some(())
+    }
+}
+
+/// Rounds to three decimals.
+fn rounded(rate: f64) -> f64 {
+    (rate * 1e3).round() / 1e3
+}
+
 impl End {
     pub fn of(fabric: &Fabric, end: fabric::End) -> Self {
         let (node, port) = (&fabric.nodes[&end.node], fabric.port(end));
+        let load = LinkLoad::at(fabric, end);
+        let totals = |PortTraffic([port_xmit_data, port_rcv_data, port_xmit_packets, port_rcv_packets])| {
+            Traffic { port_xmit_data, port_rcv_data, port_xmit_packets, port_rcv_packets }
+        };
         Self {
+            traffic: port.and_then(|port| port.traffic).map(totals),
+            tx_gbps: load.sent_bytes.map(gbps).map(rounded),
+            lost_gbps: load.lost_bytes.map(gbps).map(rounded),
+            discards_per_second: load.discards.map(rounded),
             guid: end.node.to_string(),
             name: node.description.clone(),
             port: end.port,
@@ -127,13 +215,25 @@ impl End {
         }
     }
 
-    fn add_to(&self, fabric: &mut Fabric) -> Option<fabric::End> {
+    fn add_to(&self, fabric: &mut Fabric, width: Option<u8>) -> Option<fabric::End> {
         let end = fabric::End { node: Guid::parse(&self.guid)?, port: self.port };
+        let device_id = fabric.nodes.get(&end.node)?.device_id;
+        let tick = width.and_then(|width| bytes_per_wait_tick(device_id, Width(width)));
         let port = fabric.port_mut(end)?;
+        let bytes = |rate: f64| rate / gbps(1.0);
+        port.rates = PortRates {
+            sent_bytes: self.tx_gbps.map(|rate| bytes(rate) as f32),
+            wait_ticks: self.lost_gbps.zip(tick).map(|(rate, tick)| (bytes(rate) / tick) as f32),
+            discards: self.discards_per_second.map(|rate| rate as f32),
+            ..PortRates::default()
+        };
+        port.traffic = self.traffic.as_ref().map(|totals| {
+            PortTraffic([totals.port_xmit_data, totals.port_rcv_data, totals.port_xmit_packets, totals.port_rcv_packets])
+        });
         port.guid = self.port_guid.as_deref().and_then(Guid::parse);
         port.status.lid = self.lid.unwrap_or(0);
         let count_of = |counters: &BTreeMap<_, u64>, name| {
-            counters.get(&CounterName(name)).map_or(0, |&count| count.min(u32::MAX.into()) as u32)
+            counters.get(&CounterName(name)).copied().unwrap_or(0)
         };
         port.errors = self
             .counters
@@ -191,11 +291,12 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
     }
     let outline: Outline = read(text)?;
     Limit::Nodes.check(outline.nodes.len())?;
+    Limit::Nodes.check(outline.managers.len())?;
     Limit::Cables.check(outline.links.len())?;
-    let Document { nodes, links } = read(text)?;
+    let Document { nodes, links, managers } = read(text)?;
     Limit::Ports.check(nodes.iter().map(|node| usize::from(node.ports)).sum())?;
     let mut fabric = Fabric::default();
-    for Node { guid, name, kind, device_id, ports, lid, silent_ports } in nodes {
+    for Node { guid, name, kind, device_id, ports, lid, silent_ports, duplicates } in nodes {
         let guid = Guid::parse(&guid)
             .ok_or_else(|| FabricError::Json(format!("{} is no GUID", short_text(&guid))))?;
         let mut node = fabric::Node::new(guid, kind, device_id, ports);
@@ -206,12 +307,17 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
                 port.far = Far::Silent;
             }
         }
+        for Duplicate { port, far_guid, far_port } in duplicates {
+            if let Some(port) = node.ports.get_mut(usize::from(port)) {
+                port.twin_of = Guid::parse(&far_guid).map(|node| fabric::End { node, port: far_port });
+            }
+        }
         fabric.nodes.insert(guid, node);
     }
     for Link { a, b, width, speed } in links {
         let speed = speed.and_then(|speed| short_text(&speed).parse().ok());
         let lanes = width.zip(speed).map(|(width, speed)| Lanes { width: Width(width), speed });
-        let ends = a.add_to(&mut fabric).zip(b.add_to(&mut fabric));
+        let ends = a.add_to(&mut fabric, width).zip(b.add_to(&mut fabric, width));
         let unknown = || {
             FabricError::Cable(format!(
                 "the link of {} has an end that is missing or taken",
@@ -220,5 +326,7 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
         };
         ends.and_then(|ends| fabric.add_cable(ends.into(), lanes)).ok_or_else(unknown)?;
     }
+    // A manager's node may have left the fabric.
+    managers.iter().for_each(|manager| _ = manager.add_to(&mut fabric));
     Ok(fabric)
 }

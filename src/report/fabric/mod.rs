@@ -1,6 +1,8 @@
 //! The output of `fabric`: text, JSON or a cabling plan.
 
 pub mod changes;
+pub mod firmware;
+pub mod top;
 pub mod worklist;
 
 use std::cell::RefCell;
@@ -20,11 +22,15 @@ use crate::formats::sheet;
 use crate::model::fabric::{End, Fabric, Far, Node, Port, Stage};
 use crate::model::plan::{ADAPTER, Plan, SWITCH};
 use crate::model::text::count;
+use crate::model::manager::Manager;
 use crate::plan;
+use crate::rules::Finding;
 use crate::rules::cabling::Verdict;
 
 /// Ports are drawn in groups of this many.
 pub const GROUP: usize = 8;
+/// The text lists this many of the findings that one stands for.
+const MAX_PARTS: usize = 20;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -33,8 +39,10 @@ pub struct Document<'a> {
     nodes: Vec<json::Node>,
     #[cfg_attr(test, schemars(with = "Vec<Link<'a>>"))]
     links: Streamed<'a, Link<'a>>,
-    #[cfg_attr(test, schemars(with = "Vec<Entry<'a>>"))]
-    findings: Streamed<'a, Entry<'a>>,
+    /// The subnet managers, with the master first.
+    managers: Vec<json::Manager>,
+    #[cfg_attr(test, schemars(with = "Vec<WithParts<'a>>"))]
+    findings: Streamed<'a, WithParts<'a>>,
     /// With a plan: its cables that are not in `links`.
     absent: Vec<Absent<'a>>,
     not_checked: Vec<NotChecked>,
@@ -71,6 +79,16 @@ struct Link<'a> {
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
+struct WithParts<'a> {
+    #[serde(flatten)]
+    finding: Entry<'a>,
+    /// If this finding stands for many that are alike, these are those.
+    #[cfg_attr(test, schemars(with = "Vec<Entry<'a>>"))]
+    parts: Streamed<'a, Entry<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Absent<'a> {
     near: &'a str,
     planned: &'a str,
@@ -96,13 +114,16 @@ impl<'a> Document<'a> {
             .iter()
             .filter(|cable| cable.end.and_then(|end| fabric.far_end(end)).is_none());
         let findings = survey.verdict.findings.all.iter();
+        let entry = move |finding| Entry::in_fabric(&survey.fabric, finding);
         Self {
             verdict: survey.verdict.status().to_string(),
             nodes: fabric.reached().map(|node| json::Node::of(fabric, node)).collect(),
             links: Streamed::of(fabric.cables().map(link)),
-            findings: Streamed::of(
-                findings.map(|finding| Entry::in_fabric(&survey.fabric, finding)),
-            ),
+            managers: json::Manager::all(fabric),
+            findings: Streamed::of(findings.map(move |finding| WithParts {
+                finding: entry(finding),
+                parts: Streamed::of(finding.parts.iter().map(entry)),
+            })),
             absent: absent
                 .map(|Planned { near, far, verdict, .. }| Absent {
                     near,
@@ -163,6 +184,28 @@ pub fn outer_ports<'a>(
     switch.numbered_ports().filter(move |port| !is_inside(port))
 }
 
+fn write_with_parts(finding: &Finding, out: &mut impl Write) -> io::Result<()> {
+    write_finding(finding, "", out)?;
+    for part in finding.parts.iter().take(MAX_PARTS) {
+        let action = if part.action == finding.action { "" } else { &part.action };
+        writeln!(out, "{:8} - {}", "", format!("{} {action}", part.message).trim_end())?;
+    }
+    match finding.parts.len().saturating_sub(MAX_PARTS) {
+        0 => Ok(()),
+        more => writeln!(out, "{:8} - And {more} more, which --json lists.", ""),
+    }
+}
+
+/// Describes the managers, as in "Managers: ufm01 mlx5_0 master (priority 15)".
+pub fn managers(fabric: &Fabric) -> Option<String> {
+    let describe = |(end, Manager { state, priority }): (End, Manager)| {
+        let priority = priority.map_or(String::new(), |priority| format!(" (priority {priority})"));
+        format!("{} {state}{priority}", fabric.describe(end))
+    };
+    let all = fabric.managers().into_iter().map(describe).join(", ");
+    (!all.is_empty()).then(|| format!("Managers: {all}"))
+}
+
 pub fn write(
     survey: &Survey,
     plan: Option<&Plan>,
@@ -177,9 +220,9 @@ pub fn write(
         false => text.to_owned(),
     };
     let findings = &survey.verdict.findings.all;
-    findings.iter().try_for_each(|finding| write_finding(finding, "", out))?;
+    findings.iter().try_for_each(|finding| write_with_parts(finding, out))?;
     write!(out, "{}", if findings.is_empty() { "" } else { "\n" })?;
-    let switches = survey.switches.iter().map(|guid| &fabric.nodes[guid]);
+    let switches = survey.switches().iter().map(|guid| &fabric.nodes[guid]);
     let width = switches.clone().map(|switch| switch.name().chars().count()).max().unwrap_or(0);
     for switch in switches {
         let symbol = |port| match Mark::of(fabric, survey, port) {
@@ -190,7 +233,7 @@ pub fn write(
         let map = groups.into_iter().map(|mut group| group.join("")).join(" ");
         writeln!(out, "{}  {map}", paint(HEADING, format!("{:width$}", switch.name())))?;
     }
-    if !survey.switches.is_empty() {
+    if !survey.switches().is_empty() {
         writeln!(out, "{}\n", paint(FAINT, format!("Ports from 1: {}", plain(Mark::LEGEND))))?;
     }
     if let Some(progress) =
@@ -206,6 +249,8 @@ pub fn write(
         table.write(out, "")?;
         writeln!(out)?;
     }
+    top::write(survey, out)?;
+    managers(fabric).iter().try_for_each(|line| writeln!(out, "{line}"))?;
     let word = word_for(survey.verdict.status());
     let faults = Some(survey.verdict.faults().count())
         .filter(|&faults| faults > 0)
@@ -225,7 +270,7 @@ pub fn write_plan(fabric: &Fabric, survey: &Survey, out: &mut impl Write) -> io:
     let name = |node: &Node| if is_unique(node) { node.name() } else { node.guid.hex() };
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(plan::HEADER.into_iter().chain([plan::RATE]))?;
-    for ends @ [near, far] in &survey.cables {
+    for ends @ [near, far] in survey.cables() {
         let node = &fabric.nodes[&near.node];
         let (host, device) = match node.host_and_card().filter(|_| is_unique(node)) {
             Some((host, card)) => (host.to_owned(), card),

@@ -13,7 +13,6 @@ use crate::ui::item::RowKey;
 use crate::ui::keymap::{self, Action};
 use crate::ui::layout::Target;
 use crate::ui::rows;
-use crate::ui::sort::Sort;
 use crate::ui::views::VIEWS;
 
 impl App {
@@ -46,6 +45,8 @@ impl App {
             Target::Lens(lens) => self.show_lens(self.controls.view, lens),
             Target::Row(key) if self.layout.selected == Some(key) => return self.act(Action::Open),
             Target::Row(key) => self.move_cursor(Some(key)),
+            Target::Spot(spot) if self.controls.cursor == Some(spot) => return self.act(Action::Open),
+            Target::Spot(spot) => self.controls.cursor = Some(spot),
             Target::Sort(sort) if self.controls.sort == sort => return self.act(Action::Reverse),
             Target::Sort(sort) => (self.controls.sort, self.controls.is_reversed) = (sort, false),
         }
@@ -64,6 +65,8 @@ impl App {
             Action::Move(movement) => self.move_by(movement.rows(self.layout.page)),
             Action::Left if in_details => self.select(-1),
             Action::Right if in_details => self.select(1),
+            Action::Left if !controls.opened.is_empty() => self.open_neighbour(-1),
+            Action::Right if !controls.opened.is_empty() => self.open_neighbour(1),
             Action::Left => self.change_lens(-1),
             Action::Right => self.change_lens(1),
             Action::PreviousView => self.show(cycle_index(VIEWS.len(), self.controls.view, -1)),
@@ -71,6 +74,7 @@ impl App {
             Action::Show(view) if view < VIEWS.len() => self.show(view),
             Action::Show(_) => {}
             Action::Open if controls.overlay.is_some() => self.set_overlay(None),
+            Action::Open if lens.spots.is_some() => self.open_spot(),
             Action::Open if is_on_page || self.layout.selected.is_none() => {}
             Action::Open => {
                 // Fix the selection on this row, or the details would follow whichever row sorts
@@ -81,14 +85,20 @@ impl App {
             Action::Help if controls.overlay != Some(Overlay::Help) => {
                 self.set_overlay(Some(Overlay::Help))
             }
-            Action::Back if controls.overlay.is_none() => controls.filter.clear(),
+            Action::Back if controls.overlay.is_none() && controls.is_narrowed() => controls.show_all_rows(),
+            Action::Back if controls.overlay.is_none() => {
+                controls.filter.clear();
+                self.close_spot();
+            }
             Action::Help | Action::Back => self.set_overlay(None),
             Action::Filter => (controls.is_typing, controls.overlay) = (true, None),
+            Action::OnlyFaults => controls.shows_only_faults ^= true,
             Action::Sort => {
+                controls.cursor = None;
                 controls.sort = cycle(lens.sorts, controls.sort, 1);
                 controls.is_reversed = false;
             }
-            Action::Reverse => controls.is_reversed ^= true,
+            Action::Reverse => (controls.is_reversed, controls.cursor) = (!controls.is_reversed, None),
             Action::Unfold if in_details => controls.shows_zeros ^= true,
             Action::Unfold => controls.is_unfolded ^= true,
             Action::Zero => return self.request_reset(Reset::Zero),
@@ -184,9 +194,12 @@ impl App {
     }
 
     pub(super) fn show_lens(&mut self, view: usize, lens: usize) {
-        (self.controls.view, self.controls.lens) = (view, lens);
-        if !self.lens().sorts.contains(&self.controls.sort) {
-            (self.controls.sort, self.controls.is_reversed) = (Sort::NAME, false);
+        while self.close_spot() {}
+        let was_in_fabric = self.lens().spots.is_some();
+        (self.controls.view, self.controls.lens, self.controls.cursor) = (view, lens, None);
+        let lens = self.lens();
+        if was_in_fabric || lens.spots.is_some() || !lens.sorts.contains(&self.controls.sort) {
+            (self.controls.sort, self.controls.is_reversed) = (lens.sorts[0], false);
         }
         self.set_overlay(None);
     }
@@ -199,6 +212,8 @@ impl App {
         if self.is_on_page() {
             // The next frame limits the scroll position to the length of the page.
             self.layout.scroll = self.layout.scroll.saturating_add_signed(steps);
+        } else if self.lens().spots.is_some() {
+            self.select_spot(steps);
         } else {
             self.select(steps);
         }

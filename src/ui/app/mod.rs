@@ -2,6 +2,7 @@
 
 mod fabric;
 mod input;
+mod surveys;
 
 use std::cell::OnceCell;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use enumset::enum_set;
 use itertools::Itertools;
 use ratatui::buffer::Buffer;
 
+use self::surveys::Surveys;
 use super::controls::{Controls, Options, Overlay};
 use super::health::Health;
 use super::item::{Item, RowKey, links};
@@ -17,9 +19,8 @@ use super::keymap::Control;
 use super::layout::Layout;
 use super::scene::Scene;
 use super::view::Lens;
-use super::views::{FOR_CABLING, FOR_FABRIC, VIEWS};
-use super::{details, frame, rows};
-use crate::fabric::rules::Survey;
+use super::views::{FOR_CABLING, FOR_FABRIC, VIEWS, lens_of_opened};
+use super::{details, frame, rows, spot};
 use crate::model::adapter::Role;
 use crate::model::time::Moment;
 use crate::model::walk::Walk;
@@ -68,8 +69,7 @@ pub struct App {
     findings: OnceCell<Findings>,
     /// The checks that could not be made, cached like the findings.
     gaps: OnceCell<Vec<Gap>>,
-    /// The cached judgement of the fabric, with the revision of the fabric that it was made from.
-    survey: Option<(u64, Survey)>,
+    surveys: Surveys,
     walk: Option<Walk>,
     /// The most queries a second that the next walk may send.
     walk_rate: u32,
@@ -100,7 +100,7 @@ impl App {
             criteria,
             findings: OnceCell::new(),
             gaps: OnceCell::new(),
-            survey: None,
+            surveys: Surveys::default(),
             walk: None,
             walk_rate: Walk::USUAL_PER_SECOND,
             warning: None,
@@ -136,6 +136,9 @@ impl App {
     /// samples, the cached findings stay until [`Self::judge_anew`] is called, so that a key press
     /// never waits for every port to be judged.
     pub fn apply(&mut self, updates: Vec<Update>) -> (Vec<Event>, bool) {
+        if self.frozen.is_none() && updates.iter().any(fabric::changes_nodes) {
+            self.surveys.release_fabric();
+        }
         let is_routine = updates.iter().all(|update| update.news.is_routine());
         let events = updates.into_iter().flat_map(|update| self.state.apply(update)).collect_vec();
         let is_routine = is_routine && events.is_empty();
@@ -154,7 +157,7 @@ impl App {
     }
 
     pub fn set_criteria(&mut self, criteria: Criteria) {
-        (self.criteria, self.survey) = (criteria, None);
+        (self.criteria, self.surveys) = (criteria, Surveys::default());
         self.judge_anew();
     }
 
@@ -180,7 +183,8 @@ impl App {
     /// Returns whether there is no overlay or filter for Esc to close.
     pub(super) fn has_nothing_open(&self) -> bool {
         self.controls.overlay.is_none()
-            && self.controls.filter.is_empty()
+            && self.controls.opened.is_empty()
+            && !self.controls.is_narrowed()
             && !self.controls.is_typing
     }
 
@@ -195,6 +199,7 @@ impl App {
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer) {
+        let spots = self.spots();
         let state = self.frozen.as_ref().unwrap_or(&self.state);
         let findings = self.findings.get_or_init(|| Findings::of(state, &self.criteria));
         let rows =
@@ -216,11 +221,6 @@ impl App {
         let selected = rows::selected_index(&rows, self.controls.selected);
         let walked =
             state.walked.as_ref().filter(|_| VIEWS[self.controls.view].title == FOR_FABRIC);
-        if let Some(walked) = walked.filter(|walked| {
-            self.survey.as_ref().is_none_or(|(revision, _)| *revision != walked.revision)
-        }) {
-            self.survey = Some((walked.revision, Survey::of(walked, &self.criteria)));
-        }
         let notice = self.notice.as_ref().filter(|(until, _)| self.state.now < *until);
         let scene = Scene {
             state,
@@ -230,10 +230,12 @@ impl App {
             causes: &causes,
             healths: healths.into_iter().collect(),
             cabling: self.criteria.cabling(state),
-            fabric: walked.zip(self.survey.as_ref().map(|(_, survey)| survey)),
+            fabric: walked.zip(self.surveys.latest()),
             walk: self.walk.as_ref(),
             rows: &rows,
             selected,
+            spots: &spots,
+            cursor: spot::index_of(&spots, self.controls.cursor),
             controls: &self.controls,
             options: &self.options,
             is_frozen: self.frozen.is_some(),
@@ -278,10 +280,12 @@ impl App {
         });
         let has_many = self.state.scan.is_none() || functions.count() > MAX_FUNCTIONS_FOLLOWED;
         let shown_functions = has_many.then(|| self.layout.shown_functions.clone());
-        Demand { focus, shown_functions, walk: self.walk.clone(), ..Demand::paced(probes, pace) }
+        let walk = self.walk.clone().map(|walk| Walk { attention: self.attention(), ..walk });
+        Demand { focus, shown_functions, walk, ..Demand::paced(probes, pace) }
     }
 
     fn lens(&self) -> &'static Lens {
-        &VIEWS[self.controls.view].lenses[self.controls.lens]
+        let opened = self.controls.opened_spot().map(lens_of_opened);
+        opened.unwrap_or(&VIEWS[self.controls.view].lenses[self.controls.lens])
     }
 }

@@ -6,7 +6,7 @@ use crossterm::event::{Event, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
 
 use super::pages::{self, FleetScene, Page};
-use super::summary::{self, Summary};
+use super::summary::{self, NodeStatus, Summary};
 use crate::fleet::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::rules::Criteria;
 use crate::ui::app::{App, Effect};
@@ -98,7 +98,9 @@ impl FleetApp {
                 self.nodes[node].state.host, self.summaries[node].headline
             ))
         };
-        self.order = (0..self.nodes.len()).filter(is_wanted).collect();
+        let has_fault = |&node: &usize| self.summaries[node].status <= NodeStatus::Warning;
+        let wanted = (0..self.nodes.len()).filter(is_wanted);
+        self.order = wanted.filter(|node| !self.controls.shows_only_faults || has_fault(node)).collect();
         // Neighbours in a rack must be neighbours in the heat map.
         if !self.is_sorted_by_name && self.page != Page::Rails {
             self.order.sort_by_cached_key(|&node| self.summaries[node].rank());
@@ -158,12 +160,12 @@ impl FleetApp {
             Action::Right | Action::NextView => self.show(cycle(tabs, self.page, 1)),
             Action::Left | Action::PreviousView => self.show(cycle(tabs, self.page, -1)),
             Action::Help if self.page != Page::Help => self.show(Page::Help),
-            Action::Back if self.page == Page::Nodes => self.controls.filter.clear(),
+            Action::Back if self.page == Page::Nodes => self.controls.show_all_rows(),
             Action::Back
                 if matches!(self.page, Page::Rails | Page::Firmware)
-                    && !self.controls.filter.is_empty() =>
+                    && self.controls.is_narrowed() =>
             {
-                self.controls.filter.clear()
+                self.controls.show_all_rows()
             }
             Action::Help | Action::Back => self.show(Page::Nodes),
             Action::Open if self.page.lists_nodes() => {
@@ -172,6 +174,7 @@ impl FleetApp {
                 self.monitor.reset_for_new_node();
             }
             Action::Filter => self.controls.is_typing = true,
+            Action::OnlyFaults => self.controls.shows_only_faults ^= true,
             Action::Sort => self.is_sorted_by_name ^= true,
             Action::Acknowledge => {
                 self.nodes.iter_mut().for_each(|node| node.state.acknowledge());

@@ -36,9 +36,10 @@ use crate::ui::widgets::{findings, labels};
 const MAX_EVENTS: usize = 500;
 const MAX_SHARED_FAULTS: usize = 3;
 const MAX_CELLS: usize = 32;
-const KEYS: [(&[Action], &str, &str); 7] = [
+const KEYS: [(&[Action], &str, &str); 8] = [
     (&[Action::Open], "open", "open the node in the ordinary views; Esc comes back"),
     (&[Action::Filter], "filter", "filter by name or by text"),
+    (&[Action::OnlyFaults], "faults", "only the nodes that have a fault"),
     (&[Action::Sort], "sort", "worst first, or by name"),
     (&[Action::Acknowledge], "acknowledge", "acknowledge alerts, on every node"),
     (&[Action::Units], "units", "bits or bytes"),
@@ -153,6 +154,8 @@ fn keys(scene: &FleetScene) -> Line<'static> {
     }
     let filter = (!scene.controls.filter.is_empty())
         .then(|| labels::hint(&[Action::Back], &format!("clear \"{}\"", scene.controls.filter)));
+    let all_nodes = || labels::hint(&[Action::OnlyFaults], "all nodes");
+    let filter = filter.or_else(|| scene.controls.shows_only_faults.then(all_nodes));
     // The filter's hint takes the room of all but the last two.
     let keys = &KEYS[if filter.is_some() { KEYS.len() - 2 } else { 0 }..];
     let hints = keys.iter().map(|(actions, word, _)| labels::hint(actions, word));

@@ -34,7 +34,13 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let is_wanted = |text: String| scene.controls.matches(&text);
     let width = area.width.saturating_sub(EDGES);
     let causes = scene.causes.iter().filter(|cause| is_wanted(findings::words(cause)));
+    let only_faults = scene.controls.shows_only_faults;
+    let causes = causes.filter(|cause| !only_faults || cause.is_fault());
     let found = [findings::no_faults(scene, width), findings::named(scene, causes, width)].concat();
+    let titles = ["Findings".to_owned(), headline(scene.state, scene.causes)];
+    if only_faults {
+        return page(&titles, found, layout, area, buffer);
+    }
     let is_read = scene.state.is_settled(scene.state.now, SILENCE_TIMEOUT);
     let gaps = sentence(scene.not_checked(), scene.caller())
         .filter(|line| is_read && is_wanted(line.clone()));
@@ -47,7 +53,6 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
         }
     });
     happened.insert(0, heading("Timeline, newest first"));
-    let titles = ["Findings".to_owned(), headline(scene.state, scene.causes)];
     page(&titles, sections([found, gaps, happened]), layout, area, buffer);
 }
 

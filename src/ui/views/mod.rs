@@ -8,7 +8,7 @@ mod ports;
 mod processes;
 mod topology;
 
-pub use self::fabric::FOR_PLAN;
+pub use self::fabric::{FOR_PLAN, first_of_interest, lens_of_opened};
 use super::view::View;
 
 /// All views, in the order of their tabs and digit keys.

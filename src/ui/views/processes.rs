@@ -79,7 +79,7 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
     }
     let is_known = scene.state.adapters().any(|adapter| adapter.latest.holders.is_ok());
     let text = match is_known {
-        true if scene.controls.filter.is_empty() => "   No process uses an adapter.",
+        true if !scene.controls.is_narrowed() => "   No process uses an adapter.",
         true => "   Nothing matches.",
         false if scene.options.mode != Mode::Live => {
             "   Not recorded. Run `hcatop procs` on the node."

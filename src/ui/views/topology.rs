@@ -111,7 +111,11 @@ fn tree(scene: &Scene, topology: &Topology) -> Lines {
         line.push_span(Span::styled(lines::ellipsis(&branch.note, 20), FAINT));
         line
     };
-    branches.iter().map(line).collect()
+    let has_fault = |branch: &tree::Branch| {
+        let health = |adapter| Health::of_devices([adapter], scene.state, scene.findings);
+        branch.is_downgraded || branch.adapter.map(health).is_some_and(Health::is_fault)
+    };
+    branches.iter().filter(|branch| !scene.controls.shows_only_faults || has_fault(branch)).map(line).collect()
 }
 
 fn traffic(scene: &Scene, adapter: &Adapter) -> Vec<Span<'static>> {

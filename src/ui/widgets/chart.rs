@@ -174,22 +174,45 @@ pub fn pair(scene: &Scene, item: Item, flow: Flow, width: u16, height: u16) -> L
         .copied()
         .fold(peak_of_similar_ports(scene, item, flow), f64::max);
     let top = ceiling(Some(peak).filter(|&peak| peak > 0.0).or(capacity).unwrap_or(100.0) * scale);
+    let present = flow.measures().map(|measure| match traffic::rate(&ports, measure) {
+        Some(rate) => quantity(rate * scale, unit),
+        None if port.counters.is_saturated(measure) => "unknown: counter at its maximum".to_owned(),
+        None => format!("- {unit}"),
+    });
+    with_axes(&slices, present, (top, scale), span, rows)
+}
+
+/// Draws the charts of one history of bytes, as [`pair`] does. `present` has the latest rates.
+pub fn of_history(scene: &Scene, history: &History, present: [Option<f64>; 2], width: u16, height: u16) -> Lines {
+    let columns = (width.saturating_sub(2) / 2).saturating_sub(MARGIN);
+    if columns < 12 || height < LEAST_HEIGHT {
+        return Vec::new();
+    }
+    let ((scale, unit), span) = (scene.options.units.scale(), span(scene));
+    let slices = history.slices(end_of(scene, history), span / columns.into(), columns.into());
+    let top = ceiling(slices.iter().flatten().flatten().copied().fold(100.0, f64::max) * scale);
+    let present = present.map(|rate| rate.map_or(format!("- {unit}"), |rate| quantity(rate * scale, unit)));
+    with_axes(&slices, present, (top, scale), span, height - 2)
+}
+
+/// `top` is in the units that are shown, of which `scale` make one unit of the slices.
+fn with_axes(
+    slices: &[[Option<f64>; 2]],
+    present: [String; 2],
+    (top, scale): (f64, f64),
+    span: Duration,
+    rows: u16,
+) -> Lines {
+    let columns = slices.len() as u16;
     let [rx, tx] = [0, 1].map(|direction| {
-        let measure = flow.measures()[direction];
-        let now = match traffic::rate(&ports, measure) {
-            Some(rate) => quantity(rate * scale, unit),
-            None if port.counters.is_saturated(measure) => {
-                "unknown: counter at its maximum".to_owned()
-            }
-            None => format!("- {unit}"),
-        };
+        let now = present[direction].clone();
         let name = Span::styled(format!("{:>5} ", ["RX", "TX"][direction]), FLOWS[direction]);
         let ticks = (1..=rows).rev().map(|edge| match edge {
             _ if edge == rows => format!("{:>5}┤", format_round(top)),
             _ if edge * 2 == rows && rows > 2 => format!("{:>5}┤", format_round(top / 2.0)),
             _ => "     │".to_owned(),
         });
-        let plot = ticks.zip(plot(&slices, direction, top / scale, rows));
+        let plot = ticks.zip(plot(slices, direction, top / scale, rows));
         let plot = plot.map(|(tick, blocks)| Line::from_iter([Span::styled(tick, FAINT), blocks]));
         let (start, fill) = (format!(" -{} ", age(span)), usize::from(columns) - 4);
         let axis = Span::styled(format!("    0└{start:─<fill$} now"), FAINT);
@@ -199,7 +222,7 @@ pub fn pair(scene: &Scene, item: Item, flow: Flow, width: u16, height: u16) -> L
             .chain([axis.into()])
             .collect()
     });
-    beside(rx, tx, half + 2)
+    beside(rx, tx, columns + MARGIN + 2)
 }
 
 /// Formats a round number without trailing zeros: "2G" rather than "2.00G".

@@ -20,10 +20,8 @@ pub fn draw(scene: &Scene, area: Rect, buffer: &mut Buffer) {
         None if scene.options.mode != Mode::Live && scene.state.scan.is_none() => {
             ("No data has come from this node.".to_owned(), "")
         }
-        None if scene.controls.filter.is_empty() => ("Reading…".to_owned(), ""),
-        None => {
-            (format!("Nothing matches \"{}\".", scene.controls.filter), "Esc clears the filter.")
-        }
+        None if !scene.controls.is_narrowed() => ("Reading…".to_owned(), ""),
+        None => (scene.controls.why_no_rows(), "Esc clears the filter."),
     };
     let area = area.inner(Margin::new(2, u16::from(area.height > 6)));
     let width = area.width.min(76);

@@ -12,11 +12,11 @@ use crate::ui::scene::Scene;
 use crate::ui::sort::Sort;
 use crate::ui::theme::{ACCENT, FAINT, PLAIN, SELECTED, STRONG};
 
-type Draw<'a> = Box<dyn Fn(&Row<'a>, u16) -> Line<'static> + 'a>;
+type Draw<'a, R> = Box<dyn Fn(&R, u16) -> Line<'static> + 'a>;
 
-pub struct Column<'a> {
+pub struct Column<'a, R = Row<'a>> {
     title: String,
-    draw: Draw<'a>,
+    draw: Draw<'a, R>,
     /// The column's minimum width, so that the columns do not move when values change.
     width: u16,
     /// A chart takes spare room up to this width.
@@ -28,12 +28,19 @@ pub struct Column<'a> {
 }
 
 impl<'a> Column<'a> {
+    /// Makes the column that shows each row's symbol and name.
+    pub fn names(title: &str, scene: &'a Scene<'a>) -> Self {
+        Self::new(format!("   {title}"), 0, |row| name(scene, row)).sorted(Sort::NAME)
+    }
+}
+
+impl<'a, R: 'a> Column<'a, R> {
     pub fn new<L: Into<Line<'static>>>(
         title: impl Into<String>,
         rank: u8,
-        cell: impl Fn(&Row<'a>) -> L + 'a,
+        cell: impl Fn(&R) -> L + 'a,
     ) -> Self {
-        let draw = Box::new(move |row: &Row<'a>, _| cell(row).into());
+        let draw = Box::new(move |row: &R, _| cell(row).into());
         Self {
             title: title.into(),
             draw,
@@ -50,14 +57,9 @@ impl<'a> Column<'a> {
         rank: u8,
         width: u16,
         stretch: u16,
-        draw: impl Fn(&Row<'a>, u16) -> Line<'static> + 'a,
+        draw: impl Fn(&R, u16) -> Line<'static> + 'a,
     ) -> Self {
         Self { draw: Box::new(draw), width, stretch, ..Self::new("", rank, |_| "") }
-    }
-
-    /// Makes the column that shows each row's symbol and name.
-    pub fn names(title: &str, scene: &'a Scene<'a>) -> Self {
-        Self::new(format!("   {title}"), 0, |row| name(scene, row)).sorted(Sort::NAME)
     }
 
     pub fn titled(self, title: String) -> Self {
@@ -116,16 +118,37 @@ pub fn draw<'a>(
     scene: &Scene<'a>,
     columns: Vec<Column<'a>>,
     layout: &mut Layout,
+    area: Rect,
+    buffer: &mut Buffer,
+) {
+    let place = |layout: &mut Layout, row: &Row, place| layout.place_row(row.item, place);
+    let list = List { rows: scene.rows, selected: scene.selected, sort: scene.controls.sort, place };
+    draw_list(list, columns, layout, area, buffer);
+}
+
+/// Rows of any kind.
+pub struct List<'a, R> {
+    pub rows: &'a [R],
+    pub selected: usize,
+    pub sort: Sort,
+    /// Notes where a row was drawn.
+    pub place: fn(&mut Layout, &R, Rect),
+}
+
+pub fn draw_list<'a, R: 'a>(
+    list: List<R>,
+    columns: Vec<Column<'a, R>>,
+    layout: &mut Layout,
     mut area: Rect,
     buffer: &mut Buffer,
 ) {
     let has_titles = u16::from(area.height > 1);
     let titles = take_top(&mut area, has_titles);
-    let overflows = scene.rows.len() > area.height.into() && area.height > 3;
+    let overflows = list.rows.len() > area.height.into() && area.height > 3;
     let footer = take_bottom(&mut area, overflows.into());
-    let rows = &scene.rows[layout.window(scene.rows.len(), scene.selected, area.height)];
-    corner_note(&position(layout.first_row, layout.page, scene.rows.len()), footer, buffer);
-    rows.iter().zip(area.rows()).for_each(|(row, place)| layout.place_row(row.item, place));
+    let rows = &list.rows[layout.window(list.rows.len(), list.selected, area.height)];
+    corner_note(&position(layout.first_row, layout.page, list.rows.len()), footer, buffer);
+    rows.iter().zip(area.rows()).for_each(|(row, place)| (list.place)(layout, row, place));
 
     let mut fitted: Vec<_> =
         columns.into_iter().map(|column| Fitted::measure(column, rows)).collect();
@@ -137,7 +160,7 @@ pub fn draw<'a>(
         take_left(&mut rest, gap);
         let head = take_top(&mut place, has_titles);
         let is_sorted =
-            column.sort == Some(scene.controls.sort) && scene.controls.sort != Sort::NAME;
+            column.sort == Some(list.sort) && list.sort != Sort::NAME;
         let title = Span::styled(
             &*column.title,
             match column.stretch {
@@ -154,14 +177,14 @@ pub fn draw<'a>(
     }
 }
 
-struct Fitted<'a> {
-    column: Column<'a>,
+struct Fitted<'a, R> {
+    column: Column<'a, R>,
     /// The cell of each row. It is `None` for a chart, which is drawn once its width is known.
     cells: Vec<Option<Line<'static>>>,
 }
 
-impl<'a> Fitted<'a> {
-    fn measure(mut column: Column<'a>, rows: &[Row<'a>]) -> Self {
+impl<'a, R> Fitted<'a, R> {
+    fn measure(mut column: Column<'a, R>, rows: &[R]) -> Self {
         let cells: Vec<_> =
             rows.iter().map(|row| (column.stretch == 0).then(|| (column.draw)(row, 0))).collect();
         let widest = cells.iter().flatten().map(Line::width).chain([column.title.len()]).max();
@@ -171,8 +194,8 @@ impl<'a> Fitted<'a> {
 }
 
 /// Drops columns until the rest fit, shares out what is left, and returns the gap between them.
-fn fit(columns: &mut Vec<Fitted>, width: u16) -> u16 {
-    let needed = |columns: &[Fitted], gap: u16| {
+fn fit<R>(columns: &mut Vec<Fitted<R>>, width: u16) -> u16 {
+    let needed = |columns: &[Fitted<R>], gap: u16| {
         columns.iter().map(|fitted| fitted.column.width + gap).sum::<u16>().saturating_sub(gap)
     };
     while needed(columns, 1) > width
