@@ -1,7 +1,14 @@
 //! What is wrong in a whole fabric, with a plan or without. docs/fabric.md has the rules.
 
+mod alike;
+mod congestion;
+mod counters;
+mod duplicates;
+pub mod index;
 mod jobs;
 mod links;
+mod managers;
+mod planes;
 mod overlap;
 pub mod plan;
 pub mod planned;
@@ -10,7 +17,9 @@ mod rails;
 mod recognition;
 mod site;
 mod start;
+pub mod structure;
 mod switches;
+mod tiers;
 mod uplinks;
 mod words;
 
@@ -21,10 +30,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use self::overlap::{Covered, drop_signs_of_lost_links};
+use self::index::{FindingKey, Index};
+use self::overlap::Covered;
 use self::planned::Planned;
 use self::progress::Progress;
 pub use self::start::walk_from;
+use self::structure::Structure;
 use crate::model::fabric::{End, Fabric, Far};
 use crate::model::finding::Scope;
 use crate::model::ids::Guid;
@@ -33,7 +44,7 @@ use crate::model::text::count;
 use crate::rules::bell::Bell;
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::verdict::Verdict;
-use crate::rules::{Criteria, Finding, FindingId as Id, Findings, Severity, cabling};
+use crate::rules::{Criteria, Detail, Finding, FindingId as Id, Findings, Severity, cabling};
 use crate::state::walked::Walked;
 
 /// The verdict on a cable that has just come up.
@@ -52,15 +63,10 @@ pub enum Arrival {
 pub struct Survey {
     /// The fabric, where switches that were recognised by their cables have the plan's names.
     pub fabric: Arc<Fabric>,
-    /// The switches, in the order of their names.
-    pub switches: Vec<Guid>,
-    /// The cables, in the order of their switches. A link to an aggregation node is no cable.
-    pub cables: Vec<[End; 2]>,
+    pub structure: Arc<Structure>,
     pub verdict: Verdict,
     pub planned: Vec<Planned>,
-
-    /// The index of the worst finding at each port. A finding about a cable is at both its ends.
-    finding_at: HashMap<End, usize>,
+    index: Index,
     /// The index of the planned cable at each port.
     planned_ends: HashMap<End, usize>,
     progress: OnceCell<Progress>,
@@ -68,31 +74,29 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(walked: &Walked, criteria: &Criteria) -> Self {
+        Self::after(None, walked, criteria)
+    }
+
+    /// `earlier` is from a survey with the same criteria. It is used again if no cable has changed.
+    pub fn after(earlier: Option<Arc<Structure>>, walked: &Walked, criteria: &Criteria) -> Self {
         // A part of a fabric would seem to lack cables, so only a whole one is judged.
         let plan = criteria.plan.as_ref().filter(|_| walked.is_whole());
         let (mut named, mut of_plan) = (Arc::clone(&walked.fabric), Findings::default());
         let planned =
             plan.map(|plan| plan::judge(&mut named, plan, &mut of_plan)).unwrap_or_default();
         let fabric = &*named;
-        let is_inside = |[first, _]: &[End; 2]| fabric.nodes[&first.node].is_aggregation_node();
-        let switches =
-            fabric.reached().filter(|node| node.is_switch()).map(|node| (node.name(), node.guid));
-        let switches = switches
-            .sorted_by(|a, b| natord::compare(&a.0, &b.0))
-            .map(|(_, guid)| guid)
-            .collect_vec();
-        let places: HashMap<_, _> = switches.iter().copied().zip(0..).collect();
-        let place = |end: End| (*places.get(&end.node).unwrap_or(&usize::MAX), end.port);
-        let mut cables = fabric.cables().filter(|ends| !is_inside(ends)).collect_vec();
-        cables.sort_by_cached_key(|ends| ends.map(place).into_iter().min());
+        let earlier = earlier.filter(|earlier| earlier.revision == walked.cabling_revision);
+        let structure = earlier.unwrap_or_else(|| Arc::new(Structure::of(walked, fabric)));
+        let cables = &structure.cables;
         let planned_ends = at_both_ends(fabric, planned.iter().map(|cable| cable.end.as_slice()));
         let mut findings = Findings::default();
+        findings.all.clone_from(&structure.findings);
+        let mut gaps = Vec::from_iter(gap_at_start(walked));
         if walked.is_whole() {
-            links::judge(fabric, &cables, walked.period.is_some(), &mut findings);
-            switches::judge(fabric, &mut findings);
-            rails::judge(fabric, &cables, &mut findings);
+            counters::judge(fabric, walked.period.is_some(), &mut findings);
+            congestion::judge(fabric, &structure.tiers, &mut findings);
+            gaps.extend(managers::judge(fabric, walked.status.knows_managers, &mut findings));
         }
-        drop_signs_of_lost_links(fabric, &mut findings);
         if let Some(plan) = plan {
             let covered = Covered::by(plan, &planned, fabric);
             findings.all.retain(|finding| !covered.has(finding, fabric));
@@ -107,34 +111,75 @@ impl Survey {
                     .for_each(|cable| words::add_whereabouts(finding, cables[cable.index]));
             }
         }
+        // With a plan, each cable is a job of its own.
+        let is_job = |finding: &Finding| plan.is_some() && finding.scope == Scope::Link;
         findings.all.append(&mut of_plan.all);
         findings.all.retain(|finding| !criteria.ignored.contains(&finding.id));
         findings.all.sort_by(|a, b| {
             rank(a).cmp(&rank(b)).then_with(|| natord::compare(&a.message, &b.message))
         });
-        let finding_at =
-            at_both_ends(fabric, findings.all.iter().map(|finding| finding.subject.ends()));
+        findings.all = alike::merge(fabric, findings.all, is_job);
+        let index = Index::of(fabric, &findings.all);
 
-        let mut gaps = Vec::from_iter(gap_at_start(walked));
         plan.iter().for_each(|plan| plan::gaps(plan, &planned, &mut gaps));
-        links::gaps(walked, &cables, &mut gaps);
+        gaps.extend(structure.gaps.iter().cloned().chain(counters::gaps(walked)));
         gaps.extend(rails::gap(fabric).filter(|_| planned.is_empty()));
         let verdict = Verdict::new(findings, gaps);
-        Self {
-            fabric: named,
-            switches,
-            cables,
-            verdict,
-            planned,
-            finding_at,
-            planned_ends,
-            progress: OnceCell::new(),
-        }
+        Self { fabric: named, structure, verdict, planned, index, planned_ends, progress: OnceCell::new() }
+    }
+
+    pub fn switches(&self) -> &[Guid] {
+        &self.structure.switches
+    }
+
+    pub fn cables(&self) -> &[[End; 2]] {
+        &self.structure.cables
+    }
+
+    fn findings(&self) -> &[Finding] {
+        &self.verdict.findings.all
     }
 
     pub fn fault_at(&self, end: End) -> Option<&Finding> {
-        Some(&self.verdict.findings.all[*self.finding_at.get(&end)?])
-            .filter(|finding| finding.severity.is_fault())
+        self.finding_at(end).filter(|finding| finding.severity.is_fault())
+    }
+
+    pub fn finding_at(&self, end: End) -> Option<&Finding> {
+        self.index.at_port(self.findings(), end)
+    }
+
+    /// Returns every single finding about a port or its cable.
+    pub fn findings_at(&self, end: End) -> impl Iterator<Item = &Finding> {
+        let (ends, has_any) = ([Some(end), self.fabric.far_end(end)], self.finding_at(end).is_some());
+        let singles = self.findings().iter().take_while(move |_| has_any).flat_map(Finding::singles);
+        singles.filter(move |finding| finding.subject.ends().iter().any(|end| ends.contains(&Some(*end))))
+    }
+
+    pub fn severity_at_node(&self, guid: Guid) -> Option<Severity> {
+        self.index.severity_at_node(&self.fabric, self.findings(), guid)
+    }
+
+    pub fn faults_of_node(&self, guid: Guid) -> impl Iterator<Item = &Finding> {
+        let singles = self.verdict.faults().flat_map(Finding::singles);
+        singles.filter(move |fault| index::nodes_of(&self.fabric, fault).contains(&guid))
+    }
+
+    /// Returns the congestion that the link from `end` waits behind.
+    pub fn congestion_ahead_of(&self, end: End) -> Option<&Finding> {
+        let mut singles = self.findings().iter().flat_map(Finding::singles);
+        singles.find(|finding| matches!(&finding.detail, Detail::Waiting(ends) if ends.contains(&end)))
+    }
+
+    pub fn finding(&self, key: FindingKey) -> Option<&Finding> {
+        self.index.by_key(self.findings(), key)
+    }
+
+    pub fn finding_keys(&self) -> impl Iterator<Item = FindingKey> {
+        self.index.keys_of_all(self.findings())
+    }
+
+    pub fn keys_of_parts(&self, key: FindingKey) -> impl Iterator<Item = FindingKey> {
+        self.index.keys_of_parts(self.findings(), key)
     }
 
     pub fn planned_at(&self, end: End) -> Option<&Planned> {
@@ -183,17 +228,16 @@ impl Survey {
 
     /// Describes the fabric's size, such as "40 switches, 542 adapters, 1074 cables".
     pub fn size(&self, fabric: &Fabric) -> String {
-        let switches = self.switches.len();
         let adapters = fabric
             .reached()
             .filter(|node| !node.is_switch() && !node.is_aggregation_node())
             .count();
-        let plural = if switches == 1 { "" } else { "es" };
-        format!(
-            "{switches} switch{plural}, {}, {}",
-            count(adapters, "adapter"),
-            count(self.cables.len(), "cable")
-        )
+        format!("{}, {}, {}", self.switch_count(), count(adapters, "adapter"), count(self.cables().len(), "cable"))
+    }
+
+    pub fn switch_count(&self) -> String {
+        let switches = self.switches().len();
+        format!("{switches} switch{}", if switches == 1 { "" } else { "es" })
     }
 
     /// Counts the planned cables by their verdict, such as "8 right, 1 missing".
@@ -204,7 +248,7 @@ impl Survey {
         let parts =
             all.iter().filter_map(|verdict| Some(format!("{} {verdict}", counts.get(verdict)?)));
         let unplanned =
-            self.cables.iter().filter(|[end, _]| !self.planned_ends.contains_key(end)).count();
+            self.cables().iter().filter(|[end, _]| !self.planned_ends.contains_key(end)).count();
         let unplanned = (unplanned > 0).then(|| format!("{unplanned} not in the plan"));
         (!counts.is_empty()).then(|| parts.chain(unplanned).join(", "))
     }
@@ -219,7 +263,7 @@ fn gap_at_start(Walked { fabric, status, .. }: &Walked) -> Option<Gap> {
 /// follow from them.
 fn rank(finding: &Finding) -> (Reverse<Severity>, u8) {
     let place = match finding.id {
-        Id::NodeSilent => 0,
+        Id::NodeSilent | Id::DuplicateGuid => 0,
         Id::CableWrong => 1,
         Id::CableMissing | Id::UplinkMissing => 3,
         _ => 2,
@@ -234,7 +278,7 @@ fn at_both_ends<'a>(
 ) -> HashMap<End, usize> {
     let mut places = HashMap::new();
     for (index, ends) in lists.enumerate() {
-        for end in ends.iter().flat_map(|&end| [end].into_iter().chain(fabric.far_end(end))) {
+        for end in index::both_ends(fabric, ends) {
             places.entry(end).or_insert(index);
         }
     }

@@ -15,7 +15,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::{faults, status};
+use super::{blocks, faults, status};
 use crate::fabric::rules::progress::{Group, Progress};
 use crate::fabric::rules::{Arrival, Survey};
 use crate::model::fabric::End;
@@ -24,16 +24,24 @@ use crate::model::text::count;
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{ACCENT, BAD, FAINT, GOOD, PLAIN, STRONG, WARNING};
-use crate::ui::view::Lens;
+use crate::ui::spot::Spot;
+use crate::ui::view::{Lens, Listing};
 use crate::ui::widgets::big_text::{self, Size};
-use crate::ui::widgets::lines::{Lines, ellipsis, remark, sections, wrap};
-use crate::ui::widgets::panel::{EDGES, boxed, page, put};
+use crate::ui::widgets::lines::{Lines, ellipsis, remark, wrap};
+use crate::ui::widgets::panel::{EDGES, boxed, put};
 
-pub const LENS: Lens = status::lens("Plan", draw);
+pub const LENS: Lens = Lens { sorts: faults::SORTS, ..status::lens("Plan", spots, draw) };
 const BAR_WIDTH: usize = 8;
 const LONGEST_NAME: usize = 18;
 /// The list of jobs keeps at least this many rows.
 const MIN_LIST_HEIGHT: u16 = 5;
+
+fn spots(listing: &Listing) -> Vec<Spot> {
+    match listing.survey.planned.is_empty() {
+        true if listing.survey.verdict.first_required_gap().is_none() => Vec::new(),
+        _ => faults::findings_and_gaps(listing, |finding| finding.severity.is_fault()),
+    }
+}
 
 fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
     let Some((walked, survey)) = status::fabric_or_notice(scene, area, buffer) else { return };
@@ -59,8 +67,7 @@ fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer)
         jobs => format!("{} to do", count(jobs, "job")),
     };
     let titles = [headline].into_iter().chain(survey.tally()).collect_vec();
-    let jobs = faults::listed(scene, survey.verdict.faults(), width);
-    page(&titles, sections([jobs, faults::gaps(walked, survey, width)]), layout, area, buffer);
+    blocks::draw(scene, &titles, |index| faults::row_lines(scene, survey, index, width), layout, area, buffer);
 }
 
 /// Returns the verdict and the cable's name in large letters, and then the whole story.

@@ -12,17 +12,29 @@ use crate::ui::controls::Mode;
 use crate::ui::keymap::Action;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{PLAIN, STRONG};
-use crate::ui::view::{Draw, Lens};
+use crate::ui::view::{Draw, Lens, Listing};
+use crate::ui::spot::Spot;
+use crate::model::units::{age, compact};
 use crate::ui::widgets::lines::{sections, wrap};
 use crate::ui::widgets::panel::{EDGES, boxed};
 
-pub const fn lens(title: &'static str, draw: Draw) -> Lens {
+pub const fn lens(title: &'static str, spots: fn(&Listing) -> Vec<Spot>, draw: Draw) -> Lens {
     Lens {
         title,
-        is_list: false,
+        items: |_, _| Vec::new(),
+        spots: Some(spots),
         caption: |scene, _| caption(scene),
-        hints: &[Action::Walk, Action::Filter],
+        hints: &[Action::Walk, Action::Filter, Action::OnlyFaults],
         ..Lens::new(draw)
+    }
+}
+
+/// Says how the rows are sorted, and how old their rates can be.
+pub fn traffic_caption(scene: &Scene) -> String {
+    let period = scene.fabric.zip(scene.walk).and_then(|((walked, _), _)| walked.status.traffic_period);
+    match period.filter(|_| scene.controls.opened.is_empty()) {
+        Some(period) => format!("by {}; read every {}", scene.controls.sort.name, age(period)),
+        None => caption(scene),
     }
 }
 
@@ -38,7 +50,7 @@ fn caption(scene: &Scene) -> String {
                 Progress::Counting => "reading counters",
                 _ => "walking",
             };
-            format!("{doing} through {device}:{port}; {} queries", walked.status.queries)
+            format!("{doing} through {device}:{port}; {} queries", compact(walked.status.queries as f64))
         }
     }
 }
@@ -46,6 +58,7 @@ fn caption(scene: &Scene) -> String {
 pub fn titles(walked: &Walked, survey: &Survey) -> Vec<String> {
     let verdict = match survey.verdict.faults().count() {
         _ if !walked.is_whole() => "Not judged yet".to_owned(),
+        0 if walked.status.progress != Progress::Done => "No fault so far".to_owned(),
         0 if survey.verdict.first_required_gap().is_some() => "Not all is known".to_owned(),
         0 => "No fault".to_owned(),
         faults => count(faults, "fault"),
