@@ -82,11 +82,16 @@ fn answer(changing: &mut impl Changing, start: End, query: &Query) -> Option<Pac
             let stage = if is_up { port.status.stage } else { Stage::Down };
             let Lanes { width, speed } =
                 port.status.lanes.clone().unwrap_or(Lanes { width: Width(4), speed: Speed::Ndr });
+            let width_code = match width {
+                Width(1) => 0x01,
+                Width(2) => 0x10,
+                _ => 0x02,
+            };
             put(16, &port.status.lid.to_be_bytes());
             put(18, &port.status.master_lid.to_be_bytes());
             put(44, port.status.key_violations.unwrap_or_default().map(u16::to_be_bytes).as_flattened());
             put(23, &[u8::from(port.status.has_manager) << 1]);
-            put(29, &[0x13, 0x13, if width == Width(1) { 1 } else { 2 }, 0x10 | stage as u8]);
+            put(29, &[0x13, 0x13, width_code, 0x10 | stage as u8]);
             put(35, &[0x11]);
             put(62, &[if speed == Speed::Ndr { 0x8c } else { 0x4c }, 0x0c]);
         }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::BINARY;
-use crate::support::run::{Output, hcatop, items, text};
+use crate::support::run::{Output, hcatop, items, shell, text};
 use crate::support::subnet::{Subnet, save};
 use crate::support::terminal::Terminal;
 use crate::support::tree::Tree;
@@ -144,6 +144,106 @@ fn a_leaf_lacks_an_uplink_unless_it_was_built_with_few() {
 }
 
 #[test]
+fn on_three_levels_a_switch_is_compared_with_those_in_its_position() {
+    let after = |change: fn(&mut Subnet)| {
+        let mut subnet = Subnet::in_pods(3);
+        change(&mut subnet);
+        faults_of(subnet.run("--json"))
+    };
+    assert_eq!(after(|_| {}), NONE);
+    assert_eq!(after(|subnet| subnet.unplug("leaf1-2", 35)), ["uplink-missing: leaf1-2"]);
+    assert_eq!(after(|subnet| subnet.unplug("spine1-2", 34)), ["uplink-missing: spine1-2"]);
+    let smaller_pod = |subnet: &mut Subnet| {
+        for index in 0..4 {
+            subnet.unplug(&format!("leaf2-{index}"), 36);
+            subnet.unplug(&format!("spine2-{index}"), 34);
+        }
+    };
+    assert_eq!(after(smaller_pod), NONE);
+    assert_eq!(after(|subnet| subnet.plug("ufm1 mlx5_0", "core0-0", 60, "4xNDR")), NONE);
+    let storage_on_cores = |subnet: &mut Subnet| {
+        subnet.add("store-leaf", true);
+        (1..=8).for_each(|host| subnet.plug(&format!("store{host} mlx5_0"), "store-leaf", host, "4xNDR"));
+        (0..2).for_each(|core| subnet.wire(("store-leaf", 33 + core), (&format!("core{core}-0"), 50)));
+    };
+    assert_eq!(after(storage_on_cores), NONE);
+}
+
+#[test]
+fn a_leaf_whose_hosts_are_off_is_no_core() {
+    let idle = |subnet: &mut Subnet| {
+        subnet.add("idle-leaf", true);
+        (0..3).for_each(|spine| subnet.wire(("idle-leaf", 33 + spine), (&format!("spine{spine}"), 9)));
+    };
+    assert_eq!(after(idle), NONE);
+}
+
+#[test]
+fn uplinks_that_all_run_slower_than_the_hosts_are_mentioned() {
+    let mut subnet = Subnet::in_rails(8, 4, 4);
+    assert!(!subnet.run("").stdout.contains("uplinks-slow"));
+    subnet.set_uplinks("4xHDR");
+    subnet.run("").exits(0).says("leaf3 runs faster than 4X HDR, and the hosts there run 4X NDR. [uplinks-slow]");
+}
+
+#[test]
+fn many_like_findings_are_one_that_keeps_each_as_a_part() {
+    let mut subnet = Subnet::in_rails(8, 4, 4);
+    (1..=6).for_each(|host| subnet.plug(&format!("gpu{host} mlx5_0"), "leaf0", host, "1xNDR"));
+    subnet.run("").exits(1).says("1 fault;").says("6 links run on fewer lanes").says("- The link from gpu6 mlx5_0");
+    let json = subnet.run("--json").json();
+    let parts = items(&json["findings"][0]["parts"]).map(|part| text(&part["evidence"]["runs"]));
+    assert_eq!(parts.collect::<Vec<_>>(), ["1X NDR"; 6]);
+}
+
+#[test]
+fn the_planes_of_xdr_raise_no_alarm() {
+    let (tree, mut lines) = (Tree::empty(), Vec::new());
+    let mut cable = |a: (&str, u32, u32, String), b: (&str, u32, u32, String), rate: &str| {
+        for [near, far] in [[&a, &b], [&b, &a]] {
+            let [near_end, far_end] = [near, far].map(|(kind, lid, port, _)| format!("{kind} {lid} {port} 0x{lid:016x}"));
+            lines.push(format!("{near_end} {rate} - {far_end} ( '{}' - '{}' )", near.3, far.3));
+        }
+    };
+    // Each box has a chip for each plane. The four planes of a card share its GUID and its LID.
+    for (rail, plane) in (0..2).flat_map(|rail| (1..=4).map(move |plane| (rail, plane))) {
+        let leaf = |port| ("SW", 10 + 4 * rail + plane, port, format!("MF0;leaf{rail}:Q3400/U{plane}"));
+        for host in 1..=4 {
+            cable(("CA", 100 + 2 * host + rail, plane, format!("gpu{host} mlx5_{rail}")), leaf(host), "1x XDR");
+        }
+        cable(("SW", 30 + plane, 1 + rail, format!("MF0;spine:Q3400/U{plane}")), leaf(73), "1x XDR");
+    }
+    let file = save(&tree, "ports.txt", lines.join("\n"));
+    assert_eq!(tree.run(&format!("fabric --json --from {file}")).exits(0).json()["findings"], json!([]));
+}
+
+#[test]
+fn two_cards_with_one_guid_are_a_fault_in_a_saved_fabric_too() {
+    let (tree, subnet) = (Tree::empty(), Subnet::in_rails(4, 2, 1));
+    let [kept, clone] = ["gpu1 mlx5_0", "gpu4 mlx5_0"].map(|name| subnet.id(name));
+    let whole = subnet.text();
+    let entries = whole.split("\n\n").filter(|entry| !entry.contains(&format!("Ca\t1 \"{clone}")));
+    let text = entries.collect::<Vec<_>>().join("\n\n").replace(&clone, &kept);
+    let from = |text: &str| tree.run(&format!("fabric --json --from {}", save(&tree, "saved", text)));
+    let json = from(&text).stdout;
+    assert_eq!([&text, &json].map(|text| faults_of(from(text))), [["duplicate-guid: gpu1 mlx5_0"]; 2]);
+}
+
+#[test]
+#[ignore = "needs the captures"]
+fn selene_has_13_leaves_and_15_spines_that_lack_a_link() {
+    let (tree, packed) = (Tree::empty(), crate::captures::folder().join("other/selene-2021.ibnetdiscover.txt.gz"));
+    let file = save(&tree, "selene.txt", shell(&format!("zcat {}", packed.display())));
+    let json = tree.run(&format!("fabric --json --from {file}")).exits(1).json();
+    let lacking = items(&json["findings"]).filter(|finding| finding["id"] == "uplink-missing");
+    let groups: Vec<Vec<_>> = lacking.map(|finding| items(&finding["nodes"]).map(text).collect()).collect();
+    let count = |group: &[String], start| group.iter().filter(|name| name.starts_with(start)).count();
+    assert_eq!(groups.iter().map(Vec::len).collect::<Vec<_>>(), [15, 13]);
+    assert_eq!([count(&groups[0], "MF0;CSPINE"), count(&groups[1], "MF0;LG")], [15, 13]);
+    assert!(!json["findings"].to_string().contains("MLG01"));
+}
+
+#[test]
 fn a_slow_link_is_one_that_few_like_it_are() {
     assert_eq!(
         after(|subnet| subnet.plug("gpu3 mlx5_0", "leaf0", 3, "2xNDR")),
@@ -217,7 +317,7 @@ fn our_own_json_is_read_again_and_other_files_are_refused() {
     let live = hcatop("--demo fabric --rate 0 --json");
     let (saved, mut live) = (from(live.stdout.as_bytes()).json(), live.json());
     live["links"].as_array_mut().unwrap().iter_mut().for_each(|link| link["state"] = json!(null));
-    assert!(["nodes", "links", "findings"].iter().all(|key| saved[key] == live[key]));
+    assert!(["nodes", "links", "managers", "findings"].iter().all(|key| saved[key] == live[key]));
     let frozen = from(include_bytes!("../formats/fabric-1.json")).json();
     assert_eq!(
         [&frozen["links"][0]["b"]["label"], &frozen["links"][0]["b"]["counters"]["symbol_error"]],
@@ -253,7 +353,7 @@ fn the_demo_has_faults_to_find_and_a_bad_hop() {
     ids.sort();
     assert_eq!(
         ids,
-        ["errors-rising", "link-narrow", "rail-crossed", "rail-missing", "uplink-missing"]
+        ["congestion", "errors-rising", "link-narrow", "rail-crossed", "rail-missing", "uplink-missing"]
     );
     hcatop("--demo path node12 --rate 0")
         .exits(0)
@@ -269,11 +369,11 @@ fn the_demo_has_faults_to_find_and_a_bad_hop() {
 fn the_monitor_sends_nothing_until_a_key_confirms_it() {
     let mut monitor = Terminal::start(&format!("{BINARY} --demo"), 80, 24);
     monitor.shows("mlx5_7:1").press("w7").shows("Nothing has been sent yet").press("w");
-    monitor.shows("live through mlx5_0:1").shows("5 faults").line_with(&["leaf03", "●●▲●●●●●"]);
+    monitor.shows("live through mlx5_0:1").shows("6 faults").line_with(&["leaf03", "●●▲●●●●●"]);
     monitor
         .press("/node03 mlx5_2\r")
         .until(|screen| screen.contains("leaf04") && !screen.contains("spine"));
-    monitor.press("l").line_with(&["node03 mlx5_2", "leaf04", "rail-crossed"]);
+    monitor.press("ll").line_with(&["node03 mlx5_2", "leaf04", "rail-crossed"]);
     monitor.press("w").shows("STOPPED");
 
     let tree = Tree::empty();

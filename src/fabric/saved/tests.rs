@@ -6,6 +6,9 @@ use super::*;
 
 const TEXT: &str = include_str!("../../../tests/samples/two-leaves.ibnetdiscover.txt");
 const JSON: &str = include_str!("../../../tests/formats/fabric-1.json");
+const PORTS: &str = include_str!("../../../tests/samples/two-leaves.ibnetdiscover-ports.txt");
+const LINKS: &str = include_str!("../../../tests/samples/two-leaves.iblinkinfo.txt");
+const LINES: &str = include_str!("../../../tests/samples/two-leaves.iblinkinfo-line.txt");
 
 fn refusal(text: &str) -> String {
     parse(text.as_bytes()).expect_err(text).to_string()
@@ -18,7 +21,7 @@ fn wrapped(text: &str, width: usize) -> String {
 
 #[test]
 fn a_fabric_as_people_save_it_equals_the_clean_one() {
-    for text in [TEXT, JSON] {
+    for text in [TEXT, JSON, PORTS, LINKS, LINES] {
         let clean = parse(text.as_bytes()).unwrap();
         let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect();
         let variants = [
@@ -77,7 +80,6 @@ fn what_is_no_whole_fabric_is_refused_with_the_cause() {
         ("Ca 1 \"H-1\" # \"n1 mlx5_0\"".to_owned(), "no cable"),
         ("\n".to_owned(), "it is empty"),
         (JSON.repeat(2), "more than one document"),
-        ("CA 1 1 0x1 4x EDR - SW 2 7 0x2 ( 'n1 HCA-1' - 'leaf' )".to_owned(), "--ports"),
         (many(49_153, |guid| format!("Ca 1 \"H-{guid}\"")), "49152 nodes"),
         (many(2000, |guid| format!("Switch 255 \"S-{guid}\"")), "500000 ports"),
         (format!(r#"{{"schema":1,"nodes":[],"links":[{}]}}"#, items(200_001)), "200000 cables"),
@@ -85,4 +87,41 @@ fn what_is_no_whole_fabric_is_refused_with_the_cause() {
         let refusal = parse(text.as_bytes()).err().unwrap().to_string();
         assert!(refusal.contains(cause), "{refusal}");
     }
+}
+
+/// Returns each cable by the names and port numbers of its ends, with its rate.
+fn cables(fabric: &Fabric) -> Vec<String> {
+    let describe = |ends: [_; 2]| {
+        let named = |end: crate::model::fabric::End| {
+            format!("{} {} {}", fabric.nodes[&end.node].kind, fabric.name_of(end.node), end.port)
+        };
+        format!("{:?} {:?}", ends.map(named).into_iter().sorted().collect_vec(), fabric.lanes(ends))
+    };
+    fabric.cables().map(describe).sorted().collect()
+}
+
+#[test]
+fn lists_of_ports_have_the_cables_of_ibnetdiscover_and_never_seem_whole_when_cut() {
+    let clean = cables(&parse(TEXT.as_bytes()).unwrap());
+    let is_whole = |fabric: &Fabric| fabric.reached().all(|node| !node.is_unlisted);
+    for text in [PORTS, LINKS, LINES] {
+        let fabric = parse(text.as_bytes()).unwrap();
+        assert!(is_whole(&fabric) && is_fabric(text.as_bytes()));
+        assert_eq!(cables(&fabric), clean);
+        assert!(fabric.cables().flatten().all(|end| fabric.lid_of(end).is_some()));
+        let cuts = (0..text.len()).step_by(7).map(|end| text[..end].to_owned());
+        for damaged in cuts.chain((50..130).step_by(3).map(|width| wrapped(text, width))) {
+            if let Some(fabric) = parse(damaged.as_bytes()).ok().filter(is_whole) {
+                assert_eq!(cables(&fabric), clean, "{damaged}");
+            }
+        }
+    }
+}
+
+#[test]
+fn far_ends_that_plain_iblinkinfo_cannot_tell_apart_are_refused() {
+    let link = "0 1[  ] ==( 4X 53.125 Gbps Initialize/  LinkUp)==> 0 1[  ]";
+    let pair = |guid| format!("Switch: 0x{guid:016x} sw:\n{link} \"card\" ( )\nCA: card:\n0x{:016x} {link} \"sw\" ( )\n", guid + 1);
+    assert_eq!(parse(pair(2).as_bytes()).unwrap().cables().count(), 1);
+    assert!(refusal(&(pair(2) + &pair(4))).contains("iblinkinfo --line"));
 }

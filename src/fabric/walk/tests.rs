@@ -1,7 +1,11 @@
 //! Tests the walk on a simulated fabric that changes under it. The integration tests compare it
 //! with the real tools.
 
+mod rig;
+mod watching;
+
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use super::channel::{Channel, MAX_IN_FLIGHT};
 use super::walker::Walker;
@@ -11,6 +15,8 @@ use crate::fabric::rules::Survey;
 use crate::host::mad::{Attribute, Query};
 use crate::host::wire::Wire;
 use crate::model::fabric::{End, Fabric, Stage};
+use crate::model::port_errors::PortErrors;
+use crate::model::port_traffic::PortTraffic;
 use crate::rules::Criteria;
 use crate::state::walked::Walked;
 
@@ -31,9 +37,14 @@ impl Changing for Mirror {
         }
         &self.1
     }
+
+    fn counters(&mut self, _: End) -> (PortErrors, PortTraffic) {
+        Default::default()
+    }
 }
 
-struct Tap(Arc<Mutex<Shared>>, Simulator<Mirror>);
+/// On this wire the time stands still.
+struct Tap(Arc<Mutex<Shared>>, Simulator<Mirror>, Instant);
 
 impl Wire for Tap {
     fn send(&mut self, query: &Query) -> std::io::Result<()> {
@@ -44,6 +55,10 @@ impl Wire for Tap {
         assert!(shared.in_flight <= MAX_IN_FLIGHT && query.encode()[3] == 1);
         shared.sent.push(query.clone());
         Ok(())
+    }
+
+    fn now(&self) -> Instant {
+        self.2
     }
 
     fn receive(&mut self) -> std::io::Result<Option<Vec<u8>>> {
@@ -65,7 +80,7 @@ impl Rig {
         let shared = Arc::new(Mutex::new(Shared::default()));
         let simulator =
             Simulator::new(Mirror(Arc::clone(&shared), truth.clone()), adapter(OWN_HOST, 0));
-        let walker = Walker::start(Channel::new(Box::new(Tap(Arc::clone(&shared), simulator)), 0));
+        let walker = Walker::start(Channel::new(Box::new(Tap(Arc::clone(&shared), simulator, Instant::now())), 0));
         let mut rig = Self { truth, shared, walker: walker.unwrap() };
         rig.round(|_| {});
         rig
@@ -143,7 +158,7 @@ fn cables_that_are_swapped_unseen_are_found_at_once_without_a_manager_and_else_i
 }
 
 #[test]
-fn a_switch_that_dies_hides_only_its_own_and_is_left_alone() {
+fn a_switch_that_dies_hides_only_its_own_and_is_not_asked_in_every_round() {
     let mut rig = Rig::of(healthy());
     let kill =
         |guid| move |fabric: &mut Fabric| fabric.nodes.get_mut(&guid).unwrap().is_reached = false;
@@ -173,22 +188,6 @@ fn a_switch_that_was_dead_from_the_start_blames_no_host() {
     assert!(
         matches!(&rig.findings()[..], [finding] if finding.starts_with("node-silent: What is beyond spine01"))
     );
-}
-
-#[test]
-fn a_standby_manager_is_no_second_master() {
-    let with_second = |is_master| {
-        let mut fabric = healthy();
-        for (host, is_master) in [(1, true), (2, is_master)] {
-            let port = fabric.port_mut(adapter(host, 0)).unwrap();
-            (port.status.has_manager, port.has_master_manager) = (true, is_master);
-        }
-        Rig::of(fabric).findings()
-    };
-    assert_eq!(with_second(false), [""; 0]);
-    let clash =
-        "managers-clash: 2 subnet managers are each the master: node01 mlx5_0, node02 mlx5_0.";
-    assert_eq!(with_second(true), [clash]);
 }
 
 #[test]

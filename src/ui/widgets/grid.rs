@@ -14,7 +14,10 @@ use crate::ui::theme::{ACCENT, FAINT, PLAIN, SELECTED, STRONG};
 
 type Draw<'a, R> = Box<dyn Fn(&R, u16) -> Line<'static> + 'a>;
 
-pub struct Column<'a, R = Row<'a>> {
+pub type Column<'a> = ColumnOf<'a, Row<'a>>;
+
+/// A column of a table whose rows are of type `R`.
+pub struct ColumnOf<'a, R> {
     title: String,
     draw: Draw<'a, R>,
     /// The column's minimum width, so that the columns do not move when values change.
@@ -34,7 +37,7 @@ impl<'a> Column<'a> {
     }
 }
 
-impl<'a, R: 'a> Column<'a, R> {
+impl<'a, R: 'a> ColumnOf<'a, R> {
     pub fn new<L: Into<Line<'static>>>(
         title: impl Into<String>,
         rank: u8,
@@ -137,7 +140,7 @@ pub struct List<'a, R> {
 
 pub fn draw_list<'a, R: 'a>(
     list: List<R>,
-    columns: Vec<Column<'a, R>>,
+    columns: Vec<ColumnOf<'a, R>>,
     layout: &mut Layout,
     mut area: Rect,
     buffer: &mut Buffer,
@@ -178,13 +181,13 @@ pub fn draw_list<'a, R: 'a>(
 }
 
 struct Fitted<'a, R> {
-    column: Column<'a, R>,
+    column: ColumnOf<'a, R>,
     /// The cell of each row. It is `None` for a chart, which is drawn once its width is known.
     cells: Vec<Option<Line<'static>>>,
 }
 
 impl<'a, R> Fitted<'a, R> {
-    fn measure(mut column: Column<'a, R>, rows: &[R]) -> Self {
+    fn measure(mut column: ColumnOf<'a, R>, rows: &[R]) -> Self {
         let cells: Vec<_> =
             rows.iter().map(|row| (column.stretch == 0).then(|| (column.draw)(row, 0))).collect();
         let widest = cells.iter().flatten().map(Line::width).chain([column.title.len()]).max();

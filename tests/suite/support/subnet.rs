@@ -52,6 +52,41 @@ impl Subnet {
         subnet
     }
 
+    /// Builds three levels. Each pod has four leaves of eight hosts, and four spines. Spine N of
+    /// every pod has a cable from port 33 to `coreN-0`, and one from port 34 to `coreN-1`.
+    pub fn in_pods(pods: u32) -> Self {
+        let mut subnet = Self::default();
+        for index in 0..8 {
+            subnet.add(&format!("core{}-{}", index / 2, index % 2), true);
+        }
+        for pod in 0..pods {
+            (0..4).for_each(|spine| _ = subnet.add(&format!("spine{pod}-{spine}"), true));
+            for index in 0..4 {
+                let (leaf, spine) = (format!("leaf{pod}-{index}"), format!("spine{pod}-{index}"));
+                subnet.add(&leaf, true);
+                for host in 1..=8 {
+                    subnet.plug(&format!("cpu{pod}-{index}-{host} mlx5_0"), &leaf, host, "4xNDR");
+                }
+                for above in 0..4 {
+                    subnet.wire((&leaf, 33 + above), (&format!("spine{pod}-{above}"), 1 + index));
+                }
+                for core in 0..2 {
+                    subnet.wire((&spine, 33 + core), (&format!("core{index}-{core}"), 1 + pod));
+                }
+            }
+        }
+        subnet
+    }
+
+    /// Sets the rate of every cable between two switches.
+    pub fn set_uplinks(&mut self, new_rate: &'static str) {
+        for ((near, _), ((far, _), rate)) in &mut self.cables {
+            if self.nodes[*near].1 && self.nodes[*far].1 {
+                *rate = new_rate;
+            }
+        }
+    }
+
     pub fn add(&mut self, name: &str, is_switch: bool) -> usize {
         self.nodes.push((name.to_owned(), is_switch));
         self.nodes.len() - 1

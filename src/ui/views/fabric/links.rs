@@ -23,7 +23,7 @@ use crate::ui::widgets::grid::{self, List, or_faint_dash};
 use crate::ui::widgets::lines::{Lines, ellipsis, remark};
 use crate::ui::widgets::panel::{EDGES, boxed};
 
-pub type Column<'a> = grid::Column<'a, Spot>;
+pub type Column<'a> = grid::ColumnOf<'a, Spot>;
 
 const PANEL_HEIGHT: u16 = 6;
 /// The width that the cursor, the symbol and the first columns of numbers take together.
