@@ -58,6 +58,7 @@ pub enum FindingId {
     RailSlow,
     RailThrottled,
     RailDiffers,
+    ArpFlux,
     ErrorsOld,
     CounterSaturated,
     CountersUnavailable,
@@ -73,6 +74,7 @@ pub enum FindingId {
     GpuFarFromAdapter,
     LockedMemoryLow,
     DeviceFileUnusable,
+    VariableWrong,
     AdapterMissing,
     AdapterExtra,
     NameMoved,
@@ -147,7 +149,7 @@ impl FindingId {
             | FirmwareUnexpected | PcieUnexpected | FirmwarePending | ModuleHot | PauseStorm
             | PauseSent | TrafficNotLossless | RailDiffers | SettingUnexpected | NoPeerMemory
             | IommuTranslates | GpuFarFromAdapter | DeviceFileUnusable | KernelFatal
-            | KernelWarning | HealthError => Scope::Node,
+            | KernelWarning | HealthError | ArpFlux => Scope::Node,
             NoActivePort | PortDown | PortDisabled | PortTraining | LinkNarrow | LinkSlow
             | LinkLimited | LinkFlapping | BondMemberDown | PlaneDown | ErrorsRising
             | ErrorsOld | CounterSaturated | CableWrong | CableMissing | PortUnexpected
@@ -159,7 +161,7 @@ impl FindingId {
             }
             ManagerLost | DuplicateGuid | DuplicateLid | Congestion | KeyViolations
             | UplinksSlow => Scope::Network,
-            NoReceiveBuffer | LockedMemoryLow | RailSlow => Scope::Application,
+            NoReceiveBuffer | LockedMemoryLow | RailSlow | VariableWrong => Scope::Application,
         }
     }
 }

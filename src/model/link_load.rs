@@ -44,10 +44,9 @@ impl LinkLoad {
         let (own, at_far) = (port.rates.sent_bytes, far.rates.received_bytes);
         let sent = if node.is_switch() { own.or(at_far) } else { at_far.or(own) };
         let waited = port.rates.wait_ticks.zip(bytes_per_tick(node, port));
-        let lost = waited.map(|(ticks, bytes)| f64::from(ticks) * bytes);
         Self {
             sent_bytes: sent.map(f64::from),
-            lost_bytes: lost.map(|lost| lost.min(capacity_bytes.unwrap_or(lost))),
+            lost_bytes: waited.map(|(ticks, bytes)| f64::from(ticks) * bytes),
             discards: port.rates.discards.map(f64::from),
             errors: far.errors.and(far.watched.counts).map(|ErrorCounts { errors, .. }| errors),
             capacity_bytes,

@@ -1,6 +1,7 @@
 //! The vocabulary: identifiers, units, adapters, ports, counters and cables.
 
 pub mod adapter;
+pub mod address;
 pub mod cable;
 pub mod counters;
 pub mod driver;
@@ -17,6 +18,7 @@ pub mod link;
 pub mod link_load;
 pub mod manager;
 pub mod metering;
+pub mod partition;
 pub mod pcie;
 pub mod plan;
 pub mod port_errors;
@@ -28,6 +30,7 @@ pub mod redaction;
 pub mod roce;
 pub mod scan;
 pub mod select;
+pub mod setting;
 pub mod signal;
 pub mod switch_chip;
 pub mod text;

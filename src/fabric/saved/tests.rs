@@ -102,7 +102,8 @@ fn cables(fabric: &Fabric) -> Vec<String> {
 
 #[test]
 fn lists_of_ports_have_the_cables_of_ibnetdiscover_and_never_seem_whole_when_cut() {
-    let clean = cables(&parse(TEXT.as_bytes()).unwrap());
+    // The lists were printed on ibsim, which knows no NDR.
+    let clean = cables(&parse(TEXT.replace("NDR", "HDR").as_bytes()).unwrap());
     let is_whole = |fabric: &Fabric| fabric.reached().all(|node| !node.is_unlisted);
     for text in [PORTS, LINKS, LINES] {
         let fabric = parse(text.as_bytes()).unwrap();
