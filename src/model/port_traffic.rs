@@ -14,12 +14,6 @@ pub const NAMES: [&str; 4] =
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PortTraffic(pub [u64; NAMES.len()]);
 
-impl PortTraffic {
-    pub fn named(self) -> impl Iterator<Item = (&'static str, u64)> {
-        NAMES.into_iter().zip(self.0)
-    }
-}
-
 /// A port's rates, each for one second. A rate is `None` unless its counter was read twice and
 /// still answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

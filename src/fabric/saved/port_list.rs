@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::error::{FabricError, Limit};
-use crate::model::fabric::{End, Fabric, Far, Lanes, Node, Stage};
+use crate::model::fabric::{End, Fabric, Far, Lanes, Node, NodeKind, Stage};
 use crate::plan::ibnetdiscover::{self, Entry};
 
 pub struct Line {
@@ -57,7 +57,11 @@ pub fn build(lines: &[Line]) -> Result<Fabric, FabricError> {
     // A whole list has each cable twice.
     let listed: HashSet<_> = lines.iter().map(|line| end_of(&line.near)).collect();
     let far_ends = lines.iter().filter_map(|line| line.far.as_ref().map(end_of));
-    for end in far_ends.filter(|end| !listed.contains(end)) {
+    // A list with empty ports has every port of a switch, and `--ports` ends each with port 1.
+    let last = lines.last().filter(|last| last.near.kind == NodeKind::Switch);
+    let last = last.filter(|_| lines.iter().any(|line| line.far.is_none()));
+    let last = last.map(|last| End { node: last.near.node, port: 1 });
+    for end in far_ends.chain(last).filter(|end| !listed.contains(end)) {
         fabric.nodes.entry(end.node).and_modify(|node| node.is_unlisted = true);
     }
     Ok(fabric)
