@@ -44,7 +44,12 @@ pub fn walk(settings: &Settings, args: WalkArgs, goal: Goal) -> anyhow::Result<W
     walk_in(start(settings, args.selectors)?, settings, args.rate, goal)
 }
 
-pub fn walk_in(mut session: Session, settings: &Settings, rate: u32, goal: Goal) -> anyhow::Result<Walked> {
+pub fn walk_in(
+    mut session: Session,
+    settings: &Settings,
+    rate: u32,
+    goal: Goal,
+) -> anyhow::Result<Walked> {
     session.check_selectors()?;
     let period = if let Goal::Period(period) = goal { Some(period) } else { None };
     session.print_notes(settings);

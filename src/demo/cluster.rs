@@ -6,13 +6,13 @@ use super::load::{self, Load};
 use super::wire::{Changing, Simulator};
 use crate::host::wire::Wire;
 use crate::model::fabric::{End, Fabric, Far, Lanes, Node, NodeFirmware, NodeKind, Stage};
-use crate::model::manager::{Manager, ManagerState};
-use crate::model::port_traffic::PortTraffic;
-use crate::model::switch_chip::QUANTUM_2;
 use crate::model::ids::Guid;
+use crate::model::manager::{Manager, ManagerState};
 use crate::model::port_errors::PortErrors;
+use crate::model::port_traffic::PortTraffic;
 use crate::model::rate::{Speed, Width};
 use crate::model::reading::{Missing, Reading};
+use crate::model::switch_chip::QUANTUM_2;
 
 pub const HOST: &str = "demo-node";
 pub const SWITCH_PORTS: u8 = 65;

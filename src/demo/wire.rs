@@ -4,11 +4,11 @@ use std::collections::{HashSet, VecDeque};
 use std::io;
 
 use crate::host::mad::{Attribute, Data, Packet, Query};
-use crate::model::manager::ManagerState::{Discovering, Inactive, Master, Standby};
-use crate::model::port_traffic::PortTraffic;
 use crate::host::wire::Wire;
 use crate::model::fabric::{End, Fabric, Lanes, NodeKind, Port, Stage};
+use crate::model::manager::ManagerState::{Discovering, Inactive, Master, Standby};
 use crate::model::port_errors::{FIELDS, PortErrors};
+use crate::model::port_traffic::PortTraffic;
 use crate::model::rate::{Speed, Width};
 
 /// Simulates the wire from one port into a fabric. A node whose `is_reached` is false drops every
@@ -89,7 +89,10 @@ fn answer(changing: &mut impl Changing, start: End, query: &Query) -> Option<Pac
             };
             put(16, &port.status.lid.to_be_bytes());
             put(18, &port.status.master_lid.to_be_bytes());
-            put(44, port.status.key_violations.unwrap_or_default().map(u16::to_be_bytes).as_flattened());
+            put(
+                44,
+                port.status.key_violations.unwrap_or_default().map(u16::to_be_bytes).as_flattened(),
+            );
             put(23, &[u8::from(port.status.has_manager) << 1]);
             put(29, &[0x13, 0x13, width_code, 0x10 | stage as u8]);
             put(35, &[0x11]);

@@ -7,8 +7,8 @@
 use crate::model::cable::{Abilities, Modes};
 use crate::model::fabric::{End, Lanes, NodeFirmware, NodeKind, Stage, Status};
 use crate::model::ids::Guid;
-use crate::model::port_errors::{FIELDS, PortErrors};
 use crate::model::manager::{Manager, ManagerState};
+use crate::model::port_errors::{FIELDS, PortErrors};
 use crate::model::port_traffic::PortTraffic;
 use crate::model::rate::{Speed, Width};
 use crate::model::text::padded_field;
@@ -106,7 +106,9 @@ impl Query {
         mad[12..16].copy_from_slice(&self.transaction.to_be_bytes());
         mad[16..18].copy_from_slice(&attribute.to_be_bytes());
         mad[20..24].copy_from_slice(&modifier.to_be_bytes());
-        if let Attribute::PortCounters { port, .. } | Attribute::ExtendedCounters { port, .. } = self.attribute {
+        if let Attribute::PortCounters { port, .. } | Attribute::ExtendedCounters { port, .. } =
+            self.attribute
+        {
             mad[65] = port;
         } else if self.lid().is_none() {
             let route = &self.route[..self.route.len().min(MAX_HOPS)];
@@ -241,7 +243,9 @@ pub fn port_traffic(data: &Data) -> PortTraffic {
 /// Decodes the errors in PortCountersExtended. They start at byte 72 of the attribute, in the order
 /// that PortCounters has them.
 pub fn wide_port_errors(reply: &Packet) -> PortErrors {
-    PortErrors(std::array::from_fn(|index| u64::from_be_bytes(bytes_at(reply, 64 + 72 + 8 * index))))
+    PortErrors(std::array::from_fn(|index| {
+        u64::from_be_bytes(bytes_at(reply, 64 + 72 + 8 * index))
+    }))
 }
 
 /// Decodes GeneralInfo, as rdma-core's vendstat.c lays it out. Another maker may use the attribute
@@ -363,7 +367,8 @@ mod tests {
         assert_eq!([1, 3, 17, 65].map(|byte| query.encode()[byte]), [0x04, GET, 0x1d, 7]);
         let reply = query.reply_with(&data);
         assert_eq!(port_traffic(&query.answer(&reply).unwrap()).0, [1, 2, 0, 0]);
-        let counted: Vec<_> = wide_port_errors(&reply).named().filter(|(_, total)| *total > 0).collect();
+        let counted: Vec<_> =
+            wide_port_errors(&reply).named().filter(|(_, total)| *total > 0).collect();
         assert_eq!(
             counted,
             [("symbol_error", 3), ("port_xmit_discards", 1 << 40), ("port_xmit_wait", 1 << 50)]

@@ -11,13 +11,13 @@ use strum::Display;
 use super::cable::{Modes, is_factory_description, short_switch_name};
 use super::counters::Class;
 use super::ids::Guid;
-use super::port_errors::{ErrorCounts, FIELDS, PortErrors, spec_of};
 use super::manager::Manager;
+use super::port_errors::{ErrorCounts, FIELDS, PortErrors, spec_of};
 use super::port_traffic::{PortRates, PortTraffic};
 use super::rate::{Bandwidth, Rate, Speed, Width};
 use super::switch_chip::panel_label;
-use super::time::Moment;
 use super::text::some_of;
+use super::time::Moment;
 
 /// A subnet of three tiers that uses every LID has about 140,000 cables.
 pub const MAX_CABLES: usize = 200_000;
@@ -351,9 +351,8 @@ impl Fabric {
         holders.sort_unstable();
         let (mut groups, mut rest) = (Vec::new(), &holders[..]);
         while let Some(&(first, lmc, _)) = rest.first() {
-            let (group, later) = rest.split_at(
-                rest.iter().take_while(|(lid, ..)| lid >> lmc == first >> lmc).count(),
-            );
+            let (group, later) = rest
+                .split_at(rest.iter().take_while(|(lid, ..)| lid >> lmc == first >> lmc).count());
             // The planes of one port share its LID.
             if let Some((lid, ..)) = group.iter().find(|(.., end)| end.node != group[0].2.node) {
                 groups.push((*lid, group.iter().map(|(.., end)| *end).collect()));
@@ -448,7 +447,8 @@ impl Fabric {
     /// adapter with one port needs no such word.
     pub fn name_and_port(&self, End { node, port }: End) -> (String, Option<String>) {
         let known = self.nodes.get(&node);
-        let is_plain = port == 0 || known.is_some_and(|node| !node.is_switch() && node.ports.len() <= 2);
+        let is_plain =
+            port == 0 || known.is_some_and(|node| !node.is_switch() && node.ports.len() <= 2);
         let word = || known.and_then(|node| node.panel_label(port)).unwrap_or(port.to_string());
         (self.name_of(node), (!is_plain).then(word))
     }

@@ -57,7 +57,8 @@ impl LinkLoad {
     pub fn of_switch(fabric: &Fabric, guid: Guid) -> Self {
         let add = |a: Option<f64>, b: Option<f64>| a.zip(b).map(|(a, b)| a + b).or(a).or(b);
         let node = fabric.nodes.get(&guid).into_iter();
-        let loads = node.flat_map(|node| node.ports.iter().map(|port| Self::of(fabric, node, port)));
+        let loads =
+            node.flat_map(|node| node.ports.iter().map(|port| Self::of(fabric, node, port)));
         loads.fold(Self::default(), |sum, load| Self {
             sent_bytes: add(sum.sent_bytes, load.sent_bytes),
             lost_bytes: add(sum.lost_bytes, load.lost_bytes),

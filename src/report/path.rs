@@ -73,7 +73,14 @@ impl<'a> Trace<'a> {
             LINK_FINDINGS.contains(&finding.id)
                 && finding.subject.ends().iter().any(|end| ends.contains(end))
         };
-        let findings = survey.verdict.findings.all.iter().flat_map(Finding::singles).filter(is_on_path).collect();
+        let findings = survey
+            .verdict
+            .findings
+            .all
+            .iter()
+            .flat_map(Finding::singles)
+            .filter(is_on_path)
+            .collect();
         Self { fabric, path, findings }
     }
 

@@ -123,7 +123,8 @@ impl Walked {
                 let history = self.histories.entry(end).or_default();
                 // A reading may be told late, and must still join the one before it.
                 let late = history.latest().map(|last| at.since(last));
-                let span = late.filter(|late| *late < 2 * port.rates.span).unwrap_or(port.rates.span);
+                let span =
+                    late.filter(|late| *late < 2 * port.rates.span).unwrap_or(port.rates.span);
                 history.push(at, span, rates.map(|rate| rate.map(f64::from)));
             }
         }
@@ -132,7 +133,8 @@ impl Walked {
 
 fn manager_changes(before: &[(End, Manager)], fabric: &Fabric) -> Vec<NodeChange> {
     let now = fabric.managers();
-    let state_before = |end| before.iter().find(|(known, _)| *known == end).map(|(_, was)| was.state);
+    let state_before =
+        |end| before.iter().find(|(known, _)| *known == end).map(|(_, was)| was.state);
     let changed = now.iter().filter(|(end, manager)| state_before(*end) != Some(manager.state));
     let describe = |&(end, Manager { state, .. }): &(End, Manager)| {
         let was_master =
@@ -142,7 +144,10 @@ fn manager_changes(before: &[(End, Manager)], fabric: &Fabric) -> Vec<NodeChange
         let former = before.iter().filter(was_master).find(|(end, _)| !is_master(*end));
         let news = match (state, former) {
             (ManagerState::Master, Some((former, _))) => {
-                format!("failover: took over as master subnet manager from {}", fabric.describe(*former))
+                format!(
+                    "failover: took over as master subnet manager from {}",
+                    fabric.describe(*former)
+                )
             }
             (ManagerState::Gone, _) => "its subnet manager is gone".to_owned(),
             (ManagerState::Silent, _) => "its subnet manager does not answer".to_owned(),

@@ -114,8 +114,16 @@ fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
         (scene.rows.iter().any(|row| row.folded > 0), scene.rows.iter().any(|row| row.is_nested));
     offer(scene.is_frozen, &[Action::Freeze], "unfreeze");
     let is_opened = controls.overlay.is_none() && !controls.opened.is_empty();
-    offer(controls.overlay.is_some() || is_opened && !controls.is_narrowed(), &[Action::Back], "back");
-    offer(controls.overlay.is_none() && controls.shows_only_faults, &[Action::OnlyFaults], "all rows");
+    offer(
+        controls.overlay.is_some() || is_opened && !controls.is_narrowed(),
+        &[Action::Back],
+        "back",
+    );
+    offer(
+        controls.overlay.is_none() && controls.shows_only_faults,
+        &[Action::OnlyFaults],
+        "all rows",
+    );
     offer(
         controls.overlay.is_none() && !controls.filter.is_empty(),
         &[Action::Back],
@@ -133,7 +141,8 @@ fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
         if controls.shows_zeros { "hide zeros" } else { "show zeros" },
     );
     offer(is_list, &[Action::Open], if lens.spots.is_some() { "open" } else { "details" });
-    let has_lenses = controls.overlay.is_none() && !is_opened && VIEWS[controls.view].lenses.len() > 1;
+    let has_lenses =
+        controls.overlay.is_none() && !is_opened && VIEWS[controls.view].lenses.len() > 1;
     offer(has_lenses, &[Action::Left, Action::Right], "lens");
     offer(is_list && has_folded, &[Action::Unfold], "unfold");
     offer(is_list && has_nested && controls.is_unfolded, &[Action::Unfold], "fold");
@@ -153,6 +162,10 @@ fn offers(scene: &Scene, lens: &Lens) -> Vec<(&'static [Action], String)> {
     offer(has(Action::ZoomIn), &[Action::ZoomIn, Action::ZoomOut], "zoom");
     offer(has(Action::Units), &[Action::Units], "bits/bytes");
     offer(has(Action::Faster), &[Action::Faster, Action::Slower], "interval");
-    offer(is_list && !has(Action::OnlyFaults) && !controls.shows_only_faults, &[Action::OnlyFaults], "faults");
+    offer(
+        is_list && !has(Action::OnlyFaults) && !controls.shows_only_faults,
+        &[Action::OnlyFaults],
+        "faults",
+    );
     offers
 }

@@ -45,7 +45,9 @@ pub fn draw<'a>(scene: &'a Scene<'a>, lens: &Lens, layout: &mut Layout, buffer: 
     match (scene.controls.overlay, scene.selected_item()) {
         (Some(Overlay::Help), _) => help::draw(scene.options.mode, layout, area, buffer),
         (Some(Overlay::Details), Some(item)) => details::draw(scene, item, layout, area, buffer),
-        (_, None) if lens.is_list && lens.spots.is_none() && scene.state.adapters().next().is_none() => {
+        (_, None)
+            if lens.is_list && lens.spots.is_none() && scene.state.adapters().next().is_none() =>
+        {
             empty::draw(scene, area, buffer)
         }
         _ => (lens.draw)(scene, layout, area, buffer),

@@ -14,14 +14,14 @@ use super::scene::Scene;
 use super::theme::{self, ACCENT, FAINT, FLOWS, GOOD_MARK, SELECTED, STRONG, WARNING_MARK};
 use super::traffic;
 use super::widgets::panel::stack;
-use crate::model::counters::traffic::Measure;
 use crate::fabric::rules::Survey;
+use crate::model::counters::traffic::Measure;
 use crate::model::link_load;
 use crate::model::manager::ManagerState;
-use crate::model::walk::Progress;
-use crate::state::walked::Walked;
 use crate::model::text::count;
 use crate::model::units::quantity;
+use crate::model::walk::Progress;
+use crate::state::walked::Walked;
 
 const TOTALS_WIDTH: usize = 30;
 
@@ -38,7 +38,8 @@ pub fn draw(scene: &Scene, mut area: Rect, buffer: &mut Buffer) {
         badges.into_iter().flatten().map(|badge| Span::styled(format!(" {badge} "), SELECTED));
     let mut right = Line::from_iter(badges);
     let room = usize::from(area.width).saturating_sub(left.width() + right.width());
-    let forms = fabric.map_or_else(|| ports(scene).collect(), |(_, survey)| about_fabric(scene, survey));
+    let forms =
+        fabric.map_or_else(|| ports(scene).collect(), |(_, survey)| about_fabric(scene, survey));
     left.extend(forms.into_iter().find(|text| text.len() <= room).map(Span::raw));
     if state.scan.is_some() {
         let is_replay = options.mode == Mode::Replay;
@@ -85,11 +86,14 @@ fn verdict_on_fabric((walked, survey): (&Walked, &Survey)) -> Option<Span<'stati
     Some(match verdict.faults().next().map(|worst| worst.severity) {
         _ if !walked.is_whole() => return None,
         Some(worst) => {
-            let (symbol, faults) = (theme::of_severity(worst).0, count(verdict.faults().count(), "fault"));
+            let (symbol, faults) =
+                (theme::of_severity(worst).0, count(verdict.faults().count(), "fault"));
             Span::styled(format!(" {symbol} {faults} "), theme::mark_of(worst))
         }
         None if walked.status.progress != Progress::Done => return None,
-        None if verdict.first_required_gap().is_some() => Span::styled(" ? not verified ", WARNING_MARK),
+        None if verdict.first_required_gap().is_some() => {
+            Span::styled(" ? not verified ", WARNING_MARK)
+        }
         None => Span::styled(" ✔ no faults ", GOOD_MARK),
     })
 }

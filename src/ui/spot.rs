@@ -1,10 +1,10 @@
 //! What a row of the Fabric view stands for.
 
-use crate::fabric::rules::index::FindingKey;
 use crate::fabric::rules::Survey;
-use crate::rules::Finding;
+use crate::fabric::rules::index::FindingKey;
 use crate::model::fabric::End;
 use crate::model::ids::Guid;
+use crate::rules::Finding;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spot {

@@ -7,13 +7,13 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::controls::Controls;
-use super::spot::Spot;
-use crate::fabric::rules::Survey;
 use super::item::{self, Item};
 use super::keymap::Action;
 use super::layout::Layout;
 use super::scene::Scene;
 use super::sort::Sort;
+use super::spot::Spot;
+use crate::fabric::rules::Survey;
 use crate::model::time::Pace;
 use crate::probe::registry::Probes;
 use crate::rules::Findings;

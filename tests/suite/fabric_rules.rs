@@ -163,8 +163,12 @@ fn on_three_levels_a_switch_is_compared_with_those_in_its_position() {
     assert_eq!(after(|subnet| subnet.plug("ufm1 mlx5_0", "core0-0", 60, "4xNDR")), NONE);
     let storage_on_cores = |subnet: &mut Subnet| {
         subnet.add("store-leaf", true);
-        (1..=8).for_each(|host| subnet.plug(&format!("store{host} mlx5_0"), "store-leaf", host, "4xNDR"));
-        (0..2).for_each(|core| subnet.wire(("store-leaf", 33 + core), (&format!("core{core}-0"), 50)));
+        (1..=8).for_each(|host| {
+            subnet.plug(&format!("store{host} mlx5_0"), "store-leaf", host, "4xNDR")
+        });
+        (0..2).for_each(|core| {
+            subnet.wire(("store-leaf", 33 + core), (&format!("core{core}-0"), 50))
+        });
     };
     assert_eq!(after(storage_on_cores), NONE);
 }
@@ -173,7 +177,9 @@ fn on_three_levels_a_switch_is_compared_with_those_in_its_position() {
 fn a_leaf_whose_hosts_are_off_is_no_core() {
     let idle = |subnet: &mut Subnet| {
         subnet.add("idle-leaf", true);
-        (0..3).for_each(|spine| subnet.wire(("idle-leaf", 33 + spine), (&format!("spine{spine}"), 9)));
+        (0..3).for_each(|spine| {
+            subnet.wire(("idle-leaf", 33 + spine), (&format!("spine{spine}"), 9))
+        });
     };
     assert_eq!(after(idle), NONE);
 }
@@ -183,14 +189,22 @@ fn uplinks_that_all_run_slower_than_the_hosts_are_mentioned() {
     let mut subnet = Subnet::in_rails(8, 4, 4);
     assert!(!subnet.run("").stdout.contains("uplinks-slow"));
     subnet.set_uplinks("4xHDR");
-    subnet.run("").exits(0).says("leaf3 runs faster than 4X HDR, and the hosts there run 4X NDR. [uplinks-slow]");
+    subnet
+        .run("")
+        .exits(0)
+        .says("leaf3 runs faster than 4X HDR, and the hosts there run 4X NDR. [uplinks-slow]");
 }
 
 #[test]
 fn many_like_findings_are_one_that_keeps_each_as_a_part() {
     let mut subnet = Subnet::in_rails(8, 4, 4);
     (1..=6).for_each(|host| subnet.plug(&format!("gpu{host} mlx5_0"), "leaf0", host, "1xNDR"));
-    subnet.run("").exits(1).says("1 fault;").says("6 links run on fewer lanes").says("- The link from gpu6 mlx5_0");
+    subnet
+        .run("")
+        .exits(1)
+        .says("1 fault;")
+        .says("6 links run on fewer lanes")
+        .says("- The link from gpu6 mlx5_0");
     let json = subnet.run("--json").json();
     let parts = items(&json["findings"][0]["parts"]).map(|part| text(&part["evidence"]["runs"]));
     assert_eq!(parts.collect::<Vec<_>>(), ["1X NDR"; 6]);
@@ -201,20 +215,33 @@ fn the_planes_of_xdr_raise_no_alarm() {
     let (tree, mut lines) = (Tree::empty(), Vec::new());
     let mut cable = |a: (&str, u32, u32, String), b: (&str, u32, u32, String), rate: &str| {
         for [near, far] in [[&a, &b], [&b, &a]] {
-            let [near_end, far_end] = [near, far].map(|(kind, lid, port, _)| format!("{kind} {lid} {port} 0x{lid:016x}"));
+            let [near_end, far_end] =
+                [near, far].map(|(kind, lid, port, _)| format!("{kind} {lid} {port} 0x{lid:016x}"));
             lines.push(format!("{near_end} {rate} - {far_end} ( '{}' - '{}' )", near.3, far.3));
         }
     };
     // Each box has a chip for each plane. The four planes of a card share its GUID and its LID.
     for (rail, plane) in (0..2).flat_map(|rail| (1..=4).map(move |plane| (rail, plane))) {
-        let leaf = |port| ("SW", 10 + 4 * rail + plane, port, format!("MF0;leaf{rail}:Q3400/U{plane}"));
+        let leaf =
+            |port| ("SW", 10 + 4 * rail + plane, port, format!("MF0;leaf{rail}:Q3400/U{plane}"));
         for host in 1..=4 {
-            cable(("CA", 100 + 2 * host + rail, plane, format!("gpu{host} mlx5_{rail}")), leaf(host), "1x XDR");
+            cable(
+                ("CA", 100 + 2 * host + rail, plane, format!("gpu{host} mlx5_{rail}")),
+                leaf(host),
+                "1x XDR",
+            );
         }
-        cable(("SW", 30 + plane, 1 + rail, format!("MF0;spine:Q3400/U{plane}")), leaf(73), "1x XDR");
+        cable(
+            ("SW", 30 + plane, 1 + rail, format!("MF0;spine:Q3400/U{plane}")),
+            leaf(73),
+            "1x XDR",
+        );
     }
     let file = save(&tree, "ports.txt", lines.join("\n"));
-    assert_eq!(tree.run(&format!("fabric --json --from {file}")).exits(0).json()["findings"], json!([]));
+    assert_eq!(
+        tree.run(&format!("fabric --json --from {file}")).exits(0).json()["findings"],
+        json!([])
+    );
 }
 
 #[test]
@@ -224,20 +251,27 @@ fn two_cards_with_one_guid_are_a_fault_in_a_saved_fabric_too() {
     let whole = subnet.text();
     let entries = whole.split("\n\n").filter(|entry| !entry.contains(&format!("Ca\t1 \"{clone}")));
     let text = entries.collect::<Vec<_>>().join("\n\n").replace(&clone, &kept);
-    let from = |text: &str| tree.run(&format!("fabric --json --from {}", save(&tree, "saved", text)));
+    let from =
+        |text: &str| tree.run(&format!("fabric --json --from {}", save(&tree, "saved", text)));
     let json = from(&text).stdout;
-    assert_eq!([&text, &json].map(|text| faults_of(from(text))), [["duplicate-guid: gpu1 mlx5_0"]; 2]);
+    assert_eq!(
+        [&text, &json].map(|text| faults_of(from(text))),
+        [["duplicate-guid: gpu1 mlx5_0"]; 2]
+    );
 }
 
 #[test]
 #[ignore = "needs the captures"]
 fn selene_has_13_leaves_and_15_spines_that_lack_a_link() {
-    let (tree, packed) = (Tree::empty(), crate::captures::folder().join("other/selene-2021.ibnetdiscover.txt.gz"));
+    let (tree, packed) =
+        (Tree::empty(), crate::captures::folder().join("other/selene-2021.ibnetdiscover.txt.gz"));
     let file = save(&tree, "selene.txt", shell(&format!("zcat {}", packed.display())));
     let json = tree.run(&format!("fabric --json --from {file}")).exits(1).json();
     let lacking = items(&json["findings"]).filter(|finding| finding["id"] == "uplink-missing");
-    let groups: Vec<Vec<_>> = lacking.map(|finding| items(&finding["nodes"]).map(text).collect()).collect();
-    let count = |group: &[String], start| group.iter().filter(|name| name.starts_with(start)).count();
+    let groups: Vec<Vec<_>> =
+        lacking.map(|finding| items(&finding["nodes"]).map(text).collect()).collect();
+    let count =
+        |group: &[String], start| group.iter().filter(|name| name.starts_with(start)).count();
     assert_eq!(groups.iter().map(Vec::len).collect::<Vec<_>>(), [15, 13]);
     assert_eq!([count(&groups[0], "MF0;CSPINE"), count(&groups[1], "MF0;LG")], [15, 13]);
     assert!(!json["findings"].to_string().contains("MLG01"));
@@ -353,16 +387,42 @@ fn the_demo_has_faults_to_find_and_a_bad_hop() {
     ids.sort();
     assert_eq!(
         ids,
-        ["congestion", "errors-rising", "link-narrow", "rail-crossed", "rail-missing", "uplink-missing"]
+        [
+            "congestion",
+            "errors-rising",
+            "link-narrow",
+            "rail-crossed",
+            "rail-missing",
+            "uplink-missing"
+        ]
     );
     hcatop("--demo path node12 --rate 0")
         .exits(0)
         .says("node12 mlx5_0")
         .says("leaf01 port 12 (1/6/2)");
     hcatop("--demo path node12 mlx5_5 --rate 0").exits(1).says("BAD  demo-node mlx5_5");
+    for ends in ["node03 node12", "node12 --from node03"] {
+        let json = hcatop(&format!("--demo path {ends} --rate 0 --json")).exits(0).json();
+        assert_eq!(
+            ["from", "to"].map(|end| text(&json[end]["name"])),
+            ["node03 mlx5_0", "node12 mlx5_0"]
+        );
+    }
     hcatop("--demo path 4000").exits(1).says("leaf01 has no route to LID 4000");
     hcatop("--demo path nobody --rate 0").exits(2).says("no node that answers has that name");
     hcatop("--demo neighbors --counters mlx5_5").says("on the way in").says("7 (1/4/1)");
+}
+
+#[test]
+fn the_firmware_of_every_switch_and_card_is_listed_on_request() {
+    let json = hcatop("--demo fabric --rate 0 --firmware --json").exits(0).json();
+    let group =
+        |group: &Value| ["model", "running", "count"].map(|key| text(&group[key])).join(" ");
+    assert_eq!(
+        items(&json["groups"]).map(group).collect::<Vec<_>>(),
+        ["Quantum-2 31.2012.4036 12", "ConnectX-7 28.39.1002 119", "ConnectX-7 28.36.1010 8"]
+    );
+    assert_eq!(json["groups"][2]["hosts"], json!(["node09"]));
 }
 
 #[test]

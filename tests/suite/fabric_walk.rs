@@ -189,7 +189,11 @@ fn damage_has_a_direction_and_a_hop() {
         ["55", "1/1/1"]
     );
     assert!(parts[6].contains("on the way out"), "{}", parts[6]);
-    assert_eq!(ids(&json(&parts[7])), ["errors-rising warning", "errors-old warning"]);
+    // `manage` ends its manager after one sweep.
+    assert_eq!(
+        ids(&json(&parts[7])),
+        ["no-subnet-manager critical", "errors-rising warning", "errors-old warning"]
+    );
 }
 
 #[test]
@@ -224,6 +228,119 @@ fn two_real_managers_clash_only_while_both_are_masters() {
     let has_clash =
         |part: &String| ids(&json(part)).contains(&"managers-clash critical".to_owned());
     assert_eq!(parts.iter().map(has_clash).collect_vec(), [true, false]);
+}
+
+#[test]
+#[ignore = "needs ibsim"]
+fn traffic_is_that_of_perfquery_and_discards_are_a_fault() {
+    let subnet = Subnet::in_rails(4, 2, 1);
+    let [leaf, host] = ["leaf1", "gpu4 mlx5_0"].map(|name| subnet.id(name));
+    let totals =
+        "XmitData=123456789012 RcvData=9876543210987 XmitPkts=5000000000 RcvPkts=6000000000";
+    let script = format!(
+        "SIM_HOST={host} opensm -f $PWD/log >/dev/null & manager=$!
+        until sminfo 2>&1 | grep -q MASTER && ibstat | grep -q Active; do sleep 0.3; done; sleep 1
+        for total in {totals}; do tell \"PerformanceSet \\\"{leaf}\\\"[3] PortCountersExtended.Port$total\"; done
+        hcatop fabric --json; echo ---; perfquery -x -G 0x{} 3; echo ---
+        (for n in 1 2 3 4 5 6 7 8 9; do tell \"PerformanceSet \\\"{leaf}\\\"[3] PortCounters.PortXmitDiscards=${{n}}200\"; done) &
+        hcatop fabric --json --for 3s; kill -9 $manager",
+        &leaf[2..]
+    );
+    let parts = on_small(&subnet, &script);
+    let [once, watched] = [0, 2].map(|part| json(&parts[part]));
+    let port_of = |document: &Value| {
+        let mut ends = items(&document["links"]).map(|link| &link["b"]);
+        ends.find(|end| end["name"] == "leaf1" && end["port"] == 3).unwrap().clone()
+    };
+    let names = [
+        ("port_xmit_data", "PortXmitData:"),
+        ("port_rcv_data", "PortRcvData:"),
+        ("port_xmit_packets", "PortXmitPkts:"),
+        ("port_rcv_packets", "PortRcvPkts:"),
+    ];
+    for (ours, theirs) in names {
+        let theirs = parts[1].lines().find_map(|line| line.strip_prefix(theirs)).unwrap();
+        assert_eq!(port_of(&once)["traffic"][ours].to_string(), theirs.trim_start_matches('.'));
+    }
+    assert_eq!([ids(&once), ids(&watched)], [vec![], vec!["drops-rising warning"]]);
+    assert!(port_of(&watched)["discards_per_second"].as_f64().unwrap() > 0.0);
+    assert!(port_of(&once)["tx_gbps"].is_null() && port_of(&watched)["tx_gbps"].is_number());
+}
+
+#[test]
+#[ignore = "needs ibsim"]
+fn real_managers_are_listed_fail_over_and_die() {
+    let subnet = Subnet::in_rails(4, 2, 1);
+    let [first, second] = ["gpu2 mlx5_0", "gpu3 mlx5_1"].map(|name| subnet.id(name));
+    let script = format!(
+        "run() {{ mkdir -p $1; SIM_HOST=$1 OSM_CACHE_DIR=$PWD/$1 opensm -p $2 -F quick -f $PWD/$1/log >/dev/null & }}
+        until_it_is() {{ until SIM_HOST=$1 sminfo -D 0 2>&1 | grep -q $2; do sleep 0.3; done; sleep 1; }}
+        printf 'sminfo_polling_timeout 1000\\npolling_retry_number 2\\n' >quick
+        run {first} 9; one=$!; until_it_is {first} MASTER; run {second} 4; two=$!; until_it_is {second} STANDBY
+        hcatop fabric --json; echo ---
+        (sleep 2; kill -9 $one) & hcatop fabric --json --for 15s; echo ---
+        kill -9 $two; sleep 1; hcatop fabric --json"
+    );
+    let parts = on_small(&subnet, &script).iter().map(|part| json(part)).collect_vec();
+    let managers = |document: &Value| {
+        let describe =
+            |one: &Value| ["name", "state", "priority"].map(|key| text(&one[key])).join(" ");
+        items(&document["managers"]).map(describe).collect_vec()
+    };
+    assert_eq!(managers(&parts[0]), ["gpu2 mlx5_0 master 9", "gpu3 mlx5_1 standby 4"]);
+    assert_eq!(managers(&parts[1])[0], "gpu3 mlx5_1 master 4");
+    let expected = [vec![], vec!["manager-lost warning"], vec!["no-subnet-manager critical"]];
+    assert_eq!(parts.iter().map(ids).collect_vec(), expected);
+}
+
+#[test]
+#[ignore = "needs ibsim"]
+fn a_switch_whose_counters_were_silent_is_asked_again() {
+    let subnet = Subnet::in_rails(4, 2, 1);
+    let leaf = subnet.id("leaf1");
+    // Attribute 18 is PortCounters.
+    let script = format!(
+        "manage; silence() {{ tell \"Error \\\"{leaf}\\\" $1 18\"; }}
+        (sleep 1; silence 100; sleep 4; silence 0; tell 'PerformanceSet \"{leaf}\"[2] PortCounters.SymbolErrorCounter=900') &
+        hcatop fabric --json --for 10s --ignore no-subnet-manager; echo ---
+        (sleep 1; silence 100) & hcatop fabric --json --for 3s --ignore no-subnet-manager"
+    );
+    let parts = on_small(&subnet, &script);
+    assert_eq!(ids(&json(&parts[0])), ["errors-rising warning"]);
+    assert_eq!(json(&parts[1])["verdict"], "unknown");
+}
+
+#[test]
+#[ignore = "needs ibsim"]
+fn the_path_between_two_other_hosts_is_that_of_ibtracert() {
+    let script = "manage; lid() { ibnetdiscover -p | awk -v name=\"( '$1'\" 'index($0, name) { print $2 }'; }
+        hcatop path 'gpu2 mlx5_1' 'gpu4 mlx5_0' --json; echo ---; ibtracert $(lid 'gpu2 mlx5_1') $(lid 'gpu4 mlx5_0')";
+    let parts = on_small(&Subnet::in_rails(4, 2, 2), script);
+    let theirs = parts[1].lines().filter(|line| line.contains("-> switch"));
+    let theirs = theirs.filter_map(|line| line.split('"').nth(1)).collect_vec();
+    assert_eq!(theirs.len(), 3);
+    assert_eq!(items(&json(&parts[0])["hops"]).map(|hop| text(&hop["name"])).collect_vec(), theirs);
+}
+
+#[test]
+#[ignore = "needs ibsim and the captures"]
+fn every_saved_form_of_the_real_fabric_has_the_same_cables_and_faults() {
+    let commands = ["ibnetdiscover", "ibnetdiscover -p", "iblinkinfo", "iblinkinfo -l"];
+    let read = |command| format!("{command} >saved; hcatop fabric --json --from saved; echo ---");
+    let parts =
+        simulate(&real_fabric(), REAL_HOST, &format!("manage\n{}", commands.map(read).join("\n")));
+    let summary = |part: &String| {
+        let document = json(part);
+        let ends = |link: &Value| {
+            ["a", "b"].map(|end| ["name", "port", "lid"].map(|key| text(&link[end][key])))
+        };
+        let faults = items(&document["findings"])
+            .map(|finding| (text(&finding["id"]), items(&finding["parts"]).count()));
+        (items(&document["links"]).map(ends).sorted().collect_vec(), faults.sorted().collect_vec())
+    };
+    let all = parts[..4].iter().map(summary).collect_vec();
+    assert_eq!(all[0].0.len(), 1114);
+    assert!(all.iter().all_equal(), "{:?}", all.iter().map(|(_, faults)| faults).collect_vec());
 }
 
 #[test]

@@ -20,11 +20,11 @@ use crate::fabric::rules::{Survey, plan, walk_from};
 use crate::fabric::saved;
 use crate::fleet::firmware::groups::Cluster;
 use crate::fleet::firmware::{document, text};
-use crate::report::fabric::firmware::Inventory;
-use crate::report::firmware::assessment::Knowledge;
 use crate::model::text::printable;
 use crate::model::walk::Goal;
+use crate::report::fabric::firmware::Inventory;
 use crate::report::fabric::{self, Document, worklist};
+use crate::report::firmware::assessment::Knowledge;
 use crate::state::walked::Walked;
 
 #[derive(clap::Args)]

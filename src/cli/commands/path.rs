@@ -38,7 +38,9 @@ pub fn run(settings: &Settings, args: PathArgs) -> Outcome {
         session = walking::start(settings, Selectors::default())?;
     }
     let mapped = |end: Destination| match &end {
-        Destination::Name(name) => settings.root.node_names.guid_of(name).map_or(end, Destination::Guid),
+        Destination::Name(name) => {
+            settings.root.node_names.guid_of(name).map_or(end, Destination::Guid)
+        }
         _ => end,
     };
     let goal = Goal::Path { from: from.map(mapped), to: mapped(to) };

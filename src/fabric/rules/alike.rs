@@ -38,11 +38,18 @@ fn in_plural(finding: &Finding) -> Option<&'static str> {
 
 /// Each merged finding takes the place of its first part. Findings that `stays_single` accepts are
 /// left as they are.
-pub fn merge(fabric: &Fabric, all: Vec<Finding>, stays_single: impl Fn(&Finding) -> bool) -> Vec<Finding> {
+pub fn merge(
+    fabric: &Fabric,
+    all: Vec<Finding>,
+    stays_single: impl Fn(&Finding) -> bool,
+) -> Vec<Finding> {
     let kind = |finding: &Finding| {
         let is_of_spine = finding.detail == Detail::Spine;
-        (in_plural(finding).is_some() && !stays_single(finding))
-            .then_some((finding.id, finding.severity as u8, is_of_spine))
+        (in_plural(finding).is_some() && !stays_single(finding)).then_some((
+            finding.id,
+            finding.severity as u8,
+            is_of_spine,
+        ))
     };
     let counts = all.iter().filter_map(kind).counts();
     let (mut merged, mut places) = (Vec::<Finding>::new(), Vec::new());
@@ -54,8 +61,10 @@ pub fn merge(fabric: &Fabric, all: Vec<Finding>, stays_single: impl Fn(&Finding)
         let place = places.iter().find(|(known, _)| *known == kind).map(|(_, place)| *place);
         let place = place.unwrap_or_else(|| {
             let message = format!("{} {}.", counts[&kind], in_plural(&finding).unwrap_or_default());
-            let mut whole = Finding::new((finding.id, finding.severity), Subject::Host, message, "");
-            (whole.detail, whole.parts) = (finding.detail.clone(), Vec::with_capacity(counts[&kind]));
+            let mut whole =
+                Finding::new((finding.id, finding.severity), Subject::Host, message, "");
+            (whole.detail, whole.parts) =
+                (finding.detail.clone(), Vec::with_capacity(counts[&kind]));
             merged.push(whole);
             places.push((kind, merged.len() - 1));
             merged.len() - 1

@@ -55,7 +55,8 @@ pub fn judge(fabric: &Fabric, tiers: &Tiers, findings: &mut Findings) {
     let strained = Strained { fabric, tiers, loads };
     let waiting = strained.loads.iter().filter(|(_, load)| is_waiting(load));
     let causes: HashMap<_, _> = waiting.map(|(&end, _)| (end, strained.cause_of(end))).collect();
-    let by_root = causes.keys().sorted().filter_map(|&end| Some((strained.root_of(end, &causes)?, end)));
+    let by_root =
+        causes.keys().sorted().filter_map(|&end| Some((strained.root_of(end, &causes)?, end)));
     let mut roots = BTreeMap::<_, Vec<_>>::new();
     by_root.for_each(|(root, end)| roots.entry(root).or_default().push(end));
     roots.into_iter().for_each(|(root, waiting)| strained.report(root, waiting, findings));
@@ -72,8 +73,11 @@ impl Strained<'_> {
                 next.node != end.node && !(has_come_down && self.tiers.is_above(next.node, switch))
             })
         };
-        let exits = self.loads.range(End { node: switch, port: 0 }..=End { node: switch, port: u8::MAX });
-        let strain = |load: &LinkLoad| if is_waiting(load) { 2.0 + load.lost_share() } else { load.used_share() };
+        let exits =
+            self.loads.range(End { node: switch, port: 0 }..=End { node: switch, port: u8::MAX });
+        let strain = |load: &LinkLoad| {
+            if is_waiting(load) { 2.0 + load.lost_share() } else { load.used_share() }
+        };
         let onward = exits.filter(|(exit, _)| is_onward(**exit));
         onward.max_by(|(_, a), (_, b)| strain(a).total_cmp(&strain(b))).map(|(exit, _)| *exit)
     }
@@ -103,7 +107,9 @@ impl Strained<'_> {
         let leads_to = |end: &&End, guid| fabric.far_end(**end).is_some_and(|far| far.node == guid);
         let start = match root {
             Root::Link(end) => end,
-            Root::Switch(guid) => *waiting.iter().find(|end| leads_to(end, guid)).unwrap_or(&waiting[0]),
+            Root::Switch(guid) => {
+                *waiting.iter().find(|end| leads_to(end, guid)).unwrap_or(&waiting[0])
+            }
         };
         let Some(far) = fabric.far_end(start) else { return };
         waiting.retain(|end| *end != start);
@@ -137,7 +143,12 @@ impl Strained<'_> {
         );
         // A receiver that slows only its own senders is flow control at work.
         findings
-            .add((Id::Congestion, Severity::warning_if(!waiting.is_empty())), &[start, far][..], message, action)
+            .add(
+                (Id::Congestion, Severity::warning_if(!waiting.is_empty())),
+                &[start, far][..],
+                message,
+                action,
+            )
             .with("links_behind", waiting.len())
             .with("lost_gbps", lost.round())
             .detailed(Detail::Waiting(waiting));

@@ -33,14 +33,17 @@ pub fn judge(fabric: &Fabric, covers_period: bool, findings: &mut Findings) {
         if drops(port, covers_period) > 0 {
             dropped.extend(fabric.cable_at(end));
         }
-        discarding.extend(Some(([end, far], over(Class::Discard))).filter(|(_, over)| !over.is_empty()));
+        discarding
+            .extend(Some(([end, far], over(Class::Discard))).filter(|(_, over)| !over.is_empty()));
     }
     dropped.into_iter().for_each(|ends| flapping(fabric, ends, covers_period, findings));
     let has_damage = findings.all.iter().any(|finding| finding.id == Id::ErrorsRising);
     for (ends, mut rises) in discarding {
         // Multicast makes relay errors on a healthy fabric, so `ibqueryerrors -c` leaves them out
         // too. A damaged packet is told of at the link that damaged it.
-        rises.retain(|rise| rise.counter != NOT_RELAYED && !(rise.counter == DAMAGED_UPSTREAM && has_damage));
+        rises.retain(|rise| {
+            rise.counter != NOT_RELAYED && !(rise.counter == DAMAGED_UPSTREAM && has_damage)
+        });
         discards(fabric, ends, &rises, findings);
     }
     for (end, port) in fabric.reached().flat_map(Node::own_ports) {
@@ -130,7 +133,8 @@ fn discards(fabric: &Fabric, ends: [End; 2], rises: &[&Rise], findings: &mut Fin
         DAMAGED_UPSTREAM => "They were damaged on an earlier link. Look for a link with errors, or one whose counters are not checked.".to_owned(),
         _ => "They belong to a partition that this port is not in. Compare the job's P_Key with the subnet manager's partitions.".to_owned(),
     };
-    let message = format!("{near} discards packets on its link to {far}: {}.", describe_rises(rises));
+    let message =
+        format!("{near} discards packets on its link to {far}: {}.", describe_rises(rises));
     let per_second = first.count as f64 / first.span.as_secs_f64().max(1e-3);
     findings
         .add((Id::DropsRising, Severity::Warning), &ends[..], message, action)
@@ -143,11 +147,17 @@ fn key_violations(fabric: &Fabric, end: End, port: &Port, findings: &mut Finding
     let counts = KEYS.into_iter().zip(port.watched.key_violations).filter(|(_, count)| *count > 0);
     let Some((key, most)) = counts.clone().max_by_key(|(_, count)| *count) else { return };
     let counted = counts.map(|(key, count)| format!("{key} +{count}")).join(", ");
-    let message = format!("{} refuses packets that have a wrong key: {counted}.", fabric.describe(end));
+    let message =
+        format!("{} refuses packets that have a wrong key: {counted}.", fabric.describe(end));
     let action = "The subnet manager's log names the sender. Correct its key, or the partitions.";
     let subject = Subject::FabricNodes { guids: vec![end.node], ends: vec![end] };
     findings
-        .add((Id::KeyViolations, Severity::warning_if(most >= MIN_KEY_VIOLATIONS)), subject, message, action)
+        .add(
+            (Id::KeyViolations, Severity::warning_if(most >= MIN_KEY_VIOLATIONS)),
+            subject,
+            message,
+            action,
+        )
         .with("key", key)
         .with("rise", most);
 }
@@ -173,7 +183,10 @@ pub fn gaps(walked: &Walked) -> Vec<Gap> {
     let mut gaps = Vec::new();
     if !hidden.is_empty() {
         let why = status.no_counters.as_deref().unwrap_or("no answer to the latest query for them");
-        gaps.push(Gap { whose: names(&hidden), ..Gap::required("error counters", Reason::other(why)) });
+        gaps.push(Gap {
+            whose: names(&hidden),
+            ..Gap::required("error counters", Reason::other(why))
+        });
     }
     let (why, whose) = match &status.no_counters {
         Some(why) => (&**why, Vec::new()),
@@ -183,7 +196,9 @@ pub fn gaps(walked: &Walked) -> Vec<Gap> {
     if !others.is_empty() {
         gaps.push(Gap { whose, ..Gap::new("error counters", Reason::other(why)) });
     }
-    for (ends, what) in stuck.into_iter().zip(["discards", "waiting"]).filter(|(ends, _)| !ends.is_empty()) {
+    for (ends, what) in
+        stuck.into_iter().zip(["discards", "waiting"]).filter(|(ends, _)| !ends.is_empty())
+    {
         let whose = ends.into_iter().map(|end| fabric.describe(end)).collect();
         let why = "the counter is stuck at its maximum; `perfquery -R` resets it";
         gaps.push(Gap { whose, ..Gap::new(what, Reason::other(why)) });

@@ -15,7 +15,8 @@ pub fn judge(fabric: &Fabric, findings: &mut Findings) {
     for (guid, ends) in guids.into_group_map() {
         // The planes of one port share its GUID.
         if guid.0 != 0 && !ends.iter().map(|end| end.node).all_equal() {
-            let message = format!("{} have the same port GUID, {}.", fabric.describe_some(&ends), guid.hex());
+            let message =
+                format!("{} have the same port GUID, {}.", fabric.describe_some(&ends), guid.hex());
             findings
                 .add((Id::DuplicateGuid, Severity::Critical), subject(ends), message, GUID_ACTION)
                 .with("guid", guid.to_string());
@@ -24,7 +25,9 @@ pub fn judge(fabric: &Fabric, findings: &mut Findings) {
     for (lid, ends) in fabric.sharing_lids() {
         let message = format!("{} have the same LID, {lid}.", fabric.describe_some(&ends));
         let action = "Make sure that only one subnet manager is the master. Then let it give out LIDs anew: `opensm --reassign_lids`.";
-        findings.add((Id::DuplicateLid, Severity::Critical), subject(ends), message, action).with("lid", lid);
+        findings
+            .add((Id::DuplicateLid, Severity::Critical), subject(ends), message, action)
+            .with("lid", lid);
     }
 }
 

@@ -64,9 +64,15 @@ impl Index {
         Some(at(all, *self.at_port.get(&end)?))
     }
 
-    pub fn severity_at_node(&self, fabric: &Fabric, all: &[Finding], guid: Guid) -> Option<Severity> {
+    pub fn severity_at_node(
+        &self,
+        fabric: &Fabric,
+        all: &[Finding],
+        guid: Guid,
+    ) -> Option<Severity> {
         let worst_last = all.iter().rev();
-        let each = worst_last.flat_map(|one| nodes_of(fabric, one).map(|guid| (guid, one.severity)));
+        let each =
+            worst_last.flat_map(|one| nodes_of(fabric, one).map(|guid| (guid, one.severity)));
         self.at_node.get_or_init(|| each.collect()).get(&guid).copied()
     }
 
@@ -76,10 +82,13 @@ impl Index {
             for place in places(all) {
                 let Finding { id, severity, subject, parts, detail, .. } = at(all, place);
                 // The parts of a finding come and go, so it is known by its kind alone.
-                let kind = (!parts.is_empty()).then_some((*severity as u8, *detail == Detail::Spine));
+                let kind =
+                    (!parts.is_empty()).then_some((*severity as u8, *detail == Detail::Spine));
                 let identity = (id, kind, kind.is_none().then_some(subject));
                 let key_of = |turn: usize| {
-                    FindingKey(BuildHasherDefault::<DefaultHasher>::new().hash_one((identity, turn)))
+                    FindingKey(
+                        BuildHasherDefault::<DefaultHasher>::new().hash_one((identity, turn)),
+                    )
                 };
                 // Findings that name no port cannot be told apart, except by their order.
                 let key = Some(key_of(0)).filter(|key| !by_key.contains_key(key));
@@ -99,7 +108,11 @@ impl Index {
         (0..all.len()).map(|index| self.keys(all).0[&(index, None)])
     }
 
-    pub fn keys_of_parts(&self, all: &[Finding], key: FindingKey) -> impl Iterator<Item = FindingKey> {
+    pub fn keys_of_parts(
+        &self,
+        all: &[Finding],
+        key: FindingKey,
+    ) -> impl Iterator<Item = FindingKey> {
         let (by_place, by_key) = self.keys(all);
         let whole = by_key.get(&key).filter(|(_, part)| part.is_none()).into_iter();
         whole.flat_map(move |&(index, _)| {

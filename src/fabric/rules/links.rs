@@ -78,7 +78,8 @@ impl<'a> Alike<'a> {
         for &([first, _], lanes) in self.cables {
             if let Some((host, card)) = self.fabric.nodes[&first.node].host_and_card() {
                 cards.by_host.entry(host).or_default().push(lanes);
-                cards.by_place.entry((shape(host), card)).or_default()[usize::from(lanes != self.usual)] += 1;
+                cards.by_place.entry((shape(host), card)).or_default()
+                    [usize::from(lanes != self.usual)] += 1;
             }
         }
         cards
@@ -104,16 +105,22 @@ impl<'a> Alike<'a> {
             () if actual.speed < usual.speed
                 && enabled.iter().all(|modes| modes.speeds.contains(&usual.speed)) =>
             {
-                (Id::LinkSlow, "Check that the cable is rated for that speed; then reseat or swap it.")
+                (
+                    Id::LinkSlow,
+                    "Check that the cable is rated for that speed; then reseat or swap it.",
+                )
             }
             () => return,
         };
         // One lane, and the lowest speed, are what a link falls back to.
         let is_fallback = actual.width == Width(1) && !is_plane || actual.speed == Speed::Sdr;
-        let may_be_half_card = !is_fallback && self.may_be_half_card(ends[0], actual, is_rare, cards);
+        let may_be_half_card =
+            !is_fallback && self.may_be_half_card(ends[0], actual, is_rare, cards);
         let is_fault = !may_be_half_card && (is_known || is_fallback || is_rare);
         let action = match may_be_half_card {
-            true => "That is right for a card such as HDR100 or NDR200. `hcatop link` on its host tells what the card can do.",
+            true => {
+                "That is right for a card such as HDR100 or NDR200. `hcatop link` on its host tells what the card can do."
+            }
             false => action,
         };
         let contrast = match actual == usual {
@@ -137,7 +144,8 @@ impl<'a> Alike<'a> {
             return false;
         }
         let Some((host, card)) = node.host_and_card() else { return !is_rare };
-        let ([at_usual, others], of_host) = (cards.by_place[&(shape(host), card)], &cards.by_host[host]);
+        let ([at_usual, others], of_host) =
+            (cards.by_place[&(shape(host), card)], &cards.by_host[host]);
         let is_whole_host = of_host.len() > 1 && of_host.iter().all(|lanes| *lanes == actual);
         !is_rare || at_usual <= others || is_whole_host
     }
@@ -165,7 +173,8 @@ pub fn gaps(Walked { fabric, file, .. }: &Walked, cables: &[[End; 2]]) -> Vec<Ga
             Reason::other(why),
         ));
     }
-    let whose = fabric.reached().filter(|node| node.is_unlisted).map(|node| node.name()).collect_vec();
+    let whose =
+        fabric.reached().filter(|node| node.is_unlisted).map(|node| node.name()).collect_vec();
     if !whose.is_empty() {
         let why = "the file lacks their lines; it is cut short, or was filtered";
         gaps.push(Gap { whose, ..Gap::required("the other cables", Reason::other(why)) });

@@ -9,7 +9,10 @@ use crate::rules::gap::{Gap, Reason};
 use crate::rules::{FindingId as Id, Findings, Severity, Subject};
 
 fn subject(managers: &[&(End, Manager)]) -> Subject {
-    Subject::FabricNodes { guids: managers.iter().map(|(end, _)| end.node).collect(), ends: Vec::new() }
+    Subject::FabricNodes {
+        guids: managers.iter().map(|(end, _)| end.node).collect(),
+        ends: Vec::new(),
+    }
 }
 
 /// `were_sought` is false if the walk or the file says nothing about managers that it does not list.
@@ -18,7 +21,8 @@ pub fn judge(fabric: &Fabric, were_sought: bool, findings: &mut Findings) -> Opt
     let those = |is_wanted: fn(ManagerState) -> bool| {
         all.iter().filter(|(_, manager)| is_wanted(manager.state)).collect_vec()
     };
-    let (masters, mut lost) = (those(|state| state == ManagerState::Master), those(ManagerState::is_lost));
+    let (masters, mut lost) =
+        (those(|state| state == ManagerState::Master), those(ManagerState::is_lost));
     let waiting = those(|state| matches!(state, ManagerState::Standby | ManagerState::Discovering));
     let names = |managers: &[&(End, Manager)]| {
         some_of(&managers.iter().map(|(end, _)| fabric.describe(*end)).collect_vec())
@@ -26,9 +30,11 @@ pub fn judge(fabric: &Fabric, were_sought: bool, findings: &mut Findings) -> Opt
     let has_stage = |stage| fabric.cabled_ports().any(|(.., port)| port.status.stage == stage);
     // A manager behind a silent switch may be alive.
     let is_out_of_reach = |(end, _): &mut &(End, Manager)| !fabric.nodes[&end.node].is_reached;
-    let hidden = lost.extract_if(.., |one| is_out_of_reach(one) && fabric.has_silent_port()).count();
+    let hidden =
+        lost.extract_if(.., |one| is_out_of_reach(one) && fabric.has_silent_port()).count();
     if masters.len() > 1 {
-        let message = format!("{} subnet managers are each the master: {}.", masters.len(), names(&masters));
+        let message =
+            format!("{} subnet managers are each the master: {}.", masters.len(), names(&masters));
         let action = "Stop all but one, and give them the same SM key; they change each other's LIDs and routes.";
         findings
             .add((Id::ManagersClash, Severity::Critical), subject(&masters), message, action)
@@ -36,10 +42,18 @@ pub fn judge(fabric: &Fabric, were_sought: bool, findings: &mut Findings) -> Opt
     } else if lost.is_empty() && !has_stage(Stage::Active) && has_stage(Stage::Init) {
         let message = "No link is Active: no subnet manager has set this fabric up.";
         let action = "Start one once the cables are right.";
-        findings.add((Id::NoSubnetManager, Severity::Info), Subject::Cables(Vec::new()), message, action);
+        findings.add(
+            (Id::NoSubnetManager, Severity::Info),
+            Subject::Cables(Vec::new()),
+            message,
+            action,
+        );
     } else if masters.is_empty() && (!all.is_empty() || were_sought && has_stage(Stage::Active)) {
         if hidden > 0 || lost.is_empty() && fabric.has_silent_port() {
-            return Some(Gap::required("the subnet manager", Reason::other("it may be behind a silent port")));
+            return Some(Gap::required(
+                "the subnet manager",
+                Reason::other("it may be behind a silent port"),
+            ));
         }
         let what = match lost.is_empty() {
             true => "No subnet manager is the master".to_owned(),
@@ -48,7 +62,9 @@ pub fn judge(fabric: &Fabric, were_sought: bool, findings: &mut Findings) -> Opt
         let (severity, message, action) = match waiting.is_empty() {
             true => (
                 Severity::Critical,
-                format!("{what}, and none stands by. Links stay up, but no new one becomes Active."),
+                format!(
+                    "{what}, and none stands by. Links stay up, but no new one becomes Active."
+                ),
                 "Start the manager again, and run a second one as a standby.",
             ),
             false => (
@@ -61,7 +77,8 @@ pub fn judge(fabric: &Fabric, were_sought: bool, findings: &mut Findings) -> Opt
         return None;
     }
     for one @ (end, manager) in lost.into_iter().filter(|_| !masters.is_empty()) {
-        let what = if manager.state == ManagerState::Silent { "does not answer" } else { "has died" };
+        let what =
+            if manager.state == ManagerState::Silent { "does not answer" } else { "has died" };
         let message = format!(
             "The subnet manager on {} {what}. The master is {}.",
             fabric.describe(*end),

@@ -8,9 +8,9 @@ pub mod index;
 mod jobs;
 mod links;
 mod managers;
-mod planes;
 mod overlap;
 pub mod plan;
+mod planes;
 pub mod planned;
 pub mod progress;
 mod rails;
@@ -125,7 +125,15 @@ impl Survey {
         gaps.extend(structure.gaps.iter().cloned().chain(counters::gaps(walked)));
         gaps.extend(rails::gap(fabric).filter(|_| planned.is_empty()));
         let verdict = Verdict::new(findings, gaps);
-        Self { fabric: named, structure, verdict, planned, index, planned_ends, progress: OnceCell::new() }
+        Self {
+            fabric: named,
+            structure,
+            verdict,
+            planned,
+            index,
+            planned_ends,
+            progress: OnceCell::new(),
+        }
     }
 
     pub fn switches(&self) -> &[Guid] {
@@ -150,9 +158,13 @@ impl Survey {
 
     /// Returns every single finding about a port or its cable.
     pub fn findings_at(&self, end: End) -> impl Iterator<Item = &Finding> {
-        let (ends, has_any) = ([Some(end), self.fabric.far_end(end)], self.finding_at(end).is_some());
-        let singles = self.findings().iter().take_while(move |_| has_any).flat_map(Finding::singles);
-        singles.filter(move |finding| finding.subject.ends().iter().any(|end| ends.contains(&Some(*end))))
+        let (ends, has_any) =
+            ([Some(end), self.fabric.far_end(end)], self.finding_at(end).is_some());
+        let singles =
+            self.findings().iter().take_while(move |_| has_any).flat_map(Finding::singles);
+        singles.filter(move |finding| {
+            finding.subject.ends().iter().any(|end| ends.contains(&Some(*end)))
+        })
     }
 
     pub fn severity_at_node(&self, guid: Guid) -> Option<Severity> {
@@ -167,7 +179,8 @@ impl Survey {
     /// Returns the congestion that the link from `end` waits behind.
     pub fn congestion_ahead_of(&self, end: End) -> Option<&Finding> {
         let mut singles = self.findings().iter().flat_map(Finding::singles);
-        singles.find(|finding| matches!(&finding.detail, Detail::Waiting(ends) if ends.contains(&end)))
+        singles
+            .find(|finding| matches!(&finding.detail, Detail::Waiting(ends) if ends.contains(&end)))
     }
 
     pub fn finding(&self, key: FindingKey) -> Option<&Finding> {
@@ -232,7 +245,12 @@ impl Survey {
             .reached()
             .filter(|node| !node.is_switch() && !node.is_aggregation_node())
             .count();
-        format!("{}, {}, {}", self.switch_count(), count(adapters, "adapter"), count(self.cables().len(), "cable"))
+        format!(
+            "{}, {}, {}",
+            self.switch_count(),
+            count(adapters, "adapter"),
+            count(self.cables().len(), "cable")
+        )
     }
 
     pub fn switch_count(&self) -> String {

@@ -17,7 +17,9 @@ pub fn may_be_plane(fabric: &Fabric, ends: [End; 2], lanes: &Lanes) -> bool {
 /// Returns whether the port shares its GUID with another port of its adapter, as planes do.
 pub fn is_plane_of_adapter(fabric: &Fabric, end: End) -> bool {
     let (node, guid) = (&fabric.nodes[&end.node], fabric.port(end).and_then(|port| port.guid));
-    !node.is_switch() && guid.is_some() && node.ports.iter().filter(|port| port.guid == guid).count() > 1
+    !node.is_switch()
+        && guid.is_some()
+        && node.ports.iter().filter(|port| port.guid == guid).count() > 1
 }
 
 /// Returns whether a link joins the chips in one box, or leads to the box's management port. Such a

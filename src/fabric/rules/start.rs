@@ -12,5 +12,11 @@ pub fn walk_from(state: &State, most_per_second: u32, goal: Goal) -> Result<Walk
     let best = ports.min_by_key(|(_, port)| (!port.link.is_active(), !port.link.is_up()));
     let (adapter, port) =
         best.ok_or("there is no InfiniBand port to ask through; a virtual function will not do")?;
-    Ok(Walk { device: adapter.name.clone(), port: port.number(), most_per_second, goal, attention: Attention::default() })
+    Ok(Walk {
+        device: adapter.name.clone(),
+        port: port.number(),
+        most_per_second,
+        goal,
+        attention: Attention::default(),
+    })
 }

@@ -18,7 +18,8 @@ fn ports(fabric: &Fabric) -> impl Iterator<Item = (End, &Port)> {
 }
 
 fn silence(fabric: &Fabric, findings: &mut Findings) {
-    let silent = ports(fabric).filter(|(_, port)| port.far == Far::Silent && port.twin_of.is_none());
+    let silent =
+        ports(fabric).filter(|(_, port)| port.far == Far::Silent && port.twin_of.is_none());
     let by_node =
         silent.map(|(end, port)| (port.former.map(|former| former.node), end)).into_group_map();
     for (former, ends) in by_node {
@@ -44,8 +45,7 @@ fn silence(fabric: &Fabric, findings: &mut Findings) {
                 fabric.describe_some(&ends)
             ),
         };
-        let action =
-            "It has hung, or wants a management key. Check its power and its log.";
+        let action = "It has hung, or wants a management key. Check its power and its log.";
         let ports = ends.len();
         let subject = match former {
             Some(node) => Subject::FabricNodes { guids: vec![node.guid], ends },
@@ -85,4 +85,3 @@ fn lost_links(fabric: &Fabric, findings: &mut Findings) {
         findings.add((Id::PortDown, Severity::Warning), Subject::Cables(ends), message, action);
     }
 }
-

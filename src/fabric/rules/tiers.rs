@@ -44,7 +44,8 @@ impl Graph {
         let hosts: HashMap<_, _> =
             switches().map(|switch| (switch.guid, fabric.hosts_on(switch).count())).collect();
         let neighbours_of = |switch: &Node| {
-            let cables = switch.numbered_ports().filter_map(|(end, port)| Some([end, port.far_end()?]));
+            let cables =
+                switch.numbered_ports().filter_map(|(end, port)| Some([end, port.far_end()?]));
             let cables = cables.filter(|ends @ [_, far]| {
                 hosts.contains_key(&far.node) && !planes::is_for_management(fabric, *ends)
             });
@@ -64,7 +65,8 @@ impl Graph {
 
     fn is_above_hosts(&self, switch: Guid) -> bool {
         let own_hosts = self.hosts[&switch];
-        let below = self.next_to(switch).filter(|far| self.hosts[far] >= LEAF_TO_SPINE_HOSTS * own_hosts);
+        let below =
+            self.next_to(switch).filter(|far| self.hosts[far] >= LEAF_TO_SPINE_HOSTS * own_hosts);
         own_hosts == 0 || below.count() > 1
     }
 }
@@ -83,7 +85,8 @@ impl Tiers {
         let count_in = |switch, set: &HashSet<Guid>| {
             graph.next_to(switch).filter(|far| set.contains(far)).count()
         };
-        let above_leaves = graph.those(|switch| upper.contains(&switch) && count_in(switch, &leaves) > 0);
+        let above_leaves =
+            graph.those(|switch| upper.contains(&switch) && count_in(switch, &leaves) > 0);
         // A core may have a storage leaf of its own, and has more spines than leaves.
         let spines = graph.those(|switch| {
             above_leaves.contains(&switch)
@@ -98,8 +101,11 @@ impl Tiers {
                     continue;
                 }
                 tiers.0.insert(switch, Position { tier, pod });
-                let (others, other_tier) =
-                    if tier == Tier::Spine { (&leaves, Tier::Leaf) } else { (&spines, Tier::Spine) };
+                let (others, other_tier) = if tier == Tier::Spine {
+                    (&leaves, Tier::Leaf)
+                } else {
+                    (&spines, Tier::Spine)
+                };
                 let next = graph.next_to(switch).filter(|far| others.contains(far));
                 waiting.extend(next.map(|far| (far, other_tier)));
             }
@@ -107,7 +113,9 @@ impl Tiers {
         let position_of_other = |&switch: &Guid| {
             let below = graph.next_to(switch).filter(|far| spines.contains(far));
             let position = match below.map(|spine| tiers.0[&spine].pod).unique().at_most_one() {
-                Ok(pod) => Position { tier: Tier::Leaf, pod: pod.filter(|_| lower.contains(&switch))? },
+                Ok(pod) => {
+                    Position { tier: Tier::Leaf, pod: pod.filter(|_| lower.contains(&switch))? }
+                }
                 Err(_) => Position { tier: Tier::Core, pod: switch },
             };
             Some((switch, position))

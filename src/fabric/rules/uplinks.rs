@@ -23,14 +23,15 @@ struct Switch<'a> {
 }
 
 pub fn judge(fabric: &Fabric, tiers: &Tiers, findings: &mut Findings) {
-    let switches = fabric.reached().filter_map(|node| Switch::of(fabric, tiers, node)).collect_vec();
+    let switches =
+        fabric.reached().filter_map(|node| Switch::of(fabric, tiers, node)).collect_vec();
     slow_uplinks(fabric, &switches, findings);
     // Where a link was seen to go, that finding says more.
     let lost = findings.all.iter().filter(|finding| finding.id == Id::PortDown);
     let reported: HashSet<_> = lost.flat_map(|finding| finding.subject.guids()).collect();
-    let alike = switches
-        .into_iter()
-        .into_group_map_by(|switch| (switch.position, switch.node.device_id, switch.is_uplink.len()));
+    let alike = switches.into_iter().into_group_map_by(|switch| {
+        (switch.position, switch.node.device_id, switch.is_uplink.len())
+    });
     for like in alike.into_values() {
         let Some((usual, short)) = with_too_few(&like) else { continue };
         for switch in short.into_iter().filter(|switch| !reported.contains(&switch.node.guid)) {
@@ -45,7 +46,8 @@ impl<'a> Switch<'a> {
         let position = tiers.position(node.guid).filter(|position| position.tier < Tier::Core)?;
         // A silent far end may be on the level above.
         let may_lead_up = |port: &Port| {
-            port.far == Far::Silent || port.far_end().is_some_and(|far| tiers.is_above(far.node, node.guid))
+            port.far == Far::Silent
+                || port.far_end().is_some_and(|far| tiers.is_above(far.node, node.guid))
         };
         let is_uplink = node.ports.iter().map(may_lead_up).collect_vec();
         let shapes = fabric.hosts_on(node).filter_map(|host| Some(shape(host.host_and_card()?.0)));
@@ -73,7 +75,8 @@ fn with_too_few<'a>(like: &'a [Switch<'a>]) -> Option<(usize, Vec<&'a Switch<'a>
         // A leaf for storage or management has half the uplinks at most, and has few hosts or hosts
         // of another kind.
         Tier::Leaf => {
-            let is_like = |other: &Switch| other.shape == switch.shape && 2 * switch.hosts > other.hosts;
+            let is_like =
+                |other: &Switch| other.shape == switch.shape && 2 * switch.hosts > other.hosts;
             2 * switch.uplinks <= usual && !whole().any(is_like)
         }
         // A pod may be joined to the others through only some of its spines.
@@ -83,12 +86,19 @@ fn with_too_few<'a>(like: &'a [Switch<'a>]) -> Option<(usize, Vec<&'a Switch<'a>
     (2 * with_usual >= like.len()).then(|| (usual, short.collect()))
 }
 
-fn report(fabric: &Fabric, switch: &Switch, like: &[Switch], usual: usize, findings: &mut Findings) {
+fn report(
+    fabric: &Fabric,
+    switch: &Switch,
+    like: &[Switch],
+    usual: usize,
+    findings: &mut Findings,
+) {
     let &Switch { node, ref is_uplink, uplinks, .. } = switch;
     let is_spine = switch.position.tier == Tier::Spine;
     let (peers, above) = if is_spine { ("spines", "core") } else { ("leaves", "spine") };
-    let is_usual_uplink =
-        |number: usize| 2 * like.iter().filter(|other| other.is_uplink[number]).count() > like.len();
+    let is_usual_uplink = |number: usize| {
+        2 * like.iter().filter(|other| other.is_uplink[number]).count() > like.len()
+    };
     let unused = node.numbered_ports().filter(|(end, port)| {
         !is_uplink[usize::from(end.port)]
             && is_usual_uplink(usize::from(end.port))
@@ -112,12 +122,16 @@ fn report(fabric: &Fabric, switch: &Switch, like: &[Switch], usual: usize, findi
 /// Mentions the leaves whose uplinks all run slower than their hosts. No link then stands out from
 /// its like, and a site may have built it so.
 fn slow_uplinks(fabric: &Fabric, switches: &[Switch], findings: &mut Findings) {
-    let of_rates = findings.all.iter().filter(|finding| matches!(finding.id, Id::LinkNarrow | Id::LinkSlow));
-    let blamed: HashSet<End> = of_rates.flat_map(|finding| finding.subject.ends()).copied().collect();
+    let of_rates =
+        findings.all.iter().filter(|finding| matches!(finding.id, Id::LinkNarrow | Id::LinkSlow));
+    let blamed: HashSet<End> =
+        of_rates.flat_map(|finding| finding.subject.ends()).copied().collect();
     let rates_of = |leaf: &Switch| {
         let (mut uplinks, mut hosts) = (Vec::new(), Vec::new());
         for (end, port) in leaf.node.numbered_ports() {
-            let Some((far, lanes)) = fabric.far_node(port).zip(port.status.lanes.clone()) else { continue };
+            let Some((far, lanes)) = fabric.far_node(port).zip(port.status.lanes.clone()) else {
+                continue;
+            };
             if leaf.is_uplink[usize::from(end.port)] {
                 uplinks.push((end, lanes));
             } else if !far.is_switch() && !far.is_aggregation_node() {
@@ -140,7 +154,12 @@ fn slow_uplinks(fabric: &Fabric, switches: &[Switch], findings: &mut Findings) {
         let action = "Unless it was built that way, check the rating of the cables and the speeds that the ports allow.";
         let guids = leaves.iter().map(|leaf| leaf.guid).collect();
         findings
-            .add((Id::UplinksSlow, Severity::Info), Subject::FabricNodes { guids, ends: Vec::new() }, message, action)
+            .add(
+                (Id::UplinksSlow, Severity::Info),
+                Subject::FabricNodes { guids, ends: Vec::new() },
+                message,
+                action,
+            )
             .with("uplinks", uplinks.to_string())
             .with("hosts", hosts.to_string());
     }

@@ -4,7 +4,9 @@ use crate::model::fabric::MAX_CABLES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FabricError {
-    #[error("it is neither the output of `ibnetdiscover` or `iblinkinfo`, nor that of `hcatop fabric --json`")]
+    #[error(
+        "it is neither the output of `ibnetdiscover` or `iblinkinfo`, nor that of `hcatop fabric --json`"
+    )]
     Unrecognised,
     #[error("it is empty; saving a fabric may need root")]
     Blank,

@@ -10,13 +10,13 @@ use serde_json::error::Category;
 use super::error::{FabricError, Limit};
 use crate::model::cable::shortened;
 use crate::model::fabric::{self, Fabric, Far, Lanes, NodeKind, Port};
+use crate::model::ids::Guid;
 use crate::model::link_load::{LinkLoad, gbps};
 use crate::model::manager::{self, ManagerState};
-use crate::model::port_traffic::{PortRates, PortTraffic};
-use crate::model::switch_chip::bytes_per_wait_tick;
-use crate::model::ids::Guid;
 use crate::model::port_errors::{FIELDS, PortErrors};
+use crate::model::port_traffic::{PortRates, PortTraffic};
 use crate::model::rate::Width;
+use crate::model::switch_chip::bytes_per_wait_tick;
 use crate::model::text::printable;
 
 const SCHEMA: u32 = 1;
@@ -178,7 +178,8 @@ impl Manager {
 
     fn add_to(&self, fabric: &mut Fabric) -> Option<()> {
         let end = fabric::End { node: Guid::parse(&self.guid)?, port: self.port };
-        fabric.port_mut(end)?.manager = Some(manager::Manager { state: self.state, priority: self.priority });
+        fabric.port_mut(end)?.manager =
+            Some(manager::Manager { state: self.state, priority: self.priority });
         Some(())
     }
 }
@@ -192,9 +193,10 @@ impl End {
     pub fn of(fabric: &Fabric, end: fabric::End) -> Self {
         let (node, port) = (&fabric.nodes[&end.node], fabric.port(end));
         let load = LinkLoad::at(fabric, end);
-        let totals = |PortTraffic([port_xmit_data, port_rcv_data, port_xmit_packets, port_rcv_packets])| {
-            Traffic { port_xmit_data, port_rcv_data, port_xmit_packets, port_rcv_packets }
-        };
+        let totals =
+            |PortTraffic([port_xmit_data, port_rcv_data, port_xmit_packets, port_rcv_packets])| {
+                Traffic { port_xmit_data, port_rcv_data, port_xmit_packets, port_rcv_packets }
+            };
         Self {
             traffic: port.and_then(|port| port.traffic).map(totals),
             tx_gbps: load.sent_bytes.map(gbps).map(rounded),
@@ -228,7 +230,12 @@ impl End {
             ..PortRates::default()
         };
         port.traffic = self.traffic.as_ref().map(|totals| {
-            PortTraffic([totals.port_xmit_data, totals.port_rcv_data, totals.port_xmit_packets, totals.port_rcv_packets])
+            PortTraffic([
+                totals.port_xmit_data,
+                totals.port_rcv_data,
+                totals.port_xmit_packets,
+                totals.port_rcv_packets,
+            ])
         });
         port.guid = self.port_guid.as_deref().and_then(Guid::parse);
         port.status.lid = self.lid.unwrap_or(0);
@@ -309,7 +316,8 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
         }
         for Duplicate { port, far_guid, far_port } in duplicates {
             if let Some(port) = node.ports.get_mut(usize::from(port)) {
-                port.twin_of = Guid::parse(&far_guid).map(|node| fabric::End { node, port: far_port });
+                port.twin_of =
+                    Guid::parse(&far_guid).map(|node| fabric::End { node, port: far_port });
             }
         }
         fabric.nodes.insert(guid, node);

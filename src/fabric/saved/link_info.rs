@@ -16,7 +16,9 @@ use super::port_list::{self, Line};
 use crate::model::fabric::{Fabric, Lanes, NodeKind, Stage};
 use crate::model::ids::Guid;
 use crate::model::rate::{Speed, Width};
-use crate::plan::ibnetdiscover::{End, describes_node, description, with_plain_quotes, without_margin};
+use crate::plan::ibnetdiscover::{
+    End, describes_node, description, with_plain_quotes, without_margin,
+};
 
 const BEFORE_LINK: &str = "] ==(";
 const AFTER_LINK: &str = ")==>";
@@ -95,13 +97,17 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
 /// Returns the GUID of each link's far end. The plain form has it only on that end's own line.
 fn far_guids(links: &[Link]) -> Result<Vec<Option<Guid>>, FabricError> {
     let key = |sides: [&Side; 2]| sides.map(|side| (side.name.clone(), side.lid, side.port));
-    let own_lines = links.iter().filter_map(|link| Some((key([&link.near, link.far.as_ref()?]), link.near.guid)));
+    let own_lines = links
+        .iter()
+        .filter_map(|link| Some((key([&link.near, link.far.as_ref()?]), link.near.guid)));
     let own_lines = own_lines.into_group_map();
     let far_guid = |link: &Link| match &link.far {
         Some(far @ Side { guid: None, .. }) => match own_lines.get(&key([far, &link.near])) {
-            Some(guids) => {
-                guids.iter().copied().all_equal_value().map_err(|_| FabricError::Ambiguous(link.number))
-            }
+            Some(guids) => guids
+                .iter()
+                .copied()
+                .all_equal_value()
+                .map_err(|_| FabricError::Ambiguous(link.number)),
             None => Err(FabricError::OneSided(link.number)),
         },
         far => Ok(far.as_ref().and_then(|far| far.guid)),
@@ -129,10 +135,15 @@ fn link(number: u64, line: &str, above: Option<&Heading>) -> Option<Link> {
     let (link, far) = rest.split_once(AFTER_LINK)?;
     let near = near.rsplit_once('[')?.0;
     let (kind, near) = match quoted(near) {
-        Some((guid, name, numbers)) => (None, side(&format!("{guid} {numbers}"), description(name))?),
+        Some((guid, name, numbers)) => {
+            (None, side(&format!("{guid} {numbers}"), description(name))?)
+        }
         None => {
             let (above, near) = (above?, side(near, SmolStr::default())?);
-            (Some(above.kind), Side { guid: above.guid.or(near.guid), name: above.name.clone(), ..near })
+            (
+                Some(above.kind),
+                Side { guid: above.guid.or(near.guid), name: above.name.clone(), ..near },
+            )
         }
     };
     let (rate_and_state, _) = link.split_once('/')?;

@@ -122,7 +122,12 @@ fn lists_of_ports_have_the_cables_of_ibnetdiscover_and_never_seem_whole_when_cut
 #[test]
 fn far_ends_that_plain_iblinkinfo_cannot_tell_apart_are_refused() {
     let link = "0 1[  ] ==( 4X 53.125 Gbps Initialize/  LinkUp)==> 0 1[  ]";
-    let pair = |guid| format!("Switch: 0x{guid:016x} sw:\n{link} \"card\" ( )\nCA: card:\n0x{:016x} {link} \"sw\" ( )\n", guid + 1);
+    let pair = |guid| {
+        format!(
+            "Switch: 0x{guid:016x} sw:\n{link} \"card\" ( )\nCA: card:\n0x{:016x} {link} \"sw\" ( )\n",
+            guid + 1
+        )
+    };
     assert_eq!(parse(pair(2).as_bytes()).unwrap().cables().count(), 1);
     assert!(refusal(&(pair(2) + &pair(4))).contains("iblinkinfo --line"));
 }

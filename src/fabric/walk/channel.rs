@@ -6,8 +6,8 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use crate::host::mad::{self, Data, Packet, Query};
-use crate::model::time::Moment;
 use crate::host::wire::Wire;
+use crate::model::time::Moment;
 
 /// ibnetdiscover has this many queries in flight too. A switch drops management packets that it has
 /// no room for.

@@ -158,8 +158,11 @@ impl CountedPort {
         self.rising.retain(|(counter, series)| {
             is_stuck(*counter) || !series.within(STABLE_AFTER, at).is_empty()
         });
-        port.rises =
-            self.rising.iter().filter_map(|(counter, series)| rise_of(*counter, series, at)).collect();
+        port.rises = self
+            .rising
+            .iter()
+            .filter_map(|(counter, series)| rise_of(*counter, series, at))
+            .collect();
         for rise in port.rises.iter().filter(|rise| rise.is_over_limit()) {
             port.watched.rises_over_limit.retain(|earlier| earlier.counter != rise.counter);
             port.watched.rises_over_limit.push(*rise);
@@ -226,8 +229,10 @@ mod tests {
 
     #[test]
     fn rises_add_up_until_the_counter_has_been_quiet_for_five_minutes() {
-        let rises = read(0, [(0, 7), (10, 7), (20, 9), (300, 12), (590, 12), (600, 12)])
-            .map(|port| port.rises.first().map(|rise| (rise.count, rise.readings, rise.span.as_secs())));
+        let rises =
+            read(0, [(0, 7), (10, 7), (20, 9), (300, 12), (590, 12), (600, 12)]).map(|port| {
+                port.rises.first().map(|rise| (rise.count, rise.readings, rise.span.as_secs()))
+            });
         assert_eq!(
             rises,
             [None, None, Some((2, 1, 10)), Some((5, 2, 290)), Some((5, 2, 580)), None]
@@ -237,7 +242,10 @@ mod tests {
     #[test]
     fn a_counter_that_sticks_has_no_rate_and_its_fault_stays() {
         let ports = read(DISCARDS, [(0, 0), (10, 40_000), (20, 65_535), (900, 65_535)]);
-        assert_eq!(ports.each_ref().map(|port| port.rates.discards), [None, Some(4000.0), None, None]);
+        assert_eq!(
+            ports.each_ref().map(|port| port.rates.discards),
+            [None, Some(4000.0), None, None]
+        );
         assert!(ports[3].rises[0].is_over_limit());
     }
 

@@ -214,7 +214,8 @@ impl Counting {
 
     fn note_answer(&mut self, walker: &mut Walker, guid: Guid, part: Extent, has_answered: bool) {
         let (node, now) = (&walker.map.fabric.nodes[&guid], walker.channel.now());
-        let needs_note = part != Extent::Traffic && (node.hides_counters || !node.has_given_counters);
+        let needs_note =
+            part != Extent::Traffic && (node.hides_counters || !node.has_given_counters);
         // An aggregation node need not have counters at all.
         if !node.is_aggregation_node() {
             self.withholding[usize::from(node.is_switch())].note(node, has_answered, now);
@@ -246,6 +247,7 @@ fn forget_at_port(port: &mut Port, part: Extent) {
     }
     if part != Extent::Errors {
         let PortRates { wait_ticks, discards, .. } = port.rates;
-        (port.traffic, port.rates) = (None, PortRates { wait_ticks, discards, ..PortRates::default() });
+        (port.traffic, port.rates) =
+            (None, PortRates { wait_ticks, discards, ..PortRates::default() });
     }
 }

@@ -22,7 +22,8 @@ pub fn ask(walker: &mut Walker) -> io::Result<()> {
     let master_lid = local.map_or(0, |port| port.status.master_lid);
     let ports = fabric.nodes.values().flat_map(Node::own_ports).filter_map(|(end, port)| {
         let is_named = port.status.has_lid(master_lid) && fabric.nodes[&end.node].is_reached;
-        (is_named || port.status.has_manager || port.manager.is_some()).then_some((end, port.manager))
+        (is_named || port.status.has_manager || port.manager.is_some())
+            .then_some((end, port.manager))
     });
     let mut found = Vec::new();
     for (end, before) in ports.collect_vec() {
@@ -34,7 +35,8 @@ pub fn ask(walker: &mut Walker) -> io::Result<()> {
         let is_known = before.is_some_and(|manager| manager.priority.is_some());
         let matters = now.state != ManagerState::Gone
             || is_known
-            || !has_master && walker.map.fabric.port(end).is_some_and(|port| port.status.has_lid(master_lid));
+            || !has_master
+                && walker.map.fabric.port(end).is_some_and(|port| port.status.has_lid(master_lid));
         walker.map.change(end, |port| port.manager = matters.then_some(now));
     }
     Ok(())

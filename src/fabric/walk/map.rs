@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::host::mad::{MAX_HOPS, NodeInfo};
 use crate::model::fabric::{End, Fabric, Far, Node, Port, Status, Watched};
-use crate::model::time::Moment;
 use crate::model::ids::Guid;
+use crate::model::time::Moment;
 
 pub struct Map {
     pub fabric: Fabric,

@@ -151,7 +151,8 @@ impl Run<'_> {
         let extent = if node.is_switch() { of_switch } else { of_other };
         // No traffic is shown for the link to a switch's own aggregation node.
         let ports = node.numbered_ports().filter(|(_, port)| {
-            extent != Extent::Traffic || !fabric.far_node(port).is_some_and(Node::is_aggregation_node)
+            extent != Extent::Traffic
+                || !fabric.far_node(port).is_some_and(Node::is_aggregation_node)
         });
         let ends = ports.map(|(end, _)| end).collect_vec();
         self.counting.read(&mut self.walker, &ends, extent)
@@ -176,7 +177,8 @@ impl Run<'_> {
     }
 
     fn watch(&mut self, until: Option<Moment>) -> io::Result<()> {
-        let (mut schedule, mut managers_beat) = (Schedule::default(), Beat::every(MANAGERS_INTERVAL));
+        let (mut schedule, mut managers_beat) =
+            (Schedule::default(), Beat::every(MANAGERS_INTERVAL));
         // These are the nodes that each round of counters has yet to read.
         let (mut for_errors, mut for_traffic) = (VecDeque::new(), VecDeque::new());
         while until.is_none_or(|until| self.now() < until) {
@@ -197,8 +199,10 @@ impl Run<'_> {
                 Task::Cables => self.walker.step()?,
                 Task::Errors => {
                     // The rounds of traffic, while they run, also read the errors that are wide.
-                    let is_wanted = |node: &Node| !(attention.is_on_traffic && node.has_wide_counters);
-                    let of_switch = if attention.is_on_traffic { Extent::Errors } else { Extent::Both };
+                    let is_wanted =
+                        |node: &Node| !(attention.is_on_traffic && node.has_wide_counters);
+                    let of_switch =
+                        if attention.is_on_traffic { Extent::Errors } else { Extent::Both };
                     self.count_next(&mut for_errors, is_wanted, [of_switch, Extent::Errors])?
                 }
                 Task::Traffic => {
@@ -244,7 +248,9 @@ impl Run<'_> {
         }
         for is_switch in [true, false] {
             let (mut silent, mut has_had_answer) = (0, false);
-            for guid in self.nodes(|node| node.is_switch() == is_switch && !node.is_aggregation_node()) {
+            for guid in
+                self.nodes(|node| node.is_switch() == is_switch && !node.is_aggregation_node())
+            {
                 if !has_had_answer && silent == MAX_SILENT_IN_A_ROW {
                     break;
                 }

@@ -1,7 +1,7 @@
 //! Tests the walk on a simulated fabric that changes under it. The integration tests compare it
 //! with the real tools.
 
-mod rig;
+pub mod rig;
 mod watching;
 
 use std::sync::{Arc, Mutex};
@@ -80,7 +80,10 @@ impl Rig {
         let shared = Arc::new(Mutex::new(Shared::default()));
         let simulator =
             Simulator::new(Mirror(Arc::clone(&shared), truth.clone()), adapter(OWN_HOST, 0));
-        let walker = Walker::start(Channel::new(Box::new(Tap(Arc::clone(&shared), simulator, Instant::now())), 0));
+        let walker = Walker::start(Channel::new(
+            Box::new(Tap(Arc::clone(&shared), simulator, Instant::now())),
+            0,
+        ));
         let mut rig = Self { truth, shared, walker: walker.unwrap() };
         rig.round(|_| {});
         rig

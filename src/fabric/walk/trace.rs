@@ -70,8 +70,8 @@ fn find(fabric: &Fabric, start: End, destination: &Destination) -> io::Result<En
     let own_card = fabric.nodes[&start.node].host_and_card().map(|(_, card)| card);
     let tries: Vec<Vec<End>> = match destination {
         Destination::Lid(lid) => {
- vec![ends(&|_, end| fabric.port(end).is_some_and(|port| port.status.has_lid(*lid)))]
- }
+            vec![ends(&|_, end| fabric.port(end).is_some_and(|port| port.status.has_lid(*lid)))]
+        }
         Destination::Guid(guid) => vec![
             ends(&|_, end| fabric.port(end).is_some_and(|port| port.guid == Some(*guid))),
             ends(&|node, _| node.guid == *guid),

@@ -83,7 +83,10 @@ impl Walker {
     /// Returns the ports that have a LID, or can have one.
     pub fn own_ports(&self) -> Vec<End> {
         let ports = self.map.fabric.reached().flat_map(Node::own_ports);
-        ports.filter(|(end, port)| end.port == 0 || port.far_end().is_some()).map(|(end, _)| end).collect()
+        ports
+            .filter(|(end, port)| end.port == 0 || port.far_end().is_some())
+            .map(|(end, _)| end)
+            .collect()
     }
 
     /// Makes the next step begin a round, in which every silent node is asked again.

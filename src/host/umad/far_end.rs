@@ -8,10 +8,10 @@ use crate::host::root::Root;
 use crate::host::wire::Wire;
 use crate::model::cable::{Neighbor, RemotePort};
 use crate::model::fabric::NodeKind;
-use crate::model::switch_chip::panel_label;
 use crate::model::ids::PortNumber;
 use crate::model::port_errors::PortErrors;
 use crate::model::reading::{Missing, Reading};
+use crate::model::switch_chip::panel_label;
 use crate::model::text::padded_field;
 
 /// The reason why the far end gave no value.

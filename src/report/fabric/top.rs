@@ -25,7 +25,9 @@ pub fn write(survey: &Survey, out: &mut impl Write) -> io::Result<()> {
     let fabric = &*survey.fabric;
     let loads = link_load::all(fabric).collect_vec();
     let leaders = |measure: fn(&LinkLoad) -> Option<f64>| {
-        let above_zero = loads.iter().filter_map(move |row| Some((measure(&row.1).filter(|value| *value > 0.0)?, row)));
+        let above_zero = loads
+            .iter()
+            .filter_map(move |row| Some((measure(&row.1).filter(|value| *value > 0.0)?, row)));
         above_zero.sorted_by(|(a, _), (b, _)| b.total_cmp(a)).take(LEADERS).map(|(_, row)| row)
     };
     let rows = MEASURES.into_iter().flat_map(leaders).unique_by(|(end, _)| *end).collect_vec();

@@ -56,7 +56,8 @@ impl App {
             return;
         };
         let controls = &mut self.controls;
-        controls.cursor = self.surveys.latest().and_then(|survey| first_of_interest(spot, survey, controls));
+        controls.cursor =
+            self.surveys.latest().and_then(|survey| first_of_interest(spot, survey, controls));
         controls.opened.push(Opened {
             spot,
             sort: controls.sort,
@@ -72,7 +73,8 @@ impl App {
     pub(super) fn close_spot(&mut self) -> bool {
         let controls = &mut self.controls;
         let Some(opened) = controls.opened.pop() else { return false };
-        (controls.cursor, controls.sort, controls.is_reversed) = (Some(opened.spot), opened.sort, opened.is_reversed);
+        (controls.cursor, controls.sort, controls.is_reversed) =
+            (Some(opened.spot), opened.sort, opened.is_reversed);
         (controls.filter, controls.shows_only_faults) = (opened.filter, opened.shows_only_faults);
         true
     }

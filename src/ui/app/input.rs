@@ -45,7 +45,9 @@ impl App {
             Target::Lens(lens) => self.show_lens(self.controls.view, lens),
             Target::Row(key) if self.layout.selected == Some(key) => return self.act(Action::Open),
             Target::Row(key) => self.move_cursor(Some(key)),
-            Target::Spot(spot) if self.controls.cursor == Some(spot) => return self.act(Action::Open),
+            Target::Spot(spot) if self.controls.cursor == Some(spot) => {
+                return self.act(Action::Open);
+            }
             Target::Spot(spot) => self.controls.cursor = Some(spot),
             Target::Sort(sort) if self.controls.sort == sort => return self.act(Action::Reverse),
             Target::Sort(sort) => (self.controls.sort, self.controls.is_reversed) = (sort, false),
@@ -85,7 +87,9 @@ impl App {
             Action::Help if controls.overlay != Some(Overlay::Help) => {
                 self.set_overlay(Some(Overlay::Help))
             }
-            Action::Back if controls.overlay.is_none() && controls.is_narrowed() => controls.show_all_rows(),
+            Action::Back if controls.overlay.is_none() && controls.is_narrowed() => {
+                controls.show_all_rows()
+            }
             Action::Back if controls.overlay.is_none() => {
                 controls.filter.clear();
                 self.close_spot();
@@ -98,7 +102,9 @@ impl App {
                 controls.sort = cycle(lens.sorts, controls.sort, 1);
                 controls.is_reversed = false;
             }
-            Action::Reverse => (controls.is_reversed, controls.cursor) = (!controls.is_reversed, None),
+            Action::Reverse => {
+                (controls.is_reversed, controls.cursor) = (!controls.is_reversed, None)
+            }
             Action::Unfold if in_details => controls.shows_zeros ^= true,
             Action::Unfold => controls.is_unfolded ^= true,
             Action::Zero => return self.request_reset(Reset::Zero),

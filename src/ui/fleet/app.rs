@@ -100,7 +100,8 @@ impl FleetApp {
         };
         let has_fault = |&node: &usize| self.summaries[node].status <= NodeStatus::Warning;
         let wanted = (0..self.nodes.len()).filter(is_wanted);
-        self.order = wanted.filter(|node| !self.controls.shows_only_faults || has_fault(node)).collect();
+        self.order =
+            wanted.filter(|node| !self.controls.shows_only_faults || has_fault(node)).collect();
         // Neighbours in a rack must be neighbours in the heat map.
         if !self.is_sorted_by_name && self.page != Page::Rails {
             self.order.sort_by_cached_key(|&node| self.summaries[node].rank());

@@ -1,6 +1,6 @@
 //! Whole screens, drawn from a recording of the simulated node. `INSTA_UPDATE=always` rewrites them.
 
-use super::support::{lines, press, recorded, recorded_with_signals};
+use super::support::{COLOR, lines, press, recorded, recorded_with_signals, with_fabric};
 use crate::ui::App;
 
 fn check(mut app: App, name: &str, keys: &str, (width, height): (u16, u16)) {
@@ -42,4 +42,13 @@ fn the_signals() {
     check(recorded_with_signals(), "signal", "h", (80, 24));
     check(recorded_with_signals(), "signal-wide", "h", (200, 50));
     check(recorded_with_signals(), "bring-up-signal", "2", (80, 24));
+}
+
+#[test]
+fn the_fabric() {
+    let screens = [("map", ""), ("top", "l"), ("switch", "\n"), ("port", "l\n"), ("faults", "hj")];
+    for (name, keys) in screens {
+        check(with_fabric(COLOR), &format!("fabric-{name}"), keys, (80, 24));
+    }
+    check(with_fabric(COLOR), "fabric-map-wide", "", (200, 24));
 }

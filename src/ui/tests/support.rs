@@ -6,6 +6,12 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use crate::demo::cluster::{adapter, cable, healthy, leaf, spine};
+use crate::fabric::walk::tests::rig::Scenario;
+use crate::model::fabric::End;
+use crate::model::port_errors::DISCARDS;
+use crate::model::time::Moment;
+use crate::model::walk::{Attention, Goal};
 use crate::probe::update::AdapterNews;
 use crate::recording::reader::Recording;
 use crate::rules::Criteria;
@@ -44,6 +50,24 @@ pub fn recorded() -> App {
 /// --for 21s`.
 pub fn recorded_with_signals() -> App {
     played(include_bytes!("../../../tests/screens/ndr-signal.rec"))
+}
+
+/// Returns an app in the Fabric view. The fabric has congestion, discards and a narrow link, and
+/// leaf02 has been open for half a minute.
+pub fn with_fabric(look: Look) -> App {
+    let (mut fabric, on_leaf) = (healthy(), |rail, port| End { node: leaf(rail), port });
+    cable(&mut fabric, [adapter(7, 5), on_leaf(5, 7)], 1);
+    let scenario = Scenario::of(fabric)
+        .load([on_leaf(1, 12)], 100.0, 290.0)
+        .load([0, 1].map(|index| End { node: spine(index), port: 5 }), 50.0, 200.0)
+        .load([adapter(2, 4)], 380.0, 0.0)
+        .rise(on_leaf(2, 3), DISCARDS, 4000.0, [0.0, 60.0]);
+    let attention = Attention { is_on_traffic: false, open: Some(on_leaf(1, 0)) };
+    let mut state = State::new("node07".to_owned());
+    state.now = Moment::from_millis(30_000);
+    let mut app = showing(state, look);
+    app.open_fabric(None, Some(scenario.run(Goal::Watch, attention, 30.0).walked));
+    app
 }
 
 fn played(bytes: &'static [u8]) -> App {
@@ -98,7 +122,11 @@ pub fn lines(app: &mut App, width: u16, height: u16) -> Vec<String> {
 pub fn press(app: &mut App, keys: &str) {
     for key in keys.chars() {
         draw(app, 80, 24);
-        let code = if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) };
+        let code = match key {
+            '\n' => KeyCode::Enter,
+            '\x1b' => KeyCode::Esc,
+            _ => KeyCode::Char(key),
+        };
         app.handle(&event(Key::Plain(code)));
     }
 }

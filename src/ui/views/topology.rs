@@ -115,7 +115,11 @@ fn tree(scene: &Scene, topology: &Topology) -> Lines {
         let health = |adapter| Health::of_devices([adapter], scene.state, scene.findings);
         branch.is_downgraded || branch.adapter.map(health).is_some_and(Health::is_fault)
     };
-    branches.iter().filter(|branch| !scene.controls.shows_only_faults || has_fault(branch)).map(line).collect()
+    branches
+        .iter()
+        .filter(|branch| !scene.controls.shows_only_faults || has_fault(branch))
+        .map(line)
+        .collect()
 }
 
 fn traffic(scene: &Scene, adapter: &Adapter) -> Vec<Span<'static>> {

@@ -183,7 +183,13 @@ pub fn pair(scene: &Scene, item: Item, flow: Flow, width: u16, height: u16) -> L
 }
 
 /// Draws the charts of one history of bytes, as [`pair`] does. `present` has the latest rates.
-pub fn of_history(scene: &Scene, history: &History, present: [Option<f64>; 2], width: u16, height: u16) -> Lines {
+pub fn of_history(
+    scene: &Scene,
+    history: &History,
+    present: [Option<f64>; 2],
+    width: u16,
+    height: u16,
+) -> Lines {
     let columns = (width.saturating_sub(2) / 2).saturating_sub(MARGIN);
     if columns < 12 || height < LEAST_HEIGHT {
         return Vec::new();
@@ -191,7 +197,8 @@ pub fn of_history(scene: &Scene, history: &History, present: [Option<f64>; 2], w
     let ((scale, unit), span) = (scene.options.units.scale(), span(scene));
     let slices = history.slices(end_of(scene, history), span / columns.into(), columns.into());
     let top = ceiling(slices.iter().flatten().flatten().copied().fold(100.0, f64::max) * scale);
-    let present = present.map(|rate| rate.map_or(format!("- {unit}"), |rate| quantity(rate * scale, unit)));
+    let present =
+        present.map(|rate| rate.map_or(format!("- {unit}"), |rate| quantity(rate * scale, unit)));
     with_axes(&slices, present, (top, scale), span, height - 2)
 }
 

@@ -125,7 +125,8 @@ pub fn draw<'a>(
     buffer: &mut Buffer,
 ) {
     let place = |layout: &mut Layout, row: &Row, place| layout.place_row(row.item, place);
-    let list = List { rows: scene.rows, selected: scene.selected, sort: scene.controls.sort, place };
+    let list =
+        List { rows: scene.rows, selected: scene.selected, sort: scene.controls.sort, place };
     draw_list(list, columns, layout, area, buffer);
 }
 
@@ -162,8 +163,7 @@ pub fn draw_list<'a, R: 'a>(
         let mut place = take_left(&mut rest, column.width);
         take_left(&mut rest, gap);
         let head = take_top(&mut place, has_titles);
-        let is_sorted =
-            column.sort == Some(list.sort) && list.sort != Sort::NAME;
+        let is_sorted = column.sort == Some(list.sort) && list.sort != Sort::NAME;
         let title = Span::styled(
             &*column.title,
             match column.stretch {

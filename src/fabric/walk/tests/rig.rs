@@ -109,7 +109,8 @@ impl Changing for Scenario {
         let (now, ends) = (seconds(&self.record), [end, self.fabric.far_end(end).unwrap_or(end)]);
         let loads = ends.map(|end| (end, self.loads.get(&end).copied().unwrap_or_default()));
         let (mut errors, traffic) = load::counters(loads, now);
-        for &(_, counter, per_second, [from, to]) in self.rises.iter().filter(|rise| rise.0 == end) {
+        for &(_, counter, per_second, [from, to]) in self.rises.iter().filter(|rise| rise.0 == end)
+        {
             errors.0[counter] += (per_second * (now.clamp(from, to) - from)) as u64;
         }
         (errors, traffic)
@@ -158,7 +159,8 @@ impl Client for Screen {
         let now = seconds(&self.record);
         if now < self.until {
             let changes = self.outcome.walked.apply(Moment::from_millis((now * 1e3) as i64), news);
-            let events = changes.into_iter().map(|(name, _, change)| (now, format!("{name}: {change}")));
+            let events =
+                changes.into_iter().map(|(name, _, change)| (now, format!("{name}: {change}")));
             self.outcome.events.extend(events);
         }
     }

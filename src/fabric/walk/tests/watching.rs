@@ -84,7 +84,9 @@ fn wrong_keys_are_a_fault_once_there_are_many() {
     };
     with(5000, 5000).finds([]);
     with(5000, 5003).finds(["info key-violations"]);
-    with(0, 400).finds(["warning key-violations: node03 mlx5_2 refuses packets that have a wrong key: P_Key +400."]);
+    with(0, 400).finds([
+        "warning key-violations: node03 mlx5_2 refuses packets that have a wrong key: P_Key +400.",
+    ]);
     let refused = quiet().rise(on_leaf(2, 3), WRONG_PARTITION, 500.0, ALWAYS).period(5);
     refused.finds(["warning drops-rising"]);
     assert!(refused.survey().verdict.findings.all[0].action.contains("P_Key"));
@@ -92,16 +94,20 @@ fn wrong_keys_are_a_fault_once_there_are_many() {
 
 #[test]
 fn congestion_is_told_once_where_it_starts() {
-    let behind = |scenario: Scenario| scenario.load(down_to(1), 60.0, 200.0).load([on_leaf(0, 33), on_leaf(5, 37)], 20.0, 90.0);
+    let behind = |scenario: Scenario| {
+        scenario.load(down_to(1), 60.0, 200.0).load([on_leaf(0, 33), on_leaf(5, 37)], 20.0, 90.0)
+    };
     let root = "warning congestion: Congestion starts at the link from leaf02 port 12 (1/6/2) to node12 mlx5_1";
-    behind(busy().load([on_leaf(1, 12)], 100.0, 290.0))
-        .period(10)
-        .finds([&format!("{root}: the card takes its data too slowly, and 6 links behind it wait.")]);
+    behind(busy().load([on_leaf(1, 12)], 100.0, 290.0)).period(10).finds([&format!(
+        "{root}: the card takes its data too slowly, and 6 links behind it wait."
+    )]);
     behind(quiet().load([on_leaf(1, 12)], 395.0, 0.0))
         .period(10)
         .finds([&format!("{root}: the link is full, and 6 links behind it wait.")]);
     // No link out of the leaf is full on average, and its uplink is not where the data goes.
-    behind(quiet().load([on_leaf(1, 48)], 395.0, 0.0)).period(10).finds(["warning congestion: Congestion starts at the link from spine0"]);
+    behind(quiet().load([on_leaf(1, 48)], 395.0, 0.0))
+        .period(10)
+        .finds(["warning congestion: Congestion starts at the link from spine0"]);
     quiet().load([on_leaf(1, 12)], 100.0, 290.0).period(5).finds(["info congestion"]);
 }
 
@@ -109,10 +115,14 @@ fn congestion_is_told_once_where_it_starts() {
 fn a_switch_that_was_silent_for_four_seconds_hides_no_errors() {
     let with_errors = || quiet().rise(on_leaf(3, 5), SYMBOL_ERRORS, 50.0, [8.0, 1e6]);
     let rising = "warning errors-rising: leaf04 port 5";
-    with_errors().at(3.0, hide_counters(leaf(3), true)).at(7.0, hide_counters(leaf(3), false))
+    with_errors()
+        .at(3.0, hide_counters(leaf(3), true))
+        .at(7.0, hide_counters(leaf(3), false))
         .run(Goal::Watch, Attention::default(), 25.0)
         .finds([rising]);
-    let set_alive = |is_alive| move |fabric: &mut Fabric| fabric.nodes.get_mut(&leaf(3)).unwrap().is_reached = is_alive;
+    let set_alive = |is_alive| {
+        move |fabric: &mut Fabric| fabric.nodes.get_mut(&leaf(3)).unwrap().is_reached = is_alive
+    };
     let dead_for_a_while = || with_errors().at(3.0, set_alive(false)).at(7.0, set_alive(true));
     dead_for_a_while().run(Goal::Watch, Attention::default(), 30.0).finds([rising]);
     dead_for_a_while().period(20).finds([rising]);
@@ -126,9 +136,20 @@ fn counters_that_stay_away_are_not_clean_and_are_asked_for_ever_more_rarely() {
     let asked = outcome.sent.iter().filter(|(at, query)| *at > 3.0 && query.lid() == Some(4));
     let tries = asked.map(|(at, _)| *at).dedup_by(|a, b| b - a < 2.5).count();
     assert!((4..=8).contains(&tries), "{tries}");
-    assert_eq!(quiet().at(0.0, hide_counters(leaf(3), true)).once().survey().verdict.status(), Status::Unknown);
+    assert_eq!(
+        quiet().at(0.0, hide_counters(leaf(3), true)).once().survey().verdict.status(),
+        Status::Unknown
+    );
     // A host in its BIOS has a link, and gives no counters.
-    assert_eq!(quiet().at(0.0, hide_counters(adapter(3, 2).node, true)).period(5).survey().verdict.status(), Status::Ok);
+    assert_eq!(
+        quiet()
+            .at(0.0, hide_counters(adapter(3, 2).node, true))
+            .period(5)
+            .survey()
+            .verdict
+            .status(),
+        Status::Ok
+    );
 }
 
 #[test]
@@ -137,35 +158,57 @@ fn a_fabric_needs_one_master() {
     let managers = quiet().once().walked.fabric.managers();
     let told = managers.iter().map(|(end, manager)| (end.node, manager.state, manager.priority));
     assert_eq!(told.collect_vec(), [(leaf(0), Master, Some(15)), (leaf(1), Standby, Some(8))]);
-    quiet().at(0.0, set_manager(1, Some(Master))).once().finds(["critical managers-clash: 2 subnet managers"]);
+    quiet()
+        .at(0.0, set_manager(1, Some(Master)))
+        .once()
+        .finds(["critical managers-clash: 2 subnet managers"]);
     let alone = || quiet().at(0.0, set_manager(1, None));
     alone().period(5).finds([]);
-    let died = "critical no-subnet-manager: The subnet manager on leaf01 has died, and none stands by.";
+    let died =
+        "critical no-subnet-manager: The subnet manager on leaf01 has died, and none stands by.";
     alone().at(0.0, set_manager(0, None)).once().finds([died]);
     alone().at(4.0, set_manager(0, None)).period(5).finds([died]);
     alone().at(4.0, set_manager(0, Some(Silent))).period(5).finds([died]);
-    quiet().at(4.0, set_manager(0, None)).period(5).finds(["warning no-subnet-manager: The subnet manager on leaf01 has died, and leaf02 has not"]);
+    quiet().at(4.0, set_manager(0, None)).period(5).finds([
+        "warning no-subnet-manager: The subnet manager on leaf01 has died, and leaf02 has not",
+    ]);
 }
 
 #[test]
 fn a_failover_is_in_the_timeline() {
-    let outcome = quiet().at(4.0, set_manager(0, None)).at(8.0, set_manager(1, Some(ManagerState::Master))).period(10);
+    let outcome = quiet()
+        .at(4.0, set_manager(0, None))
+        .at(8.0, set_manager(1, Some(ManagerState::Master)))
+        .period(10);
     let events = outcome.events.iter().map(|(_, event)| event).collect_vec();
     assert_eq!(
         events,
-        ["leaf01: its subnet manager is gone", "leaf02: failover: took over as master subnet manager from leaf01"]
+        [
+            "leaf01: its subnet manager is gone",
+            "leaf02: failover: took over as master subnet manager from leaf01"
+        ]
     );
-    outcome.finds(["warning manager-lost: The subnet manager on leaf01 has died. The master is leaf02."]);
+    outcome.finds([
+        "warning manager-lost: The subnet manager on leaf01 has died. The master is leaf02.",
+    ]);
 }
 
 #[test]
 fn a_guid_or_a_lid_that_two_nodes_have_is_a_fault() {
-    let claim = |node: Guid, guid| move |fabric: &mut Fabric| fabric.nodes.get_mut(&node).unwrap().ports[0].guid = Some(guid);
-    quiet().at(0.0, claim(adapter(4, 2).node, adapter(3, 2).node)).once().finds(["critical duplicate-guid: What is beyond leaf03 port 4"]);
+    let claim = |node: Guid, guid| {
+        move |fabric: &mut Fabric| fabric.nodes.get_mut(&node).unwrap().ports[0].guid = Some(guid)
+    };
+    quiet()
+        .at(0.0, claim(adapter(4, 2).node, adapter(3, 2).node))
+        .once()
+        .finds(["critical duplicate-guid: What is beyond leaf03 port 4"]);
     let twins = quiet().at(0.0, claim(leaf(5), leaf(4))).once().findings();
     assert!(twins[0].starts_with("critical duplicate-guid: What is beyond spine01"), "{twins:#?}");
     let same_lid = |fabric: &mut Fabric| fabric.port_mut(adapter(4, 2)).unwrap().status.lid = 126;
-    quiet().at(0.0, same_lid).once().finds(["critical duplicate-lid: node03 mlx5_2, node04 mlx5_2 have the same LID, 126."]);
+    quiet()
+        .at(0.0, same_lid)
+        .once()
+        .finds(["critical duplicate-lid: node03 mlx5_2, node04 mlx5_2 have the same LID, 126."]);
     // A card that is moved answers in two places, but not at once.
     let moved = |fabric: &mut Fabric| cable(fabric, [adapter(3, 2), on_leaf(2, 20)], 4);
     quiet().at(3.0, moved).period(8).finds([]);
@@ -192,11 +235,15 @@ fn a_card_of_two_lanes_is_at_fault_only_among_whole_cards_in_its_place() {
         move |fabric: &mut Fabric| {
             cable(fabric, [adapter(3, 2), on_leaf(2, 3)], 2);
             for rail in (0..8).filter(|_| is_storage) {
-                fabric.nodes.get_mut(&adapter(3, rail).node).unwrap().description = format!("store1 mlx5_{rail}");
+                fabric.nodes.get_mut(&adapter(3, rail).node).unwrap().description =
+                    format!("store1 mlx5_{rail}");
             }
         }
     };
-    quiet().at(0.0, halve(false)).once().finds(["warning link-narrow: The link from node03 mlx5_2"]);
+    quiet()
+        .at(0.0, halve(false))
+        .once()
+        .finds(["warning link-narrow: The link from node03 mlx5_2"]);
     quiet().at(0.0, halve(true)).once().finds(["info link-narrow"]);
 }
 
@@ -206,16 +253,24 @@ fn queries_go_to_what_is_shown_and_are_gets_within_the_rate() {
         let sent = busy().run(Goal::Watch, attention, 30.0).sent;
         // Method 1 is Get.
         assert!(sent.iter().all(|(_, query)| query.encode()[3] == 1));
-        assert!(sent.windows(Walk::USUAL_PER_SECOND as usize + 1).all(|run| run[run.len() - 1].0 - run[0].0 > 0.999));
+        assert!(
+            sent.windows(Walk::USUAL_PER_SECOND as usize + 1)
+                .all(|run| run[run.len() - 1].0 - run[0].0 > 0.999)
+        );
         [3, 4].map(|lid| {
-            let of_port = sent.iter().filter(|(_, query)| query.attribute == Attribute::ExtendedCounters { lid, port: 1 });
+            let of_port = sent.iter().filter(|(_, query)| {
+                query.attribute == Attribute::ExtendedCounters { lid, port: 1 }
+            });
             of_port.filter(|(at, _)| *at >= 10.0).count()
         })
     };
     let [usual, _] = readings(Attention::default());
     let [on_top, _] = readings(Attention { is_on_traffic: true, open: None });
     let [open, other] = readings(Attention { is_on_traffic: false, open: Some(on_leaf(2, 0)) });
-    assert!(usual < 10 && on_top >= 17 && open >= 20 && other < 10, "{usual} {on_top} {open} {other}");
+    assert!(
+        usual < 10 && on_top >= 17 && open >= 20 && other < 10,
+        "{usual} {on_top} {open} {other}"
+    );
 }
 
 #[test]
@@ -223,6 +278,9 @@ fn a_path_may_join_two_other_hosts() {
     let [from, to] = ["node03 mlx5_2", "node12"].map(|name| Destination::Name(name.to_owned()));
     let goal = Goal::Path { from: Some(from), to };
     let path = quiet().run(goal, Attention::default(), f64::MAX).walked.status.path.unwrap();
-    assert_eq!([Some(path.from), path.there.end, path.back.end], [(3, 2), (12, 2), (3, 2)].map(|(host, rail)| Some(adapter(host, rail))));
+    assert_eq!(
+        [Some(path.from), path.there.end, path.back.end],
+        [(3, 2), (12, 2), (3, 2)].map(|(host, rail)| Some(adapter(host, rail)))
+    );
     assert_eq!(path.there.hops.iter().map(|hop| hop.switch).collect_vec(), [leaf(2)]);
 }

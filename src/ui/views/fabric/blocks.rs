@@ -52,7 +52,11 @@ pub fn draw(
 pub fn mark(scene: &Scene, spot: Spot, place: Rect, layout: &mut Layout, buffer: &mut Buffer) {
     layout.targets.push((place, Target::Spot(spot)));
     if scene.selected_spot() == Some(spot) {
-        stack([Line::styled("▸", ACCENT)], Rect { x: place.x.saturating_sub(1), width: 1, ..place }, buffer);
+        stack(
+            [Line::styled("▸", ACCENT)],
+            Rect { x: place.x.saturating_sub(1), width: 1, ..place },
+            buffer,
+        );
     }
 }
 

@@ -33,7 +33,10 @@ pub fn finding_lines(lead: &Finding, width: u16) -> Lines {
 
 /// Returns each change of cabling or of a manager, newest first.
 pub fn changes(state: &State) -> impl Iterator<Item = &Event> {
-    state.timeline.newest_first().filter(|event| matches!(event.change, Change::Cabled(_) | Change::Manager(_)))
+    state
+        .timeline
+        .newest_first()
+        .filter(|event| matches!(event.change, Change::Cabled(_) | Change::Manager(_)))
 }
 
 pub fn event_line(Scene { state, options, .. }: &Scene, event: &Event) -> Line<'static> {
@@ -45,22 +48,30 @@ pub fn event_line(Scene { state, options, .. }: &Scene, event: &Event) -> Line<'
 pub fn findings_and_gaps(listing: &Listing, is_wanted: fn(&Finding) -> bool) -> Vec<Spot> {
     let Listing { state, survey, controls } = *listing;
     let is_filtered = !controls.filter.trim().is_empty();
-    let keys = survey.finding_keys().zip(&survey.verdict.findings.all).filter(|(_, finding)| is_wanted(finding));
+    let keys = survey
+        .finding_keys()
+        .zip(&survey.verdict.findings.all)
+        .filter(|(_, finding)| is_wanted(finding));
     let keys = keys.flat_map(|(key, finding)| match is_filtered && !finding.parts.is_empty() {
         true => survey.keys_of_parts(key).collect(),
         false => vec![key],
     });
     let mut spots = search::arrange(listing, keys.map(Spot::Finding));
-    if !controls.shows_only_faults && state.walked.as_ref().is_some_and(|walked| walked.is_whole()) {
+    if !controls.shows_only_faults && state.walked.as_ref().is_some_and(|walked| walked.is_whole())
+    {
         spots.extend((0..survey.verdict.gaps.len()).map(Spot::Gap));
     }
     spots
 }
 
 fn spots(listing: &Listing) -> Vec<Spot> {
-    let (mut spots, search) = (findings_and_gaps(listing, |_| true), Search::new(&listing.survey.fabric, listing.controls));
+    let (mut spots, search) = (
+        findings_and_gaps(listing, |_| true),
+        Search::new(&listing.survey.fabric, listing.controls),
+    );
     let is_wanted = |event: &Event| {
-        !listing.controls.shows_only_faults && search.takes_text(&format!("{} {}", event.subject(), event.change))
+        !listing.controls.shows_only_faults
+            && search.takes_text(&format!("{} {}", event.subject(), event.change))
     };
     spots.extend(changes(listing.state).positions(is_wanted).map(Spot::Change));
     spots
@@ -74,10 +85,16 @@ pub fn row_lines(scene: &Scene, survey: &Survey, index: usize, width: u16) -> Li
             let gap = NotChecked::of(&survey.verdict.gaps[gap], survey.verdict.caller);
             remark(&format!("Not checked: {gap}."), width)
         }
-        Spot::Change(change) => changes(scene.state).nth(change).map(|event| event_line(scene, event)).into_iter().collect(),
+        Spot::Change(change) => changes(scene.state)
+            .nth(change)
+            .map(|event| event_line(scene, event))
+            .into_iter()
+            .collect(),
         _ => spot.finding(survey).map(|finding| finding_lines(finding, width)).unwrap_or_default(),
     };
-    if let Some(first) = lines.first_mut().and_then(|line| line.spans.get_mut(1)).filter(|_| index == scene.cursor) {
+    if let Some(first) =
+        lines.first_mut().and_then(|line| line.spans.get_mut(1)).filter(|_| index == scene.cursor)
+    {
         first.style = SELECTED;
     }
     if spot.finding(survey).is_some_and(|finding| !finding.parts.is_empty()) {

@@ -26,7 +26,8 @@ fn ends(fabric: &Fabric, finding: &Finding) -> Vec<End> {
         // The errors that a port counts are in what its far end sends.
         (_, &[_, sender]) if matches!(finding.id, Id::ErrorsRising | Id::ErrorsOld) => vec![sender],
         (_, []) => {
-            let nodes = finding.subject.guids().into_iter().filter_map(|guid| fabric.nodes.get(&guid));
+            let nodes =
+                finding.subject.guids().into_iter().filter_map(|guid| fabric.nodes.get(&guid));
             let ports = nodes.flat_map(|node| node.numbered_ports());
             ports.filter(|(_, port)| port.far_end().is_some()).map(|(end, _)| end).collect()
         }
@@ -53,7 +54,14 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, area: Rect, buffer: &mut 
         None => boxed(&["Finding".to_owned()], remark("It no longer holds.", width), area, buffer),
         Some(finding) if !finding.parts.is_empty() => {
             let titles = [finding.id.to_string(), format!("{} alike", finding.parts.len())];
-            blocks::draw(scene, &titles, |index| faults::row_lines(scene, survey, index, width), layout, area, buffer);
+            blocks::draw(
+                scene,
+                &titles,
+                |index| faults::row_lines(scene, survey, index, width),
+                layout,
+                area,
+                buffer,
+            );
         }
         Some(finding) if scene.spots.is_empty() && !scene.controls.is_narrowed() => {
             boxed(&[finding.id.to_string()], faults::finding_lines(finding, width), area, buffer)

@@ -40,7 +40,9 @@ pub struct Columns<'a> {
 /// Describes an end. If that is too wide, the node's name is shortened, so that the port stays.
 pub fn end_name(fabric: &Fabric, end: End, width: usize) -> String {
     match fabric.name_and_port(end) {
-        (name, Some(port)) => format!("{} {port}", ellipsis(&name, width.saturating_sub(port.len() + 1))),
+        (name, Some(port)) => {
+            format!("{} {port}", ellipsis(&name, width.saturating_sub(port.len() + 1)))
+        }
         (name, None) => match name.rsplit_once(' ').filter(|(_, card)| 2 * card.width() < width) {
             Some((host, card)) => format!("{} {card}", ellipsis(host, width - card.width() - 1)),
             None => ellipsis(&name, width),
@@ -64,7 +66,11 @@ impl<'a> Columns<'a> {
         rank: u8,
         cell: impl Fn(End) -> L + 'a,
     ) -> Column<'a> {
-        Column::new(title, rank, move |spot| if let Spot::Port(end) = *spot { cell(end) } else { L::default() })
+        Column::new(
+            title,
+            rank,
+            move |spot| if let Spot::Port(end) = *spot { cell(end) } else { L::default() },
+        )
     }
 
     fn name_width(self) -> usize {
@@ -112,10 +118,15 @@ impl<'a> Columns<'a> {
         let survey = self.survey;
         let cell = move |end| {
             let port = survey.fabric.port(end).filter(|port| port.far_end().is_some());
-            match (survey.fault_at(end), survey.planned_at(end), port.map(|port| port.status.stage)) {
-                (Some(fault), ..) => Span::styled(fault.id.to_string(), theme::mark_of(fault.severity)),
+            match (survey.fault_at(end), survey.planned_at(end), port.map(|port| port.status.stage))
+            {
+                (Some(fault), ..) => {
+                    Span::styled(fault.id.to_string(), theme::mark_of(fault.severity))
+                }
                 (None, Some(planned), _) => Span::raw(planned.verdict.to_string()),
-                (.., Some(_)) if !survey.planned.is_empty() => Span::styled("not in the plan", FAINT),
+                (.., Some(_)) if !survey.planned.is_empty() => {
+                    Span::styled("not in the plan", FAINT)
+                }
                 (.., None | Some(Stage::Unknown)) => Span::default(),
                 (.., Some(stage)) => Span::styled(stage.to_string(), FAINT),
             }
@@ -129,7 +140,13 @@ impl<'a> Columns<'a> {
         fault.map_or(PLAIN, |fault| theme::mark_of(fault.severity))
     }
 
-    fn number(self, title: String, rank: u8, id: Option<Id>, text: impl Fn(LinkLoad) -> Option<(f64, String)> + 'a) -> Column<'a> {
+    fn number(
+        self,
+        title: String,
+        rank: u8,
+        id: Option<Id>,
+        text: impl Fn(LinkLoad) -> Option<(f64, String)> + 'a,
+    ) -> Column<'a> {
         let cell = move |end| match text(LinkLoad::at(&self.survey.fabric, end)) {
             Some((0.0, zero)) => Span::styled(zero, FAINT),
             Some((_, text)) => Span::styled(text, self.mark(end, id.as_slice())),
@@ -151,12 +168,21 @@ impl<'a> Columns<'a> {
             _ => Line::default(),
         };
         [
-            self.number(format!("G{}", units.scale().1), 0, None, move |load| giga(load.sent_bytes)).sorted(sorts::TRAFFIC),
+            self.number(format!("G{}", units.scale().1), 0, None, move |load| {
+                giga(load.sent_bytes)
+            })
+            .sorted(sorts::TRAFFIC),
             Column::chart(4, 6, 30, used),
-            self.number("LOST".into(), 1, Some(Id::Congestion), move |load| giga(load.lost_bytes)).sorted(sorts::LOST),
-            self.number("DROPS".into(), 2, Some(Id::DropsRising), move |load| counted(load.discards)).sorted(sorts::DISCARDS),
-            self.number("ERRORS".into(), 3, Some(Id::ErrorsRising), move |load| counted(load.errors.map(|errors| errors as f64)))
-                .sorted(sorts::ERRORS),
+            self.number("LOST".into(), 1, Some(Id::Congestion), move |load| giga(load.lost_bytes))
+                .sorted(sorts::LOST),
+            self.number("DROPS".into(), 2, Some(Id::DropsRising), move |load| {
+                counted(load.discards)
+            })
+            .sorted(sorts::DISCARDS),
+            self.number("ERRORS".into(), 3, Some(Id::ErrorsRising), move |load| {
+                counted(load.errors.map(|errors| errors as f64))
+            })
+            .sorted(sorts::ERRORS),
         ]
     }
 }
@@ -176,7 +202,8 @@ pub fn draw<'a>(
         let height = (lines.len() as u16 + 2).clamp(PANEL_HEIGHT, area.height / 2);
         boxed(&titles(scene, survey, end), lines, take_bottom(&mut area, height), buffer);
     }
-    let place = |layout: &mut Layout, spot: &Spot, place| layout.targets.push((place, Target::Spot(*spot)));
+    let place =
+        |layout: &mut Layout, spot: &Spot, place| layout.targets.push((place, Target::Spot(*spot)));
     let list = List { rows: scene.spots, selected: scene.cursor, sort: scene.controls.sort, place };
     grid::draw_list(list, columns, layout, area, buffer);
 }
@@ -188,19 +215,31 @@ pub fn titles(scene: &Scene, survey: &Survey, end: End) -> Vec<String> {
     let lanes = far.and_then(|far| fabric.lanes([end, far]));
     let rate = lanes.and_then(|lanes| Some(format!("{} {lanes}", lanes.nominal()?.gbps())));
     let planned = scene.criteria.plan.as_ref().zip(survey.planned_at(end));
-    let notes = planned.and_then(|(plan, planned)| Some(plan.all_cables().nth(planned.index)?.notes()));
+    let notes =
+        planned.and_then(|(plan, planned)| Some(plan.all_cables().nth(planned.index)?.notes()));
     let label = notes.and_then(|notes| Some(format!("cable {}", notes.label.as_ref()?)));
-    let racks = notes.into_iter().flat_map(|notes| &notes.locations).filter_map(|end| end.rack.as_ref());
-    [ends].into_iter().chain(rate).chain(label).chain(racks.dedup().map(|rack| format!("rack {rack}"))).collect()
+    let racks =
+        notes.into_iter().flat_map(|notes| &notes.locations).filter_map(|end| end.rack.as_ref());
+    [ends]
+        .into_iter()
+        .chain(rate)
+        .chain(label)
+        .chain(racks.dedup().map(|rack| format!("rack {rack}")))
+        .collect()
 }
 
 /// Returns the findings of a link. If it has none, says what it carries.
 pub fn story(scene: &Scene, survey: &Survey, end: End, width: u16) -> Lines {
-    let findings = survey.findings_at(end).flat_map(|finding| faults::finding_lines(finding, width));
+    let findings =
+        survey.findings_at(end).flat_map(|finding| faults::finding_lines(finding, width));
     let mut lines = findings.collect_vec();
     let (load, (scale, unit)) = (LinkLoad::at(&survey.fabric, end), scene.options.units.scale());
     let sent = load.sent_bytes.filter(|_| lines.is_empty()).map(|bytes| {
-        format!("It sends {}, which is {} of its rate.", quantity(bytes * scale, unit), percent(load.used_share()))
+        format!(
+            "It sends {}, which is {} of its rate.",
+            quantity(bytes * scale, unit),
+            percent(load.used_share())
+        )
     });
     let root = survey.congestion_ahead_of(end).and_then(|root| root.subject.ends().first());
     let waits = root.map(|&root| {

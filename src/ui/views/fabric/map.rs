@@ -44,16 +44,20 @@ fn spots(listing: &Listing) -> Vec<Spot> {
 fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer) {
     let Some((walked, survey)) = status::fabric_or_notice(scene, area, buffer) else { return };
     let (fabric, search) = (&*survey.fabric, Search::new(&survey.fabric, scene.controls));
-    let node = |spot: &Spot| if let Spot::Switch(guid) = spot { fabric.nodes.get(guid) } else { None };
+    let node =
+        |spot: &Spot| if let Spot::Switch(guid) = spot { fabric.nodes.get(guid) } else { None };
     let switches = scene.spots.iter().filter_map(node).collect_vec();
-    let changes = faults::changes(scene.state).take(CHANGES_SHOWN).map(|event| faults::event_line(scene, event));
+    let changes = faults::changes(scene.state)
+        .take(CHANGES_SHOWN)
+        .map(|event| faults::event_line(scene, event));
     let notes = managers(fabric).into_iter().chain([Mark::LEGEND.to_owned()]);
     let notes = notes.map(|note| Line::styled(format!(" {note}"), FAINT));
     let below = changes.chain(notes).filter(|_| area.height > 12).collect_vec();
     stack(below.clone(), take_bottom(&mut area, below.len() as u16), buffer);
 
     let inside_width = area.width.saturating_sub(EDGES);
-    let columns_of = |shape: Shape| ((inside_width + COLUMN_GAP) / (shape.width() + COLUMN_GAP)).max(1);
+    let columns_of =
+        |shape: Shape| ((inside_width + COLUMN_GAP) / (shape.width() + COLUMN_GAP)).max(1);
     let mut shape = Shape::fitting(&switches, inside_width);
     let overflows = switches.len() + 3 > area.height.into();
     if overflows && columns_of(shape) == 1 && columns_of(shape.without_numbers()) > 1 {
@@ -63,10 +67,15 @@ fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer)
     if columns == 1 && inside_width >= shape.width() + MIN_SIDE_WIDTH {
         let mut side = area;
         area = take_left(&mut side, shape.width() + EDGES);
-        let lines = worst_faults(scene, survey, &search, side.width - EDGES, side.height.saturating_sub(3));
+        let lines =
+            worst_faults(scene, survey, &search, side.width - EDGES, side.height.saturating_sub(3));
         boxed(&["Faults".to_owned()], lines, side, buffer);
     } else {
-        put(worst_faults(scene, survey, &search, area.width.saturating_sub(1), area.height / 4), &mut area, buffer);
+        put(
+            worst_faults(scene, survey, &search, area.width.saturating_sub(1), area.height / 4),
+            &mut area,
+            buffer,
+        );
     }
 
     let mut inside = panel(&status::titles(walked, survey), area, buffer);

@@ -23,8 +23,8 @@ use crate::model::plan::Plan;
 use crate::model::text::count;
 use crate::ui::layout::Layout;
 use crate::ui::scene::Scene;
-use crate::ui::theme::{ACCENT, BAD, FAINT, GOOD, PLAIN, STRONG, WARNING};
 use crate::ui::spot::Spot;
+use crate::ui::theme::{ACCENT, BAD, FAINT, GOOD, PLAIN, STRONG, WARNING};
 use crate::ui::view::{Lens, Listing};
 use crate::ui::widgets::big_text::{self, Size};
 use crate::ui::widgets::lines::{Lines, ellipsis, remark, wrap};
@@ -67,7 +67,14 @@ fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer)
         jobs => format!("{} to do", count(jobs, "job")),
     };
     let titles = [headline].into_iter().chain(survey.tally()).collect_vec();
-    blocks::draw(scene, &titles, |index| faults::row_lines(scene, survey, index, width), layout, area, buffer);
+    blocks::draw(
+        scene,
+        &titles,
+        |index| faults::row_lines(scene, survey, index, width),
+        layout,
+        area,
+        buffer,
+    );
 }
 
 /// Returns the verdict and the cable's name in large letters, and then the whole story.

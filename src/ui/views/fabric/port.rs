@@ -45,7 +45,9 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let height = area.height.saturating_sub(story.len() as u16 + 3);
     let table = table(scene, fabric, &ends);
     let rest = match width.checked_sub(TABLE_WIDTH + 4).filter(|room| *room >= 60) {
-        Some(room) => beside(table, charts(scene, walked, end, room, height.min(22)), TABLE_WIDTH + 4),
+        Some(room) => {
+            beside(table, charts(scene, walked, end, room, height.min(22)), TABLE_WIDTH + 4)
+        }
         None => sections([charts(scene, walked, end, width, (height / 3).clamp(5, 10)), table]),
     };
     page(&links::titles(scene, survey, end), sections([story, rest]), layout, area, buffer);
@@ -53,9 +55,17 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
 
 fn charts(scene: &Scene, walked: &Walked, end: End, width: u16, height: u16) -> Lines {
     let fabric = &*walked.fabric;
-    let Some(far) = fabric.far_end(end).filter(|_| walked.file.is_none()) else { return Vec::new() };
+    let Some(far) = fabric.far_end(end).filter(|_| walked.file.is_none()) else {
+        return Vec::new();
+    };
     let present = [far, end].map(|sender| LinkLoad::at(fabric, sender).sent_bytes);
-    chart::of_history(scene, walked.histories.get(&end).unwrap_or(&History::default()), present, width, height)
+    chart::of_history(
+        scene,
+        walked.histories.get(&end).unwrap_or(&History::default()),
+        present,
+        width,
+        height,
+    )
 }
 
 fn table(scene: &Scene, fabric: &Fabric, ends: &[End]) -> Lines {
@@ -78,7 +88,9 @@ fn table(scene: &Scene, fabric: &Fabric, ends: &[End]) -> Lines {
         })
     });
     let keys = KEYS.iter().enumerate().map(|(index, key)| {
-        row(&format!("{key} violations"), &|end| Some(fabric.port(end)?.status.key_violations?[index].to_string()))
+        row(&format!("{key} violations"), &|end| {
+            Some(fabric.port(end)?.status.key_violations?[index].to_string())
+        })
     });
     let traffic = NAMES.iter().enumerate().map(|(index, name)| {
         row(name, &|end| Some(fabric.port(end)?.traffic?.0[index].to_string()))
@@ -104,5 +116,8 @@ fn line((label, values): Row) -> Line<'static> {
         };
         Span::styled(format!("{:>VALUE_WIDTH$}", value.as_deref().unwrap_or("-")), style)
     };
-    [Span::raw(format!("{label:LABEL_WIDTH$}"))].into_iter().chain(values.iter().map(cell)).collect()
+    [Span::raw(format!("{label:LABEL_WIDTH$}"))]
+        .into_iter()
+        .chain(values.iter().map(cell))
+        .collect()
 }

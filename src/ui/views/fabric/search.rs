@@ -24,20 +24,24 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(fabric: &'a Fabric, controls: &'a Controls) -> Self {
         let filter = controls.filter.trim().to_lowercase();
-        let (words, guid): (Vec<_>, _) = (filter.split_whitespace().collect(), Guid::parse(&filter));
+        let (words, guid): (Vec<_>, _) =
+            (filter.split_whitespace().collect(), Guid::parse(&filter));
         let lid = match filter.replace("lid ", "lid:").parse() {
             Ok(Destination::Lid(lid)) => Some(lid),
             _ => None,
         };
         let is_for_text = lid.is_none() || !filter.starts_with("lid");
         let is_named = |node: &Node| {
-            let text = if node.has_own_name() { node.description.to_lowercase() } else { node.guid.hex() };
+            let text =
+                if node.has_own_name() { node.description.to_lowercase() } else { node.guid.hex() };
             is_for_text && words.iter().all(|word| text.contains(word))
         };
         let nodes = fabric.nodes.values().filter(|node| {
             is_named(node)
                 || lid.is_some_and(|lid| node.own_ports().any(|(_, port)| port.status.has_lid(lid)))
-                || guid.is_some_and(|wanted| wanted == node.guid || node.ports.iter().any(|port| port.guid == guid))
+                || guid.is_some_and(|wanted| {
+                    wanted == node.guid || node.ports.iter().any(|port| port.guid == guid)
+                })
         });
         let nodes = (!words.is_empty()).then(|| nodes.map(|node| node.guid).collect());
         Self { fabric, controls, nodes, is_for_text }
@@ -63,25 +67,37 @@ impl<'a> Search<'a> {
     }
 
     fn takes(&self, spot: Spot, survey: &Survey) -> bool {
-        let is_for_id = |end| survey.finding_at(end).is_some_and(|finding| self.takes_text(&finding.id.to_string()));
+        let is_for_id = |end| {
+            survey.finding_at(end).is_some_and(|finding| self.takes_text(&finding.id.to_string()))
+        };
         match spot {
             _ if self.nodes.is_none() => true,
             Spot::Switch(guid) => {
-                let mut far_ends = self.fabric.nodes[&guid].ports.iter().filter_map(|port| port.far_end());
+                let mut far_ends =
+                    self.fabric.nodes[&guid].ports.iter().filter_map(|port| port.far_end());
                 self.has_found(guid) || far_ends.any(|far| self.has_found(far.node))
             }
-            Spot::Port(end) => self.has_found(end.node) || self.has_found_beyond(end) || is_for_id(end),
-            Spot::Finding(key) => survey.finding(key).is_some_and(|finding| self.takes_finding(finding)),
+            Spot::Port(end) => {
+                self.has_found(end.node) || self.has_found_beyond(end) || is_for_id(end)
+            }
+            Spot::Finding(key) => {
+                survey.finding(key).is_some_and(|finding| self.takes_finding(finding))
+            }
             Spot::Gap(_) | Spot::Change(_) => true,
         }
     }
 }
 
 /// Filters and sorts the rows of a lens.
-pub fn arrange(&Listing { survey, controls, .. }: &Listing, spots: impl Iterator<Item = Spot>) -> Vec<Spot> {
+pub fn arrange(
+    &Listing { survey, controls, .. }: &Listing,
+    spots: impl Iterator<Item = Spot>,
+) -> Vec<Spot> {
     let search = Search::new(&survey.fabric, controls);
     let has_fault = |spot| severity(spot, survey).is_some_and(|severity| severity.is_fault());
-    let wanted = spots.filter(|spot| (!controls.shows_only_faults || has_fault(*spot)) && search.takes(*spot, survey));
+    let wanted = spots.filter(|spot| {
+        (!controls.shows_only_faults || has_fault(*spot)) && search.takes(*spot, survey)
+    });
     let mut spots: Vec<_> = wanted.collect();
     controls.sort.apply_in_fabric(&mut spots, survey);
     if controls.is_reversed {

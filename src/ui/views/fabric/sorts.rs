@@ -12,8 +12,10 @@ pub const STATE: Sort = Sort::in_fabric("state", |spots, survey| {
     let fault = |spot| severity(spot, survey).filter(|severity| severity.is_fault());
     spots.sort_by_cached_key(|spot| Reverse(fault(*spot)))
 });
-pub const TRAFFIC: Sort = Sort::in_fabric("traffic", |spots, survey| by_load(spots, survey, |_| None));
-pub const LOST: Sort = Sort::in_fabric("lost", |spots, survey| by_load(spots, survey, |load| load.lost_bytes));
+pub const TRAFFIC: Sort =
+    Sort::in_fabric("traffic", |spots, survey| by_load(spots, survey, |_| None));
+pub const LOST: Sort =
+    Sort::in_fabric("lost", |spots, survey| by_load(spots, survey, |load| load.lost_bytes));
 pub const DISCARDS: Sort =
     Sort::in_fabric("discards", |spots, survey| by_load(spots, survey, |load| load.discards));
 pub const ERRORS: Sort = Sort::in_fabric("errors", |spots, survey| {

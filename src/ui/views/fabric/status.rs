@@ -6,15 +6,15 @@ use ratatui::layout::Rect;
 
 use crate::fabric::rules::Survey;
 use crate::model::text::count;
+use crate::model::units::{age, compact};
 use crate::model::walk::{Progress, Walk};
 use crate::state::walked::Walked;
 use crate::ui::controls::Mode;
 use crate::ui::keymap::Action;
 use crate::ui::scene::Scene;
+use crate::ui::spot::Spot;
 use crate::ui::theme::{PLAIN, STRONG};
 use crate::ui::view::{Draw, Lens, Listing};
-use crate::ui::spot::Spot;
-use crate::model::units::{age, compact};
 use crate::ui::widgets::lines::{sections, wrap};
 use crate::ui::widgets::panel::{EDGES, boxed};
 
@@ -31,7 +31,8 @@ pub const fn lens(title: &'static str, spots: fn(&Listing) -> Vec<Spot>, draw: D
 
 /// Says how the rows are sorted, and how old their rates can be.
 pub fn traffic_caption(scene: &Scene) -> String {
-    let period = scene.fabric.zip(scene.walk).and_then(|((walked, _), _)| walked.status.traffic_period);
+    let period =
+        scene.fabric.zip(scene.walk).and_then(|((walked, _), _)| walked.status.traffic_period);
     match period.filter(|_| scene.controls.opened.is_empty()) {
         Some(period) => format!("by {}; read every {}", scene.controls.sort.name, age(period)),
         None => caption(scene),
@@ -50,7 +51,10 @@ fn caption(scene: &Scene) -> String {
                 Progress::Counting => "reading counters",
                 _ => "walking",
             };
-            format!("{doing} through {device}:{port}; {} queries", compact(walked.status.queries as f64))
+            format!(
+                "{doing} through {device}:{port}; {} queries",
+                compact(walked.status.queries as f64)
+            )
         }
     }
 }

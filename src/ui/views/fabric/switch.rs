@@ -33,7 +33,8 @@ fn switch_of(spot: Option<Spot>, fabric: &Fabric) -> Option<&Node> {
 
 fn spots(listing: &Listing) -> Vec<Spot> {
     let fabric = &*listing.survey.fabric;
-    let switch = switch_of(listing.controls.opened_spot(), fabric).filter(|switch| switch.is_reached);
+    let switch =
+        switch_of(listing.controls.opened_spot(), fabric).filter(|switch| switch.is_reached);
     let ports = switch.into_iter().flat_map(|switch| outer_ports(fabric, switch));
     search::arrange(listing, ports.map(|(end, _)| Spot::Port(end)))
 }
@@ -41,7 +42,8 @@ fn spots(listing: &Listing) -> Vec<Spot> {
 /// Returns where the cursor starts when `spot` is opened: at the port that the filter has found, or
 /// else at the first that has a fault.
 pub fn first_of_interest(spot: Spot, survey: &Survey, controls: &Controls) -> Option<Spot> {
-    let (switch, search) = (switch_of(Some(spot), &survey.fabric)?, Search::new(&survey.fabric, controls));
+    let (switch, search) =
+        (switch_of(Some(spot), &survey.fabric)?, Search::new(&survey.fabric, controls));
     let ends = || switch.numbered_ports().map(|(end, _)| end);
     let found = ends().find(|end| !search.has_found(switch.guid) && search.has_found_beyond(*end));
     found.or_else(|| ends().find(|end| survey.fault_at(*end).is_some())).map(Spot::Port)
@@ -70,8 +72,12 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
         switch.panel_label(port).map_or(format!("{port:2}"), |label| format!("{port:2} {label}"))
     };
     let far_lid = |end| or_faint_dash(fabric.far_end(end).and_then(|far| fabric.lid_of(far)));
-    let mut columns =
-        vec![make.first("PORT", name), make.far_end(), make.of_end("LID", 6, far_lid).right(), make.rate(2)];
+    let mut columns = vec![
+        make.first("PORT", name),
+        make.far_end(),
+        make.of_end("LID", 6, far_lid).right(),
+        make.rate(2),
+    ];
     columns.extend(make.loads().into_iter().chain([make.note(5).sorted(sorts::STATE)]));
     links::draw((scene, survey), columns, layout, area, buffer);
 }
