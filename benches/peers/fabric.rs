@@ -5,16 +5,20 @@ use std::time::Duration;
 
 use crate::Benchmark;
 use crate::measure::{compare, jitter, mebibytes, milliseconds, percentile, report, spin_until};
-use crate::support::BINARY;
+use crate::support::run::shell;
 use crate::support::subnet::{REAL_HOST, Subnet, Watched, real_fabric, save, simulate};
 use crate::support::tree::Tree;
+use crate::support::{BINARY, captures_folder};
 
 pub const BENCHMARKS: &[Benchmark] = &[
     ("fabric, once", once),
     ("fabric, a moved cable", moved_cable),
+    ("fabric, traffic", traffic),
     ("fabric, 10,000 adapters", large),
+    ("fabric, Selene", selene),
     ("plans of 12,000 cables", crate::plans::read),
 ];
+const LEAF: &str = "S-2c5eab0300b87b40";
 const GLANCE: Duration = Duration::from_millis(1);
 
 fn once() {
@@ -44,15 +48,47 @@ fn once() {
     }
 }
 
+/// Returns the label of a port on a Quantum-2 switch, between spaces.
+fn label(port: usize) -> String {
+    format!(" 1/{}/{} ", port.div_ceil(2), 2 - port % 2)
+}
+
+/// Measures how long a burst of traffic takes to reach the first row.
+fn traffic() {
+    let mut watched = Watched::start(&real_fabric(), REAL_HOST, "opensm -o >/dev/null", "");
+    sleep(Duration::from_secs(20));
+    watched.monitor.shows("live through");
+    let open = format!("h/0x{}\r\rss", &LEAF[2..]);
+    for (round, (place, keys)) in
+        [("the Top lens", "l"), ("an open switch", &open)].into_iter().enumerate()
+    {
+        watched.monitor.press(keys);
+        sleep(Duration::from_secs(6));
+        let burst = |index: usize| {
+            sleep(jitter(index, Duration::from_secs(4)));
+            let (port, words) = (1 + index, (1 + 8 * round + index) << 40);
+            let is_first = |line: &str| line.contains('▸') && line.contains(&label(port));
+            milliseconds(|| {
+                watched.tell(&format!(
+                    "PerformanceSet \"{LEAF}\"[{port}] PortCountersExtended.PortXmitData={words}"
+                ));
+                spin_until(GLANCE, || watched.monitor.text().lines().any(is_first));
+            }) / 1e3
+        };
+        let times: Vec<_> = (0..8).map(burst).collect();
+        report(&format!("seconds to {place}, median of 8"), percentile(times.clone(), 50));
+        report("the slowest of them", percentile(times, 100));
+    }
+}
+
 fn moved_cable() {
-    const LEAF: &str = "S-2c5eab0300b87b40";
     const ADAPTER: &str = "H-e09d730300859298";
     for (state, before) in [("with no manager", "true"), ("Active", "opensm -o >/dev/null")] {
         let mut watched = Watched::start(&real_fabric(), REAL_HOST, before, "");
         sleep(Duration::from_secs(20));
         watched.monitor.shows("40 switches");
         let name = "a08-p1-dgx-04-c02 mlx5_5";
-        watched.monitor.press(&format!("\x1b[C/{name}\r"));
+        watched.monitor.press(&format!("ll/{name}\r"));
         let change = |index: usize| {
             sleep(jitter(index, Duration::from_secs(5)));
             let port = 20 + index;
@@ -60,7 +96,7 @@ fn moved_cable() {
                 watched.tell(&format!(
                     "Unlink \"{ADAPTER}\"[1]\nLink \"{LEAF}\"[{port}] \"{ADAPTER}\"[1]"
                 ));
-                spin_until(GLANCE, || watched.monitor.text().contains(&format!("port {port} ")));
+                spin_until(GLANCE, || watched.monitor.text().contains(&label(port)));
             }) / 1e3
         };
         let times: Vec<_> = (0..8).map(change).collect();
@@ -75,22 +111,39 @@ fn moved_cable() {
 fn large() {
     let (tree, subnet) = (Tree::empty(), Subnet::in_rails(1250, 8, 16));
     let net = save(&tree, "fabric.net", subnet.text());
-    let before = format!("echo $$ >{net}.pid");
-    let mut watched = Watched::start(&net, &subnet.id("gpu1 mlx5_0"), &before, "--rate 0");
-    spin_until(GLANCE, || watched.monitor.text().contains("10000 adapters"));
-    sleep(Duration::from_secs(10));
-    let key = |index: usize| {
-        sleep(jitter(index, Duration::from_millis(200)));
-        milliseconds(|| {
-            let rows = format!("─ {}-", index + 2);
-            watched.monitor.press("j");
-            spin_until(GLANCE, || watched.monitor.text().contains(&rows));
-        })
-    };
-    report(
-        "ms to answer a key, 95th percentile of 100",
-        percentile((0..100).map(key).collect(), 95),
-    );
+    keys_and_memory(&net, &subnet.id("gpu1 mlx5_0"), "true");
+}
+
+fn selene() {
+    let (tree, packed) =
+        (Tree::empty(), captures_folder().join("other/selene-2021.ibnetdiscover.txt.gz"));
+    let net = save(&tree, "fabric.net", shell(&format!("zcat {}", packed.display())));
+    keys_and_memory(&net, "H-0c42a10300255562", "opensm -o >/dev/null");
+}
+
+fn keys_and_memory(net: &str, node: &str, before: &str) {
+    let mut watched =
+        Watched::start(net, node, &format!("{before}; echo $$ >{net}.pid"), "--rate 0");
+    while !watched.monitor.text().contains("live through") {
+        sleep(Duration::from_secs(1));
+    }
+    for lens in ["Map", "Top"] {
+        watched.monitor.shows(&format!("[{lens}]"));
+        sleep(Duration::from_secs(10));
+        let key = |index: usize| {
+            sleep(jitter(index, Duration::from_millis(200)));
+            let (key, is_at_top) = if index % 2 == 0 { ("G", false) } else { ("g", true) };
+            milliseconds(|| {
+                watched.monitor.press(key);
+                spin_until(GLANCE, || watched.monitor.text().contains(" 1-") == is_at_top);
+            })
+        };
+        report(
+            &format!("ms to answer a key in {lens}, 95th percentile of 100"),
+            percentile((0..100).map(key).collect(), 95),
+        );
+        watched.monitor.press("l");
+    }
     let pid = std::fs::read_to_string(format!("{net}.pid")).unwrap();
     report("MiB", mebibytes(pid.trim().parse().unwrap()));
 }

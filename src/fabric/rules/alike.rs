@@ -84,6 +84,9 @@ fn sum_up(fabric: &Fabric, whole: &mut Finding) {
     whole.message += &format!(" Look at {}.", some_of(&names));
     whole.action = match whole.parts.iter().map(|part| &part.action).all_equal_value() {
         Ok(shared) => shared.clone(),
+        Err(_) if whole.id == Id::UplinkMissing => {
+            "Look for the cables at their empty uplink ports, which the map marks.".to_owned()
+        }
         Err(_) => "Each has its own next step.".to_owned(),
     };
     whole.subject = Subject::FabricNodes { guids, ends };

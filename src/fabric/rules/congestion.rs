@@ -131,12 +131,12 @@ impl Strained<'_> {
             ),
         };
         let behind = match waiting.len() {
-            0 => "no other link waits".to_owned(),
-            1 => "1 link behind it waits".to_owned(),
-            links => format!("{} behind it wait", count(links, "link")),
+            0 => "no other link waits. It loses".to_owned(),
+            1 => "1 link behind it waits. Together they lose".to_owned(),
+            links => format!("{} behind it wait. Together they lose", count(links, "link")),
         };
         let message = format!(
-            "Congestion starts at the link from {} to {}: {cause}, and {behind}. {} Gb/s are lost to waiting.",
+            "Congestion starts at the link from {} to {}: {cause}, and {behind} {} Gb/s.",
             fabric.describe(start),
             fabric.describe(far),
             short(lost)

@@ -191,6 +191,10 @@ impl Run<'_> {
                 }
                 continue;
             }
+            if !attention.is_on_traffic {
+                for_traffic.clear();
+                schedule.give_up_round(Task::Traffic);
+            }
             let Some(task) = schedule.next(began, attention) else {
                 self.walker.channel.pause(IDLE_PAUSE);
                 continue;

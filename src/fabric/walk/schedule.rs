@@ -59,6 +59,10 @@ impl Schedule {
         account.round_began.get_or_insert(began);
     }
 
+    pub fn give_up_round(&mut self, task: Task) {
+        self.accounts[task as usize].round_began = None;
+    }
+
     /// Returns the time from the start of the round to the start of the next.
     pub fn end_round(&mut self, task: Task, now: Moment) -> Duration {
         let account = &mut self.accounts[task as usize];

@@ -1,5 +1,7 @@
 //! What the monitor does in the Fabric view: its cursor, the rows that are opened, and the bell.
 
+use std::sync::Arc;
+
 use super::App;
 use crate::model::fabric::End;
 use crate::model::walk::Attention;
@@ -8,7 +10,6 @@ use crate::rules::bell::Bell;
 use crate::state::event::{Change, Event};
 use crate::ui::controls::Opened;
 use crate::ui::spot::{self, Spot};
-use crate::ui::view::Listing;
 use crate::ui::views::{FOR_FABRIC, FOR_PLAN, VIEWS, first_of_interest};
 
 pub fn changes_nodes(update: &Update) -> bool {
@@ -36,11 +37,10 @@ impl App {
 
     /// Returns the rows of the Fabric view, and none in another view. It brings the survey up to
     /// date.
-    pub(super) fn spots(&mut self) -> Vec<Spot> {
-        let (list, state) = (self.lens().spots, self.frozen.as_ref().unwrap_or(&self.state));
-        let Some((list, walked)) = list.zip(state.walked.as_ref()) else { return Vec::new() };
-        let survey = self.surveys.of(walked, &self.criteria);
-        list(&Listing { state, survey, controls: &self.controls })
+    pub(super) fn spots(&mut self) -> Arc<[Spot]> {
+        let Some(list) = self.lens().spots else { return Arc::default() };
+        let state = self.frozen.as_ref().unwrap_or(&self.state);
+        self.surveys.rows(state, &self.criteria, &self.controls, list)
     }
 
     pub(super) fn select_spot(&mut self, steps: isize) {

@@ -26,6 +26,7 @@ use crate::ui::widgets::panel::{EDGES, boxed};
 pub type Column<'a> = grid::ColumnOf<'a, Spot>;
 
 const PANEL_HEIGHT: u16 = 6;
+const USUAL_NAME_WIDTH: usize = 18;
 /// The width that the cursor, the symbol and the first columns of numbers take together.
 const OTHER_COLUMNS_WIDTH: u16 = 30;
 
@@ -77,6 +78,12 @@ impl<'a> Columns<'a> {
         usize::from(self.width.saturating_sub(OTHER_COLUMNS_WIDTH) / 2).max(8)
     }
 
+    /// Returns the width that a column of names keeps, so that it stays still while rows change
+    /// places.
+    fn steady_width(self) -> u16 {
+        self.name_width().min(USUAL_NAME_WIDTH) as u16
+    }
+
     /// Makes the first column, which has the cursor, the symbol and the name that `name` gives.
     pub fn first(self, title: &str, name: impl Fn(End) -> String + 'a) -> Column<'a> {
         let cell = move |end| {
@@ -93,6 +100,7 @@ impl<'a> Columns<'a> {
 
     pub fn near_end(self) -> Column<'a> {
         self.first("FROM", move |end| end_name(&self.survey.fabric, end, self.name_width()))
+            .at_least(3 + self.steady_width())
     }
 
     pub fn far_end(self) -> Column<'a> {
@@ -102,6 +110,7 @@ impl<'a> Columns<'a> {
             Some(Far::Silent) => Span::styled("no answer", FAINT),
             _ => Span::styled("no link", FAINT),
         })
+        .at_least(self.steady_width())
     }
 
     pub fn rate(self, rank: u8) -> Column<'a> {
