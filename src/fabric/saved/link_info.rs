@@ -24,6 +24,7 @@ const BEFORE_LINK: &str = "] ==(";
 const AFTER_LINK: &str = ")==>";
 /// `--line` does not say what a node is. Only a switch has more ports than an XDR port has planes.
 const MAX_ADAPTER_PORTS: u32 = 4;
+const MIN_SWITCH_PORTS: u32 = 8;
 
 /// One end, as a line has it. The plain form has no GUID for the far end.
 #[derive(Clone)]
@@ -91,7 +92,20 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
         })
     };
     let lines: Vec<_> = links.iter().zip(far_guids).map(line).try_collect()?;
-    port_list::build(&lines)
+    let mut fabric = port_list::build(&lines)?;
+    if let Some(switch) = cut_switch(&lines).and_then(|guid| fabric.nodes.get_mut(&guid)) {
+        switch.is_unlisted = true;
+    }
+    Ok(fabric)
+}
+
+/// Returns the switch within whose ports the output ends. Whole output lists every port of a switch
+/// in rising order, and ends with the node that it was made on.
+fn cut_switch(lines: &[Line]) -> Option<Guid> {
+    let last = &lines.last().filter(|last| last.near.kind == NodeKind::Switch)?.near;
+    let most_ports = lines.iter().map(|line| line.near.port).max()?;
+    let has_adapters = lines[0].near.kind == NodeKind::Adapter;
+    (has_adapters && last.port < most_ports.max(MIN_SWITCH_PORTS)).then_some(last.node)
 }
 
 /// Returns the GUID of each link's far end. The plain form has it only on that end's own line.
