@@ -241,13 +241,13 @@ fn traffic_is_that_of_perfquery_and_discards_are_a_fault() {
         "SIM_HOST={host} opensm -f $PWD/log >/dev/null & manager=$!
         until sminfo 2>&1 | grep -q MASTER && ibstat | grep -q Active; do sleep 0.3; done; sleep 1
         for total in {totals}; do tell \"PerformanceSet \\\"{leaf}\\\"[3] PortCountersExtended.Port$total\"; done
-        hcatop fabric --json; echo ---; perfquery -x -G 0x{} 3; echo ---
+        perfquery -x -G 0x{0} 3; echo ---; hcatop fabric --json; echo ---; perfquery -x -G 0x{0} 3; echo ---
         (for n in 1 2 3 4 5 6 7 8 9; do tell \"PerformanceSet \\\"{leaf}\\\"[3] PortCounters.PortXmitDiscards=${{n}}200\"; done) &
         hcatop fabric --json --for 3s; kill -9 $manager",
         &leaf[2..]
     );
     let parts = on_small(&subnet, &script);
-    let [once, watched] = [0, 2].map(|part| json(&parts[part]));
+    let [once, watched] = [1, 3].map(|part| json(&parts[part]));
     let port_of = |document: &Value| {
         let mut ends = items(&document["links"]).map(|link| &link["b"]);
         ends.find(|end| end["name"] == "leaf1" && end["port"] == 3).unwrap().clone()
@@ -259,8 +259,13 @@ fn traffic_is_that_of_perfquery_and_discards_are_a_fault() {
         ("port_rcv_packets", "PortRcvPkts:"),
     ];
     for (ours, theirs) in names {
-        let theirs = parts[1].lines().find_map(|line| line.strip_prefix(theirs)).unwrap();
-        assert_eq!(port_of(&once)["traffic"][ours].to_string(), theirs.trim_start_matches('.'));
+        let [before, after] = [0, 2].map(|part| {
+            let value = parts[part].lines().find_map(|line| line.strip_prefix(theirs)).unwrap();
+            value.trim_start_matches('.').parse::<u64>().unwrap()
+        });
+        // The simulator counts the queries too.
+        let total = port_of(&once)["traffic"][ours].as_u64().unwrap();
+        assert!(before >= 5_000_000_000 && (before..=after).contains(&total), "{ours}: {total}");
     }
     assert_eq!([ids(&once), ids(&watched)], [vec![], vec!["drops-rising warning"]]);
     assert!(port_of(&watched)["discards_per_second"].as_f64().unwrap() > 0.0);
