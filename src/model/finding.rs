@@ -80,6 +80,7 @@ pub enum FindingId {
     NameMoved,
     ModelUnexpected,
     FirmwareUnexpected,
+    FirmwareLacksFixes,
     PcieUnexpected,
     PortUnexpected,
     SettingUnexpected,
@@ -149,7 +150,7 @@ impl FindingId {
             | FirmwareUnexpected | PcieUnexpected | FirmwarePending | ModuleHot | PauseStorm
             | PauseSent | TrafficNotLossless | RailDiffers | SettingUnexpected | NoPeerMemory
             | IommuTranslates | GpuFarFromAdapter | DeviceFileUnusable | KernelFatal
-            | KernelWarning | HealthError | ArpFlux => Scope::Node,
+            | KernelWarning | HealthError | ArpFlux | FirmwareLacksFixes => Scope::Node,
             NoActivePort | PortDown | PortDisabled | PortTraining | LinkNarrow | LinkSlow
             | LinkLimited | LinkFlapping | BondMemberDown | PlaneDown | ErrorsRising
             | ErrorsOld | CounterSaturated | CableWrong | CableMissing | PortUnexpected

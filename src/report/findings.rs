@@ -236,6 +236,7 @@ fn is_news(note: &Finding) -> bool {
             LinkFlapping
                 | LinkNarrow
                 | FirmwarePending
+                | FirmwareLacksFixes
                 | NameMoved
                 | DeviceUnreadable
                 | ValueUnreadable

@@ -74,7 +74,7 @@ fn a_moved_cable_fails_the_plan_until_it_is_moved_back() {
 #[ignore = "needs ibsim, and --profile lab: a debug build refuses its descriptors"]
 fn opensm_takes_the_port_from_init_to_active() {
     let parts = on_fabric(
-        "look() { hcatop get state; hcatop wait --timeout 0 >/dev/null; echo $?; hcatop check | grep -c no-subnet-manager; echo ---; }
+        "look() { hcatop get state; hcatop wait --timeout 0 >/dev/null; echo $?; hcatop check --verbose | grep -c no-subnet-manager; echo ---; }
         look; opensm -o -f opensm.log >/dev/null; look; hcatop get lid; echo ---; ibstat",
     );
     assert_eq!(parts[..2], ["INIT\n1\n1\n", "ACTIVE\n0\n0\n"]);

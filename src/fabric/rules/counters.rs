@@ -8,6 +8,7 @@ use super::links::{SWAP_ACTION, describe};
 use crate::model::counters::Class;
 use crate::model::fabric::{End, Fabric, KEYS, Node, Port, Rise};
 use crate::model::port_errors::{DAMAGED_UPSTREAM, DISCARDS, NOT_RELAYED, WAIT, spec_of};
+use crate::model::text::count;
 use crate::model::units::age;
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::likeness::Totals;
@@ -165,7 +166,11 @@ fn key_violations(fabric: &Fabric, end: End, port: &Port, findings: &mut Finding
 pub fn gaps(walked: &Walked) -> Vec<Gap> {
     let Walked { fabric, status, file, period, .. } = walked;
     let (mut unread, mut stuck, mut has_rates) = (Vec::new(), [Vec::new(), Vec::new()], false);
+    let mut read_once = BTreeSet::new();
     for (node, end, port) in fabric.cabled_ports() {
+        if period.is_some() && port.errors.is_some() && port.watched.counts.is_none() {
+            read_once.extend(fabric.cable_at(end));
+        }
         unread.extend(port.errors.is_none().then_some(node));
         has_rates |= port.watched.counts.is_some() || port.rates.sent_bytes.is_some();
         for (ends, counter) in stuck.iter_mut().zip([DISCARDS, WAIT]) {
@@ -181,6 +186,10 @@ pub fn gaps(walked: &Walked) -> Vec<Gap> {
     });
     let names = |nodes: &[&Node]| nodes.iter().map(|node| node.name()).collect_vec();
     let mut gaps = Vec::new();
+    if !read_once.is_empty() {
+        let why = Reason::other("read only once; watch for longer");
+        gaps.push(Gap::new(format!("new errors on {}", count(read_once.len(), "cable")), why));
+    }
     if !hidden.is_empty() {
         let why = status.no_counters.as_deref().unwrap_or("no answer to the latest query for them");
         gaps.push(Gap {

@@ -4,10 +4,13 @@ mod alike;
 mod congestion;
 mod counters;
 mod duplicates;
+mod exchanges;
 pub mod index;
 mod jobs;
 mod links;
 mod managers;
+mod misspelt;
+mod numbering;
 mod overlap;
 pub mod plan;
 mod planes;
@@ -15,11 +18,13 @@ pub mod planned;
 pub mod progress;
 mod rails;
 mod recognition;
+mod rivals;
 mod site;
 mod start;
 pub mod structure;
 mod switches;
 mod tiers;
+mod unchecked;
 mod uplinks;
 mod words;
 
@@ -46,6 +51,8 @@ use crate::rules::gap::{Gap, Reason};
 use crate::rules::verdict::Verdict;
 use crate::rules::{Criteria, Detail, Finding, FindingId as Id, Findings, Severity, cabling};
 use crate::state::walked::Walked;
+
+const DEGRADED: &str = "degraded";
 
 /// The verdict on a cable that has just come up.
 #[derive(Clone, Copy, strum::Display, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,7 +94,6 @@ impl Survey {
         let fabric = &*named;
         let earlier = earlier.filter(|earlier| earlier.revision == walked.cabling_revision);
         let structure = earlier.unwrap_or_else(|| Arc::new(Structure::of(walked, fabric)));
-        let cables = &structure.cables;
         let planned_ends = at_both_ends(fabric, planned.iter().map(|cable| cable.end.as_slice()));
         let mut findings = Findings::default();
         findings.all.clone_from(&structure.findings);
@@ -121,7 +127,12 @@ impl Survey {
         findings.all = alike::merge(fabric, findings.all, is_job);
         let index = Index::of(fabric, &findings.all);
 
-        plan.iter().for_each(|plan| plan::gaps(plan, &planned, &mut gaps));
+        if let Some(plan) = plan {
+            plan::gaps(plan, &planned, &mut gaps);
+            let unplanned =
+                structure.cables.iter().filter(|[end, _]| !planned_ends.contains_key(end));
+            gaps.extend(unchecked::gaps(plan, &planned, [&walked.fabric, fabric], unplanned));
+        }
         gaps.extend(structure.gaps.iter().cloned().chain(counters::gaps(walked)));
         gaps.extend(rails::gap(fabric).filter(|_| planned.is_empty()));
         let verdict = Verdict::new(findings, gaps);
@@ -206,6 +217,11 @@ impl Survey {
             && fault.is_some_and(|fault| fault.scope == Scope::Link)
     }
 
+    /// Returns the word for a cable in the worklist and in the tally.
+    pub fn word_for(&self, cable: &Planned) -> &'static str {
+        if self.is_degraded(cable) { DEGRADED } else { cable.verdict.into() }
+    }
+
     /// `plan` must be the one that the fabric was held to.
     pub fn progress(&self, plan: &Plan) -> &Progress {
         self.progress
@@ -261,10 +277,9 @@ impl Survey {
     /// Counts the planned cables by their verdict, such as "8 right, 1 missing".
     pub fn tally(&self) -> Option<String> {
         use cabling::Verdict::*;
-        let counts = self.planned.iter().counts_by(|cable| cable.verdict);
-        let all = [Right, Wrong, Missing, Unverified];
-        let parts =
-            all.iter().filter_map(|verdict| Some(format!("{} {verdict}", counts.get(verdict)?)));
+        let counts = self.planned.iter().counts_by(|cable| self.word_for(cable));
+        let all = [Right.into(), DEGRADED, Wrong.into(), Missing.into(), Unverified.into()];
+        let parts = all.iter().filter_map(|word| Some(format!("{} {word}", counts.get(word)?)));
         let unplanned =
             self.cables().iter().filter(|[end, _]| !self.planned_ends.contains_key(end)).count();
         let unplanned = (unplanned > 0).then(|| format!("{unplanned} not in the plan"));

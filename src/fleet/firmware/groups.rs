@@ -4,9 +4,13 @@
 //! are the ones that are done.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
+use crate::model::firmware::catalogue::Catalogue;
+use crate::model::firmware::images::Change;
+use crate::model::firmware::standing::count_lacking_fixes;
 use crate::model::firmware::version::Version;
 use crate::model::hosts::fold;
 use crate::model::text::{count, shell_word};
@@ -24,6 +28,7 @@ pub struct Cluster<'a> {
 pub struct Board<'a> {
     /// There is at least one group, and the newest version comes first.
     pub groups: Vec<Group<'a>>,
+    catalogue: &'a Catalogue,
 }
 
 /// All the cards with one PSID and one running version, each with its host. There is at least one.
@@ -66,7 +71,8 @@ impl<'a> Cluster<'a> {
             let newest_first = by_version.into_iter().sorted_by(|(a, _), (b, _)| {
                 natord::compare(b.unwrap_or_default(), a.unwrap_or_default())
             });
-            Board { groups: newest_first.map(|(_, cards)| Group(cards)).collect() }
+            let groups = newest_first.map(|(_, cards)| Group(cards)).collect();
+            Board { groups, catalogue: knowledge.catalogue }
         });
         Self { boards: boards.collect(), without_cards, knowledge }
     }
@@ -92,19 +98,22 @@ impl<'a> Board<'a> {
         self.groups[0].first()
     }
 
-    /// Returns the progress towards the version of the site's image or, if no card needs an image,
-    /// towards the newest version on any of these cards. Returns `None` if nothing is left to do.
+    /// Returns the progress towards the version of the site's image or, if every image is a
+    /// downgrade, towards the version that the cards show to be wanted. Returns `None` if nothing is left
+    /// to do.
     pub fn rollout(&self) -> Option<Rollout<'a>> {
         self.first().card.psid()?;
         let cards = self.groups.iter().flat_map(|group| &group.0);
-        let versions = cards.filter_map(|(host, Assessment { card, .. })| {
+        let versions = cards.clone().filter_map(|(host, Assessment { card, .. })| {
             let running = Version::parse(card.running.as_ref()?)?;
             Some((*host, running, card.pending().and_then(Version::parse)))
         });
-        let newest = versions.clone().flat_map(|(_, running, pending)| pending.max(Some(running)));
-        let is_needed = |image: &Version| versions.clone().any(|(_, running, _)| running < *image);
-        let image = self.first().image.map(|image| image.version).filter(is_needed);
-        let target = image.or(newest.max())?;
+        // A card that is already past the image of the others may take a higher one.
+        let images = cards.filter_map(|(_, card)| match card.change? {
+            Change::Upgrade | Change::Installed | Change::NeedsReset => Some(card.image?.version),
+            _ => None,
+        });
+        let target = images.min().or_else(|| likely_target(versions.clone(), self.catalogue))?;
         let [mut done, mut waiting, mut remaining] = <[Tally; 3]>::default();
         for (host, running, pending) in versions {
             // What counts is the version that the card will run after its next reset.
@@ -118,6 +127,32 @@ impl<'a> Board<'a> {
         let rollout = Rollout { target, done, waiting, remaining };
         (rollout.done.cards() < rollout.cards()).then_some(rollout)
     }
+}
+
+/// Chooses the target from each card's host, running version and pending version.
+///
+/// A version that runs on one node alone may have come with a spare card. So it is the target only
+/// if it has all the known fixes, and no version that is flashed or widespread has them.
+fn likely_target<'a>(
+    cards: impl Iterator<Item = (&'a str, Version, Option<Version>)> + Clone,
+    catalogue: &Catalogue,
+) -> Option<Version> {
+    let flashed: HashSet<_> = cards.clone().filter_map(|(.., pending)| pending).collect();
+    let nodes =
+        cards.map(|(host, running, _)| (running, host)).unique().counts_by(|(running, _)| running);
+    let is_any_shared = nodes.values().any(|nodes| *nodes > 1);
+    let ranks = nodes.keys().chain(&flashed).filter_map(|&version| {
+        let (lacking, is_flashed) =
+            (count_lacking_fixes(version, catalogue), flashed.contains(&version));
+        let is_shared = nodes.get(&version).is_some_and(|nodes| *nodes > 1);
+        (is_flashed || is_shared || !is_any_shared || lacking == 0).then_some((
+            Reverse(lacking),
+            is_flashed,
+            is_shared,
+            version,
+        ))
+    });
+    ranks.max().map(|(.., version)| version)
 }
 
 impl<'a> Group<'a> {

@@ -64,7 +64,10 @@ fn draw(scene: &Scene, layout: &mut Layout, mut area: Rect, buffer: &mut Buffer)
         _ if !walked.is_whole() => "Not judged yet".to_owned(),
         0 if survey.verdict.first_required_gap().is_some() => "Not all is verified".to_owned(),
         0 => "Nothing left to do".to_owned(),
-        jobs => format!("{} to do", count(jobs, "job")),
+        jobs => match scene.spots.iter().filter(|spot| matches!(spot, Spot::Finding(_))).count() {
+            shown if shown < jobs => format!("{shown} of {} to do", count(jobs, "job")),
+            _ => format!("{} to do", count(jobs, "job")),
+        },
     };
     let titles = [headline].into_iter().chain(survey.tally()).collect_vec();
     blocks::draw(
