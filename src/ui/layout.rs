@@ -24,6 +24,7 @@ pub enum Target {
 /// Where things ended up in the last frame.
 #[derive(Default)]
 pub struct Layout {
+    pub screen: Rect,
     pub targets: Vec<(Rect, Target)>,
     /// The first row of the list that is on screen.
     pub first_row: usize,

@@ -128,6 +128,7 @@ impl<M: Send + 'static> EventLoop<M> {
                     Some(Effect::Quit) => return self.quit(program),
                     Some(Effect::Suspend) => screen.suspend()?,
                     Some(Effect::Repaint) => screen.take_over()?,
+                    Some(Effect::Copy(text)) => screen.copy(&text)?,
                     Some(Effect::CaptureMouse(is_on)) => screen.capture_mouse(is_on)?,
                     Some(Effect::Record | Effect::Play(_) | Effect::ResetAfterReading(_))
                     | None => {}

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
@@ -49,6 +50,11 @@ impl Screen {
     pub fn capture_mouse(&mut self, has_mouse: bool) -> io::Result<()> {
         self.has_mouse = has_mouse;
         write_now(io::stdout(), if has_mouse { MOUSE_ON } else { MOUSE_OFF })
+    }
+
+    /// The terminal itself fills the clipboard (OSC 52), so this works over ssh.
+    pub fn copy(&self, text: &str) -> io::Result<()> {
+        execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
     }
 
     /// Restores the terminal and stops the process. Returns once the process is continued.

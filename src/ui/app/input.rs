@@ -137,6 +137,8 @@ impl App {
                 };
                 options.interval = *next.unwrap_or(&current);
             }
+            Action::CopyRow => return self.copy_row(),
+            Action::CopyCommand => return self.copy_command(),
             Action::Mouse => {
                 controls.is_mouse_released ^= true;
                 let is_captured = !controls.is_mouse_released;

@@ -1,5 +1,6 @@
 //! The monitor: draws frames, and says what must be read for them.
 
+mod clipboard;
 mod fabric;
 mod input;
 mod surveys;
@@ -42,12 +43,14 @@ const MAX_FUNCTIONS_FOLLOWED: usize = 8;
 const NOTICE_DURATION: Duration = Duration::from_secs(3);
 
 /// What the app needs done to the terminal or the process.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     Quit,
     Suspend,
     Repaint,
     CaptureMouse(bool),
+    /// Put this text on the clipboard.
+    Copy(String),
     Record,
     Play(Control),
     /// Read the counters, and then reset. Otherwise errors from before the key press would count as
@@ -199,6 +202,12 @@ impl App {
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer) {
+        self.layout.screen = buffer.area;
+        self.draw_in_full_look(buffer);
+        self.options.look.apply(buffer);
+    }
+
+    fn draw_in_full_look(&mut self, buffer: &mut Buffer) {
         let spots = self.spots();
         let state = self.frozen.as_ref().unwrap_or(&self.state);
         let findings = self.findings.get_or_init(|| Findings::of(state, &self.criteria));
@@ -244,7 +253,6 @@ impl App {
             warning: self.warning.as_deref(),
         };
         frame::draw(&scene, self.lens(), &mut self.layout, buffer);
-        self.options.look.apply(buffer);
     }
 
     /// Returns what must be read to keep the last frame current.

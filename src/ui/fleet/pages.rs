@@ -330,7 +330,7 @@ fn faults(scene: &FleetScene, width: u16) -> Lines {
     let lines = worst.flat_map(|(host, cause)| {
         let subject = &cause.lead.subject;
         let name = subject.device().map_or(host.clone(), |_| format!("{host} {}", subject.label()));
-        findings::cause_lines(&cause, Some(&name), None, width)
+        findings::brief_lines(&cause, Some(&name), None, width)
     });
     lines
         .pad_using(1, |_| Span::styled("● No fault on any node that answers.", GOOD).into())

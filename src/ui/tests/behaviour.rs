@@ -12,8 +12,9 @@ use crate::rules::needed_probes;
 use crate::state::State;
 use crate::state::held::LostCard;
 use crate::state::tests::{NDR, Rig};
-use crate::ui::App;
+use crate::ui::keymap::Action;
 use crate::ui::widgets::labels;
+use crate::ui::{App, Effect};
 
 const NARROW: &str = "100 Gb/sec (1X NDR)";
 
@@ -167,4 +168,20 @@ fn processes_are_listed_under_their_jobs_whatever_their_user_is_called() {
     for (row, part) in rows[3..].iter().zip(["slurm 9", "100", "101", "slurm 10", "200", "201"]) {
         assert!(row.contains(part) && row.contains("firstname…") && row.ends_with("0 B"), "{row}");
     }
+}
+
+#[test]
+fn the_selected_row_and_its_command_can_be_copied() {
+    let mut rig = Rig::new(4);
+    rig.link(2, 2, 5, NDR);
+    let mut app = showing(rig.state, COLOR);
+    for (width, height) in [(80, 24), (200, 50)] {
+        draw(&mut app, width, height);
+        let Some(Effect::Copy(row)) = app.act(Action::CopyRow) else { panic!("no row") };
+        assert!(row.starts_with("hca_2:1 ") && row.contains("Init") && row.is_ascii(), "{row}");
+    }
+    assert_eq!(app.act(Action::CopyCommand), Some(Effect::Copy("sminfo -C hca_0 -P 1".to_owned())));
+    press(&mut app, "kk");
+    assert_eq!(app.act(Action::CopyCommand), None);
+    assert!(line_with(&mut app, "no command").contains("to copy"));
 }

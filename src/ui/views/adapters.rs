@@ -60,7 +60,7 @@ fn draw<'a>(scene: &'a Scene<'a>, layout: &mut Layout, mut area: Rect, buffer: &
     let (of_card, of_ports): (Vec<_>, Vec<_>) =
         faults.partition(|cause| cause.lead.subject.port().is_none());
     let [of_card, of_ports] = [of_card, of_ports].map(|causes| {
-        causes.iter().flat_map(|cause| findings::cause_lines(cause, None, None, width)).collect()
+        causes.iter().flat_map(|cause| findings::brief_lines(cause, None, None, width)).collect()
     });
     let summary = about::firmware(scene, item, width);
     let lines = [summary, of_card, about::card(scene, item, width, true), of_ports].concat();

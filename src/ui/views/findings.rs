@@ -36,7 +36,11 @@ fn draw(scene: &Scene, layout: &mut Layout, area: Rect, buffer: &mut Buffer) {
     let causes = scene.causes.iter().filter(|cause| is_wanted(findings::words(cause)));
     let only_faults = scene.controls.shows_only_faults;
     let causes = causes.filter(|cause| !only_faults || cause.is_fault());
-    let found = [findings::no_faults(scene, width), findings::named(scene, causes, width)].concat();
+    let found = [
+        findings::no_faults(scene, width),
+        causes.flat_map(|cause| findings::in_full(scene, cause, width)).collect(),
+    ]
+    .concat();
     let titles = ["Findings".to_owned(), headline(scene.state, scene.causes)];
     if only_faults {
         return page(&titles, found, layout, area, buffer);

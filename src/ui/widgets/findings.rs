@@ -53,16 +53,28 @@ fn seen(scene: &Scene, cause: &Cause) -> Option<String> {
     time_seen(scene.state, cause.lead, &scene.options.zone).filter(|_| cause.is_fault())
 }
 
-/// Returns the lines of these causes, each with the name of its subject.
+/// Returns the lines of a cause and its remedy. Its other signs are only counted.
+pub fn brief_lines(cause: &Cause, name: Option<&str>, seen: Option<String>, width: u16) -> Lines {
+    let notes = seen.into_iter().chain(related_briefly(cause));
+    let notes = notes.reduce(|seen, related| format!("{seen} {related}"));
+    cause_lines(&Cause { signs: Vec::new(), ..*cause }, name, notes, width)
+}
+
+/// Returns the brief lines of these causes, each with the name of its subject.
 pub fn named<'a>(
     scene: &Scene,
     causes: impl IntoIterator<Item = &'a Cause<'a>>,
     width: u16,
 ) -> Lines {
     let lines = |cause: &Cause| {
-        cause_lines(cause, Some(&cause.lead.subject.label()), seen(scene, cause), width)
+        brief_lines(cause, Some(&cause.lead.subject.label()), seen(scene, cause), width)
     };
     causes.into_iter().flat_map(lines).collect()
+}
+
+/// Returns the lines of a cause with the name of its subject, and with all its signs.
+pub fn in_full(scene: &Scene, cause: &Cause, width: u16) -> Lines {
+    cause_lines(cause, Some(&cause.lead.subject.label()), seen(scene, cause), width)
 }
 
 /// Returns the message for a node that has no fault, and no lines if it has one.
@@ -89,11 +101,7 @@ pub fn of_row(scene: &Scene, item: Item, is_brief: bool, width: u16) -> Lines {
     let matters = |cause: &Cause| cause.is_fault() || cause.lead.id == FindingId::CounterSaturated;
     let shown = scene.causes_of(item).filter(|cause| !is_brief || !is_active || matters(cause));
     let lines = |cause: &Cause| match is_brief {
-        true => {
-            let notes = seen(scene, cause).into_iter().chain(related_briefly(cause));
-            let notes = notes.reduce(|seen, related| format!("{seen} {related}"));
-            cause_lines(&Cause { signs: Vec::new(), ..*cause }, None, notes, width)
-        }
+        true => brief_lines(cause, None, seen(scene, cause), width),
         false => cause_lines(cause, None, seen(scene, cause), width),
     };
     shown.flat_map(lines).collect()
