@@ -19,6 +19,7 @@ use crate::support::tree::{BRIDGE, GPU, Tree};
 
 pub const BENCHMARKS: &[Benchmark] = &[
     ("list, eight adapters", list),
+    ("firmware, eight adapters", firmware),
     ("monitor, eight adapters", monitor),
     ("watch", watch),
     ("topo", topo),
@@ -63,6 +64,13 @@ fn list() {
     }
     add_functions(&tree, 184 - 16, |_| BRIDGE);
     measure("full-size");
+}
+
+fn firmware() {
+    let (tree, _) = Tree::with_cards(8);
+    let once = |name| run_ms(&format!("{BINARY} {}", tree.args(name)));
+    let (ours, of_list) = (0..300).map(|_| (once("firmware"), once("list"))).unzip();
+    compare("ms, median of 300", percentile(ours, 50), "list", percentile(of_list, 50));
 }
 
 fn add_functions(tree: &Tree, count: u32, files: impl Fn(u32) -> &'static str) {
