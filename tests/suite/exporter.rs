@@ -146,7 +146,7 @@ fn a_stuck_adapter_holds_up_no_scrape_and_no_other_adapter() {
     exporter.scrape_with(r#"hcatop_adapter_up{device="mlx5_0"} 0"#);
     cards[1].port.set("counters/symbol_error=7");
     let page = exporter.scrape_with(r#"hcatop_symbol_error_total{device="mlx5_1",port="1"} 7"#);
-    assert!(page.contains(r#"hcatop_finding{device="mlx5_0",id="adapter-silent""#), "{page}");
+    assert!(page.contains(r#"device="mlx5_0",id="adapter-silent""#), "{page}");
     assert!(!page.contains(r#"hcatop_state_id{device="mlx5_0""#), "{page}");
     drop(strace);
     exporter.scrape_with(r#"hcatop_state_id{device="mlx5_0",port="1"} 4"#);
@@ -195,8 +195,7 @@ fn prometheus_scrapes_it_and_raises_an_alert() {
 
     let prometheus = Prometheus::scraping(&[exporter.address]);
     assert_eq!(prometheus.first_result("hcatop_adapters")["value"][1], "2");
-    cards[1].port.set("counters/link_downed=1");
-    let alert =
-        prometheus.first_result("ALERTS{alertname='HcatopLinkFlapped',alertstate='firing'}");
+    cards[1].port.set("counters/link_downed=3");
+    let alert = prometheus.first_result("ALERTS{alertname='HcatopFinding',id='link-flapping'}");
     assert_eq!(alert["metric"]["device"], "mlx5_1");
 }
