@@ -5,16 +5,11 @@ use std::sync::Arc;
 use super::App;
 use crate::model::fabric::End;
 use crate::model::walk::Attention;
-use crate::probe::update::{News, Update};
 use crate::rules::bell::Bell;
 use crate::state::event::{Change, Event};
 use crate::ui::controls::Opened;
 use crate::ui::spot::{self, Spot};
 use crate::ui::views::{FOR_FABRIC, FOR_PLAN, VIEWS, first_of_interest};
-
-pub fn changes_nodes(update: &Update) -> bool {
-    matches!(&update.news, News::Walked(news) if !news.nodes.is_empty())
-}
 
 impl App {
     pub(super) fn show_fabric(&mut self) {

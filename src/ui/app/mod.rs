@@ -26,7 +26,7 @@ use crate::model::time::Moment;
 use crate::model::walk::Walk;
 use crate::probe::demand::{Demand, Focus};
 use crate::probe::registry::{Probe, Probes};
-use crate::probe::update::Update;
+use crate::probe::update::{News, Update};
 use crate::rules::gap::Gap;
 use crate::rules::verdict::Looks;
 use crate::rules::{Criteria, Findings, causes};
@@ -136,7 +136,9 @@ impl App {
     /// samples, the cached findings stay until [`Self::judge_anew`] is called, so that a key press
     /// never waits for every port to be judged.
     pub fn apply(&mut self, updates: Vec<Update>) -> (Vec<Event>, bool) {
-        if self.frozen.is_none() && updates.iter().any(fabric::changes_nodes) {
+        let changes_fabric =
+            |update: &Update| matches!(&update.news, News::Walked(news) if !news.nodes.is_empty());
+        if self.frozen.is_none() && updates.iter().any(changes_fabric) {
             self.surveys.release_fabric();
         }
         let is_routine = updates.iter().all(|update| update.news.is_routine());

@@ -80,9 +80,9 @@ fn the_record_counts_only_the_errors_of_its_own_time() {
     let noisy = results("U005");
     assert!(noisy[0] == "degraded" && (9..2400).contains(&noisy[3].parse().unwrap()), "{noisy:?}");
     assert!(!record.stderr.contains("read only once"));
-    hcatop(&format!("--demo fabric --plan {WORKBOOK} --csv --for 100ms"))
-        .says("not counted")
-        .says("(read only once; watch for longer)");
+    // Every port is read before the period and after it, however short that is.
+    let brief = hcatop(&format!("--demo fabric --rate 0 --plan {WORKBOOK} --csv --for 100ms"));
+    assert!(!brief.says(",0.1 s,").stdout.contains("not counted"));
     hcatop("--demo fabric --csv --for 1s").exits(2).says("name the plan with --plan");
 }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::on_leaf;
 use super::rig::Scenario;
-use crate::demo::cluster::{adapter, cable, healthy, leaf, spine};
+use crate::demo::cluster::{adapter, cable, healthy, leaf, spine, unplug};
 use crate::host::mad::Attribute;
 use crate::model::fabric::{End, Fabric, Lanes};
 use crate::model::ids::Guid;
@@ -283,4 +283,17 @@ fn a_path_may_join_two_other_hosts() {
         [(3, 2), (12, 2), (3, 2)].map(|(host, rail)| Some(adapter(host, rail)))
     );
     assert_eq!(path.there.hops.iter().map(|hop| hop.switch).collect_vec(), [leaf(2)]);
+}
+
+#[test]
+fn a_cable_that_was_read_only_once_is_listed_as_not_checked() {
+    let with_late_host = |second| {
+        let mut scenario =
+            quiet().at(second, |fabric| cable(fabric, [adapter(3, 2), on_leaf(2, 3)], 4));
+        unplug(&mut scenario.fabric, adapter(3, 2));
+        let gaps = scenario.period(1).survey().verdict.gaps;
+        gaps.into_iter().map(|gap| gap.what).collect_vec()
+    };
+    assert_eq!(with_late_host(0.0), []);
+    assert_eq!(with_late_host(3.0), ["new errors on 1 cable".into()]);
 }
