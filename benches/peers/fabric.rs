@@ -111,19 +111,21 @@ fn moved_cable() {
 fn large() {
     let (tree, subnet) = (Tree::empty(), Subnet::in_rails(1250, 8, 16));
     let net = save(&tree, "fabric.net", subnet.text());
-    keys_and_memory(&net, &subnet.id("gpu1 mlx5_0"), "true");
+    keys_and_memory(&net, &subnet.id("gpu1 mlx5_0"), "true", "--rate 0");
 }
 
 fn selene() {
     let (tree, packed) =
         (Tree::empty(), captures_folder().join("other/selene-2021.ibnetdiscover.txt.gz"));
     let net = save(&tree, "fabric.net", shell(&format!("zcat {}", packed.display())));
-    keys_and_memory(&net, "H-0c42a10300255562", "opensm -o >/dev/null");
+    for flags in ["--rate 500", "--rate 0"] {
+        println!("  with {flags}");
+        keys_and_memory(&net, "H-0c42a10300255562", "opensm -o >/dev/null", flags);
+    }
 }
 
-fn keys_and_memory(net: &str, node: &str, before: &str) {
-    let mut watched =
-        Watched::start(net, node, &format!("{before}; echo $$ >{net}.pid"), "--rate 0");
+fn keys_and_memory(net: &str, node: &str, before: &str, flags: &str) {
+    let mut watched = Watched::start(net, node, &format!("{before}; echo $$ >{net}.pid"), flags);
     while !watched.monitor.text().contains("live through") {
         sleep(Duration::from_secs(1));
     }
