@@ -128,7 +128,10 @@ fn load_of(fabric: &Fabric, end: End) -> Load {
     let is_uplink = |end: End| end.port >= FIRST_UPLINK && end.node < spine(0);
     let (gbps, lost_gbps) = match () {
         () if far == adapter(12, 1) => (104.0, 281.0),
-        () if far.node == leaf(1) && is_uplink(far) && (far.port - FIRST_UPLINK) % UPLINKS == 0 => {
+        () if far.node == leaf(1)
+            && is_uplink(far)
+            && (far.port - FIRST_UPLINK).is_multiple_of(UPLINKS) =>
+        {
             (23.0, 150.0 + f64::from(far.port - FIRST_UPLINK))
         }
         () if [leaf(0), leaf(3)].contains(&end.node) && end.port == FIRST_UPLINK => (19.0, 88.0),

@@ -18,6 +18,7 @@ const TRIES: u8 = 2;
 const FIRST_TRANSACTION: u32 = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every answer has data")]
 pub enum Answer {
     /// The reply, and when it came.
     Data(Packet, Moment),
