@@ -134,7 +134,7 @@ fn keys_and_memory(net: &str, node: &str, before: &str, flags: &str) {
         sleep(Duration::from_secs(10));
         let key = |index: usize| {
             sleep(jitter(index, Duration::from_millis(200)));
-            let (key, is_at_top) = if index % 2 == 0 { ("G", false) } else { ("g", true) };
+            let (key, is_at_top) = if index.is_multiple_of(2) { ("G", false) } else { ("g", true) };
             milliseconds(|| {
                 watched.monitor.press(key);
                 spin_until(GLANCE, || watched.monitor.text().contains(" 1-") == is_at_top);
