@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use strum::Display;
 
+use super::port_guids::with_node_guids;
 use crate::model::fabric::{End, Fabric, Node};
 use crate::model::ids::Guid;
 use crate::model::plan::rate::PlannedRate;
@@ -94,6 +95,7 @@ struct Comparison<'a> {
 }
 
 pub fn between(old: &Fabric, new: &Fabric) -> Vec<Change> {
+    let (old, new) = (&*with_node_guids(old, new), &*with_node_guids(new, old));
     let successors = successors(old, new);
     let kept = successors.values().copied().collect();
     let mut comparison = Comparison { old, new, successors, kept, changes: Vec::new() };

@@ -160,6 +160,8 @@ pub struct Watched {
     pub counts: Option<ErrorCounts>,
     /// The times that the walk has found the link down.
     pub outages: u64,
+    /// The far end that the port had before this cable, if the walk has seen another.
+    pub moved_from: Option<End>,
     /// The latest rise of each counter that was over its limit.
     pub rises_over_limit: Vec<Rise>,
     /// How far each count of key violations has risen, in the order of [`KEYS`].

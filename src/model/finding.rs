@@ -96,6 +96,8 @@ pub enum FindingId {
     Congestion,
     KeyViolations,
     UplinksSlow,
+    ManagerChanged,
+    SpineMissing,
 }
 
 /// Where the work must be done that fixes a finding.
@@ -161,7 +163,7 @@ impl FindingId {
                 Scope::Network
             }
             ManagerLost | DuplicateGuid | DuplicateLid | Congestion | KeyViolations
-            | UplinksSlow => Scope::Network,
+            | UplinksSlow | ManagerChanged | SpineMissing => Scope::Network,
             NoReceiveBuffer | LockedMemoryLow | RailSlow | VariableWrong => Scope::Application,
         }
     }

@@ -2,7 +2,7 @@
 
 use super::fabric::{End, Fabric, Node, Port};
 use super::ids::Guid;
-use super::port_errors::ErrorCounts;
+use super::port_errors::{ErrorCounts, WAIT};
 use super::switch_chip::bytes_per_wait_tick;
 
 /// The load of the direction that leaves a port. Each rate is for one second, and is `None` if it
@@ -44,9 +44,12 @@ impl LinkLoad {
         let (own, at_far) = (port.rates.sent_bytes, far.rates.received_bytes);
         let sent = if node.is_switch() { own.or(at_far) } else { at_far.or(own) };
         let waited = port.rates.wait_ticks.zip(bytes_per_tick(node, port));
+        // A stuck counter keeps its last rate, but a port cannot have waited while it was sending.
+        let room = capacity_bytes.zip(sent).filter(|_| node.is_stuck(port, WAIT));
+        let room = room.map_or(f64::MAX, |(capacity, sent)| (capacity - f64::from(sent)).max(0.0));
         Self {
             sent_bytes: sent.map(f64::from),
-            lost_bytes: waited.map(|(ticks, bytes)| f64::from(ticks) * bytes),
+            lost_bytes: waited.map(|(ticks, bytes)| (f64::from(ticks) * bytes).min(room)),
             discards: port.rates.discards.map(f64::from),
             errors: far.errors.and(far.watched.counts).map(|ErrorCounts { errors, .. }| errors),
             capacity_bytes,

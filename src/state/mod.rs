@@ -11,6 +11,7 @@ pub mod history;
 mod kernel;
 pub mod lasting;
 pub mod link;
+pub mod mastership;
 pub mod metered;
 mod node;
 pub mod part;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::event::Change;
 use super::history::History;
+use super::mastership::Mastership;
 use crate::model::fabric::{End, Fabric, Far, Node};
 use crate::model::ids::PortNumber;
 use crate::model::manager::{Manager, ManagerState};
@@ -31,6 +32,7 @@ pub struct Walked {
     pub cabling_revision: u64,
     /// The time for which the fabric was watched, if its verdict must cover all of that time.
     pub period: Option<Duration>,
+    pub mastership: Mastership,
     /// The switch ports whose cables came up last, all in one round.
     pub came_up: Vec<End>,
     /// False if cables have only gone down in the latest change.
@@ -90,6 +92,9 @@ impl Walked {
             }
         }
         let fabric = &self.fabric;
+        if self.status.knows_managers {
+            self.mastership.note(at, fabric);
+        }
         // A cable between two switches is reported only once.
         let is_duplicate = |end: End, other: Option<End>| {
             other.is_some_and(|other| {

@@ -174,6 +174,15 @@ fn on_three_levels_a_switch_is_compared_with_those_in_its_position() {
 }
 
 #[test]
+fn a_pod_that_lacks_a_spine_is_mentioned() {
+    let mut subnet = Subnet::in_pods(3);
+    assert!(!subnet.run("").stdout.contains("spine-missing"));
+    (1..=64).for_each(|port| subnet.unplug("spine1-2", port));
+    let output = subnet.run("").exits(0).says("The pod of leaf1-0");
+    output.says("has 3 spines; most pods with as many leaves have 4. [spine-missing]");
+}
+
+#[test]
 fn a_leaf_whose_hosts_are_off_is_no_core() {
     let idle = |subnet: &mut Subnet| {
         subnet.add("idle-leaf", true);

@@ -4,14 +4,16 @@
 //! data too slowly, or a switch that cannot pass the data on. So each link that waits is followed
 //! to a link out of the next switch that waits or is full, until there is none.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 
+use super::counters::discarded;
 use super::tiers::Tiers;
 use crate::model::fabric::{End, Fabric};
 use crate::model::ids::Guid;
 use crate::model::link_load::{LinkLoad, gbps};
+use crate::model::port_errors::WAIT;
 use crate::model::text::count;
 use crate::model::units::short;
 use crate::rules::{Detail, FindingId as Id, Findings, Severity};
@@ -34,6 +36,7 @@ struct Strained<'a> {
     fabric: &'a Fabric,
     tiers: &'a Tiers,
     loads: BTreeMap<End, LinkLoad>,
+    covers_period: bool,
 }
 
 fn is_waiting(load: &LinkLoad) -> bool {
@@ -44,22 +47,34 @@ fn is_full(load: &LinkLoad) -> bool {
     load.used_share() >= MIN_FULL_SHARE
 }
 
-pub fn judge(fabric: &Fabric, tiers: &Tiers, findings: &mut Findings) {
+/// A link holds others up only while it has data, which it either sends or waits with. So it cannot
+/// explain a link that waits for much longer than that.
+fn can_hold_up(load: &LinkLoad, behind: &LinkLoad) -> bool {
+    load.used_share() + load.lost_share() >= MIN_FULL_SHARE * behind.lost_share().min(1.0)
+}
+
+/// Returns the ports whose discards are told in a finding of congestion.
+pub fn judge(
+    fabric: &Fabric,
+    tiers: &Tiers,
+    covers_period: bool,
+    findings: &mut Findings,
+) -> HashSet<End> {
     let mut of_switches = fabric.cabled_ports().filter(|(node, ..)| node.is_switch());
     if !of_switches.any(|(.., port)| port.rates.wait_ticks.is_some_and(|ticks| ticks > 0.0)) {
-        return;
+        return HashSet::new();
     }
     let of_switches = fabric.cabled_ports().filter(|(node, ..)| node.is_switch());
     let loads = of_switches.map(|(node, end, port)| (end, LinkLoad::of(fabric, node, port)));
     let loads = loads.filter(|(_, load)| is_waiting(load) || is_full(load)).collect();
-    let strained = Strained { fabric, tiers, loads };
+    let strained = Strained { fabric, tiers, loads, covers_period };
     let waiting = strained.loads.iter().filter(|(_, load)| is_waiting(load));
     let causes: HashMap<_, _> = waiting.map(|(&end, _)| (end, strained.cause_of(end))).collect();
     let by_root =
         causes.keys().sorted().filter_map(|&end| Some((strained.root_of(end, &causes)?, end)));
     let mut roots = BTreeMap::<_, Vec<_>>::new();
     by_root.for_each(|(root, end)| roots.entry(root).or_default().push(end));
-    roots.into_iter().for_each(|(root, waiting)| strained.report(root, waiting, findings));
+    roots.into_iter().flat_map(|(root, waiting)| strained.report(root, waiting, findings)).collect()
 }
 
 impl Strained<'_> {
@@ -75,8 +90,10 @@ impl Strained<'_> {
         };
         let exits =
             self.loads.range(End { node: switch, port: 0 }..=End { node: switch, port: u8::MAX });
-        let strain = |load: &LinkLoad| {
-            if is_waiting(load) { 2.0 + load.lost_share() } else { load.used_share() }
+        let strain = |load: &LinkLoad| match is_waiting(load) {
+            true if can_hold_up(load, &self.loads[&end]) => 4.0 + load.lost_share(),
+            true => load.lost_share(),
+            false => 2.0 + load.used_share(),
         };
         let onward = exits.filter(|(exit, _)| is_onward(**exit));
         onward.max_by(|(_, a), (_, b)| strain(a).total_cmp(&strain(b))).map(|(exit, _)| *exit)
@@ -99,7 +116,8 @@ impl Strained<'_> {
         })
     }
 
-    fn report(&self, root: Root, mut waiting: Vec<End>, findings: &mut Findings) {
+    /// Returns the ports whose discards the finding tells of.
+    fn report(&self, root: Root, mut waiting: Vec<End>, findings: &mut Findings) -> Vec<End> {
         let fabric = self.fabric;
         let lost_at = |end: &End| self.loads[end].lost_bytes.unwrap_or(0.0);
         waiting.sort_by(|a, b| lost_at(b).total_cmp(&lost_at(a)));
@@ -111,11 +129,24 @@ impl Strained<'_> {
                 *waiting.iter().find(|end| leads_to(end, guid)).unwrap_or(&waiting[0])
             }
         };
-        let Some(far) = fabric.far_end(start) else { return };
+        let Some(far) = fabric.far_end(start) else { return Vec::new() };
+        // A switch discards the packets that have waited too long. A link that waits alone is only
+        // info, so its discards stay a finding of their own.
+        let has_links_behind = waiting.iter().any(|end| *end != start);
+        let (discarding, discards): (Vec<_>, Vec<_>) = waiting
+            .iter()
+            .filter(|_| has_links_behind)
+            .filter_map(|&end| Some((end, discarded(fabric.port(end)?, self.covers_period)?)))
+            .unzip();
+        let discards = discards.into_iter().fold(0, u64::saturating_add);
+        let is_stuck = |end: &End| {
+            fabric.port(*end).is_some_and(|port| fabric.nodes[&end.node].is_stuck(port, WAIT))
+        };
+        let stuck = waiting.iter().copied().filter(is_stuck).collect_vec();
         waiting.retain(|end| *end != start);
         let (load, receiver) = (&self.loads[&start], &fabric.nodes[&far.node]);
         let host = receiver.host_and_card().map_or(receiver.name(), |(host, _)| host.to_owned());
-        let (cause, action) = match (is_waiting(load), receiver.is_switch()) {
+        let (cause, mut action) = match (is_waiting(load), receiver.is_switch()) {
             (true, false) => (
                 "the card takes its data too slowly".to_owned(),
                 format!("Run `hcatop check` on {host}. A slow PCIe link or busy memory is the usual cause."),
@@ -135,12 +166,25 @@ impl Strained<'_> {
             1 => "1 link behind it waits. Together they lose".to_owned(),
             links => format!("{} behind it wait. Together they lose", count(links, "link")),
         };
-        let message = format!(
+        let mut message = format!(
             "Congestion starts at the link from {} to {}: {cause}, and {behind} {} Gb/s.",
             fabric.describe(start),
             fabric.describe(far),
             short(lost)
         );
+        if !discarding.is_empty() {
+            message += &format!(
+                " They have discarded {discards} packets, at {}.",
+                count(discarding.len(), "port")
+            );
+        }
+        if !stuck.is_empty() {
+            message += " The loss was at least that high when port_xmit_wait stuck at its maximum.";
+            action += &format!(
+                " To see whether it goes on, clear the counters of {} with `perfquery -R LID PORT`.",
+                fabric.describe_some(&stuck)
+            );
+        }
         // A receiver that slows only its own senders is flow control at work.
         findings
             .add(
@@ -151,6 +195,8 @@ impl Strained<'_> {
             )
             .with("links_behind", waiting.len())
             .with("lost_gbps", lost.round())
+            .with("discards", discards)
             .detailed(Detail::Waiting(waiting));
+        discarding
     }
 }

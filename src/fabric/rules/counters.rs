@@ -1,13 +1,14 @@
 //! Findings from the ports' counters: errors, links that drop, discarded packets and wrong keys.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
 use super::links::{SWAP_ACTION, describe};
+use super::stuck;
 use crate::model::counters::Class;
 use crate::model::fabric::{End, Fabric, KEYS, Node, Port, Rise};
-use crate::model::port_errors::{DAMAGED_UPSTREAM, DISCARDS, NOT_RELAYED, WAIT, spec_of};
+use crate::model::port_errors::{DAMAGED_UPSTREAM, DISCARDS, NOT_RELAYED, spec_of};
 use crate::model::text::count;
 use crate::model::units::age;
 use crate::rules::gap::{Gap, Reason};
@@ -18,12 +19,18 @@ use crate::state::walked::Walked;
 /// rdma-core's error_thresholds has this limit for packets with a wrong partition key.
 const MIN_KEY_VIOLATIONS: u32 = 100;
 
-/// With `covers_period`, errors and drops count even if the link has been quiet since.
-pub fn judge(fabric: &Fabric, covers_period: bool, findings: &mut Findings) {
+/// With `covers_period`, errors and drops count even if the link has been quiet since. The
+/// discards of the `congested` ports are left out, because a finding of congestion has them.
+pub fn judge(
+    fabric: &Fabric,
+    covers_period: bool,
+    congested: &HashSet<End>,
+    findings: &mut Findings,
+) {
     let (mut totals, mut dropped, mut discarding) = (HashMap::new(), BTreeSet::new(), Vec::new());
     for (_, end, port) in fabric.cabled_ports() {
         let Some(far) = port.far_end() else { continue };
-        let rises = if covers_period { &port.watched.rises_over_limit } else { &port.rises };
+        let rises = judged_rises(port, covers_period);
         let over = |class| {
             rises.iter().filter(|rise| rise.class() == class && rise.is_over_limit()).collect_vec()
         };
@@ -31,7 +38,7 @@ pub fn judge(fabric: &Fabric, covers_period: bool, findings: &mut Findings) {
             [] => old_errors(fabric, [end, far], port, &mut totals, findings),
             rises => rising(fabric, [end, far], rises, findings),
         }
-        if drops(port, covers_period) > 0 {
+        if drops(port, covers_period) > 0 || covers_period && port.watched.moved_from.is_some() {
             dropped.extend(fabric.cable_at(end));
         }
         discarding
@@ -45,11 +52,22 @@ pub fn judge(fabric: &Fabric, covers_period: bool, findings: &mut Findings) {
         rises.retain(|rise| {
             rise.counter != NOT_RELAYED && !(rise.counter == DAMAGED_UPSTREAM && has_damage)
         });
+        rises.retain(|rise| rise.counter != DISCARDS || !congested.contains(&ends[0]));
         discards(fabric, ends, &rises, findings);
     }
     for (end, port) in fabric.reached().flat_map(Node::own_ports) {
         key_violations(fabric, end, port, findings);
     }
+}
+
+fn judged_rises(port: &Port, covers_period: bool) -> &[Rise] {
+    if covers_period { &port.watched.rises_over_limit } else { &port.rises }
+}
+
+/// Returns the number of packets that a port has discarded, if that is over the limit.
+pub fn discarded(port: &Port, covers_period: bool) -> Option<u64> {
+    let mut rises = judged_rises(port, covers_period).iter();
+    rises.find(|rise| rise.counter == DISCARDS && rise.is_over_limit()).map(|rise| rise.count)
 }
 
 /// Describes rises as "symbol_error +12, port_rcv_errors +3 in 10 s". There must be at least one.
@@ -117,6 +135,18 @@ fn drops(Port { rises, watched, .. }: &Port, covers_period: bool) -> u64 {
 fn flapping(fabric: &Fabric, ends: [End; 2], covers_period: bool, findings: &mut Findings) {
     let ports = ends.iter().filter_map(|&end| fabric.port(end));
     let drops = ports.map(|port| drops(port, covers_period)).max().unwrap_or(0);
+    let moved = ends.iter().find_map(|&end| Some((end, fabric.port(end)?.watched.moved_from?)));
+    if let Some((end, before)) = moved.filter(|_| covers_period) {
+        let now = if end == ends[0] { ends[1] } else { ends[0] };
+        let [end, before, now] = [end, before, now].map(|end| fabric.describe(end));
+        let message = format!("{end} lost its link to {before}, and came back on {now}.");
+        let action = "If the cable was moved on purpose, watch again now that the work is done.";
+        findings
+            .add((Id::LinkFlapping, Severity::Warning), &ends[..], message, action)
+            .with("rise", drops.max(1))
+            .with("moved_from", before);
+        return;
+    }
     let message =
         format!("{} went down and came back: link_downed +{drops}.", describe(fabric, ends));
     findings
@@ -165,7 +195,7 @@ fn key_violations(fabric: &Fabric, end: End, port: &Port, findings: &mut Finding
 
 pub fn gaps(walked: &Walked) -> Vec<Gap> {
     let Walked { fabric, status, file, period, .. } = walked;
-    let (mut unread, mut stuck, mut has_rates) = (Vec::new(), [Vec::new(), Vec::new()], false);
+    let (mut unread, mut has_rates) = (Vec::new(), false);
     let mut read_once = BTreeSet::new();
     for (node, end, port) in fabric.cabled_ports() {
         if period.is_some() && port.errors.is_some() && port.watched.counts.is_none() {
@@ -173,9 +203,6 @@ pub fn gaps(walked: &Walked) -> Vec<Gap> {
         }
         unread.extend(port.errors.is_none().then_some(node));
         has_rates |= port.watched.counts.is_some() || port.rates.sent_bytes.is_some();
-        for (ends, counter) in stuck.iter_mut().zip([DISCARDS, WAIT]) {
-            ends.extend((node.is_switch() && node.is_stuck(port, counter)).then_some(end));
-        }
     }
     unread.dedup_by_key(|node| node.guid);
     // A host that has never answered may be in its BIOS, and its switch counts for half the link. A
@@ -205,13 +232,7 @@ pub fn gaps(walked: &Walked) -> Vec<Gap> {
     if !others.is_empty() {
         gaps.push(Gap { whose, ..Gap::new("error counters", Reason::other(why)) });
     }
-    for (ends, what) in
-        stuck.into_iter().zip(["discards", "waiting"]).filter(|(ends, _)| !ends.is_empty())
-    {
-        let whose = ends.into_iter().map(|end| fabric.describe(end)).collect();
-        let why = "the counter is stuck at its maximum; `perfquery -R` resets it";
-        gaps.push(Gap { whose, ..Gap::new(what, Reason::other(why)) });
-    }
+    gaps.extend(stuck::gaps(fabric, period.is_some()));
     if !has_rates && file.is_none() && status.no_counters.is_none() {
         let why = Reason::NeedsTime("that takes two readings, as with --for 10s".to_owned());
         gaps.push(Gap::new("rising errors, discards and congestion", why));

@@ -42,11 +42,14 @@ fn twins(fabric: &Fabric, findings: &mut Findings) {
     for (guid, ends) in claims.into_group_map() {
         let Some(node) = fabric.nodes.get(&guid) else { continue };
         let place = node.ports.iter().find_map(|port| port.far_end());
-        let place = place.map_or(String::new(), |far| format!(" on {}", fabric.describe(far)));
+        let other = match place {
+            _ if node.is_switch() => format!("the switch {}", node.name()),
+            Some(far) => format!("{} on {}", node.name(), fabric.describe(far)),
+            None => node.name(),
+        };
         let message = format!(
-            "What is beyond {} has the same GUID as {}{place}, {}.",
+            "What is beyond {} has the same GUID as {other}, {}.",
             fabric.describe_some(&ends),
-            node.name(),
             guid.hex()
         );
         let subject = Subject::FabricNodes { guids: vec![guid], ends };

@@ -5,8 +5,10 @@ use itertools::Itertools;
 use crate::model::fabric::{End, Fabric, Stage};
 use crate::model::manager::{Manager, ManagerState};
 use crate::model::text::some_of;
+use crate::model::units::age;
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::{FindingId as Id, Findings, Severity, Subject};
+use crate::state::mastership::Mastership;
 
 fn subject(managers: &[&(End, Manager)]) -> Subject {
     Subject::FabricNodes {
@@ -88,4 +90,30 @@ pub fn judge(fabric: &Fabric, were_sought: bool, findings: &mut Findings) -> Opt
         findings.add((Id::ManagerLost, Severity::Warning), subject(&[one]), message, action);
     }
     None
+}
+
+/// Reports what has happened to the managers in a period, and is over.
+pub fn judge_period(fabric: &Fabric, mastership: &Mastership, findings: &mut Findings) {
+    if let Some(lasted) = mastership.longest_outage {
+        let message =
+            format!("No subnet manager ran for about {}, and none stood by.", age(lasted));
+        let action =
+            "Read the manager's log for why it stopped, and run a second one as a standby.";
+        let all = fabric.managers();
+        findings
+            .add(
+                (Id::ManagerLost, Severity::Warning),
+                subject(&all.iter().collect_vec()),
+                message,
+                action,
+            )
+            .with("seconds", lasted.as_secs());
+    }
+    if let Some(ends) = mastership.change {
+        let [former, master] = ends.map(|end| fabric.describe(end));
+        let message = format!("{master} took over as master subnet manager from {former}.");
+        let action = "Unless that was planned, read the logs of both.";
+        let subject = Subject::FabricNodes { guids: vec![ends[1].node], ends: Vec::new() };
+        findings.add((Id::ManagerChanged, Severity::Info), subject, message, action);
+    }
 }

@@ -22,6 +22,7 @@ mod rivals;
 mod site;
 mod start;
 pub mod structure;
+mod stuck;
 mod switches;
 mod tiers;
 mod unchecked;
@@ -99,8 +100,17 @@ impl Survey {
         findings.all.clone_from(&structure.findings);
         let mut gaps = Vec::from_iter(gap_at_start(walked));
         if walked.is_whole() {
-            counters::judge(fabric, walked.period.is_some(), &mut findings);
-            congestion::judge(fabric, &structure.tiers, &mut findings);
+            let covers_period = walked.period.is_some();
+            let mut congested =
+                congestion::judge(fabric, &structure.tiers, covers_period, &mut findings);
+            // Discards are not ignored along with the congestion that has them.
+            if criteria.ignored.contains(&Id::Congestion) {
+                congested.clear();
+            }
+            counters::judge(fabric, covers_period, &congested, &mut findings);
+            if covers_period {
+                managers::judge_period(fabric, &walked.mastership, &mut findings);
+            }
             gaps.extend(managers::judge(fabric, walked.status.knows_managers, &mut findings));
         }
         if let Some(plan) = plan {

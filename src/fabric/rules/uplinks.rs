@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::rails::shape;
 use super::tiers::{Position, Tier, Tiers};
 use crate::model::fabric::{End, Fabric, Far, Lanes, Node, Port};
+use crate::model::ids::Guid;
 use crate::model::text::{count, some_of};
 use crate::rules::node::likeness::majority;
 use crate::rules::{Detail, FindingId as Id, Findings, Severity, Subject};
@@ -29,6 +30,7 @@ pub fn judge(fabric: &Fabric, tiers: &Tiers, findings: &mut Findings) {
     // Where a link was seen to go, that finding says more.
     let lost = findings.all.iter().filter(|finding| finding.id == Id::PortDown);
     let reported: HashSet<_> = lost.flat_map(|finding| finding.subject.guids()).collect();
+    missing_spines(&switches, &reported, findings);
     let alike = switches.into_iter().into_group_map_by(|switch| {
         (switch.position, switch.node.device_id, switch.is_uplink.len())
     });
@@ -117,6 +119,43 @@ fn report(
         .detailed(if is_spine { Detail::Spine } else { Detail::None })
         .with("uplinks", uplinks)
         .with("usual", usual);
+}
+
+/// Mentions a pod that has fewer spines, and so fewer uplinks, than most pods with as many leaves.
+/// None of its leaves then stands out from the others, and a site may have built it so.
+fn missing_spines(switches: &[Switch], reported: &HashSet<Guid>, findings: &mut Findings) {
+    let pods = switches.iter().into_group_map_by(|switch| switch.position.pod);
+    let pods = pods.into_values().map(|pod| {
+        let (leaves, spines): (Vec<_>, Vec<_>) =
+            pod.into_iter().partition(|switch| switch.position.tier == Tier::Leaf);
+        (leaves, spines.len())
+    });
+    let uplinks = |leaves: &[&Switch]| leaves.iter().map(|leaf| leaf.uplinks).max().unwrap_or(0);
+    for like in pods.into_group_map_by(|(leaves, _)| leaves.len()).into_values() {
+        let sizes = like.iter().map(|(leaves, spines)| (*spines, uplinks(leaves)));
+        let usual = majority(sizes, Ord::cmp).filter(|(_, pods)| 2 * pods > like.len());
+        let Some(((usual, usual_uplinks), _)) = usual else { continue };
+        for (leaves, spines) in like {
+            let is_told = leaves.iter().any(|leaf| reported.contains(&leaf.node.guid));
+            if spines >= usual || uplinks(&leaves) >= usual_uplinks || is_told {
+                continue;
+            }
+            let names =
+                leaves.iter().map(|leaf| leaf.node.name()).sorted_by(|a, b| natord::compare(a, b));
+            let message = format!(
+                "The pod of {} has {}; most pods with as many leaves have {usual}.",
+                some_of(&names.collect_vec()),
+                count(spines, "spine")
+            );
+            let action = "Unless it was built that way, look for a spine that is off.";
+            let guids = leaves.iter().map(|leaf| leaf.node.guid).collect();
+            let subject = Subject::FabricNodes { guids, ends: Vec::new() };
+            findings
+                .add((Id::SpineMissing, Severity::Info), subject, message, action)
+                .with("spines", spines)
+                .with("usual", usual);
+        }
+    }
 }
 
 /// Mentions the leaves whose uplinks all run slower than their hosts. No link then stands out from

@@ -59,6 +59,22 @@ impl Meter {
                 self.seconds += at.since(then).as_secs_f64();
             }
         }
+        self.rate()
+    }
+
+    /// Notes a total that is the counter's maximum. The rise to it is the least that has happened.
+    /// The rate then stays, because the counter cannot show that it has fallen.
+    fn note_stuck(&mut self, at: Moment, total: u64, averaging: Averaging) -> Option<f32> {
+        let before = *self;
+        if before.last.is_none_or(|(_, last)| last == total) {
+            self.last = Some((at, total));
+        } else if self.note(at, Some(total), averaging) < before.rate() {
+            (self.rise, self.seconds) = (before.rise, before.seconds);
+        }
+        self.rate()
+    }
+
+    fn rate(&self) -> Option<f32> {
         (self.seconds > 0.0).then(|| (self.rise / self.seconds) as f32)
     }
 }
@@ -142,7 +158,10 @@ impl CountedPort {
         let ErrorReading { at, errors, is_wide, has_wait, .. } = *reading;
         let is_stuck = |counter| !is_wide && errors.is_at_narrow_maximum(counter);
         let total = |counter: usize| (!is_stuck(counter)).then_some(errors.0[counter]);
-        port.rates.wait_ticks = self.wait.note(at, total(WAIT).filter(|_| has_wait), averaging);
+        port.rates.wait_ticks = match has_wait && is_stuck(WAIT) {
+            true => self.wait.note_stuck(at, errors.0[WAIT], averaging),
+            false => self.wait.note(at, has_wait.then_some(errors.0[WAIT]), averaging),
+        };
         port.rates.discards = self.discards.note(at, total(DISCARDS), averaging);
         port.errors = Some(errors);
         let was_down = std::mem::replace(&mut self.link.1, port.watched.outages) != self.link.1;
@@ -247,6 +266,18 @@ mod tests {
             [None, Some(4000.0), None, None]
         );
         assert!(ports[3].rises[0].is_over_limit());
+    }
+
+    #[test]
+    fn waiting_keeps_its_last_rate_from_when_it_sticks_until_it_is_cleared() {
+        const FULL: u64 = u32::MAX as u64;
+        let rates = |readings| read(WAIT, readings).map(|port| port.rates.wait_ticks);
+        assert_eq!(
+            rates([(0, FULL - 900), (1, FULL - 100), (2, FULL), (900, FULL), (901, 5), (902, 7)]),
+            [None, Some(800.0), Some(800.0), Some(800.0), None, Some(2.0)]
+        );
+        assert_eq!(rates([0, 1, 2, 3, 4, 5].map(|second| (second, FULL))), [None; 6]);
+        assert_eq!(read(WAIT, [(0, FULL - 600), (2, FULL)])[1].rates.wait_ticks, Some(300.0));
     }
 
     #[test]

@@ -116,11 +116,12 @@ impl Map {
                 self.change(former, |port| _ = port.former.take_if(|far| *far == end));
             }
             self.change(end, |port| {
+                let moved_from = port.former.filter(|former| *former != other);
                 (port.far, port.former, port.errors) = (Far::Is(other), None, None);
                 (port.traffic, port.rates) = Default::default();
                 port.rises.clear();
                 if !is_back {
-                    port.watched = Watched::default();
+                    port.watched = Watched { moved_from, ..Watched::default() };
                 }
             });
         }

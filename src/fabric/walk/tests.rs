@@ -1,6 +1,7 @@
 //! Tests the walk on a simulated fabric that changes under it. The integration tests compare it
 //! with the real tools.
 
+mod periods;
 pub mod rig;
 mod watching;
 
@@ -209,14 +210,14 @@ fn a_host_that_goes_off_or_a_cable_that_is_pulled_is_one_fault() {
 }
 
 #[test]
-fn a_link_that_came_back_fails_a_period_and_a_moved_cable_starts_anew() {
-    for (port, drops) in [(3, 1), (20, 0)] {
+fn a_link_that_came_back_fails_a_period_in_its_old_place_and_in_a_new_one() {
+    for port in [3, 20] {
         let mut rig = Rig::of(healthy());
         rig.round(|fabric| unplug(fabric, adapter(3, 2)));
         rig.round(|fabric| cable(fabric, [adapter(3, 2), on_leaf(2, port)], 4));
         assert_eq!(rig.findings(), [""; 0]);
         let mut walked = Walked::of_file(rig.walker.map.fabric.clone(), String::new());
         walked.period = Some(std::time::Duration::from_secs(7200));
-        assert_eq!(Survey::of(&walked, &Criteria::default()).verdict.faults().count(), drops);
+        assert_eq!(Survey::of(&walked, &Criteria::default()).verdict.faults().count(), 1);
     }
 }

@@ -16,11 +16,11 @@ use crate::model::switch_chip::QUANTUM_3;
 use crate::model::walk::{Attention, Destination, Goal, Walk};
 use crate::rules::verdict::Status;
 
-const ALWAYS: [f64; 2] = [0.0, 1e6];
-const SYMBOL_ERRORS: usize = 0;
+pub const ALWAYS: [f64; 2] = [0.0, 1e6];
+pub const SYMBOL_ERRORS: usize = 0;
 const WRONG_PARTITION: usize = 8;
 
-fn quiet() -> Scenario {
+pub fn quiet() -> Scenario {
     Scenario::of(healthy())
 }
 
@@ -30,7 +30,7 @@ fn busy() -> Scenario {
 }
 
 /// Returns the ports of the four spines that lead first to a leaf.
-fn down_to(rail: u8) -> [End; 4] {
+pub fn down_to(rail: u8) -> [End; 4] {
     [0, 1, 2, 3].map(|index| End { node: spine(index), port: 1 + 4 * rail })
 }
 
@@ -38,7 +38,7 @@ fn hide_counters(guid: Guid, is_hidden: bool) -> impl FnOnce(&mut Fabric) + Send
     move |fabric| fabric.nodes.get_mut(&guid).unwrap().hides_counters = is_hidden
 }
 
-fn set_manager(rail: u8, state: Option<ManagerState>) -> impl FnOnce(&mut Fabric) + Send {
+pub fn set_manager(rail: u8, state: Option<ManagerState>) -> impl FnOnce(&mut Fabric) + Send {
     move |fabric| {
         let port = fabric.port_mut(on_leaf(rail, 0)).unwrap();
         port.status.has_manager = state.is_some();
@@ -190,6 +190,7 @@ fn a_failover_is_in_the_timeline() {
     );
     outcome.finds([
         "warning manager-lost: The subnet manager on leaf01 has died. The master is leaf02.",
+        "info manager-changed: leaf02 took over as master subnet manager from leaf01.",
     ]);
 }
 
@@ -204,6 +205,7 @@ fn a_guid_or_a_lid_that_two_nodes_have_is_a_fault() {
         .finds(["critical duplicate-guid: What is beyond leaf03 port 4"]);
     let twins = quiet().at(0.0, claim(leaf(5), leaf(4))).once().findings();
     assert!(twins[0].starts_with("critical duplicate-guid: What is beyond spine01"), "{twins:#?}");
+    assert!(twins[0].contains("has the same GUID as the switch leaf05, 0x"), "{twins:#?}");
     let same_lid = |fabric: &mut Fabric| fabric.port_mut(adapter(4, 2)).unwrap().status.lid = 126;
     quiet()
         .at(0.0, same_lid)
@@ -211,7 +213,7 @@ fn a_guid_or_a_lid_that_two_nodes_have_is_a_fault() {
         .finds(["critical duplicate-lid: node03 mlx5_2, node04 mlx5_2 have the same LID, 126."]);
     // A card that is moved answers in two places, but not at once.
     let moved = |fabric: &mut Fabric| cable(fabric, [adapter(3, 2), on_leaf(2, 20)], 4);
-    quiet().at(3.0, moved).period(8).finds([]);
+    quiet().at(3.0, moved).run(Goal::Watch, Attention::default(), 15.0).finds([]);
 }
 
 #[test]
