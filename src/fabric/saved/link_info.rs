@@ -93,7 +93,11 @@ pub fn parse(text: &str) -> Result<Fabric, FabricError> {
     };
     let lines: Vec<_> = links.iter().zip(far_guids).map(line).try_collect()?;
     let mut fabric = port_list::build(&lines)?;
-    if let Some(switch) = cut_switch(&lines).and_then(|guid| fabric.nodes.get_mut(&guid)) {
+    // Output of `--line` that ends within the first ports of a switch seems to have only adapters.
+    let last_guid = links.last().and_then(|link| link.near.guid).filter(|_| kinds.is_empty());
+    if let Some(switch) =
+        cut_switch(&lines).or(last_guid).and_then(|guid| fabric.nodes.get_mut(&guid))
+    {
         switch.is_unlisted = true;
     }
     Ok(fabric)
