@@ -15,7 +15,7 @@ fn the_tool_runs_once_for_a_stuck_link_and_for_healthy_ones_only_while_someone_l
     monitor.shows("Down: the card refused the cable.");
     assert_eq!(node.runs().len(), 1, "{:?}", node.runs());
     monitor.press("h").line_with(&["mlx5_0:1", "2e-9", "none", "10 h", "55 C"]);
-    monitor.line_with(&["▲ mlx5_2:1", "█▂▅▁"]);
+    monitor.line_with(&["▲ mlx5_2:1", "▅▂▃▁"]);
     monitor.press("j").shows("Lane 4 is dark: -17.0 dBm").shows("symbol none, in 10 h");
     monitor.shows("While watched");
 }

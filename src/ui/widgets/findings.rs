@@ -98,7 +98,11 @@ pub fn of_row(scene: &Scene, item: Item, is_brief: bool, width: u16) -> Lines {
         item.port().map_or(!adapter.ports.is_empty(), |port| port.link.is_active())
     });
     // The table shows a saturated counter as "full", so the finding that explains it must stay.
-    let matters = |cause: &Cause| cause.is_fault() || cause.lead.id == FindingId::CounterSaturated;
+    // A single drop is no fault, but whoever watches the port wants to know of it.
+    let matters = |cause: &Cause| {
+        cause.is_fault()
+            || matches!(cause.lead.id, FindingId::CounterSaturated | FindingId::LinkFlapping)
+    };
     let shown = scene.causes_of(item).filter(|cause| !is_brief || !is_active || matters(cause));
     let lines = |cause: &Cause| match is_brief {
         true => brief_lines(cause, None, seen(scene, cause), width),

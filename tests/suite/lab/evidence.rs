@@ -40,8 +40,8 @@ fn a_capture_answers_as_the_live_node_does() {
     hcas.set("fake_2/1/symbol_error", 12);
     hcas.set("fake_3/fail", 5);
     hcatop("wait rxe0").exits(0);
-    hcatop("capture /tmp/lab.tar.gz").exits(0);
-    let [captured, live] = ["--root /tmp/lab.tar.gz", ""]
+    hcatop("capture --link-tool none /tmp/lab.tar.gz").exits(0);
+    let [captured, live] = ["--link-tool none --root /tmp/lab.tar.gz", "--link-tool none"]
         .map(|flags| answers(flags).map(|answer| format!("{answer:#}")));
     for (captured, live) in captured.iter().zip(&live) {
         let differing = captured
@@ -52,7 +52,7 @@ fn a_capture_answers_as_the_live_node_does() {
         let excerpt = |text: &String| text.lines().skip(differing).take(12).collect::<String>();
         assert_eq!(excerpt(captured), excerpt(live));
     }
-    std::fs::write("/tmp/good.toml", hcatop("check --learn").stdout).unwrap();
+    std::fs::write("/tmp/good.toml", hcatop("check --learn --force").stdout).unwrap();
     hcatop("check --expect /tmp/good.toml").exits(0);
 }
 

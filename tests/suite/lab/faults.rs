@@ -64,7 +64,7 @@ fn a_stuck_adapter_keeps_its_place_in_the_topology_and_fails_in_a_capture() {
 fn a_failing_adapter_is_left_alone_and_recovers() {
     let hcas = FakeHcas::load(3);
     busy(&hcas, "fake_1", 80);
-    let monitor = Terminal::hcatop("fake_1");
+    let monitor = Terminal::hcatop("--exclude fake_[02]");
     shows(&monitor, "fake_1:1", 80.0);
     hcas.set("fake_1/fail", 5);
     monitor.line_with(&["fake_1:1", "Unreadable"]);

@@ -103,12 +103,12 @@ fn a_port_that_its_switch_pauses_is_the_networks_fault() {
 fn statistics_are_read_once_in_two_seconds_at_most() {
     let card = Card::load(true);
     card.set("corrected_bits", 1000);
-    for command in ["list", "check", "check --for 1s"] {
+    for (command, calls_so_far) in
+        [("list", 0), ("check", 1), ("check --for 1s", 3), ("show --link --link-tool none", 4)]
+    {
         hcatop(command);
+        assert_eq!(card.calls(), calls_so_far, "{command}");
     }
-    assert_eq!(card.calls(), 0);
-    hcatop("show --link --link-tool none");
-    assert_eq!(card.calls(), 1);
 
     let start = Instant::now();
     let mut monitor = Terminal::hcatop("--link --link-tool none --interval 100ms");
@@ -118,7 +118,7 @@ fn statistics_are_read_once_in_two_seconds_at_most() {
         monitor.press("lh");
         std::thread::sleep(Duration::from_millis(300));
     }
-    let calls = u64::from(card.calls() - 1);
+    let calls = u64::from(card.calls() - 4);
     assert!((3..=1 + start.elapsed().as_secs() / 2).contains(&calls), "{calls}");
 }
 

@@ -19,10 +19,10 @@ const AS_A_HOST: &str = "
     export PATH=/usr/local/bin:$PATH
 ";
 
-/// Runs `script` with mounts and processes of its own.
+/// Runs `script` with mounts, a host name and processes of its own.
 fn on_a_host(script: &str) -> Output {
     let mut command = std::process::Command::new("unshare");
-    command.args(["--mount", "--pid", "--fork", "--mount-proc", "bash", "-ec"]);
+    command.args(["--mount", "--uts", "--pid", "--fork", "--mount-proc", "bash", "-ec"]);
     command.arg(format!("{AS_A_HOST}\n{script}")).env("BINARY", BINARY).env("CONTROLS", CONTROLS);
     Output::of(&mut command)
 }
@@ -38,7 +38,7 @@ fn root_and_a_user_share_the_record_and_the_expectation_file_with_no_flag() {
         code() { "$@" >&2 && echo -n "0 " || echo -n "$? "; }
         install -d -o 65534 /var/tmp/home
         code hcatop check
-        echo 900 >$CONTROLS/0/1/symbol_error
+        echo 900 >$CONTROLS/fake_0/1/symbol_error
         code user check; code hcatop check; code user check --acknowledge; code hcatop check --state none
         code hcatop check --acknowledge; code user check
         printf '[[adapters]]\ncount = 3\n' >/etc/hcatop/expect.toml
@@ -70,7 +70,7 @@ fn systemd_starts_and_stops_the_exporter_and_the_recorder() {
             until hcatop replay /var/lib/hcatop | grep fake_1; do sleep 1; done
             systemctl stop $both
             echo ended: $(systemctl show --value -p Result -p ExecMainStatus -p NRestarts $both)
-            echo left: $(pgrep -c hcatop) $(ls /var/lib/hcatop-exporter/hcatop)
+            echo left: $(pgrep -c hcatop) $(ls /var/lib/hcatop-exporter/hcatop | sed "s/$(uname -n)/HOST/")
 END
         cat >/run/units/steps.service <<'END'
             [Unit]
@@ -90,5 +90,5 @@ END
     ))
     .exits(0)
     .says("\nended: success 0 0 success 0 0\n")
-    .says("\nleft: 0 rdma-vm.json\n");
+    .says("\nleft: 0 HOST.json\n");
 }

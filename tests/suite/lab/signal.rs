@@ -118,11 +118,11 @@ fn statistics_are_read_often_only_while_the_signal_is_shown() {
     card.set("corrected_bits", 1000);
     let calls = || card.calls();
     hcatop("check");
-    assert_eq!(calls(), 0);
+    assert_eq!(calls(), 1);
     let mut monitor = Terminal::hcatop("--link-tool none");
     monitor.shows("fake_0:1");
     std::thread::sleep(std::time::Duration::from_secs(5));
-    assert_eq!(calls(), 1);
+    assert_eq!(calls(), 2);
     monitor.press("h").shows("While watched");
-    assert!(calls() > 1);
+    assert!(calls() > 2);
 }
