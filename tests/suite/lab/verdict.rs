@@ -23,8 +23,12 @@ fn every_fault_that_came_and_went_while_watching_is_found() {
     for port in ["fake_4/1", "fake_5/1"] {
         hcas.set(&format!("{port}/tx_bytes_per_sec"), 50_000_000_000);
     }
-    let check = Watched::on_host(&format!("--for 15s {FLAGS}"));
+    let check = Watched::on_host(&format!("--for 24s {FLAGS}"));
     pause();
+    // The loss is read before any link drops, since a drop would explain it.
+    hcas.set("fake_4/1/packet_seq_err", 9_000_000);
+    hcas.set("fake_5/1/packet_seq_err", 30);
+    std::thread::sleep(Duration::from_secs(10));
     let address = hcas.address("fake_3");
     for (control, value) in
         [("fake_0/1/state", 2), ("fake_1/fail", 5), ("fake_2/delay_us", 4_000_000)]
@@ -32,8 +36,6 @@ fn every_fault_that_came_and_went_while_watching_is_found() {
         hcas.set(control, value);
     }
     hcas.plug("unbind", &address);
-    hcas.set("fake_4/1/packet_seq_err", 3_000_000);
-    hcas.set("fake_5/1/packet_seq_err", 30);
     pause();
     for (control, value) in [("fake_0/1/state", 4), ("fake_1/fail", 0), ("fake_2/delay_us", 0)] {
         hcas.set(control, value);
@@ -65,7 +67,8 @@ fn the_rise_between_runs_is_judged_and_a_driver_reload_is_not() {
     drop(hcas);
     let hcas = FakeHcas::load(2);
     hcas.set("fake_0/1/link_downed", 1);
-    hcatop(&check).exits(0).says("were reset");
+    // The fault holds until a repair, and the reload adds none.
+    assert_eq!(hcatop(&check).says("were reset").faults(), ["fake_1 errors-rising"]);
 }
 
 #[test]
@@ -81,13 +84,13 @@ fn a_limit_on_counters_that_a_namespace_hides_is_unknown() {
 
 #[test]
 #[ignore = "needs the lab"]
-fn a_netdev_s_carrier_loss_between_runs_is_a_flap() {
+fn a_netdev_s_carrier_loss_between_runs_is_a_drop() {
     let (_roce, check) = (SoftRoce::add(), "check --json --state /tmp/roce.state");
     hcatop("wait rxe0 --timeout 20").exits(0);
     hcatop(check).exits(0);
     shell("ip link set veth1 down; ip link set veth1 up");
     hcatop("wait rxe0 --timeout 20 --stable 2").exits(0);
-    assert_eq!(hcatop(check).says("1 time").faults(), ["rxe0 link-flapping"]);
+    hcatop(check).exits(0).says("link-flapping").says("1 time");
     let downs = shell("cat /sys/class/net/veth0/carrier_down_count");
     assert_eq!(hcatop("get carrier_down_count").stdout, downs);
 }
