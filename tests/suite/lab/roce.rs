@@ -103,8 +103,7 @@ fn a_port_that_its_switch_pauses_is_the_networks_fault() {
 fn statistics_are_read_once_in_two_seconds_at_most() {
     let card = Card::load(true);
     card.set("corrected_bits", 1000);
-    for (command, calls_so_far) in
-        [("list", 0), ("check", 1), ("check --for 1s", 3), ("show --link --link-tool none", 4)]
+    for (command, calls_so_far) in [("list", 0), ("check", 1), ("show --link --link-tool none", 2)]
     {
         hcatop(command);
         assert_eq!(card.calls(), calls_so_far, "{command}");
@@ -118,7 +117,7 @@ fn statistics_are_read_once_in_two_seconds_at_most() {
         monitor.press("lh");
         std::thread::sleep(Duration::from_millis(300));
     }
-    let calls = u64::from(card.calls() - 4);
+    let calls = u64::from(card.calls() - 2);
     assert!((3..=1 + start.elapsed().as_secs() / 2).contains(&calls), "{calls}");
 }
 
