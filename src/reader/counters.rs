@@ -301,6 +301,8 @@ impl CounterReader {
             if (index >= first || batch.is_traffic() && plan.is_paced)
                 && let Some(period) = periods.min()
                 && batch.backoff.allows(now)
+                // A second reading by chance would pass for a comparison.
+                && (plan.is_paced || !batch.timer.was_done_since(Moment::START))
                 && batch.timer.take_if_due(now, period)
             {
                 let read = batch.read(clock, self.port, nldev);

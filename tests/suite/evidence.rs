@@ -20,8 +20,10 @@ pub fn answers(flags: &str) -> [Value; 3] {
     ["show", "topo", "check"].map(|command| {
         let mut output = hcatop(&format!("{flags} {command} --json"));
         // Only a folder could be read a second time.
-        let of_folder = "they need two readings; leave out --for 0";
-        output.stdout = output.stdout.replace(of_folder, "a capture holds one moment");
+        for of_folder in ["they need two readings; leave out --for 0", "it needs --for 5s or more"]
+        {
+            output.stdout = output.stdout.replace(of_folder, "a capture holds one moment");
+        }
         let mut json = output.json();
         json.as_object_mut().unwrap().remove("time");
         json
