@@ -32,7 +32,11 @@ fn may_be_shared(finding: &Finding, state: &State) -> bool {
 
 fn judge(Inputs { state, .. }: &Inputs, findings: &mut Findings) {
     let shared = findings.all.iter().enumerate().filter(|(_, fault)| may_be_shared(fault, state));
-    let alike = shared.map(|(index, fault)| ((fault.id, fault.figures.clone()), index));
+    // Links are read one after another, so drops that came together differ a little in time.
+    let alike = shared.map(|(index, fault)| {
+        let drops = fault.rise.as_ref().map(|rise| rise.count);
+        ((fault.id, drops.ok_or_else(|| fault.figures.clone())), index)
+    });
     let in_use = state.links().filter(|(adapter, port)| adapter.is_judged() && port.was_up).count();
     for ((id, _), indexes) in alike.into_group_map() {
         let link = |&index: &usize| {
