@@ -31,6 +31,10 @@ fn binaries() -> [&'static str; 2] {
 fn command_of(binary: &str, arguments: &str) -> Command {
     let mut command = Command::new(binary);
     command.args(arguments.split_whitespace());
+    if binary != BINARY {
+        // The release has no such setting, and would say so.
+        command.env_remove("HCATOP_STATE");
+    }
     command
 }
 

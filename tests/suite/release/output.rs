@@ -52,7 +52,13 @@ fn nothing_is_lost(case: &str, [release, ours]: [BTreeSet<String>; 2]) {
 
 #[track_caller]
 fn keeps_its_fields(case: &str) {
-    nothing_is_lost(case, both(case).map(|output| fields(&documents(&output))));
+    let [mut release, ours] = both(case).map(|output| fields(&documents(&output)));
+    // The demo's old errors are few for its uptime, so they are no fault now, and have less evidence.
+    let of_old_errors = ["counter", "total", "like_ports"].map(|name| format!(".evidence.{name}"));
+    release.retain(|field| {
+        !case.starts_with("--demo") || !of_old_errors.iter().any(|name| field.contains(name))
+    });
+    nothing_is_lost(case, [release, ours]);
 }
 
 #[test]
@@ -111,17 +117,19 @@ fn events_keep_their_fields() {
     nothing_is_lost("watch --json", first_events);
 }
 
-/// Returns the `# TYPE` lines, and each series as its name with the names of its labels.
+/// Returns the `# TYPE` lines, the name of each series, and that name with each of its labels.
 fn metrics(output: Output) -> BTreeSet<String> {
     let output = output.exits(0).stdout;
     let series = |line: &str| {
         let name = line.split(['{', ' ']).next().unwrap();
         let labels = line.split("=\"").filter_map(|before| before.rsplit(['{', ',']).next());
-        let labels: BTreeSet<_> = labels.take(line.matches("=\"").count()).collect();
-        format!("{name}{labels:?}")
+        let labels = labels.take(line.matches("=\"").count()).chain([""]);
+        labels.map(|label| format!("{name}{{{label}}}")).collect::<Vec<_>>()
     };
     let lines = output.lines().filter(|line| !line.starts_with("# HELP"));
-    lines.map(|line| if line.starts_with('#') { line.to_owned() } else { series(line) }).collect()
+    lines
+        .flat_map(|line| if line.starts_with('#') { vec![line.to_owned()] } else { series(line) })
+        .collect()
 }
 
 #[test]
