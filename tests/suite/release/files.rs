@@ -96,7 +96,10 @@ fn its_recordings_open_and_it_reads_our_streams() {
         fs::write(&stream, hcatop(&format!("{record} -")).exits(0).stdout).unwrap();
         for recording in [&file, &stream] {
             replays_alike(recording);
-            assert_eq!(both(&format!("replay {recording}")).map(|output| output.stderr), ["", ""]);
+            let [theirs, ours] = both(&format!("replay {recording}")).map(|output| output.stderr);
+            // The release skips the kinds of record that were added since, and says so.
+            let only_skips = theirs.lines().all(|line| line.contains("a newer hcatop wrote"));
+            assert!(only_skips && ours.is_empty(), "{theirs}{ours}");
         }
     }
 }
