@@ -294,7 +294,8 @@ fn real_managers_are_listed_fail_over_and_die() {
     };
     assert_eq!(managers(&parts[0]), ["gpu2 mlx5_0 master 9", "gpu3 mlx5_1 standby 4"]);
     assert_eq!(managers(&parts[1])[0], "gpu3 mlx5_1 master 4");
-    let expected = [vec![], vec!["manager-lost warning"], vec!["no-subnet-manager critical"]];
+    let failover = vec!["manager-lost warning", "manager-changed info"];
+    let expected = [vec![], failover, vec!["no-subnet-manager critical"]];
     assert_eq!(parts.iter().map(ids).collect_vec(), expected);
 }
 
