@@ -193,8 +193,9 @@ fn modules_agree_with_their_independent_decodings() {
 #[test]
 #[ignore = "needs the lab"]
 fn infiniband_cables_are_left_to_mlxlink() {
-    let hcas = FakeHcas::load(1);
-    hcatop("show").says(&format!("mlxlink -d {} -m", hcas.address("fake_0")));
+    let _hcas = FakeHcas::load(2);
+    let shown = hcatop("show").stdout;
+    assert_eq!(shown.matches("try --link, which runs mlxlink").count(), 1, "{shown}");
 }
 
 #[test]
