@@ -82,7 +82,7 @@ END
             ExecStart=bash /run/steps
             StandardOutput=truncate:/tmp/steps.log
 END
-        mount -t cgroup2 none /sys/fs/cgroup
+        mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
         export container=lab SYSTEMD_UNIT_PATH=/run/units SYSTEMD_GENERATOR_PATH=/run/nothing
         unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=steps.service --log-target=null || true
         cat /tmp/steps.log

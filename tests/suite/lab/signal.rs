@@ -37,6 +37,8 @@ fn any_user_reads_what_ethtool_prints_however_many_statistics_there_are() {
         let link = &hcatop(&format!("{flags} link --link-tool none --json")).json()["links"][0];
         ["fec", "raw_errors", "effective_errors", "symbol_errors"].map(|key| link[key].clone())
     };
+    // Under emulation the longest table can take so long that a capture takes the card for stuck.
+    card.set("queues", 700);
     hcatop("capture --force --link-tool none /tmp/signal.tar.gz").exits(0);
     assert_eq!(of_signal("--root /tmp/signal.tar.gz"), of_signal(""));
 }
