@@ -4,3 +4,4 @@ pub mod clush;
 pub mod comparison;
 pub mod firmware;
 pub mod remote;
+mod unreachable;

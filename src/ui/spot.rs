@@ -9,7 +9,7 @@ use crate::rules::Finding;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spot {
     Switch(Guid),
-    /// A port, with the direction of its link that leaves it.
+    /// One port of the fabric. Its row shows the traffic that this port sends.
     Port(End),
     Finding(FindingKey),
     /// What was not checked, by its index in the verdict.

@@ -1,14 +1,11 @@
 //! The snapshots of many nodes, and why some nodes gave none.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 
 use itertools::Itertools;
 
 use super::profile::Profile;
-use crate::model::hosts::fold;
 use crate::report::snapshot::Snapshot;
-use crate::report::style::{BAD, paint};
 
 #[derive(Default)]
 pub struct Snapshots {
@@ -65,14 +62,5 @@ impl Snapshots {
         let lost = self.complaints.iter().filter(|(host, _)| !self.has(host));
         let all = self.damaged.iter().chain(lost).unique_by(|(host, _)| *host);
         all.map(|(host, why)| (&**host, &**why)).sorted_by(|(a, _), (b, _)| natord::compare(a, b))
-    }
-
-    /// Writes a line for each reason why hosts are unreachable.
-    pub fn write_unreachable(&self, out: &mut impl Write) -> io::Result<()> {
-        let unreachable = self.unreachable().map(|(host, why)| (why, host));
-        for (why, hosts) in unreachable.into_group_map().into_iter().sorted() {
-            writeln!(out, "{} {}: {why}", paint(BAD, "unreachable"), fold(hosts))?;
-        }
-        Ok(())
     }
 }

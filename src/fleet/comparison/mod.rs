@@ -26,6 +26,7 @@ use self::gather::Snapshots;
 use self::health::Health;
 use self::incidents::Incidents;
 use self::outliers::Difference;
+use crate::fleet::unreachable;
 use crate::model::hosts::fold;
 use crate::model::text::count;
 use crate::report::style::{GOOD, HEADING, WARNING, paint};
@@ -156,7 +157,7 @@ impl<'a> Comparison<'a> {
                 writeln!(out, "  no {} on {}", absent.join(" "), fold(hosts))?;
             }
         }
-        self.snapshots.write_unreachable(out)?;
+        unreachable::write(self.snapshots.unreachable(), out)?;
         self.health.map_or(Ok(()), |health| health.write(out))?;
         gaps::write(&self.gaps(), out)?;
         writeln!(out, "{}", self.verdict())

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::addresses::Address;
 use super::gather::Snapshots;
+use crate::fleet::unreachable;
 use crate::model::text::count;
 use crate::report::style::{HEADING, paint};
 
@@ -66,6 +67,6 @@ impl<'a> Owners<'a> {
                 "{address}  not found on {nodes}; a RoCE port that is down has no address"
             )?;
         }
-        self.snapshots.write_unreachable(out)
+        unreachable::write(self.snapshots.unreachable(), out)
     }
 }

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use itertools::Itertools;
 
 use super::groups::Cluster;
+use crate::fleet::unreachable;
 use crate::model::hosts::fold;
 use crate::report::firmware::text::{self, JoinNames};
-use crate::report::style::{BAD, HEADING, paint};
+use crate::report::style::{HEADING, paint};
 use crate::report::table::{Table, or_dash};
 
 /// `unreachable` holds each node that gave no answer, with the reason.
@@ -22,10 +23,7 @@ pub fn write(
     if !cluster.without_cards.is_empty() {
         writeln!(out, "no card on {}", fold(cluster.without_cards.iter().copied()))?;
     }
-    let by_reason = unreachable.iter().map(|&(host, why)| (why, host)).into_group_map();
-    for (why, hosts) in by_reason.into_iter().sorted() {
-        writeln!(out, "{} {}: {why}", paint(BAD, "unreachable"), fold(hosts))?;
-    }
+    unreachable::write(unreachable.iter().copied(), out)?;
     text::write_provenance(cluster.knowledge, out)
 }
 

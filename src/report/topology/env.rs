@@ -61,8 +61,7 @@ pub fn left_out(state: &State, topology: &Topology) -> Vec<String> {
         ports.iter().any(|(adapter, port)| finding.is_about(adapter.id, Some(port.number())))
     };
     let is_like_a_rail = |finding: &Finding| {
-        let key = finding.subject.adapter().zip(finding.subject.port());
-        key.and_then(|key| state.port(key)).is_some_and(|(adapter, port)| {
+        finding.subject.port_in(state).is_some_and(|(adapter, port)| {
             let own = place(adapter, port);
             !port.link.is_active()
                 && ports.iter().any(|(adapter, port)| place(adapter, port) == own)
