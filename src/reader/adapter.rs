@@ -51,8 +51,6 @@ enum Stage {
 }
 
 pub struct AdapterSampler {
-    /// True if a [`Notice::NetdevChanged`] comes whenever a netdev changes.
-    pub hears_netdevs: bool,
     context: Arc<Context>,
     identifier: Identifier,
     device: Device,
@@ -100,7 +98,6 @@ impl AdapterSampler {
         demand: Arc<Demand>,
     ) -> Self {
         Self {
-            hears_netdevs: false,
             device: Device {
                 id,
                 kind: Some(DeviceKind::Physical),
@@ -222,7 +219,7 @@ impl AdapterSampler {
         let run = |port: &mut PortSampler| {
             let number = port.number();
             let plan = ReadPlan::of(&self.demand, self.device, Some(number));
-            port.meter(self.context.clock, plan, |counts| {
+            port.meter(plan, |counts| {
                 report.send_of_port(number, [PortNews::Metered(counts)]);
             })
         };
@@ -280,10 +277,15 @@ impl AdapterSampler {
         for info in &adapter.identity.ports {
             let target = Arc::new(PortTarget::new(Arc::clone(&adapter), info.clone()));
             let kept = former.iter().position(|port| port.number() == info.number);
-            let new = || PortSampler::new(Arc::clone(&target), !self.demand.is_capture);
+            let new = || {
+                PortSampler::new(
+                    Arc::clone(&self.context),
+                    Arc::clone(&target),
+                    !self.demand.is_capture,
+                )
+            };
             let mut port = kept.map_or_else(new, |index| former.remove(index));
             port.probes.target = target;
-            port.hears_netdevs = self.hears_netdevs;
             if info.is_ethernet() || self.demand.probes.contains(Probe::Addresses) {
                 port.follow_netdev();
             }
@@ -317,7 +319,7 @@ impl AdapterSampler {
         for port in &mut self.ports {
             let (number, plan) =
                 (port.number(), ReadPlan::of(&self.demand, self.device, Some(port.number())));
-            port.run_probes(cost, clock, plan, |value| report.send_of_port(number, [value.into()]));
+            port.run_probes(cost, plan, |value| report.send_of_port(number, [value.into()]));
         }
     }
 
@@ -340,7 +342,7 @@ impl AdapterSampler {
         let mut has_news = false;
         for port in self.ports.iter_mut().filter(|port| is_wanted(port)) {
             let plan = ReadPlan::of(&self.demand, self.device, Some(port.number()));
-            let news = port.read_link(self.context.clock, plan);
+            let news = port.read_link(plan);
             has_news |= news.is_some();
             report.send_of_port(port.number(), news);
         }
@@ -351,15 +353,14 @@ impl AdapterSampler {
         // In the first round every link is read before any counter, so that the states are known
         // even if time runs out.
         self.read_links(|port| !port.has_counters_open(), report);
-        let clock = self.context.clock;
         for port in &mut self.ports {
             let plan = ReadPlan::of(&self.demand, self.device, Some(port.number()));
             let is_first_round = !port.has_counters_open();
             // Counters are read before the link, and sent after it: see
             // `PortSampler::read_counters`.
-            let counters = port.read_counters(clock, plan);
+            let counters = port.read_counters(plan);
             if port.has_counters_open() {
-                let link = (!is_first_round).then(|| port.read_link(clock, plan));
+                let link = (!is_first_round).then(|| port.read_link(plan));
                 report.send_of_port(port.number(), link.flatten().into_iter().chain(counters));
             }
         }

@@ -1,6 +1,7 @@
 //! What all the reader's threads share.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::clock::Clock;
 use super::outbox::Outbox;
@@ -13,9 +14,16 @@ pub struct Context {
     pub selection: Arc<Selection>,
     pub clock: Clock,
     pub outbox: Arc<Outbox>,
+    /// True once the kernel tells this process when a netdev changes.
+    pub hears_netdevs: AtomicBool,
 }
 
 impl Context {
+    pub fn new(root: Root, selection: Selection, clock: Clock, outbox: Arc<Outbox>) -> Self {
+        let hears_netdevs = AtomicBool::new(false);
+        Self { root: root.into(), selection: selection.into(), clock, outbox, hears_netdevs }
+    }
+
     pub fn tell(&self, news: News) {
         self.outbox.push([Update::new(self.clock.now(), news)]);
     }

@@ -43,8 +43,6 @@ struct Entry {
 
 pub struct DeviceTable {
     pub pool: WorkerPool<AdapterSampler>,
-    /// True if the kernel tells this process when a netdev changes.
-    pub hears_netdevs: bool,
     context: Arc<Context>,
     finder: Arc<Finder>,
     demand: Arc<Demand>,
@@ -60,15 +58,7 @@ impl DeviceTable {
     ) -> std::io::Result<Self> {
         let pool =
             WorkerPool::start(context.clock, Arc::clone(&context.outbox), descriptor_share())?;
-        Ok(Self {
-            pool,
-            hears_netdevs: false,
-            context,
-            finder,
-            demand,
-            entries: BTreeMap::new(),
-            next_id: 0,
-        })
+        Ok(Self { pool, context, finder, demand, entries: BTreeMap::new(), next_id: 0 })
     }
 
     pub fn demand(&self) -> &Arc<Demand> {
@@ -190,9 +180,8 @@ impl DeviceTable {
         }
         self.context.tell(News::Adapter(id, AdapterNews::Found(entry.listed.entry.name.clone())));
         let shared = (Arc::clone(&self.context), Arc::clone(&self.finder));
-        let mut sampler =
+        let sampler =
             AdapterSampler::new(shared, id, &entry.listed, entry.index, Arc::clone(&self.demand));
-        sampler.hears_netdevs = self.hears_netdevs;
         entry.job = Some(self.pool.add(id, sampler));
         self.entries.insert(id, entry);
     }

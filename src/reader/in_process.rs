@@ -27,7 +27,7 @@ pub fn look(
 ) -> io::Result<Moment> {
     let (clock, (sender, inbox)) = (Clock::start(), mpsc::channel());
     let outbox = Arc::new(Outbox::new(move |updates| drop(sender.send(updates.to_vec()))));
-    let context = Context { root: root.into(), selection: selection.into(), clock, outbox };
+    let context = Context::new(root, selection, clock, outbox);
     Supervisor::new(context, Demand::once(probes))?.look(|timeout| {
         let batches = inbox.recv_timeout(timeout.min(POLL_PERIOD)).into_iter();
         take(batches.chain(inbox.try_iter()).flatten().collect(), clock.now())

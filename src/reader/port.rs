@@ -1,9 +1,10 @@
 //! Samples one port: its link, its counters and its other probes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::clock::Clock;
+use super::context::Context;
 use super::counters::CounterReader;
 use super::meter::TrafficMeter;
 use super::plan::ReadPlan;
@@ -48,6 +49,7 @@ struct LinkTimers {
 
 pub struct PortSampler {
     pub probes: ProbeRunner<PortTarget>,
+    context: Arc<Context>,
     /// The port's name in the log, such as `mlx5_0:1`.
     label: String,
     dir: Dir,
@@ -60,8 +62,6 @@ pub struct PortSampler {
     /// The backoff while port queries fail. No counter is tried during that time.
     failing: Option<Backoff>,
     followed_until: Moment,
-    /// True if the kernel tells this process when a netdev changes.
-    pub hears_netdevs: bool,
     /// Until this time, the kernel may be holding back the news of a netdev's change.
     news_is_late_until: Moment,
     /// No probe reads the netdev's statistics before this time.
@@ -71,10 +71,11 @@ pub struct PortSampler {
 }
 
 impl PortSampler {
-    pub fn new(target: Arc<PortTarget>, prefers_netlink: bool) -> Self {
+    pub fn new(context: Arc<Context>, target: Arc<PortTarget>, prefers_netlink: bool) -> Self {
         let label = format!("{}:{}", target.adapter.name, target.info.number);
         let dir = target.dir();
         Self {
+            context,
             nldev: target.adapter.nldev.clone().filter(|_| prefers_netlink),
             link: LinkReader::new(dir.clone()),
             dir,
@@ -85,7 +86,6 @@ impl PortSampler {
             meter: None,
             failing: None,
             followed_until: Moment::START,
-            hears_netdevs: false,
             news_is_late_until: Moment::START,
             next_statistics: Moment::START,
             is_behind: false,
@@ -177,7 +177,7 @@ impl PortSampler {
     /// of the steps before that.
     fn is_announced(&self) -> bool {
         let link = &self.link.last;
-        self.hears_netdevs
+        self.context.hears_netdevs.load(Ordering::Relaxed)
             && match link.netdev_state {
                 Ok(NetdevState::Up) => link.is_active(),
                 Ok(_) => self.is_ethernet() && link.state() == Some(PortState::Down),
@@ -185,8 +185,8 @@ impl PortSampler {
             }
     }
 
-    pub fn read_link(&mut self, clock: Clock, plan: ReadPlan) -> Option<PortNews> {
-        let (now, ReadPlan { probes, pace, .. }) = (clock.now(), plan);
+    pub fn read_link(&mut self, plan: ReadPlan) -> Option<PortNews> {
+        let (now, ReadPlan { probes, pace, .. }) = (self.context.clock.now(), plan);
         let may_read = self.failing.as_ref().is_none_or(|backoff| backoff.allows(now));
         let period = self.link_period(plan, now);
         if !probes.contains(Probe::Link) || !may_read || !self.timers.state.take_if_due(now, period)
@@ -250,12 +250,7 @@ impl PortSampler {
     }
 
     /// Returns when the meter is next due.
-    pub fn meter(
-        &mut self,
-        clock: Clock,
-        plan: ReadPlan,
-        tell: impl FnMut(Counts),
-    ) -> Option<Moment> {
+    pub fn meter(&mut self, plan: ReadPlan, tell: impl FnMut(Counts)) -> Option<Moment> {
         let metering = plan.metering.filter(|_| plan.probes.contains(Probe::Traffic))?;
         let PortTarget { adapter, info, .. } = &*self.probes.target;
         let meter = self.meter.get_or_insert_with(|| {
@@ -266,10 +261,11 @@ impl PortSampler {
                 Driver::of(&adapter.identity),
             ))
         });
-        meter.run(clock, metering, tell)
+        meter.run(self.context.clock, metering, tell)
     }
 
-    pub fn read_counters(&mut self, clock: Clock, plan: ReadPlan) -> Option<PortNews> {
+    pub fn read_counters(&mut self, plan: ReadPlan) -> Option<PortNews> {
+        let clock = self.context.clock;
         self.is_behind = false;
         let is_failing = self.failing.is_some() && self.dir.is_sysfs();
         if is_failing || plan.probes.is_disjoint(CounterReader::PROBES) {
@@ -292,16 +288,10 @@ impl PortSampler {
         Some(PortNews::Counters(samples))
     }
 
-    pub fn run_probes(
-        &mut self,
-        cost: Cost,
-        clock: Clock,
-        plan: ReadPlan,
-        mut tell: impl FnMut(PortValue),
-    ) {
+    pub fn run_probes(&mut self, cost: Cost, plan: ReadPlan, mut tell: impl FnMut(PortValue)) {
         let (is_ethernet, is_link_up) = (self.is_ethernet(), self.link.last.is_up());
         let conditions = Conditions {
-            clock,
+            clock: self.context.clock,
             plan,
             is_ethernet,
             is_link_up,
@@ -309,9 +299,9 @@ impl PortSampler {
         };
         if cost != Cost::Statistics {
             self.probes.run(cost, conditions, tell);
-        } else if clock.now() >= self.next_statistics {
+        } else if conditions.clock.now() >= self.next_statistics {
             self.probes.run(cost, conditions, |value| {
-                self.next_statistics = clock.now() + BETWEEN_READS;
+                self.next_statistics = conditions.clock.now() + BETWEEN_READS;
                 tell(value);
             });
             self.probes.target.end_round();

@@ -181,7 +181,7 @@ fn serve(
         }));
     }
     let takes_demands = demand.pace.is_some() || demand.is_open;
-    let context = Context { root: root.into(), selection: selection.into(), clock, outbox };
+    let context = Context::new(root, selection, clock, outbox);
     let mut supervisor = Supervisor::new(context, demand)?;
     if takes_demands {
         supervisor.run(move |supervisor| {

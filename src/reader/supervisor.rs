@@ -4,6 +4,7 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
@@ -92,7 +93,7 @@ impl Supervisor {
         {
             let report = move |event| for_kernel.send(Message::Kernel(event)).is_ok();
             std::thread::spawn(move || listener.listen(report));
-            self.devices.hears_netdevs = true;
+            self.context.hears_netdevs.store(true, Ordering::Relaxed);
         }
         self.watcher = Some(DirWatcher::new(move |path| drop(sender.send(Message::Written(path)))));
         self.start();

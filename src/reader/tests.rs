@@ -1,6 +1,7 @@
 //! Tests what is read when, under a clock that the test moves. The periods are those of
 //! docs/architecture.md.
 
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -22,6 +23,7 @@ use crate::host::tree::Dir;
 use crate::host::tree::memory::{MemoryTree, Node};
 use crate::model::ids::AdapterId;
 use crate::model::reading::{Missing, Reading};
+use crate::model::select::Selection;
 use crate::model::time::{Moment, Pace};
 use crate::probe::demand::Demand;
 use crate::probe::registry::{Probe, Probes, Target};
@@ -48,6 +50,7 @@ fn root_of(tree: MemoryTree) -> Root {
 
 /// One adapter, and when each of its files was read.
 struct Rig {
+    context: Arc<Context>,
     clock: Clock,
     sampler: AdapterSampler,
     reads: Arc<Mutex<Vec<(&'static str, Moment)>>>,
@@ -70,12 +73,12 @@ impl Rig {
             };
             tree.insert(format!("{DEVICE}/{path}"), Node::Generated(Box::new(read)));
         }
-        let (root, outbox) = (Arc::new(root_of(tree)), Arc::new(Outbox::new(|_| {})));
+        let (root, outbox) = (root_of(tree), Arc::new(Outbox::new(|_| {})));
         let listed = node::list(&root).unwrap().remove(0);
-        let context = Arc::new(Context { root, selection: Arc::default(), clock, outbox });
-        let shared = (Arc::clone(&context), Arc::new(Finder::new(context)));
+        let context = Arc::new(Context::new(root, Selection::default(), clock, outbox));
+        let shared = (Arc::clone(&context), Arc::new(Finder::new(Arc::clone(&context))));
         let sampler = AdapterSampler::new(shared, AdapterId(0), &listed, None, demand.into());
-        Self { clock, sampler, reads, state }
+        Self { context, clock, sampler, reads, state }
     }
 
     fn monitoring(probes: Probes) -> Self {
@@ -133,8 +136,8 @@ fn between_samples_an_active_port_costs_one_query_and_any_other_port_two() {
 fn with_netdev(operstate: &str, pace: Pace) -> Rig {
     let mut tree = MemoryTree::default();
     tree.insert(format!("{DEVICE}/device/net/ib0/operstate"), Node::File(operstate.into()));
-    let mut rig = Rig::on(tree, Demand::paced(Probe::Link | Probe::Addresses, pace));
-    rig.sampler.hears_netdevs = true;
+    let rig = Rig::on(tree, Demand::paced(Probe::Link | Probe::Addresses, pace));
+    rig.context.hears_netdevs.store(true, Ordering::Relaxed);
     rig
 }
 
@@ -144,8 +147,8 @@ fn a_link_is_polled_little_only_while_its_netdev_would_tell_of_a_drop() {
         rig.run_until(9, Vec::new());
         rig.seconds_of("state").len()
     };
-    let mut unheard = with_netdev("up", Pace::on_screen(SECOND));
-    unheard.sampler.hears_netdevs = false;
+    let unheard = with_netdev("up", Pace::on_screen(SECOND));
+    unheard.context.hears_netdevs.store(false, Ordering::Relaxed);
     assert_eq!(queries_in_9_s(unheard), 42);
     assert_eq!(queries_in_9_s(with_netdev("up", Pace::on_screen(SECOND))), 5);
     assert_eq!(queries_in_9_s(with_netdev("down", Pace::on_screen(SECOND))), 42);
