@@ -227,7 +227,7 @@ impl Session {
             let mut unreadable = state
                 .devices()
                 .filter(|adapter| adapter.error().is_some() && adapter.ports.is_empty());
-            let mut unregistered = state.scan.iter().flat_map(|scan| &scan.unregistered);
+            let mut unregistered = state.unregistered();
             !self.search.has_found(selector)
                 && !state.recalled.lost_cards.iter().any(|card| card.is_named_by(selector))
                 && !state.ports().any(|(adapter, port)| {

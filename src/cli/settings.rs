@@ -1,6 +1,5 @@
 //! The flags that every command shares, resolved once.
 
-use std::borrow::Cow;
 use std::io;
 use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
@@ -17,6 +16,7 @@ use crate::demo::{self, Machine};
 use crate::formats::firmware_data;
 use crate::host::files::input;
 use crate::host::root::{LinkTool, Root};
+use crate::model::firmware::catalogue::Catalogue;
 use crate::model::plan::names::NodeNames;
 use crate::model::select::Pattern;
 use crate::model::text::printable;
@@ -26,10 +26,6 @@ use crate::ui::{Look, Mode, Options, Units};
 
 const USUAL_NODE_NAME_MAP: &str = "/etc/rdma/ib-node-name-map";
 const USUAL_PORT_LABELS: &str = "/etc/hcatop/port-labels.csv";
-
-/// The site's file of port labels, and the node whose product may have labels of its own. They are
-/// global so that every command's plan gets them, and are read only with a plan.
-pub static LABEL_SOURCES: OnceLock<(Option<PathBuf>, Root)> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
@@ -50,6 +46,10 @@ pub struct Settings {
     pub excluded: Vec<Pattern>,
     pub interval: Option<Duration>,
     pub kernel_log: Option<PathBuf>,
+    /// The site's file of port labels. It is read only with a plan.
+    pub port_labels: Option<PathBuf>,
+    /// The firmware data with the site's additions, once it has been needed.
+    pub firmware_data: OnceLock<Arc<Catalogue>>,
     pub json: bool,
     pub ascii: bool,
     pub color: bool,
@@ -91,11 +91,10 @@ impl Settings {
         root.node_names = Arc::new(node_names(flags.node_name_map.as_deref(), origin)?);
         let usual_labels =
             || Some(PathBuf::from(USUAL_PORT_LABELS)).filter(|_| origin == Origin::Host);
-        let labels = match flags.port_labels.clone() {
+        let port_labels = match flags.port_labels.clone() {
             Some(path) => Some(path).filter(|path| !is_none(path)),
             None => usual_labels().filter(|path| path.exists()),
         };
-        LABEL_SOURCES.get_or_init(|| (labels, root.clone()));
         let color = match flags.color.unwrap_or_default() {
             clap::ColorChoice::Auto => AutoStream::choice(&io::stdout()) != ColorChoice::Never,
             chosen => chosen == clap::ColorChoice::Always,
@@ -107,6 +106,8 @@ impl Settings {
             excluded,
             interval,
             kernel_log,
+            port_labels,
+            firmware_data: OnceLock::new(),
             json,
             ascii,
             color,
@@ -124,7 +125,7 @@ impl Settings {
             mode: Mode::Live,
             is_simulated: self.origin.is_demo(),
             zone: local_zone(),
-            firmware_data: Cow::Borrowed(firmware_data::built_in()),
+            firmware_data: Arc::clone(firmware_data::built_in()),
         }
     }
 }

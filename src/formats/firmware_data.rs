@@ -1,15 +1,17 @@
 //! The files of firmware data: hcatop's own, and the one that a site may add.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use super::toml_file;
 use crate::model::firmware::catalogue::{Catalogue, Psid};
 
 const SCHEMA: u32 = 1;
 
-pub fn built_in() -> &'static Catalogue {
-    static BUILT_IN: LazyLock<Catalogue> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../assets/firmware.toml")).expect("the tests read it")
+pub fn built_in() -> &'static Arc<Catalogue> {
+    static BUILT_IN: LazyLock<Arc<Catalogue>> = LazyLock::new(|| {
+        Arc::new(
+            toml::from_str(include_str!("../../assets/firmware.toml")).expect("the tests read it"),
+        )
     });
     &BUILT_IN
 }

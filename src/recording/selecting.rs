@@ -36,7 +36,7 @@ impl Selecting {
     pub fn settle_on(&mut self, state: &State) -> Result<(), RecordingError> {
         self.keys = keys(state);
         let is_matched = |selector: &Selector| {
-            let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
+            let mut idle = state.unregistered();
             idle.any(|idle| selector.matches_function(&idle.function))
                 || state.ports().any(|(adapter, port)| {
                     let mut identity = adapter.identity.clone();

@@ -15,7 +15,7 @@ use crate::state::part::Part;
 use crate::state::port::Port;
 
 pub fn write(state: &State, out: &mut impl Write) -> io::Result<()> {
-    let idle = state.scan.as_ref().map_or(&[][..], |scan| &scan.unregistered);
+    let idle = state.unregistered().as_slice();
     if state.devices().next().is_none() && idle.is_empty() {
         return Ok(());
     }

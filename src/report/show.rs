@@ -60,7 +60,7 @@ pub fn write(
             counters::write((adapter, port), zeros, out)?;
         }
     }
-    for idle in state.scan.iter().flat_map(|scan| &scan.unregistered) {
+    for idle in state.unregistered() {
         writeln!(out, "{}", heading(&idle.function.address.to_string()))?;
         writeln!(out, "  {}", paint(WARNING, format!("No RDMA device: {}", idle.reason())))?;
         facts::write(facts::function(&idle.function), "  ", out)?;

@@ -74,7 +74,7 @@ fn is_too_early(finding: &Finding, state: &State) -> bool {
         NoRdmaDevice => {
             finding.subject.adapter().is_none() && !matches!(finding.detail, Detail::FailedCard(_))
         }
-        AdapterMissing => state.scan.iter().flat_map(|scan| &scan.unregistered).any(|card| {
+        AdapterMissing => state.unregistered().any(|card| {
             finding.detail == Detail::Function(card.function.address) && card.failure().is_none()
         }),
         _ => false,

@@ -1,13 +1,16 @@
 //! What the user has said about this node.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::cabling::Cabling;
+use crate::formats::firmware_data;
 use crate::model::counters::{
     CounterId, Group, Limit, PCIE_CORRECTED, PCIE_NAMES, PCIE_UNCORRECTED, Spec,
 };
 use crate::model::expectation::{Expectations, LimitKey};
 use crate::model::finding::FindingId;
+use crate::model::firmware::catalogue::Catalogue;
 use crate::model::plan::Plan;
 use crate::state::State;
 use crate::state::lasting::JudgedRise;
@@ -20,6 +23,8 @@ pub struct Criteria {
     pub ignored: Vec<FindingId>,
     pub plan: Option<Plan>,
     pub expectations: Option<Expectations>,
+    /// The data by which the least firmware is judged. `None` stands for the built-in data.
+    pub firmware_data: Option<Arc<Catalogue>>,
     /// True if the verdict must cover the links' signals.
     pub covers_signal: bool,
     pub covers_gpudirect: bool,
@@ -61,6 +66,10 @@ impl Criteria {
             true => "Keep this report.",
             false => "Save the evidence with `hcatop report ticket.txt`.",
         }
+    }
+
+    pub(super) fn firmware_data(&self) -> &Catalogue {
+        self.firmware_data.as_ref().unwrap_or_else(|| firmware_data::built_in())
     }
 
     pub fn cabling<'a>(&'a self, state: &'a State) -> Cabling<'a> {

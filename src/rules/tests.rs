@@ -4,6 +4,7 @@
 use strum::VariantNames;
 
 use super::*;
+use crate::formats::{expectations, firmware_data};
 use crate::model::adapter::Vpd;
 use crate::model::cable::{Abilities, Modes, Neighbor, RemotePort};
 use crate::model::counters::{CounterId, Group, Sample};
@@ -285,4 +286,25 @@ fn every_finding_is_documented() {
     let documented: Vec<_> =
         table.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
     assert_eq!(documented, FindingId::VARIANTS);
+}
+
+#[test]
+fn the_least_firmware_is_judged_with_the_sites_own_advisories() {
+    let mut rig = Rig::new(1);
+    rig.identify(0, |identity| {
+        identity.hca_type = Ok("MT4129".into());
+        identity.board_id = Ok("MT_0000000838".into());
+        identity.fw_ver = Ok("28.45.1020".into());
+    });
+    let least = expectations::parse(b"[firmware]\nMT_0000000838 = '28.39.3560'").unwrap();
+    let mut criteria = Criteria { expectations: Some(least), ..Criteria::default() };
+    let lacks_fixes = |criteria: &Criteria| {
+        let findings = Findings::of(&rig.state, criteria).all;
+        findings.iter().any(|finding| finding.id == FindingId::FirmwareLacksFixes)
+    };
+    assert!(!lacks_fixes(&criteria));
+    let site = b"[advisories]\nSITE-1 = [{ chips = [28], fixed = ['39.3000', '46.1006'] }]";
+    let (site, built_in) = (firmware_data::parse(site).unwrap(), criteria.firmware_data().clone());
+    criteria.firmware_data = Some(built_in.with_site_file(site, "site".into()).into());
+    assert!(lacks_fixes(&criteria));
 }

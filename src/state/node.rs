@@ -19,7 +19,7 @@ use crate::model::adapter::Role;
 use crate::model::address::NetdevAddress;
 use crate::model::gpu::GpuSurvey;
 use crate::model::ids::AdapterId;
-use crate::model::scan::Scan;
+use crate::model::scan::{Scan, Unregistered};
 use crate::model::select::Selector;
 use crate::model::time::Moment;
 use crate::model::walk::WalkNews;
@@ -315,6 +315,11 @@ impl State {
     /// Returns the addresses of all the host's netdevs, if they were read.
     pub fn ip_addresses(&self) -> Option<&Vec<NetdevAddress>> {
         self.devices().find_map(|adapter| adapter.latest.ip_addresses.as_ref().ok())
+    }
+
+    /// Returns the adapters that are on the PCI bus, but have no RDMA device.
+    pub fn unregistered(&self) -> std::slice::Iter<'_, Unregistered> {
+        self.scan.as_ref().map(|scan| scan.unregistered.iter()).unwrap_or_default()
     }
 
     pub fn has_gpus(&self) -> bool {

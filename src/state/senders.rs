@@ -130,7 +130,7 @@ impl State {
     /// Whether to show a message that is about no adapter here. Its card may have lost its device,
     /// or have left the bus.
     pub fn shows_unmatched_message(&self, sender: &Sender) -> bool {
-        let mut unregistered = self.scan.iter().flat_map(|scan| &scan.unregistered);
+        let mut unregistered = self.unregistered();
         let is_whole = !self.is_partial && self.scan.iter().all(|scan| scan.excluded.is_empty());
         sender.is_rdma && is_whole
             || unregistered.any(|card| Some(card.function.address) == sender.address)

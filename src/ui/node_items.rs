@@ -32,7 +32,7 @@ pub fn items<'a>(
 fn cards_without_device<'a>(state: &'a State, findings: &'a Findings) -> Vec<Item<'a>> {
     let gone = state.adapters().filter(|adapter| adapter.gone_since.is_some());
     let gone = gone.filter_map(|adapter| adapter.identity.pci_address()).collect_vec();
-    let idle = state.scan.iter().flat_map(|scan| &scan.unregistered).collect_vec();
+    let idle = state.unregistered().collect_vec();
     let has_row = |finding: &Finding| {
         idle.iter().any(|card| finding.detail == Detail::Function(card.function.address))
             || state.devices().any(|adapter| finding.subject.device() == Some(&adapter.name))

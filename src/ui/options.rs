@@ -1,6 +1,6 @@
 //! How the screen is set up: where its data comes from, its units and its look.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
@@ -25,7 +25,7 @@ pub struct Options {
     pub mode: Mode,
     pub is_simulated: bool,
     pub zone: TimeZone,
-    pub firmware_data: Cow<'static, Catalogue>,
+    pub firmware_data: Arc<Catalogue>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

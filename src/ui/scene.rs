@@ -18,11 +18,10 @@ use crate::report::gaps::NotChecked;
 use crate::rules::cabling::Cabling;
 use crate::rules::causes::Cause;
 use crate::rules::gap::Gap;
+use crate::rules::link::dead_rails;
 use crate::rules::verdict::Caller;
 use crate::rules::{self, Criteria, Finding, FindingId, Findings, Severity};
 use crate::state::State;
-use crate::state::adapter::Adapter;
-use crate::state::port::Port;
 use crate::state::walked::Walked;
 
 pub struct Scene<'a> {
@@ -121,20 +120,7 @@ impl<'a> Scene<'a> {
             && self.healths.keys().all(|health| matches!(health, Health::Up | Health::Unused))
             && self.state.devices().all(|adapter| adapter.is_settled)
             && self.first_required_gap().is_none()
-            && !self.may_have_dead_rails()
-    }
-
-    /// True if most ports of a GPU node are down, and their cards have yet to say whether they have
-    /// cables.
-    fn may_have_dead_rails(&self) -> bool {
-        let is_unasked = |(adapter, port): (&Adapter, &Port)| {
-            adapter.is_physical()
-                && !port.link.is_up()
-                && port.signals.all().all(|(_, signal)| signal.tool_asked_at.is_none())
-        };
-        (self.state.has_gpus() || self.state.survey.is_none())
-            && self.healths.get(&Health::Unused) > self.healths.get(&Health::Up)
-            && self.state.links().any(is_unasked)
+            && !dead_rails::await_their_cards(self.state)
     }
 
     pub fn causes_of(&self, item: Item) -> impl Iterator<Item = &'a Cause<'a>> + use<'a> {

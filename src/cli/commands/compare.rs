@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use crate::cli::answer::{Answer, Outcome};
+use crate::cli::files::snapshots::{add_file, cannot_use};
 use crate::cli::output::{note, print, print_json, print_large};
 use crate::cli::settings::Settings;
 use crate::fabric::{changes, saved};
 use crate::fleet::comparison::gather::Snapshots;
 use crate::fleet::comparison::health::Health;
-use crate::fleet::comparison::{Comparison, inventory, transcript};
+use crate::fleet::comparison::{Comparison, inventory};
 use crate::host::files::input;
 use crate::model::fabric::{Fabric, Far};
 use crate::model::hosts::fold;
@@ -35,7 +36,7 @@ pub fn run(settings: &Settings, args: CompareArgs) -> Outcome {
     let mut snapshots = Snapshots::default();
     let mut fabrics = Vec::new();
     for path in &input::with_folders_opened(&args.files)? {
-        let failure = || format!("cannot compare {}", path.display());
+        let failure = || cannot_use(path);
         let (is_fabric, file) = open(path).with_context(failure)?;
         if is_fabric {
             ensure!(args.files.len() == 2 && !args.inventory, NEEDS_TWO_FABRICS);
@@ -43,12 +44,7 @@ pub fn run(settings: &Settings, args: CompareArgs) -> Outcome {
             fabrics.push(saved::parse(&bytes).with_context(failure)?);
             continue;
         }
-        let has_content = transcript::read(file, &mut snapshots).with_context(failure)?;
-        ensure!(
-            has_content,
-            "{} holds no snapshot; `hcatop show --json` prints one, also of a --root",
-            path.display()
-        );
+        add_file(&mut snapshots, path, file)?;
     }
     if !fabrics.is_empty() {
         return compare_fabrics(settings, fabrics.try_into().ok().context(NEEDS_TWO_FABRICS)?);

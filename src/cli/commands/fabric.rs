@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
 
-use super::firmware_data::DataArgs;
 use super::monitor::{self, MonitorArgs};
 use super::{check, firmware};
 use crate::cli::answer::{Answer, Outcome};
+use crate::cli::files::firmware_data::DataArgs;
 use crate::cli::files::user_files;
 use crate::cli::flags::{Ignored, VerdictArgs, values};
 use crate::cli::output::{note, print, print_json, print_large};
@@ -103,7 +103,7 @@ pub fn run(settings: &Settings, args: FabricArgs) -> Outcome {
             })),
         );
     }
-    let criteria = judging.criteria()?;
+    let criteria = judging.criteria(settings)?;
     criteria.plan.iter().try_for_each(plan::check_size).map_err(|why| anyhow!(why))?;
     let goal = match (writes_plan, args.period) {
         (true, _) => Goal::Cables,

@@ -10,9 +10,10 @@ use enumset::enum_set;
 use itertools::Itertools;
 
 use super::compare;
-use super::firmware_data::DataArgs;
 use super::fleet::{Fleet, ReachArgs, snapshots};
 use crate::cli::answer::{Answer, Outcome};
+use crate::cli::files::firmware_data::DataArgs;
+use crate::cli::files::snapshots::from_files;
 use crate::cli::flags::{Selectors, values};
 use crate::cli::output::{note, print, print_json};
 use crate::cli::session::Session;
@@ -111,7 +112,7 @@ fn of_cluster(settings: &Settings, args: &FirmwareArgs) -> Outcome {
             let fleet = Fleet::of(settings, &args.reach)?;
             snapshots::from_nodes(&fleet, &args.selectors.selectors, args.timeout)?
         }
-        false => snapshots::from_files(&args.from)?,
+        false => from_files(&args.from)?,
     };
     compare::note_repeats(&snapshots);
     let nodes = snapshots.latest().map(|node| (&*node.host, &*node.cards));

@@ -2,8 +2,8 @@
 
 use anyhow::ensure;
 
-use super::firmware_data::DataArgs;
 use crate::cli::answer::Outcome;
+use crate::cli::files::firmware_data::DataArgs;
 use crate::cli::output::{print, print_json};
 use crate::cli::settings::Settings;
 use crate::formats::pasted;

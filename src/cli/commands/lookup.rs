@@ -4,8 +4,8 @@ use std::io::Write;
 
 use enumset::enum_set;
 
-use super::firmware_data::{self, DataArgs};
 use crate::cli::answer::{Answer, Outcome};
+use crate::cli::files::firmware_data::{self, DataArgs};
 use crate::cli::flags::Selectors;
 use crate::cli::output::{note, print, print_json};
 use crate::cli::session::Session;
@@ -70,7 +70,7 @@ pub fn show(settings: &Settings, ShowArgs { selectors, link, verbose }: ShowArgs
     match settings.json {
         true => print_json(settings, Snapshot::of(&session.state))?,
         false => {
-            let catalogue = firmware_data::for_screen(settings);
+            let catalogue = firmware_data::or_built_in(settings);
             let zeros = if verbose { Zeros::Shown } else { Zeros::LeftOut };
             print(settings, |out| show::write(&session.state, &catalogue, zeros, out))?
         }

@@ -6,7 +6,6 @@ mod compare;
 pub mod compat;
 mod fabric;
 mod firmware;
-mod firmware_data;
 mod fleet;
 mod history;
 mod identify;

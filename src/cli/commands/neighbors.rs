@@ -31,7 +31,7 @@ pub struct NeighborsArgs {
 }
 
 pub fn run(settings: &Settings, args: NeighborsArgs) -> Outcome {
-    let plan = args.plan.as_deref().map(user_files::plan).transpose()?;
+    let plan = args.plan.as_deref().map(|path| user_files::plan(settings, path)).transpose()?;
     let counters =
         Probe::FarErrors.only_if(args.counters) | Probe::AllCounters.only_if(args.counters);
     // A plan may name a port by its slot.

@@ -58,7 +58,7 @@ pub struct ReplayArgs {
 
 pub fn run(settings: &Settings, args: ReplayArgs) -> Outcome {
     let failed = || format!("cannot replay {}", args.file.display());
-    let criteria = args.judging.criteria()?;
+    let criteria = args.judging.criteria(settings)?;
     let range = args.times.range(&local_now(), || Sequence::first_and_last(&args.file))?;
     let (file, path) = (input::open_or_stdin(&args.file).with_context(failed)?, args.file.clone());
     let (trace, kind) = (destination::of_trace(&args.trace)?, file.metadata()?.file_type());

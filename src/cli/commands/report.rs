@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::bail;
 use itertools::Itertools;
 
-use super::firmware_data;
 use super::lookup::EVERYTHING;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::clock::local_zone;
+use crate::cli::files::firmware_data;
 use crate::cli::files::{destination, record};
 use crate::cli::flags::{Ignored, Selectors, Target, VerdictArgs, path_or_nothing};
 use crate::cli::output::{json_line, note, print};
@@ -74,7 +74,7 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
         neighbors: true,
         ..VerdictArgs::default()
     };
-    let criteria = Criteria { is_for_ticket: true, ..judging.criteria()? };
+    let criteria = Criteria { is_for_ticket: true, ..judging.criteria(settings)? };
     let probes =
         criteria.probes(Looks::Several) | EVERYTHING | Probe::FarErrors | Probe::DriverVersion;
     let mut session = Session::start_for_verdict(
@@ -102,7 +102,7 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
     let verdict = Judge::new(criteria, Caller::OneLook).conclude(state, past.unread);
     let contents = Contents {
         state,
-        catalogue: &firmware_data::for_screen(settings),
+        catalogue: &firmware_data::or_built_in(settings),
         verdict,
         history,
         system: system::describe(&settings.root),

@@ -1,9 +1,9 @@
 //! Loads the firmware data, with the site's own file if there is one.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::cli::files::user_files;
+use super::user_files;
 use crate::cli::output::{explain, note};
 use crate::cli::settings::Settings;
 use crate::formats::firmware_data;
@@ -20,22 +20,26 @@ pub struct DataArgs {
 }
 
 impl DataArgs {
-    pub fn load(&self, settings: &Settings) -> anyhow::Result<Cow<'static, Catalogue>> {
+    pub fn load(&self, settings: &Settings) -> anyhow::Result<Arc<Catalogue>> {
         let usual = Some(Path::new(SITE_FILE));
         let usual = usual.filter(|path| !settings.origin.is_demo() && path.exists());
         let Some(path) = self.data.as_deref().or(usual) else {
-            return Ok(Cow::Borrowed(firmware_data::built_in()));
+            return Ok(Arc::clone(firmware_data::built_in()));
         };
         let site = user_files::load("firmware data", path, firmware_data::parse)?;
         let path = printable_path(path);
-        Ok(Cow::Owned(firmware_data::built_in().clone().with_site_file(site, path)))
+        Ok(Arc::new(Catalogue::clone(firmware_data::built_in()).with_site_file(site, path)))
     }
 }
 
-/// Loads the data for a screen or a listing, which must open even if the site's file is broken.
-pub fn for_screen(settings: &Settings) -> Cow<'static, Catalogue> {
-    DataArgs::default().load(settings).unwrap_or_else(|error| {
-        note(explain(&error));
-        Cow::Borrowed(firmware_data::built_in())
-    })
+/// Loads the data for a screen, a listing or a verdict, which must work even if the site's file is
+/// broken. That is told only once, since a later note would land in the middle of a screen.
+pub fn or_built_in(settings: &Settings) -> Arc<Catalogue> {
+    let load = || {
+        DataArgs::default().load(settings).unwrap_or_else(|error| {
+            note(explain(&error));
+            Arc::clone(firmware_data::built_in())
+        })
+    };
+    Arc::clone(settings.firmware_data.get_or_init(load))
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 
 use crate::cli::flags::VerdictArgs;
-use crate::cli::settings::LABEL_SOURCES;
+use crate::cli::settings::Settings;
 use crate::fabric::saved;
 use crate::formats::{compression, expectations};
 use crate::host::changes::DirWatcher;
@@ -15,7 +15,6 @@ use crate::host::files::input;
 use crate::model::expectation::Expectations;
 use crate::model::plan::Plan;
 use crate::plan;
-use crate::rules::Criteria;
 
 pub fn load<T, E: Display>(
     what: &str,
@@ -37,7 +36,7 @@ fn load_with<T>(
     read().with_context(|| format!("cannot use the {what} {}", path.display()))
 }
 
-pub fn plan(path: &Path) -> anyhow::Result<Plan> {
+pub fn plan(settings: &Settings, path: &Path) -> anyhow::Result<Plan> {
     let mut plan = load_with("plan", path, |bytes| {
         if !plan::is_workbook(bytes) {
             if saved::is_json(bytes) {
@@ -47,40 +46,18 @@ pub fn plan(path: &Path) -> anyhow::Result<Plan> {
         }
         Ok(plan::parse(bytes)?)
     })?;
-    if let Some((file, root)) = LABEL_SOURCES.get() {
-        let labels = Arc::make_mut(&mut plan.labels);
-        if let Some(file) = file {
-            labels.0.extend(load("port labels", file, plan::port_labels::parse)?.0);
-        }
-        if let Ok(product) = root.dir.text("sys/class/dmi/id/product_name") {
-            labels.add_of_product(&root.host_name, &product);
-        }
+    let (labels, root) = (Arc::make_mut(&mut plan.labels), &settings.root);
+    if let Some(file) = &settings.port_labels {
+        labels.0.extend(load("port labels", file, plan::port_labels::parse)?.0);
+    }
+    if let Ok(product) = root.dir.text("sys/class/dmi/id/product_name") {
+        labels.add_of_product(&root.host_name, &product);
     }
     Ok(plan)
 }
 
 pub fn expectations(path: &Path) -> anyhow::Result<Expectations> {
     load("expectation file", path, expectations::parse)
-}
-
-impl VerdictArgs {
-    pub fn criteria(&self) -> anyhow::Result<Criteria> {
-        let plan = self.plan.as_deref().map(plan).transpose()?;
-        let expect = self.expect.as_deref().filter(|path| !path.as_os_str().is_empty());
-        Ok(Criteria {
-            ignored: self.ignored.ignore.clone(),
-            plan,
-            expectations: expect.map(expectations).transpose()?,
-            covers_signal: self.link,
-            covers_far_ends: self.covers_far_ends(),
-            covers_gpudirect: self.gpudirect,
-            ..Criteria::default()
-        })
-    }
-
-    pub fn covers_far_ends(&self) -> bool {
-        self.neighbors || self.plan.is_some()
-    }
 }
 
 /// Watches the plan and the expectation file. `on_save` makes the callback for each of them.

@@ -32,7 +32,7 @@ fn text(reading: &Reading<impl ToString>) -> Option<String> {
 
 impl Snapshot {
     pub fn of(state: &State) -> Self {
-        let idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
+        let idle = state.unregistered();
         let has_signals = cable::cables(state).any(|cable| cable.signal.was_asked_for());
         let findings = has_signals.then(|| Findings::of(state, &Criteria::default()));
         let portless = state.devices().filter(|adapter| adapter.ports.is_empty());

@@ -220,7 +220,7 @@ impl Page {
     }
 
     fn cards_without_device(&mut self, state: &State) -> io::Result<()> {
-        for idle in state.scan.iter().flat_map(|scan| &scan.unregistered) {
+        for idle in state.unregistered() {
             let address = idle.function.address.to_string();
             self.heading(&format!("Card {address}"))?;
             writeln!(self.out, "  No RDMA device: {}", idle.reason())?;
@@ -274,7 +274,10 @@ mod tests {
         let site = firmware_data::parse(b"[makers]\nZYX = 'Zyxwell'").unwrap();
         let contents = Contents {
             state: &rig.state,
-            catalogue: &firmware_data::built_in().clone().with_site_file(site, "site".into()),
+            catalogue: &firmware_data::built_in()
+                .as_ref()
+                .clone()
+                .with_site_file(site, "site".into()),
             verdict: Judge::new(Criteria::default(), Caller::OneLook).conclude(&rig.state, []),
             history: History::of(TimeRange::default(), std::iter::empty()),
             system: system::describe(&crate::demo::root(Default::default(), None)),

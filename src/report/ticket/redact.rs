@@ -122,7 +122,7 @@ fn makers_labels(state: &State) -> Vec<String> {
     let of_function = |function: &PciFunction| {
         [function.product.known().map(ToString::to_string), function.driver.clone()]
     };
-    let idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
+    let idle = state.unregistered();
     let mut labels = idle.flat_map(|card| of_function(&card.function)).collect_vec();
     for adapter in state.devices() {
         let (identity, latest) = (&adapter.identity, &adapter.latest);

@@ -7,13 +7,19 @@ use super::least_firmware;
 use super::matching::is_same;
 use crate::model::expectation::ExpectedAdapters;
 use crate::model::finding::FindingId as Id;
+use crate::model::firmware::catalogue::Catalogue;
 use crate::model::reading::Known;
 use crate::rules::finding::evidence::Detail;
 use crate::rules::finding::list::Findings;
 use crate::rules::node::likeness::pcie_link;
 use crate::state::adapter::Adapter;
 
-pub fn judge(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Findings) {
+pub fn judge(
+    adapter: &Adapter,
+    group: &ExpectedAdapters,
+    data: &Catalogue,
+    findings: &mut Findings,
+) {
     let (identity, firmware) = (&adapter.identity, adapter.identity.fw_ver.known());
     for (id, what, expected, actual) in [
         (Id::ModelUnexpected, "The model", &group.model, identity.model.as_ref()),
@@ -28,7 +34,7 @@ pub fn judge(adapter: &Adapter, group: &ExpectedAdapters, findings: &mut Finding
             }
         }
     }
-    group.fw_min.iter().for_each(|least| least_firmware::hold(adapter, least, findings));
+    group.fw_min.iter().for_each(|least| least_firmware::hold(adapter, least, data, findings));
     let link = pcie_link(adapter);
     let is_slower =
         group.pcie_gts.is_some_and(|gts| link.is_none_or(|link| link.speed.gigatransfers() < gts));

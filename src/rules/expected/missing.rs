@@ -19,7 +19,7 @@ use crate::state::adapter::Adapter;
 use crate::state::{State, Unselected};
 
 pub fn judge(state: &State, slots: &[ExpectedSlot], findings: &mut Findings) {
-    let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered).collect_vec();
+    let mut idle = state.unregistered().collect_vec();
     for slot in missing_slots(state, slots) {
         missing_card(state, slot, slots, &mut idle, findings);
     }

@@ -42,7 +42,7 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
     let mut accepted: HashSet<_> = expectations.accept.iter().map(|&id| (None, None, id)).collect();
     for &ExpectedSlot { group, adapter, .. } in &slots {
         let Some(adapter) = adapter else { continue };
-        cards::judge(adapter, group, findings);
+        cards::judge(adapter, group, criteria.firmware_data(), findings);
         group.ports.iter().for_each(|expected| ports::judge(state, adapter, expected, findings));
         accepted.extend(group.accept.iter().map(|&id| (Some(adapter.id), None, id)));
         for port in group.ports.iter().filter(|port| !port.must_be_active()) {
@@ -50,7 +50,7 @@ fn judge(Inputs { state, criteria, .. }: &Inputs, findings: &mut Findings) {
             accepted.extend(ids.map(|id| (Some(adapter.id), Some(port.number), id)));
         }
     }
-    least_firmware::judge(state, expectations, findings);
+    least_firmware::judge(state, expectations, criteria.firmware_data(), findings);
     missing::judge(state, &slots, findings);
     for adapter in extra.into_iter().filter(|_| !expectations.adapters.is_empty()) {
         let message = "The expectation file does not list it.";

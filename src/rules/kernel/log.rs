@@ -94,7 +94,7 @@ fn subjects(state: &State, Message { sender, .. }: &Message) -> Vec<Subject> {
             .map(Subject::from)
             .collect();
     }
-    let mut idle = state.scan.iter().flat_map(|scan| &scan.unregistered);
+    let mut idle = state.unregistered();
     let is_card =
         match (idle.find(|card| Some(card.function.address) == sender.address), sender.address) {
             (Some(idle), _) => !idle.is_spare(),

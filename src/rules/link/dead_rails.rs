@@ -3,6 +3,7 @@
 //! Such a node may have lost its compute fabric, or may be a single server that never had one. Only
 //! a module in the cage, or the card's word that there is none, tells the two apart.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use itertools::Itertools;
@@ -53,4 +54,19 @@ impl DeadRails {
             _ => None,
         }
     }
+}
+
+/// True if there may be such rails, and their cards have yet to say whether they have cables.
+pub fn await_their_cards(state: &State) -> bool {
+    let is_unasked = |&(_, port): &DevicePort| {
+        !port.link.is_up() && port.signals.all().all(|(_, signal)| signal.tool_asked_at.is_none())
+    };
+    let live = LazyCell::new(|| LiveLinks::of(state.widest()));
+    let rails = LazyCell::new(|| DeadRails::of(state.widest(), &live));
+    state.links().filter(is_unasked).any(|member @ (adapter, _)| {
+        adapter.is_physical()
+            && live.is_among_many_dead_cards(adapter, is_booting(state))
+            // Before the survey, any card may turn out to be beside a GPU.
+            && (state.survey.is_none() || rails.may_be_cabled(member))
+    })
 }

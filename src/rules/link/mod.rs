@@ -2,7 +2,7 @@
 
 pub mod bonds;
 pub mod cables;
-mod dead_rails;
+pub mod dead_rails;
 pub mod drops;
 mod live_links;
 pub mod planes;

@@ -163,12 +163,8 @@ impl<'a> Topology<'a> {
             role => role == Role::Physical,
         };
         let adapters = present_adapters(state).filter(is_shown).filter_map(Device::of);
-        let unregistered: HashSet<_> = state
-            .scan
-            .iter()
-            .flat_map(|scan| &scan.unregistered)
-            .map(|card| card.function.address)
-            .collect();
+        let unregistered: HashSet<_> =
+            state.unregistered().map(|card| card.function.address).collect();
         let idle = survey
             .iter()
             .flat_map(|survey| &survey.idle)

@@ -87,7 +87,7 @@ pub fn showing(state: State, look: Look) -> App {
         mode: Mode::Live,
         is_simulated: false,
         zone,
-        firmware_data: std::borrow::Cow::Borrowed(crate::formats::firmware_data::built_in()),
+        firmware_data: std::sync::Arc::clone(crate::formats::firmware_data::built_in()),
     };
     let mut app = App::new(options, Criteria::default());
     *app.state_mut() = state;

@@ -85,7 +85,7 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
         } else {
             BTreeMap::new()
         },
-        ..args.judging.criteria()?
+        ..args.judging.criteria(settings)?
     };
     let output = args.output.as_deref().map(destination::replacing).transpose()?;
     let keeper = args.record.open(settings)?;

@@ -9,7 +9,7 @@ use ratatui::buffer::Buffer;
 
 use super::nodes::{Fleet, record_flags};
 use crate::cli::answer::Outcome;
-use crate::cli::commands::firmware_data;
+use crate::cli::files::firmware_data;
 use crate::cli::files::user_files;
 use crate::cli::flags::VerdictArgs;
 use crate::cli::screen::event_loop::{EventLoop, Mailbox, Program, TimerResult};
@@ -38,7 +38,7 @@ pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
         interval,
         asks_neighbors,
         mode: Mode::Following,
-        firmware_data: firmware_data::for_screen(settings),
+        firmware_data: firmware_data::or_built_in(settings),
         ..settings.screen_options()
     };
     // clush reports the end of a command only if it fails, so the command ends with `exit 1`.
@@ -55,7 +55,8 @@ pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
     });
     let nodes = fleet.nodes.iter().map(|name| fleet.remote(name, now)).collect();
     let mut grid = Grid {
-        app: FleetApp::new(options, judging.criteria()?, nodes),
+        settings,
+        app: FleetApp::new(options, judging.criteria(settings)?, nodes),
         node_indexes: fleet.nodes.into_iter().zip(0..).collect(),
         options: fleet.options,
         command,
@@ -70,7 +71,8 @@ pub fn run(settings: &Settings, fleet: Fleet, judging: VerdictArgs) -> Outcome {
     events.run(&mut grid)
 }
 
-struct Grid {
+struct Grid<'a> {
+    settings: &'a Settings,
     app: FleetApp,
     node_indexes: HashMap<String, usize>,
     options: Vec<String>,
@@ -85,7 +87,7 @@ struct Grid {
     is_file_saved: bool,
 }
 
-impl Grid {
+impl Grid<'_> {
     /// Starts one clush for all the nodes that are due for a connection.
     fn connect(&mut self, now: Instant) {
         let nodes = self.app.nodes.iter_mut();
@@ -137,7 +139,7 @@ impl Grid {
     }
 }
 
-impl Program for Grid {
+impl Program for Grid<'_> {
     type Message = Message;
 
     fn draw(&mut self, buffer: &mut Buffer) {
@@ -185,7 +187,9 @@ impl Program for Grid {
             self.connect(now);
             if std::mem::take(&mut self.is_file_saved) {
                 self.app.set_criteria(
-                    self.judging.criteria().map_err(|error| error.root_cause().to_string()),
+                    self.judging
+                        .criteria(self.settings)
+                        .map_err(|error| error.root_cause().to_string()),
                 );
             }
         }

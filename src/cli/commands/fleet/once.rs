@@ -45,7 +45,7 @@ pub fn run(settings: &Settings, fleet: &Fleet, args: &FleetArgs) -> Outcome {
     let asked = TimeArgs { since: args.since.clone(), until: None }.range(&now, || None)?.since;
     let since = asked.unwrap_or(now.timestamp() - DEFAULT_SPAN);
     let criteria =
-        Criteria { is_about_a_period: args.period.is_some(), ..args.judging.criteria()? };
+        Criteria { is_about_a_period: args.period.is_some(), ..args.judging.criteria(settings)? };
     let node = |name: &String| Node {
         remote: fleet.remote(name, start),
         keeper: Keeper::default(),

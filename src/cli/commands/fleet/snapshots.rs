@@ -1,34 +1,17 @@
-//! Gathers a snapshot of each node, from the nodes themselves or from files.
+//! Gathers a snapshot of each node from the nodes themselves.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use super::nodes::{Fleet, not_run, why_silent};
 use crate::fleet::clush::{ended_node, lines_until};
 use crate::fleet::comparison::gather::Snapshots;
-use crate::fleet::comparison::transcript::{self, Transcript};
+use crate::fleet::comparison::transcript::Transcript;
 use crate::formats::lines::{labelled, quote};
-use crate::host::files::input;
 use crate::model::select::Selector;
 use crate::model::text::shell_word;
-
-pub fn from_files(paths: &[PathBuf]) -> anyhow::Result<Snapshots> {
-    let mut snapshots = Snapshots::default();
-    for path in &input::with_folders_opened(paths)? {
-        let name = path.display();
-        let read = |file| transcript::read(file, &mut snapshots);
-        ensure!(
-            input::open_or_stdin(path)
-                .and_then(read)
-                .with_context(|| format!("cannot use {name}"))?,
-            "{name} holds no snapshot; `hcatop show --json` prints one, also of a --root"
-        );
-    }
-    Ok(snapshots)
-}
 
 pub fn from_nodes(
     fleet: &Fleet,

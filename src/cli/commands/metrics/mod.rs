@@ -45,7 +45,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
-    let criteria = args.judging.criteria()?;
+    let criteria = args.judging.criteria(settings)?;
     let keeper = args.record.open(settings)?;
     let other_probes = Probe::Gpus | Probe::GpuLinks;
     if let Some(address) = args.listen {

@@ -12,9 +12,9 @@ use ratatui::buffer::Buffer;
 
 use self::live::Live;
 use self::playback::Playback;
-use super::firmware_data;
 use super::neighbors;
 use crate::cli::answer::Outcome;
+use crate::cli::files::firmware_data;
 use crate::cli::files::record::RecordArgs;
 use crate::cli::files::user_files;
 use crate::cli::flags::{Selectors, VerdictArgs};
@@ -73,14 +73,14 @@ pub type Prepare = Box<dyn FnOnce(&mut App) -> anyhow::Result<()>>;
 
 pub fn open(settings: &Settings, args: MonitorArgs, prepare: Option<Prepare>) -> Outcome {
     let mut options = settings.screen_options();
-    options.firmware_data = firmware_data::for_screen(settings);
+    options.firmware_data = firmware_data::or_built_in(settings);
     options.units = match (args.bits, args.bytes) {
         (true, _) => Units::Bits,
         (_, true) => Units::Bytes,
         _ => options.units,
     };
     options.asks_neighbors = prepare.is_none() && args.judging.covers_far_ends();
-    let mut app = App::new(options, args.judging.criteria()?);
+    let mut app = App::new(options, args.judging.criteria(settings)?);
     let demand = app.demand();
     // A command that opens one view, such as `fabric`, gives no verdict about this node.
     let keeper = prepare.is_none().then(|| args.record.open(settings)).transpose()?;
@@ -110,7 +110,7 @@ pub fn open(settings: &Settings, args: MonitorArgs, prepare: Option<Prepare>) ->
     });
     let live = Live::new(reader, demand, settings.origin, keeper.map(Follower::new));
     let feed = Feed::Live(Box::new(live));
-    show(events, app, feed, args.judging, args.bell)
+    show(settings, events, app, feed, args.judging, args.bell)
 }
 
 /// Opens the monitor on a recording. One that comes through a pipe can be read only once, so it is
@@ -140,15 +140,16 @@ pub fn replay(
         interval: header.interval(),
         mode,
         is_simulated: header.simulated,
-        firmware_data: firmware_data::for_screen(settings),
+        firmware_data: firmware_data::or_built_in(settings),
         ..settings.screen_options()
     };
-    let mut app = App::new(options, judging.criteria()?);
+    let mut app = App::new(options, judging.criteria(settings)?);
     *app.state_mut() = state;
-    show(events, app, feed, judging, false)
+    show(settings, events, app, feed, judging, false)
 }
 
 fn show(
+    settings: &Settings,
     events: EventLoop<Message>,
     app: App,
     feed: Feed,
@@ -160,6 +161,7 @@ fn show(
         move || mailbox.post(Message::FileSaved)
     });
     let mut monitor = Monitor {
+        settings,
         app,
         feed,
         judging,
@@ -176,7 +178,8 @@ fn show(
     outcome
 }
 
-struct Monitor {
+struct Monitor<'a> {
+    settings: &'a Settings,
     app: App,
     feed: Feed,
     judging: VerdictArgs,
@@ -189,7 +192,7 @@ struct Monitor {
     heard: Option<Instant>,
 }
 
-impl Program for Monitor {
+impl Program for Monitor<'_> {
     type Message = Message;
 
     fn draw(&mut self, buffer: &mut Buffer) {
@@ -253,7 +256,7 @@ impl Program for Monitor {
     }
 }
 
-impl Monitor {
+impl Monitor<'_> {
     fn look_for_silence(&mut self, now: Instant) -> TimerResult {
         // After Ctrl-Z it was this process that was stopped, and the updates are still to be read.
         if self
@@ -299,7 +302,7 @@ impl Monitor {
     /// through an edit, the last good version stays in force.
     fn reload(&mut self) {
         let what = if self.judging.expect.is_some() { "file" } else { "plan" };
-        match self.judging.criteria() {
+        match self.judging.criteria(self.settings) {
             Ok(criteria) => {
                 self.app.set_criteria(criteria);
                 self.app.announce(format!("Reloaded the {what}."));

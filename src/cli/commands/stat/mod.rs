@@ -58,7 +58,7 @@ pub struct StatArgs {
 }
 
 pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
-    let mut criteria = args.judging.criteria()?;
+    let mut criteria = args.judging.criteria(settings)?;
     // A mistake in a file that all nodes share must not keep every job from starting.
     if let Some(path) = &args.own_expectations {
         criteria.expectations =

@@ -53,7 +53,8 @@ pub struct WaitArgs {
 
 pub fn run(settings: &Settings, args: WaitArgs) -> Outcome {
     let probes = Probe::Link | Probe::Addresses | Probe::Unregistered | Probe::Errors;
-    let criteria = VerdictArgs { expect: args.expect, ..VerdictArgs::default() }.criteria()?;
+    let criteria =
+        VerdictArgs { expect: args.expect, ..VerdictArgs::default() }.criteria(settings)?;
     let mut keeper = args.record.open(settings)?;
     let wanted = Wanted { least_gbps: args.rate, must_be_stable: args.stable.is_some() };
     let mut session =

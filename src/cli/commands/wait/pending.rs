@@ -90,7 +90,7 @@ pub fn pending(session: &Session, wanted: Wanted, criteria: &Criteria) -> Vec<Pe
     pending.extend(
         unread.map(|adapter| absent(adapter.name.clone(), "It has no port yet.".to_owned())),
     );
-    for idle in state.scan.iter().flat_map(|scan| &scan.unregistered) {
+    for idle in state.unregistered() {
         if !state.selectors.is_empty() || !idle.is_spare() && !idle.is_ethernet {
             pending.push(absent(
                 idle.function.address.to_string(),
