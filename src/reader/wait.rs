@@ -87,6 +87,7 @@ impl Wait {
             let lasted = now.since(self.began);
             let is_done = |adapter: &Adapter| {
                 adapter.has_acknowledged(number)
+                    || self.found_stuck(adapter)
                     || lasted >= silence_timeout && state.is_quiet(adapter, now, silence_timeout)
                     || lasted > self.slow_timeout
                         && (adapter.silent_since.is_some() || adapter.is_slow())
@@ -96,6 +97,11 @@ impl Wait {
                 && !state.awaits(self.probes & still_awaited(state, lasted, silence_timeout))
         };
         self.time_left(now).is_zero() || self.number.is_some_and(is_answered)
+    }
+
+    /// True if the adapter was stuck before this wait began, so that it has had its time already.
+    fn found_stuck(&self, adapter: &Adapter) -> bool {
+        adapter.silent_since.is_some_and(|since| self.began.since(since) >= SILENCE_TIMEOUT)
     }
 }
 
@@ -146,6 +152,19 @@ mod tests {
         assert!(first.is_over(&state, at(30), false) && !second.is_over(&state, at(30), false));
         tell(&mut state, 40, 1, AdapterNews::Settled(1));
         assert!(second.is_over(&state, at(40), false));
+    }
+
+    #[test]
+    fn a_stuck_adapter_is_waited_for_only_once() {
+        let is_over_at_once = |silent_since| {
+            let mut state = half_read();
+            tell(&mut state, 2100, 1, AdapterNews::Silent(at(silent_since)));
+            tell(&mut state, 2110, 0, AdapterNews::Settled(1));
+            let wait = Wait::for_renewal(Renewal::default().next(at(2100), Extent::Errors));
+            wait.is_over(&state, at(2110), false)
+        };
+        assert!(is_over_at_once(0));
+        assert!(!is_over_at_once(1500));
     }
 
     #[test]
