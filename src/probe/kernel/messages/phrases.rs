@@ -3,6 +3,8 @@
 //! The patterns are the format strings of the Linux files named here. Which ones are fatal follows
 //! NVIDIA's NVSentinel, and the driver's own handling where that has no rule.
 
+use std::sync::LazyLock;
+
 use crate::model::ids::PortNumber;
 use crate::model::kernel::Kind::{self, *};
 use crate::model::signal::link_status::LinkStatus::{
@@ -169,31 +171,61 @@ pub struct Phrase<'a> {
     parts: [&'a str; 2],
 }
 
+/// A row of the tables above, with its pattern split at each `*`.
+struct Pattern {
+    pieces: Vec<&'static str>,
+    kind: Kind,
+    words: &'static str,
+    link_status: Option<LinkStatus>,
+}
+
+static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+    let of_cables = CABLE_PHRASES.iter().map(|&(pattern, kind, words, status)| Pattern {
+        link_status: Some(status),
+        ..Pattern::new(&(pattern, kind, words))
+    });
+    of_cables.chain(PHRASES.iter().map(Pattern::new)).collect()
+});
+
+/// For each byte, the patterns that can fit a text that starts with it. Nearly every line of a
+/// saved log is tried, so it must not be compared with all patterns.
+static BY_FIRST_BYTE: LazyLock<Vec<Vec<&Pattern>>> = LazyLock::new(|| {
+    let fitting = |byte| {
+        let may_fit =
+            |pattern: &&Pattern| pattern.pieces[0].bytes().next().is_none_or(|first| first == byte);
+        PATTERNS.iter().filter(may_fit).collect()
+    };
+    (0..=u8::MAX).map(fitting).collect()
+});
+
+impl Pattern {
+    fn new(&(pattern, kind, words): &(&'static str, Kind, &'static str)) -> Self {
+        Self { pieces: pattern.split('*').collect(), kind, words, link_status: None }
+    }
+
+    fn fit<'a>(&self, text: &'a str) -> Option<Phrase<'a>> {
+        let (start, pieces) = self.pieces.split_first()?;
+        let (mut rest, mut parts) = (text.strip_prefix(start)?, [""; 2]);
+        for (part, piece) in parts.iter_mut().zip(pieces) {
+            // Most lines match nothing, and this test is many times quicker than the split.
+            rest.contains(piece).then_some(())?;
+            (*part, rest) = if piece.is_empty() { (rest, "") } else { rest.split_once(piece)? };
+        }
+        let has_port = STARTS_BEFORE_A_PORT.iter().any(|before| start.starts_with(before));
+        let port = parts[0].parse().ok().filter(|_| has_port);
+        let Self { kind, words, link_status, .. } = *self;
+        Some(Phrase { kind, link_status, port, words, parts })
+    }
+}
+
 impl<'a> Phrase<'a> {
     pub fn of(text: &'a str) -> Option<Self> {
-        let of_cable = CABLE_PHRASES.iter().find_map(|&(pattern, kind, words, status)| {
-            Some(Self {
-                link_status: Some(status),
-                ..Self::if_fits(text, &(pattern, kind, words))?
-            })
-        });
-        of_cable.or_else(|| PHRASES.iter().find_map(|phrase| Self::if_fits(text, phrase)))
+        let first = usize::from(text.bytes().next()?);
+        BY_FIRST_BYTE[first].iter().find_map(|pattern| pattern.fit(text))
     }
 
     pub fn of_spark_hotplug(text: &'a str) -> Option<Self> {
-        SPARK_PHRASES.iter().find_map(|phrase| Self::if_fits(text, phrase))
-    }
-
-    fn if_fits(
-        text: &'a str,
-        &(pattern, kind, words): &(&str, Kind, &'static str),
-    ) -> Option<Self> {
-        let first = pattern.as_bytes()[0];
-        (first == b'*' || text.as_bytes().first() == Some(&first)).then_some(())?;
-        let parts = matched(pattern, text)?;
-        let has_port = STARTS_BEFORE_A_PORT.iter().any(|start| pattern.starts_with(start));
-        let port = parts[0].parse().ok().filter(|_| has_port);
-        Some(Self { kind, link_status: None, port, words, parts })
+        SPARK_PHRASES.iter().find_map(|phrase| Pattern::new(phrase).fit(text))
     }
 
     pub fn plain_words(&self) -> String {
@@ -211,15 +243,4 @@ pub fn begins_a_fatal_phrase(start: &str) -> bool {
     let begins = |pattern: &str| pattern.replace("*s ", "'s ").starts_with(start);
     start.len() >= FEWEST_BYTES
         && PHRASES.iter().any(|(pattern, kind, _)| kind.is_fatal() && begins(pattern))
-}
-
-fn matched<'a>(pattern: &str, text: &'a str) -> Option<[&'a str; 2]> {
-    let (mut pieces, mut parts) = (pattern.split('*'), [""; 2]);
-    let mut rest = text.strip_prefix(pieces.next()?)?;
-    for (part, piece) in parts.iter_mut().zip(pieces) {
-        // Most lines match nothing, and this test is many times quicker than the split.
-        rest.contains(piece).then_some(())?;
-        (*part, rest) = if piece.is_empty() { (rest, "") } else { rest.split_once(piece)? };
-    }
-    Some(parts)
 }
