@@ -1,13 +1,14 @@
-//! Reads all that one verdict needs, and keeps the record. `check` and `metrics` both do this.
+//! Reads all that one verdict needs, and keeps the record. `check`, `metrics` and `report`
+//! all do this.
 
 use std::time::Duration;
 
 use super::files::record;
-use super::flags::Selectors;
+use super::flags::{Selectors, values};
 use super::observe;
 use super::output::note;
 use super::session::{FirstLook, ReaderGone, Session};
-use super::settings::Settings;
+use super::settings::{Origin, Settings};
 use crate::host::root::{LinkTool, Root};
 use crate::model::driver::Driver;
 use crate::model::link::BondMember;
@@ -15,6 +16,7 @@ use crate::model::reading::Missing;
 use crate::model::roce::congestion::{BETWEEN_READS, Quantity};
 use crate::model::time::{Attention, Moment, Pace};
 use crate::probe::demand::{Demand, Extent, Extras};
+use crate::probe::kernel::logs::saved::SavedLog;
 use crate::probe::registry::{Probe, Probes};
 use crate::reader::wait::Wait;
 use crate::record::follower::WRITE_EVERY;
@@ -22,13 +24,13 @@ use crate::record::keeper::{Keeper, Step};
 use crate::rules::gap::{Gap, Reason};
 use crate::rules::node::cable::cables;
 use crate::rules::node::likeness::DevicePort;
-use crate::rules::verdict::{Judge, Looks, Verdict};
+use crate::rules::verdict::{Caller, Judge, Looks, Verdict};
 use crate::rules::{Criteria, Findings, counted_ports, idle_links};
 use crate::state::lasting::RECENT;
 use crate::state::{SILENCE_TIMEOUT, State};
 
 /// This is the shortest time in which a driver's statistics can be read twice.
-const USUAL_WATCH: Duration = BETWEEN_READS;
+pub const USUAL_WATCH: Duration = BETWEEN_READS;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Watch {
@@ -38,14 +40,28 @@ pub enum Watch {
     For(Duration),
 }
 
-pub struct Examination {
-    pub judge: Judge,
-    pub keeper: Keeper,
+#[derive(clap::Args)]
+pub struct WatchArgs {
+    /// Watch for this long, and count any fault in that time; 0 is one look [default: 2s, unless the record is fresh]
+    #[arg(long = "for", value_name = "TIME", value_parser = values::period_or_zero)]
+    pub period: Option<Duration>,
+}
+
+/// An archive holds one moment, so watching it tells nothing.
+fn is_archive(settings: &Settings) -> bool {
+    settings.origin == Origin::Tree && settings.root.dir.place_on_disk().is_none()
+}
+
+pub struct Examination<'a> {
+    judge: Judge,
+    keeper: &'a mut Keeper,
     pub watch: Watch,
     /// What the command reads beyond what the verdict needs.
     pub other_probes: Probes,
     pub first_look: FirstLook,
     pub acknowledges: bool,
+    /// The saved log, if the command has loaded it for its own use.
+    pub saved_log: Option<&'a mut SavedLog>,
 }
 
 pub struct Examined {
@@ -55,7 +71,32 @@ pub struct Examined {
     pub unsaved: Option<Gap>,
 }
 
-impl Examination {
+impl<'a> Examination<'a> {
+    pub fn new(
+        settings: &Settings,
+        criteria: Criteria,
+        WatchArgs { period }: WatchArgs,
+        keeper: &'a mut Keeper,
+    ) -> Self {
+        let watch = match period {
+            Some(Duration::ZERO) => Watch::Never,
+            Some(period) => Watch::For(period),
+            None if is_archive(settings) => Watch::Never,
+            None => Watch::IfNeeded,
+        };
+        let criteria = Criteria { is_about_a_period: matches!(watch, Watch::For(_)), ..criteria };
+        let caller = if is_archive(settings) { Caller::Capture } else { Caller::Check };
+        Self {
+            judge: Judge::new(criteria, caller),
+            keeper,
+            watch,
+            other_probes: Probes::empty(),
+            first_look: FirstLook::Whole,
+            acknowledges: false,
+            saved_log: None,
+        }
+    }
+
     /// `check_selectors` runs once the adapters and the record have been read.
     pub fn run(
         mut self,
@@ -63,7 +104,8 @@ impl Examination {
         selectors: Selectors,
         check_selectors: impl FnOnce(&Session, &Criteria) -> anyhow::Result<()>,
     ) -> anyhow::Result<Examined> {
-        let mut session = Session::start_for_verdict(settings, selectors, self.demand(), None)?;
+        let (demand, log) = (self.demand(), self.saved_log.take());
+        let mut session = Session::start_for_verdict(settings, selectors, demand, log)?;
         let mut read = session.first_look(self.first_look).map(drop);
         if read.is_ok() {
             self.keeper.update(&mut session.state, &self.judge.criteria, Step::Read);
@@ -82,7 +124,7 @@ impl Examination {
             note(gone);
             state.has_reader_stopped = true;
         });
-        record::print_notes(&self.keeper);
+        record::print_notes(self.keeper);
         let gaps = self.keeper.gap().into_iter().chain(self.link_tool_gaps(&settings.root, &state));
         let gaps = gaps.chain(match self.watch {
             Watch::For(period) => idle_links(&state, period),
@@ -119,7 +161,8 @@ impl Examination {
     }
 
     fn read_on(&mut self, session: &mut Session) -> Result<(), ReaderGone> {
-        let began = session.now();
+        // While the first look waited for a stuck adapter, the others were being watched.
+        let began = session.state.last_settled;
         self.read_signals(session)?;
         self.keeper.update(&mut session.state, &self.judge.criteria, Step::Write);
         if self.acknowledges {

@@ -24,8 +24,8 @@ use crate::model::time::Pace;
 use crate::plan::name_map;
 use crate::ui::{Look, Mode, Options, Units};
 
-const USUAL_NODE_NAME_MAP: &str = "/etc/rdma/ib-node-name-map";
-const USUAL_PORT_LABELS: &str = "/etc/hcatop/port-labels.csv";
+pub const USUAL_NODE_NAME_MAP: &str = "/etc/rdma/ib-node-name-map";
+pub const USUAL_PORT_LABELS: &str = "/etc/hcatop/port-labels.csv";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {

@@ -3,6 +3,6 @@
 mod by_reason;
 pub mod clush;
 pub mod comparison;
-pub mod expectation_file;
 pub mod firmware;
+pub mod own_settings;
 pub mod remote;

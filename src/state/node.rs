@@ -86,7 +86,7 @@ pub struct State {
     order: Vec<AdapterId>,
     clock: (Moment, Timestamp),
     /// When an adapter was last read to its end.
-    pub(super) last_settled: Moment,
+    pub last_settled: Moment,
 }
 
 impl State {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::support::cluster::Cluster;
 use crate::support::kernel_log::{FATAL, dated, of_card};
-use crate::support::run::{Output, hcatop, items, text};
+use crate::support::run::{Output, command, hcatop, items, text};
 use crate::support::terminal::Terminal;
 use crate::support::tree::{Card, POLLING, Tree};
 
@@ -150,4 +150,23 @@ fn all_agree_on_a_plan() {
     let wrong = items(&fabric["findings"]).filter(|finding| finding["id"] == "cable-wrong");
     let wrong: Vec<_> = wrong.map(Value::to_string).collect();
     assert!(wrong.len() == 1 && wrong[0].contains("mlx5_1"), "{wrong:?}");
+}
+
+#[test]
+fn all_use_the_settings_plan_and_ignore() {
+    let (tree, cards) = Tree::with_cards(2);
+    cards[1].port.set(POLLING);
+    tree.root().set("plan.csv=n1,mlx5_1,1,leaf01,7");
+    let [plan, recording] =
+        ["plan.csv", "a.rec"].map(|name| tree.root().at(name).0.display().to_string());
+    let with = |name, value: &str, arguments: &str| Output::of(command(arguments).env(name, value));
+    for verdict in ["check", "metrics", "report"] {
+        with("HCATOP_PLAN", &plan, &tree.args(&format!("{verdict} --host n1")))
+            .says("cable-missing");
+    }
+    tree.run(&format!("record --for 100ms {recording}")).exits(0);
+    for verdict in [tree.args("check"), format!("replay --findings {recording}")] {
+        with("HCATOP_IGNORE", "", &verdict).exits(1);
+        with("HCATOP_IGNORE", "port-down", &verdict).exits(0);
+    }
 }

@@ -71,6 +71,18 @@ fn each_node_is_held_to_its_own_expectation_file_unless_one_is_named() {
 
 #[test]
 #[ignore = "needs ClusterShell"]
+fn each_node_ignores_what_its_own_setting_ignores() {
+    let cluster = Cluster::new(2, 2);
+    for (_, cards) in &cluster.nodes {
+        cards[1].port.set("counters/symbol_error=5000");
+    }
+    cluster.nodes[0].0.root().set("etc/instead=export HCATOP_IGNORE=errors-old");
+    assert_eq!(faults(&once(&cluster, "--json").exits(1).json()), ["n2 mlx5_1 errors-old"]);
+    assert_eq!(faults(&once(&cluster, "--json --ignore port-down").json()).len(), 2);
+}
+
+#[test]
+#[ignore = "needs ClusterShell"]
 fn a_plan_is_held_to_the_far_ends_of_each_node() {
     let folder = Tree::empty();
     folder.root().set("plan.csv=demo01,mlx5_0,1,leaf01,7\ndemo02,mlx5_0,1,leaf09,1");

@@ -9,8 +9,8 @@ use crate::support::tree::Tree;
 /// The commands that write a file. Each writes to the path that follows it, and may replace a file
 /// there.
 const WRITERS: [&str; 6] = [
-    "hcatop metrics --output",
-    "hcatop report --force",
+    "hcatop metrics --for 0 --output",
+    "hcatop report --for 0 --force",
     "hcatop capture --force",
     "hcatop record --for 100ms --force",
     "stat_to --output",
@@ -151,4 +151,27 @@ fn the_recorder_removes_only_what_it_has_named_and_keeps_others_out_of_its_folde
         ls {kept} hcatop-00000003-emptyZ.rec > /dev/null && ! ls hcatop-00000002-*"
     );
     assert_eq!(run(&script).exits(0).stdout, "750\n");
+}
+
+#[test]
+fn a_file_that_the_settings_name_is_not_replaced_by_a_command_that_does_not_read_it() {
+    let learn = "hcatop check --for 0 --learn --output";
+    for (write, files) in [
+        ("stat_to --expect '' --output", &["plan.csv", "record", "good.toml"][..]),
+        ("hcatop metrics --for 0 --expect '' --output", &["plan.csv", "record", "good.toml"]),
+        (learn, &["plan.csv", "record"]),
+    ] {
+        for file in files {
+            let script = format!(
+                "echo n1,mlx5_0,1,leaf01,1 > plan.csv; hcatop check --for 0 --learn --state record > good.toml
+                export HCATOP_PLAN=plan.csv HCATOP_STATE=record HCATOP_EXPECT=good.toml
+                cp {file} before; ln -s {file} link; {write} link; code=$?; cmp {file} before && exit $code"
+            );
+            run(&script).exits(2).says("name another file");
+        }
+    }
+    run(&format!(
+        "touch good.toml; HCATOP_EXPECT=good.toml {learn} good.toml && test -s good.toml"
+    ))
+    .exits(0);
 }

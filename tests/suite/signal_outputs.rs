@@ -54,7 +54,7 @@ fn stat_reads_the_signal_before_and_after_the_command_if_asked_and_else_says_so(
 
 #[test]
 fn a_report_says_what_one_look_cannot_judge() {
-    sick_node().run("report").says("error rates: this is one look; run `hcatop check --for 10s`");
+    sick_node().run("report").says("error rates: they need two readings; leave out --for 0");
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::cli::output::{emit, explain, note};
 use crate::cli::past::{Past, PastArgs};
 use crate::cli::session::{FirstLook, Session};
 use crate::cli::settings::Settings;
-use crate::fleet::expectation_file::Sent;
+use crate::fleet::own_settings::Sent;
 use crate::formats::expectations;
 use crate::model::text::count;
 use crate::probe::demand::Demand;
@@ -24,6 +24,7 @@ use crate::probe::registry::Probe;
 use crate::recording::floods::Floods;
 use crate::report::events;
 use crate::report::gaps::NotChecked;
+use crate::rules::FindingId;
 use crate::rules::verdict::Caller;
 use crate::state::event::Event;
 
@@ -38,26 +39,18 @@ pub struct HistoryArgs {
     /// Also the drivers' other warnings, and every message of a flood
     #[arg(long)]
     pub all: bool,
-    /// Print the node's record and expectation file for `fleet`, and nothing else
+    /// Print the node's record, expectation file and ignored findings for `fleet`, and nothing else
     #[arg(long, hide = true)]
     pub export_record: bool,
     #[arg(skip)]
     pub own_expectations: Option<PathBuf>,
+    #[arg(skip)]
+    pub own_ignored: Vec<FindingId>,
 }
 
 pub fn run(settings: &Settings, args: HistoryArgs) -> Outcome {
     if args.export_record {
-        if let Some(path) = &args.own_expectations {
-            let sent = user_files::load("expectation file", path, |bytes| {
-                expectations::parse(bytes).map(|_| Sent::ExpectationFile(bytes.to_vec()))
-            });
-            let sent = sent.unwrap_or_else(|error| Sent::ExpectationError(explain(&error)));
-            let line = serde_json::to_string(&sent)?;
-            emit(settings, |out| writeln!(out, "{line}"))?;
-        }
-        let line = args.past.record.open(settings)?.export().unwrap_or_default();
-        emit(settings, |out| out.write_all(line.as_bytes()))?;
-        return Ok(Answer::Yes);
+        return export_for_fleet(settings, &args);
     }
     let mut past = Past::open(settings, args.past)?;
     // No driver is asked, so a stuck card does not hold up its own history.
@@ -102,5 +95,23 @@ pub fn run(settings: &Settings, args: HistoryArgs) -> Outcome {
     if printed == 0 {
         note(format_args!("nothing about the adapters {}", events::period(past.range, &zone)));
     }
+    Ok(Answer::Yes)
+}
+
+/// Prints a line for each thing, beside the readings, that this node's own `check` judges by.
+fn export_for_fleet(settings: &Settings, args: &HistoryArgs) -> Outcome {
+    let file = args.own_expectations.as_ref().map(|path| {
+        let sent = user_files::load("expectation file", path, |bytes| {
+            expectations::parse(bytes).map(|_| Sent::ExpectationFile(bytes.to_vec()))
+        });
+        sent.unwrap_or_else(|error| Sent::ExpectationError(explain(&error)))
+    });
+    let ignored = Sent::Ignored(args.own_ignored.iter().map(FindingId::to_string).collect());
+    for sent in file.into_iter().chain([ignored]) {
+        let line = serde_json::to_string(&sent)?;
+        emit(settings, |out| writeln!(out, "{line}"))?;
+    }
+    let line = args.past.record.open(settings)?.export().unwrap_or_default();
+    emit(settings, |out| out.write_all(line.as_bytes()))?;
     Ok(Answer::Yes)
 }

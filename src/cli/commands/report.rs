@@ -9,21 +9,17 @@ use itertools::Itertools;
 use super::lookup::EVERYTHING;
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::clock::local_zone;
-use crate::cli::files::firmware_data;
-use crate::cli::files::{destination, record};
+use crate::cli::examination::{Examination, Examined, WatchArgs};
+use crate::cli::files::{destination, firmware_data};
 use crate::cli::flags::{Ignored, Selectors, Target, VerdictArgs, path_or_nothing};
 use crate::cli::output::{json_line, note, print};
 use crate::cli::past::{Past, PastArgs};
-use crate::cli::session::{FirstLook, Session};
+use crate::cli::session::Session;
 use crate::cli::settings::Settings;
 use crate::host::system;
-use crate::probe::demand::Demand;
 use crate::probe::registry::Probe;
-use crate::record::keeper::Step;
 use crate::report::ticket::{Contents, History, Ticket};
 use crate::rules::Criteria;
-use crate::rules::gap::Gap;
-use crate::rules::verdict::{Caller, Judge, Looks};
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
@@ -40,6 +36,11 @@ pub struct ReportArgs {
     /// Hold the node to an expectation file, as `check` does; '' for none
     #[arg(long, value_name = "FILE", value_parser = path_or_nothing())]
     pub expect: Option<PathBuf>,
+    /// Hold the cables to a plan, as `check` does
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub watch: WatchArgs,
     /// Run mlxlink or mstlink also while the module mstflint_access is loaded
     #[arg(long)]
     pub link: bool,
@@ -70,36 +71,28 @@ pub fn run(settings: &Settings, mut args: ReportArgs) -> Outcome {
     let judging = VerdictArgs {
         ignored: args.ignored,
         expect: args.expect,
+        plan: args.plan,
         link: true,
         neighbors: true,
         ..VerdictArgs::default()
     };
     let criteria = Criteria { is_for_ticket: true, ..judging.criteria(settings)? };
-    let probes =
-        criteria.probes(Looks::Several) | EVERYTHING | Probe::FarErrors | Probe::DriverVersion;
-    let mut session = Session::start_for_verdict(
-        settings,
-        selectors,
-        Demand::once(probes),
-        past.saved_log.as_mut(),
-    )?;
-    session.first_look(FirstLook::Whole)?;
-    session.reader.stop();
-    past.keeper.update(&mut session.state, &criteria, Step::Read);
-    match session.unmatched().next() {
+    let mut examination = Examination::new(settings, criteria, args.watch, &mut past.keeper);
+    examination.other_probes = EVERYTHING | Probe::DriverVersion;
+    examination.saved_log = past.saved_log.as_mut();
+    let check_selectors = |session: &Session, _: &Criteria| match session.unmatched().next() {
         Some(unmatched) if Some(&unmatched.text) == selector => {
             let word = &unmatched.text;
             bail!("{} To write a file of that name, give ./{word}", session.no_match(unmatched))
         }
-        _ => session.check_selectors()?,
-    }
-    past.keeper.update(&mut session.state, &criteria, Step::Write);
-    record::print_notes(&past.keeper);
-    past.unread.extend(past.keeper.gap().map(|gap| Gap { is_required: false, ..gap }));
-    let (state, range) = (&session.state, past.range);
+        _ => session.check_selectors(),
+    };
+    let Examined { state, mut verdict, .. } =
+        examination.run(settings, selectors, check_selectors)?;
+    let (state, range) = (&state, past.range);
     let history =
         past.events(settings, state)?.process_results(|events| History::of(range, events))?;
-    let verdict = Judge::new(criteria, Caller::OneLook).conclude(state, past.unread);
+    verdict.add_gaps(past.unread);
     let contents = Contents {
         state,
         catalogue: &firmware_data::or_built_in(settings),

@@ -10,6 +10,7 @@ use crate::cli::flags::{Target, TraceArgs};
 use crate::cli::output::print;
 use crate::cli::settings::Settings;
 use crate::host::files::output::{Destination, OldFile};
+use crate::record::keeper::Keeper;
 use crate::report::trace;
 
 /// This many bytes from the start of a file are enough to recognise a trace.
@@ -24,9 +25,17 @@ fn named(path: &Path, old_file: OldFile) -> anyhow::Result<Destination> {
 }
 
 /// Returns a destination for output that is made again and again, such as metrics. It replaces an
-/// old file.
-pub fn replacing(path: &Path) -> anyhow::Result<Destination> {
-    named(path, OldFile::Replace)
+/// old file, unless that is the node's record.
+pub fn replacing(path: &Path, keeper: &Keeper) -> anyhow::Result<Destination> {
+    let destination = named(path, OldFile::Replace)?;
+    for record in keeper.places.own.iter().chain(&keeper.places.of_root) {
+        let record = Destination::new(&record.path, OldFile::Replace).ok();
+        ensure!(
+            !record.is_some_and(|record| are_one_file(&record, &destination)),
+            "{destination} is the node's record, which --state names; name another file"
+        );
+    }
+    Ok(destination)
 }
 
 /// Returns a destination for evidence, which cannot be made again. It replaces an old file only
@@ -48,7 +57,7 @@ pub fn of_binary_evidence(target: &Target) -> anyhow::Result<Destination> {
 /// A trace replaces an earlier trace or an empty file, and any other file only with `--force`.
 pub fn of_trace(TraceArgs { trace, force }: &TraceArgs) -> anyhow::Result<Option<Destination>> {
     let Some(path) = trace else { return Ok(None) };
-    let destination = replacing(path)?;
+    let destination = named(path, OldFile::Replace)?;
     if let Some(old) = destination.ordinary_file().filter(|old| !force && old.exists()) {
         let mut start = Vec::new();
         let read =
@@ -78,8 +87,7 @@ pub fn write_or_print(
     }
 }
 
-/// True if both are named, and writing to one would replace what was written to the other.
-pub fn are_one_file(first: &Option<Destination>, second: &Option<Destination>) -> bool {
-    let [first, second] = [first, second].map(|named| named.as_ref()?.ordinary_file());
-    first.is_some() && first == second
+/// True if writing to one would replace what was written to the other.
+pub fn are_one_file(first: &Destination, second: &Destination) -> bool {
+    first.ordinary_file().is_some() && first.ordinary_file() == second.ordinary_file()
 }

@@ -10,7 +10,7 @@ use crate::formats::firmware_data;
 use crate::model::firmware::catalogue::Catalogue;
 use crate::model::text::printable_path;
 
-const SITE_FILE: &str = "/etc/hcatop/firmware.toml";
+pub const USUAL_FIRMWARE_DATA: &str = "/etc/hcatop/firmware.toml";
 
 #[derive(clap::Args, Default)]
 pub struct DataArgs {
@@ -21,7 +21,7 @@ pub struct DataArgs {
 
 impl DataArgs {
     pub fn load(&self, settings: &Settings) -> anyhow::Result<Arc<Catalogue>> {
-        let usual = Some(Path::new(SITE_FILE));
+        let usual = Some(Path::new(USUAL_FIRMWARE_DATA));
         let usual = usual.filter(|path| !settings.origin.is_demo() && path.exists());
         let Some(path) = self.data.as_deref().or(usual) else {
             return Ok(Arc::clone(firmware_data::built_in()));

@@ -1,19 +1,23 @@
 //! Uses the settings for the flags that were not given.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::sources::{Preferences, is_named};
 use crate::cli::args::Args;
 use crate::cli::commands::Command;
+use crate::cli::files::firmware_data::USUAL_FIRMWARE_DATA;
 use crate::cli::files::record::{self, RecordArgs};
 use crate::cli::flags::{Ignored, VerdictArgs};
 use crate::cli::output::note;
+use crate::cli::settings::{USUAL_NODE_NAME_MAP, USUAL_PORT_LABELS};
+use crate::host::files::input;
 use crate::host::root::Root;
 
 pub const USUAL_EXPECTATIONS: &str = "/etc/hcatop/expect.toml";
 
 impl Preferences {
     pub fn fill_in(self, Args { global, monitor, command }: &mut Args) {
+        self.protect_files(command.as_ref());
         global.color = global.color.or(self.color);
         // In other commands the interval is between port queries, where a long one would hide
         // changes.
@@ -70,12 +74,15 @@ impl Preferences {
                 state(&mut report.past.record);
                 ignore(&mut report.ignored);
                 expect(&mut report.expect);
+                plan(&mut report.plan);
             }
+            Some(Command::Replay(replay)) => ignore(&mut replay.judging.ignored),
             Some(Command::Wait(wait)) => {
                 state(&mut wait.record);
                 expect(&mut wait.expect);
             }
             Some(Command::Stat(stat)) => {
+                state(&mut stat.record);
                 ignore(&mut stat.judging.ignored);
                 if stat.judging.expect.is_none() {
                     expect(&mut stat.own_expectations);
@@ -85,12 +92,27 @@ impl Preferences {
                 state(&mut history.past.record);
                 if history.export_record {
                     expect(&mut history.own_expectations);
+                    history.own_ignored = self.ignore.clone().unwrap_or_default();
                 }
             }
             Some(Command::Neighbors(neighbors)) if !neighbors.csv => plan(&mut neighbors.plan),
             Some(Command::Fabric(fabric)) if !fabric.csv => plan(&mut fabric.plan),
             _ => {}
         }
+    }
+
+    /// `--output` replaces a file without `--force`, so it must spare the site's files, also those
+    /// that this command does not read. `--learn` is meant to replace the expectation file.
+    fn protect_files(&self, command: Option<&Command>) {
+        let is_learning = match command {
+            Some(Command::Check(check)) if check.learn => true,
+            Some(Command::Metrics(_) | Command::Stat(_)) => false,
+            _ => return,
+        };
+        let expectations = [self.expect.as_deref(), Some(Path::new(USUAL_EXPECTATIONS))];
+        let expectations = expectations.into_iter().flatten().filter(|_| !is_learning);
+        let usual = [USUAL_FIRMWARE_DATA, USUAL_NODE_NAME_MAP, USUAL_PORT_LABELS].map(Path::new);
+        expectations.chain(self.plan.as_deref()).chain(usual).for_each(input::protect);
     }
 }
 

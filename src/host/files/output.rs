@@ -33,7 +33,7 @@ pub enum OldFile {
 enum Refusal {
     #[error("it exists; pass --force to overwrite it")]
     Exists,
-    #[error("this command also reads it; name another file")]
+    #[error("hcatop also reads it; name another file")]
     IsInput,
     #[error("it is a disk; name a file")]
     IsDisk,

@@ -106,6 +106,14 @@ impl Verdict {
         (status != Status::Unknown || self.is_not_ready()).then_some(status == Status::Ok)
     }
 
+    /// Adds the gaps whose topics and ports no earlier gap has. The required gaps stay first.
+    pub fn add_gaps(&mut self, mut gaps: Vec<Gap>) {
+        let is_same = |a: &Gap, b: &Gap| (&a.what, &a.whose) == (&b.what, &b.whose);
+        gaps.retain(|gap| !self.gaps.iter().any(|known| is_same(known, gap)));
+        self.gaps.extend(gaps);
+        self.gaps.sort_by_key(|gap| !gap.is_required);
+    }
+
     pub fn status(&self) -> Status {
         match self.faults().next().map(|worst| worst.severity) {
             Some(Severity::Critical) => Status::Critical,

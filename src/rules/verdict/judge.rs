@@ -75,22 +75,13 @@ impl Judge {
         findings: Findings,
         own_gaps: impl IntoIterator<Item = Gap>,
     ) -> Verdict {
-        let mut gaps = Vec::from_iter(own_gaps);
-        let own_count = gaps.len();
-        for gap in rules::gaps(state, &self.criteria) {
-            if !gaps[..own_count]
-                .iter()
-                .any(|known| (&known.what, &known.whose) == (&gap.what, &gap.whose))
-            {
-                gaps.push(gap);
-            }
-        }
-        gaps.sort_by_key(|gap| !gap.is_required);
         let gpudirect = if self.criteria.covers_gpudirect {
             gpudirect::checklist(state, &self.criteria)
         } else {
             Vec::new()
         };
-        Verdict { gpudirect, caller: self.caller, ..Verdict::new(findings, gaps) }
+        let mut verdict = Verdict::new(findings, Vec::from_iter(own_gaps));
+        verdict.add_gaps(rules::gaps(state, &self.criteria));
+        Verdict { gpudirect, caller: self.caller, ..verdict }
     }
 }

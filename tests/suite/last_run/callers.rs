@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use super::{HOUR, MINUTE, NONE, add, age, check, checked, flag, run};
+use super::{HOUR, MINUTE, NONE, add, age, check, checked, flag, run, take_off_the_bus};
 use crate::expectations::expect;
 use crate::support::exporter::Exporter;
 use crate::support::kernel_log::{FATAL, dated, of_card};
@@ -125,4 +125,16 @@ fn the_monitor_shows_a_fault_of_the_record_and_enters_what_it_sees() {
     monitor.press("q");
     assert_eq!(monitor.exit_code(), 0);
     run(&tree, "history").says("mlx5_1:1").says("[port-down]");
+}
+
+#[test]
+fn stat_tells_of_a_card_that_only_the_record_misses_and_leaves_the_record_as_it_is() {
+    let (tree, cards) = checked(2);
+    let stat = || tree.run(&format!("stat {} -- true", flag(&tree))).exits(0);
+    let record = || fs::read(flag(&tree).split_once(' ').unwrap().1).unwrap();
+    let before = record();
+    stat().says("No fault was found");
+    take_off_the_bus(&tree, &cards[1]);
+    assert!(!stat().says("[adapter-gone]").stderr.contains("No fault was found"));
+    assert_eq!(record(), before);
 }

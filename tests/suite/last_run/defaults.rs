@@ -22,17 +22,20 @@ fn has_watched(tree: &Tree, arguments: &str) -> bool {
 }
 
 #[test]
-fn with_no_record_it_watches_and_finds_errors_that_rise() {
+fn with_no_record_each_command_watches_and_finds_errors_that_rise() {
     let (tree, cards) = Tree::with_cards(2);
-    let output = std::thread::scope(|scope| {
-        let run = scope.spawn(|| as_typed(&tree, "check --json"));
-        while !run.is_finished() {
+    let [check, report, metrics] = std::thread::scope(|scope| {
+        let (tree, commands) = (&tree, ["check --json", "report --json", "metrics"]);
+        let runs = commands.map(|command| scope.spawn(move || as_typed(tree, command)));
+        while !runs.iter().all(|run| run.is_finished()) {
             add(&cards[1], "counters/symbol_error", 3);
             std::thread::sleep(std::time::Duration::from_millis(50));
         }
-        run.join().unwrap()
+        runs.map(|run| run.join().unwrap())
     });
-    assert_eq!(output.faults(), ["mlx5_1 errors-rising"]);
+    assert_eq!(check.faults(), ["mlx5_1 errors-rising"]);
+    assert_eq!(report.says("[errors-rising]").json()["verdict"], "warning");
+    metrics.says("id=\"errors-rising\"").says("hcatop_verdict{verdict=\"warning\"} 1");
 }
 
 #[test]

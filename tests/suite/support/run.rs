@@ -118,11 +118,13 @@ pub fn text(value: &Value) -> String {
 
 /// Returns a command that runs hcatop. `arguments` is split at white space.
 ///
-/// A `check` without `--for` takes a single look, so that the test does not wait for two seconds.
+/// Without `--for`, a command that gives a verdict takes a single look, so that the test does not
+/// wait for two seconds.
 pub fn command(arguments: &str) -> Command {
     let has = |wanted| arguments.split_whitespace().any(|word| word == wanted);
     let mut command = command_as_typed(arguments);
-    if has("check") && !has("--for") && !has("--help") {
+    let is_verdict = has("check") || has("report") || has("metrics") && !has("--listen");
+    if is_verdict && !has("--for") && !has("--help") {
         command.args(["--for", "0"]);
     }
     command

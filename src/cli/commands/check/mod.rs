@@ -5,7 +5,6 @@ mod learn;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -13,13 +12,13 @@ use strum::VariantNames;
 
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::clock::local_zone;
-use crate::cli::examination::{Examination, Examined, Watch};
+use crate::cli::examination::{Examination, Examined, Watch, WatchArgs};
 use crate::cli::files::destination;
 use crate::cli::files::record::RecordArgs;
-use crate::cli::flags::{Selectors, VerdictArgs, values};
+use crate::cli::flags::{Selectors, VerdictArgs};
 use crate::cli::output::{explain, note, print, print_json};
 use crate::cli::session::{FirstLook, Session};
-use crate::cli::settings::{Origin, Settings};
+use crate::cli::settings::Settings;
 use crate::model::finding::Scope;
 use crate::model::select::Selector;
 use crate::model::text::printable;
@@ -28,7 +27,7 @@ use crate::report::check::document::Check;
 use crate::report::check::{self, nagios};
 use crate::report::gaps::NotChecked;
 use crate::rules::gpu::gpudirect;
-use crate::rules::verdict::{Caller, Judge, Status, Verdict};
+use crate::rules::verdict::{Status, Verdict};
 use crate::rules::{Criteria, FindingId, Findings};
 use crate::state::State;
 
@@ -40,9 +39,8 @@ pub struct CheckArgs {
     pub selectors: Selectors,
     #[command(flatten)]
     pub judging: VerdictArgs,
-    /// Watch for this long, and fail for any fault in that time; 0 is one look [default: 2s, unless the record is fresh]
-    #[arg(long = "for", value_name = "TIME", value_parser = values::period_or_zero)]
-    pub period: Option<Duration>,
+    #[command(flatten)]
+    pub watch: WatchArgs,
     /// Let only faults of these scopes decide the exit code, such as node,link
     #[arg(long, value_name = "SCOPE", value_delimiter = ',', ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(<Scope as VariantNames>::VARIANTS).try_map(|scope| scope.parse::<Scope>()))]
@@ -71,15 +69,7 @@ pub struct CheckArgs {
 
 pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
     ensure!(!(args.nagios && settings.json), "--nagios prints a status line; leave out --json");
-    let is_archive = settings.origin == Origin::Tree && settings.root.dir.place_on_disk().is_none();
-    let watch = match args.period {
-        Some(Duration::ZERO) => Watch::Never,
-        Some(period) => Watch::For(period),
-        None if is_archive => Watch::Never,
-        None => Watch::IfNeeded,
-    };
     let criteria = Criteria {
-        is_about_a_period: matches!(watch, Watch::For(_)),
         variables: if args.judging.gpudirect && !args.learn {
             job_variables()
         } else {
@@ -87,18 +77,16 @@ pub fn run(settings: &Settings, args: CheckArgs) -> Outcome {
         },
         ..args.judging.criteria(settings)?
     };
-    let output = args.output.as_deref().map(destination::replacing).transpose()?;
-    let keeper = args.record.open(settings)?;
-    let has_times = watch != Watch::Never || keeper.places.own.is_some();
+    let mut keeper = args.record.open(settings)?;
+    let output =
+        args.output.as_deref().map(|path| destination::replacing(path, &keeper)).transpose()?;
+    let has_record = keeper.places.own.is_some();
     let is_left_to_root = args.acknowledge && keeper.has_record_of_root();
-    let examination = Examination {
-        judge: Judge::new(criteria, if is_archive { Caller::Capture } else { Caller::Check }),
-        keeper,
-        watch,
-        other_probes: if args.learn { gpudirect::PROBES } else { Probes::empty() },
-        first_look: FirstLook::ForVerdict,
-        acknowledges: args.acknowledge,
-    };
+    let mut examination = Examination::new(settings, criteria, args.watch, &mut keeper);
+    examination.other_probes = if args.learn { gpudirect::PROBES } else { Probes::empty() };
+    examination.first_look = FirstLook::ForVerdict;
+    examination.acknowledges = args.acknowledge;
+    let has_times = examination.watch != Watch::Never || has_record;
     let Examined { state, mut verdict, .. } =
         examination.run(settings, args.selectors, check_selectors)?;
     if !args.scope.is_empty() {

@@ -12,6 +12,7 @@ use super::nodes::{Fleet, FleetArgs, not_run, record_flags, why_silent};
 use crate::cli::answer::Outcome;
 use crate::cli::clock::{local_now, local_zone};
 use crate::cli::commands::compare;
+use crate::cli::files::firmware_data;
 use crate::cli::flags::TimeArgs;
 use crate::cli::past::DEFAULT_SPAN;
 use crate::cli::settings::Settings;
@@ -20,10 +21,9 @@ use crate::fleet::comparison::gather::Snapshots;
 use crate::fleet::comparison::health::Health;
 use crate::fleet::comparison::incidents::{Evidence, Incidents};
 use crate::fleet::comparison::transcript::Transcript;
-use crate::fleet::expectation_file::Sent;
+use crate::fleet::own_settings::{OwnSettings, Sent};
 use crate::fleet::remote::{Contact, NEEDS_UPGRADE, Remote};
 use crate::formats::lines::{Line, labelled, quote};
-use crate::model::expectation::Expectations;
 use crate::model::time::Moment;
 use crate::model::units::whole_age;
 use crate::record::keeper::{Keeper, Step};
@@ -44,12 +44,15 @@ pub fn run(settings: &Settings, fleet: &Fleet, args: &FleetArgs) -> Outcome {
     let (start, now) = (Instant::now(), local_now());
     let asked = TimeArgs { since: args.since.clone(), until: None }.range(&now, || None)?.since;
     let since = asked.unwrap_or(now.timestamp() - DEFAULT_SPAN);
-    let criteria =
-        Criteria { is_about_a_period: args.period.is_some(), ..args.judging.criteria(settings)? };
+    let criteria = Criteria {
+        is_about_a_period: args.period.is_some(),
+        firmware_data: Some(firmware_data::or_built_in(settings)),
+        ..args.judging.criteria(settings)?
+    };
     let node = |name: &String| Node {
         remote: fleet.remote(name, start),
         keeper: Keeper::default(),
-        expectations: None,
+        own: OwnSettings::default(),
         judge: None,
     };
     let mut round = Round {
@@ -84,16 +87,9 @@ pub fn run(settings: &Settings, fleet: &Fleet, args: &FleetArgs) -> Outcome {
 struct Node {
     remote: Remote,
     keeper: Keeper,
-    /// The node's own expectation file, or why it cannot be used.
-    expectations: Option<Result<Expectations, String>>,
+    own: OwnSettings,
     /// Under `--for`, this notes the faults that pass while the node is watched.
     judge: Option<Judge>,
-}
-
-/// Returns the criteria of all nodes, with one node's own expectation file.
-fn with_own_file(shared: &Criteria, own: &Option<Result<Expectations, String>>) -> Criteria {
-    let own = own.clone().and_then(Result::ok);
-    Criteria { expectations: own.or_else(|| shared.expectations.clone()), ..shared.clone() }
 }
 
 struct Round<'a> {
@@ -150,7 +146,7 @@ impl Round<'_> {
             let is_read = state.survey.is_some() && state.is_settled(state.now, SILENCE_TIMEOUT);
             if self.period.is_some() && (is_read || node.judge.is_some()) {
                 let first_look = || {
-                    let criteria = with_own_file(&self.criteria, &node.expectations);
+                    let criteria = node.own.criteria(&self.criteria);
                     node.keeper.update(state, &criteria, Step::Read);
                     Judge::new(criteria, Caller::OneLook)
                 };
@@ -160,8 +156,9 @@ impl Round<'_> {
             }
         } else if let Some(keeper) = Keeper::of_export(text) {
             node.keeper = keeper;
-        } else if let Some(file) = Sent::of_line(text) {
-            node.expectations = self.uses_nodes_files.then(|| file.parse());
+        } else if let Some(sent) = Sent::of_line(text) {
+            node.own.add(sent);
+            node.own.expectations.take_if(|_| !self.uses_nodes_files);
         } else {
             self.transcript.add(line, &mut self.snapshots);
         }
@@ -183,7 +180,7 @@ impl Round<'_> {
                 let is_cut = self.period.is_some_and(|period| watched + LAST_LINE_WITHIN < period);
                 let cut = is_cut.then(|| format!("its stream ended after {}", whole_age(watched)));
                 let upgrade = node.remote.needs_upgrade.then(|| NEEDS_UPGRADE.to_owned());
-                let unusable = node.expectations.and_then(Result::err);
+                let unusable = node.own.expectations.and_then(Result::err);
                 upgrade.or(cut).or(unusable).or_else(|| why_unknown(state, &verdict))
             }
         };
@@ -191,8 +188,8 @@ impl Round<'_> {
     }
 
     fn add_verdict(&mut self, name: &str, node: &mut Node) -> Verdict {
-        let Node { remote, keeper, expectations, judge } = node;
-        let (state, criteria) = (&mut remote.state, with_own_file(&self.criteria, expectations));
+        let Node { remote, keeper, own, judge } = node;
+        let (state, criteria) = (&mut remote.state, own.criteria(&self.criteria));
         let has_record = keeper.has_record_at_start();
         state.give_up(state.now, SILENCE_TIMEOUT);
         keeper.update(state, &criteria, Step::Read);
@@ -205,7 +202,7 @@ impl Round<'_> {
         let judge = judge.get_or_insert_with(|| Judge::new(criteria, Caller::OneLook));
         let verdict = judge.conclude(state, no_record.into_iter().chain(idle));
         self.health.add_faults(name, state, &verdict);
-        if !self.criteria.ignored.contains(&FindingId::LinkFlapping) {
+        if !judge.criteria.ignored.contains(&FindingId::LinkFlapping) {
             let (findings, recorded) = (&verdict.findings.all, has_record.then(|| keeper.events()));
             self.health.incidents.add(&Evidence { host: name, state, findings, recorded });
         }

@@ -8,18 +8,17 @@ mod signals;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
 
 use crate::cli::answer::{Answer, Outcome};
-use crate::cli::examination::{Examination, Examined, Watch};
+use crate::cli::examination::{Examination, Examined, WatchArgs};
 use crate::cli::files::destination;
 use crate::cli::files::record::RecordArgs;
 use crate::cli::flags::{Selectors, VerdictArgs};
-use crate::cli::session::FirstLook;
 use crate::cli::settings::Settings;
 use crate::probe::registry::Probe;
 use crate::report::metrics;
-use crate::rules::verdict::{Caller, Judge, Looks};
+use crate::rules::verdict::Looks;
 
 #[derive(clap::Args)]
 pub struct MetricsArgs {
@@ -29,9 +28,11 @@ pub struct MetricsArgs {
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     #[command(flatten)]
+    pub watch: WatchArgs,
+    #[command(flatten)]
     pub record: RecordArgs,
     /// Keep reading, and serve /metrics over HTTP at this address: 127.0.0.1:9753, [::1]:9753
-    #[arg(long, value_name = "IP:PORT", value_parser = address, conflicts_with = "output")]
+    #[arg(long, value_name = "IP:PORT", value_parser = address, conflicts_with_all = ["output", "period"])]
     pub listen: Option<SocketAddr>,
     #[command(flatten)]
     pub judging: VerdictArgs,
@@ -46,26 +47,16 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 pub fn run(settings: &Settings, args: MetricsArgs) -> Outcome {
     let criteria = args.judging.criteria(settings)?;
-    let keeper = args.record.open(settings)?;
+    let mut keeper = args.record.open(settings)?;
     let other_probes = Probe::Gpus | Probe::GpuLinks;
     if let Some(address) = args.listen {
         let probes = criteria.probes(Looks::Several) | other_probes;
         return exporter::run(settings, address, args.selectors, probes, (criteria, keeper));
     }
-    let output = args.output.as_deref().map(destination::replacing).transpose()?;
-    let record = args.record.file().and_then(|path| destination::replacing(path).ok());
-    ensure!(
-        !destination::are_one_file(&output, &record),
-        "--output and --state name the same file; give each its own"
-    );
-    let examination = Examination {
-        judge: Judge::new(criteria, Caller::OneLook),
-        keeper,
-        watch: Watch::Never,
-        other_probes,
-        first_look: FirstLook::Whole,
-        acknowledges: false,
-    };
+    let output =
+        args.output.as_deref().map(|path| destination::replacing(path, &keeper)).transpose()?;
+    let mut examination = Examination::new(settings, criteria, args.watch, &mut keeper);
+    examination.other_probes = other_probes;
     let Examined { state, verdict, unsaved } =
         &examination.run(settings, args.selectors, |session, _| session.check_selectors())?;
     let mut text = Vec::new();

@@ -4,8 +4,10 @@
 use std::io;
 
 use crate::cli::commands::record;
+use crate::cli::examination::USUAL_WATCH;
 use crate::cli::settings::Origin;
 use crate::host::files::output;
+use crate::model::time::Moment;
 use crate::probe::demand::{Demand, Extent, Renewal};
 use crate::probe::update::Update;
 use crate::reader::process::Reader;
@@ -74,6 +76,14 @@ impl Live {
         self.renewal = self.renewal.next(self.reader.clock.now(), Extent::Errors);
         self.demand(app);
         Wait::for_renewal(self.renewal)
+    }
+
+    /// Reads the errors a second time as soon as `check` would, so that the screen does not say "no
+    /// faults" for longer than that while they rise.
+    pub fn compare_errors_soon(&mut self, app: &App) {
+        if self.renewal.number == 0 && app.state().now >= Moment::START + USUAL_WATCH {
+            self.read_again(app);
+        }
     }
 
     /// Queues a reset until a new reading arrives. A key that is held down queues it only once.

@@ -219,6 +219,7 @@ impl Program for Monitor<'_> {
             Message::Updates(updates) => {
                 let mut timeout = self.apply(updates);
                 if let Feed::Live(live) = &mut self.feed {
+                    live.compare_errors_soon(&self.app);
                     live.close_recording_if_complete(&mut self.app);
                     if live.finish_resets(&mut self.app) | live.keep_node_record(&mut self.app) {
                         timeout = Duration::ZERO;

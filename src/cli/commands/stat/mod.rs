@@ -21,7 +21,8 @@ use self::signals::{SignalSet, Witness};
 use crate::cli::answer::{Answer, Outcome};
 use crate::cli::clock::local_zone;
 use crate::cli::files::destination::{self, cannot_write};
-use crate::cli::files::user_files;
+use crate::cli::files::record::RecordArgs;
+use crate::cli::files::{firmware_data, user_files};
 use crate::cli::flags::{Selectors, TraceArgs, VerdictArgs};
 use crate::cli::output::{explain, json_line, note};
 use crate::cli::session::Session;
@@ -30,9 +31,12 @@ use crate::host::files::output::Destination;
 use crate::model::metering::Phase;
 use crate::model::text::printable;
 use crate::model::time::Moment;
+use crate::record::keeper::{Keeper, Step};
 use crate::report::stat::{self, Run, Stat};
 use crate::report::trace::Trace;
 use crate::rules::verdict::{Caller, Judge, Looks};
+use crate::rules::{Criteria, Findings};
+use crate::state::State;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
 /// The reader sends an update when the command ends, so this matters only if the reader is stuck.
@@ -49,6 +53,8 @@ pub struct StatArgs {
     pub trace: TraceArgs,
     #[command(flatten)]
     pub judging: VerdictArgs,
+    #[command(flatten)]
+    pub record: RecordArgs,
     /// The node's expectation file, if `--expect` names none.
     #[arg(skip)]
     pub own_expectations: Option<PathBuf>,
@@ -63,9 +69,12 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     if let Some(path) = &args.own_expectations {
         criteria.expectations =
             user_files::expectations(path).inspect_err(|error| note(explain(error))).ok();
+        criteria.firmware_data = Some(firmware_data::or_built_in(settings));
     }
+    let mut keeper =
+        args.record.open(settings).inspect_err(|error| note(explain(error))).unwrap_or_default();
     let judge = Judge::new(criteria, Caller::Stat);
-    let (output, trace) = destinations(&args)?;
+    let (output, trace) = destinations(&args, &keeper)?;
     let interval = settings.interval.unwrap_or(DEFAULT_INTERVAL);
     let demands = Demands {
         probes: judge.criteria.probes(Looks::Continuous),
@@ -106,7 +115,8 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     };
     let (status, ended) = follow(&mut session, &mut meters, child, witness, demands)?;
     meters.mark_end(&mut session, started);
-    let (verdict, signal) = (meters.judge.conclude(&session.state, []), status.signal());
+    let (mut verdict, signal) = (meters.judge.conclude(&session.state, []), status.signal());
+    add_recorded_faults(&mut verdict.findings, &mut keeper, &session.state, &meters.judge.criteria);
     let exit = status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1) as u8;
     let (state, metered) = (&session.state, &meters.ports);
     let traced = meters.trace.take().map_or(Ok(()), |mut trace| {
@@ -145,17 +155,42 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     Ok(Answer::Code(exit))
 }
 
+/// Adds the faults that only the node's record shows, such as a lost card. They are found on a copy
+/// of the state, so that the report's rises stay those of the command's own time.
+fn add_recorded_faults(
+    findings: &mut Findings,
+    keeper: &mut Keeper,
+    state: &State,
+    criteria: &Criteria,
+) {
+    if !keeper.has_record_at_start() {
+        return;
+    }
+    let (mut state, criteria) =
+        (state.clone(), Criteria { is_about_a_period: false, ..criteria.clone() });
+    keeper.update(&mut state, &criteria, Step::Read);
+    let mut recorded = Findings::of(&state, &criteria).all;
+    recorded.retain(|finding| {
+        finding.severity.is_fault() && !findings.has_fault_of(finding.id, finding.subject.clone())
+    });
+    *findings = Findings::sorted([std::mem::take(&mut findings.all), recorded].concat(), &state);
+}
+
 /// Returns where the report and the trace go.
-fn destinations(args: &StatArgs) -> anyhow::Result<(Option<Destination>, Option<Destination>)> {
+fn destinations(
+    args: &StatArgs,
+    keeper: &Keeper,
+) -> anyhow::Result<(Option<Destination>, Option<Destination>)> {
     command::protect_its_files(&args.command);
-    let output = args.output.as_deref().map(destination::replacing).transpose()?;
+    let output =
+        args.output.as_deref().map(|path| destination::replacing(path, keeper)).transpose()?;
     let trace = destination::of_trace(&args.trace)?;
     ensure!(
         !output.iter().chain(&trace).any(Destination::is_dash),
         "standard output is the command's; name a file, or /dev/stdout"
     );
     ensure!(
-        !destination::are_one_file(&output, &trace),
+        !output.iter().zip(&trace).any(|(output, trace)| destination::are_one_file(output, trace)),
         "--output and --trace name the same file; give each its own"
     );
     Ok((output, trace))
