@@ -49,7 +49,8 @@ fn a_site_sets_the_limit_and_the_network_drains_no_node() {
     let (node, rises) =
         rails(["tx_prio3_pause_duration=200000", "rx_prio3_pause_duration=1400000"]);
     let file = node.tree.root().set("site.toml=max_paused_percent = 50").at("site.toml").0;
-    let output = node.watch(&format!("--scope node,link --expect {}", file.display()), &rises);
+    let output =
+        node.after_a_minute(&format!("--scope node,link --expect {}", file.display()), &rises);
     output.exits(0).says("pause-storm").says("within the limit");
 }
 
@@ -61,7 +62,7 @@ fn discards_are_a_fault_only_where_pfc_should_prevent_them() {
         "rx_prio3_buf_discard=50",
     ]);
     let lost = ["mlx5_1 lossless-discards network", "mlx5_2 lossless-discards network"];
-    assert_eq!(node.watch("", &rises).scoped_faults(), lost);
+    assert_eq!(node.after_a_minute("", &rises).scoped_faults(), lost);
 }
 
 #[test]
@@ -70,7 +71,7 @@ fn a_fabric_without_pfc_passes_with_its_discards_and_notices() {
         rx_prio0_discards=40 hw_counters/rp_cnp_handled=90000";
     let (node, rises) = rails([lossy; 2]);
     ["ib0", "ib1"].iter().for_each(|netdev| node.set_qos(netdev, 0, &[]));
-    assert_eq!(node.watch("", &rises).faults(), NONE);
+    assert_eq!(node.after_a_minute("", &rises).faults(), NONE);
 }
 
 #[test]
@@ -85,7 +86,7 @@ fn rdma_outside_pfc_is_a_fault_and_tcp_there_is_not() {
         "tx_prio3_bytes=0 tx_vport_rdma_unicast_bytes=9e4",
     ]);
     node.cards[3].device.set("tc/1/traffic_class=Global tclass=2");
-    let output = node.watch("", &rises).says("NCCL_IB_TC=106").says("forced into class 2");
+    let output = node.after_a_minute("", &rises).says("NCCL_IB_TC=106").says("forced into class 2");
     assert_eq!(
         output.scoped_faults(),
         [
@@ -107,12 +108,12 @@ fn one_rail_is_throttled_only_if_notices_slow_it() {
         "",
         "",
     ]);
-    assert_eq!(node.watch("", &rises).scoped_faults(), ["mlx5_1 rail-throttled network"]);
+    assert_eq!(node.after_a_minute("", &rises).scoped_faults(), ["mlx5_1 rail-throttled network"]);
 
     // A rail that is the only one in use has no other rail to be compared with.
     let idle = "counters/port_xmit_data=0 hw_counters/rp_cnp_handled=0";
     let (node, rises) = rails(["hw_counters/rp_cnp_handled=400000", idle, idle]);
-    assert_eq!(node.watch("", &rises).faults(), NONE);
+    assert_eq!(node.after_a_minute("", &rises).faults(), NONE);
 }
 
 #[test]
@@ -128,7 +129,7 @@ fn other_drivers_are_judged_as_far_as_they_count() {
         // The last rail uses the counter names of ice.
         "rx_priority_3_xoff.nic=900000 rx_dropped.nic=900",
     ];
-    let output = node.watch("", &rises.map(str::to_owned));
+    let output = node.after_a_minute("", &rises.map(str::to_owned));
     let output = output.says("time paused of mlx5_4:1").says("the driver counts only frames");
     assert_eq!(
         output.faults(),
@@ -175,7 +176,7 @@ fn notices_and_loopback_are_not_taken_for_a_job_outside_pfc() {
         // This rail has RDMA between two programs of this host, and only TCP on the wire.
         "tx_prio3_bytes=0 tx_prio0_bytes=30e9 tx_vport_unicast_bytes=29.9e9",
     ]);
-    assert_eq!(node.watch("", &rises).faults(), NONE);
+    assert_eq!(node.after_a_minute("", &rises).faults(), NONE);
 }
 
 #[test]
@@ -197,7 +198,7 @@ fn most_rails_can_be_throttled_and_a_storage_port_is_no_rail() {
     let slowed = "hw_counters/rp_cnp_handled=200000 counters/port_xmit_data=2e9";
     let mut node = Node::with_rails(3);
     node.add(node.tree.behind("0000:e0:01.0/0000:e1:00.0", CONNECTX_7, &pcie("32.0", 16)));
-    let output = node.watch("", &[slowed, slowed, "", slowed].map(busy));
+    let output = node.after_a_minute("", &[slowed, slowed, "", slowed].map(busy));
     assert_eq!(output.faults(), ["mlx5_0 rail-throttled", "mlx5_1 rail-throttled"]);
 }
 
@@ -217,5 +218,5 @@ fn discards_after_pfc_was_turned_off_are_this_hosts_fault() {
 fn link_pause_that_bnxt_en_does_not_time_is_listed_as_not_checked() {
     let rises = ["rx_pause_frames=20000", "rx_pause_frames=0"]
         .map(|frames| format!("{frames} pfc_pri3_rx_duration_us=0"));
-    Node::with_rails(2).watch("", &rises).exits(0).says("time paused of mlx5_0:1\"");
+    Node::with_rails(2).after_a_minute("", &rises).exits(0).says("time paused of mlx5_0:1\"");
 }

@@ -6,6 +6,7 @@ use crate::expectations::expect;
 use crate::last_run::between_runs;
 use crate::support::changing::Watched;
 use crate::support::run::Output;
+use crate::support::side_by_side;
 use crate::support::tree::{Card, Tree};
 
 const NONE: [&str; 0] = [];
@@ -94,10 +95,14 @@ fn while_counting(counter: &str, per_second: f64) -> Output {
 
 #[test]
 fn a_watched_rail_is_judged_by_its_rates() {
-    assert_eq!(while_counting("hw_counters/packet_seq_err", 2.0).faults(), NONE);
-    let lossy = while_counting("hw_counters/packet_seq_err", 600_000.0);
-    assert_eq!(lossy.scoped_faults(), ["mlx5_0 retries-rising network"]);
-    assert_eq!(while_counting("counters/symbol_error", 20.0).faults(), ["mlx5_0 errors-rising"]);
+    let cases = [
+        ("hw_counters/packet_seq_err", 2.0, &NONE[..]),
+        ("hw_counters/packet_seq_err", 600_000.0, &["mlx5_0 retries-rising network"]),
+        ("counters/symbol_error", 20.0, &["mlx5_0 errors-rising link"]),
+    ];
+    side_by_side(cases, |(counter, rate, faults)| {
+        assert_eq!(while_counting(counter, rate).scoped_faults(), faults, "{counter} at {rate}");
+    });
 }
 
 #[test]

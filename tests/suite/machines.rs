@@ -7,6 +7,7 @@ use crate::expectations::expect;
 use crate::support::changing::Watched;
 use crate::support::machines::*;
 use crate::support::run::{Output, hcatop, items, text};
+use crate::support::side_by_side;
 use crate::support::terminal::Terminal;
 use crate::support::tree::{ACTIVE, DISABLED, GPU, POLLING, Tree, pcie};
 
@@ -377,11 +378,11 @@ fn an_smi_device_fills_only_the_place_that_a_file_has_for_it() {
 #[test]
 fn the_demos_other_machines_start_healthy_and_then_lose_a_part() {
     let roce = ["mlx5_2 pause-storm", "mlx5_2 rail-slow", "mlx5_bond_0 bond-member-down"];
-    for (machine, faults) in [("roce", &roce[..]), ("xdr", &["mlx5_5 plane-down"])] {
+    side_by_side([("roce", &roce[..]), ("xdr", &["mlx5_5 plane-down"])], |(machine, faults)| {
         let watched = hcatop(&format!("--demo --demo-node {machine} check --json --for 8s"));
         assert_eq!(watched.faults(), faults);
         hcatop(&format!("--demo-node {machine} --demo-rank 0 check")).exits(0);
-    }
+    });
     let roce = hcatop("--demo-node roce get kind").stdout;
     assert!(["half", "bond", "virtual-function"].iter().all(|kind| roce.contains(kind)), "{roce}");
 }

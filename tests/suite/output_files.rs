@@ -65,8 +65,8 @@ fn an_open_descriptor_is_added_to_and_a_pipe_stays_one() {
 
 #[test]
 fn a_descriptor_that_the_caller_did_not_open_is_refused() {
-    run("hcatop metrics --output /dev/fd/4 4>&-").exits(2).says("not open for writing");
-    let output = run("echo data > a; hcatop metrics --output /dev/stdin < a; cat a");
+    run("hcatop metrics --for 0 --output /dev/fd/4 4>&-").exits(2).says("not open for writing");
+    let output = run("echo data > a; hcatop metrics --for 0 --output /dev/stdin < a; cat a");
     assert_eq!(output.says("not open for writing").stdout, "data\n");
 }
 
@@ -85,20 +85,26 @@ fn an_input_is_never_an_output_under_any_name() {
     let log = "echo '[1.0] Linux version 6.1' > in";
     let recording = "hcatop record --for 100ms in";
     for (make, command) in [
-        ("hcatop check --learn > in", "hcatop metrics --expect in --output ./other"),
-        ("hcatop check --learn > in", "HCATOP_EXPECT=in hcatop metrics --output other"),
+        (
+            "hcatop check --for 0 --learn > in",
+            "hcatop metrics --for 0 --expect in --output ./other",
+        ),
+        (
+            "hcatop check --for 0 --learn > in",
+            "HCATOP_EXPECT=in hcatop metrics --for 0 --output other",
+        ),
         ("echo 'units = \"bits\"' > in", "HCATOP_CONFIG=in hcatop capture --force other"),
-        ("hcatop check --state in", "hcatop metrics --state in --output in"),
+        ("hcatop check --for 0 --state in", "hcatop metrics --for 0 --state in --output in"),
         ("hcatop capture in", &format!("{BINARY} --root in capture --force other")),
-        (log, "hcatop report --kernel-log in --force ./other"),
-        (log, "hcatop report --kernel-log - --force ./other < in"),
+        (log, "hcatop report --for 0 --kernel-log in --force ./other"),
+        (log, "hcatop report --for 0 --kernel-log - --force ./other < in"),
         (log, "hcatop stat --output other -- cat in"),
         (log, "hcatop stat --output other -- cat < in"),
         (log, "hcatop stat --output other -- dd if=in"),
         (log, "hcatop stat --output other -- sh -c 'cat in'"),
         ("cp /bin/true in", "PATH=$PWD hcatop stat --output other -- ./in"),
         (recording, "hcatop replay in --force --trace other"),
-        (recording, "hcatop report --recordings in --force ./other"),
+        (recording, "hcatop report --for 0 --recordings in --force ./other"),
         ("hcatop record --for 100ms a.rec; ln a.rec in", "hcatop replay . --force --trace other"),
     ] {
         let script = format!(
@@ -106,8 +112,10 @@ fn an_input_is_never_an_output_under_any_name() {
         );
         assert_eq!(run(&script).exits(0).stdout, "2\n", "{command}");
     }
-    run(&format!("{log}; cp in copy; HCATOP_LOG=./in hcatop check --kernel-log in; cmp in copy"))
-        .exits(0);
+    run(&format!(
+        "{log}; cp in copy; HCATOP_LOG=./in hcatop check --for 0 --kernel-log in; cmp in copy"
+    ))
+    .exits(0);
     let of_the_job = run("hcatop stat --output result -- sh -c 'echo 42 > result'; cat result");
     assert_eq!(of_the_job.says("was written while the command ran").stdout, "42\n");
     run("hcatop stat --output a --trace ./a -- true").exits(2).says("the same file");
@@ -126,17 +134,22 @@ fn a_trace_replaces_only_a_trace() {
 
 #[test]
 fn a_file_that_was_never_a_state_file_is_refused_and_left_alone() {
-    for make in
-        ["hcatop check --learn", "hcatop show --json", "echo '{}'", "echo", "head -c 17M /dev/zero"]
-    {
+    for make in [
+        "hcatop check --for 0 --learn",
+        "hcatop show --json",
+        "echo '{}'",
+        "echo",
+        "head -c 17M /dev/zero",
+    ] {
         for command in ["check", "metrics"] {
-            let script =
-                format!("{make} > a; cp a b; hcatop {command} --state a; echo $?; cmp a b; ls");
+            let script = format!(
+                "{make} > a; cp a b; hcatop {command} --for 0 --state a; echo $?; cmp a b; ls"
+            );
             assert_eq!(run(&script).says("cannot use --state a").stdout, "2\na\nb\n", "{make}");
         }
     }
-    let script = "hcatop check --state a; truncate -s 100 a; echo mine > a.damaged
-        hcatop check --state a && cat a.damaged && wc -c < a.damaged2";
+    let script = "hcatop check --for 0 --state a; truncate -s 100 a; echo mine > a.damaged
+        hcatop check --for 0 --state a && cat a.damaged && wc -c < a.damaged2";
     run(script).exits(0).says("mine\n100\n");
 }
 

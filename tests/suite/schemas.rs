@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::manual::commands;
 use crate::support::cluster::Cluster;
 use crate::support::run::{Output, Running, command, hcatop, shell};
+use crate::support::side_by_side;
 use crate::support::tree::{POLLING, Tree};
 
 /// Each row has a schema, and the commands that print its document on any node.
@@ -75,8 +76,9 @@ fn what_is_said_of_a_node_follows_its_schema() {
     let nodes = ["ndr", "roce", "xdr"].map(|kind| format!("--demo-node {kind}"));
     for (name, lines) in OF_A_NODE {
         for line in *lines {
-            nodes.iter().for_each(|node| assert_valid(name, &json(&format!("{node} {line}"))));
-            assert_valid(name, &json(&damaged.args(line)));
+            let runs =
+                nodes.iter().map(|node| format!("{node} {line}")).chain([damaged.args(line)]);
+            side_by_side(runs, |arguments| assert_valid(name, &json(&arguments)));
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::support::changing::Watched;
 use crate::support::run::{Output, Running, command, shell};
+use crate::support::side_by_side;
 use crate::support::tree::{ACTIVE, Card, POLLING, Tree};
 
 /// Sleeps long enough for the reader to see the last step.
@@ -38,15 +39,19 @@ fn a_quiet_node_passes() {
 fn a_link_that_drops_fails_wherever_it_ends() {
     let training = "state=1: DOWN|phys_state=4: PortConfigurationTraining";
     let flap = ["mlx5_1 link-flapping link"];
-    assert_eq!(through(&[POLLING, ACTIVE]).scoped_faults(), flap);
-    assert_eq!(through(&["state=2: INIT", ACTIVE]).scoped_faults(), flap);
-    assert_eq!(
-        through(&[POLLING, "phys_state=5: LinkUp|rate=400 Gb/sec (4X NDR)|state=2: INIT"])
-            .scoped_faults(),
-        flap
-    );
-    let in_training = through(&[POLLING, training]).scoped_faults();
-    assert!(in_training.contains(&"mlx5_1 port-training link".to_owned()), "{in_training:?}");
+    let back_in_init = "phys_state=5: LinkUp|rate=400 Gb/sec (4X NDR)|state=2: INIT";
+    let ways = [
+        [POLLING, ACTIVE],
+        ["state=2: INIT", ACTIVE],
+        [POLLING, back_in_init],
+        [POLLING, training],
+    ];
+    side_by_side(ways, |steps| match through(&steps).scoped_faults() {
+        faults if steps[1] == training => {
+            assert!(faults.contains(&"mlx5_1 port-training link".to_owned()), "{faults:?}");
+        }
+        faults => assert_eq!(faults, flap, "{steps:?}"),
+    });
 }
 
 #[test]

@@ -192,7 +192,9 @@ pub fn why_no_statistics(netdev: Netdev) -> Option<Reason> {
 /// Returns whether the driver counts pause frames without their time. bnxt_en counts the time for
 /// PFC, and only the frames for pause of the whole link.
 fn lacks_time(periods: &Periods) -> bool {
-    let risen = || periods.gained.iter().flat_map(|gained| gained.keys());
+    // The rise since the record's last reading is in a period, and not in what this run has gained.
+    let amounts = periods.kept().iter().map(|period| &period.amount).chain(&periods.gained);
+    let risen = || amounts.clone().flat_map(|amount| amount.keys());
     let is_untimed = |way| {
         risen().any(|&statistic| statistic == Quantity::PauseFrames.of(way, None))
             && !periods.totals.contains_key(&Quantity::PausedMicroseconds.of(way, None))

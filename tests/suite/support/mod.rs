@@ -42,3 +42,12 @@ pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
         }
     }
 }
+
+/// Runs `test` on all cases at once, for cases that each wait for real time to pass.
+pub fn side_by_side<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        for case in cases {
+            scope.spawn(|| test(case));
+        }
+    });
+}

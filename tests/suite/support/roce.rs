@@ -6,6 +6,7 @@ use std::fs;
 use super::changing::Watched;
 use super::run::Output;
 use super::tree::{CONNECTX_7, Card, GPU, Place, Tree, pcie};
+use crate::last_run::{MINUTE, age};
 
 pub const ROUTED: &str = "gids/3=0000:0000:0000:0000:0000:ffff:0a00:0001";
 
@@ -112,6 +113,18 @@ impl Node {
             }
             self.set_statistics(card.netdev.name(), &statistics);
         }
+    }
+
+    /// Runs `check --json` twice, and lets the record and the counters move on by a minute between
+    /// the runs. Returns the second output.
+    pub fn after_a_minute(&self, flags: &str, rises: &[String]) -> Output {
+        let record = self.tree.root().at("state").0;
+        let check = || self.tree.run(&format!("check --json --state {} {flags}", record.display()));
+        self.advance(rises, 0.0);
+        check();
+        age(&self.tree, MINUTE);
+        self.advance(rises, MINUTE as f64);
+        check()
     }
 
     /// Runs `check --json --for 3s` while the counters rise.
