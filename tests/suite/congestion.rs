@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use crate::last_run::{MINUTE, age};
 use crate::support::changing::Watched;
+use crate::support::record::{MINUTE, age};
 use crate::support::roce::{Node, busy};
 use crate::support::run::items;
 use crate::support::tree::{CONNECTX_7, pcie};

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use crate::fleets::run;
 use crate::job_settings::set_host_addresses;
-use crate::last_run::{MINUTE, age};
 use crate::support::cluster::Cluster;
 use crate::support::kernel_log::{dated, of_card};
+use crate::support::record::{MINUTE, age};
 use crate::support::run::{Output, items, text};
 use crate::support::tree::{POLLING, Tree};
 

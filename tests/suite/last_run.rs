@@ -8,19 +8,17 @@ mod readiness;
 mod repairs;
 
 use std::fs;
-use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
+use crate::support::record::{MINUTE, age};
 use crate::support::run::{Output, command};
 use crate::support::tree::{ACTIVE, Card, POLLING, Place, Tree};
 
 const NONE: [&str; 0] = [];
 const BOOT_ID: &str = "proc/sys/kernel/random/boot_id";
 const ERRORS: &str = "counters/symbol_error=60|counters/link_downed=5";
-pub const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;
 const DAY: u64 = 24 * HOUR;
 
@@ -34,28 +32,6 @@ fn run(tree: &Tree, arguments: &str) -> Output {
 
 fn check(tree: &Tree) -> Output {
     run(tree, "check --json")
-}
-
-/// Lets time pass, by moving every time in the record back.
-pub fn age(tree: &Tree, seconds: u64) {
-    fn shift(value: &mut Value, by: Duration) {
-        match value {
-            Value::String(text) => {
-                *text =
-                    text.parse::<Timestamp>().map_or(text.clone(), |time| (time - by).to_string())
-            }
-            Value::Array(items) => items.iter_mut().for_each(|item| shift(item, by)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| shift(field, by)),
-            _ => {}
-        }
-    }
-    let path = tree.root().at("state").0;
-    let mut file: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-    shift(&mut file["node"], Duration::from_secs(seconds));
-    let mut crc = flate2::Crc::new();
-    crc.update(file["node"].to_string().as_bytes());
-    file["crc32"] = json!(crc.sum());
-    fs::write(path, file.to_string()).unwrap();
 }
 
 /// Builds a node that has been up for 200 days, and that has been checked once.

@@ -10,6 +10,7 @@ pub mod link_tool;
 pub mod lspci;
 pub mod machines;
 pub mod prometheus;
+pub mod record;
 pub mod roce;
 pub mod run;
 pub mod subnet;

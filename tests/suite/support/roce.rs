@@ -4,9 +4,9 @@
 use std::fs;
 
 use super::changing::Watched;
+use super::record::{MINUTE, age};
 use super::run::Output;
 use super::tree::{CONNECTX_7, Card, GPU, Place, Tree, pcie};
-use crate::last_run::{MINUTE, age};
 
 pub const ROUTED: &str = "gids/3=0000:0000:0000:0000:0000:ffff:0a00:0001";
 
