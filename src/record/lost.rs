@@ -1,5 +1,7 @@
 //! Tells which of the record's cards are lost.
 
+use std::collections::HashSet;
+
 use super::keys::identify;
 use super::types::{Record, SavedDevice};
 use crate::model::ids::PciAddress;
@@ -7,6 +9,19 @@ use crate::model::scan::Absence;
 use crate::model::select::Selector;
 use crate::state::State;
 use crate::state::adapter::Adapter;
+
+pub fn lost_cards<'a>(
+    record: &'a Record,
+    state: &'a State,
+) -> impl Iterator<Item = &'a SavedDevice> {
+    // Nearly every card is still in its place, and need not be compared with all adapters.
+    let taken = state.widest().devices().filter_map(|adapter| adapter.identity.pci_address());
+    let taken: HashSet<_> = taken.map(|address| address.to_string()).collect();
+    record.devices.iter().filter(move |saved| {
+        !saved.pci_address.as_ref().is_some_and(|address| taken.contains(address))
+            && is_lost(saved, record, state)
+    })
+}
 
 /// A card is not lost if another has its place or its GUID, or if this run did not look for it.
 pub fn is_lost(saved: &SavedDevice, record: &Record, state: &State) -> bool {

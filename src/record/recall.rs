@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::clock::Clock;
 use super::keys::key;
 use super::link_tool;
-use super::lost::is_lost;
+use super::lost::lost_cards;
 use super::types::{Record, SavedFault, SavedPort};
 use crate::host::attribute;
 use crate::model::ids::AdapterId;
@@ -43,9 +43,7 @@ pub fn recall(state: &mut State, records: &[&Record], until: Moment) {
     forgiven.into_iter().for_each(|since| state.forget_gone_until(since));
     let is_new = |last_seen| Some(last_seen) > acknowledged_at;
     faults.retain(|fault| is_new(fault.last_seen));
-    let lost = records
-        .iter()
-        .flat_map(|record| record.devices.iter().filter(|device| is_lost(device, record, state)));
+    let lost = records.iter().flat_map(|record| lost_cards(record, state));
     let lost = lost.unique_by(|device| &device.pci_address).filter_map(|device| {
         Some(LostCard {
             name: printable(device.name.as_bytes()),
