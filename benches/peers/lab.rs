@@ -205,7 +205,9 @@ fn stuck() {
     monitor.line_with(&["fake_1:1", "No answer"]);
     for command in ["list", "check", "metrics"] {
         let what = format!("{command}: ms until it has exited and closed its pipes");
-        report(&what, milliseconds(|| drop(hcatop(command).says("fake_1"))));
+        // Under emulation, mstlink alone would take two seconds.
+        let command = format!("{command} --link-tool none");
+        report(&what, milliseconds(|| drop(hcatop(&command).says("fake_1"))));
     }
     report("ms from q to the monitor's exit", milliseconds(|| _ = monitor.press("q").exit_code()));
     hcas.set("fake_1/delay_us", 0);

@@ -146,6 +146,7 @@ fn all_agree_on_a_plan() {
         hcatop(&format!("--demo neighbors mlx5_0 mlx5_1 --json {plan}")).exits(1).json();
     let verdicts = items(&neighbors["neighbors"]).map(|cable| text(&cable["verdict"]));
     assert_eq!(verdicts.collect::<Vec<_>>(), ["right", "wrong"]);
+    hcatop(&format!("--demo check mlx5_1 {plan}")).says("is on leaf02 port 7 (1/4/1), belongs on");
     let fabric = hcatop(&format!("--demo fabric --json {plan}")).exits(1).json();
     let wrong = items(&fabric["findings"]).filter(|finding| finding["id"] == "cable-wrong");
     let wrong: Vec<_> = wrong.map(Value::to_string).collect();

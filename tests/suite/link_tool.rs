@@ -75,6 +75,14 @@ fn without_a_usable_tool_the_rest_is_judged_and_the_gap_says_what_would_fill_it(
 }
 
 #[test]
+fn the_same_refusal_from_all_cards_is_told_once() {
+    let node = Node::with_cards(3);
+    node.script("echo \"-E- Failed to open device: $2, Operation not supported\" >&2; exit 1");
+    let check = node.run("check").exits(0);
+    assert_eq!(check.stdout.matches("Failed to open device").count(), 1, "{}", check.stdout);
+}
+
+#[test]
 fn another_makers_card_is_not_given_to_it() {
     let node = Node::with_cards(1);
     node.cards[0].pci.set("vendor=0x14e4|device=0x1750|uevent=DRIVER=bnxt_en");

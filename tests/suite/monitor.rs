@@ -85,6 +85,20 @@ fn all_of_128_virtual_functions_can_be_reached() {
 }
 
 #[test]
+fn errors_are_compared_soon_after_the_start_whatever_the_interval() {
+    let (tree, cards) = Tree::with_cards(1);
+    let monitor = Terminal::hcatop(&tree.args("-i 10m"));
+    let mut errors = 0;
+    eventually(|| {
+        errors += 1;
+        cards[0].port.set(&format!("counters/symbol_error={errors}"));
+        Some(monitor.text())
+            .filter(|screen| screen.contains("symbol_error +"))
+            .ok_or(monitor.text())
+    });
+}
+
+#[test]
 fn errors_count_from_the_start_or_from_z() {
     let (tree, cards) = Tree::with_cards(1);
     cards[0].port.set("counters/symbol_error=100");

@@ -56,7 +56,13 @@ impl Target<'_> {
             let Output { text, failure } = if is_refused { tool.run(QUERY)? } else { whole };
             failure.filter(|_| !text.contains(&b'{')).map_or(Ok(text), Err)
         });
-        mlxlink::report(&output?)
+        // Without the card's address, the same refusal from all cards is told only once.
+        output.and_then(|output| mlxlink::report(&output)).map_err(|why| match why {
+            Missing::Because(words) => {
+                because(words.replace(&self.address.to_string(), "the card"))
+            }
+            why => why,
+        })
     }
 
     pub fn last_drop(&self) -> Reading<LastDrop> {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::judge::{Doubt, Judged, Verdict, judge};
 use super::node_site::NodeSite;
 use super::printed::printed_name;
-use crate::model::cable::Neighbor;
+use crate::model::cable::{Neighbor, RemotePort};
 use crate::model::ids::{AdapterId, PortNumber};
 use crate::model::plan::labels::PortLabels;
 use crate::model::plan::{MAX_CABLES_OF_A_HOST, Plan, PlannedCable};
@@ -37,6 +37,11 @@ impl fmt::Display for OwnCable<'_> {
             return write!(f, "is on {planned}, but runs {actual}; the plan has {rate}");
         }
         match (self.misplaced_on(), self.doubt) {
+            // If the plan goes by the front panel, the reader needs the actual port's name there too.
+            (Some(actual), _) if matches!(self.cable.far.port, RemotePort::Name(_)) => {
+                let (switch, port) = (actual.short_name(), actual.labelled_port());
+                write!(f, "is on {switch} port {port}, belongs on {planned}")
+            }
             (Some(actual), _) => write!(f, "is on {actual}, belongs on {planned}"),
             (_, Some(why)) => write!(f, "belongs on {planned}, not verified: {why}"),
             _ if self.verdict == Verdict::Right => write!(f, "is on {planned}, as planned"),
