@@ -72,7 +72,9 @@ pub fn identify(adapter: &Adapter) -> SavedDevice {
         name: adapter.name.clone(),
         node_guid: adapter.identity.node_guid.known().map(ToString::to_string),
         pci_address: adapter.identity.pci_address().map(|address| address.to_string()),
-        card: adapter.is_physical() && adapter.identity.pci.is_some(),
+        // Software devices come and go. They have neither a PCI address nor a PSID.
+        card: adapter.is_physical()
+            && (adapter.identity.pci.is_some() || adapter.identity.psid().is_some()),
         ..SavedDevice::default()
     }
 }

@@ -26,7 +26,7 @@ pub fn lost_cards<'a>(
 /// A card is not lost if another has its place or its GUID, or if this run did not look for it.
 pub fn is_lost(saved: &SavedDevice, record: &Record, state: &State) -> bool {
     let address = saved.pci_address.as_deref().and_then(PciAddress::parse);
-    let (Some(scan), Some(address), true) = (&state.scan, address, saved.card) else {
+    let (Some(scan), true) = (&state.scan, saved.card) else {
         return false;
     };
     let is_sought =
@@ -35,10 +35,11 @@ pub fn is_lost(saved: &SavedDevice, record: &Record, state: &State) -> bool {
     let is_present = |adapter: &Adapter| {
         let device = identify(adapter);
         let is_moved = device.node_guid.is_some() && device.node_guid == saved.node_guid;
-        // A card that cannot be read has only its name. A bond has taken over a second function.
-        adapter.ports.is_empty() && adapter.name == saved.name
+        // Only the name is left of a card that cannot be read, or that never showed its address. A
+        // bond has taken over a second function.
+        (adapter.ports.is_empty() || address.is_none()) && adapter.name == saved.name
             || is_moved && record.index_of(&device).is_none()
-            || adapter.stands_for(address)
+            || address.is_some_and(|address| adapter.stands_for(address))
     };
     // A card that is on the bus without a device has a finding of its own.
     let is_accounted_for = everything.devices().any(is_present)
@@ -46,7 +47,7 @@ pub fn is_lost(saved: &SavedDevice, record: &Record, state: &State) -> bool {
         || scan.passed_over.contains(&saved.name)
         || everything.unselected.values().any(|other| other.device == saved.name)
         || matches!(scan.absence, Some(Absence::ClassUnreadable(_)))
-        || scan.unregistered.iter().any(|card| card.function.address == address);
+        || scan.unregistered.iter().any(|card| Some(card.function.address) == address);
     let is_read =
         everything.devices().all(|adapter| adapter.is_settled || adapter.silent_since.is_some());
     (!state.is_partial || state.selectors.iter().any(is_sought)) && is_read && !is_accounted_for

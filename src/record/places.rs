@@ -114,6 +114,11 @@ impl Place {
         Ok(Record::parse(&self.bytes()?)?)
     }
 
+    /// True if the file is some node's record, with something in it.
+    pub fn holds_a_record(&self) -> bool {
+        self.read().is_ok_and(|record| !record.devices.is_empty())
+    }
+
     /// Copies the file to the first free one of `FILE.ending`, `FILE.ending2` and so on, unless a
     /// copy with the same bytes is there. Returns the copy's path.
     pub fn keep_copy(&self, ending: &str) -> Result<PathBuf, ReadError> {

@@ -8,7 +8,7 @@ use super::link_tool;
 use super::lost::lost_cards;
 use super::types::{Record, SavedFault, SavedPort};
 use crate::host::attribute;
-use crate::model::ids::AdapterId;
+use crate::model::ids::{AdapterId, PciAddress};
 use crate::model::link::Step;
 use crate::model::text::printable;
 use crate::model::time::Moment;
@@ -44,12 +44,11 @@ pub fn recall(state: &mut State, records: &[&Record], until: Moment) {
     let is_new = |last_seen| Some(last_seen) > acknowledged_at;
     faults.retain(|fault| is_new(fault.last_seen));
     let lost = records.iter().flat_map(|record| lost_cards(record, state));
-    let lost = lost.unique_by(|device| &device.pci_address).filter_map(|device| {
-        Some(LostCard {
-            name: printable(device.name.as_bytes()),
-            pci_address: printable(device.pci_address.as_ref()?.as_bytes()),
-            last_seen: clock.moment_of(device.seen_at),
-        })
+    let lost = lost.unique_by(|device| device.pci_address.as_ref().unwrap_or(&device.name));
+    let lost = lost.map(|device| LostCard {
+        name: printable(device.name.as_bytes()),
+        pci_address: device.pci_address.as_deref().and_then(PciAddress::parse),
+        last_seen: clock.moment_of(device.seen_at),
     });
     state.recalled.lost_cards = lost.filter(|card| is_new(card.last_seen)).collect();
     state.recalled.faults = faults;

@@ -122,8 +122,12 @@ impl<'a> EventCollector<'a> {
                 .is_none_or(|number| adapter.ports.iter().any(|port| port.number() == number)),
             None => {
                 let mut excluded = state.scan.iter().flat_map(|scan| &scan.excluded);
-                let is_lost =
-                    |card: &LostCard| [&card.name, &card.pci_address].contains(&&event.device);
+                let is_lost = |card: &LostCard| {
+                    card.name == event.device
+                        || card
+                            .pci_address
+                            .is_some_and(|address| address.to_string() == event.device)
+                };
                 (!state.is_partial || state.recalled.lost_cards.iter().any(is_lost))
                     && !excluded.any(|name| *name == event.device)
             }

@@ -36,15 +36,14 @@ impl Severity {
 #[derive(Clone, PartialEq)]
 pub struct LostCard {
     pub name: String,
-    pub pci_address: String,
+    pub pci_address: Option<PciAddress>,
     pub last_seen: Moment,
 }
 
 impl LostCard {
     pub fn is_named_by(&self, selector: &Selector) -> bool {
-        let address = PciAddress::parse(&self.pci_address);
         selector.matches_name(&self.name)
-            || address.is_some_and(|address| selector.matches_address(address))
+            || self.pci_address.is_some_and(|address| selector.matches_address(address))
     }
 }
 

@@ -172,13 +172,17 @@ fn a_file_that_the_settings_name_is_not_replaced_by_a_command_that_does_not_read
     for (write, files) in [
         ("stat_to --expect '' --output", &["plan.csv", "record", "good.toml"][..]),
         ("hcatop metrics --for 0 --expect '' --output", &["plan.csv", "record", "good.toml"]),
+        ("hcatop metrics --for 0 --state none --output", &["record"]),
+        ("hcatop capture --force", &["plan.csv", "record", "good.toml"]),
+        ("hcatop report --for 0 --force", &["record"]),
+        ("stat_to --force --trace", &["record"]),
         (learn, &["plan.csv", "record"]),
     ] {
         for file in files {
             let script = format!(
                 "echo n1,mlx5_0,1,leaf01,1 > plan.csv; hcatop check --for 0 --learn --state record > good.toml
                 export HCATOP_PLAN=plan.csv HCATOP_STATE=record HCATOP_EXPECT=good.toml
-                cp {file} before; ln -s {file} link; {write} link; code=$?; cmp {file} before && exit $code"
+                cp {file} before; ln -s {file} link; {write} ./link; code=$?; cmp {file} before && exit $code"
             );
             run(&script).exits(2).says("name another file");
         }

@@ -11,6 +11,7 @@ use crate::cli::output::print;
 use crate::cli::settings::Settings;
 use crate::host::files::output::{Destination, OldFile};
 use crate::record::keeper::Keeper;
+use crate::record::places::Places;
 use crate::report::trace;
 
 /// This many bytes from the start of a file are enough to recognise a trace.
@@ -20,19 +21,28 @@ pub fn cannot_write(destination: impl std::fmt::Display) -> String {
     format!("cannot write {destination}")
 }
 
+/// No output replaces a node's record, whichever record this run uses.
 fn named(path: &Path, old_file: OldFile) -> anyhow::Result<Destination> {
-    Destination::new(path, old_file).with_context(|| cannot_write(path.display()))
+    let destination =
+        Destination::new(path, old_file).with_context(|| cannot_write(path.display()))?;
+    let old = destination.ordinary_file().and_then(|old| Places::named(old).own);
+    ensure!(!old.is_some_and(|old| old.holds_a_record()), is_record(&destination));
+    Ok(destination)
+}
+
+fn is_record(destination: &Destination) -> String {
+    format!("{destination} is a node's record; name another file")
 }
 
 /// Returns a destination for output that is made again and again, such as metrics. It replaces an
-/// old file, unless that is the node's record.
+/// old file, but not the one in which this run is about to start a record.
 pub fn replacing(path: &Path, keeper: &Keeper) -> anyhow::Result<Destination> {
     let destination = named(path, OldFile::Replace)?;
     for record in keeper.places.own.iter().chain(&keeper.places.of_root) {
         let record = Destination::new(&record.path, OldFile::Replace).ok();
         ensure!(
             !record.is_some_and(|record| are_one_file(&record, &destination)),
-            "{destination} is the node's record, which --state names; name another file"
+            is_record(&destination)
         );
     }
     Ok(destination)

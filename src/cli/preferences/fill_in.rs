@@ -101,18 +101,15 @@ impl Preferences {
         }
     }
 
-    /// `--output` replaces a file without `--force`, so it must spare the site's files, also those
-    /// that this command does not read. `--learn` is meant to replace the expectation file.
+    /// Keeps the site's files from being used as output, also those that this command does not read.
+    /// `check --learn` is meant to replace the expectation file, and `fabric` to replace the plan.
     fn protect_files(&self, command: Option<&Command>) {
-        let is_learning = match command {
-            Some(Command::Check(check)) if check.learn => true,
-            Some(Command::Metrics(_) | Command::Stat(_)) => false,
-            _ => return,
-        };
+        let is_learning = matches!(command, Some(Command::Check(check)) if check.learn);
+        let plan = self.plan.as_deref().filter(|_| !matches!(command, Some(Command::Fabric(_))));
         let expectations = [self.expect.as_deref(), Some(Path::new(USUAL_EXPECTATIONS))];
         let expectations = expectations.into_iter().flatten().filter(|_| !is_learning);
         let usual = [USUAL_FIRMWARE_DATA, USUAL_NODE_NAME_MAP, USUAL_PORT_LABELS].map(Path::new);
-        expectations.chain(self.plan.as_deref()).chain(usual).for_each(input::protect);
+        expectations.chain(plan).chain(usual).for_each(input::protect);
     }
 }
 

@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use crate::model::finding::FindingId as Id;
-use crate::model::ids::PciAddress;
 use crate::model::reading::Known;
 use crate::model::scan::CardFailure;
 use crate::model::units::whole_age;
@@ -85,21 +84,26 @@ pub fn lost(
 ) {
     // Another card may have moved up into the lost card's name.
     let is_name_taken = state.devices().any(|adapter| adapter.name == *name);
-    let (label, former) =
-        if is_name_taken { (pci_address, format!(" as {name}")) } else { (name, String::new()) };
+    let (label, place) = match pci_address {
+        Some(address) if is_name_taken => {
+            (&address.to_string(), format!(", at {address} as {name}"))
+        }
+        Some(address) => (name, format!(", at {address}")),
+        None => (name, String::new()),
+    };
     let age = whole_age(state.now.since(*last_seen));
     (findings.add(
         (Id::AdapterGone, Severity::Warning),
         Subject::Card { adapter: None, name: label.clone() },
-        format!("It is gone. It was last seen {age} ago, at {pci_address}{former}."),
+        format!("It is gone. It was last seen {age} ago{place}."),
         unless_intended(
             spark::unless_switched_off("Look for it in `lspci` and `dmesg`.", state),
             label,
             state,
         ),
     ))
-    .detailed(PciAddress::parse(pci_address).map_or(Detail::None, Detail::Function))
-    .with("address", &**pci_address);
+    .detailed(pci_address.map_or(Detail::None, Detail::Function))
+    .with("address", pci_address.map(|address| address.to_string()));
 }
 
 /// Reports a card that has only the device through which its planes are managed.

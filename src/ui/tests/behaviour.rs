@@ -43,7 +43,8 @@ fn the_cursor_follows_the_worst_fault_until_a_key_is_pressed() {
 #[test]
 fn a_lost_card_whose_name_another_has_taken_has_a_row_under_its_address() {
     let mut state = Rig::new(8).state;
-    let (name, pci_address) = ("hca_7".into(), "0000:9a:00.0".into());
+    let (name, pci_address) =
+        ("hca_7".into(), crate::model::ids::PciAddress::parse("0000:9a:00.0"));
     state.recalled.lost_cards.push(LostCard { name, pci_address, last_seen: state.now });
     let mut app = showing(state, COLOR);
     assert!(line_with(&mut app, "Missing").starts_with("▸✖ 0000:9a:00.0"));

@@ -3,11 +3,13 @@
 use std::fs;
 use std::process::Stdio;
 
+use itertools::Itertools;
+
 use super::{HOUR, MINUTE, NONE, add, age, check, checked, flag, run, take_off_the_bus};
 use crate::expectations::expect;
 use crate::support::exporter::Exporter;
 use crate::support::kernel_log::{FATAL, dated, of_card};
-use crate::support::run::{Output, command, isolated};
+use crate::support::run::{Output, command, isolated, items, text};
 use crate::support::terminal::Terminal;
 use crate::support::tree::POLLING;
 
@@ -137,4 +139,25 @@ fn stat_tells_of_a_card_that_only_the_record_misses_and_leaves_the_record_as_it_
     take_off_the_bus(&tree, &cards[1]);
     assert!(!stat().says("[adapter-gone]").stderr.contains("No fault was found"));
     assert_eq!(record(), before);
+}
+
+#[test]
+fn stat_counts_only_its_own_time_and_accepts_what_the_record_has_cleared() {
+    let (tree, cards) = checked(2);
+    let stat = || {
+        let output = tree.run(&format!("stat --json {} -- true", flag(&tree))).exits(0);
+        serde_json::from_str::<serde_json::Value>(&output.stderr).unwrap()
+    };
+    let faults = || {
+        let report = stat();
+        let faults = items(&report["findings"]).filter(|finding| finding["severity"] != "info");
+        faults.map(|fault| text(&fault["id"])).sorted().collect_vec()
+    };
+    cards[0].port.set("counters/symbol_error=50000|counters/link_downed=200");
+    assert_eq!(faults(), ["errors-rising", "link-flapping"]);
+    assert_eq!(stat()["ports"][0]["counters"], serde_json::json!({}));
+    run(&tree, "check --acknowledge").exits(0);
+    assert_eq!(faults(), NONE);
+    add(&cards[1], "counters/link_downed", 1);
+    assert_eq!(faults(), NONE);
 }

@@ -267,3 +267,24 @@ fn one_rail_that_alone_loses_packets_run_after_run_holds() {
     assert_eq!(after_idle_hours(1, 1), NONE);
     assert_eq!(after_idle_hours(4, 3), NONE);
 }
+
+#[test]
+fn a_card_without_a_pci_address_is_missed_too_but_not_a_software_device_or_a_new_name() {
+    let tree = Tree::empty();
+    let class = tree.sys().at("class/infiniband");
+    for (name, board) in [("mlx5_0", "MT_0000000838"), ("mlx5_1", "MT_0000000838"), ("rxe0", "")] {
+        let device = class.at(name);
+        Tree::port(
+            &device.set(&format!("node_type=1: CA|board_id={board}")).at("ports/1"),
+            "0:0:0:1",
+        );
+    }
+    assert_eq!(check(&tree).faults(), NONE);
+    class.remove("rxe0");
+    std::fs::rename(class.at("mlx5_1").0, class.at("ibp1s0").0).unwrap();
+    assert_eq!(check(&tree).faults(), NONE);
+    class.remove("ibp1s0");
+    assert_eq!(check(&tree).faults(), ["ibp1s0 adapter-gone"]);
+    run(&tree, "check --acknowledge").exits(0);
+    assert_eq!(check(&tree).faults(), NONE);
+}

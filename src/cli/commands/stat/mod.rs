@@ -35,8 +35,6 @@ use crate::record::keeper::{Keeper, Step};
 use crate::report::stat::{self, Run, Stat};
 use crate::report::trace::Trace;
 use crate::rules::verdict::{Caller, Judge, Looks};
-use crate::rules::{Criteria, Findings};
-use crate::state::State;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
 /// The reader sends an update when the command ends, so this matters only if the reader is stuck.
@@ -89,6 +87,9 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     mask.restore();
     let mut meters = Meters::new(demands.clone(), judge);
     meters.look_first(&mut session);
+    // The record may clear what the first look has found, so the judge starts anew.
+    keeper.update(&mut session.state, &meters.judge.criteria, Step::Read);
+    meters.judge = Judge::new(meters.judge.criteria, Caller::Stat);
     session.check_selectors()?;
     if session.state.devices().next().is_none() {
         session.print_notes(settings);
@@ -115,8 +116,8 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     };
     let (status, ended) = follow(&mut session, &mut meters, child, witness, demands)?;
     meters.mark_end(&mut session, started);
-    let (mut verdict, signal) = (meters.judge.conclude(&session.state, []), status.signal());
-    add_recorded_faults(&mut verdict.findings, &mut keeper, &session.state, &meters.judge.criteria);
+    keeper.update(&mut session.state, &meters.judge.criteria, Step::Read);
+    let (verdict, signal) = (meters.judge.conclude(&session.state, []), status.signal());
     let exit = status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1) as u8;
     let (state, metered) = (&session.state, &meters.ports);
     let traced = meters.trace.take().map_or(Ok(()), |mut trace| {
@@ -153,27 +154,6 @@ pub fn run(settings: &Settings, args: StatArgs) -> Outcome {
     drop(session);
     signal.into_iter().for_each(signals::die_by);
     Ok(Answer::Code(exit))
-}
-
-/// Adds the faults that only the node's record shows, such as a lost card. They are found on a copy
-/// of the state, so that the report's rises stay those of the command's own time.
-fn add_recorded_faults(
-    findings: &mut Findings,
-    keeper: &mut Keeper,
-    state: &State,
-    criteria: &Criteria,
-) {
-    if !keeper.has_record_at_start() {
-        return;
-    }
-    let (mut state, criteria) =
-        (state.clone(), Criteria { is_about_a_period: false, ..criteria.clone() });
-    keeper.update(&mut state, &criteria, Step::Read);
-    let mut recorded = Findings::of(&state, &criteria).all;
-    recorded.retain(|finding| {
-        finding.severity.is_fault() && !findings.has_fault_of(finding.id, finding.subject.clone())
-    });
-    *findings = Findings::sorted([std::mem::take(&mut findings.all), recorded].concat(), &state);
 }
 
 /// Returns where the report and the trace go.
