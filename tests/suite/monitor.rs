@@ -87,8 +87,9 @@ fn all_of_128_virtual_functions_can_be_reached() {
 #[test]
 fn errors_are_compared_soon_after_the_start_whatever_the_interval() {
     let (tree, cards) = Tree::with_cards(1);
+    let mut errors = 1;
+    cards[0].port.set("counters/symbol_error=1");
     let monitor = Terminal::hcatop(&tree.args("-i 10m"));
-    let mut errors = 0;
     eventually(|| {
         errors += 1;
         cards[0].port.set(&format!("counters/symbol_error={errors}"));

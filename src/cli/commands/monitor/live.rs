@@ -26,6 +26,8 @@ pub struct Live {
     /// The resets that the user asked for, each with the wait for its new reading.
     resets: Vec<(Wait, Reset)>,
     renewal: Renewal,
+    /// True once the time for the early second reading has passed.
+    has_compared: bool,
     node_record: Option<Follower>,
 }
 
@@ -44,6 +46,7 @@ impl Live {
             last_reading: None,
             resets: Vec::new(),
             renewal: Renewal::default(),
+            has_compared: false,
             node_record,
         }
     }
@@ -79,9 +82,16 @@ impl Live {
     }
 
     /// Reads the errors a second time as soon as `check` would, so that the screen does not say "no
-    /// faults" for longer than that while they rise.
+    /// faults" for longer than that while they rise. Counters that were all zero were not rising.
     pub fn compare_errors_soon(&mut self, app: &App) {
-        if self.renewal.number == 0 && app.state().now >= Moment::START + USUAL_WATCH {
+        let state = app.state();
+        if state.now < Moment::START + USUAL_WATCH
+            || std::mem::replace(&mut self.has_compared, true)
+        {
+            return;
+        }
+        let mut errors = state.ports().flat_map(|(_, port)| port.counters.errors());
+        if errors.any(|(_, counter)| counter.value() > Some(0)) {
             self.read_again(app);
         }
     }
