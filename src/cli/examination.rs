@@ -60,7 +60,7 @@ pub struct Examination<'a> {
     pub other_probes: Probes,
     pub first_look: FirstLook,
     pub acknowledges: bool,
-    /// The saved log, if the command has loaded it for its own use.
+    /// The file of `--kernel-log`, if the command has read it already. A pipe cannot be read twice.
     pub saved_log: Option<&'a mut SavedLog>,
 }
 

@@ -11,9 +11,10 @@ use crate::rules::{Criteria, FindingId};
 #[serde(rename_all = "snake_case")]
 pub enum Sent {
     ExpectationFile(Vec<u8>),
-    /// The node has a file, and this is why it cannot be used.
+    /// The reason why the node's expectation file cannot be used.
     ExpectationError(String),
-    /// The ids are text, since a node with a later version may have ids that are unknown here.
+    /// The ids of the findings that the node ignores. They are text, because a newer hcatop on the
+    /// node may have ids that this one does not know.
     Ignored(Vec<String>),
 }
 

@@ -53,7 +53,7 @@ pub struct SavedDevice {
     pub name: String,
     pub node_guid: Option<String>,
     pub pci_address: Option<String>,
-    /// True for a physical function, which is missed if it is not there.
+    /// True for a real card. If a later run does not find it, that run reports it as gone.
     pub card: bool,
     pub seen_at: Time,
     pub acknowledged_at: Option<Time>,

@@ -98,7 +98,8 @@ pub fn run(settings: &Settings, args: HistoryArgs) -> Outcome {
     Ok(Answer::Yes)
 }
 
-/// Prints a line for each thing, beside the readings, that this node's own `check` judges by.
+/// Prints this node's expectation file, ignored findings and record, each on one line. With them,
+/// `fleet --once` can judge the node as its own `check` would.
 fn export_for_fleet(settings: &Settings, args: &HistoryArgs) -> Outcome {
     let file = args.own_expectations.as_ref().map(|path| {
         let sent = user_files::load("expectation file", path, |bytes| {

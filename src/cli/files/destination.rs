@@ -97,7 +97,7 @@ pub fn write_or_print(
     }
 }
 
-/// True if writing to one would replace what was written to the other.
+/// True if both destinations are the same ordinary file.
 pub fn are_one_file(first: &Destination, second: &Destination) -> bool {
     first.ordinary_file().is_some() && first.ordinary_file() == second.ordinary_file()
 }

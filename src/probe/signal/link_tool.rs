@@ -56,7 +56,8 @@ impl Target<'_> {
             let Output { text, failure } = if is_refused { tool.run(QUERY)? } else { whole };
             failure.filter(|_| !text.contains(&b'{')).map_or(Ok(text), Err)
         });
-        // Without the card's address, the same refusal from all cards is told only once.
+        // The tool's error names the card's address. It is taken out, so that equal errors of
+        // several cards have equal text and are listed as one.
         output.and_then(|output| mlxlink::report(&output)).map_err(|why| match why {
             Missing::Because(words) => {
                 because(words.replace(&self.address.to_string(), "the card"))

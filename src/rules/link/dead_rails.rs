@@ -56,7 +56,8 @@ impl DeadRails {
     }
 }
 
-/// True if there may be such rails, and their cards have yet to say whether they have cables.
+/// True if the GPUs' rails may be dead, and the link tool has not yet been asked whether their ports
+/// have cables.
 pub fn await_their_cards(state: &State) -> bool {
     let is_unasked = |&(_, port): &DevicePort| {
         !port.link.is_up() && port.signals.all().all(|(_, signal)| signal.tool_asked_at.is_none())
@@ -66,7 +67,7 @@ pub fn await_their_cards(state: &State) -> bool {
     state.links().filter(is_unasked).any(|member @ (adapter, _)| {
         adapter.is_physical()
             && live.is_among_many_dead_cards(adapter, is_booting(state))
-            // Before the survey, any card may turn out to be beside a GPU.
+            // Until the GPUs have been listed, it is unknown which cards are beside one.
             && (state.survey.is_none() || rails.may_be_cabled(member))
     })
 }

@@ -192,7 +192,7 @@ pub fn why_no_statistics(netdev: Netdev) -> Option<Reason> {
 /// Returns whether the driver counts pause frames without their time. bnxt_en counts the time for
 /// PFC, and only the frames for pause of the whole link.
 fn lacks_time(periods: &Periods) -> bool {
-    // The rise since the record's last reading is in a period, and not in what this run has gained.
+    // `gained` has only what rose during this run. What rose since the previous run is in `kept()`.
     let amounts = periods.kept().iter().map(|period| &period.amount).chain(&periods.gained);
     let risen = || amounts.clone().flat_map(|amount| amount.keys());
     let is_untimed = |way| {

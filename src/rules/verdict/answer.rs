@@ -106,7 +106,8 @@ impl Verdict {
         (status != Status::Unknown || self.is_not_ready()).then_some(status == Status::Ok)
     }
 
-    /// Adds the gaps whose topics and ports no earlier gap has. The required gaps stay first.
+    /// Adds things that were not checked. A gap is skipped if the verdict already has one about the
+    /// same topic and ports. Required gaps are sorted first.
     pub fn add_gaps(&mut self, mut gaps: Vec<Gap>) {
         let is_same = |a: &Gap, b: &Gap| (&a.what, &a.whose) == (&b.what, &b.whose);
         gaps.retain(|gap| !self.gaps.iter().any(|known| is_same(known, gap)));

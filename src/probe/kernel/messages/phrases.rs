@@ -207,7 +207,7 @@ impl Pattern {
         let (start, pieces) = self.pieces.split_first()?;
         let (mut rest, mut parts) = (text.strip_prefix(start)?, [""; 2]);
         for (part, piece) in parts.iter_mut().zip(pieces) {
-            // Most lines match nothing, and this test is many times quicker than the split.
+            // Most lines match nothing, and `contains` finds that out much sooner than `split_once`.
             rest.contains(piece).then_some(())?;
             (*part, rest) = if piece.is_empty() { (rest, "") } else { rest.split_once(piece)? };
         }
